@@ -1,0 +1,17 @@
+cimport numpy as cnp
+
+
+cdef inline void* address(cnp.ndarray array, int dtype, Py_ssize_t size) except? NULL:
+    """The data of a C-contiguous array of `size` items, or NULL for None.
+
+    Kernels index raw pointers, so this check is what keeps a wrong array from reaching them.
+    """
+    if array is None:
+        return NULL
+    if not (
+        cnp.PyArray_EquivTypenums(cnp.PyArray_TYPE(array), dtype)
+        and cnp.PyArray_ISCARRAY_RO(array)
+        and cnp.PyArray_SIZE(array) == size
+    ):
+        raise ValueError(f"the engine needs a contiguous array of {size} items of type {dtype}")
+    return cnp.PyArray_DATA(array)

@@ -1,0 +1,72 @@
+from libc.math cimport NAN
+from libc.stdint cimport int32_t, int64_t
+
+cdef enum Layout:
+    DENSE = 0  # one array, any strides
+    COLUMNS = 1  # one array per column
+    SPARSE_ROWS = 2
+    SPARSE_COLUMNS = 3
+
+
+cdef struct Column:
+    const char* data
+    Py_ssize_t stride  # bytes from one value to the next
+    bint is_double
+
+
+cdef struct MatrixView:
+    Layout layout
+    Py_ssize_t n_rows
+    Py_ssize_t n_features
+    double missing  # this value reads as NaN
+    Column values  # DENSE: the first column. Sparse: the stored values.
+    Py_ssize_t column_stride  # DENSE
+    Column* columns  # COLUMNS
+    const int64_t* starts  # sparse: where each row or column begins
+    const int32_t* indices  # sparse: ascending and distinct within a row or column
+
+
+cdef class Matrix:
+    cdef MatrixView view
+    cdef readonly object source
+    cdef object buffers
+
+
+cdef inline bint is_sparse(const MatrixView* matrix) noexcept nogil:
+    return matrix.layout >= SPARSE_ROWS
+
+
+cdef inline Column dense_column(const MatrixView* matrix, Py_ssize_t feature) noexcept nogil:
+    cdef Column column
+    if matrix.layout == COLUMNS:
+        return matrix.columns[feature]
+    column = matrix.values
+    column.data += feature * matrix.column_stride
+    return column
+
+
+cdef inline double absent_value(const MatrixView* matrix) noexcept nogil:
+    """What a cell that a sparse matrix does not store reads as."""
+    return NAN if matrix.missing == 0 else 0.0
+
+
+cdef inline double read_value(Column column, Py_ssize_t index, double missing) noexcept nogil:
+    cdef const char* cell = column.data + index * column.stride
+    cdef double value = (<const double*> cell)[0] if column.is_double else (<const float*> cell)[0]
+    return NAN if value == missing else value
+
+
+cdef inline void read_values(
+    Column column, Py_ssize_t start, Py_ssize_t count, double missing, double* values
+) noexcept nogil:
+    cdef const char* first = column.data + start * column.stride
+    cdef Py_ssize_t i
+    if column.is_double:
+        for i in range(count):
+            values[i] = (<const double*> (first + i * column.stride))[0]
+    else:
+        for i in range(count):
+            values[i] = (<const float*> (first + i * column.stride))[0]
+    if missing == missing:
+        for i in range(count):
+            values[i] = NAN if values[i] == missing else values[i]

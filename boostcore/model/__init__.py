@@ -1,0 +1,1 @@
+"""The trained model, its file format and its validation."""

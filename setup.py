@@ -1,0 +1,147 @@
+"""Build the Cython modules.
+
+A module whose source holds the line ``# build: per SIMD level`` is translated to C once and
+compiled once per level, into ``<package>/_<level>/``. Its package puts the folder that suits the
+processor on its import path (see ``boostcore/engine/__init__.py``).
+"""
+
+import os
+import platform
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+import numpy
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CCompilerError
+
+PER_LEVEL_MARK = "# build: per SIMD level"
+OPENMP_MODULE = "boostcore.engine.threads"
+HEADERS = Path("boostcore/engine/simd")
+GENERATED = Path("build/generated")
+
+# Fused multiply-add stays off: every level must round alike.
+COMMON_FLAGS = {
+    "gcc": ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+    "msvc": ["/O2", "/fp:precise", "/std:c11"],
+}
+AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
+AVX512_FLAGS = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
+LEVEL_FLAGS = {
+    "portable": {"gcc": [], "msvc": []},
+    "avx2": {"gcc": AVX2_FLAGS, "msvc": ["/arch:AVX2"]},
+    "avx512": {"gcc": AVX2_FLAGS + AVX512_FLAGS, "msvc": ["/arch:AVX512"]},
+}
+# Pairs of (compile flags, link flags), tried in order. The second is for Apple's clang.
+OPENMP_CANDIDATES = {
+    "gcc": [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])],
+    "msvc": [(["/openmp"], [])],
+}
+OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
+SERIAL_NOTICE = """
+******************************************************************************
+boostcore: this compiler has no OpenMP, so the build will run on one thread.
+Install OpenMP (libgomp or libomp) and reinstall to use every core.
+******************************************************************************
+"""
+DIRECTIVES = {
+    "language_level": 3,
+    "boundscheck": False,
+    "wraparound": False,
+    "cdivision": True,
+    "initializedcheck": False,
+    "auto_pickle": False,
+}
+
+
+def simd_levels():
+    """Return the levels that the target architecture can run."""
+    universal = "universal" in sysconfig.get_platform() and "ARCHFLAGS" not in os.environ
+    crossed = "arm64" in os.environ.get("ARCHFLAGS", "")
+    if platform.machine().lower() in ("x86_64", "amd64") and not universal and not crossed:
+        return list(LEVEL_FLAGS)
+    return ["portable"]
+
+
+def c_extension(name, source, depends, level="portable"):
+    """Describe one shared library."""
+    extension = Extension(
+        name,
+        [source.as_posix()],
+        depends=[path.as_posix() for path in (*depends, *HEADERS.glob("*.h"))],
+        include_dirs=[numpy.get_include(), HEADERS.as_posix()],
+        define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")],
+    )
+    extension.level = level
+    return extension
+
+
+def extensions():
+    """Translate every Cython module and list the libraries to compile."""
+    sources = sorted(Path("boostcore").rglob("*.pyx"))
+    translated = cythonize(
+        [source.as_posix() for source in sources],
+        build_dir=GENERATED.as_posix(),
+        compiler_directives=DIRECTIVES,
+    )
+    for source, module in zip(sources, translated, strict=True):
+        generated = Path(module.sources[0])
+        if PER_LEVEL_MARK not in source.read_text(encoding="utf-8"):
+            yield c_extension(module.name, generated, [])
+            continue
+        package, _, stem = module.name.rpartition(".")
+        for level in simd_levels():
+            # Each level needs a source file of its own, or their object files would collide.
+            wrapper = generated.with_name(f"{stem}_{level}.c")
+            if not wrapper.exists():
+                wrapper.write_text(f'#include "{generated.name}"\n', encoding="utf-8")
+            yield c_extension(f"{package}._{level}.{stem}", wrapper, [generated], level)
+
+
+class BuildExtensions(build_ext):
+    """Add the flags that depend on the compiler."""
+
+    def finalize_options(self):
+        super().finalize_options()
+        self.parallel = self.parallel or os.cpu_count()
+
+    def build_extensions(self):
+        family = "msvc" if self.compiler.compiler_type == "msvc" else "gcc"
+        compile_flags, link_flags = self.find_openmp(family)
+        for extension in self.extensions:
+            flags = COMMON_FLAGS[family] + LEVEL_FLAGS[extension.level][family]
+            extension.extra_compile_args = flags
+            if extension.name == OPENMP_MODULE:
+                extension.extra_compile_args = flags + compile_flags
+                extension.extra_link_args = link_flags
+        super().build_extensions()
+
+    def copy_extensions_to_source(self):
+        for extension in self.extensions:
+            Path(*extension.name.split(".")[:-1]).mkdir(exist_ok=True)
+        super().copy_extensions_to_source()
+
+    def find_openmp(self, family):
+        """Return the first flags with which an OpenMP program builds, or none."""
+        with tempfile.TemporaryDirectory() as folder:
+            probe = Path(folder, "probe.c")
+            probe.write_text(OPENMP_PROBE, encoding="utf-8")
+            for compile_flags, link_flags in OPENMP_CANDIDATES[family]:
+                try:
+                    objects = self.compiler.compile(
+                        [str(probe)], output_dir=folder, extra_postargs=compile_flags
+                    )
+                    self.compiler.link_executable(
+                        objects, "probe", output_dir=folder, extra_postargs=link_flags
+                    )
+                except CCompilerError:
+                    continue
+                return compile_flags, link_flags
+        print(SERIAL_NOTICE, file=sys.stderr)
+        return [], []
+
+
+setup(ext_modules=list(extensions()), cmdclass={"build_ext": BuildExtensions})
