@@ -1,0 +1,158 @@
+"""How one column becomes floats: learnt from the training data, then applied to any batch."""
+
+import math
+import warnings
+from collections import Counter
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.columns import CodedColumn, Column
+from boostcore.data.limits import MAX_LEVELS
+from boostcore.data.spelling import least_numeric, warn_if_disguised
+from boostcore.data.values import Kind, Value, read_cell, show
+
+_NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
+_REMEDIES = {
+    "number": "Convert it to numbers, with None or NaN for missing values.",
+    "text": "Pass the text itself, not codes or parsed values; tell a file reader that it is text.",
+    "date": "Convert it to dates, with None or NaT for missing values.",
+    "duration": "Convert it to durations, with None or NaT for missing values.",
+}
+
+
+class Feature:
+    """What a column held in training.
+
+    Parameters
+    ----------
+    kind : {"number", "text", "date", "duration", "empty"}
+        An empty feature held no value, so its type is unknown and no tree depends on it.
+    levels : tuple
+        The ascending values of a categorical feature. Empty for any other.
+    """
+
+    def __init__(self, kind: Kind, levels: tuple[Value, ...] = ()) -> None:
+        self.kind = kind
+        self.levels = levels
+        self.codes = {level: float(code) for code, level in enumerate(levels)}
+
+    def encode(self, column: Column, subject: str) -> NDArray[Any]:
+        """Return a float for each row of a column, which is coded if this feature has levels."""
+        if column.kind != self.kind:
+            if self.kind != "empty" and not column.is_empty():
+                raise self._mismatch(column.kind, column.examples(), subject)
+            n_rows = len(column.factor.slots if isinstance(column, CodedColumn) else column.values)
+            return np.full(n_rows, np.nan, dtype=np.float32)
+        if not self.levels:
+            return column.floats()
+        assert isinstance(column, CodedColumn)
+        codes = [self.codes.get(value, math.nan) for value in column.values]
+        return column.factor.spread(column.slots, codes, np.float32("nan"))
+
+    def encode_cell(self, cell: object, subject: str, missing: float) -> float:
+        """Return what `encode` would give for a column of this one cell."""
+        if self.kind == "empty":
+            return math.nan
+        kind, value = read_cell(cell, subject)
+        if value is None or (kind == "number" and value == missing):
+            return math.nan
+        if kind != self.kind:
+            raise self._mismatch(kind, [cell], subject)
+        if not self.levels:
+            return float(value)
+        if kind == "text":
+            self.warn_if_respelt([value], subject)
+        return self.codes.get(value, math.nan)
+
+    def warn_if_respelt(self, texts: list[Any], subject: str) -> None:
+        """Warn about an unseen text that differs from a level only in case or padding."""
+        for text in texts:
+            if text not in self.codes and (level := self._by_spelling.get(_fold(text))):
+                warnings.warn(
+                    f"{subject} holds {show(text)}, which is read as missing: training saw only "
+                    f"{show(level)}. Spell it alike if they are the same.",
+                    stacklevel=2,
+                )
+                return
+
+    @cached_property
+    def _by_spelling(self) -> dict[str, Value]:
+        return {_fold(str(level)): level for level in self.levels}
+
+    def _mismatch(self, kind: Kind, examples: list[Any], subject: str) -> ValueError:
+        example = f", such as {show(least_numeric(examples))}" if examples else ""
+        return ValueError(
+            f"{subject} held {_NOUNS[self.kind]} in training but now holds {_NOUNS[kind]}"
+            f"{example}. {_REMEDIES[self.kind]}"
+        )
+
+
+NUMBER = Feature("number")
+EMPTY = Feature("empty")
+
+
+def learn_feature(
+    column: Column, subject: str, is_category: bool, used_rows: NDArray[np.bool_] | None
+) -> Feature:
+    """Describe a training column, which must be coded if `is_category`."""
+    if column.is_empty(used_rows):
+        return EMPTY
+    if not is_category and column.kind != "text":
+        return NUMBER if column.kind == "number" else Feature(column.kind)
+    assert isinstance(column, CodedColumn)
+    levels = _choose_levels(column, subject, used_rows)
+    if math.inf in (levels[0], levels[-1]) or levels[0] == -math.inf:
+        raise ValueError(f"{subject} is categorical but holds infinity. Replace it with NaN.")
+    if not is_category:
+        warn_if_disguised(levels, subject)
+    return Feature(column.kind, levels)
+
+
+def restore_feature(kind: Any, levels: Any) -> Feature:
+    """Rebuild a feature from untrusted data."""
+    if kind not in get_args(Kind):
+        raise ValueError(f"invalid schema: unknown kind of feature {show(kind)}")
+    fewest, most = int(kind == "text"), 0 if kind == "empty" else MAX_LEVELS
+    if type(levels) is not list or not fewest <= len(levels) <= most:
+        raise ValueError(f"invalid schema: wrong number of levels for a feature of kind {kind}")
+    for level in levels:
+        if kind == "text":
+            valid = type(level) is str and bool(level.strip())
+        else:
+            valid = type(level) is int or (type(level) is float and 0 < abs(level) % 1 < 1)
+        if not valid:
+            raise ValueError(f"invalid schema: {show(level)} is not a level of kind {kind}")
+    if any(low >= high for low, high in pairwise(levels)):
+        raise ValueError("invalid schema: levels are not ascending and distinct")
+    return Feature(kind, tuple(levels))
+
+
+def _choose_levels(
+    column: CodedColumn, subject: str, used_rows: NDArray[np.bool_] | None
+) -> tuple[Value, ...]:
+    if used_rows is None and len(column.values) <= MAX_LEVELS:
+        return tuple(sorted(set(column.values)))
+    slots = column.factor.slots if used_rows is None else column.factor.slots[used_rows]
+    slot_counts = np.bincount(slots[slots >= 0], minlength=column.factor.size)[column.slots]
+    counts: Counter[Value] = Counter()
+    for value, count in zip(column.values, slot_counts.tolist(), strict=True):
+        if count:
+            counts[value] += count
+    levels = sorted(counts)
+    if len(levels) > MAX_LEVELS:
+        warnings.warn(
+            f"{subject} has {len(levels):,} levels. The {MAX_LEVELS:,} most frequent are kept and "
+            "the rest are read as missing. Drop the column if it is an identifier.",
+            stacklevel=2,
+        )
+        # The sort is stable, so a tie goes to the lower value.
+        levels = sorted(sorted(levels, key=counts.__getitem__, reverse=True)[:MAX_LEVELS])
+    return tuple(levels)
+
+
+def _fold(text: str) -> str:
+    return text.strip().casefold()

@@ -1,0 +1,106 @@
+"""pandas, polars and Arrow columns.
+
+narwhals opens the frame and names the types. It has no call for a dictionary's codes, so text and
+categories ask their own library for those and never become one Python string per row.
+"""
+
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from boostcore.data.columns import Cells
+from boostcore.data.factors import Factor
+
+
+def open_frame(native: Any) -> nw.DataFrame[Any]:
+    """Wrap a data frame that is held in memory."""
+    pyarrow = nw.dependencies.get_pyarrow()
+    if pyarrow is not None and isinstance(native, pyarrow.RecordBatch):
+        native = pyarrow.Table.from_batches([native])
+    frame = nw.from_native(native)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(
+            f"a lazy {type(native).__name__} holds no data yet; call collect() or compute() on it"
+        )
+    return frame
+
+
+def open_series(native: Any) -> nw.Series[Any] | None:
+    """Wrap a series, or return None for anything else."""
+    series = nw.from_native(native, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def is_category(series: nw.Series[Any]) -> bool:
+    """Tell whether the user gave this column a categorical type."""
+    return not _is_numpy_backed(series) and series.dtype in (nw.Categorical, nw.Enum)
+
+
+def series_cells(series: nw.Series[Any], exact: bool) -> Cells:
+    """Return a column's cells. With `exact`, integers are never rounded to floats."""
+    native = series.to_native()
+    if _is_numpy_backed(series):
+        return np.asarray(native)
+    if series.implementation.is_pandas():
+        pandas = nw.dependencies.get_pandas()
+        if isinstance(native.dtype, pandas.SparseDtype):
+            return np.asarray(native)
+        if isinstance(native.dtype, pandas.ArrowDtype):
+            series = nw.from_native(native.array.__arrow_array__(), series_only=True)
+
+    dtype = series.dtype
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _factorize(series)
+    if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+        # Only the route through text rounds correctly, and so alike, in every library.
+        return series.to_list() if exact else series.cast(nw.String).cast(nw.Float64).to_numpy()
+    if dtype.is_integer() and exact and series.null_count():
+        return series.to_list()
+    if dtype == nw.Boolean and series.null_count():
+        return series.cast(nw.Float32).to_numpy()
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+        return series.to_numpy()
+    return series.to_list()
+
+
+def _is_numpy_backed(series: nw.Series[Any]) -> bool:
+    return series.implementation.is_pandas() and isinstance(series.to_native().dtype, np.dtype)
+
+
+def _factorize(series: nw.Series[Any]) -> Cells:
+    if series.implementation.is_pandas():
+        return _factorize_pandas(series.to_native().array)
+    if series.implementation.is_polars():
+        return _factorize_polars(series.to_native())
+    if series.implementation.is_pyarrow():
+        return _factorize_arrow(series.to_native())
+    return series.to_list()
+
+
+def _factorize_pandas(array: Any) -> Factor:
+    is_coded = hasattr(array, "categories")
+    slots, values = (array.codes, array.categories.array) if is_coded else array.factorize()
+    return Factor(slots, len(values), lambda wanted: values.take(wanted).tolist())
+
+
+def _factorize_polars(series: Any) -> Factor:
+    polars = nw.dependencies.get_polars()
+    values = series.unique().drop_nulls()
+    if series.dtype == polars.String:
+        dtype = polars.Enum(values)
+        series, values = series.cast(dtype), values.cast(dtype)
+    # Categoricals share one dictionary across the process, of which a column uses any part.
+    value_of = dict(zip(values.to_physical().to_list(), values.to_list(), strict=True))
+    slots = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    size = max(value_of, default=-1) + 1
+    return Factor(slots, size, lambda wanted: [value_of[slot] for slot in wanted.tolist()])
+
+
+def _factorize_arrow(chunks: Any) -> Factor:
+    if not nw.dependencies.get_pyarrow().types.is_dictionary(chunks.type):
+        chunks = chunks.dictionary_encode()
+    array = chunks.combine_chunks()
+    slots = array.indices.cast("int32").fill_null(-1).to_numpy()
+    values = array.dictionary
+    return Factor(slots, len(values), lambda wanted: [values[slot].as_py() for slot in wanted])

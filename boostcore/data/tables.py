@@ -1,0 +1,172 @@
+"""Every container that a user may pass as X, behind one face."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from boostcore.data.arrays import to_array
+from boostcore.data.columns import Cells
+from boostcore.data.limits import check_shape
+from boostcore.data.sparse import is_sparse, to_canonical
+
+Name = str | int
+
+_NAMES_SHOWN = 10
+
+
+class Table(NamedTuple):
+    """A table whose shape is known to be within the limits.
+
+    Attributes
+    ----------
+    n_rows, n_columns : int
+    names : tuple or None
+    cells : callable
+        Gives the cells of the column at a position. Its second argument asks for exact integers.
+    is_category : callable
+        Tells whether the column at a position has a categorical type.
+    block : ndarray, sparse matrix or None
+        The whole table, if it is one block of real numbers.
+    """
+
+    n_rows: int
+    n_columns: int
+    names: tuple[Name, ...] | None
+    cells: Callable[[int, bool], Cells]
+    is_category: Callable[[int], bool] = lambda position: False
+    block: Any = None
+
+
+def open_table(X: Any, exact: bool) -> Table:
+    """Recognise a container. With `exact`, integers in lists are not rounded to floats."""
+    if is_frame(X):
+        return _open_frame(X)
+    if is_sparse(X):
+        return _open_sparse(X)
+    if (records := as_records(X)) is not None:
+        return _open_records(records)
+    return _open_array(X, exact)
+
+
+def is_frame(data: object) -> bool:
+    """Tell whether this is a data frame, without importing any library."""
+    return hasattr(type(data), "columns")
+
+
+def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
+    """Return the rows of a dict or a list of dicts, and None for anything else."""
+    if isinstance(X, dict | Mapping):
+        return (X,)
+    if not (isinstance(X, list | tuple) and X and isinstance(X[0], Mapping)):
+        return None
+    for number, row in enumerate(X):
+        if not isinstance(row, dict | Mapping):
+            raise TypeError(f"X is a list of dicts, but row {number} is a {type(row).__name__}")
+    return X
+
+
+def canonical_names(labels: Iterable[Any]) -> tuple[Name, ...]:
+    """Keep text and integer labels, spell others as text, and refuse duplicates."""
+    names = tuple(
+        int(label) if type(label) is int or isinstance(label, np.integer) else str(label)
+        for label in labels
+    )
+    if len(set(names)) < len(names):
+        repeated = [name for name, count in Counter(names).items() if count > 1]
+        raise ValueError(f"X has duplicate column names: {_list_names(repeated)}. Rename them.")
+    return names
+
+
+def find_columns(names: Sequence[Name], present: Sequence[Name], subject: str = "X") -> list[int]:
+    """Return the position of each name among those present."""
+    position_of = {name: position for position, name in enumerate(present)}
+    absent = [name for name in names if name not in position_of]
+    if not absent:
+        return [position_of[name] for name in names]
+    known = set(names)
+    others = [name for name in present if name not in known]
+    raise ValueError(
+        f"{subject} lacks columns that the model was trained on: {_list_names(absent)}. "
+        + (f"It has others instead: {_list_names(others)}. " if others else "")
+        + "Supply each one under its name, with None or NaN where its value is unknown."
+    )
+
+
+def _list_names(names: Sequence[Name]) -> str:
+    listed = ", ".join(map(repr, names[:_NAMES_SHOWN]))
+    return listed + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")
+
+
+def _open_frame(X: Any) -> Table:
+    from boostcore.data import frames
+
+    frame = frames.open_frame(X)
+    labels = frame.columns
+    check_shape(*frame.shape)
+
+    @lru_cache(maxsize=1)
+    def series(position: int) -> Any:
+        return frame.get_column(labels[position])
+
+    return Table(
+        *frame.shape,
+        canonical_names(labels),
+        lambda position, exact: frames.series_cells(series(position), exact),
+        lambda position: frames.is_category(series(position)),
+    )
+
+
+def _open_records(records: Sequence[Mapping[Any, Any]]) -> Table:
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
+    check_shape(len(records), len(keys))
+    for number, row in enumerate(records):
+        if len(row) < len(keys):
+            absent = _list_names([key for key in keys if key not in row])
+            raise ValueError(f"row {number} of X lacks {absent}. Use None for an unknown value.")
+    return Table(
+        len(records),
+        len(keys),
+        canonical_names(keys),
+        lambda position, exact: [row[keys[position]] for row in records],
+    )
+
+
+def _open_sparse(X: Any) -> Table:
+    def refuse(position: int, exact: bool) -> Cells:
+        raise ValueError(
+            "a sparse X can hold only plain numbers, not categories, dates or durations; pass a "
+            "data frame or X.toarray()"
+        )
+
+    n_rows, n_columns = _check_dimensions(X, X.shape)
+    return Table(n_rows, n_columns, None, refuse, block=to_canonical(X))
+
+
+def _open_array(X: Any, exact: bool) -> Table:
+    array = to_array(X, exact)
+    if array.dtype.kind == "c":
+        raise ValueError("Complex data not supported: X is an array of complex numbers")
+    if (fields := array.dtype.names) and array.ndim == 1 and array[fields[0]].ndim == 1:
+        check_shape(len(array), len(fields))
+        return Table(len(array), len(fields), fields, lambda position, _: array[fields[position]])
+    n_rows, n_columns = _check_dimensions(X, array.shape)
+    block = array if array.dtype.kind in "biuf" else None
+    return Table(n_rows, n_columns, None, lambda position, _: array[:, position], block=block)
+
+
+def _check_dimensions(X: Any, shape: tuple[int, ...]) -> tuple[int, int]:
+    if not shape:
+        raise ValueError(
+            f"Expected a 2D array, a sparse matrix or a data frame as X, got {type(X).__name__}"
+        )
+    if len(shape) != 2:
+        raise ValueError(
+            f"Expected a 2D table as X, got shape {shape}. Reshape your data to rows by features: "
+            "X.reshape(-1, 1) for a single feature, or X.reshape(1, -1) for a single row."
+        )
+    check_shape(*shape)
+    return shape[0], shape[1]

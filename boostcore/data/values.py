@@ -1,0 +1,105 @@
+"""What a single cell means, whichever library it came from.
+
+Every cell is missing, text, a number, a date or a duration. Dates are seconds since 1970 in UTC
+and durations are seconds, so neither depends on a unit or a time zone.
+"""
+
+import datetime
+import decimal
+import enum
+import numbers
+import reprlib
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Kind = Literal["number", "text", "date", "duration", "empty"]
+Value = str | int | float
+
+_EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_TICKS_PER_SECOND = {
+    unit: 1000**power for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
+}
+_SHORT = reprlib.Repr()
+_SHORT.maxstring = _SHORT.maxother = 60
+
+
+def show(cell: object) -> str:
+    """Quote a cell in a message."""
+    return _SHORT.repr(cell.item() if isinstance(cell, np.number | np.str_ | np.bool_) else cell)
+
+
+def read_cell(cell: Any, subject: str) -> tuple[Kind, Value | None]:
+    """Return a cell's kind and its canonical value, which is None if it is missing.
+
+    Equal cells get one value of one type: 1, 1.0, True and Decimal(1) all become the integer 1.
+    `subject` names the column in errors.
+    """
+    if isinstance(cell, str):
+        # CSV readers disagree on whether an empty cell is missing or "", so both are missing.
+        return ("text", str.__str__(cell)) if cell.strip() else ("empty", None)
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+        return "empty", None
+    if isinstance(cell, np.datetime64 | np.timedelta64):
+        kind: Kind = "date" if isinstance(cell, np.datetime64) else "duration"
+        return _canonical(kind, to_seconds(np.array([cell]))[0])
+    if isinstance(cell, int | np.integer | np.bool_):
+        return "number", int(cell)
+    if isinstance(cell, float | decimal.Decimal | numbers.Real):
+        return _canonical("number", cell)
+    if isinstance(cell, datetime.date | datetime.timedelta | datetime.time):
+        return _read_time(cell, subject)
+    if isinstance(cell, bytes):
+        return read_cell(cell.decode(errors="backslashreplace"), subject)
+    if isinstance(cell, enum.Enum):
+        return read_cell(cell.value, subject)
+    if type(cell).__name__ == "Period":
+        return read_cell(cell.start_time, subject)
+    if type(cell).__name__ in ("Interval", "UUID"):
+        return "text", str(cell)
+    if isinstance(cell, numbers.Complex):
+        raise ValueError(f"Complex data not supported: {subject} holds {show(cell)}")
+    raise unsupported_cell(cell, subject)
+
+
+def unsupported_cell(cell: object, subject: str) -> TypeError:
+    """Describe a cell that is no single value, such as a list."""
+    return TypeError(
+        f"{subject} holds {show(cell)}, of type {type(cell).__name__}. Each cell of this argument "
+        "must be a string, a number, a date or a duration: convert the column or drop it."
+    )
+
+
+def to_seconds(times: NDArray[Any]) -> NDArray[np.float64]:
+    """Convert datetime64 or timedelta64 values to seconds, with NaN for NaT."""
+    unit = np.datetime_data(times.dtype)[0]
+    if unit not in _TICKS_PER_SECOND:
+        unit = "s"
+    ticks = times.astype(f"{times.dtype.kind}8[{unit}]", copy=False).view(np.int64)
+    # Dividing the fraction alone rounds one instant alike in every unit.
+    whole, fraction = np.divmod(ticks, _TICKS_PER_SECOND[unit])
+    seconds = whole + fraction / _TICKS_PER_SECOND[unit]
+    seconds[np.isnat(times)] = np.nan
+    return seconds
+
+
+def _canonical(kind: Kind, number: Any) -> tuple[Kind, Value | None]:
+    rounded = float(number)
+    if rounded != rounded:
+        return "empty", None
+    # Converting the original keeps a Decimal identifier exact beyond 2**53.
+    return kind, round(number) if rounded.is_integer() else rounded
+
+
+def _read_time(cell: Any, subject: str) -> tuple[Kind, Value | None]:
+    if hasattr(cell, "to_numpy"):  # pandas' subclasses carry nanoseconds
+        return read_cell(cell.to_numpy(), subject)
+    kind: Kind = "date" if isinstance(cell, datetime.date) else "duration"
+    if isinstance(cell, datetime.time):
+        cell = datetime.datetime.combine(_EPOCH, cell)
+    elif kind == "date" and not isinstance(cell, datetime.datetime):
+        cell = datetime.datetime.combine(cell, datetime.time())
+    if isinstance(cell, datetime.datetime):
+        cell = cell.replace(tzinfo=cell.tzinfo or datetime.UTC) - _EPOCH
+    return _canonical(kind, cell.days * 86400 + cell.seconds + cell.microseconds / 1e6)
