@@ -1,0 +1,54 @@
+# Each target sets up what it needs in .venv. Choose the interpreter with PYTHON=python3.12 and
+# pass options with ARGS, as in: make bench ARGS="--suites predict --threads 4"
+
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+CYTHON := $(shell find boostcore -name '*.pyx' -o -name '*.pxd')
+HEADERS := $(shell find boostcore -name '*.h')
+# pip hides the notice that setup.py prints.
+HAS_OPENMP := from boostcore.engine.threads import has_openmp; raise SystemExit(not has_openmp())
+SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on one thread.
+
+.PHONY: demo test lint bench build clean
+
+demo: build
+	$(BIN)/python examples/demo.py
+
+test: build
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/cython-lint $(CYTHON)
+	$(BIN)/mypy
+
+bench: build $(VENV)/peers
+	$(BIN)/python -m bench $(ARGS)
+
+build: $(VENV)/built
+
+clean:
+	rm -rf $(VENV) build dist boostcore.egg-info
+	find boostcore -name '*.so' -delete
+	find boostcore -name __pycache__ -prune -exec rm -r {} +
+	find boostcore -type d -empty -delete
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# The editable install compiles every module, so it counts as a build too.
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	@echo "Installing the dependencies and compiling boostcore. This takes a few minutes."
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python -c '$(HAS_OPENMP)' || echo '$(SERIAL_NOTICE)'
+	@touch $@ $(VENV)/built
+
+$(VENV)/built: setup.py $(CYTHON) $(HEADERS) | $(VENV)/installed
+	$(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@
+
+$(VENV)/peers: pyproject.toml | $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	@touch $@

@@ -1,0 +1,146 @@
+"""Which contenders meet on which data, with which settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from bench import trials, workloads
+from bench.contenders import (
+    ADABOOST_PAIR,
+    BOOSTCORE,
+    BOOSTCORE_ON_ONE_THREAD,
+    CATBOOST,
+    FOREST_PAIR,
+    GRADIENT_BOOSTING_PAIR,
+    LIGHTGBM,
+    QUANTISED,
+    SCIKIT_LEARN,
+    XGBOOST,
+    Contender,
+    Settings,
+)
+from bench.workloads import Data, Real, Synthetic
+
+
+@dataclass(frozen=True)
+class Case:
+    """One row of a table.
+
+    Attributes
+    ----------
+    name : str
+        What ``--workloads`` calls it.
+    source : Synthetic or Real
+    settings : Settings
+    contenders : tuple of Contender
+    measure : callable
+        A function of `bench.trials`.
+    reference : str
+        The contender whose held-out loss ours is held to.
+    margin : float
+        The share by which our loss may exceed the reference's.
+    grows_from : str, optional
+        An earlier case with less data, whose time ours is compared with.
+    """
+
+    name: str
+    source: Synthetic | Real
+    settings: Settings
+    contenders: tuple[Contender, ...]
+    measure: Callable[[Contender, Data, Settings, int], trials.Trial] = trials.fit_time
+    reference: str = XGBOOST.label
+    margin: float = 0.01
+    grows_from: str | None = None
+
+
+@dataclass(frozen=True)
+class Suite:
+    """One table. It is `averaged` when its cases are alike enough for a mean to make sense."""
+
+    title: str
+    cases: tuple[Case, ...]
+    unit: str = "seconds"
+    averaged: bool = False
+
+
+def _dense_with_equal_test_rows(rows: int) -> Data:
+    return workloads.dense(rows, test_rows=rows)
+
+
+DENSE = Synthetic(workloads.dense, 1_000_000)
+SMALL_DENSE = Synthetic(workloads.dense, 100_000)
+LARGE_DENSE = Synthetic(workloads.dense, 2_000_000)
+PREDICTION_DENSE = Synthetic(_dense_with_equal_test_rows, 200_000)
+FLIGHTS = Real(workloads.flights)
+
+XGBOOST_PAIR = (BOOSTCORE, XGBOOST)
+# CatBoost's symmetric trees cannot grow best-first, and it takes too long on the widest data.
+WITHOUT_CATBOOST = (*XGBOOST_PAIR, LIGHTGBM, QUANTISED)
+EVERYONE = (*WITHOUT_CATBOOST, CATBOOST)
+# Quantised gradients change nothing in prediction.
+PREDICTORS = (*XGBOOST_PAIR, LIGHTGBM, CATBOOST)
+
+HIST = (
+    Case("dense", DENSE, Settings(100, 8), EVERYONE),
+    Case("covertype", Real(workloads.covertype), Settings(30, 8), EVERYONE),
+    Case("flights", FLIGHTS, Settings(200, 6), EVERYONE),
+    Case("fashion_mnist", Real(workloads.fashion_mnist), Settings(10, 6), WITHOUT_CATBOOST),
+    Case("banking77", Real(workloads.banking77), Settings(20, 6), WITHOUT_CATBOOST),
+    Case("protein", Real(workloads.protein), Settings(500, 6), EVERYONE),
+    # Its test set is tiny, so the loss is noisy.
+    Case("concrete", Real(workloads.concrete), Settings(500, 6), EVERYONE, margin=0.05),
+)
+
+_exact = partial(Settings, tree_method="exact")
+EXACT = (
+    Case("adaboost", SMALL_DENSE, _exact(50, 1), ADABOOST_PAIR, reference=SCIKIT_LEARN),
+    Case("gbdt", SMALL_DENSE, _exact(20, 3), GRADIENT_BOOSTING_PAIR, reference=SCIKIT_LEARN),
+    Case("forest", SMALL_DENSE, _exact(50, 0), FOREST_PAIR, reference=SCIKIT_LEARN),
+    Case("exact", SMALL_DENSE, _exact(50, 6), XGBOOST_PAIR),
+    Case("approx", SMALL_DENSE, Settings(50, 6, tree_method="approx"), XGBOOST_PAIR),
+    *(
+        Case(
+            f"sparse_{factor}x",
+            Synthetic(partial(workloads.sparse, entries_per_row=10 * factor), 100_000),
+            _exact(50, 6),
+            XGBOOST_PAIR,
+            grows_from="sparse_1x" if factor > 1 else None,
+        )
+        for factor in (1, 2, 4)
+    ),
+)
+
+LEAFWISE = (
+    Case("dense_31", DENSE, Settings(100, 0, leaves=31), WITHOUT_CATBOOST),
+    Case("dense_255", DENSE, Settings(100, 0, leaves=255), WITHOUT_CATBOOST),
+    Case("flights_31", FLIGHTS, Settings(200, 0, leaves=31), WITHOUT_CATBOOST),
+    Case("flights_255", FLIGHTS, Settings(200, 0, leaves=255), WITHOUT_CATBOOST),
+)
+
+PREDICT = (
+    Case("batch", PREDICTION_DENSE, Settings(500, 6), PREDICTORS, trials.batch_time),
+    Case("one_row", PREDICTION_DENSE, Settings(500, 6), PREDICTORS, trials.one_row_time),
+)
+
+# The peak comes while binning or within the first trees, so a few rounds show it.
+MEMORY = (Case("dense", LARGE_DENSE, Settings(10, 8), EVERYONE, trials.peak_memory),)
+
+THREADS = (
+    Case(
+        "dense",
+        DENSE,
+        Settings(100, 8),
+        (BOOSTCORE, BOOSTCORE_ON_ONE_THREAD),
+        reference=BOOSTCORE_ON_ONE_THREAD.label,
+        margin=0,
+    ),
+)
+
+SUITES = {
+    "hist": Suite("Histogram training", HIST, averaged=True),
+    "exact": Suite("Exact and approximate training", EXACT),
+    "leafwise": Suite("Best-first training", LEAFWISE, averaged=True),
+    "predict": Suite("Prediction", PREDICT),
+    "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
+    "threads": Suite("Threads", THREADS),
+}
