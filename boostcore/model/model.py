@@ -1,0 +1,315 @@
+"""The trained model that every method produces."""
+
+import operator
+import os
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.schema import Schema
+from boostcore.engine import predict_links
+from boostcore.engine.matrix import Matrix
+from boostcore.engine.predict_linear import LinearPredictor
+from boostcore.engine.predictor import Predictor
+from boostcore.engine.thread_count import resolve_threads
+from boostcore.engine.trees import LEAF, Trees
+from boostcore.model import _unpickle, validation
+from boostcore.model.median import staged_medians
+
+Scores = NDArray[np.float64]
+
+IMPORTANCE_KINDS = ("weight", "gain", "cover", "total_gain", "total_cover")
+# What the score is multiplied by before the sigmoid.
+LOGIT_SCALES = {"logistic": 1.0, "half_logit": 2.0}
+
+
+class Model:
+    """A trained model. It never changes, so any number of threads may use it at once.
+
+    Get one from `boostcore.train`, from a fitted estimator's ``model_`` or from `boostcore.load`.
+    The constructor is internal.
+    """
+
+    def __init__(
+        self,
+        *,
+        schema: Schema,
+        trees: Trees,
+        base_score: Scores,
+        link: str,
+        objective: str,
+        trees_per_round: int,
+        classes: NDArray[Any] | None = None,
+        coefficients: NDArray[np.float64] | None = None,
+        tree_weights: NDArray[np.float64] | None = None,
+    ) -> None:
+        base_score = validation.checked_array("base score", base_score, np.float64, (None,))
+        n_outputs = len(base_score)
+        if n_outputs == 0:
+            raise ValueError("a model needs at least one output")
+        trees = validation.checked_trees(trees, n_outputs, schema.category_counts)
+        validation.check_settings(link, objective, trees_per_round, len(trees))
+        if classes is not None:
+            classes = validation.checked_classes(classes, link, n_outputs)
+        if tree_weights is not None:
+            tree_weights = validation.checked_tree_weights(tree_weights, trees, n_outputs)
+        self._linear = None
+        if coefficients is not None:
+            counts = schema.category_counts
+            n_terms = len(counts) + int(counts.sum(dtype=np.int64)) - int(np.count_nonzero(counts))
+            coefficients = validation.checked_array(
+                "coefficients", coefficients, np.float64, (n_terms, n_outputs)
+            )
+            self._linear = LinearPredictor(coefficients, counts)
+
+        self._schema = schema
+        self._trees = trees
+        self._base_score = base_score
+        self._link = link
+        self._objective = objective
+        self._trees_per_round = int(trees_per_round)
+        self._classes = classes
+        self._coefficients = coefficients
+        self._tree_weights = tree_weights
+        # Built on first use. Threads that race here build equal ones, and either may stay.
+        self._whole_predictor: Predictor | None = None
+        self._range_predictor: tuple[slice, Predictor] | None = None
+
+    @property
+    def n_features(self) -> int:
+        """The number of features."""
+        return self._schema.n_features
+
+    @property
+    def feature_names(self) -> tuple[Any, ...] | None:
+        """The names of the features, or None if the training data had none."""
+        names = self._schema.names
+        return None if names is None else tuple(names)
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of raw scores of a row."""
+        return len(self._base_score)
+
+    @property
+    def n_rounds(self) -> int:
+        """The number of rounds of trees."""
+        return len(self._trees) // self._trees_per_round
+
+    @property
+    def n_trees(self) -> int:
+        """The number of trees."""
+        return len(self._trees)
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """A classifier's labels in the order of its probabilities, otherwise None."""
+        return self._classes
+
+    @property
+    def objective(self) -> str:
+        """The name of the loss that the model was trained on."""
+        return self._objective
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        raw: bool = False,
+        rounds: tuple[int, int] | None = None,
+        n_jobs: int | None = None,
+    ) -> NDArray[np.float64]:
+        """Predict on the scale of the response.
+
+        That is the value itself for regression, the second class's probability for two classes,
+        and a row of probabilities for three or more.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            The rows. A frame's columns are matched by name and its categories by value.
+        raw : bool, default=False
+            Return the scores before the link function, such as log odds.
+        rounds : (start, stop), optional
+            Use the trees of these rounds alone, counted from 0 and without ``stop``. The base
+            score is always included.
+        n_jobs : int, optional
+            The most threads to use; all by default. Small inputs use fewer. The result is the
+            same to the last bit.
+
+        Returns
+        -------
+        ndarray of float64
+            Of shape (rows,) for one output, otherwise (rows, outputs).
+        """
+        scores = self._scores(self._schema.encode(X), n_jobs, rounds)
+        if not raw:
+            scores = self._response(scores)
+        return scores.ravel() if len(self._base_score) == 1 else scores
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            The rows, as for `predict`.
+
+        Returns
+        -------
+        ndarray of int32, shape (rows, trees)
+            Node numbers within each tree, whose root is 0.
+        """
+        return self._predictor().leaves(self._schema.encode(X), resolve_threads(None))
+
+    def feature_importances(self, kind: str = "gain") -> NDArray[np.float64]:
+        """Measure how much the trees use each feature.
+
+        Parameters
+        ----------
+        kind : {"gain", "weight", "cover", "total_gain", "total_cover"}, default="gain"
+            ``weight`` counts the splits on the feature. ``total_gain`` sums their reduction of
+            the loss and ``total_cover`` the hessians of their rows. ``gain`` and ``cover`` are
+            the means per split.
+
+        Returns
+        -------
+        ndarray of float64, shape (features,)
+            Not normalised, and 0 for a feature that no split uses.
+        """
+        if kind not in IMPORTANCE_KINDS:
+            raise ValueError(f"kind is {kind!r}; use one of {', '.join(IMPORTANCE_KINDS)}")
+        nodes = self._trees.nodes
+        splits = nodes["feature"] != LEAF
+        features = nodes["feature"][splits]
+        counts = np.bincount(features, minlength=self.n_features)
+        if kind == "weight":
+            return counts.astype(np.float64)
+        amounts = nodes[kind.removeprefix("total_")][splits]
+        totals = np.bincount(features, amounts, self.n_features).astype(np.float64)
+        return totals if kind.startswith("total_") else totals / np.maximum(counts, 1)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that `boostcore.load` reads.
+
+        Parameters
+        ----------
+        path : str or path
+            An existing file is replaced in one step, so it stays whole if saving fails.
+        """
+        from boostcore.model.storage import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        fields = {"objective": self._objective, "n_features": self.n_features}
+        if self._classes is not None:
+            fields["n_classes"] = len(self._classes)
+        elif self.n_outputs > 1:
+            fields["n_outputs"] = self.n_outputs
+        if self._coefficients is not None:
+            fields["linear"] = True
+        if self.n_trees or self._coefficients is None:
+            fields |= {"n_rounds": self.n_rounds, "n_trees": self.n_trees}
+        return f"<boostcore.Model {', '.join(f'{key}={fields[key]!r}' for key in fields)}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _unpickle, (self.__getstate__(),)
+
+    # skops calls no loader function: it makes a bare object and sets its state.
+    def __getstate__(self) -> bytes:
+        from boostcore.model.storage import to_bytes
+
+        return to_bytes(self)
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(vars(_unpickle(state)))
+
+    def _scores(
+        self, matrix: Matrix, n_jobs: int | None, rounds: tuple[int, int] | None = None
+    ) -> Scores:
+        """Return raw scores, rows by outputs."""
+        # Asking the system for its limits would take longer than scoring one row.
+        threads = 1 if n_jobs is None and matrix.n_rows == 1 else resolve_threads(n_jobs)
+        chosen = None if rounds is None else self._trees_of(rounds)
+        scores = self._scores_before_trees(matrix, threads)
+        if self._tree_weights is None:
+            self._predictor(chosen).add_scores(matrix, scores, threads)
+            return scores
+        weights = self._tree_weights if chosen is None else self._tree_weights[chosen]
+        if len(weights):
+            trees = self._trees if chosen is None else self._trees.slice(chosen.start, chosen.stop)
+            leaves = self._predictor(chosen).leaves(matrix, threads)
+            scores += next(staged_medians(trees, weights, leaves, [len(weights)]))
+        return scores
+
+    def _staged_scores(self, matrix: Matrix, n_jobs: int | None) -> Iterator[Scores]:
+        """Yield new arrays of the raw scores after each round."""
+        threads = resolve_threads(n_jobs)
+        matrix = matrix.by_rows()
+        scores = self._scores_before_trees(matrix, threads)
+        step = self._trees_per_round
+        stops = range(step, self.n_trees + 1, step)
+        if self._tree_weights is None:
+            for stop in stops:
+                trees = self._trees.slice(stop - step, stop)
+                self._new_predictor(trees).add_scores(matrix, scores, threads)
+                yield scores.copy()
+        elif stops:
+            leaves = self._predictor().leaves(matrix, threads)
+            for medians in staged_medians(self._trees, self._tree_weights, leaves, stops):
+                yield scores + medians
+
+    def _response(self, scores: Scores) -> Scores:
+        """Apply the inverse link. The identity link returns ``scores`` itself."""
+        link = self._link
+        if link == "identity":
+            return scores
+        if link == "softmax":
+            return predict_links.softmax(scores)
+        if link == "exp":
+            return predict_links.exp(scores)
+        return predict_links.logistic(scores, LOGIT_SCALES[link])
+
+    def _probabilities(self, scores: Scores) -> Scores:
+        """Return one column of probabilities per class, so two for a binary model."""
+        binary = len(self._base_score) == 1
+        if self._link == "identity":
+            # A forest's sum of shares can pass 1 by a rounding error.
+            shares = np.clip(scores, 0.0, 1.0)
+            return np.hstack([1.0 - shares, shares]) if binary else shares
+        if binary and self._link in LOGIT_SCALES:
+            return predict_links.logistic_pairs(scores, LOGIT_SCALES[self._link])
+        return self._response(scores)
+
+    def _scores_before_trees(self, matrix: Matrix, threads: int) -> Scores:
+        scores = self._base_score[None].repeat(matrix.n_rows, 0)
+        if self._linear is not None:
+            self._linear.add_scores(matrix, scores, threads)
+        return scores
+
+    def _trees_of(self, rounds: tuple[int, int]) -> slice:
+        try:
+            start, stop = map(operator.index, rounds)
+        except (TypeError, ValueError):
+            raise TypeError(f"rounds is {rounds!r}; give two integers, (start, stop)") from None
+        if not 0 <= start <= stop <= self.n_rounds:
+            raise ValueError(f"rounds is {rounds!r}; use 0 <= start <= stop <= {self.n_rounds}")
+        return slice(start * self._trees_per_round, stop * self._trees_per_round)
+
+    def _predictor(self, chosen: slice | None = None) -> Predictor:
+        """Return a predictor for all trees or for a range. The last range is remembered."""
+        if chosen is None:
+            if self._whole_predictor is None:
+                self._whole_predictor = self._new_predictor(self._trees)
+            return self._whole_predictor
+        cached = self._range_predictor
+        if cached is None or cached[0] != chosen:
+            cached = chosen, self._new_predictor(self._trees.slice(chosen.start, chosen.stop))
+            self._range_predictor = cached
+        return cached[1]
+
+    def _new_predictor(self, trees: Trees) -> Predictor:
+        return Predictor(trees, self.n_outputs, self._schema.category_counts)

@@ -1,0 +1,146 @@
+"""Models as bytes and as files. ``docs/model-format.md`` describes the format."""
+
+import os
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from boostcore.data.schema import Schema
+from boostcore.data.targets import classes_from_state, classes_to_state
+from boostcore.engine.trees import NODE_DTYPE, Trees
+from boostcore.model import container
+from boostcore.model.model import Model
+
+FIELDS = {"schema", "link", "objective", "trees_per_round", "classes"}
+# One array per field of a node, so that the file does not depend on the engine's record.
+NODE_ARRAYS = {
+    "feature": np.int32,
+    "threshold": np.float64,
+    "left": np.int32,
+    "missing_goes_left": np.uint8,
+    "category_count": np.int32,
+    "gain": np.float64,
+    "cover": np.float64,
+}
+ARRAYS = {"base_score", "tree_starts", "tree_outputs", "values", "categories", *NODE_ARRAYS}
+OPTIONAL_ARRAYS = ("coefficients", "tree_weights")
+
+
+def to_bytes(model: Model) -> bytes:
+    """Return the contents of a model's file."""
+    trees = model._trees
+    fields = {
+        "schema": model._schema.to_state(),
+        "link": model._link,
+        "objective": model.objective,
+        "trees_per_round": model._trees_per_round,
+        "classes": None if model.classes is None else classes_to_state(model.classes),
+    }
+    arrays = {
+        "base_score": model._base_score,
+        "tree_starts": trees.starts,
+        "tree_outputs": trees.outputs,
+        **{name: trees.nodes[name].astype(dtype) for name, dtype in NODE_ARRAYS.items()},
+        "values": trees.values,
+        "categories": trees.categories,
+        "coefficients": model._coefficients,
+        "tree_weights": model._tree_weights,
+    }
+    present = {name: array for name, array in arrays.items() if array is not None}
+    return container.pack(fields, present)
+
+
+def from_bytes(data: bytes) -> Model:
+    """Return the model in a file's contents, or raise ValueError."""
+    if not isinstance(data, bytes | bytearray | memoryview):
+        raise ValueError(f"cannot load the model: it is {type(data).__name__}, not bytes")
+    try:
+        return _read_model(bytes(data))
+    except ValueError as error:
+        raise ValueError(f"cannot load the model: {error}") from None
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model's file beside its place, and move it there once it is whole."""
+    data = to_bytes(model)
+    target = Path(os.path.realpath(path))  # write through a symbolic link, as `open` does
+    # `tempfile` would make the file private; `open` gives it the user's usual permissions.
+    draft = target.with_name(f".boostcore-{os.urandom(8).hex()}.tmp")
+    try:
+        with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):
+                shutil.copymode(target, draft)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    finally:
+        with suppress(OSError):
+            draft.unlink()
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote.
+
+    The file holds no code, and all of it is checked before it is used.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or needs a newer release.
+    """
+    try:
+        with Path(path).open("rb") as file:
+            prefix = file.read(container.PREFIX.size)
+            container.check_prefix(prefix)  # before reading all of some other large file
+            return _read_model(prefix + file.read())
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
+
+
+def _read_model(data: bytes) -> Model:
+    fields, arrays = container.unpack(data)
+    container.check_keys("the header", fields, FIELDS)
+    container.check_keys("the list of arrays", arrays, ARRAYS, OPTIONAL_ARRAYS)
+    nodes = _read_nodes(arrays)
+    # Copies, so that the model does not keep the whole file in memory.
+    owned = {name: array.copy() for name, array in arrays.items() if name not in NODE_ARRAYS}
+    return Model(
+        schema=Schema.from_state(fields["schema"]),
+        trees=Trees(
+            nodes, owned["values"], owned["tree_starts"], owned["tree_outputs"], owned["categories"]
+        ),
+        base_score=owned["base_score"],
+        link=fields["link"],
+        objective=fields["objective"],
+        trees_per_round=fields["trees_per_round"],
+        classes=None if fields["classes"] is None else classes_from_state(fields["classes"]),
+        coefficients=owned.get("coefficients"),
+        tree_weights=owned.get("tree_weights"),
+    )
+
+
+def _read_nodes(arrays: container.Arrays) -> np.ndarray:
+    n_nodes = arrays["feature"].size
+    for name, dtype in NODE_ARRAYS.items():
+        if arrays[name].dtype != dtype or arrays[name].shape != (n_nodes,):
+            raise ValueError(f"array {name!r} must hold one {np.dtype(dtype)} per node")
+    nodes = np.zeros(n_nodes, NODE_DTYPE)
+    for name in NODE_ARRAYS:
+        nodes[name] = arrays[name]
+    counts = arrays["category_count"].astype(np.int64)
+    nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)
+    return nodes
