@@ -18,16 +18,19 @@ demo: build
 test: build
 	$(BIN)/python -m pytest $(ARGS)
 
+# cython-lint looks for pycodestyle on the PATH.
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/cython-lint $(CYTHON)
+	PATH="$(BIN):$$PATH" cython-lint $(CYTHON)
 	$(BIN)/mypy
 
 bench: build $(VENV)/peers
 	$(BIN)/python -m bench $(ARGS)
 
-build: $(VENV)/built
+# A second make sees the stamp that a fresh install leaves, and so does not compile twice.
+build: $(VENV)/installed
+	@$(MAKE) --silent $(VENV)/built
 
 clean:
 	rm -rf $(VENV) build dist boostcore.egg-info
@@ -35,17 +38,18 @@ clean:
 	find boostcore -name __pycache__ -prune -exec rm -r {} +
 	find boostcore -type d -empty -delete
 
-$(BIN)/python:
+$(BIN)/pip:
 	$(PYTHON) -m venv $(VENV)
 
 # The editable install compiles every module, so it counts as a build too.
-$(VENV)/installed: pyproject.toml | $(BIN)/python
+$(VENV)/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing the dependencies and compiling boostcore. This takes a few minutes."
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
 	@$(BIN)/python -c '$(HAS_OPENMP)' || echo '$(SERIAL_NOTICE)'
 	@touch $@ $(VENV)/built
 
-$(VENV)/built: setup.py $(CYTHON) $(HEADERS) | $(VENV)/installed
+$(VENV)/built: setup.py $(CYTHON) $(HEADERS)
+	@echo "Compiling what changed."
 	$(BIN)/python setup.py --quiet build_ext --inplace
 	@touch $@
 

@@ -71,7 +71,8 @@ def c_extension(name, source, depends, level="portable"):
     extension = Extension(
         name,
         [source.as_posix()],
-        depends=[path.as_posix() for path in (*depends, *HEADERS.glob("*.h"))],
+        # This file holds the flags, so a change to it rebuilds everything.
+        depends=["setup.py", *(path.as_posix() for path in (*depends, *HEADERS.glob("*.h")))],
         include_dirs=[numpy.get_include(), HEADERS.as_posix()],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")],
     )
