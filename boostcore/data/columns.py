@@ -107,9 +107,12 @@ def _read_numbers(values: NDArray[Any], missing: float) -> NumericColumn:
 
 def _read_factor(factor: Factor, subject: str, missing: float) -> CodedColumn:
     occupied = factor.occupied()
+    cells = factor.fetch(occupied)
+    if set(map(type, cells)) == {str} and all(map(str.strip, cells)):
+        return CodedColumn("text", factor, occupied, list(cells))  # already canonical
     first_of_kind: dict[Kind, Any] = {}
     slots, values = [], []
-    for slot, cell in zip(occupied.tolist(), factor.fetch(occupied), strict=True):
+    for slot, cell in zip(occupied.tolist(), cells, strict=True):
         kind, value = read_cell(cell, subject)
         if value is None or (kind == "number" and value == missing):
             continue

@@ -37,7 +37,12 @@ class Factor(NamedTuple):
         """Give each row its slot's value, or else `default`, whose type the result has."""
         table = np.full(self.size + 1, default)
         table[slots] = values
-        return table.take(self.slots)
+        if not np.array_equal(table[:-1], np.arange(self.size)):
+            return table.take(self.slots)
+        # A sorted dictionary that is used in full, as pandas makes them, needs no look-up.
+        result = self.slots.astype(table.dtype)
+        result[self.slots < 0] = default
+        return result
 
 
 def factorize_objects(cells: list[Any], subject: str) -> Factor:

@@ -1,6 +1,7 @@
 """How one column becomes floats: learnt from the training data, then applied to any batch."""
 
 import math
+import unicodedata
 import warnings
 from collections import Counter
 from functools import cached_property
@@ -69,7 +70,7 @@ class Feature:
         return self.codes.get(value, math.nan)
 
     def warn_if_respelt(self, texts: list[Any], subject: str) -> None:
-        """Warn about an unseen text that differs from a level only in case or padding."""
+        """Warn about an unseen text that is a level but for case, padding or Unicode form."""
         for text in texts:
             if text not in self.codes and (level := self._by_spelling.get(_fold(text))):
                 warnings.warn(
@@ -135,7 +136,7 @@ def _choose_levels(
     column: CodedColumn, subject: str, used_rows: NDArray[np.bool_] | None
 ) -> tuple[Value, ...]:
     if used_rows is None and len(column.values) <= MAX_LEVELS:
-        return tuple(sorted(set(column.values)))
+        return tuple(sorted(dict.fromkeys(column.values)))
     slots = column.factor.slots if used_rows is None else column.factor.slots[used_rows]
     slot_counts = np.bincount(slots[slots >= 0], minlength=column.factor.size)[column.slots]
     counts: Counter[Value] = Counter()
@@ -155,4 +156,4 @@ def _choose_levels(
 
 
 def _fold(text: str) -> str:
-    return text.strip().casefold()
+    return unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold()

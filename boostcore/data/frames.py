@@ -81,7 +81,9 @@ def _factorize(series: nw.Series[Any]) -> Cells:
 def _factorize_pandas(array: Any) -> Factor:
     is_coded = hasattr(array, "categories")
     slots, values = (array.codes, array.categories.array) if is_coded else array.factorize()
-    return Factor(slots, len(values), lambda wanted: values.take(wanted).tolist())
+    return Factor(
+        slots, len(values), lambda wanted: np.asarray(values.take(wanted), dtype=object).tolist()
+    )
 
 
 def _factorize_polars(series: Any) -> Factor:

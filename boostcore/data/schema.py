@@ -17,8 +17,9 @@ from boostcore.data.tables import Name, Table, as_records, canonical_names, find
 from boostcore.data.values import Value, show
 from boostcore.engine.matrix import Matrix
 
-_FLOAT32 = np.dtype(np.float32)
-_FLOAT64 = np.dtype(np.float64)
+_ENGINE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
+_FEW_ROWS = 8
 
 
 class Schema:
@@ -110,17 +111,14 @@ class Schema:
             It may share memory with `X`.
         """
         if type(X) is np.ndarray:
-            if (
-                self._is_plain
-                and (X.dtype is _FLOAT64 or X.dtype is _FLOAT32)
-                and X.ndim == 2
-                and X.shape[1] == self._n_features
-                and 0 < len(X) <= MAX_ROWS
-                and X.flags.aligned
-            ):
-                return Matrix(X, self._missing)
+            if X.ndim == 2 and X.shape[1] == self._n_features and 0 < len(X) <= MAX_ROWS:
+                if self._is_plain and X.dtype in _ENGINE_TYPES and X.flags.aligned:
+                    return Matrix(X, self._missing)
+                if len(X) <= _FEW_ROWS and X.dtype in _PYTHON_TYPES:
+                    return self._encode_rows(X.tolist())
         elif (records := as_records(X)) is not None:
-            return self._encode_records(records)
+            rows = [self._order_record(record, number) for number, record in enumerate(records)]
+            return self._encode_rows(rows)
         return self._encode_table(open_table(X, exact=not self._is_plain))
 
     @property
@@ -233,22 +231,28 @@ class Schema:
                 feature.warn_if_respelt(column.values, subject)
         return Matrix(encoded)
 
-    def _encode_records(self, records: Sequence[Mapping[Any, Any]]) -> Matrix:
-        """Encode cell by cell, which for a few rows is far quicker than building columns."""
+    def _order_record(self, record: Mapping[Any, Any], number: int) -> list[Any]:
+        """Return a dict's cells in the order of the features."""
         if self._names is None:
             raise TypeError(
                 "the model was trained without column names, so it cannot read a dict; pass a "
                 "list of rows or an array"
             )
+        if type(record) is dict:  # a subclass may invent a value for an absent key
+            try:
+                return [record[name] for name in self._names]
+            except KeyError:
+                pass
+        cells = list(record.values())
+        positions = find_columns(self._names, canonical_names(record), f"row {number} of X")
+        return [cells[position] for position in positions]
+
+    def _encode_rows(self, rows: list[list[Any]]) -> Matrix:
+        """Encode cell by cell, which for a few rows is far quicker than building columns."""
         missing, readers = self._missing, self._cell_readers
         values: list[float] = []
-        for number, row in enumerate(records):
-            # Indexing a defaultdict would add to it, and other labels are stored as text.
-            if type(row) is not dict or not row.keys() >= readers.keys():
-                row = dict(zip(canonical_names(row), row.values(), strict=True))
-                find_columns(self._names, list(row), f"row {number} of X")
-            for name, (feature, subject) in readers.items():
-                cell = row[name]
+        for row in rows:
+            for cell, (feature, subject) in zip(row, readers, strict=True):
                 cell_type = type(cell)
                 if feature is NUMBER and (cell_type is float or cell_type is int):
                     values.append(math.nan if cell == missing else cell)
@@ -256,14 +260,14 @@ class Schema:
                     values.append(feature.codes[cell])
                 else:
                     values.append(feature.encode_cell(cell, subject, missing))
-        return Matrix(np.array(values, dtype=np.float64).reshape(len(records), -1))
+        return Matrix(np.array(values, dtype=np.float64).reshape(len(rows), -1))
 
     @cached_property
-    def _cell_readers(self) -> dict[Name, tuple[Feature, str]]:
-        return {
-            name: (self._features.get(position, NUMBER), _subject(self._names, position))
-            for position, name in enumerate(self._names or ())
-        }
+    def _cell_readers(self) -> list[tuple[Feature, str]]:
+        return [
+            (self._features.get(position, NUMBER), _subject(self._names, position))
+            for position in range(self._n_features)
+        ]
 
 
 def _subject(names: tuple[Name, ...] | None, position: int) -> str:

@@ -59,12 +59,12 @@ def is_frame(data: object) -> bool:
 
 def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
     """Return the rows of a dict or a list of dicts, and None for anything else."""
-    if isinstance(X, dict | Mapping):
+    if type(X) is dict or (isinstance(X, Mapping) and not is_sparse(X)):  # SciPy's DOK is a dict
         return (X,)
     if not (isinstance(X, list | tuple) and X and isinstance(X[0], Mapping)):
         return None
     for number, row in enumerate(X):
-        if not isinstance(row, dict | Mapping):
+        if not isinstance(row, Mapping):
             raise TypeError(f"X is a list of dicts, but row {number} is a {type(row).__name__}")
     return X
 
