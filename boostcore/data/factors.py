@@ -10,6 +10,7 @@ from boostcore.data.values import unsupported_cell
 
 _SAMPLE_SIZE = 2048
 _DENSE_RANGE = 2**16
+_SCATTER_COST = 64  # about as many bytes are compared in the time of one indexed store
 
 
 class Factor(NamedTuple):
@@ -27,9 +28,12 @@ class Factor(NamedTuple):
         """Return the slots that some row points to, of all rows or the masked ones."""
         slots = self.slots if rows is None else self.slots[rows]
         seen = np.zeros(self.size + 1, dtype=bool)
-        # A sample of the rows usually shows that a small dictionary is used in full.
+        # A sample finds most of a small dictionary, and a few vector scans find the rest.
         seen[_sample(slots)] = True
-        if not seen[:-1].all():
+        unseen = np.flatnonzero(~seen[:-1])
+        if len(unseen) * slots.itemsize <= _SCATTER_COST:
+            seen[unseen] = [slot in slots for slot in unseen.tolist()]
+        else:
             seen[slots] = True
         return np.flatnonzero(seen[:-1])
 
