@@ -25,7 +25,15 @@ GENERATED = Path("build/generated")
 
 # Fused multiply-add stays off: every level must round alike.
 COMMON_FLAGS = {
-    "gcc": ["-O3", "-g0", "-ffp-contract=off", "-fno-math-errno", "-fno-trapping-math"],
+    "gcc": [
+        "-O3",
+        "-g0",
+        "-ffp-contract=off",
+        "-fno-math-errno",
+        "-fno-trapping-math",
+        "-fno-strict-aliasing",
+        "-fwrapv",
+    ],
     "msvc": ["/O2", "/fp:precise", "/std:c11"],
 }
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]

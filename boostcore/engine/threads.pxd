@@ -2,6 +2,7 @@ cdef enum Status:
     RUNNING = 0
     INTERRUPTED = 1  # a signal handler raised; its exception is pending on the calling thread
     OUT_OF_MEMORY = 2
+    NOT_FINITE = 3  # a gradient or hessian overflowed
 
 
 cdef struct Team:
@@ -19,5 +20,36 @@ cdef Team make_team(int threads) noexcept nogil
 cdef Team make_subteam(Team* parent, int thread) noexcept nogil
 cdef void fail(Team* team, Status status) noexcept nogil
 cdef bint stopped(Team* team) noexcept nogil
+cdef bint keep_going(Team* team, int thread) noexcept nogil
 cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noexcept nogil
 cdef int raise_failure(Team* team) except -1
+
+
+cdef struct Range:
+    Py_ssize_t start
+    Py_ssize_t stop
+
+
+cdef enum:
+    BLOCK_ROWS = 1024  # row-wise passes work in blocks that stay in the first-level cache
+    PART_ROWS = 1 << 22  # the most rows in one part
+    ROWS_PER_THREAD = 4096  # below this, waking a thread costs more than a row-wise pass saves
+
+
+cdef inline Py_ssize_t count_tiles(Py_ssize_t count, Py_ssize_t tile_size) noexcept nogil:
+    return (count + tile_size - 1) // tile_size
+
+
+cdef inline Py_ssize_t count_parts(Team* team, Py_ssize_t n_rows) noexcept nogil:
+    """Into how many tasks to cut a pass over the rows."""
+    cdef Py_ssize_t threads = max(1, min(team.threads, n_rows // ROWS_PER_THREAD))
+    return threads * (n_rows // (threads * (PART_ROWS - BLOCK_ROWS)) + 1)
+
+
+cdef inline Range part_range(Py_ssize_t n_rows, Py_ssize_t parts, Py_ssize_t part) noexcept nogil:
+    """The rows of one part. Every part starts at a whole block."""
+    cdef Py_ssize_t blocks = count_tiles(n_rows, BLOCK_ROWS)
+    cdef Range rows
+    rows.start = min(blocks * part // parts * BLOCK_ROWS, n_rows)
+    rows.stop = min(blocks * (part + 1) // parts * BLOCK_ROWS, n_rows)
+    return rows

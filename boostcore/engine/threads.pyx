@@ -71,20 +71,24 @@ cdef bint stopped(Team* team) noexcept nogil:
     return top_team(team).status != RUNNING
 
 
+cdef bint keep_going(Team* team, int thread) noexcept nogil:
+    """Let signal handlers run if that is due. A long task calls this from time to time."""
+    cdef Team* top = top_team(team)
+    if thread == 0 and team.polls and top.status == RUNNING:
+        if fabs(clock_seconds() - top.last_poll) > POLL_SECONDS:
+            with gil:
+                if run_signal_handlers() < 0:
+                    top.status = INTERRUPTED
+            top.last_poll = clock_seconds()
+    return top.status == RUNNING
+
+
 cdef inline void run_one(
     Team* team, Task task, void* context, Py_ssize_t index, int thread
 ) noexcept nogil:
-    cdef Team* top = top_team(team)
-    if top.status != RUNNING:
-        return
-    task(context, index, thread)
-    if thread != 0 or not team.polls or top.status != RUNNING:
-        return
-    if fabs(clock_seconds() - top.last_poll) > POLL_SECONDS:
-        with gil:
-            if run_signal_handlers() < 0:
-                top.status = INTERRUPTED
-        top.last_poll = clock_seconds()
+    if not stopped(team):
+        task(context, index, thread)
+        keep_going(team, thread)
 
 
 cdef void run_on_worker(Team* team, Task task, void* context, Py_ssize_t index) noexcept nogil:
@@ -113,4 +117,9 @@ cdef int raise_failure(Team* team) except -1:
         return -1
     if team.status == OUT_OF_MEMORY:
         raise MemoryError("boostcore could not allocate its working memory")
+    if team.status == NOT_FINITE:
+        raise ValueError(
+            "training diverged: the gradients overflowed. Lower the learning rate, add "
+            "regularisation, or rescale the target and the weights"
+        )
     return 0

@@ -1,0 +1,18 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine.finder import Blocks
+from boostcore.engine.matrix import Matrix
+
+class BinnedBlocks(Blocks):
+    def __init__(
+        self,
+        matrix: Matrix,
+        edges: NDArray[np.float64],
+        edge_starts: NDArray[np.int64],
+        has_missing: NDArray[np.bool_],
+        category_counts: NDArray[np.int32],
+        threads: int,
+    ) -> None: ...
+    @property
+    def n_columns(self) -> int: ...

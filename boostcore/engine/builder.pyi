@@ -1,0 +1,22 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine.finder import Blocks
+from boostcore.engine.settings import TreeSettings
+from boostcore.engine.trees import Trees
+
+class TreeBuilder:
+    def __init__(self, blocks: Blocks, settings: TreeSettings, threads: int) -> None: ...
+    def grow(
+        self,
+        gradients: NDArray[np.float64] | None,
+        hessians: NDArray[np.float64] | None,
+        *,
+        count: int = ...,
+        key: int = ...,
+        first_tree: int = ...,
+        labels: NDArray[np.int32] | None = ...,
+        active: NDArray[np.bool_] | None = ...,
+        scores: NDArray[np.float64] | None = ...,
+        leaves: NDArray[np.int32] | None = ...,
+    ) -> Trees: ...

@@ -1,0 +1,93 @@
+# The state of a tree while it grows, which the grower and its split finder share.
+
+from libc.stdint cimport int32_t, int64_t, uint64_t
+
+from boostcore.engine.buffers cimport Buffer, ThreadBuffers, thread_buffer
+from boostcore.engine.gain cimport Rule
+from boostcore.engine.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node
+from boostcore.engine.slots cimport Slots
+from boostcore.engine.splits cimport Search, Split
+from boostcore.engine.statistics cimport Statistics
+from boostcore.engine.threads cimport Team
+
+cdef enum:
+    NONE = -1
+
+
+cdef struct Bud:
+    int32_t parent
+    int32_t left  # NONE until the node is split; the right child is next
+    int32_t depth
+    int32_t slot
+    int32_t target  # its place among the nodes that this pass searches, or NONE
+    int32_t number  # in the finished tree: its own, or that of the leaf that absorbs it
+    bint splittable  # its best split is good enough
+    bint kept  # its split belongs to the finished tree
+    uint64_t key  # a hash of the path from the root
+    void* histogram  # the finder's
+
+
+# A node for which the pass looks for a split.
+cdef struct Target:
+    int32_t node
+    double score
+    uint64_t level_key
+    uint64_t key
+
+
+cdef struct Growth:
+    Team* team
+    Statistics statistics
+    Rule rule
+    FeatureSampler sampler
+    int max_depth
+    Slots slots
+    Buffer slot_nodes  # int32 per slot
+    Py_ssize_t n_nodes
+    Buffer nodes  # Bud
+    Buffer totals  # a cell per node
+    Buffer splits  # `split_size` bytes per node
+    Py_ssize_t split_size
+    Py_ssize_t n_targets
+    Buffer targets
+    ThreadBuffers candidates  # each thread's best split for each target
+    ThreadBuffers scratch  # for scans
+
+
+cdef inline Bud* bud(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    return <Bud*> growth.nodes.data + node
+
+
+cdef inline int64_t* total_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    return <int64_t*> growth.totals.data + node * growth.rule.format.words
+
+
+cdef inline Split* split_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    return <Split*> (<char*> growth.splits.data + node * growth.split_size)
+
+
+cdef inline Split* candidate_of(const Growth* growth, Py_ssize_t target, int thread) noexcept nogil:
+    return <Split*> (<char*> thread_buffer(&growth.candidates, thread) + target * growth.split_size)
+
+
+cdef inline bint open_search(
+    Search* search,
+    const Growth* growth,
+    Py_ssize_t target,
+    int32_t feature,
+    int32_t place_in_tree,
+    int thread,
+) noexcept nogil:
+    """Prepare to scan a feature for a target, and tell whether that is worth doing."""
+    cdef const Target* wanted = <const Target*> growth.targets.data + target
+    search.place = place_in_node(&growth.sampler, wanted.level_key, wanted.key, place_in_tree)
+    if search.place == NOT_DRAWN:
+        return False
+    search.tier = search.place if search.place >= <int64_t> growth.sampler.node.kept else 0
+    search.best = candidate_of(growth, target, thread)
+    search.rule = &growth.rule
+    search.total = total_of(growth, wanted.node)
+    search.parent_score = wanted.score
+    search.scratch = thread_buffer(&growth.scratch, thread)
+    search.feature = feature
+    return search.tier <= search.best.tier

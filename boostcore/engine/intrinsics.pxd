@@ -1,0 +1,20 @@
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport int64_t, uint8_t, uint32_t
+
+cdef extern from "kernels.h" nogil:
+    enum: VECTOR_BYTES
+    ctypedef struct word_pair:
+        pass
+    void prepare_kernels()
+    void prefetch(const void* address)
+    word_pair load_pair(const void* source)
+    void store_pair(void* target, word_pair pair)
+    word_pair add_pairs(word_pair first, word_pair second)
+    double word_to_double(int64_t word)
+    ptrdiff_t move_vectors_in_set(
+        uint8_t* slots, const uint8_t* codes, ptrdiff_t count, const uint8_t* set, uint8_t slot,
+        uint8_t target
+    )
+    ptrdiff_t list_vectors(
+        const uint8_t* indices, ptrdiff_t count, uint32_t first_row, uint32_t limit, uint32_t** list
+    )

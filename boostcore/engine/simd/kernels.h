@@ -1,0 +1,152 @@
+/* The steps of training that compilers do not vectorise on their own. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#if defined(__SSE2__) || defined(_M_X64)
+#include <immintrin.h>
+#define HAS_SSE2 1
+#endif
+
+#if defined(__AVX512BW__)
+#define VECTOR_BYTES 64
+#elif defined(__AVX2__)
+#define VECTOR_BYTES 32
+#else
+#define VECTOR_BYTES 16
+#endif
+
+#if defined(__GNUC__)
+#define prefetch(address) __builtin_prefetch(address)
+#else
+#define prefetch(address) ((void)(address))
+#endif
+
+/* Two 64-bit words that move and add as one. */
+#if defined(HAS_SSE2)
+typedef __m128i word_pair;
+#define load_pair(source) _mm_loadu_si128((const __m128i *)(source))
+#define store_pair(target, pair) _mm_storeu_si128((__m128i *)(target), pair)
+#define add_pairs(first, second) _mm_add_epi64(first, second)
+#else
+typedef struct { uint64_t words[2]; } word_pair;
+static inline word_pair load_pair(const void *source) {
+    word_pair pair;
+    memcpy(&pair, source, sizeof pair);
+    return pair;
+}
+static inline void store_pair(void *target, word_pair pair) { memcpy(target, &pair, sizeof pair); }
+static inline word_pair add_pairs(word_pair first, word_pair second) {
+    first.words[0] += second.words[0];
+    first.words[1] += second.words[1];
+    return first;
+}
+#endif
+
+/* A correctly rounded conversion. AVX2 has no instruction for it, so there the two halves become
+   the mantissas of two doubles, whose sum rounds once. */
+static inline double word_to_double(int64_t word) {
+#if VECTOR_BYTES == 32
+    const uint64_t high_bits = ((uint64_t)word >> 32) ^ 0x4530000080000000u;
+    const uint64_t low_bits = ((uint64_t)word & 0xffffffffu) | 0x4330000000000000u;
+    double high, low;
+    memcpy(&high, &high_bits, 8);
+    memcpy(&low, &low_bits, 8);
+    return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
+#else
+    return (double)word;
+#endif
+}
+
+/* Where a row is in `slot` and its code is in the 256-bit `set`, put it in `target`. Handles whole
+   vectors only, and returns how many rows that was. */
+static inline ptrdiff_t move_vectors_in_set(uint8_t *slots, const uint8_t *codes, ptrdiff_t count,
+                                            const uint8_t *set, uint8_t slot, uint8_t target) {
+    ptrdiff_t row = 0;
+#if VECTOR_BYTES == 64
+    const __m512i low = _mm512_broadcast_i32x4(load_pair(set));
+    const __m512i high = _mm512_broadcast_i32x4(load_pair(set + 16));
+    const __m512i bits = _mm512_set1_epi64((long long)0x8040201008040201u);
+    for (; row + 64 <= count; row += 64) {
+        const __m512i code = _mm512_loadu_si512(codes + row), old = _mm512_loadu_si512(slots + row);
+        const __m512i byte = _mm512_and_si512(_mm512_srli_epi16(code, 3), _mm512_set1_epi8(15));
+        const __m512i word = _mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(low, byte),
+                                                      _mm512_movepi8_mask(code), high, byte);
+        const __m512i bit = _mm512_shuffle_epi8(bits, _mm512_and_si512(code, _mm512_set1_epi8(7)));
+        const __mmask64 here = _mm512_cmpeq_epi8_mask(old, _mm512_set1_epi8((char)slot));
+        const __mmask64 moves = _mm512_mask_test_epi8_mask(here, word, bit);
+        _mm512_storeu_si512(slots + row, _mm512_mask_set1_epi8(old, moves, (char)target));
+    }
+#elif VECTOR_BYTES == 32
+    const __m256i low = _mm256_broadcastsi128_si256(load_pair(set));
+    const __m256i high = _mm256_broadcastsi128_si256(load_pair(set + 16));
+    const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201u);
+    for (; row + 32 <= count; row += 32) {
+        const __m256i code = _mm256_loadu_si256((const __m256i *)(codes + row));
+        const __m256i old = _mm256_loadu_si256((const __m256i *)(slots + row));
+        const __m256i byte = _mm256_and_si256(_mm256_srli_epi16(code, 3), _mm256_set1_epi8(15));
+        const __m256i word = _mm256_blendv_epi8(_mm256_shuffle_epi8(low, byte),
+                                                _mm256_shuffle_epi8(high, byte), code);
+        const __m256i bit = _mm256_shuffle_epi8(bits, _mm256_and_si256(code, _mm256_set1_epi8(7)));
+        const __m256i here = _mm256_cmpeq_epi8(old, _mm256_set1_epi8((char)slot));
+        const __m256i in_set = _mm256_cmpeq_epi8(_mm256_and_si256(word, bit), bit);
+        _mm256_storeu_si256((__m256i *)(slots + row),
+                            _mm256_blendv_epi8(old, _mm256_set1_epi8((char)target),
+                                               _mm256_and_si256(here, in_set)));
+    }
+#endif
+    return row;
+}
+
+#if VECTOR_BYTES == 32
+/* The positions of the set bits of a byte, one to a 32-bit lane. */
+static inline __m256i positions_of_bits(unsigned mask) {
+    const __m128i one_per_byte = _mm_cvtsi64_si128((long long)_pext_u64(
+        0x0706050403020100u, _pdep_u64(mask, 0x0101010101010101u) * 0xff));
+    return _mm256_cvtepu8_epi32(one_per_byte);
+}
+static __m256i position_table[256];
+static inline void prepare_kernels(void) {
+    for (unsigned mask = 0; mask < 256; mask++) position_table[mask] = positions_of_bits(mask);
+}
+#else
+#define prepare_kernels() ((void)0)
+#endif
+
+/* Append `index << 24 | row` for each row whose index is below `limit`, with rows numbered from
+   `first_row`. Handles whole vectors only, returns how many rows that was, and moves `*list` on.
+   It never writes further past the list's start than it has read rows. */
+static inline ptrdiff_t list_vectors(const uint8_t *indices, ptrdiff_t count, uint32_t first_row,
+                                     uint32_t limit, uint32_t **list) {
+    ptrdiff_t row = 0;
+    uint32_t *end = *list;
+#if VECTOR_BYTES == 64
+    __m512i rows = _mm512_add_epi32(_mm512_set1_epi32((int)first_row), _mm512_setr_epi32(
+        0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+    for (; row + 16 <= count; row += 16) {
+        const __m512i index = _mm512_cvtepu8_epi32(load_pair(indices + row));
+        const __mmask16 listed = _mm512_cmplt_epu32_mask(index, _mm512_set1_epi32((int)limit));
+        const __m512i entry = _mm512_or_si512(_mm512_slli_epi32(index, 24), rows);
+        _mm512_storeu_si512(end, _mm512_maskz_compress_epi32(listed, entry));
+        end += _mm_popcnt_u32(listed);
+        rows = _mm512_add_epi32(rows, _mm512_set1_epi32(16));
+    }
+#elif VECTOR_BYTES == 32
+    __m256i rows = _mm256_add_epi32(_mm256_set1_epi32((int)first_row),
+                                    _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
+    for (; row + 8 <= count; row += 8) {
+        const __m256i index = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(indices + row)));
+        const __m256i below = _mm256_cmpgt_epi32(_mm256_set1_epi32((int)limit), index);
+        const unsigned listed = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(below));
+        const __m256i entry = _mm256_or_si256(_mm256_slli_epi32(index, 24), rows);
+        _mm256_storeu_si256((__m256i *)end,
+                            _mm256_permutevar8x32_epi32(entry, position_table[listed]));
+        end += _mm_popcnt_u32(listed);
+        rows = _mm256_add_epi32(rows, _mm256_set1_epi32(8));
+    }
+#endif
+    *list = end;
+    return row;
+}
