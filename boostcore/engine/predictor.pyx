@@ -1,94 +1,100 @@
-"""Route rows through trees."""
+"""Route rows through trees, by whichever path is quickest for the work at hand.
+
+| Work                            | Path                                | Module           |
+|---------------------------------|-------------------------------------|------------------|
+| A few rows, or a very wide model | each row walks all trees abreast   | `predict_rows`   |
+| A few trees                     | 256 rows walk each tree abreast     | `predict_blocks` |
+| The rest                        | crowns, and a walk below large ones | `predict_blocks` |
+
+All paths add the same leaf values in the same order, so the choice never shows in the result.
+"""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t
 
 from boostcore.engine.arrays cimport address
-from boostcore.engine.matrix cimport (
-    Matrix,
-    MatrixView,
-    absent_value,
-    dense_column,
-    is_sparse,
-    read_value,
-)
-from boostcore.engine.node cimport Node
+from boostcore.engine.matrix cimport Matrix, MatrixView
+from boostcore.engine.predict_blocks cimport block_bytes, make_crowns, predict_by_blocks
+from boostcore.engine.predict_crowns cimport Crowns
+from boostcore.engine.predict_rows cimport predict_by_rows
+from boostcore.engine.predict_steps cimport Results, Steps
 
 import numpy as np
 
 cnp.import_array()
 
-
-cdef double cell(const MatrixView* matrix, Py_ssize_t row, int feature) noexcept nogil:
-    cdef Py_ssize_t entry
-    if not is_sparse(matrix):
-        return read_value(dense_column(matrix, feature), row, matrix.missing)
-    for entry in range(matrix.starts[row], matrix.starts[row + 1]):
-        if matrix.indices[entry] == feature:
-            return read_value(matrix.values, entry, matrix.missing)
-    return absent_value(matrix)
+cdef enum:
+    MIN_BLOCK_ROWS = 32  # a crown costs the same for one row as for a full block
+    MIN_CROWN_STEPS_PER_SOURCE = 2  # with fewer, ranking a row's values costs more than it saves
+    MAX_BLOCK_BYTES = 16 << 20
+    STEPS_PER_THREAD = 100000  # enough work to pay for waking a thread
 
 
 cdef class Predictor:
-    """Trees made ready to score rows."""
+    """Trees made ready to score rows. Any number of threads may share it.
 
-    cdef object trees
-    cdef const Node* nodes
-    cdef const double* values
-    cdef const int64_t* starts
-    cdef const int32_t* outputs
-    cdef const int32_t* categories
-    cdef Py_ssize_t n_trees, n_outputs, width
+    Parameters
+    ----------
+    trees : Trees
+        Their structure is trusted.
+    n_outputs : int
+        The number of scores of a row.
+    category_counts : ndarray of int32
+        Each feature's number of levels, 0 for a numeric one.
+    """
 
-    def __init__(self, trees, n_outputs, category_counts):
-        self.trees, self.n_outputs = trees, n_outputs
-        self.n_trees, self.width = len(trees), trees.leaf_width
-        self.nodes = <const Node*> address(trees.nodes, cnp.NPY_VOID, len(trees.nodes))
-        self.values = <const double*> address(trees.values, cnp.NPY_FLOAT64, trees.values.size)
-        self.starts = <const int64_t*> address(trees.starts, cnp.NPY_INT64, self.n_trees + 1)
-        self.outputs = <const int32_t*> address(trees.outputs, cnp.NPY_INT32, self.n_trees)
-        self.categories = <const int32_t*> address(
-            trees.categories, cnp.NPY_INT32, len(trees.categories)
-        )
+    cdef Steps steps
+    cdef Crowns crowns  # built for the first large batch, under the GIL, and never changed
+    cdef Py_ssize_t n_features, n_outputs
 
-    cdef int leaf(self, const MatrixView* matrix, Py_ssize_t row, Py_ssize_t tree) noexcept:
-        cdef const Node* node
-        cdef int number = 0, i
-        cdef bint left
-        cdef double value
-        while True:
-            node = self.nodes + self.starts[tree] + number
-            if node.feature < 0:
-                return number
-            value = cell(matrix, row, node.feature)
-            left = node.missing_goes_left if value != value else value <= node.threshold
-            if node.category_count and value == value:
-                left = False
-                for i in range(node.category_count):
-                    left |= self.categories[node.category_start + i] == value
-            number = node.left + (not left)
+    def __cinit__(self, trees not None, Py_ssize_t n_outputs, category_counts not None):
+        cdef Py_ssize_t tree
+        self.steps = Steps(trees, category_counts)
+        self.n_features, self.n_outputs = len(category_counts), n_outputs
+        for tree in range(self.steps.table.n_trees):
+            if not 0 <= self.steps.table.outputs[tree] <= n_outputs - self.steps.table.leaf_width:
+                raise ValueError(f"tree {tree} does not fit in {n_outputs} outputs")
 
-    def add_scores(self, Matrix matrix, scores, int threads):
-        """Add each row's leaf values to its scores."""
-        cdef Py_ssize_t row, tree, i, node
-        cdef double* out = <double*> address(
+    def add_scores(self, Matrix matrix not None, cnp.ndarray scores not None, int threads):
+        """Add each row's leaf values to `scores`, C-contiguous float64 of rows by outputs."""
+        cdef Results results = Results(NULL, self.n_outputs, NULL)
+        if not cnp.PyArray_ISCARRAY(scores):
+            raise ValueError("the scores must be contiguous and writable")
+        results.scores = <double*> address(
             scores, cnp.NPY_FLOAT64, matrix.view.n_rows * self.n_outputs
         )
-        matrix = matrix.by_rows()
-        for row in range(matrix.view.n_rows):
-            for tree in range(self.n_trees):
-                node = self.starts[tree] + self.leaf(&matrix.view, row, tree)
-                for i in range(self.width):
-                    out[self.outputs[tree] + i] += self.values[node * self.width + i]
-            out += self.n_outputs
+        self.predict(matrix.by_rows(), &results, threads)
 
-    def leaves(self, Matrix matrix, int threads):
-        """Return the node that each row reaches in each tree."""
-        cdef Py_ssize_t row, tree
-        result = np.empty((matrix.view.n_rows, self.n_trees), np.int32)
-        cdef int32_t* out = <int32_t*> address(result, cnp.NPY_INT32, result.size)
-        matrix = matrix.by_rows()
-        for row in range(matrix.view.n_rows):
-            for tree in range(self.n_trees):
-                out[row * self.n_trees + tree] = self.leaf(&matrix.view, row, tree)
-        return result
+    def leaves(self, Matrix matrix not None, int threads):
+        """Return the node, counted within its tree, that each row reaches in each tree."""
+        cdef Results results = Results(NULL, self.n_outputs, NULL)
+        leaves = np.empty((matrix.view.n_rows, self.steps.table.n_trees), np.int32)
+        results.leaves = <int32_t*> address(leaves, cnp.NPY_INT32, leaves.size)
+        self.predict(matrix.by_rows(), &results, threads)
+        return leaves
+
+    cdef int predict(self, Matrix matrix, const Results* results, int threads) except -1:
+        cdef const MatrixView* view = &matrix.view
+        cdef Steps steps = self.steps
+        cdef Crowns crowns
+        if view.n_features != self.n_features:
+            raise ValueError(f"the trees need {self.n_features} features, not {view.n_features}")
+        if view.n_rows == 0 or steps.table.n_trees == 0:
+            return 0
+        cdef double row_steps = steps.total_depth + steps.table.n_trees + steps.table.n_sources
+        threads = <int> min(<double> threads, 1 + view.n_rows * row_steps / STEPS_PER_THREAD)
+
+        if view.n_rows >= MIN_BLOCK_ROWS:
+            crowns = self.useful_crowns()
+            if block_bytes(steps, crowns) <= MAX_BLOCK_BYTES:
+                return predict_by_blocks(steps, crowns, view, results, threads)
+        return predict_by_rows(steps, view, results, threads)
+
+    cdef Crowns useful_crowns(self):
+        """The crowns, or None if the trees are too few to gain from them."""
+        cdef Steps steps = self.steps
+        if self.crowns is None and (
+            steps.total_depth >= MIN_CROWN_STEPS_PER_SOURCE * steps.table.n_sources
+        ):
+            self.crowns = make_crowns(steps)
+        return self.crowns

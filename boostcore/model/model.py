@@ -49,7 +49,8 @@ class Model:
         n_outputs = len(base_score)
         if n_outputs == 0:
             raise ValueError("a model needs at least one output")
-        trees = validation.checked_trees(trees, n_outputs, schema.category_counts)
+        counts = schema.category_counts
+        trees = validation.checked_trees(trees, n_outputs, counts)
         validation.check_settings(link, objective, trees_per_round, len(trees))
         if classes is not None:
             classes = validation.checked_classes(classes, link, n_outputs)
@@ -57,7 +58,6 @@ class Model:
             tree_weights = validation.checked_tree_weights(tree_weights, trees, n_outputs)
         self._linear = None
         if coefficients is not None:
-            counts = schema.category_counts
             n_terms = len(counts) + int(counts.sum(dtype=np.int64)) - int(np.count_nonzero(counts))
             coefficients = validation.checked_array(
                 "coefficients", coefficients, np.float64, (n_terms, n_outputs)
@@ -65,6 +65,7 @@ class Model:
             self._linear = LinearPredictor(coefficients, counts)
 
         self._schema = schema
+        self._category_counts = counts
         self._trees = trees
         self._base_score = base_score
         self._link = link
@@ -85,8 +86,7 @@ class Model:
     @property
     def feature_names(self) -> tuple[Any, ...] | None:
         """The names of the features, or None if the training data had none."""
-        names = self._schema.names
-        return None if names is None else tuple(names)
+        return self._schema.names
 
     @property
     def n_outputs(self) -> int:
@@ -312,4 +312,4 @@ class Model:
         return cached[1]
 
     def _new_predictor(self, trees: Trees) -> Predictor:
-        return Predictor(trees, self.n_outputs, self._schema.category_counts)
+        return Predictor(trees, self.n_outputs, self._category_counts)
