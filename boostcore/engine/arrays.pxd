@@ -13,5 +13,5 @@ cdef inline void* address(cnp.ndarray array, int dtype, Py_ssize_t size) except?
         and cnp.PyArray_ISCARRAY_RO(array)
         and cnp.PyArray_SIZE(array) == size
     ):
-        raise ValueError(f"the engine needs a contiguous array of {size} items of type {dtype}")
+        raise ValueError("the engine was given an array of the wrong size, type or layout")
     return cnp.PyArray_DATA(array)

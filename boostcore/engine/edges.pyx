@@ -166,7 +166,7 @@ cdef Py_ssize_t merge_equal(Keyed* items, Py_ssize_t count) noexcept nogil:
 
 
 cdef inline double edge_before(const Job* job, const Keyed* item) noexcept nogil:
-    cdef double low = value_of(item[-1].key), high = value_of(item.key)
+    cdef double low = value_of((item - 1).key), high = value_of(item.key)
     return just_below(low, high) if job.like_xgboost else midway(low, high)
 
 

@@ -29,7 +29,7 @@ cdef inline size_t class_bytes(size_t size_class) noexcept nogil:
 cdef inline void drain(Pool* pool) noexcept nogil:
     """Free the histograms that are not in use."""
     cdef Header* header
-    cdef size_t size_class
+    cdef int size_class
     for size_class in range(SIZE_CLASSES):
         while pool.idle[size_class] != NULL:
             header = pool.idle[size_class]

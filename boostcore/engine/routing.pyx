@@ -71,7 +71,7 @@ cdef void fill_set(
 ) noexcept nogil:
     """Mark the codes that go right."""
     cdef const uint16_t* listed = split_categories(split, &router.growth.rule)
-    cdef uint8_t bins[BYTE_CODES // 8]
+    cdef uint8_t bins[BYTE_CODES >> 3]
     cdef Py_ssize_t i, code
     memset(set, 255, set_bytes(feature))
     for i in range(split.category_count if feature.categorical else split.bin + 1):
