@@ -48,6 +48,7 @@ cdef class Grower:
             settings.min_gain,
         )
         growth.max_depth = min(settings.max_depth or INT32_MAX, INT32_MAX)
+        growth.node_candidates = settings.node_candidates
         growth.statistics.n_rows = blocks.n_rows
         growth.rule.criterion = <Criterion> <int> CRITERIA.index(settings.criterion)
         growth.rule.like_xgboost = settings.convention == "xgboost"

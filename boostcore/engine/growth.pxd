@@ -41,6 +41,7 @@ cdef struct Growth:
     Rule rule
     FeatureSampler sampler
     int max_depth
+    int node_candidates
     Slots slots
     Buffer slot_nodes  # int32 per slot
     Py_ssize_t n_nodes

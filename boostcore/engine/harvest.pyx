@@ -11,7 +11,7 @@ from boostcore.engine.gain cimport Penalty, gain_exponent, in_cell_units, newton
 from boostcore.engine.growth cimport NONE, Bud, Growth, bud, split_of, total_of
 from boostcore.engine.node cimport Node
 from boostcore.engine.slots cimport Slot
-from boostcore.engine.splits cimport Split, split_categories
+from boostcore.engine.splits cimport Split, sort_categories, split_categories
 from boostcore.engine.statistics cimport sum_by_slot
 from boostcore.engine.threads cimport NOT_FINITE, Range, count_parts, fail, part_range, run_tasks
 
@@ -81,10 +81,10 @@ cdef const int64_t* precise_totals(Growth* growth, int64_t* totals) noexcept nog
 
 cdef void write_split(Grower grower, Py_ssize_t node, Node* record, Harvest* tree) noexcept nogil:
     cdef const Growth* growth = &grower.growth
-    cdef const Split* split = split_of(growth, node)
+    cdef Split* split = split_of(growth, node)
     cdef const uint16_t* listed = split_categories(split, &growth.rule)
     cdef int32_t* codes = <int32_t*> tree.categories.data + tree.n_categories
-    cdef Py_ssize_t i, place
+    cdef Py_ssize_t i
     record.feature = split.feature
     record.gain = real_gain(growth, node)
     record.left = bud(growth, bud(growth, node).left).number
@@ -95,12 +95,9 @@ cdef void write_split(Grower grower, Py_ssize_t node, Node* record, Harvest* tre
     record.category_start = tree.n_categories
     record.category_count = split.category_count
     tree.n_categories += split.category_count
+    sort_categories(split, &growth.rule)
     for i in range(split.category_count):
-        place = i
-        while place and codes[place - 1] > listed[i]:
-            codes[place] = codes[place - 1]
-            place -= 1
-        codes[place] = listed[i]
+        codes[i] = listed[i]
 
 
 cdef bint harvest_tree(Grower grower, const Finish* finish, Harvest* tree) noexcept nogil:

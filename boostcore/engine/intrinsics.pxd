@@ -18,3 +18,7 @@ cdef extern from "kernels.h" nogil:
     ptrdiff_t list_vectors(
         const uint8_t* indices, ptrdiff_t count, uint32_t first_row, uint32_t limit, uint32_t** list
     )
+    ptrdiff_t divide_vectors(
+        const uint32_t* entries, const uint8_t* sides, ptrdiff_t count, uint32_t** ends,
+        uint32_t* changed
+    )

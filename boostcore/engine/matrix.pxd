@@ -70,3 +70,22 @@ cdef inline void read_values(
     if missing == missing:
         for i in range(count):
             values[i] = NAN if values[i] == missing else values[i]
+
+
+cdef inline double value_at(
+    const MatrixView* matrix, Py_ssize_t row, Py_ssize_t feature
+) noexcept nogil:
+    """One cell of a matrix that is dense or sparse by columns."""
+    cdef Py_ssize_t low, high, middle
+    if not is_sparse(matrix):
+        return read_value(dense_column(matrix, feature), row, matrix.missing)
+    low, high = matrix.starts[feature], matrix.starts[feature + 1]
+    while low < high:
+        middle = (low + high) >> 1
+        if matrix.indices[middle] == row:
+            return read_value(matrix.values, middle, matrix.missing)
+        if matrix.indices[middle] < row:
+            low = middle + 1
+        else:
+            high = middle
+    return absent_value(matrix)

@@ -47,6 +47,9 @@ class TreeSettings:
         A feature with fewer categories splits off one at a time.
     max_split_categories : int
         A split lists fewer categories than this.
+    node_candidates : int
+        On sorted blocks, the number of weighted quantiles at which each node tries a feature.
+        0 tries every threshold.
     narrow_cells : bool
         Whether 32-bit sums may choose the splits where the data allow it.
     histogram_bytes : int
@@ -75,5 +78,6 @@ class TreeSettings:
     shuffle_ties: bool = False
     one_hot_below: int = 4
     max_split_categories: int = 64
+    node_candidates: int = 0
     narrow_cells: bool = True
     histogram_bytes: int = 1 << 28

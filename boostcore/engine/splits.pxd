@@ -18,8 +18,8 @@ cdef struct Split:
     int32_t feature
     int32_t place  # the feature's turn in the node's draw; the earlier one wins a tie
     int32_t tier  # 0, or the place of a feature that counts only if no earlier one can split
-    int32_t bin  # the last bin that goes left
-    int32_t next_bin  # the first bin that goes right
+    int32_t bin  # the last bin that goes left; in sorted blocks, a row of the last value that does
+    int32_t next_bin  # in sorted blocks, a row of the first value that goes right
     int32_t category_count
     bint saw_missing
     bint missing_goes_left
@@ -43,6 +43,19 @@ cdef inline int64_t* left_cell(const Split* split) noexcept nogil:
 
 cdef inline uint16_t* split_categories(const Split* split, const Rule* rule) noexcept nogil:
     return <uint16_t*> (left_cell(split) + rule.format.words)
+
+
+cdef inline void sort_categories(Split* split, const Rule* rule) noexcept nogil:
+    cdef uint16_t* codes = split_categories(split, rule)
+    cdef uint16_t code
+    cdef Py_ssize_t i, place
+    for i in range(1, split.category_count):
+        code = codes[i]
+        place = i
+        while place and codes[place - 1] > code:
+            codes[place] = codes[place - 1]
+            place -= 1
+        codes[place] = code
 
 
 cdef inline Py_ssize_t split_bytes(const Rule* rule) noexcept nogil:

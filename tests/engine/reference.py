@@ -9,6 +9,7 @@ from boostcore.engine.binned import BinnedBlocks
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.edges import find_edges
 from boostcore.engine.matrix import Matrix
+from boostcore.engine.sorted_blocks import SortedBlocks
 
 
 def step(gradients, hessians, settings):
@@ -102,6 +103,12 @@ def binned(X, counts=None, threads=1, max_bin=256, convention="xgboost", missing
     counts = np.zeros(matrix.n_features, np.int32) if counts is None else np.int32(counts)
     edges = find_edges(matrix, None, counts, max_bin, convention, threads)
     return BinnedBlocks(matrix, *edges, counts, threads)
+
+
+def presorted(X, counts=None, threads=1, missing=np.nan):
+    matrix = Matrix(X, missing)
+    counts = np.zeros(matrix.n_features, np.int32) if counts is None else np.int32(counts)
+    return SortedBlocks(matrix, counts, threads)
 
 
 def grow(blocks, gradients, hessians, settings, threads=1, **options):

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.settings import TreeSettings
-from tests.engine.reference import binned, brute_force, gains_of, grow, walk
+from tests.engine.reference import binned, brute_force, gains_of, grow, presorted, walk
 
-BLOCKS = [binned]
+BLOCKS = [binned, presorted]
 
 
 def small_table(seed, n_rows, n_features=4, missing_share=0.0, zero_share=0.0):

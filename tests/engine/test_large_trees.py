@@ -13,7 +13,7 @@ import scipy.sparse
 
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.settings import TreeSettings
-from tests.engine.reference import binned, bytes_of, grow, walk
+from tests.engine.reference import binned, bytes_of, grow, presorted, walk
 
 N_ROWS = 40_000
 BASE = TreeSettings(l2=1.0, min_gain=1e-6, min_child_hessian=1.0, max_depth=6)
@@ -44,16 +44,17 @@ def mixed_table():
     return X, counts, gradients, rng.uniform(0.5, 1, N_ROWS), rng.random(N_ROWS) < 0.7
 
 
-def grown(variant, threads=1, sparse=False, **changes):
+def grown(variant, threads=1, sparse=False, blocks=binned, **changes):
     X, counts, gradients, hessians, active = mixed_table()
-    blocks = binned(scipy.sparse.csr_array(X) if sparse else X, counts, threads)
+    blocks = blocks(scipy.sparse.csr_array(X) if sparse else X, counts, threads)
     chosen = replace(VARIANTS[variant], **changes)
     active = active if variant == "sampled" else None
     return grow(blocks, gradients, hessians, chosen, threads, key=7, active=active)
 
 
 def digest():
-    return hashlib.sha256(b"".join(bytes_of(grown(name, 2)[0]) for name in VARIANTS)).hexdigest()
+    trees = [grown(name, 2, blocks=kind)[0] for name in VARIANTS for kind in (binned, presorted)]
+    return hashlib.sha256(b"".join(map(bytes_of, trees))).hexdigest()
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

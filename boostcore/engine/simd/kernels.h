@@ -150,3 +150,59 @@ static inline ptrdiff_t list_vectors(const uint8_t *indices, ptrdiff_t count, ui
     *list = end;
     return row;
 }
+
+/* Which entries of one side follow a change of value. An addition carries each bit of the other
+   side's entries on to this side's next one, or out into `*pending`. */
+static inline unsigned carry_changes(unsigned changes, unsigned side, int lanes, uint32_t *pending) {
+    const unsigned others = side ^ ((1u << lanes) - 1), sum = (changes & others) + others + *pending;
+    *pending = sum >> lanes;
+    return sum & side;
+}
+
+/* Append each sorted entry to `ends[side]`, with its lowest bit set if any entry since that side's
+   last had it. Handles whole vectors only, and returns how many entries that was. It never writes
+   further past an end's start than it has read entries. */
+static inline ptrdiff_t divide_vectors(const uint32_t *entries, const uint8_t *sides, ptrdiff_t count,
+                                       uint32_t **ends, uint32_t *changed) {
+    ptrdiff_t done = 0;
+    uint32_t *first = ends[0], *second = ends[1], pending[2] = {changed[0], changed[1]};
+#if VECTOR_BYTES == 64
+    const __m512i one = _mm512_set1_epi32(1);
+    for (; done + 16 <= count; done += 16) {
+        __m512i entry = _mm512_loadu_si512(entries + done);
+        const unsigned side = (unsigned)_mm_movemask_epi8(_mm_slli_epi16(load_pair(sides + done), 7));
+        const unsigned changes = _mm512_test_epi32_mask(entry, one), size = _mm_popcnt_u32(side);
+        const unsigned carried = carry_changes(changes, side ^ 0xffff, 16, pending) |
+                                 carry_changes(changes, side, 16, pending + 1);
+        entry = _mm512_mask_or_epi32(entry, (__mmask16)carried, entry, one);
+        _mm512_storeu_si512(first, _mm512_maskz_compress_epi32((__mmask16)~side, entry));
+        _mm512_storeu_si512(second, _mm512_maskz_compress_epi32((__mmask16)side, entry));
+        first += 16 - size;
+        second += size;
+    }
+#elif VECTOR_BYTES == 32
+    const __m256i one = _mm256_set1_epi32(1), lane = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
+    for (; done + 8 <= count; done += 8) {
+        __m256i entry = _mm256_loadu_si256((const __m256i *)(entries + done));
+        const __m128i bytes = _mm_loadl_epi64((const __m128i *)(sides + done));
+        const unsigned side = (unsigned)_mm_movemask_epi8(_mm_slli_epi16(bytes, 7));
+        const unsigned changes = _mm256_movemask_ps(_mm256_castsi256_ps(_mm256_slli_epi32(entry, 31)));
+        const unsigned size = _mm_popcnt_u32(side);
+        const unsigned carried = carry_changes(changes, side ^ 0xff, 8, pending) |
+                                 carry_changes(changes, side, 8, pending + 1);
+        entry = _mm256_or_si256(
+            entry, _mm256_and_si256(_mm256_srlv_epi32(_mm256_set1_epi32((int)carried), lane), one));
+        _mm256_storeu_si256((__m256i *)first,
+                            _mm256_permutevar8x32_epi32(entry, position_table[side ^ 0xff]));
+        _mm256_storeu_si256((__m256i *)second,
+                            _mm256_permutevar8x32_epi32(entry, position_table[side]));
+        first += 8 - size;
+        second += size;
+    }
+#endif
+    ends[0] = first;
+    ends[1] = second;
+    changed[0] = pending[0];
+    changed[1] = pending[1];
+    return done;
+}

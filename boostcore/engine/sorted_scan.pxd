@@ -1,0 +1,18 @@
+from libc.stdint cimport int32_t, int64_t, uint32_t
+
+from boostcore.engine.sorted_layout cimport Run, SortedLayout
+from boostcore.engine.splits cimport Search
+
+
+# What scanning needs besides the search, for one thread.
+cdef struct RunScanner:
+    const SortedLayout* layout
+    const int64_t* row_cells
+    int64_t* scratch
+    int32_t node_candidates  # 0: every threshold
+
+
+cdef size_t run_scratch_bytes(const SortedLayout* layout, Py_ssize_t words) noexcept nogil
+cdef bint search_run(
+    const RunScanner* scanner, Search* search, const Run* run, const uint32_t* entries
+) noexcept nogil

@@ -1,0 +1,65 @@
+"""The exact finder on larger tables, against the histogram finder and against itself."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import scipy.sparse
+
+from boostcore.engine.settings import TreeSettings
+from tests.engine.reference import binned, bytes_of, gains_of, grow, presorted, walk
+from tests.engine.test_large_trees import VARIANTS, grown, mixed_table
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_exact_trees_equal_histogram_trees_where_the_values_fit_in_the_bins(variant):
+    X, counts, gradients, hessians, active = mixed_table()
+    X = np.round(X * 8) / 8
+    chosen = replace(VARIANTS[variant], convention="scikit-learn", narrow_cells=False)
+    active = active if variant == "sampled" else np.ones(len(X), bool)
+    (exact, scores), (expected, expected_scores) = (
+        grow(make_blocks(X, counts), gradients, hessians, chosen, 2, key=3, active=active)
+        for make_blocks in (presorted, binned)
+    )
+    np.testing.assert_array_equal(gains_of(exact), gains_of(expected))
+    np.testing.assert_array_equal(scores[:, active], expected_scores[:, active])
+    np.testing.assert_array_equal(exact.values[walk(exact, X)].T, scores)
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_threads_do_not_change_a_byte(variant):
+    results = {bytes_of(grown(variant, threads, blocks=presorted)[0]) for threads in (1, 2, 3, 8)}
+    assert len(results) == 1
+
+
+@pytest.mark.parametrize("missing", [np.nan, 0.0])
+def test_sparse_and_dense_input_give_one_tree(missing):
+    X, _, gradients, hessians, active = mixed_table()
+    (dense, scores), (sparse, sparse_scores) = (
+        grow(presorted(source, missing=missing), gradients, hessians, VARIANTS["deep"], active=active)
+        for source in (X, scipy.sparse.csc_array(X))
+    )
+    assert bytes_of(sparse) == bytes_of(dense)
+    np.testing.assert_array_equal(sparse_scores, scores)
+
+
+def test_thresholds_lie_midway_between_the_neighbours_in_the_node():
+    X = np.array([[0, 1], [0, 5], [1, 2], [1, 4.0]])
+    chosen = TreeSettings(convention="scikit-learn")
+    trees, _ = grow(presorted(X), np.array([0, 1, 10, 10.0]), None, chosen)
+    assert trees.nodes["threshold"][:2].tolist() == [0.5, 3.0]
+
+
+@pytest.mark.parametrize("candidates", [4, 32])
+def test_local_candidates_are_the_weighted_quantiles_of_each_node(candidates):
+    rng = np.random.default_rng(0)
+    X, hessians = rng.normal(size=(5000, 1)), rng.exponential(size=5000)
+    gradients = np.sin(4 * X[:, 0]) * hessians
+    trees, _ = grow(
+        presorted(X), gradients, hessians, TreeSettings(max_depth=3, node_candidates=candidates)
+    )
+    splits = trees.nodes[trees.nodes["feature"] >= 0]
+    shares = trees.nodes["cover"][splits["left"]] / splits["cover"] * candidates
+    one_row = hessians.max() / splits["cover"] * candidates
+    assert len(splits) >= 6
+    assert np.all(shares % 1 <= one_row)
