@@ -1,3 +1,37 @@
 """Fast gradient boosting that gives the same bits on any thread count."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from boostcore.boosting.training import train
+    from boostcore.data.dataset import Dataset
+    from boostcore.estimators.xgb import XGBClassifier, XGBRegressor
+    from boostcore.model.model import Model
+    from boostcore.model.storage import load
+
 __version__ = "0.1.0"
+__all__ = ["Dataset", "Model", "XGBClassifier", "XGBRegressor", "load", "train"]
+
+# Each name is imported on first use, so a process that only predicts never loads scikit-learn.
+_HOMES = {
+    "Dataset": "data.dataset",
+    "Model": "model.model",
+    "XGBClassifier": "estimators.xgb",
+    "XGBRegressor": "estimators.xgb",
+    "load": "model.storage",
+    "train": "boosting.training",
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Any:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'boostcore' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"boostcore.{_HOMES[name]}"), name)
+        return value
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

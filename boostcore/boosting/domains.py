@@ -1,0 +1,175 @@
+"""The sets of values that a parameter can take. Each both checks a value and describes itself."""
+
+import difflib
+import math
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from boostcore.data.values import show
+
+LARGEST_COUNT = 2**31 - 1
+
+
+def suggest(word: str, known: Iterable[str]) -> str:
+    """Return a sentence, after a space, that proposes the closest known word; or nothing."""
+    closest = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.7)
+    return f" Did you mean {closest[0]!r}?" if closest else ""
+
+
+class Domain(ABC):
+    """A set of values. ``str`` describes it."""
+
+    @abstractmethod
+    def read(self, name: str, value: Any) -> Any:
+        """Return the value in its plain Python form, or raise TypeError or ValueError."""
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    def _fault(self, name: str, value: Any) -> str:
+        return f"{name} is {show(value)}; it must be {self}."
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, numbers.Real) and not isinstance(value, bool)
+
+
+@dataclass(frozen=True)
+class Integer(Domain):
+    """Whole numbers between two inclusive bounds. Tuners often pass them as floats."""
+
+    least: int = -LARGEST_COUNT
+    most: int = LARGEST_COUNT
+
+    def read(self, name: str, value: Any) -> int:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        if value > self.most:
+            raise ValueError(f"{name} is {show(value)}; it must be at most {self.most:,}.")
+        if not value >= self.least or value != int(value):
+            raise ValueError(self._fault(name, value))
+        return int(value)
+
+    def __str__(self) -> str:
+        if self.most < LARGEST_COUNT:
+            return f"an integer from {self.least} to {self.most:,}"
+        return "an integer" if self.least == -LARGEST_COUNT else f"an integer >= {self.least}"
+
+
+class NonNegative(Domain):
+    """Finite numbers from 0 up."""
+
+    def read(self, name: str, value: Any) -> float:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        if not 0 <= value < math.inf:
+            raise ValueError(self._fault(name, value))
+        return float(value)
+
+    def __str__(self) -> str:
+        return "a finite number >= 0"
+
+
+class Share(Domain):
+    """A part of a whole that is not empty."""
+
+    def read(self, name: str, value: Any) -> float:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        if not 0 < value <= 1:
+            raise ValueError(self._fault(name, value))
+        return float(value)
+
+    def __str__(self) -> str:
+        return "a number in (0, 1]"
+
+
+class AnyNumber(Domain):
+    """Any float, NaN included."""
+
+    def read(self, name: str, value: Any) -> float:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        return float(value)
+
+    def __str__(self) -> str:
+        return "a number or NaN"
+
+
+class Numbers(Domain):
+    """One finite number or several, read as a tuple."""
+
+    def read(self, name: str, value: Any) -> tuple[float, ...]:
+        entries = value.ravel().tolist() if isinstance(value, np.ndarray) else value
+        entries = entries if isinstance(entries, list | tuple) else [entries]
+        if not all(map(_is_number, entries)):
+            raise TypeError(self._fault(name, value))
+        if not entries or not all(map(math.isfinite, entries)):
+            raise ValueError(self._fault(name, value))
+        return tuple(map(float, entries))
+
+    def __str__(self) -> str:
+        return "a finite number or a list of them"
+
+
+class Flag(Domain):
+    """True or False."""
+
+    def read(self, name: str, value: Any) -> bool:
+        if not isinstance(value, numbers.Integral | np.bool_) or value not in (0, 1):
+            raise TypeError(self._fault(name, value))
+        return bool(value)
+
+    def __str__(self) -> str:
+        return "True or False"
+
+
+class Choice(Domain):
+    """One of a few words."""
+
+    def __init__(self, *words: str) -> None:
+        self.words = words
+
+    def read(self, name: str, value: Any) -> str:
+        if not isinstance(value, str):
+            raise TypeError(self._fault(name, value))
+        if value not in self.words:
+            raise ValueError(self._fault(name, value) + suggest(value, self.words))
+        return str(value)
+
+    def __str__(self) -> str:
+        return "one of " + ", ".join(map(repr, self.words))
+
+
+class Words(Domain):
+    """One string or several, read as a tuple."""
+
+    def read(self, name: str, value: Any) -> tuple[str, ...]:
+        entries = [value] if isinstance(value, str) else value
+        if not isinstance(entries, list | tuple | np.ndarray):
+            raise TypeError(self._fault(name, value))
+        if not all(isinstance(entry, str) for entry in entries):
+            raise TypeError(self._fault(name, value))
+        return tuple(map(str, entries))
+
+    def __str__(self) -> str:
+        return "a string or a list of strings"
+
+
+class Seed(Domain):
+    """A source of randomness, read as the 64-bit key from which all of a fit's draws derive."""
+
+    def read(self, name: str, value: Any) -> int:
+        if isinstance(value, np.random.RandomState | np.random.Generator):
+            return int.from_bytes(value.bytes(8), "little")
+        if not isinstance(value, numbers.Integral):
+            raise TypeError(self._fault(name, value))
+        return int(value) % 2**64
+
+    def __str__(self) -> str:
+        return "an integer, a RandomState or a Generator"

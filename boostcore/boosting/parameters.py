@@ -1,0 +1,164 @@
+"""The parameters of second-order boosting, under XGBoost's names and with its defaults."""
+
+import math
+
+from boostcore.boosting.declarations import Parameter
+from boostcore.boosting.domains import (
+    AnyNumber,
+    Choice,
+    Flag,
+    Integer,
+    NonNegative,
+    Numbers,
+    Seed,
+    Share,
+    Words,
+)
+from boostcore.data.limits import MAX_CLASSES, MAX_LEVELS
+from boostcore.model.model import IMPORTANCE_KINDS
+from boostcore.objectives.catalogue import OBJECTIVES
+
+OBJECTIVE = Parameter(
+    "objective", Choice(*OBJECTIVES), "reg:squarederror", "The loss that training minimises."
+)
+NUM_CLASS = Parameter(
+    "num_class",
+    Integer(0, MAX_CLASSES),
+    None,
+    "The number of classes of a multi: objective; by default, the number of distinct labels.",
+)
+
+LEARNING = (
+    Parameter(
+        "learning_rate", NonNegative(), 0.3, "The factor on each tree's leaf values.", ("eta",)
+    ),
+    Parameter(
+        "base_score",
+        Numbers(),
+        None,
+        "The prediction before the first tree (a raw score for binary:logitraw and for each class "
+        "of a multi: objective); by default it is estimated from the labels.",
+    ),
+    Parameter(
+        "scale_pos_weight",
+        NonNegative(),
+        1.0,
+        "A factor on the weights of the positive class under a logistic objective.",
+    ),
+    Parameter(
+        "eval_metric",
+        Words(),
+        None,
+        "The metrics that score validation data, of which the last decides early stopping; by "
+        "default, the objective's own.",
+    ),
+)
+
+TREES = (
+    Parameter("max_depth", Integer(0), 6, "The most splits above a leaf; 0 sets no limit."),
+    Parameter("max_leaves", Integer(0), 0, "The most leaves in a tree; 0 sets no limit."),
+    Parameter(
+        "grow_policy",
+        Choice("depthwise", "lossguide"),
+        "depthwise",
+        "Whether max_leaves keeps the shallowest splits or those of the greatest gain.",
+    ),
+    Parameter(
+        "tree_method",
+        Choice("auto", "hist"),
+        "auto",
+        "How splits are found; auto is hist, which scans histograms of binned values.",
+    ),
+    Parameter("max_bin", Integer(2, MAX_LEVELS), 256, "The most bins of a numeric feature."),
+    Parameter(
+        "max_cat_to_onehot",
+        Integer(1),
+        4,
+        "A feature with fewer categories than this splits off one at a time, not a set.",
+    ),
+    Parameter(
+        "max_cat_threshold",
+        Integer(1),
+        64,
+        "A split sets apart fewer categories than this, though always at least one.",
+    ),
+)
+
+PENALTIES = (
+    Parameter("reg_lambda", NonNegative(), 1.0, "The L2 penalty on leaf values.", ("lambda",)),
+    Parameter("reg_alpha", NonNegative(), 0.0, "The L1 penalty on leaf values.", ("alpha",)),
+    Parameter(
+        "gamma", NonNegative(), 0.0, "The least gain that a split needs.", ("min_split_loss",)
+    ),
+    Parameter(
+        "min_child_weight",
+        NonNegative(),
+        1.0,
+        "The least sum of hessians in each child of a split.",
+    ),
+    Parameter(
+        "max_delta_step",
+        NonNegative(),
+        0.0,
+        "The greatest size of a leaf value before the learning rate; 0 sets no limit.",
+    ),
+)
+
+SAMPLING = (
+    Parameter("subsample", Share(), 1.0, "The chance that a row takes part in a round."),
+    Parameter("colsample_bytree", Share(), 1.0, "The share of the features that a tree draws."),
+    Parameter(
+        "colsample_bylevel", Share(), 1.0, "The share of the tree's features that a level draws."
+    ),
+    Parameter(
+        "colsample_bynode", Share(), 1.0, "The share of the level's features that a node draws."
+    ),
+    Parameter("random_state", Seed(), 0, "The seed of all draws.", ("seed",)),
+)
+
+RUNNING = (
+    Parameter(
+        "n_jobs",
+        Integer(),
+        None,
+        "The most threads to use, which never changes the model; None, 0 and -1 mean all that the "
+        "process may use, and -2 one fewer.",
+        ("nthread",),
+    ),
+    Parameter("verbosity", Integer(0, 3), 1, "0 silences the warnings that training gives."),
+)
+
+BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *RUNNING)
+
+N_ESTIMATORS = Parameter("n_estimators", Integer(0), 100, "The number of rounds of boosting.")
+EARLY_STOPPING_ROUNDS = Parameter(
+    "early_stopping_rounds",
+    Integer(0),
+    None,
+    "Stop once the last metric on the last validation set has not improved for this many rounds, "
+    "and keep the trees up to the best round; 0 turns this off.",
+)
+
+# What `train` and `Dataset` take as arguments, and estimators as parameters.
+ESTIMATOR_ONLY = (
+    N_ESTIMATORS,
+    EARLY_STOPPING_ROUNDS,
+    Parameter(
+        "missing", AnyNumber(), math.nan, "A number that stands for a missing value, besides NaN."
+    ),
+    Parameter(
+        "feature_types",
+        Words(),
+        None,
+        "For each column, c to read it as categories, or q, float, int or i for numbers.",
+    ),
+    Parameter(
+        "enable_categorical", Flag(), True, "False refuses a table that has a categorical column."
+    ),
+    Parameter(
+        "importance_type",
+        Choice(*IMPORTANCE_KINDS),
+        "gain",
+        "What feature_importances_ measures.",
+    ),
+)

@@ -1,0 +1,114 @@
+"""XGBoost's parameters and arguments that boostcore does not take, each with what to do instead."""
+
+from boostcore.boosting.declarations import Refusal
+
+PARAMETERS = (
+    Refusal(("booster",), "Use 'gbtree', the default.", ("gbtree",)),
+    Refusal(
+        ("rate_drop", "one_drop", "skip_drop"),
+        "Trees are never dropped. Regularise with learning_rate and subsample.",
+        (0,),
+    ),
+    Refusal(
+        ("sample_type", "normalize_type"),
+        "Trees are never dropped. Regularise with learning_rate and subsample.",
+        ("uniform", "tree"),
+    ),
+    Refusal(("feature_selector", "top_k"), "It belongs to the linear booster. Leave it out."),
+    Refusal(("device",), "boostcore runs on the CPU. Set its threads with n_jobs.", ("cpu",)),
+    Refusal(
+        ("gpu_id", "predictor", "use_rmm", "fail_on_invalid_gpu_id"),
+        "boostcore runs on the CPU. Set its threads with n_jobs.",
+        (-1, False, "auto", "cpu_predictor"),
+    ),
+    Refusal(
+        ("updater", "process_type", "refresh_leaf"),
+        "Choose how trees are grown with tree_method.",
+        ("grow_quantile_histmaker", "default", 1),
+    ),
+    Refusal(("sampling_method",), "Rows are drawn uniformly. Use subsample.", ("uniform",)),
+    Refusal(("num_parallel_tree",), "A round grows one tree per output. Use more rounds.", (1,)),
+    Refusal(
+        ("multi_strategy", "num_target"),
+        "Each class gets its own trees. Fit one model per target.",
+        ("one_output_per_tree", 1),
+    ),
+    Refusal(
+        ("monotone_constraints",),
+        "Trees are unconstrained. Leave it out if the model need not be monotone.",
+        ("()",),
+    ),
+    Refusal(
+        ("interaction_constraints",), "Limit the order of interactions with max_depth.", ("", "[]")
+    ),
+    Refusal(("feature_weights",), "Features are drawn uniformly. Use colsample_bytree."),
+    Refusal(
+        ("callbacks",),
+        "Use early_stopping_rounds to stop, verbose to report, and evals_result for the history.",
+    ),
+    Refusal(
+        (
+            "huber_slope",
+            "quantile_alpha",
+            "expectile_alpha",
+            "tweedie_variance_power",
+            "aft_loss_distribution",
+            "aft_loss_distribution_scale",
+            "lambdarank_pair_method",
+            "lambdarank_num_pair_per_sample",
+            "lambdarank_normalization",
+            "lambdarank_score_normalization",
+            "lambdarank_unbiased",
+            "lambdarank_bias_norm",
+            "ndcg_exp_gain",
+        ),
+        "It belongs to an objective that boostcore lacks. Leave it out.",
+    ),
+    Refusal(("disable_default_eval_metric",), "Name the metrics in eval_metric.", (False,)),
+    Refusal(("validate_parameters",), "Parameters are always checked. Leave it out.", (True,)),
+    Refusal(("use_label_encoder",), "Labels of any type work as they are.", (False, True)),
+    Refusal(("seed_per_iteration",), "Draws always depend on the seed and the round.", (True,)),
+    Refusal(("silent",), "Use verbosity."),
+    Refusal(("sketch_eps",), "Use max_bin."),
+    Refusal(
+        ("max_cached_hist_node", "sparse_threshold", "single_precision_histogram"),
+        "The engine chooses its own layout. Leave it out.",
+    ),
+    Refusal(("class_weight",), "Use scale_pos_weight, or weights for the rows."),
+    Refusal(("num_leaves",), "Use max_leaves, with grow_policy='lossguide'."),
+)
+
+_OFFSET = Refusal(
+    ("base_margin", "base_margin_eval_set"),
+    "Use base_score for a constant start. Under squared error, subtract the offset from y.",
+)
+_CONTINUATION = Refusal(("xgb_model",), "Training starts afresh. Train once, with all the rounds.")
+
+# Keys that only estimators take, when they are found in the dict given to `train`.
+MISPLACED_IN_TRAIN = (
+    Refusal(("n_estimators", "num_boost_round"), "Pass num_boost_round to train itself."),
+    Refusal(("early_stopping_rounds",), "Pass it to train itself."),
+    Refusal(("missing", "feature_types", "enable_categorical"), "Pass it to Dataset."),
+    Refusal(("importance_type",), "Pass it to Model.feature_importances."),
+)
+TRAIN_ARGUMENTS = (
+    _CONTINUATION,
+    Refusal(("obj",), "Name a built-in loss in params['objective']."),
+    Refusal(("custom_metric", "feval"), "Name a built-in metric in params['eval_metric']."),
+    *(refusal for refusal in PARAMETERS if refusal.names == ("callbacks",)),
+)
+FIT_ARGUMENTS = (
+    _OFFSET,
+    _CONTINUATION,
+    Refusal(("early_stopping_rounds", "eval_metric"), "Pass it to the constructor or set_params."),
+    *(refusal for refusal in PARAMETERS if refusal.names[0] in ("callbacks", "feature_weights")),
+)
+PREDICT_ARGUMENTS = (
+    _OFFSET,
+    Refusal(
+        ("validate_features",),
+        "Columns are always matched by name. Pass an array to match them by position.",
+        (True,),
+    ),
+    Refusal(("ntree_limit",), "Use iteration_range.", (0,)),
+)

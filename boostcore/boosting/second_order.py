@@ -1,0 +1,236 @@
+"""Second-order boosting: each round's trees take a regularised Newton step on the loss.
+
+Chen and Guestrin, "XGBoost: A Scalable Tree Boosting System", 2016.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+from types import SimpleNamespace
+
+import numpy as np
+
+from boostcore.boosting import diagnosis
+from boostcore.boosting.blocks import blocks_for
+from boostcore.boosting.evaluation import EarlyStopping, Evaluation, ValidationSet
+from boostcore.boosting.parameters import BOOSTING, NUM_CLASS
+from boostcore.boosting.rounds import History, Monitor, run_rounds
+from boostcore.data.dataset import Dataset
+from boostcore.engine.builder import TreeBuilder
+from boostcore.engine.sampling import derive_key, sample_rows
+from boostcore.engine.settings import TreeSettings
+from boostcore.engine.thread_count import resolve_threads
+from boostcore.engine.trees import Trees
+from boostcore.model.model import Model
+from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
+from boostcore.objectives.metrics import get_metric
+from boostcore.objectives.objective import Floats, Objective, Targets
+from boostcore.objectives.sums import exact_sum
+
+# XGBoost's guard against splits on rounding noise. It is scaled down for tiny targets or weights.
+GAIN_FLOOR = 1e-6
+# The independent streams of draws that a seed gives.
+ROW_DRAWS, FEATURE_DRAWS = 0, 1
+
+_DEFAULTS = {parameter.name: parameter.default for parameter in (*BOOSTING, NUM_CLASS)}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A model, and what its training recorded. `Run` describes the last three fields."""
+
+    model: Model
+    base_score: Floats
+    history: History
+    best_round: int | None
+    best_score: float | None
+
+
+def boost(
+    options: SimpleNamespace,
+    dataset: Dataset,
+    targets: Targets,
+    n_rounds: int,
+    *,
+    validation_sets: Sequence[ValidationSet] = (),
+    patience: int | None = None,
+    maximize: bool | None = None,
+    monitors: Sequence[Monitor] = (),
+) -> Outcome:
+    """Train a model.
+
+    Parameters
+    ----------
+    options : namespace
+        The checked value of each parameter.
+    dataset : Dataset
+    targets : Targets
+        The dataset's labels, as the caller reads them.
+    n_rounds : int
+    validation_sets : sequence of ValidationSet
+    patience : int, optional
+        Turns on early stopping, by the last metric on the last validation set.
+    maximize : bool, optional
+        Overrides that metric's own direction.
+    monitors : sequence of Monitor
+        They see each round after its scores are recorded.
+    """
+    threads = resolve_threads(options.n_jobs)
+    objective = make_objective(options, targets)
+    start = _start_scores(objective, options.base_score)
+    scores = start[:, None].repeat(dataset.n_rows, axis=1)
+
+    names = dict.fromkeys(options.eval_metric or [objective.default_metric])
+    metrics = [get_metric(name) for name in names]
+    watchers: list[Monitor] = [
+        Evaluation(validation, metrics, dataset, objective, scores, threads)
+        for validation in validation_sets
+    ]
+    if patience:
+        if not validation_sets:
+            raise ValueError(
+                "early_stopping_rounds needs validation data: pass eval_set, or X_val and y_val, "
+                "to fit, or evals to train"
+            )
+        maximize = metrics[-1].higher_is_better if maximize is None else maximize
+        watchers.append(
+            EarlyStopping(validation_sets[-1].name, metrics[-1].name, patience, maximize)
+        )
+
+    if options.verbosity and options.n_jobs != 1:
+        diagnosis.warn_once_if_serial()
+    booster = NewtonBooster(options, dataset, objective, scores, threads)
+    run = run_rounds(booster.rounds(), n_rounds, [*watchers, *monitors])
+    if options.verbosity and run.rounds:
+        booster.diagnose(run.rounds)
+    model = Model(
+        schema=dataset._schema,
+        trees=run.kept_trees(),
+        base_score=start,
+        link=objective.link,
+        objective=objective.name,
+        trees_per_round=objective.n_outputs,
+        classes=objective.classes,
+    )
+    base_score = objective.to_base_score(start)
+    return Outcome(model, base_score, run.history, run.best_round, run.best_score)
+
+
+class NewtonBooster:
+    """Grows round after round, and keeps ``scores``, of shape (outputs, rows), up to date."""
+
+    def __init__(
+        self,
+        options: SimpleNamespace,
+        dataset: Dataset,
+        objective: Objective,
+        scores: Floats,
+        threads: int,
+    ) -> None:
+        self._options = options
+        self._objective = objective
+        self._scores = scores
+        self._threads = threads
+        weights = objective.weights
+        self._used_rows = None if weights is None or weights.all() else weights > 0
+        n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
+        self._total_weight = float(n_used if weights is None else exact_sum(weights))
+        mean_weight = self._total_weight / n_used
+        self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(mean_weight, 1.0)
+        self._blocks = blocks_for(dataset, options.tree_method, options.max_bin, "xgboost", threads)
+
+    def rounds(self) -> Iterator[Trees]:
+        """Yield each round's trees, one per output, without end."""
+        scores, threads, used_rows = self._scores, self._threads, self._used_rows
+        n_outputs, n_rows = scores.shape
+        subsample, seed = self._options.subsample, self._options.random_state
+        row_key, feature_key = derive_key(seed, ROW_DRAWS), derive_key(seed, FEATURE_DRAWS)
+        builder = TreeBuilder(self._blocks, self._settings(self._options), threads)
+        active = used_rows
+        for number in count():
+            if subsample < 1:
+                active = sample_rows(n_rows, subsample, derive_key(row_key, number))
+                if used_rows is not None:
+                    active &= used_rows
+            gradients, hessians = self._objective.derivatives(scores, threads)
+            yield builder.grow(
+                gradients,
+                hessians,
+                count=n_outputs,
+                key=feature_key,
+                first_tree=number * n_outputs,
+                active=active,
+                scores=scores,
+            )
+
+    def diagnose(self, rounds: Sequence[Trees]) -> None:
+        """Warn if the parameters kept these rounds from learning."""
+        if any(map(_has_split, rounds)):
+            diagnosis.warn_if_smothered(self._options.reg_lambda, self._total_weight)
+        else:
+            diagnosis.warn_if_blocked(self._options, self._can_split, self._total_weight)
+
+    def _can_split(self, options: SimpleNamespace) -> bool:
+        stump = replace(self._settings(options), max_depth=1)
+        gradients, hessians = self._objective.derivatives(self._scores, self._threads)
+        builder = TreeBuilder(self._blocks, stump, self._threads)
+        return _has_split(
+            builder.grow(gradients, hessians, count=len(gradients), active=self._used_rows)
+        )
+
+    def _settings(self, options: SimpleNamespace) -> TreeSettings:
+        per_tree = _share_of(self._blocks.n_features, options.colsample_bytree)
+        per_level = _share_of(per_tree, options.colsample_bylevel)
+        return TreeSettings(
+            convention="xgboost",
+            learning_rate=options.learning_rate,
+            max_depth=options.max_depth,
+            max_leaves=options.max_leaves,
+            best_first=options.grow_policy == "lossguide",
+            l1=options.reg_alpha,
+            l2=options.reg_lambda,
+            max_step=options.max_delta_step,
+            min_child_hessian=options.min_child_weight,
+            min_gain=max(options.gamma, self._gain_floor),
+            features_per_tree=per_tree,
+            features_per_level=per_level,
+            features_per_node=_share_of(per_level, options.colsample_bynode),
+            one_hot_below=options.max_cat_to_onehot,
+            max_split_categories=options.max_cat_threshold,
+        )
+
+
+def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
+    """Set up the chosen loss, and refuse parameters that only other losses would read."""
+    kind = OBJECTIVES[options.objective]
+    # XGBoost writes num_class=0 where there are no classes.
+    given = {name: getattr(options, name, None) for name in OPTIONS}
+    given["num_class"] = given["num_class"] or None
+    for name, value in given.items():
+        if name not in kind.options and value != _DEFAULTS[name]:
+            takers = ", ".join(other for other in OBJECTIVES if name in OBJECTIVES[other].options)
+            raise ValueError(
+                f"{name}={value} has no effect on {options.objective}. Leave it out; it is for "
+                f"{takers}."
+            )
+    return kind(options.objective, targets, **{name: given[name] for name in kind.options})
+
+
+def _start_scores(objective: Objective, base_score: tuple[float, ...] | None) -> Floats:
+    if base_score is None:
+        return objective.best_start()
+    if len(base_score) not in (1, objective.n_outputs):
+        raise ValueError(
+            f"base_score has {len(base_score)} values, but the model has {objective.n_outputs} "
+            "output(s)"
+        )
+    return objective.to_start(np.full(objective.n_outputs, base_score))
+
+
+def _share_of(n_features: int, share: float) -> int:
+    # XGBoost multiplies in float32, where 0.29 of 100 is 29 and not 28.
+    return n_features if share == 1 else max(1, int(np.float32(share) * np.float32(n_features)))
+
+
+def _has_split(trees: Trees) -> bool:
+    return len(trees.nodes) > len(trees)

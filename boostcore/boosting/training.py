@@ -1,0 +1,152 @@
+"""The plain way to train: a dict of parameters and a Dataset in, a Model out."""
+
+from collections.abc import Iterable, Mapping, MutableMapping
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from boostcore.boosting import parameters, refusals
+from boostcore.boosting.declarations import ParameterTable, refuse_arguments
+from boostcore.boosting.domains import Flag, Words
+from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
+from boostcore.boosting.progress import progress_monitors
+from boostcore.boosting.second_order import boost
+from boostcore.data.dataset import Dataset
+from boostcore.data.targets import check_targets, encode_labels
+from boostcore.model.model import Model
+from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.objectives.objective import Targets
+
+PARAMETERS = ParameterTable(
+    (parameters.OBJECTIVE, parameters.NUM_CLASS, *parameters.BOOSTING),
+    (*refusals.PARAMETERS, *refusals.MISPLACED_IN_TRAIN),
+)
+NUM_BOOST_ROUND = replace(parameters.N_ESTIMATORS, name="num_boost_round", default=10)
+
+
+def train(
+    params: Mapping[str, Any] | Iterable[tuple[str, Any]],
+    dtrain: Dataset,
+    num_boost_round: int = 10,
+    evals: Iterable[tuple[Dataset, str]] | None = None,
+    *,
+    early_stopping_rounds: int | None = None,
+    maximize: bool | None = None,
+    evals_result: MutableMapping[str, dict[str, list[float]]] | None = None,
+    verbose_eval: bool | int | None = None,
+    **unsupported: Any,
+) -> Model:
+    """Train a model by second-order boosting.
+
+    Parameters
+    ----------
+    params : dict, or list of (name, value)
+        The parameters, under XGBoost's names. In a list, ``eval_metric`` may repeat.
+    dtrain : Dataset
+        The training rows.
+    num_boost_round : int, default=10
+        The most rounds.
+    evals : list of (Dataset, name), optional
+        Validation sets to score after each round.
+    early_stopping_rounds : int, optional
+        Stop once the last metric on the last validation set has not improved for this many rounds.
+        The model ends at the best round, which is ``model.n_rounds - 1``.
+    maximize : bool, optional
+        Whether early stopping seeks a high score. By default, the metric says.
+    evals_result : dict, optional
+        Its content is replaced by each round's score, by validation set and then by metric.
+    verbose_eval : bool or int, optional
+        True shows a progress bar, an integer n prints the scores of every n-th round, and False
+        shows nothing. By default a bar appears in a terminal once training has taken two seconds.
+    **unsupported
+        XGBoost's other arguments raise an error that says what to use instead.
+
+    Returns
+    -------
+    Model
+
+    Examples
+    --------
+    >>> import boostcore
+    >>> rows = boostcore.Dataset([[0.0], [1.0], [2.0], [3.0]], [0.0, 0.0, 4.0, 4.0])
+    >>> model = boostcore.train({"eta": 1, "lambda": 0}, rows, 1)
+    >>> model.predict([[0.5], [2.5]])
+    array([0., 4.])
+    """
+    refuse_arguments(train, unsupported, refusals.TRAIN_ARGUMENTS)
+    options = PARAMETERS.read(_as_dict(params))
+    n_rounds = NUM_BOOST_ROUND.read(num_boost_round)
+    patience = parameters.EARLY_STOPPING_ROUNDS.read(early_stopping_rounds)
+    if not isinstance(dtrain, Dataset):
+        raise TypeError(f"dtrain is a {type(dtrain).__name__}; pass boostcore.Dataset(X, y)")
+    if evals_result is not None and not isinstance(evals_result, MutableMapping):
+        raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
+    validation_sets = _validation_sets(evals or (), dtrain)
+    outcome = boost(
+        options,
+        dtrain,
+        _read_targets(dtrain, options),
+        n_rounds,
+        validation_sets=validation_sets,
+        patience=patience,
+        maximize=None if maximize is None else Flag().read("maximize", maximize),
+        monitors=progress_monitors("verbose_eval", verbose_eval, bool(validation_sets)),
+    )
+    if evals_result is not None:
+        evals_result.clear()
+        evals_result.update(outcome.history)
+    return outcome.model
+
+
+def _as_dict(params: Any) -> Mapping[str, Any]:
+    if isinstance(params, Mapping):
+        return params
+    try:
+        pairs = [(name, value) for name, value in params]
+    except (TypeError, ValueError):
+        raise TypeError("params must be a dict, or a list of (name, value) pairs") from None
+    metrics = [
+        metric
+        for name, value in pairs
+        if name == "eval_metric" and value is not None
+        for metric in Words().read(name, value)
+    ]
+    return {**dict(pairs), "eval_metric": metrics}
+
+
+def _validation_sets(evals: Iterable[Any], dtrain: Dataset) -> list[ValidationSet]:
+    sets: dict[str, ValidationSet] = {}
+    for entry in evals:
+        match entry:
+            case (Dataset() as dataset, str() as name):
+                if name in sets:
+                    raise ValueError(f"evals has two sets named {name!r}; give each its own name")
+                with naming_validation_set(name):
+                    matrix = dataset._matrix_for(dtrain._schema)
+                sets[name] = ValidationSet(name, matrix, dataset._label, dataset._weights)
+            case _:
+                raise TypeError("evals must be a list of (Dataset, name) pairs")
+    return list(sets.values())
+
+
+def _read_targets(dataset: Dataset, options: SimpleNamespace) -> Targets:
+    """Read labels as XGBoost does where it could: as probabilities, or as the numbers of classes.
+
+    Any others are classes, which the model then remembers.
+    """
+    task = OBJECTIVES[options.objective].task
+    try:
+        values = check_targets(dataset._label, dataset.n_rows)
+    except ValueError:
+        if task == "regression":
+            raise
+    else:
+        highest = 1 if task == "binary" else (options.num_class or 0) - 1
+        fits = task == "regression" or 0 <= values.min() <= values.max() <= highest
+        # Fractions cannot be classes, and the objective says best what is wrong with them.
+        if fits or (values != np.floor(values)).any():
+            return Targets(values, dataset._weights)
+    classes, codes = encode_labels(dataset._label, dataset.n_rows, dataset._used_rows)
+    return Targets(codes, dataset._weights, classes)

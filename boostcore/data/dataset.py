@@ -1,0 +1,146 @@
+"""A table with its labels and weights, prepared once for any number of fits."""
+
+import math
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
+from typing import Any
+
+from boostcore.data.schema import Schema
+from boostcore.data.tables import open_table
+from boostcore.data.targets import check_weights
+from boostcore.data.values import show
+from boostcore.engine.finder import Blocks
+from boostcore.engine.matrix import Matrix
+
+FEATURE_TYPES = ("c", "q", "float", "int", "i")
+# Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
+KEPT_BLOCKS = 3
+
+
+class Dataset:
+    """Rows to train on or to validate with.
+
+    The table is read once, and binned by the first call of `train` that needs it. Later calls with
+    the same ``max_bin`` and ``n_jobs`` reuse the bins. Nothing is copied that can be read in place,
+    so leave the inputs unchanged while the Dataset is in use.
+
+    Parameters
+    ----------
+    data : array, data frame, sparse matrix or list of dicts
+        The features. Text and category columns are categorical.
+    label : array-like of shape (rows,)
+        Numbers or classes. They are checked against the objective when training starts.
+    weight : array-like of shape (rows,), optional
+        A weight of k counts as k copies of the row.
+    missing : float, default=nan
+        A number that stands for a missing value. NaN always does.
+    feature_types : sequence of str, optional
+        For each column, "c" to read it as categories, or "q", "float", "int" or "i" for numbers.
+    enable_categorical : bool, default=True
+        False refuses a table that has a categorical column.
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any,
+        *,
+        weight: Any = None,
+        missing: float | None = math.nan,
+        feature_types: Sequence[str] | None = None,
+        enable_categorical: bool = True,
+    ) -> None:
+        self._data = data
+        self._label = label
+        self._feature_types = feature_types
+        self._weights = self._used_rows = None
+        if weight is not None:
+            self._weights = check_weights(weight, open_table(data, exact=False).n_rows)
+        if self._weights is not None and not self._weights.all():
+            self._used_rows = self._weights > 0
+        self._schema, self._matrix = Schema.infer(
+            data,
+            missing=missing,
+            categorical=_categorical_mask(feature_types),
+            used_rows=self._used_rows,
+        )
+        _check_categories(self._schema, feature_types, enable_categorical)
+        self._kept_blocks: dict[Hashable, Blocks] = {}
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return self._matrix.n_rows
+
+    @property
+    def n_features(self) -> int:
+        """The number of features."""
+        return self._schema.n_features
+
+    @property
+    def feature_names(self) -> tuple[Any, ...] | None:
+        """The names of the features, or None if the table has none."""
+        return self._schema.names
+
+    def __repr__(self) -> str:
+        return f"<boostcore.Dataset n_rows={self.n_rows}, n_features={self.n_features}>"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        rebuild = partial(
+            type(self),
+            weight=self._weights,
+            missing=self._schema.missing,
+            feature_types=self._feature_types,
+        )
+        return rebuild, (self._data, self._label)
+
+    def _blocks(self, key: Hashable, build: Callable[[], Blocks]) -> Blocks:
+        """Return the blocks kept under this key, or build and keep them."""
+        kept = self._kept_blocks
+        blocks = kept[key] if key in kept else build()
+        others = [item for item in kept.items() if item[0] != key]
+        # Replaced, never edited, so that fits on several threads may share a Dataset.
+        self._kept_blocks = dict([*others, (key, blocks)][-KEPT_BLOCKS:])
+        return blocks
+
+    def _matrix_for(self, schema: Schema) -> Matrix:
+        """Return the rows as a model with this schema reads them."""
+        if schema is self._schema or schema == self._schema:
+            return self._matrix
+        ours, theirs = self._schema.missing, schema.missing
+        if ours != theirs and not math.isnan(ours):
+            raise ValueError(
+                f"a validation Dataset has missing={ours}, but the training one has "
+                f"missing={theirs}. A model reads every table alike, so give both the same."
+            )
+        return schema.encode(self._data)
+
+
+def _categorical_mask(feature_types: Any) -> list[bool] | None:
+    if feature_types is None:
+        return None
+    if isinstance(feature_types, str) or not hasattr(feature_types, "__len__"):
+        raise TypeError(f"feature_types is {show(feature_types)}; give a list, one per column")
+    for entry in feature_types:
+        if entry not in FEATURE_TYPES:
+            raise ValueError(f"feature_types holds {show(entry)}; use one of {FEATURE_TYPES}")
+    mask = [entry == "c" for entry in feature_types]
+    return mask if any(mask) else None
+
+
+def _check_categories(schema: Schema, feature_types: Any, enable_categorical: bool) -> None:
+    if feature_types is not None and len(feature_types) != schema.n_features:
+        raise ValueError(
+            f"feature_types has {len(feature_types)} entries, but X has {schema.n_features} columns"
+        )
+    if feature_types is None and enable_categorical:
+        return
+    for position in schema.category_counts.nonzero()[0].tolist():
+        column = f"column {position if schema.names is None else schema.names[position]!r}"
+        if not enable_categorical:
+            raise ValueError(f"{column} is categorical, but enable_categorical is False")
+        if feature_types[position] != "c":
+            raise ValueError(
+                f"{column} holds categories, but feature_types calls it "
+                f"{feature_types[position]!r}. Call it 'c', or convert it to numbers."
+            )

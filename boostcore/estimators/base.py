@@ -1,0 +1,186 @@
+"""What every estimator shares: declared parameters, and a fitted state that is one `Model`."""
+
+import inspect
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, ClassVar, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.exceptions import NotFittedError
+
+from boostcore.boosting.declarations import ParameterTable
+from boostcore.engine.thread_count import resolve_threads
+from boostcore.model.model import Model, Scores
+
+Rounds = tuple[int, int] | None
+
+
+class Estimator(BaseEstimator):
+    """The base of all estimators. A concrete class gets its parameters from `declare`.
+
+    ``fit`` computes everything first and calls `_commit` last, so one that fails or is interrupted
+    leaves the estimator as it was. Whatever the model knows is read from it, never stored twice.
+    """
+
+    _parameters: ClassVar[ParameterTable]
+    model_: Model
+    n_jobs: int | None
+
+    def __init__(self, **parameters: Any) -> None:
+        given = self._parameters.by_main_name(parameters)
+        for parameter in self._parameters:
+            setattr(self, parameter.name, given.get(parameter.name, parameter.default))
+
+    def set_params(self, **params: Any) -> Self:
+        """Change parameters. Their values are checked by the next ``fit``.
+
+        Parameters
+        ----------
+        **params
+            New values, by name or by alias.
+
+        Returns
+        -------
+        self
+        """
+        # A subclass may add parameters, and a parameter may be an estimator with its own.
+        extra = set(self._get_param_names()) - {parameter.name for parameter in self._parameters}
+        passed_on = {name: params[name] for name in params if name in extra or "__" in name}
+        declared = {name: params[name] for name in params if name not in passed_on}
+        self.__dict__.update(self._parameters.by_main_name(declared))
+        super().set_params(**passed_on)
+        return self
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features seen in ``fit``."""
+        return self._fitted_model().n_features
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the features seen in ``fit``, if they were all text."""
+        names = self._fitted_model().feature_names
+        if names is None or not all(isinstance(name, str) for name in names):
+            raise AttributeError("feature_names_in_ needs training columns that are named by text")
+        return np.array(names, dtype=object)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "model_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
+        return tags
+
+    @classmethod
+    def _get_param_names(cls) -> list[str]:
+        names = set(super()._get_param_names())
+        arguments = inspect.signature(cls.__init__).parameters.values()
+        # A user's subclass may pass the declared parameters on as **kwargs.
+        if any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+            names.update(parameter.name for parameter in cls._parameters)
+        return sorted(names)
+
+    def _read_parameters(self) -> SimpleNamespace:
+        """Return the checked value of every declared parameter."""
+        table = self._parameters
+        return table.read({parameter.name: getattr(self, parameter.name) for parameter in table})
+
+    def _commit(self, model: Model, **attributes: Any) -> Self:
+        """Become fitted, in one step."""
+        self.__dict__.update(attributes, model_=model)
+        return self
+
+    def _fitted_model(self) -> Model:
+        try:
+            return self.model_
+        except AttributeError:
+            raise NotFittedError(
+                f"This {type(self).__name__} is not fitted yet. Call fit before using it."
+            ) from None
+
+    def _scores(self, X: Any, rounds: Rounds = None) -> Scores:
+        """Return raw scores, rows by outputs."""
+        model = self._fitted_model()
+        return model._scores(model._schema.encode(X), self.n_jobs, rounds)
+
+    def _leaves(self, X: Any, rounds: Rounds = None) -> NDArray[np.int32]:
+        """Return leaf numbers, rows by trees."""
+        model = self._fitted_model()
+        predictor = model._predictor(None if rounds is None else model._trees_of(rounds))
+        return predictor.leaves(model._schema.encode(X), resolve_threads(self.n_jobs))
+
+    def _importances(self, kind: str) -> NDArray[np.float64]:
+        """Return importances that sum to 1, or zeros if no tree has a split."""
+        importances = self._fitted_model().feature_importances(kind)
+        return importances / (importances.sum() or 1.0)
+
+
+class Classifier(ClassifierMixin, Estimator):
+    """An estimator whose model has classes."""
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels seen in ``fit``, ascending and in their own type."""
+        classes = self._fitted_model().classes
+        assert classes is not None
+        return classes
+
+    @property
+    def n_classes_(self) -> int:
+        """The number of classes."""
+        return len(self.classes_)
+
+    def _labels(self, scores: Scores) -> NDArray[Any]:
+        """Return the most probable class of each row; the first of any that tie."""
+        probabilities = self.model_._probabilities(scores)
+        if probabilities.shape[1] == 2:  # far quicker than argmax along so short an axis
+            return self.classes_.take(probabilities[:, 1] > probabilities[:, 0])
+        return self.classes_.take(probabilities.argmax(axis=1))
+
+    @staticmethod
+    def _decisions(scores: Scores) -> Scores:
+        """Return scores as scikit-learn's decision function, which has one axis for two classes."""
+        if scores.shape[1] == 2:
+            return scores[:, 1] - scores[:, 0]
+        return flatten_single(scores)
+
+
+class Regressor(RegressorMixin, Estimator):
+    """An estimator whose model predicts numbers."""
+
+    def _predictions(self, scores: Scores) -> Scores:
+        """Return scores on the scale of the response."""
+        return flatten_single(self.model_._response(scores))
+
+
+def flatten_single(scores: Scores) -> Scores:
+    """Drop the axis of outputs if there is only one."""
+    return scores.ravel() if scores.shape[1] == 1 else scores
+
+
+Declared = TypeVar("Declared", bound=type[Estimator])
+
+
+def declare(table: ParameterTable) -> Callable[[Declared], Declared]:
+    """Give a class these parameters: its signature, and ``{parameters}`` in its docstring."""
+
+    def decorate(cls: Any) -> Any:
+        def __init__(self: Estimator, **parameters: Any) -> None:
+            Estimator.__init__(self, **parameters)
+
+        Argument = inspect.Parameter
+        arguments = [Argument("self", Argument.POSITIONAL_OR_KEYWORD)]
+        arguments += [Argument(it.name, Argument.KEYWORD_ONLY, default=it.default) for it in table]
+        vars(__init__)["__signature__"] = inspect.Signature(arguments)
+        __init__.__qualname__ = f"{cls.__qualname__}.__init__"
+        cls.__init__, cls._parameters = __init__, table
+        if cls.__doc__:  # python -OO strips it
+            entries = "\n".join(parameter.docstring() for parameter in table)
+            cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{parameters}", entries)
+        return cls
+
+    return decorate

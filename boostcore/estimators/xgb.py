@@ -1,0 +1,336 @@
+"""Second-order boosting behind the names and defaults of XGBoost's scikit-learn classes."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.boosting import parameters, refusals
+from boostcore.boosting.declarations import Parameter, ParameterTable, refuse_arguments
+from boostcore.boosting.domains import Choice
+from boostcore.boosting.progress import progress_monitors
+from boostcore.boosting.rounds import History
+from boostcore.boosting.second_order import boost
+from boostcore.data.dataset import Dataset
+from boostcore.data.targets import check_targets, encode_labels
+from boostcore.estimators.base import (
+    Classifier,
+    Estimator,
+    Regressor,
+    Rounds,
+    declare,
+    flatten_single,
+)
+from boostcore.estimators.validation_data import read_validation_sets
+from boostcore.model.model import Scores
+from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.objectives.objective import Targets, Task
+
+
+class XGBModel(Estimator, ABC):
+    """What `XGBClassifier` and `XGBRegressor` share."""
+
+    importance_type: str | None
+    intercept_: NDArray[np.float64]
+    _history: History
+    _best_round: int | None
+    _best_score: float | None
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        eval_set: Any = None,
+        sample_weight_eval_set: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        verbose: bool | int | None = None,
+        **unsupported: Any,
+    ) -> Self:
+        """Train a model. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or list of dicts
+            The features. Text and category columns are categorical.
+        y : array-like of shape (rows,)
+            Numbers for a regressor; labels of any type for a classifier.
+        sample_weight : array-like of shape (rows,), optional
+            A weight of k counts as k copies of the row.
+        eval_set : list of (X, y), optional
+            Validation sets to score after each round, named "validation_0" and so on.
+        sample_weight_eval_set : list of array-like, optional
+            The weights of each of them.
+        X_val, y_val, sample_weight_val : optional
+            One more validation set, after those. A Pipeline can transform it.
+        verbose : bool or int, optional
+            True shows a progress bar, an integer n prints the scores of every n-th round, and False
+            shows nothing. By default a bar appears in a terminal once a fit has taken two seconds.
+        **unsupported
+            XGBoost's other arguments raise an error that says what to use instead.
+
+        Returns
+        -------
+        self
+        """
+        refuse_arguments(XGBModel.fit, unsupported, refusals.FIT_ARGUMENTS)
+        options = self._read_parameters()
+        dataset = Dataset(
+            X,
+            y,
+            weight=sample_weight,
+            missing=options.missing,
+            feature_types=options.feature_types,
+            enable_categorical=options.enable_categorical,
+        )
+        targets = self._read_targets(dataset, options)
+        validation_sets = read_validation_sets(
+            dataset,
+            eval_set=eval_set,
+            sample_weight_eval_set=sample_weight_eval_set,
+            X_val=X_val,
+            y_val=y_val,
+            sample_weight_val=sample_weight_val,
+        )
+        outcome = boost(
+            options,
+            dataset,
+            targets,
+            options.n_estimators,
+            validation_sets=validation_sets,
+            patience=options.early_stopping_rounds,
+            monitors=progress_monitors("verbose", verbose, bool(validation_sets)),
+        )
+        return self._commit(
+            outcome.model,
+            intercept_=outcome.base_score,
+            _history=outcome.history,
+            _best_round=outcome.best_round,
+            _best_score=outcome.best_score,
+        )
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        output_margin: bool = False,
+        iteration_range: Rounds = None,
+        **unsupported: Any,
+    ) -> NDArray[Any]:
+        """Predict a regressor's value, or a classifier's most probable label.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+            The rows. A frame's columns are matched by name and its categories by value.
+        output_margin : bool, default=False
+            Return the raw scores instead, such as log odds.
+        iteration_range : (start, stop), optional
+            Use these rounds alone, counted from 0 and without ``stop``. A stop of 0 is the end.
+        **unsupported
+            XGBoost's other arguments raise an error that says what to use instead.
+
+        Returns
+        -------
+        ndarray of shape (rows,), or (rows, classes) for the raw scores of a multi: objective
+        """
+        if unsupported:
+            refuse_arguments(XGBModel.predict, unsupported, refusals.PREDICT_ARGUMENTS)
+        scores = self._scores(X, self._rounds(iteration_range))
+        return flatten_single(scores) if output_margin else self._predict_from(scores)
+
+    def apply(self, X: Any, iteration_range: Rounds = None) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X, iteration_range
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of int32, shape (rows, trees)
+            Node numbers within each tree, whose root is 0.
+        """
+        return self._leaves(X, self._rounds(iteration_range))
+
+    def evals_result(self) -> History:
+        """Return each round's score, by validation set and then by metric.
+
+        The rounds that early stopping dropped are included. Without validation data it is empty.
+        """
+        self._fitted_model()
+        return self._history
+
+    @property
+    def evals_result_(self) -> History:
+        """What `evals_result` returns."""
+        return self.evals_result()
+
+    @property
+    def best_iteration(self) -> int:
+        """The round, counted from 0, that early stopping chose. It is the model's last."""
+        self._fitted_model()
+        if self._best_round is None:
+            raise AttributeError("best_iteration is only defined when early stopping is used")
+        return self._best_round
+
+    @property
+    def best_score(self) -> float:
+        """The validation score at `best_iteration`."""
+        self._fitted_model()
+        if self._best_score is None:
+            raise AttributeError("best_score is only defined when early stopping is used")
+        return self._best_score
+
+    @property
+    def feature_importances_(self) -> NDArray[np.float64]:
+        """Each feature's share of what ``importance_type`` measures."""
+        return self._importances(self._parameters["importance_type"].read(self.importance_type))
+
+    @abstractmethod
+    def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
+        """Read the labels, and settle the options that depend on them."""
+
+    @abstractmethod
+    def _predict_from(self, scores: Scores) -> NDArray[Any]: ...
+
+    def _rounds(self, iteration_range: Any) -> Rounds:
+        if iteration_range is None:
+            return None
+        n_rounds = self._fitted_model().n_rounds
+        match iteration_range:
+            case (int() | np.integer() as start, int() | np.integer() as stop):
+                rounds = int(start), int(stop) or n_rounds
+            case _:
+                raise TypeError(f"iteration_range is {iteration_range!r}; give two integers")
+        if not 0 <= rounds[0] <= rounds[1] <= n_rounds:
+            raise ValueError(
+                f"iteration_range is {iteration_range!r}, but the model has {n_rounds} rounds"
+                + ("" if self._best_round is None else ": early stopping dropped the rest")
+            )
+        return None if rounds == (0, n_rounds) else rounds
+
+
+def _parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> ParameterTable:
+    names = [name for name, objective in OBJECTIVES.items() if objective.task in tasks]
+    objective = replace(parameters.OBJECTIVE, domain=Choice(*names), default=default)
+    declared = (objective, *own, *parameters.BOOSTING, *parameters.ESTIMATOR_ONLY)
+    return ParameterTable(declared, refusals.PARAMETERS)
+
+
+@declare(_parameter_table("binary:logistic", ("binary", "multiclass"), parameters.NUM_CLASS))
+class XGBClassifier(Classifier, XGBModel):
+    """A classifier of boosted trees, with XGBoost's parameter names and defaults.
+
+    With three or more classes, a logistic objective becomes multi:softprob. None stands for any
+    parameter's default.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which saves, loads and predicts without scikit-learn.
+    classes_ : ndarray
+        The labels, ascending and in their own type.
+    intercept_ : ndarray of shape (outputs,)
+        The ``base_score`` that was given or estimated.
+
+    Examples
+    --------
+    >>> from boostcore import XGBClassifier
+    >>> X, y = [[size] for size in range(20)], ["small"] * 10 + ["large"] * 10
+    >>> XGBClassifier().fit(X, y).predict([[3], [17]]).tolist()
+    ['small', 'large']
+    """
+
+    def predict_proba(
+        self, X: Any, *, iteration_range: Rounds = None, **unsupported: Any
+    ) -> NDArray[np.float64]:
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X, iteration_range, **unsupported
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+            In the order of ``classes_``.
+        """
+        if unsupported:
+            refuse_arguments(XGBClassifier.predict_proba, unsupported, refusals.PREDICT_ARGUMENTS)
+        scores = self._scores(X, self._rounds(iteration_range))
+        return self.model_._probabilities(scores)
+
+    def decision_function(self, X: Any, *, iteration_range: Rounds = None) -> NDArray[np.float64]:
+        """Predict logits.
+
+        Parameters
+        ----------
+        X, iteration_range
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+            With two classes, the log odds of the second. With more, a score for each.
+        """
+        return self._decisions(self._scores(X, self._rounds(iteration_range)))
+
+    def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
+        classes, codes = encode_labels(dataset._label, dataset.n_rows, dataset._used_rows)
+        if OBJECTIVES[options.objective].task == "multiclass":
+            return Targets(codes, dataset._weights, classes)
+        if len(classes) > 2:
+            options.objective = "multi:softprob"
+            return Targets(codes, dataset._weights, classes)
+        if options.num_class == 2:
+            options.num_class = None
+        # Converting here frees the codes before training, when memory is at its peak.
+        return Targets(codes.astype(np.float64), dataset._weights, classes)
+
+    def _predict_from(self, scores: Scores) -> NDArray[Any]:
+        return self._labels(scores)
+
+
+@declare(_parameter_table("reg:squarederror", ("regression", "binary")))
+class XGBRegressor(Regressor, XGBModel):
+    """A regressor of boosted trees, with XGBoost's parameter names and defaults.
+
+    None stands for any parameter's default.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which saves, loads and predicts without scikit-learn.
+    intercept_ : ndarray of shape (1,)
+        The ``base_score`` that was given or estimated.
+
+    Examples
+    --------
+    >>> from boostcore import XGBRegressor
+    >>> X, y = [[0], [1], [2], [3]], [1.0, 1.0, 5.0, 5.0]
+    >>> XGBRegressor().fit(X, y).predict([[0.5], [2.5]]).round(2)
+    array([1., 5.])
+    """
+
+    def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
+        return Targets(check_targets(dataset._label, dataset.n_rows), dataset._weights)
+
+    def _predict_from(self, scores: Scores) -> NDArray[Any]:
+        return self._predictions(scores)

@@ -1,0 +1,106 @@
+"""What a boosting loop needs from a loss."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Task = Literal["regression", "binary", "multiclass"]
+
+
+@dataclass(frozen=True)
+class Targets:
+    """What a loss or a metric knows of each row.
+
+    Attributes
+    ----------
+    values : ndarray of shape (rows,)
+        Numbers, or positions in ``classes``.
+    weights : ndarray of float64, or None
+        None stands for 1 in every row.
+    classes : ndarray or None
+        The labels that the values stand for, if they are not plain numbers.
+    """
+
+    values: NDArray[Any]
+    weights: Floats | None = None
+    classes: NDArray[Any] | None = None
+
+
+class Objective(ABC):
+    """A loss on one set of training rows. It owns the arrays that its derivatives are written to.
+
+    Parameters
+    ----------
+    name : str
+        Which of the class's ``names`` it goes by.
+    targets : Targets
+        The training rows. A subclass checks that they suit it.
+    **options
+        The parameters that the class lists in ``options``.
+
+    Attributes
+    ----------
+    names : dict of str to str
+        The names that select the class, each with its default metric.
+    options : tuple of str
+        The parameters that only some losses take, and this one does.
+    task : {"regression", "binary", "multiclass"}
+        Which metrics suit it.
+    link : str
+        How a `Model` turns its scores into predictions.
+    n_outputs : int
+        The number of scores of a row.
+    """
+
+    names: ClassVar[dict[str, str]]
+    options: ClassVar[tuple[str, ...]] = ()
+    task: ClassVar[Task]
+    link: str
+    n_outputs: int = 1
+
+    def __init__(self, name: str, targets: Targets) -> None:
+        self.name = name
+        self.classes = targets.classes
+        self.weights = targets.weights
+        self.values = self.checked_values(targets.values, "y")
+
+    @property
+    def default_metric(self) -> str:
+        """The name of the metric that scores validation data unless another is asked for."""
+        return self.names[self.name]
+
+    def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
+        """Return training or validation targets in the type that the loss reads, or refuse them."""
+        return values.astype(np.float64, copy=False)
+
+    @abstractmethod
+    def best_start(self) -> Floats:
+        """Return each output's score before the first tree, with the same bits on every machine."""
+
+    @abstractmethod
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        """Return the weighted gradients and hessians at scores of shape (outputs, rows).
+
+        The next call overwrites them. Hessians of shape (rows,) serve every output, and None
+        stands for 1 in every row.
+        """
+
+    def response(self, scores: Floats) -> Floats:
+        """Turn scores of shape (rows, outputs) into what metrics read, of the same shape."""
+        return scores
+
+    def to_start(self, base_score: Floats) -> Floats:
+        """Turn the ``base_score`` parameter into scores."""
+        return base_score
+
+    def to_base_score(self, start: Floats) -> Floats:
+        """Undo `to_start`."""
+        return start
+
+    def gain_unit(self) -> float:
+        """Return the size of one unweighted row's share of a gain, if below 1, and otherwise 1."""
+        return 1.0
