@@ -7,8 +7,9 @@ and type of the matrix. A sparse block writes its stored cells over an empty blo
 out again afterwards. The planes of a typical model fit in the first-level cache, so each tree is
 streamed once per block and no row is touched twice in memory.
 
-Leaf values are looked up by plain loads, which beat the gather instructions, and four trees are
-added per pass over the scores. They are still added one by one and in order, as on every path.
+Thresholds and leaf values are looked up by permutes where their table is small and the processor
+has them. Otherwise plain loads do it, which beat the gather instructions, and four trees are added
+per pass over the scores. Trees are always added one by one and in order, as on every path.
 """
 
 from libc.stdint cimport INT8_MIN, int8_t, int32_t, uint8_t, uint32_t, uint64_t
@@ -40,7 +41,7 @@ from boostcore.engine.predict_steps cimport (
     number_key,
     source_of_feature,
 )
-from boostcore.engine.predict_walk cimport leaf_value, record_leaf, walk
+from boostcore.engine.predict_walk cimport keep_scalar, leaf_value, record_leaf, walk
 from boostcore.engine.threads cimport Team, make_team, raise_failure, run_tasks
 
 cdef extern from "crown.h" nogil:
@@ -67,6 +68,15 @@ cdef extern from "crown.h" nogil:
         uint32_t target,
     )
 
+cdef extern from "lookup.h" nogil:
+    enum: MAX_LOOKUP
+    void descend_level(
+        const uint64_t* tree, size_t size, const uint64_t* keys, uint64_t* places, size_t count
+    )
+    void add_looked_up(
+        const double* values, size_t size, const uint8_t* positions, double* sums, size_t count
+    )
+
 cdef enum:
     KEY_STRIDE = BLOCK_ROWS + 8  # a power of two would crowd a row's keys into one cache set
     SEARCHES_ABREAST = 8
@@ -88,28 +98,52 @@ cdef struct Job:
     Block* blocks  # by thread
 
 
-# Trees of one output whose leaves are known, but not yet added.
-cdef struct Pending:
+# One output's scores for a block, and the trees whose leaves are known but not yet added.
+cdef struct Sums:
+    double[BLOCK_ROWS] scores
     uint8_t[TREES_PER_PASS][BLOCK_ROWS] positions
     const double* values[TREES_PER_PASS]
-    int count
-    double* scores  # the block's first row's score for that output
+    int n_pending
+
+
+cdef inline void descend(
+    const uint64_t* thresholds, int levels, const uint64_t* keys, uint64_t* places, int count
+) noexcept nogil:
+    """Take a few keys down a search tree. Their searches overlap, and none branches."""
+    cdef size_t[SEARCHES_ABREAST] at
+    cdef int i
+    for i in range(count):
+        at[i] = keep_scalar(places[i])
+    for _ in range(levels):
+        for i in range(count):
+            at[i] = keep_scalar(at[i] + at[i] + (keys[i] > thresholds[at[i]]))
+    for i in range(count):
+        places[i] = at[i]
 
 
 cdef inline void rank_keys(
-    const Binning* binning, const uint64_t* keys, int32_t* ranks, int count
+    const Binning* binning, const uint64_t* keys, int32_t* ranks, Py_ssize_t count
 ) noexcept nogil:
-    """Count the thresholds below a few keys. Their searches overlap, and none branches."""
-    cdef const uint64_t* thresholds = binning.thresholds
-    cdef size_t[SEARCHES_ABREAST] places
-    cdef int i
+    """Count the thresholds below each key. A missing value gets -1."""
+    cdef uint64_t[BLOCK_ROWS] places
+    cdef Py_ssize_t i, done = 0, whole = count - count % SEARCHES_ABREAST
+    cdef int level = 0
+    cdef int32_t rank
     for i in range(count):
         places[i] = 1
-    for _ in range(binning.levels):
-        for i in range(count):
-            places[i] += places[i] + (keys[i] > thresholds[places[i]])
+    while whole and level < binning.levels and 1 << level <= MAX_LOOKUP:
+        descend_level(binning.thresholds, 1 << level, keys, places, whole)
+        level += 1
+    while done < whole and level < binning.levels:
+        descend(
+            binning.thresholds, binning.levels - level, keys + done, &places[done], SEARCHES_ABREAST
+        )
+        done += SEARCHES_ABREAST
+    for i in range(whole, count):
+        descend(binning.thresholds, binning.levels, keys + i, &places[i], 1)
     for i in range(count):
-        ranks[i] = <int32_t> (places[i] - (<size_t> 1 << binning.levels))
+        rank = <int32_t> (places[i] - (<uint64_t> 1 << binning.levels))
+        ranks[i] = -1 if keys[i] == MISSING_KEY else rank
 
 
 cdef inline void write_rank_planes(
@@ -120,17 +154,10 @@ cdef inline void write_rank_planes(
     int8_t* target,
 ) noexcept nogil:
     cdef int32_t[BLOCK_ROWS] ranks
-    cdef Py_ssize_t i = 0, number
+    cdef Py_ssize_t i, number
     cdef int32_t rank
     cdef Plane plane
-    while i + SEARCHES_ABREAST <= count:
-        rank_keys(binning, keys + i, &ranks[i], SEARCHES_ABREAST)
-        i += SEARCHES_ABREAST
-    while i < count:
-        rank_keys(binning, keys + i, &ranks[i], 1)
-        i += 1
-    for i in range(count):
-        ranks[i] = -1 if keys[i] == MISSING_KEY else ranks[i]
+    rank_keys(binning, keys, ranks, count)
     for number in range(binning.n_planes):
         plane = planes[number]
         for i in range(count):
@@ -228,7 +255,7 @@ cdef void write_sparse_rows(
                 write_values(job, block, source, &value, row, 1)
 
 
-cdef void route_crown(
+cdef inline void route_splits(
     const Crown* crown, const int8_t* planes, const uint8_t* bit_sets, uint8_t* positions
 ) noexcept nogil:
     cdef Positions at
@@ -239,7 +266,7 @@ cdef void route_crown(
     for i in range(crown.n_splits):
         split = crown.splits + i
         plane = planes + <size_t> split.plane * BLOCK_ROWS
-        if split.n_chunks == 0:
+        if bit_sets == NULL or split.n_chunks == 0:
             route_by_rank(&at, plane, split.test, split.source, split.target)
         else:
             route_by_set(
@@ -253,91 +280,122 @@ cdef void route_crown(
     store_positions(&at, positions)
 
 
-cdef inline void add_trees(
-    const Pending* pending, int first, int n_trees, Py_ssize_t stride, Py_ssize_t count
+cdef void route_crown(
+    const Job* job, const Block* block, const Crown* crown, uint8_t* positions
 ) noexcept nogil:
+    if job.table.has_categories:
+        route_splits(crown, block.planes, job.table.bit_sets, positions)
+    else:  # a copy of the loop without the test for a set
+        route_splits(crown, block.planes, NULL, positions)
+
+
+cdef inline void add_trees(Sums* sums, int first, int n_trees, Py_ssize_t count) noexcept nogil:
     cdef Py_ssize_t row
     cdef int tree
     cdef double score
     for row in range(count):
-        score = pending.scores[row * stride]
+        score = sums.scores[row]
         for tree in range(first, first + n_trees):
-            score += pending.values[tree][pending.positions[tree][row]]
-        pending.scores[row * stride] = score
+            score += sums.values[tree][keep_scalar(sums.positions[tree][row])]
+        sums.scores[row] = score
 
 
-cdef void add_pending(Pending* pending, Py_ssize_t stride, Py_ssize_t count) noexcept nogil:
+cdef void add_pending(Sums* sums, Py_ssize_t count) noexcept nogil:
     cdef int tree
-    if pending.count == TREES_PER_PASS:
-        add_trees(pending, 0, TREES_PER_PASS, stride, count)
+    if sums.n_pending == TREES_PER_PASS:
+        add_trees(sums, 0, TREES_PER_PASS, count)
     else:
-        for tree in range(pending.count):
-            add_trees(pending, tree, 1, stride, count)
-    pending.count = 0
+        for tree in range(sums.n_pending):
+            add_trees(sums, tree, 1, count)
+    sums.n_pending = 0
 
 
-cdef void finish_tree(
-    const Job* job,
-    const Block* block,
-    Py_ssize_t tree,
-    int32_t* nodes,
-    int depth,
-    Py_ssize_t start,
-    Py_ssize_t count,
+cdef void find_leaves(
+    const Job* job, const Block* block, Py_ssize_t number, int32_t* nodes, Py_ssize_t count
 ) noexcept nogil:
-    """Walk the block's rows on from `nodes`, and record their leaves."""
-    cdef const StepTable* table = job.table
-    cdef Py_ssize_t row, stride = job.results.n_outputs
-    cdef double* scores
-    if depth:
-        walk(table, block.keys, KEY_STRIDE, nodes, count, depth)
-    if job.results.leaves == NULL and table.leaf_width == 1:
-        scores = job.results.scores + start * stride + table.outputs[tree]
-        for row in range(count):
-            scores[row * stride] += leaf_value(table, nodes[row])
-    else:
-        for row in range(count):
-            record_leaf(table, job.results, start + row, tree, nodes[row])
-
-
-cdef void predict_from_roots(
-    const Job* job, const Block* block, Py_ssize_t start, Py_ssize_t count
-) noexcept nogil:
-    cdef int32_t[BLOCK_ROWS] nodes
-    cdef Py_ssize_t tree, row
-    for tree in range(job.table.n_trees):
-        for row in range(count):
-            nodes[row] = <int32_t> job.table.roots[tree]
-        finish_tree(job, block, tree, nodes, job.table.depths[tree], start, count)
-
-
-cdef void predict_from_crowns(
-    const Job* job, const Block* block, Py_ssize_t start, Py_ssize_t count
-) noexcept nogil:
-    cdef const StepTable* table = job.table
-    cdef bint adds_one_value = job.results.leaves == NULL and table.leaf_width == 1
-    cdef Py_ssize_t i, row, stride = job.results.n_outputs
-    cdef int32_t[BLOCK_ROWS] nodes
+    """Route the block through one tree. `number` counts the crowns, if there are any."""
+    cdef uint8_t[BLOCK_ROWS] positions
     cdef const Crown* crown
+    cdef Py_ssize_t row
+    cdef int depth
+    cdef int32_t root
+    if job.crowns == NULL:
+        root, depth = <int32_t> job.table.roots[number], job.table.depths[number]
+        for row in range(count):
+            nodes[row] = root
+    else:
+        crown = job.crowns.crowns + number
+        depth = crown.depth_below
+        route_crown(job, block, crown, positions)
+        for row in range(count):
+            nodes[row] = crown.exits[keep_scalar(positions[row])]
+    if depth:
+        walk(job.table, block.keys, KEY_STRIDE, nodes, count, depth)
+
+
+cdef void add_tree(
+    const Job* job, const Block* block, Py_ssize_t number, Sums* sums, Py_ssize_t count
+) noexcept nogil:
+    cdef const Crown* crown = NULL
+    cdef int32_t[BLOCK_ROWS] nodes
+    cdef Py_ssize_t row
+    if job.crowns != NULL:
+        crown = job.crowns.crowns + number
+    if crown == NULL or crown.depth_below:
+        add_pending(sums, count)
+        find_leaves(job, block, number, nodes, count)
+        for row in range(count):
+            sums.scores[row] += leaf_value(job.table, nodes[row])
+    elif crown.n_splits < MAX_LOOKUP:
+        add_pending(sums, count)
+        route_crown(job, block, crown, sums.positions[0])
+        add_looked_up(crown.values, crown.n_splits + 1, sums.positions[0], sums.scores, count)
+    else:
+        route_crown(job, block, crown, sums.positions[sums.n_pending])
+        sums.values[sums.n_pending] = crown.values
+        sums.n_pending += 1
+        if sums.n_pending == TREES_PER_PASS:
+            add_pending(sums, count)
+
+
+cdef inline Py_ssize_t tree_at(const Job* job, Py_ssize_t number) noexcept nogil:
+    return number if job.crowns == NULL else job.crowns.crowns[number].tree
+
+
+cdef void add_single_values(
+    const Job* job, const Block* block, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    """Add each run of trees that share an output to a contiguous copy of its scores."""
+    cdef const StepTable* table = job.table
+    cdef Py_ssize_t number = 0, row, output, stride = job.results.n_outputs
     cdef double* scores
-    cdef Pending pending
-    pending.count, pending.scores = 0, NULL
-    for i in range(table.n_trees):
-        crown = job.crowns.crowns + i
-        if adds_one_value and crown.depth_below == 0:
-            scores = job.results.scores + start * stride + table.outputs[crown.tree]
-            if scores != pending.scores or pending.count == TREES_PER_PASS:
-                add_pending(&pending, stride, count)
-            route_crown(crown, block.planes, table.bit_sets, pending.positions[pending.count])
-            pending.scores, pending.values[pending.count] = scores, crown.values
-            pending.count += 1
-        else:
-            add_pending(&pending, stride, count)
-            route_crown(crown, block.planes, table.bit_sets, pending.positions[0])
-            for row in range(count):
-                nodes[row] = crown.exits[pending.positions[0][row]]
-            finish_tree(job, block, crown.tree, nodes, crown.depth_below, start, count)
-    add_pending(&pending, stride, count)
+    cdef Sums sums
+    sums.n_pending = 0
+    for row in range(count, BLOCK_ROWS):  # the last vector may reach past the rows
+        sums.scores[row] = 0
+    while number < table.n_trees:
+        output = table.outputs[tree_at(job, number)]
+        scores = job.results.scores + start * stride + output
+        for row in range(count):
+            sums.scores[row] = scores[row * stride]
+        while number < table.n_trees and table.outputs[tree_at(job, number)] == output:
+            add_tree(job, block, number, &sums, count)
+            number += 1
+        add_pending(&sums, count)
+        for row in range(count):
+            scores[row * stride] = sums.scores[row]
+
+
+cdef void record_leaves(
+    const Job* job, const Block* block, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    cdef int32_t[BLOCK_ROWS] nodes
+    cdef Py_ssize_t number, row, tree
+    for number in range(job.table.n_trees):
+        find_leaves(job, block, number, nodes, count)
+        tree = tree_at(job, number)
+        for row in range(count):
+            record_leaf(job.table, job.results, start + row, tree, nodes[row])
 
 
 cdef void predict_block(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -351,10 +409,10 @@ cdef void predict_block(void* context, Py_ssize_t task, int thread) noexcept nog
         write_sparse_rows(job, block, start, count, False)
     else:
         write_dense_rows(job, block, start, count)
-    if job.crowns == NULL:
-        predict_from_roots(job, block, start, count)
+    if job.results.leaves == NULL and job.table.leaf_width == 1:
+        add_single_values(job, block, start, count)
     else:
-        predict_from_crowns(job, block, start, count)
+        record_leaves(job, block, start, count)
     if is_sparse(job.matrix):
         write_sparse_rows(job, block, start, count, True)
 

@@ -3,6 +3,7 @@ from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
 cdef enum:
     MAX_SPLITS = 255  # so that a position, and a rank within a plane, is one byte
     RANK_BIAS = 128  # AVX2 compares signed bytes only
+    TABLE_SLACK = 64  # words that a vector lookup may read past the last thresholds or values
 
 
 # The three last fields are repeated in each of their four bytes, `test` only if it is a rank.

@@ -203,7 +203,9 @@ cdef Binning* bin_sources(Builder* builder, list buffers, order) except NULL:
     for stop in range(builder.n_splits):
         most_planes += builder.splits[stop].n_chunks
     builder.planes = <Plane*> allocate(buffers, most_planes, sizeof(Plane))
-    builder.free_thresholds = <uint64_t*> allocate(buffers, 2 * builder.n_splits, sizeof(uint64_t))
+    builder.free_thresholds = <uint64_t*> allocate(
+        buffers, 2 * builder.n_splits + TABLE_SLACK, sizeof(uint64_t)
+    )
 
     while start < builder.n_splits:
         source, stop = builder.split_sources[numbers[start]], start + 1
@@ -229,14 +231,15 @@ cdef class Crowns:
         cdef const StepTable* table = &steps.table
         cdef Py_ssize_t n_trees = table.n_trees, n_nodes = table.roots[n_trees], i
         cdef Py_ssize_t most_splits = min(n_nodes // 2, n_trees * MAX_SPLITS)
+        cdef Py_ssize_t most_exits = most_splits + n_trees
         cdef list scratch = []
         cdef Builder builder
         self.buffers = []
         builder.table, builder.step_cost, builder.chunk_cost = table, step_cost, chunk_cost
         builder.n_splits = builder.n_exits = builder.n_planes = 0
         builder.splits = <Split*> allocate(self.buffers, most_splits, sizeof(Split))
-        builder.exits = <int32_t*> allocate(self.buffers, most_splits + n_trees, sizeof(int32_t))
-        builder.values = <double*> allocate(self.buffers, most_splits + n_trees, sizeof(double))
+        builder.exits = <int32_t*> allocate(self.buffers, most_exits, sizeof(int32_t))
+        builder.values = <double*> allocate(self.buffers, most_exits + TABLE_SLACK, sizeof(double))
         builder.split_nodes = <int32_t*> allocate(scratch, most_splits, sizeof(int32_t))
         builder.in_crown = <uint8_t*> allocate(scratch, n_nodes, 1)
         sources, keys = np.empty(most_splits, np.int32), np.empty(most_splits, np.uint64)
@@ -244,7 +247,8 @@ cdef class Crowns:
         builder.split_keys = <uint64_t*> address(keys, cnp.NPY_UINT64, most_splits)
 
         # Only the order within an output affects the sums, and neighbours can share a pass.
-        outputs = [table.outputs[i] for i in range(n_trees)]
+        # Wider leaves may overlap in their outputs, so their trees stay as they are.
+        outputs = [table.outputs[i] if table.leaf_width == 1 else 0 for i in range(n_trees)]
         cdef Crown* crowns = <Crown*> allocate(self.buffers, n_trees, sizeof(Crown))
         for i, tree in enumerate(sorted(range(n_trees), key=outputs.__getitem__)):
             choose_crown(&builder, tree, crowns + i)

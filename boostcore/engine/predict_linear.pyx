@@ -116,12 +116,14 @@ cdef class LinearPredictor:
         job.first_rows = <const int64_t*> address(first_rows, cnp.NPY_INT64, self.n_features)
         job.categorical = <const int64_t*> address(categorical, cnp.NPY_INT64, job.n_categorical)
 
-    def add_scores(self, Matrix matrix not None, scores not None, int threads):
+    def add_scores(self, Matrix matrix not None, cnp.ndarray scores not None, int threads):
         """Add each row's linear term to `scores`, C-contiguous float64 of rows by outputs."""
         cdef Job job = self.template
         cdef Py_ssize_t n_rows = matrix.view.n_rows, terms = self.n_features, n_tasks
         if matrix.view.n_features != self.n_features:
             raise ValueError(f"the coefficients need {self.n_features} features")
+        if not cnp.PyArray_ISCARRAY(scores):
+            raise ValueError("the scores must be contiguous and writable")
         matrix = matrix.by_rows()
         job.matrix = &matrix.view
         job.scores = <double*> address(scores, cnp.NPY_FLOAT64, n_rows * job.n_outputs)

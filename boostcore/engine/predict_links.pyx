@@ -40,9 +40,10 @@ def exp(cnp.ndarray scores not None):
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(scores.ndim, scores.shape, cnp.NPY_FLOAT64, False)
     cdef const double* source = cells(scores)
     cdef double* target = cells(result)
-    cdef Py_ssize_t i
-    for i in range(cnp.PyArray_SIZE(scores)):
-        target[i] = full_exponential(source[i])
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(scores)
+    with nogil:
+        for i in range(count):
+            target[i] = full_exponential(source[i])
     return result
 
 
@@ -51,32 +52,30 @@ def logistic(cnp.ndarray scores not None, double scale):
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(scores.ndim, scores.shape, cnp.NPY_FLOAT64, False)
     cdef const double* source = cells(scores)
     cdef double* target = cells(result)
-    cdef Py_ssize_t i
-    for i in range(cnp.PyArray_SIZE(scores)):
-        target[i] = sigmoid(scale * source[i])
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(scores)
+    with nogil:
+        for i in range(count):
+            target[i] = sigmoid(scale * source[i])
     return result
 
 
 def logistic_pairs(cnp.ndarray scores not None, double scale):
     """Return 1 - p and p for each score, both to full precision however near 0 they are."""
-    cdef cnp.ndarray result = new_table(cnp.PyArray_SIZE(scores), 2)
+    cdef Py_ssize_t i, count = cnp.PyArray_SIZE(scores)
+    cdef cnp.ndarray result = new_table(count, 2)
     cdef const double* source = cells(scores)
     cdef double* target = cells(result)
-    cdef Py_ssize_t i
-    for i in range(cnp.PyArray_SIZE(scores)):
-        target[2 * i] = sigmoid(-scale * source[i])
-        target[2 * i + 1] = sigmoid(scale * source[i])
+    with nogil:
+        for i in range(count):
+            target[2 * i] = sigmoid(-scale * source[i])
+            target[2 * i + 1] = sigmoid(scale * source[i])
     return result
 
 
-def softmax(cnp.ndarray scores not None):
-    """Return the softmax of each row."""
-    if scores.ndim != 2 or scores.shape[1] == 0:
-        raise ValueError("softmax needs rows of at least one score")
-    cdef Py_ssize_t n_rows = scores.shape[0], width = scores.shape[1], row, i
-    cdef cnp.ndarray result = new_table(n_rows, width)
-    cdef const double* source = cells(scores)
-    cdef double* target = cells(result)
+cdef void softmax_rows(
+    const double* source, double* target, Py_ssize_t n_rows, Py_ssize_t width
+) noexcept nogil:
+    cdef Py_ssize_t row, i
     cdef double top, total
     for row in range(n_rows):
         top = source[row * width]
@@ -93,4 +92,16 @@ def softmax(cnp.ndarray scores not None):
             total += target[i]
         for i in range(row * width, (row + 1) * width):
             target[i] /= total
+
+
+def softmax(cnp.ndarray scores not None):
+    """Return the softmax of each row."""
+    if scores.ndim != 2 or scores.shape[1] == 0:
+        raise ValueError("softmax needs rows of at least one score")
+    cdef Py_ssize_t n_rows = scores.shape[0], width = scores.shape[1]
+    cdef cnp.ndarray result = new_table(n_rows, width)
+    cdef const double* source = cells(scores)
+    cdef double* target = cells(result)
+    with nogil:
+        softmax_rows(source, target, n_rows, width)
     return result

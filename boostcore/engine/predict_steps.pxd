@@ -35,7 +35,7 @@ cdef struct StepTable:
     const Source* sources
     Py_ssize_t n_sources
     const int32_t* source_numbers  # by feature, counted from 1; 0 for a feature not in use
-    Py_ssize_t n_numbered  # no later feature is in use
+    Py_ssize_t n_numbered  # no later feature is in use, and one more 0 stands for them all
     const uint8_t* used_inputs
     Py_ssize_t n_trees
     const int64_t* roots  # `Trees.starts`
@@ -92,7 +92,7 @@ cdef inline Py_ssize_t source_of_step(const Step* step) noexcept nogil:
 
 cdef inline Py_ssize_t source_of_feature(const StepTable* table, int32_t feature) noexcept nogil:
     """The source that reads a feature, or -1."""
-    return table.source_numbers[feature] - 1 if feature < table.n_numbered else -1
+    return table.source_numbers[min(feature, table.n_numbered)] - 1
 
 
 cdef inline bint is_leaf(const Step* step) noexcept nogil:

@@ -132,7 +132,7 @@ cdef class Steps:
             self.buffers, most_sources, sizeof(Source)
         )
         table.source_numbers = builder.source_numbers = <int32_t*> allocate(
-            self.buffers, table.n_numbered, sizeof(int32_t)
+            self.buffers, table.n_numbered + 1, sizeof(int32_t)
         )
         table.used_inputs = builder.used_inputs = <uint8_t*> allocate(self.buffers, most_inputs, 1)
         cdef Step* steps = <Step*> allocate(self.buffers, n_nodes, sizeof(Step))

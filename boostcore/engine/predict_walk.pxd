@@ -1,7 +1,7 @@
 # The walk: many independent lanes, each advanced by one step per pass.
 #
 # A lane is a row in one tree, or a tree for one row. One lane alone would wait at every step for
-# two dependent loads; a pass over hundreds keeps the processor full and has no branch to mispredict.
+# two dependent loads. A pass over hundreds keeps the processor full and mispredicts no branch.
 
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
@@ -19,13 +19,34 @@ from boostcore.engine.predict_steps cimport (
     is_leaf,
 )
 
+cdef extern from * nogil:
+    """
+    static inline size_t keep_scalar(size_t value) {
+    #ifdef __GNUC__
+        __asm__("" : "+r"(value));
+    #endif
+        return value;
+    }
+    static inline void fetch_step(const void* step) {
+    #ifdef __GNUC__
+        __builtin_prefetch(step);
+    #endif
+    }
+    """
+    # Hides a value from the vectoriser, whose made-up gathers are slower than the plain loop.
+    size_t keep_scalar(size_t value)
+    # A large tree is not in the cache. A lane's next step has a whole pass in which to arrive.
+    void fetch_step(const void* step)
+
 cdef enum:
     MAX_LANES = 256
     # Lanes that have arrived are dropped this often. Doing so costs about as much as a pass.
     PASSES_PER_SWEEP = 4
 
 
-cdef inline bint in_code_list(const StepTable* table, uint64_t list_key, uint64_t key) noexcept nogil:
+cdef inline bint in_code_list(
+    const StepTable* table, uint64_t list_key, uint64_t key
+) noexcept nogil:
     cdef const int32_t* codes = table.categories + (list_key >> 32)
     cdef uint32_t count = <uint32_t> list_key >> 1, half
     if key == MISSING_KEY:
@@ -67,10 +88,12 @@ cdef inline void advance(
                 nodes[i] = step.left + goes_right(
                     table, step, keys[(step.input & INPUT_MASK) * key_stride + row]
                 )
+                fetch_step(steps + nodes[i])
         else:
             for i in range(count):
-                step, row = steps + nodes[i], lanes[i] if key_stride > 1 else 0
+                step, row = steps + keep_scalar(nodes[i]), lanes[i] if key_stride > 1 else 0
                 nodes[i] = step.left + (keys[step.input * key_stride + row] > step.key)
+                fetch_step(steps + nodes[i])
 
 
 cdef inline void walk(
@@ -103,7 +126,7 @@ cdef inline void walk(
         if depth == 0:
             return
         for i in range(count):
-            is_moving[i] = not is_leaf(table.steps + moving[i])
+            is_moving[i] = not is_leaf(table.steps + keep_scalar(moving[i]))
         kept = 0
         for i in range(count):
             moving[kept], lanes[kept], kept = moving[i], lanes[i], kept + is_moving[i]
@@ -112,7 +135,7 @@ cdef inline void walk(
 
 cdef inline double leaf_value(const StepTable* table, int32_t node) noexcept nogil:
     """A leaf's first value, from the cache line that the walk has just read."""
-    return from_bits(table.steps[node].key)
+    return from_bits(table.steps[keep_scalar(node)].key)
 
 
 cdef inline void record_leaf(

@@ -1,10 +1,10 @@
 """Route rows through trees, by whichever path is quickest for the work at hand.
 
-| Work                            | Path                                | Module           |
-|---------------------------------|-------------------------------------|------------------|
-| A few rows, or a very wide model | each row walks all trees abreast   | `predict_rows`   |
-| A few trees                     | 256 rows walk each tree abreast     | `predict_blocks` |
-| The rest                        | crowns, and a walk below large ones | `predict_blocks` |
+| Work                             | Path                                | Module           |
+|----------------------------------|-------------------------------------|------------------|
+| A few rows, or a very wide model | each row walks all trees abreast    | `predict_rows`   |
+| A few trees                      | 256 rows walk each tree abreast     | `predict_blocks` |
+| The rest                         | crowns, and a walk below large ones | `predict_blocks` |
 
 All paths add the same leaf values in the same order, so the choice never shows in the result.
 """
@@ -13,7 +13,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t
 
 from boostcore.engine.arrays cimport address
-from boostcore.engine.matrix cimport Matrix, MatrixView
+from boostcore.engine.matrix cimport Matrix, MatrixView, is_sparse
 from boostcore.engine.predict_blocks cimport block_bytes, make_crowns, predict_by_blocks
 from boostcore.engine.predict_crowns cimport Crowns
 from boostcore.engine.predict_rows cimport predict_by_rows
@@ -25,7 +25,7 @@ cnp.import_array()
 
 cdef enum:
     MIN_BLOCK_ROWS = 32  # a crown costs the same for one row as for a full block
-    MIN_CROWN_STEPS_PER_SOURCE = 2  # with fewer, ranking a row's values costs more than it saves
+    MIN_CROWN_STEPS_PER_VALUE = 2  # with fewer, ranking a row's values costs more than it saves
     MAX_BLOCK_BYTES = 16 << 20
     STEPS_PER_THREAD = 100000  # enough work to pay for waking a thread
 
@@ -44,7 +44,7 @@ cdef class Predictor:
     """
 
     cdef Steps steps
-    cdef Crowns crowns  # built for the first large batch, under the GIL, and never changed
+    cdef Crowns crowns  # built for the first large batch; threads that race each use their own
     cdef Py_ssize_t n_features, n_outputs
 
     def __cinit__(self, trees not None, Py_ssize_t n_outputs, category_counts not None):
@@ -85,16 +85,19 @@ cdef class Predictor:
         threads = <int> min(<double> threads, 1 + view.n_rows * row_steps / STEPS_PER_THREAD)
 
         if view.n_rows >= MIN_BLOCK_ROWS:
-            crowns = self.useful_crowns()
+            crowns = self.useful_crowns(view)
             if block_bytes(steps, crowns) <= MAX_BLOCK_BYTES:
                 return predict_by_blocks(steps, crowns, view, results, threads)
         return predict_by_rows(steps, view, results, threads)
 
-    cdef Crowns useful_crowns(self):
+    cdef Crowns useful_crowns(self, const MatrixView* view):
         """The crowns, or None if the trees are too few to gain from them."""
         cdef Steps steps = self.steps
-        if self.crowns is None and (
-            steps.total_depth >= MIN_CROWN_STEPS_PER_SOURCE * steps.table.n_sources
-        ):
+        cdef Py_ssize_t values_per_row = steps.table.n_sources
+        if is_sparse(view):
+            values_per_row = min(values_per_row, view.starts[view.n_rows] // view.n_rows)
+        if steps.total_depth < MIN_CROWN_STEPS_PER_VALUE * values_per_row:
+            return None
+        if self.crowns is None:
             self.crowns = make_crowns(steps)
         return self.crowns

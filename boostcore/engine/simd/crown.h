@@ -59,7 +59,7 @@ static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index)
 
 /* One byte at a time, in loops that compilers vectorise for SSE2 and NEON, the lookup apart. */
 #define STEP_COST 24
-#define CHUNK_COST 12
+#define CHUNK_COST 40
 typedef int8_t Lanes;
 typedef int8_t Choice;
 #define load_lanes(bytes) (*(const int8_t*)(bytes))
@@ -93,7 +93,8 @@ static inline void store_positions(const Positions* at, uint8_t* bytes) {
 static inline void route_by_rank(
     Positions* at, const int8_t* plane, uint32_t threshold, uint32_t source, uint32_t target
 ) {
-    const Lanes bound = repeat_word(threshold), from = repeat_word(source), to = repeat_word(target);
+    const Lanes bound = repeat_word(threshold);
+    const Lanes from = repeat_word(source), to = repeat_word(target);
     EACH_VECTOR(i) {
         const Choice goes_right = is_above(load_lanes(plane + i * sizeof(Lanes)), bound);
         at->vectors[i] = move_chosen(at->vectors[i], goes_right, from, to);
