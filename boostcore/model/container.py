@@ -7,10 +7,12 @@ import hashlib
 import json
 import math
 import struct
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
+
+from boostcore.data.values import show
 
 MAGIC = b"\x89BOOST\r\n"  # a transfer that strips the high bit or converts newlines spoils it
 VERSION = 1
@@ -19,6 +21,7 @@ ALIGNMENT = 8
 CHECKSUM_SIZE = hashlib.sha256().digest_size
 DTYPES = ("uint8", "int32", "int64", "float64")
 MAX_DIMENSIONS = 2
+MAYBE_NEWER = "; if a newer release wrote the model, upgrade boostcore"
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -69,7 +72,11 @@ def unpack(data: bytes) -> tuple[Any, Arrays]:
     if offset > len(body) or offset % ALIGNMENT:
         raise ValueError("its header has an impossible length")
     try:
-        header = json.loads(str(body[PREFIX.size : offset], "utf-8"))
+        header = json.loads(
+            str(body[PREFIX.size : offset], "utf-8"),
+            object_pairs_hook=_without_repeats,
+            parse_constant=_refuse_constant,
+        )
     except RecursionError:
         raise ValueError("its header is nested too deeply") from None
     check_keys("the header", header, {"arrays", "model"})
@@ -96,10 +103,22 @@ def check_keys(what: str, mapping: Any, required: set[str], optional: tuple[str,
     """Refuse absent keys, and unknown ones too: skipping them could change predictions."""
     if not isinstance(mapping, dict):
         raise ValueError(f"{what} is not a JSON object")
+    if unknown := mapping.keys() - required - set(optional):
+        raise ValueError(f"{what} holds the unknown entry {show(min(unknown))}{MAYBE_NEWER}")
     if absent := required - mapping.keys():
         raise ValueError(f"{what} lacks {min(absent)!r}")
-    if unknown := mapping.keys() - required - set(optional):
-        raise ValueError(f"{what} holds {min(unknown)!r}, which this release does not know")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """JSON parsers disagree on which of two equal keys wins, so no file may hold both."""
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs):
+        raise ValueError("its header repeats a key")
+    return mapping
+
+
+def _refuse_constant(name: str) -> NoReturn:
+    raise ValueError(f"its header holds {name}, which is not JSON")
 
 
 def _array_entry(entry: Any, limit: int) -> tuple[str, np.dtype[Any], list[int]]:
@@ -108,7 +127,7 @@ def _array_entry(entry: Any, limit: int) -> tuple[str, np.dtype[Any], list[int]]
     if not isinstance(name, str):
         raise ValueError("an array's name is not text")
     if dtype not in DTYPES:
-        raise ValueError(f"array {name!r} has an unknown type")
+        raise ValueError(f"array {name!r} has an unknown type{MAYBE_NEWER}")
     if not (
         isinstance(shape, list)
         and 1 <= len(shape) <= MAX_DIMENSIONS

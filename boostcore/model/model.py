@@ -149,20 +149,22 @@ class Model:
             scores = self._response(scores)
         return scores.ravel() if len(self._base_score) == 1 else scores
 
-    def apply(self, X: Any) -> NDArray[np.int32]:
+    def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """Find the leaf that each row reaches in each tree.
 
         Parameters
         ----------
         X : array, data frame or sparse matrix
             The rows, as for `predict`.
+        n_jobs : int, optional
+            The most threads to use; all by default.
 
         Returns
         -------
         ndarray of int32, shape (rows, trees)
             Node numbers within each tree, whose root is 0.
         """
-        return self._predictor().leaves(self._schema.encode(X), resolve_threads(None))
+        return self._predictor().leaves(self._schema.encode(X), resolve_threads(n_jobs))
 
     def feature_importances(self, kind: str = "gain") -> NDArray[np.float64]:
         """Measure how much the trees use each feature.

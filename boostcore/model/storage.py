@@ -31,12 +31,15 @@ OPTIONAL_ARRAYS = ("coefficients", "tree_weights")
 def to_bytes(model: Model) -> bytes:
     """Return the contents of a model's file."""
     trees = model._trees
+    classes = None if model.classes is None else classes_to_state(model.classes)
+    if classes is not None:
+        classes_from_state(classes)  # fail now, rather than write a file that cannot be read
     fields = {
         "schema": model._schema.to_state(),
         "link": model._link,
         "objective": model.objective,
         "trees_per_round": model._trees_per_round,
-        "classes": None if model.classes is None else classes_to_state(model.classes),
+        "classes": classes,
     }
     arrays = {
         "base_score": model._base_score,
@@ -65,6 +68,9 @@ def from_bytes(data: bytes) -> Model:
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model's file beside its place, and move it there once it is whole."""
     data = to_bytes(model)
+    if os.path.exists(path) and not os.path.isfile(path):
+        Path(path).write_bytes(data)  # a pipe or a device must be written to, not replaced
+        return
     target = Path(os.path.realpath(path))  # write through a symbolic link, as `open` does
     # `tempfile` would make the file private; `open` gives it the user's usual permissions.
     draft = target.with_name(f".boostcore-{os.urandom(8).hex()}.tmp")

@@ -5,12 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from boostcore.data.values import show
 from boostcore.engine.trees import NODE_DTYPE, Trees
+from boostcore.model.container import MAYBE_NEWER
 from boostcore.model.structure import check_structure
 
 LINKS = ("identity", "logistic", "half_logit", "softmax", "exp")
 # The predictor numbers nodes, and the words of category sets, with 32 bits.
 MAX_NODES = 2**31 - 1
+MAX_TOTAL_WEIGHT = 1e308
 
 
 def checked_array(
@@ -26,7 +29,7 @@ def checked_array(
         raise ValueError(f"{name} has shape {array.shape}, not ({expected})")
     if array.dtype.kind == "f" and not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite")
-    view = np.require(array, requirements="CAE").view()
+    view = np.require(array, requirements=["C", "A", "E"]).view()
     view.flags.writeable = False
     return view
 
@@ -58,7 +61,7 @@ def checked_classes(classes: Any, link: str, n_outputs: int) -> NDArray[Any]:
     if link == "exp":
         raise ValueError("a model with the exp link has no classes")
     binary = n_outputs == 1 and link != "softmax"
-    if classes.shape != (2 if binary else n_outputs,):
+    if classes.shape != (2 if binary else n_outputs,) or len(classes) < 2:
         raise ValueError(f"{classes.size} classes do not suit {n_outputs} {link} outputs")
     classes.flags.writeable = False
     return classes
@@ -71,13 +74,15 @@ def checked_tree_weights(weights: Any, trees: Trees, n_outputs: int) -> NDArray[
         raise ValueError("a weighted median of trees has one output")
     if (weights < 0).any():
         raise ValueError("tree weights must not be negative")
+    if len(weights) and weights.max() > MAX_TOTAL_WEIGHT / len(weights):
+        raise ValueError("tree weights are too large to add up")
     return weights
 
 
 def check_settings(link: Any, objective: Any, trees_per_round: Any, n_trees: int) -> None:
     """Raise ValueError unless the model's plain values are sound."""
     if not isinstance(link, str) or link not in LINKS:
-        raise ValueError(f"the link must be one of {', '.join(LINKS)}")
+        raise ValueError(f"the link {show(link)} is not one of {', '.join(LINKS)}{MAYBE_NEWER}")
     if not isinstance(objective, str):
         raise ValueError("the objective must be a name")
     if isinstance(trees_per_round, bool) or not isinstance(trees_per_round, int | np.integer):

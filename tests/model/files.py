@@ -1,0 +1,80 @@
+"""Sample models, and their files taken apart and put together by the documented layout alone."""
+
+import hashlib
+import json
+import math
+import struct
+
+import numpy as np
+
+from boostcore.data.schema import Schema
+from tests.model.reference import random_model
+
+NAMED_SCHEMA = {
+    "n_features": 5,
+    "names": ["age", "città", 7, "when", "blank"],
+    "missing": "-999.0",
+    "features": [
+        {"position": 1, "kind": "text", "levels": ["Bari", "Roma", "北京"]},
+        {"position": 2, "kind": "number", "levels": [-1, 0.5, 2**60]},
+        {"position": 3, "kind": "date", "levels": []},
+        {"position": 4, "kind": "empty", "levels": []},
+    ],
+}
+
+
+def sample_models():
+    """Return models that between them use every part of the format."""
+    dates = np.array(["2020-01-01", "2021-01-01"], "M8[D]")
+    return {
+        "plain": random_model(counts=[0] * 3),
+        "no-trees": random_model(sizes=[]),
+        "named": random_model(
+            counts=[0, 3, 3, 0],
+            schema=Schema.from_state(NAMED_SCHEMA),
+            link="logistic",
+            classes=np.array(["no", "sì"], object),
+        ),
+        "classes": random_model(n_outputs=3, trees_per_round=3, link="softmax", classes=[0, 2, 5]),
+        "vector-leaves": random_model(n_outputs=2, width=2, classes=dates),
+        "deep": random_model(counts=[0, 300], sizes=[0, 300, 2], link="exp"),
+        "linear": random_model(sizes=[], coefficients=np.arange(8.0)[:, None]),
+        "median": random_model(tree_weights=np.arange(6.0)),
+    }
+
+
+def take_apart(data):
+    """Return a file's header and writable copies of its arrays."""
+    (size,) = struct.unpack_from("<Q", data, 16)
+    header, offset, arrays = json.loads(data[24 : 24 + size]), 24 + size, {}
+    for entry in header["arrays"]:
+        dtype = np.dtype(entry["dtype"]).newbyteorder("<")
+        array = np.frombuffer(data, dtype, math.prod(entry["shape"]), offset)
+        arrays[entry["name"]] = array.reshape(entry["shape"]).copy()
+        offset += len(padded(array.tobytes(), b"\0"))
+    return header, arrays
+
+
+def describe(arrays):
+    """Return the header's list of these arrays."""
+    return [
+        {"name": name, "dtype": array.dtype.name, "shape": list(array.shape)}
+        for name, array in arrays.items()
+    ]
+
+
+def put_together(header, arrays, version=1):
+    """Return a file with a valid checksum, whatever it holds. The header may be bytes."""
+    if not isinstance(header, bytes):
+        header = json.dumps(header, sort_keys=True, separators=(",", ":")).encode()
+    header = padded(header, b" ")
+    contents = b"".join(padded(array.tobytes(), b"\0") for array in arrays.values())
+    return sealed(b"\x89BOOST\r\n" + struct.pack("<QQ", version, len(header)) + header + contents)
+
+
+def sealed(body):
+    return bytes(body) + hashlib.sha256(body).digest()
+
+
+def padded(data, filler):
+    return data + filler * (-len(data) % 8)

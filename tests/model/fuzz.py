@@ -1,0 +1,180 @@
+"""Fuzz the model loader: ``python -m tests.model.fuzz --seconds 600``.
+
+Each seed damages a sample file and repairs its checksum, so that the later checks are reached.
+Loading must then raise ValueError, or give a model that saves again and predicts what the NumPy
+walk does. ``--first SEED --count 1`` repeats one case.
+"""
+
+import argparse
+import copy
+import faulthandler
+import itertools
+import random
+import time
+import warnings
+from collections import Counter
+
+import numpy as np
+from scipy import sparse
+
+from boostcore.engine.matrix import Matrix
+from boostcore.model.storage import from_bytes, to_bytes
+from tests.model.files import describe, put_together, sample_models, sealed, take_apart
+from tests.model.reference import add_leaves, probing_rows, walk
+
+INTEGERS = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 8, 127, 128, 255, 256, 65535, 65536]
+INTEGERS += [2**25, 2**31 - 1, 2**31, 2**32, 2**63 - 1]
+FLOATS = [0.0, -0.0, 0.5, -1.0, 5e-324, 1.7e308, -1.7e308, np.inf, -np.inf, np.nan]
+WORDS = ["", " ", "\ud800", "nan", "NaN", "sNaN", "inf", "1", "00", "2020-01-01", "01:00+01:00"]
+WORDS += ["identity", "logistic", "half_logit", "softmax", "exp", "coefficients", "tree_weights"]
+WORDS += ["number", "text", "date", "duration", "empty", "uint8", "int32", "int64", "float64"]
+LABEL_TYPES = ["str", "bytes", "int", "decimal", "datetime", "date", "time", "b1", "i1", "u8", "f2"]
+LABEL_TYPES += ["f8", "U1", "U99999999", "S2", "M8[s]", "M8[0s]", "m8[Y]", "m8[9999999W]", "M8[as]"]
+VALUES = [None, True, False, [], {}, [[]], [0], 2**64, 10**400, *INTEGERS, *FLOATS, *WORDS]
+MAX_FEATURES_TO_PREDICT = 1000
+
+
+def damage_array(rng, header, arrays):
+    name = rng.choice(list(arrays))
+    array = arrays[name]
+    flat, choice = array.reshape(-1), rng.random()
+    if choice < 0.8 and flat.size:
+        first, second = rng.randrange(flat.size), rng.randrange(flat.size)
+        if choice < 0.2:
+            flat[first], flat[second] = flat[second], flat[first]
+        elif array.dtype.kind == "f":
+            flat[first] = rng.choice(FLOATS)
+        else:
+            near = np.array([flat[first]], np.int64) + rng.choice([-2, -1, 1, 2])
+            flat[first] = rng.choice([near, np.array([rng.choice(INTEGERS)])]).astype(flat.dtype)[0]
+        return
+    changes = [
+        {name: array[1:]},
+        {name: array[:0]},
+        {name: flat},
+        {name: flat[:, None]},
+        {name: np.concatenate([array, array[-1:]], axis=0)},
+        {name: np.concatenate([array, array], axis=-1)},
+        {name: np.zeros(array.shape, rng.choice(["u1", "i4", "i8", "f8"]))},
+        {"tree_weights": np.full(len(arrays["tree_outputs"]), rng.choice(FLOATS))},
+    ]
+    arrays.update(copy.deepcopy(rng.choice(changes)))
+    header["arrays"] = describe(arrays)
+
+
+def damage_header(rng, header, arrays):
+    """Go down a random path, and replace, drop, repeat or add an entry."""
+    parent = header
+    while parent:
+        key = rng.choice(list(parent) if isinstance(parent, dict) else range(len(parent)))
+        child, choice = parent[key], rng.random()
+        if isinstance(child, dict | list) and child and rng.random() < 0.9:
+            parent = child
+            continue
+        if choice < 0.08:
+            del parent[key]
+        elif choice < 0.16 and isinstance(parent, list):
+            parent.insert(key, copy.deepcopy(child))
+        elif choice < 0.16:
+            parent[rng.choice(WORDS)] = copy.deepcopy(child)
+        elif choice < 0.6 and type(child) in (int, str):
+            parent[key] = rng.choice(WORDS if type(child) is str else [child + 1, *INTEGERS])
+        else:
+            parent[key] = copy.deepcopy(rng.choice(VALUES))
+        return
+
+
+def replace_classes(rng, header, arrays):
+    pool = rng.choice([INTEGERS, FLOATS, WORDS, [False, True]])
+    values = [pool[i] for i in sorted(rng.sample(range(len(pool)), 2))]
+    header["model"]["classes"] = {"dtype": rng.choice(LABEL_TYPES), "values": values}
+
+
+def damage_bytes(rng, data):
+    body = bytearray(data[:-32])
+    place, length = rng.randrange(len(body)), rng.choice([1, 1, 1, 8])
+    replacement = rng.choice([b"", rng.randbytes(length), bytes([body[place] ^ 1])])
+    body[place : place + length] = replacement
+    return sealed(body)
+
+
+def damaged_file(seed, files):
+    rng = random.Random(seed)
+    header, arrays = take_apart(rng.choice(files))
+    # In this order, each kind of damage finds intact the parts that it relies on.
+    kinds = [damage_array, replace_classes, damage_header, None]
+    chosen = Counter(rng.choices(kinds, [5, 1, 4, 1], k=rng.choice([1, 1, 1, 2, 3])))
+    for damage in kinds[:-1]:
+        for _ in range(chosen[damage]):
+            damage(rng, header, arrays)
+    data = put_together(header, arrays)
+    return damage_bytes(rng, data) if chosen[None] else data
+
+
+def exercise(model):
+    """Check that a model which loaded is safe to use."""
+    data = to_bytes(model)
+    assert to_bytes(from_bytes(data)) == data
+    if model.n_features > MAX_FEATURES_TO_PREDICT:
+        return
+    trees = model._trees
+    X = probing_rows(np.random.default_rng(0), trees, model._category_counts, 40)
+    leaves = walk(trees, X)
+    assert len(model.feature_importances()) == model.n_features
+    for matrix in (Matrix(X), Matrix(X[:3]), Matrix(sparse.csr_array(X))):
+        assert np.array_equal(model._predictor().leaves(matrix, 1), leaves[: matrix.n_rows])
+        with np.errstate(over="ignore"):
+            scores = model._scores(matrix, 1)
+            expected = add_leaves(trees, leaves[: matrix.n_rows], model._base_score)
+        if model._coefficients is None and model._tree_weights is None:
+            assert np.array_equal(scores, expected)
+    assert len(model.predict([[None] * model.n_features])) == 1
+
+
+def run(seeds):
+    """Try each seed, and count the files that loaded and those that were refused."""
+    files = [to_bytes(model) for model in sample_models().values()]
+    outcomes = Counter()
+    for seed in seeds:
+        data = damaged_file(seed, files)
+        try:
+            with warnings.catch_warnings(action="error"):
+                outcomes[try_file(data)] += 1
+        except Exception as error:
+            error.add_note(f"the fuzzer's seed was {seed}")
+            raise
+    return outcomes
+
+
+def try_file(data):
+    try:
+        model = from_bytes(data)
+    except ValueError:
+        return "refused"
+    exercise(model)
+    return "loaded"
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--count", type=int, help="the most seeds to try")
+    options = parser.parse_args()
+    deadline = time.monotonic() + options.seconds
+
+    def seeds():
+        for seed in itertools.islice(itertools.count(options.first), options.count):
+            if time.monotonic() > deadline:
+                return
+            # A crash or a hang ends the process, so the seed must be on show beforehand.
+            print(f"seed {seed}", end="\r", flush=True)
+            faulthandler.dump_traceback_later(10, exit=True)
+            yield seed
+
+    faulthandler.enable()
+    print(f"\n{dict(run(seeds()))}")
+
+
+if __name__ == "__main__":
+    main()
