@@ -204,7 +204,7 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
     """Set up the chosen loss, and refuse parameters that only other losses would read."""
     kind = OBJECTIVES[options.objective]
     # XGBoost writes num_class=0 where there are no classes.
-    given = {name: getattr(options, name, None) for name in OPTIONS}
+    given = {name: getattr(options, name, _DEFAULTS[name]) for name in OPTIONS}
     given["num_class"] = given["num_class"] or None
     for name, value in given.items():
         if name not in kind.options and value != _DEFAULTS[name]:

@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, NoReturn
 
 from boostcore.data.schema import Schema
+from boostcore.data.sparse import is_sparse
 from boostcore.data.tables import open_table
 from boostcore.data.targets import check_weights
 from boostcore.data.values import show
@@ -55,7 +56,9 @@ class Dataset:
         self._feature_types = feature_types
         self._weights = self._used_rows = None
         if weight is not None:
-            self._weights = check_weights(weight, open_table(data, exact=False).n_rows)
+            # Opening a sparse matrix checks every index, which `infer` is about to do.
+            n_rows = data.shape[0] if is_sparse(data) else open_table(data, exact=False).n_rows
+            self._weights = check_weights(weight, n_rows)
         if self._weights is not None and not self._weights.all():
             self._used_rows = self._weights > 0
         self._schema, self._matrix = Schema.infer(
@@ -84,6 +87,10 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"<boostcore.Dataset n_rows={self.n_rows}, n_features={self.n_features}>"
+
+    def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
+        # XGBoost's habit is to predict on a DMatrix, and NumPy's own complaint would not help.
+        raise TypeError("a Dataset is for train alone; here, pass the table that it was made from")
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild = partial(

@@ -57,7 +57,7 @@ class Logistic(Objective):
         if self._is_rescaled:
             # XGBoost takes one Newton step from 0 here, where every hessian is 1/4.
             return np.array([4 * (share - 0.5)])
-        return self.to_start(np.array([min(max(share, LEAST_PRIOR), 1 - LEAST_PRIOR)]))
+        return _log_odds(np.clip([share], LEAST_PRIOR, 1 - LEAST_PRIOR))
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         derivatives = self._gradients, self._hessians
@@ -75,7 +75,11 @@ class Logistic(Objective):
                 f"base_score is {base_score[0]}, but {self.name} needs a probability strictly "
                 "between 0 and 1"
             )
-        return gradients.log(base_score / (1 - base_score))
+        return _log_odds(base_score)
 
     def to_base_score(self, start: Floats) -> Floats:
         return start if self._is_raw else self.response(start[None])[0]
+
+
+def _log_odds(probabilities: Floats) -> Floats:
+    return gradients.log(probabilities / (1 - probabilities))

@@ -37,10 +37,11 @@ def result(our_loss=1.0, **seconds):
 
 
 def test_synthetic_workloads_run_and_real_ones_are_reported_as_skipped(tmp_path, capsys):
-    record = run(tmp_path, "--contenders", "xgboost")
+    record = run(tmp_path, "--contenders", "boostcore", "xgboost")
     (dense,) = record["suites"]["hist"]["results"]
     assert dense["shape"] == [200, 28]
-    assert len(dense["contenders"]["xgboost"]["samples"]) == 2
+    for name in ("boostcore", "xgboost"):
+        assert len(dense["contenders"][name]["samples"]) == 2
     assert {"boostcore", "xgboost"} <= record["environment"]["versions"].keys()
     printed = capsys.readouterr().out
     assert "| dense " in printed
@@ -56,14 +57,15 @@ def test_real_workloads_are_read_from_the_folder(tmp_path):
 
 @pytest.mark.parametrize("suite", ["exact", "leafwise", "predict"])
 def test_other_suites_run(tmp_path, suite):
-    record = run(tmp_path, "--suites", suite, "--contenders", "xgboost", "scikit-learn")
+    contenders = ["xgboost", "scikit-learn" if suite == "exact" else "boostcore"]
+    record = run(tmp_path, "--suites", suite, "--contenders", *contenders)
     for case in record["suites"][suite]["results"]:
         assert all(np.isfinite(readings["loss"]) for readings in case["contenders"].values())
 
 
 @pytest.mark.skipif(not trials.PROCESS_STATUS.exists(), reason="needs Linux")
 def test_memory_is_measured_in_a_fresh_process():
-    sample = trials.peak_memory(XGBOOST, workloads.dense(2_000), Settings(2, 3), 1)()
+    sample = trials.peak_memory(BOOSTCORE, workloads.dense(2_000), Settings(2, 3), 1)()
     assert sample.value >= 0
     assert np.isfinite(sample.loss)
 
