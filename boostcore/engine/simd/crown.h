@@ -75,6 +75,13 @@ static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index)
 
 #endif
 
+/* Without this barrier GCC fails to vectorise the portable loop inside a plain loop over splits. */
+#if defined(__GNUC__) && !defined(__AVX2__)
+#define end_of_split() __asm__ volatile("" ::: "memory")
+#else
+#define end_of_split() ((void)0)
+#endif
+
 #define EACH_VECTOR(i) for (size_t i = 0; i < BLOCK_ROWS / sizeof(Lanes); i++)
 
 typedef struct {
@@ -99,6 +106,7 @@ static inline void route_by_rank(
         const Choice goes_right = is_above(load_lanes(plane + i * sizeof(Lanes)), bound);
         at->vectors[i] = move_chosen(at->vectors[i], goes_right, from, to);
     }
+    end_of_split();
 }
 
 /* Move the rows at `source` whose category is not in the bit set to `target`. The first plane holds
