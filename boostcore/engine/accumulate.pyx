@@ -7,12 +7,13 @@ laid out as (node, column, bin), and a batch of them fits in the second-level ca
 
 Each row's codes are loaded during the row before. Where the processor may not run a load ahead of
 a store with an unknown address, as on most cloud machines, that alone makes the loop a third faster.
+The streams are prefetched by hand, since the scattered sums put the processor's prefetcher off.
 """
 
 from libc.stdint cimport uint16_t
 
 from boostcore.engine.cells cimport CellSize, ManyWords, OneWord, TwoWords, add_cells, words_of
-from boostcore.engine.intrinsics cimport add_pairs, load_pair, store_pair, word_pair
+from boostcore.engine.intrinsics cimport add_pairs, load_pair, prefetch, store_pair, word_pair
 from boostcore.engine.routing cimport ROW_BITS
 
 ctypedef fused Code:
@@ -54,6 +55,9 @@ ctypedef fused SmallCell:
 cdef enum:
     ROW_MASK = (1 << ROW_BITS) - 1
     LOOKAHEAD = 2
+    PREFETCH_LINES = 6
+    LINE_ROWS = 56  # a little under a cache line's, so that few lines are skipped
+    MOST_STEP = 32
 
 
 cdef void sweep(
@@ -73,27 +77,39 @@ cdef void sweep(
     cdef int64_t* node = sums + (entry[0] >> ROW_BITS) * node_words
     cdef int64_t* bin
     cdef uint32_t following = entry[1]
+    # As many entries as lie in about one cache line of a column.
+    cdef Py_ssize_t span = (stop[0] & ROW_MASK) - row + 1
+    cdef Py_ssize_t step = max(1, min(MOST_STEP, LINE_ROWS * rows.count // span))
+    cdef const uint32_t* pause
+    cdef size_t ahead
     cdef int64_t narrow
     cdef word_pair wide
     for lane in range(<Py_ssize_t> sizeof(Lanes)):
         codes[lane] = <const Code*> group.codes[lane] + rows.first_row
         bins[lane] = codes[lane][row]
     while entry < stop:
-        if SmallCell is OneWord:
-            narrow = cells[row]
-        else:
-            wide = load_pair(cells + 2 * row)
-        row = following & ROW_MASK
+        ahead = entry[min(PREFETCH_LINES * step, stop - entry)] & ROW_MASK
         for lane in range(<Py_ssize_t> sizeof(Lanes)):
-            bin = node + lane * lane_words + bins[lane] * words
+            prefetch(codes[lane] + ahead)
+        ahead = (ahead - row) * words
+        pause = entry + min(step, stop - entry)
+        while entry < pause:
+            prefetch(cells + row * words + ahead)
             if SmallCell is OneWord:
-                bin[0] += narrow
+                narrow = cells[row]
             else:
-                store_pair(bin, add_pairs(load_pair(bin), wide))
-            bins[lane] = codes[lane][row]
-        node = sums + (following >> ROW_BITS) * node_words
-        following = entry[LOOKAHEAD]
-        entry += 1
+                wide = load_pair(cells + 2 * row)
+            row = following & ROW_MASK
+            for lane in range(<Py_ssize_t> sizeof(Lanes)):
+                bin = node + lane * lane_words + bins[lane] * words
+                if SmallCell is OneWord:
+                    bin[0] += narrow
+                else:
+                    store_pair(bin, add_pairs(load_pair(bin), wide))
+                bins[lane] = codes[lane][row]
+            node = sums + (following >> ROW_BITS) * node_words
+            following = entry[LOOKAHEAD]
+            entry += 1
 
 
 cdef void sweep_lanes(

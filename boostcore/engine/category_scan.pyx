@@ -3,16 +3,16 @@
 
 The best split of the categories in two is a cut through their order by leaf value (Fisher, 1958).
 A split lists only a few dozen categories, taken from either end of that order, so thousands of
-levels need no sort: a vector loop finds their values, and a quickselect finds each end. The cuts
+levels need no sort: vector loops find their values and narrow down each end. The cuts
 are then scored by the ordinary scan. With several outputs, each output's order is tried.
 
 Listed categories go left. Missing values stay with the rest; the other end's list covers the
 other case.
 """
 
-from libc.math cimport INFINITY, NAN
-from libc.stdint cimport uint16_t
-from libc.stdlib cimport llabs
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport INT64_MAX, uint16_t
+from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
 from boostcore.engine.cells cimport (
@@ -22,9 +22,10 @@ from boostcore.engine.cells cimport (
     hessian_of,
     subtract_cells,
 )
+from boostcore.engine.exponential cimport to_bits
 from boostcore.engine.gain cimport Penalty, newton_step
-from boostcore.engine.intrinsics cimport word_to_double
-from boostcore.engine.scan cimport SCAN_CELLS, SCAN_PADDING, scan_run
+from boostcore.engine.intrinsics cimport keep_vectors_up_to, word_to_double
+from boostcore.engine.scan cimport SCAN_PADDING, scan_run
 from boostcore.engine.splits cimport (
     Split,
     beats,
@@ -35,107 +36,119 @@ from boostcore.engine.splits cimport (
 )
 
 
-cdef struct Ranked:
-    double key
-    int64_t index  # negated at the high end, so that both ends sort ascending
+cdef enum:
+    INDEX_MASK = 0xFFFF  # a rank key ends in its category's index, so no two are equal
+    FEW_KEYS = 256
 
 
-cdef struct End:
-    Ranked* items
-    Py_ssize_t count
-    double bound  # nothing above this can be among the first
-
-
-cdef inline Py_ssize_t end_capacity(const Rule* rule) noexcept nogil:
-    return 2 * rule.max_categories + SCAN_CELLS
+cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
+    return rule.most_levels + SCAN_PADDING
 
 
 cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil:
     """The scratch memory that a search needs, for a feature of any kind."""
     cdef size_t cells = 3 + rule.max_categories + SCAN_PADDING
-    return cells * rule.format.words * 8 + split_bytes(rule) + 2 * end_capacity(rule) * sizeof(Ranked)
+    return cells * rule.format.words * 8 + split_bytes(rule) + 3 * key_room(rule) * 8
 
 
-cdef inline bint before(Ranked first, Ranked second) noexcept nogil:
-    return (first.key < second.key) | ((first.key == second.key) & (first.index < second.index))
+cdef int compare_keys(const void* first, const void* second) noexcept nogil:
+    return 1 if (<const int64_t*> first)[0] > (<const int64_t*> second)[0] else -1
 
 
-cdef void order_first(Ranked* items, Py_ssize_t count, Py_ssize_t wanted, bint sort) noexcept nogil:
-    """Bring the `wanted` least items to the front, and sort them if asked to."""
-    cdef Py_ssize_t i, split
-    cdef Ranked pivot, item
-    while count > 1 and wanted > 0 and (sort or wanted < count):
-        # A scrambled position, since keys often arrive in order.
-        i = <size_t> (count * 2654435761U + wanted) % <size_t> count
-        pivot = items[i]
-        items[i] = items[count - 1]
-        split = 0
-        for i in range(count - 1):
-            item = items[i]
-            items[i] = items[split]
-            items[split] = item
-            split += before(item, pivot)
-        items[count - 1] = items[split]
-        items[split] = pivot
-        if split >= wanted:
-            count = split
-            continue
-        if sort:
-            order_first(items, split, split, True)
-        items += split + 1
-        count -= split + 1
-        wanted -= split + 1
-
-
-cdef inline void offer(
-    End* end, const double* keys, Py_ssize_t start, Py_ssize_t count, int sign, Py_ssize_t wanted
-) noexcept nogil:
-    cdef Ranked* items = end.items
-    cdef Py_ssize_t i, size = end.count
-    cdef double bound = end.bound
+cdef void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:
+    """Sort distinct keys. A few are placed by counting the smaller ones, which needs no branch."""
+    cdef int64_t copies[FEW_KEYS]
+    cdef int64_t key, rank
+    cdef Py_ssize_t i, other, padded = (count + SCAN_PADDING - 1) & ~(SCAN_PADDING - 1)
+    if count > FEW_KEYS:
+        qsort(keys, count, 8, compare_keys)
+        return
+    for i in range(padded):
+        copies[i] = keys[i] if i < count else INT64_MAX
     for i in range(count):
-        if sign * keys[i] <= bound:
-            items[size] = Ranked(sign * keys[i], sign * (start + i))
-            size += 1
-    if size > 2 * wanted:
-        order_first(items, size, wanted, False)
-        size = wanted
-        end.bound = -INFINITY
-        for i in range(size):
-            end.bound = max(end.bound, items[i].key)
-    end.count = size
+        key = copies[i]
+        rank = 0
+        for other in range(padded):
+            rank += copies[other] < key
+        keys[rank] = key
+
+
+cdef void sort_least(
+    int64_t* keys, Py_ssize_t count, Py_ssize_t wanted, int64_t* minima
+) noexcept nogil:
+    """Bring the `wanted` least keys to the front, in order. The others may be lost.
+
+    The keys are dealt into lanes. `wanted` of the lanes' minima do not exceed some bound, so the
+    wanted keys do not either, and few others pass it.
+    """
+    cdef Py_ssize_t i, lane, start, lanes = 2 * wanted + 2
+    cdef ptrdiff_t kept
+    cdef int64_t bound
+    while count > 2 * lanes:
+        memcpy(minima, keys, lanes * 8)
+        start = lanes
+        while start < count:
+            for lane in range(min(lanes, count - start)):
+                minima[lane] = min(minima[lane], keys[start + lane])
+            start += lanes
+        sort_keys(minima, lanes)
+        bound = minima[wanted - 1]
+        kept = 0
+        for i in range(keep_vectors_up_to(keys, count, bound, &kept), count):
+            keys[kept] = keys[i]
+            kept += keys[i] <= bound
+        count = kept
+    sort_keys(keys, count)
+
+
+cdef inline int64_t rank_key(
+    const Rule* rule, Penalty penalty, int64_t gradient, int64_t hessian, Py_ssize_t index
+) noexcept nogil:
+    """An integer that orders like the leaf value. XGBoost gives a rare or absent category 0."""
+    cdef double weight = word_to_double(hessian)
+    cdef double step = newton_step(word_to_double(gradient), weight, penalty)
+    cdef int64_t bits = <int64_t> to_bits(step)
+    bits = bits if weight >= (rule.min_hessian if rule.like_xgboost else 1.0) else 0
+    bits = bits ^ INT64_MAX if bits < 0 else bits
+    return (bits & ~<int64_t> INDEX_MASK) | index
 
 
 cdef inline void fill_keys(
-    const Rule* rule,
-    const int64_t* cumulative,
+    const Rule* shared,
+    const int64_t* cells,
     Py_ssize_t words,
-    Py_ssize_t start,
     Py_ssize_t count,
     Py_ssize_t output,
-    double* keys,
+    int64_t* keys,
 ) noexcept nogil:
-    """Leaf values. XGBoost gives a rare or absent category 0; otherwise an absent one has none."""
-    cdef Penalty penalty = rule.penalty
-    cdef double least = rule.min_hessian if rule.like_xgboost else 1.0
-    cdef double fallback = 0.0 if rule.like_xgboost else NAN
-    cdef const int64_t* cell = cumulative + start * words
-    cdef double hessian, gradient, step
+    cdef Rule rule = shared[0]
+    cdef const int64_t* before
     cdef Py_ssize_t i
-    if start == 0:
-        hessian = word_to_double(hessian_of(cell, words))
-        step = newton_step(word_to_double(gradient_of(cell, words, output)), hessian, penalty)
-        keys[0] = step if hessian >= least else fallback
-    for i in range(start == 0, count):
-        hessian = word_to_double(
-            hessian_of(cell + i * words, words) - hessian_of(cell + (i - 1) * words, words)
+    keys[0] = rank_key(
+        &rule, rule.penalty, gradient_of(cells, words, output), hessian_of(cells, words), 0
+    )
+    for i in range(1, count):
+        before = cells + (i - 1) * words
+        keys[i] = rank_key(
+            &rule,
+            rule.penalty,
+            gradient_of(before + words, words, output) - gradient_of(before, words, output),
+            hessian_of(before + words, words) - hessian_of(before, words),
+            i,
         )
-        gradient = word_to_double(
-            gradient_of(cell + i * words, words, output)
-            - gradient_of(cell + (i - 1) * words, words, output)
-        )
-        step = newton_step(gradient, hessian, penalty)
-        keys[i] = step if hessian >= least else fallback
+
+
+cdef Py_ssize_t drop_absent(
+    int64_t* keys, const int64_t* cumulative, Py_ssize_t count, Py_ssize_t words
+) noexcept nogil:
+    cdef Py_ssize_t i, kept = 0
+    cdef int64_t hessian, before = 0
+    for i in range(count):
+        hessian = hessian_of(cumulative + i * words, words)
+        keys[kept] = keys[i]
+        kept += hessian != before
+        before = hessian
+    return kept
 
 
 cdef inline void read_cell(
@@ -157,7 +170,7 @@ cdef struct Categories:
 
 
 cdef void try_list(
-    Categories* feature, Split* best, const Ranked* items, Py_ssize_t count, bint missing_goes_left
+    Categories* feature, Split* best, const int64_t* keys, Py_ssize_t count, bint missing_goes_left
 ) noexcept nogil:
     """Try sending left the first one, two and so on of these categories."""
     cdef const Rule* rule = feature.search.rule
@@ -167,7 +180,7 @@ cdef void try_list(
     cdef bint lighter
     for i in range(count):
         cell = feature.cells + i * words
-        read_cell(cell, feature.cumulative, llabs(items[i].index), words)
+        read_cell(cell, feature.cumulative, keys[i] & INDEX_MASK, words)
         if i:
             add_cells(cell, cell, cell - words, words)
     clear_split(found)
@@ -184,7 +197,7 @@ cdef void try_list(
         return
     found.category_count = found.bin + 1
     for i in range(found.category_count):
-        index = llabs(items[i].index)
+        index = keys[i] & INDEX_MASK
         split_categories(found, rule)[i] = <uint16_t> (
             index if feature.codes == NULL else feature.codes[index]
         )
@@ -192,28 +205,36 @@ cdef void try_list(
 
 
 cdef void try_order(
-    Categories* feature, Split* best, Ranked* scratch, Py_ssize_t output
+    Categories* feature, Split* best, int64_t* keys, Py_ssize_t output
 ) noexcept nogil:
     cdef const Rule* rule = feature.search.rule
-    cdef Py_ssize_t count, start = 0, words = rule.format.words
-    cdef Py_ssize_t wanted = min(rule.max_categories, feature.count - rule.like_xgboost)
-    cdef End ends[2]
-    cdef double keys[SCAN_CELLS]
-    cdef int end
-    for end in range(2):
-        ends[end] = End(scratch + end * end_capacity(rule), 0, INFINITY)
-    while start < feature.count:
-        count = min(<Py_ssize_t> SCAN_CELLS, feature.count - start)
-        if words == 1:
-            fill_keys(rule, feature.cumulative, 1, start, count, 0, keys)
-        else:
-            fill_keys(rule, feature.cumulative, words, start, count, output, keys)
-        offer(&ends[0], keys, start, count, 1, wanted)
-        offer(&ends[1], keys, start, count, -1, wanted)
-        start += count
-    for end in range(2):
-        order_first(ends[end].items, ends[end].count, wanted, True)
-        try_list(feature, best, ends[end].items, min(wanted, ends[end].count), False)
+    cdef Py_ssize_t i, wanted, count = feature.count, words = rule.format.words
+    cdef int64_t* backwards = keys + key_room(rule)
+    cdef int64_t* minima = backwards + key_room(rule)
+    if words == 1:
+        fill_keys(rule, feature.cumulative, 1, count, 0, keys)
+    elif words == 2:
+        fill_keys(rule, feature.cumulative, 2, count, 0, keys)
+    else:
+        fill_keys(rule, feature.cumulative, words, count, output, keys)
+    if not rule.like_xgboost:
+        count = drop_absent(keys, feature.cumulative, count, words)
+    wanted = min(rule.max_categories, count - rule.like_xgboost)
+    if wanted == 0:
+        return
+    if count <= 2 * wanted:
+        sort_keys(keys, count)
+        for i in range(wanted):
+            backwards[i] = keys[count - 1 - i]
+    else:
+        for i in range(count):
+            backwards[i] = ~keys[i]
+        sort_least(keys, count, wanted, minima)
+        sort_least(backwards, count, wanted, minima)
+        for i in range(wanted):
+            backwards[i] = ~backwards[i]
+    try_list(feature, best, keys, wanted, False)
+    try_list(feature, best, backwards, wanted, False)
 
 
 cdef void scan_categories(
@@ -228,7 +249,7 @@ cdef void scan_categories(
     cdef Py_ssize_t index, output, words = rule.format.words
     cdef int64_t* missing = <int64_t*> search.scratch
     cdef Categories feature = Categories(search[0], cumulative, count, codes, NULL, missing + 3 * words)
-    cdef Ranked single
+    cdef int64_t single
     feature.search.best = <Split*> (feature.cells + (rule.max_categories + SCAN_PADDING) * words)
     subtract_cells(missing, search.total, cumulative + (count - 1) * words, words)
     if hessian_of(missing, words) > 0:
@@ -236,7 +257,7 @@ cdef void scan_categories(
 
     if n_levels < rule.one_hot_below or n_levels == 1:
         for index in range(count):
-            single.index = index
+            single = index
             try_list(&feature, search.best, &single, 1, False)
             if feature.missing != NULL:
                 try_list(&feature, search.best, &single, 1, True)
@@ -246,6 +267,6 @@ cdef void scan_categories(
             try_order(
                 &feature,
                 search.best,
-                <Ranked*> (<char*> feature.search.best + split_bytes(rule)),
+                <int64_t*> (<char*> feature.search.best + split_bytes(rule)),
                 output,
             )

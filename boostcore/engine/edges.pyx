@@ -1,3 +1,4 @@
+# build: per SIMD level
 """Bin edges: one bin per distinct value where those fit, and weighted quantiles elsewhere.
 
 Distinct values are collected over all rows, so a rare one keeps its bin; a continuous feature
@@ -12,6 +13,7 @@ from libc.string cimport memset
 
 from boostcore.engine.arrays cimport address
 from boostcore.engine.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
+from boostcore.engine.intrinsics cimport prefetch
 from boostcore.engine.matrix cimport (
     Column,
     Matrix,
@@ -41,6 +43,7 @@ cdef enum:
     CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
     TILE_ROWS = 256
     BYTE_CODES = 256
+    PREFETCH_ROWS = 48
     EMPTY = 0  # no number has this key
 
 
@@ -85,9 +88,13 @@ cdef inline void open_set(ValueSet* values, uint64_t* keys, Py_ssize_t capacity)
     memset(keys, EMPTY, 8 << values.bits)
 
 
+cdef inline size_t place_of(const ValueSet* values, uint64_t key) noexcept nogil:
+    return ((key ^ key >> 32) * 0x9E3779B97F4A7C15ULL) >> (64 - values.bits)
+
+
 cdef inline void insert(ValueSet* values, double value) noexcept nogil:
     cdef uint64_t key = key_of(value)
-    cdef size_t place = ((key ^ key >> 32) * 0x9E3779B97F4A7C15ULL) >> (64 - values.bits)
+    cdef size_t place = place_of(values, key)
     if value != value:
         values.saw_missing = True
         return
@@ -103,12 +110,16 @@ cdef void insert_tile(
     const Job* job, ValueSet* shared, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count
 ) noexcept nogil:
     cdef double tile[TILE_ROWS]
+    cdef uint8_t strangers[TILE_ROWS]
     cdef ValueSet values = shared[0]
     cdef const uint8_t* used = job.used
     cdef Py_ssize_t i, max_bin = job.max_bin
     read_values(dense_column(job.matrix, feature), start, count, job.matrix.missing, tile)
+    # Most values sit where they hash to. A loop that only reads finds the few that do not.
     for i in range(count):
-        if used == NULL or used[start + i]:
+        strangers[i] = values.keys[place_of(&values, key_of(tile[i]))] != key_of(tile[i])
+    for i in range(count):
+        if strangers[i] and (used == NULL or used[start + i]):
             insert(&values, tile[i])
             if values.count > max_bin:
                 break
@@ -145,6 +156,7 @@ cdef Py_ssize_t gather_sample(const Job* job, Py_ssize_t feature, Keyed* items) 
         return count + (absent > 0 and absent_value(matrix) == 0)
     column = dense_column(matrix, feature)
     for i in range(job.n_sampled):
+        prefetch(column.data + job.sampled_rows[min(i + PREFETCH_ROWS, job.n_sampled - 1)] * column.stride)
         value = read_value(column, job.sampled_rows[i], matrix.missing)
         items[i] = Keyed(key_of(value) if value == value else EMPTY, job.sampled_weights[i])
     for i in range(job.n_sampled):
@@ -327,7 +339,11 @@ def find_edges(
         release(&job.sets.buffer)
         release(&job.items.buffer)
     raise_failure(&team)
+    return (*pack_edges(edges, starts, counts), has_missing)
 
+
+def pack_edges(edges, starts, counts):
+    """Close the gaps after each feature's `counts` edges. Returns the edges and their starts."""
     packed_starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
-    gaps = np.repeat(starts[:n_features] - packed_starts[:n_features], counts)
-    return edges[np.arange(len(gaps)) + gaps], packed_starts, has_missing
+    gaps = np.repeat((starts - packed_starts)[: len(counts)], counts)
+    return edges[np.arange(len(gaps)) + gaps], packed_starts

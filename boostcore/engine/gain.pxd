@@ -34,6 +34,7 @@ cdef struct Rule:
     bint last_tie_wins  # among the thresholds of a feature with no missing value in the node
     int one_hot_below
     int max_categories  # in one split's list
+    int most_levels  # of any feature
 
 
 cdef inline Penalty in_cell_units(Penalty penalty, const CellFormat* format) noexcept nogil:

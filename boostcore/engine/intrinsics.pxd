@@ -1,5 +1,5 @@
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport int64_t, uint8_t, uint32_t
+from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 
 cdef extern from "kernels.h" nogil:
     enum: VECTOR_BYTES
@@ -15,6 +15,11 @@ cdef extern from "kernels.h" nogil:
         uint8_t* slots, const uint8_t* codes, ptrdiff_t count, const uint8_t* set, uint8_t slot,
         uint8_t target
     )
+    ptrdiff_t move_vectors_in_wide_set(
+        uint8_t* slots, const uint16_t* codes, ptrdiff_t count, const uint8_t* set,
+        ptrdiff_t set_size, uint8_t slot, uint8_t target
+    )
+    ptrdiff_t keep_vectors_up_to(int64_t* keys, ptrdiff_t count, int64_t bound, ptrdiff_t* kept)
     ptrdiff_t list_vectors(
         const uint8_t* indices, ptrdiff_t count, uint32_t first_row, uint32_t limit, uint32_t** list
     )

@@ -19,6 +19,7 @@ cdef struct Route:
     uint32_t span
     uint32_t code_mask
     uint32_t set_mask  # 0 where the range alone decides
+    uint32_t set_size  # in bytes
     uint32_t code_bytes  # 0 where there is no column to read
     int32_t sparse_feature  # or -1; its rows move to `sparse_target` before the others are routed
     uint32_t sparse_target

@@ -17,6 +17,7 @@ from boostcore.engine.intrinsics cimport (
     VECTOR_BYTES,
     list_vectors,
     move_vectors_in_set,
+    move_vectors_in_wide_set,
     prepare_kernels,
 )
 from boostcore.engine.layout cimport BYTE_CODES, SPARSE, CodeColumn, Feature
@@ -87,12 +88,13 @@ cdef void fill_set(
             set[i >> 3] |= ((bins[code >> 3] >> (code & 7)) & 1) << (i & 7)
 
 
-cdef void reverse(Route* route, Py_ssize_t set_size) noexcept nogil:
+cdef void reverse(Route* route) noexcept nogil:
     """Let the other child's rows be the ones that move."""
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, set_size = route.set_size
+    cdef uint8_t* set = <uint8_t*> route.set
     route.moves_right = not route.moves_right
     for i in range(set_size):
-        (<uint8_t*> route.set)[i] = ~route.set[i]
+        set[i] = ~set[i]
     if set_size == 0:
         route.low = (route.low + route.span + 1) & route.code_mask
         route.span = route.code_mask - route.span - 1
@@ -112,6 +114,7 @@ cdef void describe(Router* router, Route* route, const Split* split, uint8_t* se
     if set_bytes(feature):
         fill_set(router, split, feature, set)
         route.set = set
+        route.set_size = set_bytes(feature)
         route.span = route.set_mask = route.code_mask
         return
     route.low = split.bin + 1
@@ -120,7 +123,7 @@ cdef void describe(Router* router, Route* route, const Split* split, uint8_t* se
         # Only stored entries can be visited, so the default bin's side has to stay.
         route.sparse_feature = split.feature
         if moves(route, feature.default_bin):
-            reverse(route, 0)
+            reverse(route)
         if not mark[0]:
             mark[0] = True
             (<int32_t*> router.sparse_features.data)[router.n_sparse_features] = split.feature
@@ -185,7 +188,7 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
             total_of(growth, left), words
         )
         if (surplus[slot] or excess) > 0 and route_of(router, slot).sparse_feature < 0:
-            reverse(route_of(router, slot), set_bytes(features + split_of(growth, parents[i]).feature))
+            reverse(route_of(router, slot))
     return True
 
 
@@ -208,6 +211,11 @@ cdef inline void move_split(
         if Slot is uint8_t and route.code_bytes == 1:
             done = move_vectors_in_set(
                 <uint8_t*> slots, route.codes + start, count, route.set, slot, route.targets[1]
+            )
+        elif Slot is uint8_t:
+            done = move_vectors_in_wide_set(
+                <uint8_t*> slots, <const uint16_t*> route.codes + start, count, route.set,
+                route.set_size, slot, route.targets[1],
             )
         for i in range(done, count):
             if slots[i] == slot and moves(route, code_of(route, start + i)):
@@ -335,11 +343,12 @@ cdef bint prefers_rows(const Router* router) noexcept nogil:
     cdef const Route* route
     for i in range(router.n_splits):
         route = route_of(router, split_slots[i])
-        if route.set_mask and (slot_bytes * route.code_bytes > 1 or VECTOR_BYTES < 32):
+        if route.set_mask and (slot_bytes > 1 or VECTOR_BYTES < 32 * route.code_bytes):
             return True
-        cost += max(slot_bytes, route.code_bytes) * (route.code_bytes > 0) * (1 + (route.set_mask > 0))
+        if route.code_bytes:
+            cost += max(slot_bytes, route.code_bytes) + (route.set_size + 127) // 128
         cost += slot_bytes * (route.targets[0] != <uint32_t> split_slots[i])
-    return cost > 3 * VECTOR_BYTES
+    return cost > 5 * VECTOR_BYTES
 
 
 cdef bint route_and_list(

@@ -100,6 +100,50 @@ static inline ptrdiff_t move_vectors_in_set(uint8_t *slots, const uint8_t *codes
     return row;
 }
 
+/* The same for two-byte codes and a set of `set_size` bytes, which is looked up 1024 codes at a
+   time, by a permutation of two vectors. It may read 128 bytes past the set's end. */
+static inline ptrdiff_t move_vectors_in_wide_set(uint8_t *slots, const uint16_t *codes,
+                                                 ptrdiff_t count, const uint8_t *set,
+                                                 ptrdiff_t set_size, uint8_t slot, uint8_t target) {
+    ptrdiff_t row = 0;
+#if VECTOR_BYTES == 64
+    const __m512i one = _mm512_set1_epi16(1);
+    for (; row + 32 <= count; row += 32) {
+        const __m512i code = _mm512_loadu_si512(codes + row), place = _mm512_srli_epi16(code, 4);
+        const __m256i old = _mm256_loadu_si256((const __m256i *)(slots + row));
+        __m512i word = _mm512_setzero_si512(), first = word;
+        for (ptrdiff_t byte = 0; byte < set_size; byte += 128) {
+            const __m512i found = _mm512_permutex2var_epi16(_mm512_loadu_si512(set + byte), place,
+                                                            _mm512_loadu_si512(set + byte + 64));
+            word = _mm512_mask_mov_epi16(word, _mm512_cmpge_epu16_mask(place, first), found);
+            first = _mm512_add_epi16(first, _mm512_set1_epi16(64));
+        }
+        word = _mm512_srlv_epi16(word, _mm512_and_si512(code, _mm512_set1_epi16(15)));
+        const __mmask32 here = _mm256_cmpeq_epi8_mask(old, _mm256_set1_epi8((char)slot));
+        const __mmask32 moves = _mm512_mask_test_epi16_mask(here, word, one);
+        _mm256_storeu_si256((__m256i *)(slots + row), _mm256_mask_set1_epi8(old, moves, (char)target));
+    }
+#endif
+    return row;
+}
+
+/* Move the keys that do not exceed `bound` to the front, and count them in `*kept`. Handles whole
+   vectors only, and returns how many keys that was. */
+static inline ptrdiff_t keep_vectors_up_to(int64_t *keys, ptrdiff_t count, int64_t bound,
+                                           ptrdiff_t *kept) {
+    ptrdiff_t done = 0, end = 0;
+#if VECTOR_BYTES == 64
+    for (; done + 8 <= count; done += 8) {
+        const __m512i key = _mm512_loadu_si512(keys + done);
+        const __mmask8 keeps = _mm512_cmple_epi64_mask(key, _mm512_set1_epi64(bound));
+        _mm512_storeu_si512(keys + end, _mm512_maskz_compress_epi64(keeps, key));
+        end += _mm_popcnt_u32(keeps);
+    }
+#endif
+    *kept = end;
+    return done;
+}
+
 #if VECTOR_BYTES == 32
 /* The positions of the set bits of a byte, one to a 32-bit lane. */
 static inline __m256i positions_of_bits(unsigned mask) {
