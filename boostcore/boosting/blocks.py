@@ -1,23 +1,45 @@
-"""The choice of the column blocks that a tree method reads."""
+"""From the name of a tree method to the column blocks that it reads, and their builder."""
+
+from dataclasses import replace
 
 from boostcore.data.dataset import Dataset
+from boostcore.engine.approximate import ApproximateBuilder
 from boostcore.engine.binned import BinnedBlocks
+from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.edges import find_edges
-from boostcore.engine.finder import Blocks
-from boostcore.engine.settings import Convention
+from boostcore.engine.settings import TreeSettings
+from boostcore.engine.sketch import Sketch
+from boostcore.engine.sorted_blocks import SortedBlocks
+
+Builder = TreeBuilder | ApproximateBuilder
 
 
-def blocks_for(
-    dataset: Dataset, tree_method: str, max_bin: int, convention: Convention, threads: int
-) -> Blocks:
-    """Return the dataset's blocks for this method, built now or kept from an earlier fit."""
+def make_builder(
+    dataset: Dataset,
+    settings: TreeSettings,
+    threads: int,
+    tree_method: str,
+    max_bin: int = 256,
+    proposal: str = "global",
+) -> Builder:
+    """Return what grows this method's trees. Its blocks are built now or kept from an earlier fit.
 
-    def build() -> Blocks:
+    ``tree_method`` is "exact", "approx" or "hist", and ``proposal`` "global" or "local".
+    """
+    counts = dataset._schema.category_counts
+    if tree_method == "approx" and proposal == "global":
+        sketch = dataset._blocks("sketch", lambda: Sketch(dataset._matrix, counts, threads))
+        return ApproximateBuilder(dataset._matrix, sketch, counts, max_bin, settings, threads)
+    if tree_method in ("exact", "approx"):
+        blocks = dataset._blocks("sorted", lambda: SortedBlocks(dataset._matrix, counts, threads))
+        candidates = max_bin if tree_method == "approx" else 0
+        return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
+
+    def bin_columns() -> BinnedBlocks:
         columns = dataset._matrix.by_columns()
-        counts = dataset._schema.category_counts
-        edges = find_edges(columns, dataset._weights, counts, max_bin, convention, threads)
+        edges = find_edges(columns, dataset._weights, counts, max_bin, settings.convention, threads)
         return BinnedBlocks(columns, *edges, counts, threads)
 
-    method = "hist" if tree_method == "auto" else tree_method
     # The layout is planned for a number of threads, though the trees do not depend on it.
-    return dataset._blocks((method, max_bin, convention, threads), build)
+    key = (max_bin, settings.convention, threads)
+    return TreeBuilder(dataset._blocks(key, bin_columns), settings, threads)

@@ -65,9 +65,16 @@ TREES = (
     ),
     Parameter(
         "tree_method",
-        Choice("auto", "hist"),
+        Choice("auto", "hist", "exact", "approx"),
         "auto",
-        "How splits are found; auto is hist, which scans histograms of binned values.",
+        "Which thresholds are tried: the edges of bins made once (hist, and auto), all of them "
+        "(exact), or hessian-weighted quantiles (approx).",
+    ),
+    Parameter(
+        "proposal",
+        Choice("global", "local"),
+        "global",
+        "Whether approx takes its quantiles for each tree or for each node.",
     ),
     Parameter("max_bin", Integer(2, MAX_LEVELS), 256, "The most bins of a numeric feature."),
     Parameter(

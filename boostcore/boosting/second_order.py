@@ -11,12 +11,11 @@ from types import SimpleNamespace
 import numpy as np
 
 from boostcore.boosting import diagnosis
-from boostcore.boosting.blocks import blocks_for
+from boostcore.boosting.blocks import Builder, make_builder
 from boostcore.boosting.evaluation import EarlyStopping, Evaluation, ValidationSet
 from boostcore.boosting.parameters import BOOSTING, NUM_CLASS
 from boostcore.boosting.rounds import History, Monitor, run_rounds
 from boostcore.data.dataset import Dataset
-from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.sampling import derive_key, sample_rows
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.thread_count import resolve_threads
@@ -137,7 +136,8 @@ class NewtonBooster:
         self._total_weight = float(n_used if weights is None else exact_sum(weights))
         mean_weight = self._total_weight / n_used
         self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(mean_weight, 1.0)
-        self._blocks = blocks_for(dataset, options.tree_method, options.max_bin, "xgboost", threads)
+        self._dataset = dataset
+        _check_method(options)
 
     def rounds(self) -> Iterator[Trees]:
         """Yield each round's trees, one per output, without end."""
@@ -145,7 +145,7 @@ class NewtonBooster:
         n_outputs, n_rows = scores.shape
         subsample, seed = self._options.subsample, self._options.random_state
         row_key, feature_key = derive_key(seed, ROW_DRAWS), derive_key(seed, FEATURE_DRAWS)
-        builder = TreeBuilder(self._blocks, self._settings(self._options), threads)
+        builder = self._builder(self._settings(self._options))
         active = used_rows
         for number in count():
             if subsample < 1:
@@ -173,13 +173,21 @@ class NewtonBooster:
     def _can_split(self, options: SimpleNamespace) -> bool:
         stump = replace(self._settings(options), max_depth=1)
         gradients, hessians = self._objective.derivatives(self._scores, self._threads)
-        builder = TreeBuilder(self._blocks, stump, self._threads)
+        builder = self._builder(stump)
         return _has_split(
             builder.grow(gradients, hessians, count=len(gradients), active=self._used_rows)
         )
 
+    def _builder(self, settings: TreeSettings) -> Builder:
+        options = self._options
+        method = "hist" if options.tree_method == "auto" else options.tree_method
+        return make_builder(
+            self._dataset, settings, self._threads, method, options.max_bin, options.proposal
+        )
+
     def _settings(self, options: SimpleNamespace) -> TreeSettings:
-        per_tree = _share_of(self._blocks.n_features, options.colsample_bytree)
+        prunes = options.tree_method == "exact"
+        per_tree = _share_of(self._dataset.n_features, options.colsample_bytree)
         per_level = _share_of(per_tree, options.colsample_bylevel)
         return TreeSettings(
             convention="xgboost",
@@ -191,7 +199,8 @@ class NewtonBooster:
             l2=options.reg_lambda,
             max_step=options.max_delta_step,
             min_child_hessian=options.min_child_weight,
-            min_gain=max(options.gamma, self._gain_floor),
+            min_gain=max(0.0 if prunes else options.gamma, self._gain_floor),
+            prune_gain=options.gamma if prunes else 0.0,
             features_per_tree=per_tree,
             features_per_level=per_level,
             features_per_node=_share_of(per_level, options.colsample_bynode),
@@ -214,6 +223,16 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
                 f"{takers}."
             )
     return kind(options.objective, targets, **{name: given[name] for name in kind.options})
+
+
+def _check_method(options: SimpleNamespace) -> None:
+    if options.proposal != _DEFAULTS["proposal"] and options.tree_method != "approx":
+        raise ValueError(f"proposal={options.proposal!r} needs tree_method='approx'")
+    if options.max_bin != _DEFAULTS["max_bin"] and options.tree_method == "exact":
+        raise ValueError(
+            f"max_bin={options.max_bin} has no effect on tree_method='exact', which tries every "
+            "threshold. Leave it out."
+        )
 
 
 def _start_scores(objective: Objective, base_score: tuple[float, ...] | None) -> Floats:

@@ -3,19 +3,20 @@
 import math
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
 
 from boostcore.data.schema import Schema
 from boostcore.data.sparse import is_sparse
 from boostcore.data.tables import open_table
 from boostcore.data.targets import check_weights
 from boostcore.data.values import show
-from boostcore.engine.finder import Blocks
 from boostcore.engine.matrix import Matrix
 
 FEATURE_TYPES = ("c", "q", "float", "int", "i")
 # Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
 KEPT_BLOCKS = 3
+
+Blocks = TypeVar("Blocks")
 
 
 class Dataset:
@@ -68,7 +69,7 @@ class Dataset:
             used_rows=self._used_rows,
         )
         _check_categories(self._schema, feature_types, enable_categorical)
-        self._kept_blocks: dict[Hashable, Blocks] = {}
+        self._kept_blocks: dict[Hashable, Any] = {}
 
     @property
     def n_rows(self) -> int:

@@ -17,6 +17,7 @@ class ApproximateBuilder:
     def __init__(
         self,
         matrix: Matrix,
+        sketch: Sketch,
         category_counts: NDArray[np.int32],
         max_bin: int,
         settings: TreeSettings,
@@ -27,7 +28,7 @@ class ApproximateBuilder:
         self._max_bin = max_bin
         self._settings = settings
         self._threads = threads
-        self._sketch = Sketch(matrix, category_counts, threads)
+        self._sketch = sketch
         self._last: tuple[NDArray[np.float64], TreeBuilder] | None = None
 
     def grow(

@@ -148,14 +148,16 @@ cdef void propose(void* context, Py_ssize_t feature, int thread) noexcept nogil:
     cdef Py_ssize_t i, count, n_bins = job.max_bin
     for i in range(job.n_blocks):
         column = job.blocks[i].layout.columns + feature
-        job.has_missing[feature] |= column.omitted == MISSING_VALUES or column.whole.counts[MISSING] > 0
+        if column.omitted == MISSING_VALUES or column.whole.counts[<int> MISSING]:
+            job.has_missing[feature] = True
     if column.n_levels:
         job.has_missing[feature] = True
         return
     count = summarise(job, job.blocks, job.n_blocks, feature, marks, thread)
     if count > n_bins:
         # Giving up one quantile for the missing bin keeps the feature in one byte.
-        n_bins -= n_bins == BYTE_CODES and job.has_missing[feature]
+        if n_bins == BYTE_CODES and job.has_missing[feature]:
+            n_bins -= 1
         count = min(prune_summary(marks, count, n_bins), n_bins)
     for i in range(1, count):
         low, high = marks[i - 1].value, marks[i].value

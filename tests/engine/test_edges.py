@@ -26,6 +26,10 @@ def sketched_edges(values, weights, max_bin, block_rows=300):
     return sketch.edges(weights, max_bin, "xgboost", 2)[0]
 
 
+def approximate(X, counts, max_bin, chosen):
+    return ApproximateBuilder(Matrix(X), Sketch(Matrix(X), counts, 2), counts, max_bin, chosen, 2)
+
+
 def column(seed, kind, n_rows):
     rng = np.random.default_rng(seed)
     values = rng.standard_t(2, size=n_rows)
@@ -106,7 +110,7 @@ def test_each_approximate_tree_has_candidates_of_its_own():
     X = rng.random((4000, 1))
     gradients = np.tile(np.sin(40 * X[:, 0]), (2, 1))
     hessians = np.array([np.ones(4000), X[:, 0]])
-    builder = ApproximateBuilder(Matrix(X), ONE_NUMBER, 4, TreeSettings(), 1)
+    builder = approximate(X, ONE_NUMBER, 4, TreeSettings())
     trees = builder.grow(gradients, hessians, count=2)
     assert trees.outputs.tolist() == [0, 1]
     for tree, power in enumerate([1, 2]):
@@ -122,7 +126,7 @@ def test_approximate_trees_equal_histogram_trees_on_few_values():
     gradients, hessians = rng.normal(size=(3, 500)), rng.random((3, 500))
     counts, chosen = np.int32([0, 20, 0]), TreeSettings(max_depth=4, l2=1.0)
     builders = (
-        ApproximateBuilder(Matrix(X), counts, 256, chosen, 2),
+        approximate(X, counts, 256, chosen),
         TreeBuilder(binned(X, counts), chosen, 1),
     )
     assert len({bytes_of(each.grow(gradients, hessians, count=3)) for each in builders}) == 1
