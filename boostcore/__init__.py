@@ -6,15 +6,40 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from boostcore.boosting.training import train
     from boostcore.data.dataset import Dataset
+    from boostcore.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+    from boostcore.estimators.forest import RandomForestClassifier, RandomForestRegressor
+    from boostcore.estimators.gradient_boosting import (
+        GradientBoostingClassifier,
+        GradientBoostingRegressor,
+    )
     from boostcore.estimators.xgb import XGBClassifier, XGBRegressor
     from boostcore.model.model import Model
     from boostcore.model.storage import load
 
 __version__ = "0.1.0"
-__all__ = ["Dataset", "Model", "XGBClassifier", "XGBRegressor", "load", "train"]
+__all__ = [
+    "AdaBoostClassifier",
+    "AdaBoostRegressor",
+    "Dataset",
+    "GradientBoostingClassifier",
+    "GradientBoostingRegressor",
+    "Model",
+    "RandomForestClassifier",
+    "RandomForestRegressor",
+    "XGBClassifier",
+    "XGBRegressor",
+    "load",
+    "train",
+]
 
 # Each name is imported on first use, so a process that only predicts never loads scikit-learn.
 _HOMES = {
+    "AdaBoostClassifier": "estimators.adaboost",
+    "AdaBoostRegressor": "estimators.adaboost",
+    "RandomForestClassifier": "estimators.forest",
+    "RandomForestRegressor": "estimators.forest",
+    "GradientBoostingClassifier": "estimators.gradient_boosting",
+    "GradientBoostingRegressor": "estimators.gradient_boosting",
     "Dataset": "data.dataset",
     "Model": "model.model",
     "XGBClassifier": "estimators.xgb",

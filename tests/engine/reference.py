@@ -50,7 +50,9 @@ def best_split(X, gradients, hessians, settings, counts):
                 continue
             if min(hessians[side].sum() for side in sides) < settings.min_child_hessian:
                 continue
-            gain = sum(score(gradients[:, side], hessians[side], settings) for side in sides) - parent
+            gain = (
+                sum(score(gradients[:, side], hessians[side], settings) for side in sides) - parent
+            )
             if gain > best_gain + 1e-10:
                 best_gain, best_left = gain, left
     return best_gain, best_left

@@ -36,7 +36,9 @@ def test_threads_do_not_change_a_byte(variant):
 def test_sparse_and_dense_input_give_one_tree(missing):
     X, _, gradients, hessians, active = mixed_table()
     (dense, scores), (sparse, sparse_scores) = (
-        grow(presorted(source, missing=missing), gradients, hessians, VARIANTS["deep"], active=active)
+        grow(
+            presorted(source, missing=missing), gradients, hessians, VARIANTS["deep"], active=active
+        )
         for source in (X, scipy.sparse.csc_array(X))
     )
     assert bytes_of(sparse) == bytes_of(dense)

@@ -25,6 +25,7 @@ CHANGES = {
     "max_depth": 2,
     "max_leaves": 3,
     "grow_policy": "lossguide",
+    "tree_method": "exact",
     "max_bin": 4,
     "max_cat_to_onehot": 99,
     "max_cat_threshold": 2,
@@ -43,7 +44,7 @@ CHANGES = {
     "missing": 0,
     "feature_types": None,
 }
-RAISING = {"num_class": 3, "enable_categorical": False, "tree_method": "gpu_hist"}
+RAISING = {"num_class": 3, "enable_categorical": False, "proposal": "local"}
 OUTSIDE_THE_MODEL = {"n_jobs", "verbosity", "importance_type"}
 
 
