@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.boosting.domains import Domain, suggest
+from boostcore.boosting.domains import Domain, OrNone, suggest
 from boostcore.data.values import show
 
 
@@ -24,8 +24,10 @@ class Parameter:
     aliases: tuple[str, ...] = ()
 
     def read(self, value: Any) -> Any:
-        """Check a value and return its plain form. None stands for the default."""
-        return self.default if value is None else self.domain.read(self.name, value)
+        """Check a value and return its plain form. None is the default, unless it is a value."""
+        if value is None and not isinstance(self.domain, OrNone):
+            return self.default
+        return self.domain.read(self.name, value)
 
     def docstring(self) -> str:
         """Return this parameter's entry in a NumPy-style docstring."""
@@ -96,9 +98,8 @@ class ParameterTable:
     def read(self, given: Mapping[str, Any]) -> SimpleNamespace:
         """Return every parameter's checked value, or its default."""
         values = self.by_main_name(given)
-        return SimpleNamespace(
-            **{parameter.name: parameter.read(values.get(parameter.name)) for parameter in self}
-        )
+        checked = {name: self[name].read(value) for name, value in values.items()}
+        return SimpleNamespace(**{it.name: checked.get(it.name, it.default) for it in self})
 
     def _check_undeclared(self, name: str, value: Any) -> None:
         if name not in self._refusals:

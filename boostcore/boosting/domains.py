@@ -89,6 +89,78 @@ class Share(Domain):
         return "a number in (0, 1]"
 
 
+class Positive(Domain):
+    """Finite numbers above 0."""
+
+    def read(self, name: str, value: Any) -> float:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        if not 0 < value < math.inf:
+            raise ValueError(self._fault(name, value))
+        return float(value)
+
+    def __str__(self) -> str:
+        return "a finite number > 0"
+
+
+@dataclass(frozen=True)
+class Between(Domain):
+    """Numbers between two bounds, which are both allowed or both not."""
+
+    least: float
+    most: float
+    inclusive: bool = True
+
+    def read(self, name: str, value: Any) -> float:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        on_a_bound = value in (self.least, self.most)
+        if not (self.inclusive if on_a_bound else self.least < value < self.most):
+            raise ValueError(self._fault(name, value))
+        return float(value)
+
+    def __str__(self) -> str:
+        opening, closing = "[]" if self.inclusive else "()"
+        return f"a number in {opening}{self.least:g}, {self.most:g}{closing}"
+
+
+@dataclass(frozen=True)
+class CountOrShare(Domain):
+    """A count or a share, told apart by type as scikit-learn does: 1 is one, and 1.0 is all."""
+
+    least: int = 1
+    words: tuple[str, ...] = ()
+
+    def read(self, name: str, value: Any) -> int | float | str:
+        if isinstance(value, str) and self.words:
+            if value not in self.words:
+                raise ValueError(self._fault(name, value) + suggest(value, self.words))
+            return str(value)
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        is_count = isinstance(value, numbers.Integral)
+        if not (self.least <= value <= LARGEST_COUNT if is_count else 0 < value <= 1):
+            raise ValueError(self._fault(name, value))
+        return int(value) if is_count else float(value)
+
+    def __str__(self) -> str:
+        counts = ", ".join([*map(repr, self.words), f"an integer >= {self.least}"])
+        return f"{counts} or a float in (0, 1]"
+
+
+@dataclass(frozen=True)
+class OrNone(Domain):
+    """A domain in which None is a value of its own, and does not stand for the default."""
+
+    others: Domain
+
+    def read(self, name: str, value: Any) -> Any:
+        return None if value is None else self.others.read(name, value)
+
+    def __str__(self) -> str:
+        return f"None, or {self.others}"
+
+
 class AnyNumber(Domain):
     """Any float, NaN included."""
 

@@ -165,17 +165,24 @@ def flatten_single(scores: Scores) -> Scores:
 Declared = TypeVar("Declared", bound=type[Estimator])
 
 
-def declare(table: ParameterTable) -> Callable[[Declared], Declared]:
-    """Give a class these parameters: its signature, and ``{parameters}`` in its docstring."""
+def declare(table: ParameterTable, positional: int = 0) -> Callable[[Declared], Declared]:
+    """Give a class these parameters: its signature, and ``{parameters}`` in its docstring.
+
+    The first ``positional`` of them may also be passed by position.
+    """
+    Argument = inspect.Parameter
+    arguments = [Argument("self", Argument.POSITIONAL_OR_KEYWORD)]
+    for place, it in enumerate(table):
+        kind = Argument.POSITIONAL_OR_KEYWORD if place < positional else Argument.KEYWORD_ONLY
+        arguments.append(Argument(it.name, kind, default=it.default))
+    signature = inspect.Signature(arguments)
 
     def decorate(cls: Any) -> Any:
-        def __init__(self: Estimator, **parameters: Any) -> None:
-            Estimator.__init__(self, **parameters)
+        def __init__(self: Estimator, *values: Any, **parameters: Any) -> None:
+            _, *leading = signature.bind_partial(self, *values).arguments.items()
+            Estimator.__init__(self, **dict(leading), **parameters)
 
-        Argument = inspect.Parameter
-        arguments = [Argument("self", Argument.POSITIONAL_OR_KEYWORD)]
-        arguments += [Argument(it.name, Argument.KEYWORD_ONLY, default=it.default) for it in table]
-        vars(__init__)["__signature__"] = inspect.Signature(arguments)
+        vars(__init__)["__signature__"] = signature
         __init__.__qualname__ = f"{cls.__qualname__}.__init__"
         cls.__init__, cls._parameters = __init__, table
         if cls.__doc__:  # python -OO strips it
