@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from boostcore import plot as plot
     from boostcore.boosting.training import train
     from boostcore.data.dataset import Dataset
     from boostcore.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
@@ -47,11 +48,15 @@ _HOMES = {
     "load": "model.storage",
     "train": "boosting.training",
 }
+# These need extras, so `from boostcore import *` leaves them out.
+_EXTRAS = ("dask", "interop", "plot")
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
+        if name in _EXTRAS:
+            return import_module(f"boostcore.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'boostcore' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"boostcore.{_HOMES[name]}"), name)
