@@ -1,0 +1,124 @@
+"""Names and category levels, between a `Schema` and XGBoost's document.
+
+XGBoost's splits list category codes. Since 3.1 a model trained on a frame also stores the level of
+each code, in the frame's order. boostcore's codes follow the sorted levels.
+"""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.limits import MAX_LEVELS
+from boostcore.data.schema import Schema
+from boostcore.data.values import Value, read_cell, show
+from boostcore.interop.documents import Section
+
+# What one of XGBoost's codes becomes if it is no level of ours.
+UNUSED, BLANK = -1, -2
+# A file without levels does not say how many codes there are. Those that no split lists still
+# differ from a missing value, so the schema leaves room above the largest that is listed.
+FEWEST_BARE_CODES = 256
+MOST_BARE_CODES = 2**22  # of all features together, since they take no space in the file
+# XGBoost's numbers for the types of integer levels.
+INT64 = 15
+UNSIGNED_TYPES = {10: np.uint8, 12: np.uint16, 14: np.uint32, 16: np.uint64}
+
+Levels = dict[int, Sequence[Any]]  # for each categorical feature, the level of each XGBoost code
+
+
+def subject(names: Sequence[Any] | None, position: int) -> str:
+    """Name a column in a message."""
+    return f"column {position if names is None else names[position]!r}"
+
+
+def read_names(learner: Section, n_features: int) -> list[str] | None:
+    """Return the names of the features, if they have any."""
+    names = learner.texts("feature_names")
+    if len(names) not in (0, n_features):
+        raise learner.fault("feature_names", f"has {len(names):,} entries, not {n_features:,}")
+    # That is how XGBoost spells the columns of a frame that nobody named.
+    return None if all(name == str(position) for position, name in enumerate(names)) else names
+
+
+def read_levels(booster: Section, n_features: int, skipped: Levels) -> Levels:
+    """Return the levels that the file stores, except for the ``skipped`` features."""
+    entries = booster.section("cats", {}).get("enc", list, [])
+    if len(entries) not in (0, n_features):
+        raise ValueError(f"it lists the levels of {len(entries):,} features, not {n_features:,}")
+    levels: Levels = {}
+    for position, entry in enumerate(entries):
+        if position in skipped:
+            continue
+        column = Section(entry, f"the levels of feature {position}")
+        values = column.integers("values")
+        if "offsets" in column:
+            found: list[Any] = _read_texts(column, values.astype(np.uint8).tobytes())
+        else:
+            found = values.astype(UNSIGNED_TYPES.get(column.count("type", 255), np.int64)).tolist()
+        if found:
+            levels[position] = found
+    return levels
+
+
+def given_levels(categories: Mapping[Any, Any], names: list[str] | None, n_features: int) -> Levels:
+    """Return the levels that the user gives, by name or position."""
+    positions = {name: position for position, name in enumerate(names or ())}
+    levels: Levels = {}
+    for key, values in categories.items():
+        position = positions.get(key, key)
+        if not (isinstance(position, int | np.integer) and 0 <= position < n_features):
+            raise ValueError(f"categories has the key {show(key)}, which is not one of its columns")
+        levels[int(position)] = list(values)
+    return levels
+
+
+def bare_levels(largest_codes: Mapping[int, int]) -> Levels:
+    """Return the codes themselves as the levels of features that have no others."""
+    counts = {
+        position: max(code + 1, min(max(FEWEST_BARE_CODES, 2 * code), MAX_LEVELS))
+        for position, code in largest_codes.items()
+    }
+    if sum(counts.values()) > MOST_BARE_CODES:
+        raise ValueError(f"its category codes need more than {MOST_BARE_CODES:,} levels in all")
+    return {position: range(count) for position, count in counts.items()}
+
+
+def make_schema(
+    n_features: int, names: list[str] | None, levels: Levels, unused: set[int], missing: float
+) -> Schema:
+    """Return the schema of these columns. The ``unused`` ones may hold anything."""
+    features = {position: {"kind": "empty", "levels": []} for position in unused}
+    for position, cells in levels.items():
+        column = subject(names, position)
+        if len(cells) > MAX_LEVELS:
+            raise ValueError(f"{column} has more than {MAX_LEVELS:,} categories")
+        present = [pair for cell in cells if (pair := read_cell(cell, column))[1] is not None]
+        kinds, values = {kind for kind, _ in present}, {value for _, value in present}
+        if len(kinds) > 1 or len(values) < len(present):
+            raise ValueError(f"the levels of {column} are not distinct values of one type")
+        features[position] = {"kind": min(kinds, default="empty"), "levels": sorted(values)}  # type: ignore[type-var]
+    entries = [{"position": position, **features[position]} for position in sorted(features)]
+    return Schema.from_state(
+        {"n_features": n_features, "names": names, "missing": repr(missing), "features": entries}
+    )
+
+
+def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.int64]:
+    """Return our code, `UNUSED` or `BLANK` for each of XGBoost's codes."""
+    codes: dict[Value | None, int] = {None: BLANK}
+    codes.update((level, code) for code, level in enumerate(schema.levels(position)))
+    column = subject(schema.names, position)
+    return np.array([codes.get(read_cell(cell, column)[1], UNUSED) for cell in cells], np.int64)
+
+
+def _read_texts(column: Section, data: bytes) -> list[str]:
+    offsets = column.integers("offsets")
+    if len(offsets) and (offsets[0] or offsets[-1] != len(data) or (np.diff(offsets) < 0).any()):
+        raise column.fault("offsets", "does not rise from 0 to the length of the text")
+    try:
+        return [data[start:stop].decode() for start, stop in pairwise(offsets.tolist())]
+    except UnicodeDecodeError:
+        raise ValueError(f"{column.name} are not UTF-8; pass them as categories=") from None

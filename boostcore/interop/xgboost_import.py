@@ -1,0 +1,232 @@
+"""Read XGBoost's models, from release 1.0 on."""
+
+import math
+import warnings
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.class_state import classes_from_state, classes_to_state
+from boostcore.data.limits import MAX_CLASSES, MAX_FEATURES
+from boostcore.data.schema import _check_missing
+from boostcore.data.values import show
+from boostcore.interop import documents, float32, xgboost_trees
+from boostcore.interop import xgboost_columns as columns
+from boostcore.interop.documents import Section
+from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED
+from boostcore.interop.xgboost_trees import ForeignTree, Integers
+from boostcore.model.model import Model
+from boostcore.model.validation import LINKS, MAX_NODES
+from boostcore.objectives.gradients import log
+from boostcore.objectives.logistic import LEAST_PRIOR
+
+NEWEST_MAJOR_VERSION = 3
+RAW_LOGIT_BASE_SINCE = (1, 3, 1)
+SORTED_QUANTILES_SINCE = (3, 3, 0)
+
+
+def from_xgboost(
+    source: Any,
+    *,
+    missing: float | None = None,
+    categories: Mapping[Any, Sequence[Any]] | None = None,
+    all_rounds: bool = False,
+) -> Model:
+    """Convert an XGBoost model. Reading a file does not need XGBoost.
+
+    Parameters
+    ----------
+    source : Booster, fitted XGBoost estimator, path or bytes
+        A file or its contents are JSON or UBJSON, from XGBoost 1.0 or later.
+    missing : float, optional
+        A number that stands for a missing value, which XGBoost's files do not record. By default
+        it is the estimator's ``missing``, or NaN.
+    categories : dict, optional
+        For a column's name or position, its levels in the order of their codes, such as
+        ``frame["city"].cat.categories``. XGBoost stores them only since 3.1. A column that has
+        neither is read as codes.
+    all_rounds : bool, default=False
+        Keep the rounds after ``best_iteration`` too, as ``Booster.predict`` does.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the model is damaged, or uses something that boostcore cannot express.
+    """
+    if missing is None and hasattr(source, "get_booster"):
+        missing = source.missing
+    if missing is not None:
+        missing = _check_missing(missing)
+    with documents.opened(source) as document:
+        return read_model(document, missing, categories or {}, all_rounds)
+
+
+def read_model(
+    document: Section,
+    missing: float | None,
+    categories: Mapping[Any, Sequence[Any]],
+    all_rounds: bool,
+) -> Model:
+    """Return the model in a document."""
+    version = tuple(document.integers("version", 3).tolist())
+    if version[0] > NEWEST_MAJOR_VERSION:
+        raise ValueError(f"XGBoost {version[0]} wrote it; upgrade boostcore")
+    learner = document.section("learner")
+    sizes = learner.section("learner_model_param")
+    n_features = sizes.count("num_feature", MAX_FEATURES)
+    n_outputs = max(
+        1, sizes.count("num_class", MAX_CLASSES, 0), sizes.count("num_target", MAX_CLASSES, 1)
+    )
+    objective, link = _read_objective(learner, n_outputs, version)
+    was_logit = objective == "binary:logitraw" and version < RAW_LOGIT_BASE_SINCE
+    base_score = _read_base_score(sizes, n_outputs, "logistic" if was_logit else link)
+
+    booster = learner.section("gradient_booster")
+    kind = booster.get("name", str)
+    if kind not in ("gbtree", "dart", "gblinear"):
+        raise ValueError(f"its booster {show(kind)} is unknown")
+    parts = (booster.section("gbtree") if kind == "dart" else booster).section("model")
+    coefficients = None
+    if kind == "gblinear":
+        weights = parts.floats("weights", (n_features + 1) * n_outputs).reshape(-1, n_outputs)
+        # The linear booster starts every output from the first base score.
+        coefficients, base_score = weights[:-1], base_score[0] + weights[-1]
+        trees: list[ForeignTree] = []
+        outputs, trees_per_round = np.empty(0, np.int64), 1
+    else:
+        trees, outputs = _read_trees(booster, parts, n_features, n_outputs)
+        ends = _round_ends(parts, learner, outputs, n_outputs)
+        if not all_rounds and (best := best_iteration(learner)) is not None:
+            ends = ends[: best + 2]
+        trees, outputs = trees[: ends[-1]], outputs[: ends[-1]]
+        trees_per_round = math.gcd(*ends.tolist()) or 1
+
+    names = columns.read_names(learner, n_features)
+    levels = columns.given_levels(categories, names, n_features)
+    levels |= columns.read_levels(parts, n_features, skipped=levels)
+    listed = xgboost_trees.largest_codes(trees)
+    levels |= columns.bare_levels({at: code for at, code in listed.items() if at not in levels})
+    types = learner.texts("feature_types")[:n_features]
+    unused = {at for at, name in enumerate(types) if name == "c" and trees} - levels.keys()
+    schema = columns.make_schema(
+        n_features, names, levels, unused, math.nan if missing is None else missing
+    )
+    classes = _read_classes(learner, objective, n_outputs)
+    recodings = {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
+    return Model(
+        schema=schema,
+        trees=xgboost_trees.join_trees(trees, outputs, recodings, schema.names),
+        base_score=base_score,
+        link=link,
+        objective=objective,
+        trees_per_round=trees_per_round,
+        classes=classes,
+        coefficients=coefficients,
+    )
+
+
+def best_iteration(learner: Section) -> int | None:
+    """Return the round that early stopping chose, if it was used."""
+    attributes = learner.section("attributes", {})
+    return attributes.count("best_iteration", MAX_NODES) if "best_iteration" in attributes else None
+
+
+def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) -> tuple[str, str]:
+    name = learner.section("objective").get("name", str)
+    name = "reg:squarederror" if name == "reg:linear" else name
+    if name not in OBJECTIVES:
+        raise ValueError(f"boostcore has no link function for its objective {show(name)}")
+    if n_outputs > 1 and name == "reg:expectileerror":
+        raise ValueError(f"boostcore has no link function for {name!r} with several expectiles")
+    if n_outputs > 1 and name == "reg:quantileerror" and version >= SORTED_QUANTILES_SINCE:
+        if SORTED in LINKS:
+            return name, SORTED
+        warnings.warn(
+            "XGBoost sorts each row's quantiles and this model does not; sort its predictions "
+            "along axis 1",
+            stacklevel=4,
+        )
+    return name, OBJECTIVES[name].link
+
+
+def _read_base_score(sizes: Section, n_outputs: int, link: str) -> NDArray[np.float64]:
+    """Return raw scores. The file has one response, or since XGBoost 3.1 one for each output."""
+    text = sizes.get("base_score", str)
+    try:
+        scores = float32.nearest([float(part) for part in text.strip("[]").split(",")])
+    except ValueError:
+        raise sizes.fault("base_score", f"is {show(text)}, not numbers") from None
+    if len(scores) not in (1, n_outputs):
+        raise sizes.fault("base_score", f"has {len(scores):,} values for {n_outputs} outputs")
+    allowed = {"logistic": (scores >= 0) & (scores <= 1), "exp": scores > 0}
+    if not allowed.get(link, np.isfinite(scores)).all():
+        raise sizes.fault("base_score", f"is {show(text)}, which the {link} link cannot give")
+    if link == "logistic":
+        # The odds are taken in float32, as XGBoost does: near 1 that shows.
+        scores = -log(1 / scores.clip(LEAST_PRIOR, 1 - LEAST_PRIOR) - 1)
+    return np.full(n_outputs, log(scores) if link == "exp" else scores, dtype=np.float64)
+
+
+def _read_trees(
+    booster: Section, parts: Section, n_features: int, n_outputs: int
+) -> tuple[list[ForeignTree], Integers]:
+    entries = parts.get("trees", list)
+    if parts.section("gbtree_model_param").count("num_trees", MAX_NODES) != len(entries):
+        raise ValueError(f"'num_trees' does not match its {len(entries):,} trees")
+    outputs = parts.integers("tree_info", len(entries))
+    if ((outputs < 0) | (outputs >= n_outputs)).any():
+        raise ValueError("a tree adds to an output that the model does not have")
+    trees = [
+        xgboost_trees.read_tree(Section(entry, f"tree {number}"), n_features, n_outputs)
+        for number, entry in enumerate(entries)
+    ]
+    # DART was a booster of its own, and has become an option of the tree booster.
+    for holder in (booster, parts):
+        if "weight_drop" in holder:
+            for tree, weight in zip(trees, holder.floats("weight_drop", len(trees)), strict=True):
+                with np.errstate(invalid="ignore"):
+                    tree.values *= weight
+            break
+    return trees, outputs
+
+
+def _round_ends(parts: Section, learner: Section, outputs: Integers, n_outputs: int) -> Integers:
+    """Return 0, and then the number of trees after each round."""
+    if "iteration_indptr" in parts:
+        ends = parts.integers("iteration_indptr")
+    else:
+        step = n_outputs * _parallel_trees(parts, learner, outputs)
+        ends = np.arange(0, len(outputs) + 1, step)
+    if not len(ends) or ends[0] or ends[-1] != len(outputs) or (ends[1:] < ends[:-1]).any():
+        raise ValueError(f"its {len(outputs):,} trees do not make whole rounds")
+    return ends
+
+
+def _parallel_trees(parts: Section, learner: Section, outputs: Integers) -> int:
+    """Return ``num_parallel_tree``, of which files before XGBoost 1.6 have only traces."""
+    if stated := parts.section("gbtree_model_param").count("num_parallel_tree", MAX_NODES, 0):
+        return stated
+    if outputs.any():
+        return max(1, int(np.argmax(outputs > 0)))
+    best_trees = learner.section("attributes", {}).count("best_ntree_limit", MAX_NODES, 0)
+    return max(1, best_trees // ((best_iteration(learner) or 0) + 1))
+
+
+def _read_classes(learner: Section, objective: str, n_outputs: int) -> NDArray[Any] | None:
+    is_binary = objective == "binary:logistic" and n_outputs == 1
+    if not (is_binary or objective.startswith("multi:")):
+        return None
+    # The estimators of XGBoost 1 took labels of any type, and noted them here.
+    text = learner.section("attributes", {}).get("scikit_learn", str, "{}")
+    labels = documents.parse_json(text, "'scikit_learn'").get("classes_", list, [])
+    count = max(2, n_outputs)
+    if len(labels) == count and set(map(type, labels)) in ({str}, {int}, {float}, {bool}):
+        classes = np.array(labels, dtype=object if isinstance(labels[0], str) else None)
+        return classes_from_state(classes_to_state(classes))
+    return np.arange(count)
