@@ -43,6 +43,7 @@ class ApproximateBuilder:
         active: NDArray[np.bool_] | None = None,
         scores: NDArray[np.float64] | None = None,
         leaves: NDArray[np.int32] | None = None,
+        learning_rate: float | None = None,
     ) -> Trees:
         """Grow `count` trees, as `TreeBuilder.grow` does."""
         n_rows = self._matrix.n_rows
@@ -61,6 +62,7 @@ class ApproximateBuilder:
                 active=own_active,
                 scores=_share(scores, tree, width),
                 leaves=_share(leaves, tree, n_rows),
+                learning_rate=learning_rate,
             )
             part.outputs[:] = tree if part.leaf_width == 1 else 0
             parts.append(part)

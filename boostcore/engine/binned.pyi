@@ -13,6 +13,7 @@ class BinnedBlocks(Blocks):
         has_missing: NDArray[np.bool_],
         category_counts: NDArray[np.int32],
         threads: int,
+        plain: bool = ...,
     ) -> None: ...
     @property
     def n_columns(self) -> int: ...

@@ -37,10 +37,14 @@ cdef class BinnedBlocks(Blocks):
         Each feature's number of categories, or 0.
     threads : int
         How many to use now, and to plan for.
+    plain : bool, default=False
+        Give every feature a column of its own, so that the layout follows from the edges alone.
+        The machines of a cluster need that to add their histograms.
     """
 
     def __cinit__(
-        self, Matrix matrix not None, edges, edge_starts, has_missing, category_counts, int threads
+        self, Matrix matrix not None, edges, edge_starts, has_missing, category_counts, int threads,
+        bint plain=False,
     ):
         cdef Team team = make_team(threads)
         matrix = matrix.by_columns()
@@ -48,6 +52,7 @@ cdef class BinnedBlocks(Blocks):
         self.n_features = self.layout.n_features = matrix.view.n_features
         self.most_levels = category_counts.max()
         self.memory = [edges]
+        self.joins_clusters = plain
         describe_features(self, matrix, edges, edge_starts, has_missing, category_counts)
         allocate_columns(self)
         if matrix.is_sparse:
@@ -56,9 +61,10 @@ cdef class BinnedBlocks(Blocks):
             self.layout.entry_rows = matrix.view.indices
             self.layout.entry_bins = <uint16_t*> allocate(self, 2 * len(matrix.source.data))
         bin_matrix(&self.layout, &matrix.view, &team)
-        self.memory.append(bundle_columns(&self.layout))
+        if not plain:
+            self.memory.append(bundle_columns(&self.layout))
         self.n_values = self.n_rows * self.n_columns
-        if matrix.is_sparse:
+        if matrix.is_sparse and not plain:
             group_sparse_features(self, &team)
 
     @property
@@ -88,7 +94,7 @@ cdef int describe_features(
     cdef const double* values = <const double*> address(edges, cnp.NPY_FLOAT64, starts[count])
     cdef const uint8_t* missing = <const uint8_t*> address(has_missing, cnp.NPY_BOOL, count)
     cdef const int32_t* levels = <const int32_t*> address(category_counts, cnp.NPY_INT32, count)
-    cdef bint sparse = matrix.is_sparse
+    cdef bint sparse = matrix.is_sparse and not blocks.joins_clusters
     cdef Feature* feature
     layout.features = <Feature*> allocate(blocks, count * sizeof(Feature))
     for number in range(count):
@@ -101,8 +107,10 @@ cdef int describe_features(
         if feature.n_bins >= MOST_CODES:
             raise ValueError(f"feature {number} has {MOST_CODES} bins or more")
         layout.most_bins = max(layout.most_bins, feature.n_bins)
-        stored = matrix.view.starts[number + 1] - matrix.view.starts[number] if sparse else layout.n_rows
-        if feature.n_codes == 1 or stored == 0:
+        stored = layout.n_rows
+        if sparse:
+            stored = matrix.view.starts[number + 1] - matrix.view.starts[number]
+        if feature.n_codes == 1 or (sparse and stored == 0):
             feature.column = CONSTANT
         elif stored * DENSE_SHARE < layout.n_rows and not feature.categorical:
             feature.column = SPARSE

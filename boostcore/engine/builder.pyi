@@ -1,12 +1,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.engine.cluster import Cluster
 from boostcore.engine.finder import Blocks
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.trees import Trees
 
 class TreeBuilder:
-    def __init__(self, blocks: Blocks, settings: TreeSettings, threads: int) -> None: ...
+    def __init__(
+        self, blocks: Blocks, settings: TreeSettings, threads: int, cluster: Cluster | None = ...
+    ) -> None: ...
     def grow(
         self,
         gradients: NDArray[np.float64] | None,
@@ -19,4 +22,5 @@ class TreeBuilder:
         active: NDArray[np.bool_] | None = ...,
         scores: NDArray[np.float64] | None = ...,
         leaves: NDArray[np.int32] | None = ...,
+        learning_rate: float | None = ...,
     ) -> Trees: ...

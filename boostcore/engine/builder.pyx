@@ -86,16 +86,23 @@ cdef class TreeBuilder:
         How to grow.
     threads : int
         The most that may be used.
+    cluster : Cluster, optional
+        The machines that hold the table's other rows. All must make the same calls, and all get
+        the trees that one machine with every row would.
     """
 
     cdef Blocks blocks
     cdef object settings
+    cdef object cluster
     cdef int threads
     cdef list growers
     cdef Buffer grower_addresses
     cdef Buffer harvests
 
-    def __cinit__(self, Blocks blocks not None, settings, int threads):
+    def __cinit__(self, Blocks blocks not None, settings, int threads, cluster=None):
+        if cluster is not None and not (blocks.joins_clusters and settings.convention == "xgboost"):
+            raise ValueError("a cluster needs plain binned blocks and XGBoost's convention")
+        self.cluster = cluster
         self.blocks = blocks
         self.settings = settings
         self.threads = make_team(threads).threads
@@ -120,6 +127,7 @@ cdef class TreeBuilder:
         active=None,
         scores=None,
         leaves=None,
+        learning_rate=None,
     ):
         """Grow `count` trees.
 
@@ -139,6 +147,8 @@ cdef class TreeBuilder:
             Each row's leaf values are added to it.
         leaves : ndarray of int32, shape (count, rows), optional
             Receives each row's leaf.
+        learning_rate : float, optional
+            Replaces that of the settings.
 
         Returns
         -------
@@ -151,9 +161,14 @@ cdef class TreeBuilder:
         cdef Batch batch
         if (gradients is None) == (labels is None):
             raise ValueError("give either gradients or labels")
+        if self.cluster is not None:
+            team.cluster = <void*> self.cluster
+            team.rank, team.machines = self.cluster.rank, self.cluster.size
         batch.team = &team
+        if learning_rate is None:
+            learning_rate = self.settings.learning_rate
         batch.finish = Finish(
-            self.settings.learning_rate, self.settings.prune_gain, self.settings.prune_complexity
+            learning_rate, self.settings.prune_gain, self.settings.prune_complexity
         )
         batch.gradient_stride = width * n_rows
         batch.hessian_stride = stride_of(hessians, n_rows)
@@ -161,7 +176,9 @@ cdef class TreeBuilder:
         batch.values = RowValues(
             <const double*> address(gradients, cnp.NPY_FLOAT64, count * width * n_rows),
             <const int32_t*> address(labels, cnp.NPY_INT32, n_rows),
-            <const double*> address(hessians, cnp.NPY_FLOAT64, count * batch.hessian_stride or n_rows),
+            <const double*> address(
+                hessians, cnp.NPY_FLOAT64, count * batch.hessian_stride or n_rows
+            ),
             <const uint8_t*> address(active, cnp.NPY_BOOL, count * batch.active_stride or n_rows),
         )
         batch.n_rows = n_rows
@@ -186,7 +203,7 @@ cdef class TreeBuilder:
         return min(self.threads, max(1 + (values >= PAIR_VALUES), values // VALUES_PER_THREAD))
 
     cdef Py_ssize_t count_side_by_side(self, Py_ssize_t count) noexcept:
-        if count == 1 or self.threads == 1:
+        if count == 1 or self.threads == 1 or self.cluster is not None:
             return 0
         # The last, partial wave also goes side by side if one tree could not use more threads.
         if count % self.threads >= self.threads_per_tree():

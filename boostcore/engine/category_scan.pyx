@@ -47,7 +47,7 @@ cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
 
 cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil:
     """The scratch memory that a search needs, for a feature of any kind."""
-    cdef size_t cells = 3 + rule.max_categories + SCAN_PADDING
+    cdef size_t cells = 1 + rule.max_categories + SCAN_PADDING
     return cells * rule.format.words * 8 + split_bytes(rule) + 3 * key_room(rule) * 8
 
 
@@ -248,7 +248,7 @@ cdef void scan_categories(
     cdef const Rule* rule = search.rule
     cdef Py_ssize_t index, output, words = rule.format.words
     cdef int64_t* missing = <int64_t*> search.scratch
-    cdef Categories feature = Categories(search[0], cumulative, count, codes, NULL, missing + 3 * words)
+    cdef Categories feature = Categories(search[0], cumulative, count, codes, NULL, missing + words)
     cdef int64_t single
     feature.search.best = <Split*> (feature.cells + (rule.max_categories + SCAN_PADDING) * words)
     subtract_cells(missing, search.total, cumulative + (count - 1) * words, words)

@@ -25,12 +25,15 @@ cdef struct OneWord:
     char size[1]
 cdef struct TwoWords:
     char size[2]
-cdef struct ManyWords:
+cdef struct ThreeWords:
     char size[3]
+cdef struct ManyWords:
+    char size[4]
 
 ctypedef fused CellSize:
     OneWord
     TwoWords
+    ThreeWords
     ManyWords
 
 

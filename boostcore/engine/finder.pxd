@@ -24,5 +24,6 @@ cdef class Blocks:
     cdef readonly Py_ssize_t n_features
     cdef readonly Py_ssize_t n_values  # that a pass over all rows reads
     cdef readonly Py_ssize_t most_levels
+    cdef readonly bint joins_clusters
 
     cdef Finder make_finder(self, size_t histogram_bytes)

@@ -27,7 +27,9 @@ cdef struct Rule:
     CellFormat format
     Criterion criterion
     Penalty penalty
-    bint plain  # one output, the Newton criterion, no limit on the step and no row counts
+    bint plain  # one output, the Newton criterion, no limit on values and no row counts
+    bint has_labels  # each output's gradients have one sign
+    bint bounded  # monotone constraints apply
     double min_hessian  # at least 1, so that a child is never empty
     int64_t min_rows
     bint like_xgboost
@@ -92,6 +94,13 @@ cdef inline double newton_step(double gradient, double hessian, Penalty penalty)
     cdef double denominator = hessian + penalty.l2
     cdef double size = cut(shrunk(gradient, penalty.l1), denominator, penalty.max_step)
     return copysign(size / denominator, -gradient) + 0.0 if denominator > 0 else 0.0
+
+
+cdef inline double score_of_step(
+    double gradient, double hessian, Penalty penalty, double step
+) noexcept nogil:
+    """The Newton score of a leaf that may not take its best step. It can be negative."""
+    return -(2 * (gradient * step + penalty.l1 * fabs(step)) + (hessian + penalty.l2) * step * step)
 
 
 cdef inline double log_likelihood(double mass, double whole) noexcept nogil:

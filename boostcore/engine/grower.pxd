@@ -3,7 +3,7 @@ from libc.stdint cimport int32_t, int64_t, uint64_t
 from boostcore.engine.buffers cimport Buffer
 from boostcore.engine.finder cimport Finder
 from boostcore.engine.gain cimport Penalty
-from boostcore.engine.growth cimport Growth
+from boostcore.engine.growth cimport Growth, Target
 from boostcore.engine.statistics cimport RowValues
 from boostcore.engine.threads cimport Team
 
@@ -30,11 +30,14 @@ cdef class Grower:
     cdef Buffer chosen
     cdef Buffer queue
     cdef Buffer doubts
+    cdef tuple constraints  # the arrays that `growth` points into
 
     cdef bint grow(self, RowValues values, uint64_t key, Team* team) noexcept nogil
     cdef bint start_tree(self, RowValues values, uint64_t key) noexcept nogil
     cdef bint reserve_nodes(self, Py_ssize_t count) noexcept nogil
     cdef void add_node(self, Py_ssize_t parent, uint64_t key) noexcept nogil
+    cdef void constrain(self, Py_ssize_t parent) noexcept nogil
+    cdef Target make_target(self, Py_ssize_t node) noexcept nogil
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil
     cdef bint open_targets(self, Py_ssize_t first_node) noexcept nogil
     cdef bint close_targets(self) noexcept nogil

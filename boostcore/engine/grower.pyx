@@ -7,20 +7,39 @@ New children may push some of those out of the queue again; they are dropped at 
 is exactly the one that splitting a node at a time would give.
 """
 
+cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, fabs, ldexp
-from libc.stdint cimport INT32_MAX
+from libc.stdint cimport INT32_MAX, int8_t
 from libc.string cimport memcpy, memset
 
+from boostcore.engine.arrays cimport address
 from boostcore.engine.buffers cimport release, reserve, reserve_per_thread
 from boostcore.engine.category_scan cimport scan_scratch_bytes
 from boostcore.engine.cells cimport CellFormat, copy_cell, gradient_of, hessian_of, subtract_cells
 from boostcore.engine.finder cimport Blocks
-from boostcore.engine.gain cimport NEWTON, Criterion, Rule, gain_exponent, in_cell_units, node_score
-from boostcore.engine.growth cimport NONE, Bud, Target, bud, candidate_of, split_of, total_of
+from boostcore.engine.gain cimport (
+    NEWTON,
+    Criterion,
+    Rule,
+    gain_exponent,
+    in_cell_units,
+    newton_step,
+    node_score,
+    score_of_step,
+)
+from boostcore.engine.growth cimport NONE, Bud, bud, candidate_of, groups_of, split_of, total_of
+from boostcore.engine.monotone cimport Bounds, child_bounds, clipped
+from boostcore.engine.queue cimport Queue, pop, push
 from boostcore.engine.sampling cimport make_shuffle, mix
 from boostcore.engine.slots cimport slot_of
 from boostcore.engine.splits cimport NO_FEATURE, Split, beats, clear_split, left_cell, split_bytes
 from boostcore.engine.statistics cimport quantise, release_statistics
+
+import numpy as np
+
+from boostcore.engine.constraints import group_masks
+
+cnp.import_array()
 
 CRITERIA = ("newton", "error", "entropy", "poisson")  # in the order of `Criterion`
 
@@ -66,6 +85,15 @@ cdef class Grower:
         growth.sampler.node = make_shuffle(per_level, per_node)
         growth.sampler.shuffles_nodes = settings.shuffle_ties or per_node < per_level
         growth.sampler.keeps_drawing = not growth.rule.like_xgboost
+        directions = np.array(settings.monotone, np.int8) if any(settings.monotone) else None
+        if directions is not None and settings.leaf_width != 1:
+            raise ValueError("monotone constraints need one value per leaf")
+        growth.directions = <int8_t*> address(directions, cnp.NPY_INT8, blocks.n_features)
+        growth.rule.bounded = directions is not None
+        masks = group_masks(settings.interactions, blocks.n_features)
+        growth.feature_groups = <uint64_t*> address(masks, cnp.NPY_UINT64, masks.size)
+        growth.group_words = masks.shape[1]
+        self.constraints = (directions, masks)
 
     def __dealloc__(self):
         cdef Growth* growth = &self.growth
@@ -77,6 +105,7 @@ cdef class Grower:
         release(&growth.totals)
         release(&growth.splits)
         release(&growth.targets)
+        release(&growth.node_groups)
         release(&growth.candidates.buffer)
         release(&growth.scratch.buffer)
         release(&self.chosen)
@@ -104,6 +133,7 @@ cdef class Grower:
                 bud(growth, parent).left = growth.n_nodes
                 self.add_node(parent, mix(bud(growth, parent).key, 0))
                 self.add_node(parent, mix(bud(growth, parent).key, 1))
+                self.constrain(parent)
             running = (
                 running
                 and self.open_targets(first_node)
@@ -130,10 +160,10 @@ cdef class Grower:
             least = max(least, <double> limits.min_child_rows)
             least_to_split = limits.min_split_rows
         rule.format = format[0]
+        rule.has_labels = values.labels != NULL
         rule.penalty = in_cell_units(limits.penalty, format)
-        rule.plain = (
-            format.words <= 2 and rule.criterion == NEWTON and limits.penalty.max_step == INFINITY
-        )
+        rule.plain = format.words <= 2 and rule.criterion == NEWTON and not rule.bounded
+        rule.plain &= limits.penalty.max_step == INFINITY
         rule.min_hessian = max(1.0, ldexp(least, format.hessian_exponent) * LIMIT_SLACK)
         rule.min_rows = limits.min_child_rows
         self.min_split_hessian = max(
@@ -153,6 +183,7 @@ cdef class Grower:
             return False
         memset(growth.slots.bytes.data, 0, growth.statistics.n_rows)
         self.add_node(NONE, mix(key, 0))
+        memset(groups_of(growth, 0), 255, growth.group_words * 8)
         self.finder.give_new_slot(0)
         return True
 
@@ -162,6 +193,7 @@ cdef class Grower:
             reserve(&growth.nodes, count * sizeof(Bud), growth.team)
             and reserve(&growth.totals, count * growth.rule.format.words * 8, growth.team)
             and reserve(&growth.splits, count * growth.split_size, growth.team)
+            and reserve(&growth.node_groups, count * growth.group_words * 8, growth.team)
             and reserve(&self.chosen, count * 4, growth.team)
             and reserve(&self.queue, count * 4, growth.team)
         )
@@ -172,13 +204,50 @@ cdef class Grower:
         cdef int32_t depth = 0 if parent == NONE else bud(growth, parent).depth + 1
         cdef int64_t* total = total_of(growth, node)
         growth.n_nodes += 1
-        bud(growth, node)[0] = Bud(parent, NONE, depth, NONE, NONE, NONE, False, False, key, NULL)
+        cdef Bounds free = Bounds(-INFINITY, INFINITY)
+        bud(growth, node)[0] = Bud(
+            parent, NONE, depth, NONE, NONE, NONE, False, False, key, NULL, free
+        )
         if parent == NONE:
             copy_cell(total, <int64_t*> growth.statistics.total.data, words)
         elif node == bud(growth, parent).left:
             copy_cell(total, left_cell(split_of(growth, parent)), words)
         else:
             subtract_cells(total, total_of(growth, parent), total - words, words)
+
+    cdef void constrain(self, Py_ssize_t parent) noexcept nogil:
+        """Hand a node's constraints down to its new children."""
+        cdef const Growth* growth = &self.growth
+        cdef Py_ssize_t child, word, left = bud(growth, parent).left
+        cdef Py_ssize_t feature = split_of(growth, parent).feature
+        cdef const uint64_t* groups = growth.feature_groups + feature * growth.group_words
+        for child in range(left, left + 2):
+            for word in range(growth.group_words):
+                groups_of(growth, child)[word] = groups_of(growth, parent)[word] & groups[word]
+            if growth.rule.bounded:
+                bud(growth, child).bounds = child_bounds(
+                    bud(growth, parent).bounds,
+                    growth.directions[feature],
+                    step_of(growth, left),
+                    step_of(growth, left + 1),
+                    child == left,
+                )
+
+    cdef Target make_target(self, Py_ssize_t node) noexcept nogil:
+        cdef const Growth* growth = &self.growth
+        cdef const Bud* new = bud(growth, node)
+        cdef const int64_t* total = total_of(growth, node)
+        cdef Py_ssize_t words = growth.rule.format.words
+        cdef double score = node_score(&growth.rule, total)
+        cdef uint64_t level_key = mix(growth.sampler.key, 1 + new.depth)
+        if growth.rule.bounded and growth.rule.like_xgboost:
+            score = score_of_step(
+                <double> gradient_of(total, words, 0),
+                <double> hessian_of(total, words),
+                growth.rule.penalty,
+                clipped(step_of(growth, node), new.bounds),
+            )
+        return Target(node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key)
 
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil:
         cdef const Growth* growth = &self.growth
@@ -215,12 +284,7 @@ cdef class Grower:
                 continue
             new = bud(growth, node)
             new.target = growth.n_targets
-            (<Target*> growth.targets.data)[new.target] = Target(
-                node,
-                node_score(&growth.rule, total_of(growth, node)),
-                mix(growth.sampler.key, 1 + new.depth),
-                new.key,
-            )
+            (<Target*> growth.targets.data)[new.target] = self.make_target(node)
             for thread in range(growth.team.threads):
                 clear_split(candidate_of(growth, new.target, thread))
             growth.n_targets += 1
@@ -324,6 +388,14 @@ cdef class Grower:
         return count
 
 
+cdef inline double step_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    cdef const int64_t* total = total_of(growth, node)
+    cdef Py_ssize_t words = growth.rule.format.words
+    return newton_step(
+        <double> gradient_of(total, words, 0), <double> hessian_of(total, words), growth.rule.penalty
+    )
+
+
 cdef inline double ratio(
     const RowValues* values, Py_ssize_t n_rows, Py_ssize_t output, Py_ssize_t row
 ) noexcept nogil:
@@ -332,42 +404,3 @@ cdef inline double ratio(
     if hessian <= 0 or (values.active != NULL and not values.active[row]):
         return NAN
     return values.gradients[output * n_rows + row] / hessian
-
-
-# A binary heap of node numbers.
-cdef struct Queue:
-    const Growth* growth
-    int32_t* nodes
-    Py_ssize_t size
-    bint by_gain
-
-
-cdef inline bint precedes(const Queue* queue, int32_t first, int32_t second) noexcept nogil:
-    cdef double lead = split_of(queue.growth, first).gain - split_of(queue.growth, second).gain
-    return lead > 0 if queue.by_gain and lead != 0 else first < second
-
-
-cdef void push(Queue* queue, int32_t node) noexcept nogil:
-    cdef Py_ssize_t place = queue.size
-    if not bud(queue.growth, node).splittable:
-        return
-    while place and precedes(queue, node, queue.nodes[(place - 1) // 2]):
-        queue.nodes[place] = queue.nodes[(place - 1) // 2]
-        place = (place - 1) // 2
-    queue.nodes[place] = node
-    queue.size += 1
-
-
-cdef int32_t pop(Queue* queue) noexcept nogil:
-    cdef int32_t first = queue.nodes[0], last = queue.nodes[queue.size - 1]
-    cdef Py_ssize_t place = 0, child = 1
-    queue.size -= 1
-    while child < queue.size:
-        child += child + 1 < queue.size and precedes(queue, queue.nodes[child + 1], queue.nodes[child])
-        if precedes(queue, last, queue.nodes[child]):
-            break
-        queue.nodes[place] = queue.nodes[child]
-        place = child
-        child = 2 * place + 1
-    queue.nodes[place] = last
-    return first

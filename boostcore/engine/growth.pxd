@@ -1,9 +1,10 @@
 # The state of a tree while it grows, which the grower and its split finder share.
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
 from boostcore.engine.buffers cimport Buffer, ThreadBuffers, thread_buffer
 from boostcore.engine.gain cimport Rule
+from boostcore.engine.monotone cimport Bounds
 from boostcore.engine.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node
 from boostcore.engine.slots cimport Slots
 from boostcore.engine.splits cimport Search, Split
@@ -25,12 +26,15 @@ cdef struct Bud:
     bint kept  # its split belongs to the finished tree
     uint64_t key  # a hash of the path from the root
     void* histogram  # the finder's
+    Bounds bounds  # on its step, in the cells' units
 
 
 # A node for which the pass looks for a split.
 cdef struct Target:
     int32_t node
     double score
+    double shift
+    Bounds bounds
     uint64_t level_key
     uint64_t key
 
@@ -42,6 +46,10 @@ cdef struct Growth:
     FeatureSampler sampler
     int max_depth
     int node_candidates
+    const int8_t* directions  # by feature, or NULL
+    const uint64_t* feature_groups  # `group_words` per feature: the interaction groups it is in
+    Py_ssize_t group_words
+    Buffer node_groups  # likewise: those that hold every feature on the node's path
     Slots slots
     Buffer slot_nodes  # int32 per slot
     Py_ssize_t n_nodes
@@ -71,6 +79,19 @@ cdef inline Split* candidate_of(const Growth* growth, Py_ssize_t target, int thr
     return <Split*> (<char*> thread_buffer(&growth.candidates, thread) + target * growth.split_size)
 
 
+cdef inline uint64_t* groups_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    return <uint64_t*> growth.node_groups.data + node * growth.group_words
+
+
+cdef inline bint may_interact(const Growth* growth, Py_ssize_t node, int32_t feature) noexcept nogil:
+    cdef const uint64_t* groups = growth.feature_groups + feature * growth.group_words
+    cdef Py_ssize_t word
+    for word in range(growth.group_words):
+        if groups[word] & groups_of(growth, node)[word]:
+            return True
+    return node == 0 or split_of(growth, bud(growth, node).parent).feature == feature
+
+
 cdef inline bint open_search(
     Search* search,
     const Growth* growth,
@@ -84,11 +105,16 @@ cdef inline bint open_search(
     search.place = place_in_node(&growth.sampler, wanted.level_key, wanted.key, place_in_tree)
     if search.place == NOT_DRAWN:
         return False
+    if growth.group_words and not may_interact(growth, wanted.node, feature):
+        return False
     search.tier = search.place if search.place >= <int64_t> growth.sampler.node.kept else 0
     search.best = candidate_of(growth, target, thread)
     search.rule = &growth.rule
     search.total = total_of(growth, wanted.node)
     search.parent_score = wanted.score
+    search.shift = wanted.shift
+    search.bounds = wanted.bounds
+    search.direction = 0 if growth.directions == NULL else growth.directions[feature]
     search.scratch = thread_buffer(&growth.scratch, thread)
     search.feature = feature
     return search.tier <= search.best.tier

@@ -9,6 +9,7 @@ from boostcore.engine.buffers cimport release, reserve
 from boostcore.engine.cells cimport CellFormat, add_cells, copy_cell
 from boostcore.engine.gain cimport Penalty, gain_exponent, in_cell_units, newton_step
 from boostcore.engine.growth cimport NONE, Bud, Growth, bud, split_of, total_of
+from boostcore.engine.monotone cimport Bounds, make_monotone
 from boostcore.engine.node cimport Node
 from boostcore.engine.slots cimport Slot
 from boostcore.engine.splits cimport Split, sort_categories, split_categories
@@ -146,6 +147,11 @@ cdef bint harvest_tree(Grower grower, const Finish* finish, Harvest* tree) noexc
             if not isfinite(values[output]):
                 fail(growth.team, NOT_FINITE)
                 return False
+    if growth.rule.bounded:
+        make_monotone(
+            <Node*> tree.nodes.data, tree.n_nodes, growth.directions, <double*> tree.values.data,
+            <Bounds*> tree.work.data,
+        )
     # As in XGBoost, a root that is too light to be a child takes no step either.
     if (<Node*> tree.nodes.data).cover < grower.limits.min_child_hessian * GAIN_SLACK:
         memset(tree.values.data, 0, format.width * 8)

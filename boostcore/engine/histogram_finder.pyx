@@ -4,13 +4,16 @@ A pass serves all the splits that the grower hands over at once. It routes the r
 of the smaller children. Then each task takes one group of columns and one batch of nodes, sums the
 listed rows, and searches those nodes and their siblings. Tasks share no sums, unless there are
 fewer groups than threads: then several divide a group's rows, and their sums are added first.
+On a cluster, a batch's sums are laid end to end and added over the machines before the search.
 """
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from boostcore.engine.accumulate cimport (
+    BYTE_LANE_CELLS,
+    MOST_LANES,
     ColumnGroup,
     RowList,
     accumulate_columns,
@@ -39,6 +42,7 @@ from boostcore.engine.histograms cimport (
 )
 from boostcore.engine.layout cimport Feature
 from boostcore.engine.pool cimport Pool, borrow, drain, give_back
+from boostcore.engine.reduction cimport add_across
 from boostcore.engine.routing cimport (
     MOST_BATCH_NODES,
     Route,
@@ -49,7 +53,7 @@ from boostcore.engine.routing cimport (
     route_and_list,
     route_of,
 )
-from boostcore.engine.sampling cimport place_in_tree
+from boostcore.engine.sampling cimport NOT_DRAWN, place_in_tree
 from boostcore.engine.splits cimport Split
 from boostcore.engine.threads cimport Team, make_subteam, part_range, run_tasks
 
@@ -78,6 +82,10 @@ cdef class HistogramFinder(Finder):
     cdef ThreadBuffers sums  # all zero between tasks
     cdef ThreadBuffers sparse_sums
     cdef ThreadBuffers scratch
+    cdef Buffer shared_sums  # on a cluster: a batch's, as (drawn column, node, code)
+    cdef Buffer shared_starts  # int64 per column, in cells of one node
+    cdef Py_ssize_t shared_cells  # per node
+    cdef Py_ssize_t shared_batch
 
     def __dealloc__(self):
         release_router(&self.router)
@@ -88,6 +96,8 @@ cdef class HistogramFinder(Finder):
         release(&self.sums.buffer)
         release(&self.sparse_sums.buffer)
         release(&self.scratch.buffer)
+        release(&self.shared_sums)
+        release(&self.shared_starts)
 
     cdef bint search_root(self) noexcept nogil:
         self.router.growth = self.growth
@@ -214,14 +224,22 @@ cdef class HistogramFinder(Finder):
             parent.histogram = NULL
         return False
 
+    cdef Py_ssize_t nodes_per_batch(self, Py_ssize_t cell_bytes) noexcept nogil:
+        cdef Py_ssize_t cached = self.group_cells, largest = max(cached, self.sparse_cells)
+        if self.growth.team.cluster != NULL:
+            # Groups depend on a machine's threads, and batches must not.
+            cached = MOST_LANES * BYTE_LANE_CELLS
+            largest = self.layout.n_dense_cells + self.layout.n_columns + 1
+        cdef Py_ssize_t nodes = max(LEAST_BATCH_NODES, CACHED_BYTES // (cached * cell_bytes))
+        nodes = min(nodes, MOST_BATCH_NODES, MOST_BATCH_BYTES // (largest * cell_bytes))
+        return max(1, min(nodes, self.n_builds))
+
     cdef bint search_builds(self, Py_ssize_t first_listed) noexcept nogil:
         cdef const BinnedLayout* layout = self.layout
         cdef Team* team = self.growth.team
         cdef Team alone
         cdef Py_ssize_t part, listed = 0, cell_bytes = self.growth.rule.format.words * 8
-        cdef Py_ssize_t nodes = max(LEAST_BATCH_NODES, CACHED_BYTES // (self.group_cells * cell_bytes))
-        cdef Py_ssize_t largest = max(self.group_cells, self.sparse_cells) * cell_bytes
-        nodes = max(1, min(nodes, MOST_BATCH_NODES, MOST_BATCH_BYTES // largest, self.n_builds))
+        cdef Py_ssize_t nodes = self.nodes_per_batch(cell_bytes)
         if not route_and_list(&self.router, first_listed, self.n_builds, nodes):
             return False
         if self.n_builds == 0:
@@ -232,6 +250,8 @@ cdef class HistogramFinder(Finder):
             and reserve_per_thread(&self.scratch, worker_scratch_bytes(layout, cell_bytes // 8), team)
         ):
             return False
+        if team.cluster != NULL:
+            return self.search_with_cluster()
 
         for part in range(self.router.parts):
             listed += offsets_of(&self.router, part)[self.router.n_batches]
@@ -281,23 +301,37 @@ cdef class HistogramFinder(Finder):
                 &worker, <Build*> self.builds.data + build, group.columns[lane], sums + lane * lane_words
             )
 
-    cdef void search_dense_batch(self, Py_ssize_t index, Py_ssize_t batch, int thread) noexcept nogil:
-        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
+    cdef Py_ssize_t batch_size(self, Py_ssize_t batch) noexcept nogil:
+        return min(self.router.batch_nodes, self.n_builds - batch * self.router.batch_nodes)
+
+    cdef int64_t* sum_batch(
+        self, const ColumnGroup* group, Py_ssize_t batch, int thread
+    ) noexcept nogil:
         cdef int64_t* sums = <int64_t*> thread_buffer(&self.sums, thread)
-        cdef Py_ssize_t i, first = batch * self.router.batch_nodes
-        cdef Py_ssize_t node_words = group.n_lanes * group.lane_cells * self.growth.rule.format.words
+        cdef Py_ssize_t part
         cdef RowList rows
-        for i in range(self.router.parts):
-            rows = self.listed_rows(i, batch)
+        for part in range(self.router.parts):
+            rows = self.listed_rows(part, batch)
             accumulate_columns(sums, group, &rows)
-        for i in range(min(self.router.batch_nodes, self.n_builds - first)):
-            self.search_group(group, first + i, sums + i * node_words, thread)
+        return sums
+
+    cdef void search_dense_batch(
+        self, Py_ssize_t index, Py_ssize_t batch, int thread
+    ) noexcept nogil:
+        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
+        cdef int64_t* sums = self.sum_batch(group, batch, thread)
+        cdef Py_ssize_t i, first = batch * self.router.batch_nodes
+        for i in range(self.batch_size(batch)):
+            self.search_group(group, first + i, sums + i * self.words_per_node(group), thread)
+
+    cdef Py_ssize_t words_per_node(self, const ColumnGroup* group) noexcept nogil:
+        return group.n_lanes * group.lane_cells * self.growth.rule.format.words
 
     cdef void search_sparse_batch(self, Py_ssize_t index, Py_ssize_t batch, int thread) noexcept nogil:
         cdef Worker worker = self.worker(thread)
         cdef int64_t* sums = <int64_t*> thread_buffer(&self.sparse_sums, thread)
         cdef Py_ssize_t i, first = batch * self.router.batch_nodes
-        cdef Py_ssize_t count = min(self.router.batch_nodes, self.n_builds - first)
+        cdef Py_ssize_t count = self.batch_size(batch)
         cdef Py_ssize_t node_words = self.layout.groups[index].n_cells * self.growth.rule.format.words
         cdef const Build* builds = <Build*> self.builds.data + first
         cdef RowList rows
@@ -330,7 +364,7 @@ cdef class HistogramFinder(Finder):
         """Add up a group's slices for a share of the nodes, and search those."""
         cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + task // self.slices
         cdef Py_ssize_t other, build = task % self.slices, first = task - build
-        cdef Py_ssize_t node_words = group.n_lanes * group.lane_cells * self.growth.rule.format.words
+        cdef Py_ssize_t node_words = self.words_per_node(group)
         cdef int64_t* sums
         cdef int64_t* more
         while build < self.n_builds:
@@ -341,6 +375,63 @@ cdef class HistogramFinder(Finder):
                 memset(more, 0, node_words * 8)
             self.search_group(group, build, sums, thread)
             build += self.slices
+
+    cdef bint search_with_cluster(self) noexcept nogil:
+        cdef const BinnedLayout* layout = self.layout
+        cdef Team* team = self.growth.team
+        cdef Py_ssize_t column, batch, size
+        if not reserve(&self.shared_starts, layout.n_columns * 8, team):
+            return False
+        self.shared_cells = 0
+        for column in range(layout.n_columns):
+            (<int64_t*> self.shared_starts.data)[column] = self.shared_cells
+            if (<int32_t*> self.places.data)[layout.columns[column].first_member] != NOT_DRAWN:
+                self.shared_cells += layout.columns[column].n_codes
+        for batch in range(self.router.n_batches):
+            self.shared_batch = batch
+            size = self.batch_size(batch) * self.shared_cells * self.growth.rule.format.words
+            if not (
+                reserve(&self.shared_sums, size * 8, team)
+                and run_tasks(team, share_group, <void*> self, self.n_groups)
+                and add_across(team, <int64_t*> self.shared_sums.data, size)
+                and run_tasks(team, search_shared, <void*> self, self.n_groups)
+            ):
+                return False
+        return True
+
+    cdef int64_t* shared(self, Py_ssize_t column, Py_ssize_t node) noexcept nogil:
+        cdef Py_ssize_t cell = (<int64_t*> self.shared_starts.data)[column]
+        cell = cell * self.batch_size(self.shared_batch) + node * self.layout.columns[column].n_codes
+        return <int64_t*> self.shared_sums.data + cell * self.growth.rule.format.words
+
+    cdef void share_group(self, Py_ssize_t index, int thread) noexcept nogil:
+        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
+        cdef int64_t* sums = self.sum_batch(group, self.shared_batch, thread)
+        cdef Py_ssize_t node, lane, size, words = self.growth.rule.format.words
+        for node in range(self.batch_size(self.shared_batch)):
+            for lane in range(group.n_lanes):
+                size = self.layout.columns[group.columns[lane]].n_codes * words * 8
+                memcpy(self.shared(group.columns[lane], node), sums, size)
+                memset(sums, 0, size)
+                sums += group.lane_cells * words
+
+    cdef void search_shared(self, Py_ssize_t index, int thread) noexcept nogil:
+        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
+        cdef Build* builds = <Build*> self.builds.data + self.shared_batch * self.router.batch_nodes
+        cdef Worker worker = self.worker(thread)
+        cdef Py_ssize_t node, lane, column
+        for lane in range(group.n_lanes):
+            column = group.columns[lane]
+            for node in range(self.batch_size(self.shared_batch)):
+                search_column(&worker, builds + node, column, self.shared(column, node))
+
+
+cdef void share_group(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<HistogramFinder> finder).share_group(task, thread)
+
+
+cdef void search_shared(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<HistogramFinder> finder).search_shared(task, thread)
 
 
 cdef void search_batch(void* finder, Py_ssize_t task, int thread) noexcept nogil:

@@ -179,8 +179,10 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
         describe(router, route_of(router, slot), split_of(growth, parents[i]), set)
         set += set_bytes(features + split_of(growth, parents[i]).feature)
     memset(surplus, 0, growth.slots.count * 4)
-    if growth.statistics.values.hessians != NULL and growth.n_targets and router.layout.n_columns:
-        run_trial(router, surplus)
+    # Machines would disagree about a trial, and they must all sum the same child.
+    if growth.statistics.values.hessians != NULL and growth.team.cluster == NULL:
+        if growth.n_targets and router.layout.n_columns:
+            run_trial(router, surplus)
     for i in range(count):
         slot = bud(growth, parents[i]).slot
         left = bud(growth, parents[i]).left

@@ -5,21 +5,40 @@ Its input is cumulative: cell i sums everything that would go left of threshold 
 thresholds are then independent, and one vector loop without branches gives them and their maximum.
 Only a maximum that beats the node's best so far is then looked for.
 
-A search's scratch memory must hold three cells.
+A search's scratch memory must hold one cell.
 """
 
+from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
 from boostcore.engine.cells cimport (
+    CellSize,
+    ManyWords,
+    OneWord,
+    ThreeWords,
+    TwoWords,
     add_cells,
     copy_cell,
     gradient_of,
     hessian_of,
     subtract_cells,
+    words_of,
 )
 from boostcore.engine.exponential cimport from_bits, to_bits
-from boostcore.engine.gain cimport NEWTON, POISSON, Penalty, Rule, node_score, pair_score
+from boostcore.engine.gain cimport (
+    ENTROPY,
+    ERROR,
+    NEWTON,
+    POISSON,
+    Penalty,
+    Rule,
+    log_likelihood,
+    newton_step,
+    pair_score,
+    score_of_step,
+)
 from boostcore.engine.intrinsics cimport word_to_double
+from boostcore.engine.monotone cimport Bounds, clipped
 from boostcore.engine.splits cimport (
     GAIN_BITS,
     Split,
@@ -106,73 +125,126 @@ cdef inline int64_t score_wide(
     return largest
 
 
-cdef void score_newton(
+# One word of the cells on either side of each threshold.
+cdef struct Sides:
+    double left[SCAN_CELLS]
+    double right[SCAN_CELLS]
+
+
+cdef inline int64_t part_of(const int64_t* cell, Py_ssize_t words, Py_ssize_t word) noexcept nogil:
+    return hessian_of(cell, words) if word == 0 else gradient_of(cell, words, word - 1)
+
+
+cdef inline void read_sides(
+    CellSize* size,
     const Search* search,
     const int64_t* cumulative,
-    Py_ssize_t words,
     Py_ssize_t count,
     const int64_t* extra,
+    Py_ssize_t word,
+    Sides* sides,
+) noexcept nogil:
+    cdef Py_ssize_t i, words = words_of(size, search.rule.format.words)
+    cdef int64_t part, whole = part_of(search.total, words, word)
+    cdef int64_t added = 0 if extra == NULL else part_of(extra, words, word)
+    for i in range(count):
+        part = part_of(cumulative + i * words, words, word) + added
+        sides.left[i] = word_to_double(part)
+        sides.right[i] = word_to_double(whole - part)
+
+
+cdef void add_scores(
+    const Rule* rule, const Sides* gradients, const Sides* hessians, Py_ssize_t count, double* sums
+) noexcept nogil:
+    """Add one output's share of `node_score`, for both children."""
+    cdef Penalty penalty = rule.penalty
+    cdef const double* left = &gradients.left[0]
+    cdef const double* right = &gradients.right[0]
+    cdef Py_ssize_t i
+    if rule.criterion == NEWTON:
+        for i in range(count):
+            sums[i] += pair_score(
+                left[i], hessians.left[i], right[i], hessians.right[i], penalty, True
+            )
+    elif rule.criterion == ERROR:
+        for i in range(count):
+            sums[i] += fabs(left[i]) + fabs(right[i])
+    else:
+        for i in range(count):
+            sums[i] += log_likelihood(-left[i], hessians.left[i])
+            sums[i] += log_likelihood(-right[i], hessians.right[i])
+    if rule.criterion == ENTROPY and rule.format.width == 1:
+        for i in range(count):
+            sums[i] += log_likelihood(hessians.left[i] + left[i], hessians.left[i])
+            sums[i] += log_likelihood(hessians.right[i] + right[i], hessians.right[i])
+    elif rule.criterion == POISSON:
+        # A leaf without events would predict a rate of zero.
+        for i in range(count):
+            sums[i] = sums[i] if (left[i] < 0) & (right[i] < 0) else -INFINITY
+
+
+cdef void apply_bounds(
+    const Search* search, const Sides* gradients, const Sides* hessians, Py_ssize_t count,
     double* sums,
 ) noexcept nogil:
-    """Newton scores for any cell format and penalty, one output at a time."""
+    """XGBoost scores children at their clipped steps; scikit-learn refuses any that need clipping."""
     cdef Penalty penalty = search.rule.penalty
-    cdef double left[SCAN_CELLS]
-    cdef double right[SCAN_CELLS]
-    cdef int64_t part, whole = hessian_of(search.total, words)
-    cdef int64_t added = 0 if extra == NULL else hessian_of(extra, words)
-    cdef Py_ssize_t i, output
-    for i in range(count):
-        part = hessian_of(cumulative + i * words, words) + added
-        left[i] = word_to_double(part)
-        right[i] = word_to_double(whole - part)
-        sums[i] = 0.0
-    for output in range(search.rule.format.width):
-        whole = gradient_of(search.total, words, output)
-        added = 0 if extra == NULL else gradient_of(extra, words, output)
+    cdef Bounds bounds = search.bounds
+    cdef double left, right, score, direction = search.direction, shift = search.shift
+    cdef bint allowed
+    cdef Py_ssize_t i
+    if search.rule.like_xgboost:
         for i in range(count):
-            part = gradient_of(cumulative + i * words, words, output) + added
-            sums[i] += pair_score(
-                word_to_double(part), left[i], word_to_double(whole - part), right[i], penalty, True
-            )
+            left = clipped(newton_step(gradients.left[i], hessians.left[i], penalty), bounds)
+            right = clipped(newton_step(gradients.right[i], hessians.right[i], penalty), bounds)
+            score = score_of_step(gradients.left[i], hessians.left[i], penalty, left) + shift
+            score += score_of_step(gradients.right[i], hessians.right[i], penalty, right)
+            sums[i] = score if direction * (right - left) >= 0 else -INFINITY
+        return
+    for i in range(count):
+        left = newton_step(gradients.left[i], hessians.left[i], penalty)
+        right = newton_step(gradients.right[i], hessians.right[i], penalty)
+        allowed = (clipped(left, bounds) == left) & (clipped(right, bounds) == right)
+        sums[i] = sums[i] if allowed & (direction * (right - left) >= 0) else -INFINITY
 
 
 cdef int64_t score_any(
+    CellSize* size,
     const Search* search,
     const int64_t* cumulative,
     Py_ssize_t count,
     const int64_t* extra,
     int64_t* scores,
 ) noexcept nogil:
+    """Scores for any cell format, criterion and constraint, one output at a time."""
     cdef const Rule* rule = search.rule
-    cdef Py_ssize_t i, words = rule.format.words
-    cdef int64_t* left = <int64_t*> search.scratch + words
-    cdef int64_t* right = left + words
-    cdef int64_t hessian = hessian_of(search.total, words)
-    cdef int64_t added_hessian = 0 if extra == NULL else hessian_of(extra, words)
-    cdef int64_t added_rows = 0 if extra == NULL else extra[words - 1]
-    cdef int64_t part, largest = REFUSED
+    cdef double least = rule.min_hessian, least_rows = rule.min_rows
+    cdef int64_t bits, largest = REFUSED
     cdef double sums[SCAN_CELLS]
+    cdef Sides hessians, gradients
+    cdef Py_ssize_t i, output
     cdef bint allowed
-    if rule.criterion == NEWTON:
-        score_newton(search, cumulative, words, count, extra, sums)
-    else:
-        for i in range(count):
-            copy_cell(left, cumulative + i * words, words)
-            if extra != NULL:
-                add_cells(left, left, extra, words)
-            subtract_cells(right, search.total, left, words)
-            sums[i] = node_score(rule, left) + node_score(rule, right)
-            # A Poisson leaf without events would predict a rate of zero.
-            if rule.criterion == POISSON and (left[1] >= 0 or right[1] >= 0):
-                sums[i] = -1.0
+    read_sides(size, search, cumulative, count, extra, 0, &hessians)
     for i in range(count):
-        part = hessian_of(cumulative + i * words, words) + added_hessian
-        allowed = <double> min(part, hessian - part) >= rule.min_hessian
-        if rule.format.counted:
-            part = cumulative[i * words + words - 1] + added_rows
-            allowed &= min(part, search.total[words - 1] - part) >= rule.min_rows
-        scores[i] = score_bits(sums[i], allowed)
-        largest = max(largest, scores[i])
+        sums[i] = 0.0
+    for output in range(rule.format.width):
+        # A class that the node lacks adds nothing, and deep nodes lack most.
+        if rule.has_labels and rule.format.width > 1 and search.total[1 + output] == 0:
+            continue
+        read_sides(size, search, cumulative, count, extra, 1 + output, &gradients)
+        if not (rule.bounded and rule.like_xgboost):
+            add_scores(rule, &gradients, &hessians, count, sums)
+        if rule.bounded:
+            apply_bounds(search, &gradients, &hessians, count, sums)
+    if rule.format.counted:
+        read_sides(size, search, cumulative, count, extra, rule.format.words - 1, &gradients)
+        for i in range(count):
+            allowed = (gradients.left[i] >= least_rows) & (gradients.right[i] >= least_rows)
+            sums[i] = sums[i] if allowed else -INFINITY
+    for i in range(count):
+        bits = score_bits(sums[i], (hessians.left[i] >= least) & (hessians.right[i] >= least))
+        scores[i] = bits
+        largest = bits if bits > largest else largest
     return largest
 
 
@@ -207,8 +279,14 @@ cdef inline bint scan_cells(
     cdef int64_t largest
     cdef double gain, tolerance
     cdef bint last
-    if not rule.plain:
-        largest = score_any(search, cumulative, count, extra, scores)
+    if words > 3:
+        largest = score_any(<ManyWords*> NULL, search, cumulative, count, extra, scores)
+    elif words == 3:
+        largest = score_any(<ThreeWords*> NULL, search, cumulative, count, extra, scores)
+    elif words == 2 and not rule.plain:
+        largest = score_any(<TwoWords*> NULL, search, cumulative, count, extra, scores)
+    elif not rule.plain:
+        largest = score_any(<OneWord*> NULL, search, cumulative, count, extra, scores)
     elif count <= SHORT_RUN and words == 1:
         largest = score_narrow(search, cumulative, count, count & SHORT_RUN, extra, scores)
     elif count <= SHORT_RUN:

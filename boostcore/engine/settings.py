@@ -43,6 +43,11 @@ class TreeSettings:
         The sizes of the nested feature draws. 0 keeps all.
     shuffle_ties : bool
         Whether tied features are chosen at random, not by their number.
+    monotone : tuple of int
+        For each feature, 1 if leaf values may only rise with it, -1 if only fall, otherwise 0.
+        Empty where there is no constraint. It needs a leaf width of 1.
+    interactions : tuple of tuple of int
+        Groups of features. The features on a path are one, or lie in one group. Empty allows all.
     one_hot_below : int
         A feature with fewer categories splits off one at a time.
     max_split_categories : int
@@ -76,6 +81,8 @@ class TreeSettings:
     features_per_level: int = 0
     features_per_node: int = 0
     shuffle_ties: bool = False
+    monotone: tuple[int, ...] = ()
+    interactions: tuple[tuple[int, ...], ...] = ()
     one_hot_below: int = 4
     max_split_categories: int = 64
     node_candidates: int = 0

@@ -13,6 +13,7 @@ from boostcore.engine.category_scan cimport scan_categories
 from boostcore.engine.cells cimport (
     CellSize,
     ManyWords,
+    ThreeWords,
     TwoWords,
     add_cells,
     clear_cell,
@@ -90,7 +91,8 @@ cdef inline void add_entries(
     CellSize* size, Thresholds* waiting, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     """Take in some entries, each of which may add one threshold."""
-    cdef Py_ssize_t i, count = waiting.count, words = waiting.search.rule.format.words
+    cdef Py_ssize_t i, count = waiting.count
+    cdef Py_ssize_t words = words_of(size, waiting.search.rule.format.words)
     cdef const uint32_t* entries = waiting.entries
     cdef const int64_t* row_cells = waiting.row_cells
     cdef int64_t* cumulative = waiting.cumulative
@@ -253,4 +255,6 @@ cdef bint search_run(
     """Try a feature's splits of a node. Returns False if it can split no descendant either."""
     if search.rule.format.words == 2:
         return search_entries(<TwoWords*> NULL, scanner, search, run, entries)
+    if search.rule.format.words == 3:
+        return search_entries(<ThreeWords*> NULL, scanner, search, run, entries)
     return search_entries(<ManyWords*> NULL, scanner, search, run, entries)

@@ -5,6 +5,7 @@ from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 
 from boostcore.engine.exponential cimport from_bits, to_bits
 from boostcore.engine.gain cimport Rule
+from boostcore.engine.monotone cimport Bounds
 
 cdef enum:
     NO_FEATURE = -1
@@ -30,6 +31,9 @@ cdef struct Search:
     const Rule* rule
     const int64_t* total
     double parent_score
+    double shift  # added to children's scores, so that the parent's is not negative
+    Bounds bounds
+    int direction  # of the feature's monotone constraint
     Split* best
     void* scratch
     int32_t feature

@@ -9,17 +9,19 @@ splits: `sum_by_slot` gives the wide sums from which leaf values are computed.
 
 from libc.math cimport fabs, frexp, isfinite, ldexp
 from libc.stdint cimport uint32_t, uint64_t
-from libc.string cimport memset
+from libc.string cimport memcpy, memset
 
 from boostcore.engine.buffers cimport release, reserve, reserve_per_thread, thread_buffer
 from boostcore.engine.cells cimport add_cells
 from boostcore.engine.exponential cimport from_bits, to_bits
+from boostcore.engine.reduction cimport add_across
 from boostcore.engine.slots cimport Slot
 from boostcore.engine.threads cimport (
     BLOCK_ROWS,
     NOT_FINITE,
     Range,
     count_parts,
+    count_tiles,
     fail,
     part_range,
     run_tasks,
@@ -147,16 +149,37 @@ cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogi
         start += count
 
 
-cdef Measure sum_measures(const Statistics* statistics, int which) noexcept nogil:
-    cdef const Measure* blocks = <const Measure*> statistics.measures.data + which
-    cdef Measure whole = Measure(0.0, 0, 0, 0)
-    cdef Py_ssize_t block
-    for block in range((statistics.n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS):
-        whole.total += blocks[2 * block].total
-        whole.largest = max(whole.largest, blocks[2 * block].largest)
-        whole.exponents += blocks[2 * block].exponents
-        whole.nonzero += blocks[2 * block].nonzero
-    return whole
+cdef void sum_measures(Measure* pairs, Py_ssize_t count) noexcept nogil:
+    """Add pairs of measures, of the hessians and of the gradients, into the first pair."""
+    cdef Measure* whole
+    cdef Py_ssize_t i
+    for i in range(2, 2 * count):
+        whole = pairs + (i & 1)
+        whole.total += pairs[i].total
+        whole.largest = max(whole.largest, pairs[i].largest)
+        whole.exponents += pairs[i].exponents
+        whole.nonzero += pairs[i].nonzero
+
+
+cdef bint measure_all(Statistics* statistics, Team* team) noexcept nogil:
+    """Leave the measures of all rows, on all machines, in the first pair."""
+    cdef Py_ssize_t blocks = count_tiles(statistics.n_rows, BLOCK_ROWS)
+    cdef size_t pair_bytes = 2 * sizeof(Measure)
+    if not reserve(&statistics.measures, (blocks + team.machines + 1) * pair_bytes, team):
+        return False
+    cdef Measure* pairs = <Measure*> statistics.measures.data
+    memset(pairs, 0, pair_bytes)
+    if not run_tasks(team, measure_part, statistics, statistics.parts):
+        return False
+    sum_measures(pairs, blocks)
+    # Each machine fills in a pair of its own and leaves the others zero, so adding gathers them.
+    memset(pairs + 2, 0, team.machines * pair_bytes)
+    memcpy(pairs + 2 + 2 * team.rank, pairs, pair_bytes)
+    memset(pairs, 0, pair_bytes)
+    if not add_across(team, <int64_t*> (pairs + 2), team.machines * pair_bytes // 8):
+        return False
+    sum_measures(pairs, 1 + team.machines)
+    return True
 
 
 cdef int scale_exponent(const Measure* whole, int bits) noexcept nogil:
@@ -283,24 +306,22 @@ cdef const int64_t* sum_over_threads(
     sums = <int64_t*> thread_buffer(&statistics.sums, 0)
     for thread in range(1, team.threads):
         add_cells(sums, sums, <int64_t*> thread_buffer(&statistics.sums, thread), words)
-    return sums
+    return sums if add_across(team, sums, words) else NULL
 
 
 cdef bint quantise(
     Statistics* statistics, Py_ssize_t width, bint counted, bint may_narrow, Team* team
 ) noexcept nogil:
     """Choose the format for `statistics.values`, and fill `cells` and `total`."""
-    cdef Py_ssize_t word, words, blocks = (statistics.n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
+    cdef Py_ssize_t word, words
     cdef Measure hessians, gradients
     cdef const int64_t* total
     statistics.parts = count_parts(team, statistics.n_rows)
     statistics.precise = CellFormat(1 + width + counted, width, counted, 0, 0)
-    if not reserve(&statistics.measures, 2 * blocks * sizeof(Measure), team):
+    if not measure_all(statistics, team):
         return False
-    if not run_tasks(team, measure_part, statistics, statistics.parts):
-        return False
-    hessians = sum_measures(statistics, 0)
-    gradients = sum_measures(statistics, 1)
+    hessians = (<Measure*> statistics.measures.data)[0]
+    gradients = (<Measure*> statistics.measures.data)[1]
     if not isfinite(2 * (hessians.total + gradients.total)):
         fail(team, NOT_FINITE)
         return False

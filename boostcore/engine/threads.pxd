@@ -3,6 +3,7 @@ cdef enum Status:
     INTERRUPTED = 1  # a signal handler raised; its exception is pending on the calling thread
     OUT_OF_MEMORY = 2
     NOT_FINITE = 3  # a gradient or hessian overflowed
+    RAISED = 4  # the cluster raised, and keeps the exception
 
 
 cdef struct Team:
@@ -11,6 +12,9 @@ cdef struct Team:
     Team* parent  # set where this team is one thread of another
     bint polls  # whether this team runs on the thread that Python called from
     double last_poll
+    void* cluster  # a `Cluster`, or NULL where this machine holds all the rows
+    int rank
+    int machines
 
 
 # `thread` is below the team's thread count, so that it can pick a scratch buffer.

@@ -3,6 +3,10 @@
 Work is a count of independent tasks. Between tasks the calling thread lets Python's signal
 handlers run, so Ctrl-C is answered as long as single tasks are short. Tasks cannot raise: they
 record a failure on their team, and the caller raises it once it holds the GIL again.
+
+When other processes hold the cores, each loop may wait out a time slice for a thread that is not
+running, which can make a small fit a hundred times slower. So the time that threads save or lose is
+counted, and after a net loss the loops run on the calling thread for a while.
 """
 
 from cython.parallel cimport prange
@@ -20,6 +24,14 @@ cdef extern from "Python.h":
     int run_signal_handlers "PyErr_CheckSignals"()
 
 cdef double POLL_SECONDS = 0.1
+cdef double MOST_CREDIT = 0.02  # seconds saved that may excuse a later stall
+cdef double MOST_DEBT = 0.002
+cdef double PAUSE_FACTOR = 16.0  # so that trying threads again costs little
+cdef double LONGEST_PAUSE = 0.25
+
+# Shared by all callers without a lock: a lost update changes only the timing.
+cdef double seconds_saved = 0.0
+cdef double pause_end = 0.0
 
 
 def has_openmp():
@@ -43,6 +55,9 @@ cdef Team make_team(int threads) noexcept nogil:
     team.status = RUNNING
     team.parent = NULL
     team.polls = True
+    team.cluster = NULL
+    team.rank = 0
+    team.machines = 1
     team.last_poll = clock_seconds()
     return team
 
@@ -91,23 +106,43 @@ cdef inline void run_one(
         keep_going(team, thread)
 
 
-cdef void run_on_worker(Team* team, Task task, void* context, Py_ssize_t index) noexcept nogil:
+cdef double run_on_worker(Team* team, Task task, void* context, Py_ssize_t index) noexcept nogil:
+    cdef double start = clock_seconds()
     run_one(team, task, context, index, thread_number())
+    return clock_seconds() - start
+
+
+cdef void count_saving(double start, double busy) noexcept nogil:
+    global seconds_saved, pause_end
+    cdef double now = clock_seconds()
+    seconds_saved = min(seconds_saved + busy - (now - start), MOST_CREDIT)
+    if seconds_saved < -MOST_DEBT:
+        pause_end = now + min(-seconds_saved * PAUSE_FACTOR, LONGEST_PAUSE)
+        seconds_saved = 0.0
 
 
 cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noexcept nogil:
     """Run tasks 0 to `count` - 1 and tell whether the team is still running."""
-    cdef Py_ssize_t index
-    if team.threads == 1 or count == 1:
-        for index in range(count):
-            run_one(team, task, context, index, 0)
-    elif count <= team.threads:
+    cdef Py_ssize_t index, done = 0
+    cdef double start = 0.0, busy = 0.0
+    while done < count:
+        if team.threads > 1 and count - done > 1:
+            start = clock_seconds()
+            # The upper bound holds even if the clock is set back.
+            if not 0 < pause_end - start <= LONGEST_PAUSE:
+                break
+        run_one(team, task, context, done, 0)
+        done += 1
+    if done == count:
+        return not stopped(team)
+    if count <= team.threads:
         # Task i stays on thread i from one call to the next, and finds its data in that cache.
-        for index in prange(count, num_threads=team.threads, schedule="static", chunksize=1):
-            run_on_worker(team, task, context, index)
+        for index in prange(done, count, num_threads=team.threads, schedule="static", chunksize=1):
+            busy += run_on_worker(team, task, context, index)
     else:
-        for index in prange(count, num_threads=team.threads, schedule="dynamic"):
-            run_on_worker(team, task, context, index)
+        for index in prange(done, count, num_threads=team.threads, schedule="dynamic"):
+            busy += run_on_worker(team, task, context, index)
+    count_saving(start, busy)
     return not stopped(team)
 
 
@@ -115,6 +150,8 @@ cdef int raise_failure(Team* team) except -1:
     """Raise what stopped the team, if anything did."""
     if team.status == INTERRUPTED:
         return -1
+    if team.status == RAISED:
+        raise (<object> team.cluster).failure
     if team.status == OUT_OF_MEMORY:
         raise MemoryError("boostcore could not allocate its working memory")
     if team.status == NOT_FINITE:
