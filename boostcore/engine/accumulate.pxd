@@ -4,7 +4,7 @@ from boostcore.engine.layout cimport SparseGroup
 
 cdef enum:
     MOST_LANES = 8
-    BYTE_LANE_CELLS = 264  # a cache line more than 256, so that the lanes' first bins do not collide
+    BYTE_LANE_CELLS = 264  # a cache line more than 256, so the lanes' first bins do not collide
 
 
 # Columns whose histograms are built in one sweep. A node's sums are `lane_cells` cells per column.

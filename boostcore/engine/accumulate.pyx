@@ -6,13 +6,21 @@ streams; gathering one node's rows at a time would miss the cache on nearly ever
 laid out as (node, column, bin), and a batch of them fits in the second-level cache.
 
 Each row's codes are loaded during the row before. Where the processor may not run a load ahead of
-a store with an unknown address, as on most cloud machines, that alone makes the loop a third faster.
+a store with an unknown address, as on most cloud machines, that makes the loop a third faster.
 The streams are prefetched by hand, since the scattered sums put the processor's prefetcher off.
 """
 
 from libc.stdint cimport uint16_t
 
-from boostcore.engine.cells cimport CellSize, ManyWords, OneWord, TwoWords, add_cells, words_of
+from boostcore.engine.cells cimport (
+    CellSize,
+    ManyWords,
+    OneWord,
+    ThreeWords,
+    TwoWords,
+    add_cells,
+    words_of,
+)
 from boostcore.engine.intrinsics cimport add_pairs, load_pair, prefetch, store_pair, word_pair
 from boostcore.engine.routing cimport ROW_BITS
 
@@ -51,6 +59,7 @@ ctypedef fused Lanes:
 ctypedef fused SmallCell:
     OneWord
     TwoWords
+    ThreeWords
 
 cdef enum:
     ROW_MASK = (1 << ROW_BITS) - 1
@@ -82,8 +91,8 @@ cdef void sweep(
     cdef Py_ssize_t step = max(1, min(MOST_STEP, LINE_ROWS * rows.count // span))
     cdef const uint32_t* pause
     cdef size_t ahead
-    cdef int64_t narrow
-    cdef word_pair wide
+    cdef int64_t odd_word
+    cdef word_pair pair
     for lane in range(<Py_ssize_t> sizeof(Lanes)):
         codes[lane] = <const Code*> group.codes[lane] + rows.first_row
         bins[lane] = codes[lane][row]
@@ -95,17 +104,17 @@ cdef void sweep(
         pause = entry + min(step, stop - entry)
         while entry < pause:
             prefetch(cells + row * words + ahead)
-            if SmallCell is OneWord:
-                narrow = cells[row]
-            else:
-                wide = load_pair(cells + 2 * row)
+            if SmallCell is not TwoWords:
+                odd_word = cells[row * words + words - 1]
+            if SmallCell is not OneWord:
+                pair = load_pair(cells + row * words)
             row = following & ROW_MASK
             for lane in range(<Py_ssize_t> sizeof(Lanes)):
                 bin = node + lane * lane_words + bins[lane] * words
-                if SmallCell is OneWord:
-                    bin[0] += narrow
-                else:
-                    store_pair(bin, add_pairs(load_pair(bin), wide))
+                if SmallCell is not OneWord:
+                    store_pair(bin, add_pairs(load_pair(bin), pair))
+                if SmallCell is not TwoWords:
+                    bin[words - 1] += odd_word
                 bins[lane] = codes[lane][row]
             node = sums + (following >> ROW_BITS) * node_words
             following = entry[LOOKAHEAD]
@@ -139,11 +148,13 @@ cdef inline void add_rows(
     cdef Py_ssize_t i, lane, row, done = 0, words = rows.words
     cdef int64_t* node
     cdef int64_t* bin
-    if words <= 2 and rows.count > LOOKAHEAD:
+    if words <= 3 and rows.count > LOOKAHEAD:
         if words == 1:
             sweep_lanes(code, <OneWord*> NULL, sums, group, rows)
-        else:
+        elif words == 2:
             sweep_lanes(code, <TwoWords*> NULL, sums, group, rows)
+        else:
+            sweep_lanes(code, <ThreeWords*> NULL, sums, group, rows)
         done = rows.count - LOOKAHEAD
     for i in range(done, rows.count):
         row = rows.entries[i] & ROW_MASK

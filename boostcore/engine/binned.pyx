@@ -170,7 +170,8 @@ cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
         group.n_cells += feature.n_codes - 1
         group.n_bins += feature.n_bins
         seen += layout.entry_starts[members[i] + 1] - layout.entry_starts[members[i]]
-        if seen * groups >= entries * layout.n_groups or group.n_cells > GROUP_CELLS or i == count - 1:
+        full = seen * groups >= entries * layout.n_groups or group.n_cells > GROUP_CELLS
+        if full or i == count - 1:
             group.row_starts = <int64_t*> allocate(blocks, (layout.n_rows + 2) * 8)
             group.cells = <uint32_t*> allocate(blocks, (seen - before) * 4)
             before = seen

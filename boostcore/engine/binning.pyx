@@ -133,7 +133,7 @@ cdef void bin_sparse_features(void* context, Py_ssize_t task, int thread) noexce
     cdef const Job* job = <const Job*> context
     cdef const MatrixView* matrix = job.matrix
     cdef BinnedLayout* layout = job.layout
-    cdef Py_ssize_t i, tile, start, count, number, first = task * TASK_FEATURES
+    cdef Py_ssize_t i, tile, start, count, number, stored, first = task * TASK_FEATURES
     cdef double values[TILE_ROWS]
     cdef uint16_t bins[TILE_ROWS]
     cdef Feature* feature
@@ -149,7 +149,8 @@ cdef void bin_sparse_features(void* context, Py_ssize_t task, int thread) noexce
         if feature.column >= 0:
             for i in range(layout.n_rows):
                 set_code(layout.columns + feature.column, i, bins[0])
-        for tile in range(count_tiles(matrix.starts[number + 1] - matrix.starts[number], TILE_ROWS)):
+        stored = matrix.starts[number + 1] - matrix.starts[number]
+        for tile in range(count_tiles(stored, TILE_ROWS)):
             start = matrix.starts[number] + tile * TILE_ROWS
             count = min(TILE_ROWS, matrix.starts[number + 1] - start)
             read_values(matrix.values, start, count, matrix.missing, values)

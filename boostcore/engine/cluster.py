@@ -23,4 +23,4 @@ class Cluster(ABC):
 
     @abstractmethod
     def add(self, words: NDArray[np.int64]) -> NDArray[np.int64]:
-        """Return the sum of the arrays that all machines pass to this call. It wraps on overflow."""
+        """Return the sum of the arrays that all machines pass to this call, modulo 2**64."""

@@ -17,14 +17,18 @@ cdef enum:
 cdef double SWEEP_COST = 1.5  # of reading the list, in columns
 
 
-cdef bint is_drawn(const BinnedLayout* layout, const int32_t* places, int32_t column) noexcept nogil:
+cdef bint is_drawn(
+    const BinnedLayout* layout, const int32_t* places, int32_t column
+) noexcept nogil:
     cdef int32_t number = layout.columns[column].first_member
     while number >= 0 and places[number] == NOT_DRAWN:
         number = layout.features[number].next_member
     return number >= 0
 
 
-cdef inline void add_lane(ColumnGroup* group, const BinnedLayout* layout, int32_t column) noexcept nogil:
+cdef inline void add_lane(
+    ColumnGroup* group, const BinnedLayout* layout, int32_t column
+) noexcept nogil:
     group.columns[group.n_lanes] = column
     group.codes[group.n_lanes] = layout.columns[column].codes
     group.n_lanes += 1
@@ -33,7 +37,7 @@ cdef inline void add_lane(ColumnGroup* group, const BinnedLayout* layout, int32_
 cdef Py_ssize_t group_wide_columns(
     const BinnedLayout* layout, const int32_t* places, ColumnGroup* groups
 ) noexcept nogil:
-    cdef Py_ssize_t cells, count = 0
+    cdef Py_ssize_t cells, filled, count = 0
     cdef ColumnGroup* group = NULL
     cdef const CodeColumn* column
     cdef int32_t number
@@ -43,7 +47,8 @@ cdef Py_ssize_t group_wide_columns(
             continue
         cells = column.n_codes // 8 * 8 + 8
         if group != NULL:
-            if group.n_lanes == MOST_LANES or group.n_lanes * max(cells, group.lane_cells) > WIDE_GROUP_CELLS:
+            filled = group.n_lanes * max(cells, group.lane_cells)
+            if group.n_lanes == MOST_LANES or filled > WIDE_GROUP_CELLS:
                 group = NULL
         if group == NULL:
             group = groups + count

@@ -12,6 +12,9 @@ def find_edges(
     convention: Convention,
     threads: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...
+def room_for_edges(
+    sizes: NDArray[np.int64], max_bin: int
+) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int32], NDArray[np.bool_]]: ...
 def pack_edges(
     edges: NDArray[np.float64], starts: NDArray[np.int64], counts: NDArray[np.int32]
 ) -> tuple[NDArray[np.float64], NDArray[np.int64]]: ...

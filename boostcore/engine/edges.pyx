@@ -141,7 +141,7 @@ cdef void insert_sparse(const Job* job, ValueSet* values, Py_ssize_t feature) no
 
 cdef Py_ssize_t gather_sample(const Job* job, Py_ssize_t feature, Keyed* items) noexcept nogil:
     cdef const MatrixView* matrix = job.matrix
-    cdef Py_ssize_t i, count = 0
+    cdef Py_ssize_t i, ahead, count = 0
     cdef int64_t weight, absent = job.sampled_total
     cdef double value
     cdef Column column
@@ -156,7 +156,8 @@ cdef Py_ssize_t gather_sample(const Job* job, Py_ssize_t feature, Keyed* items) 
         return count + (absent > 0 and absent_value(matrix) == 0)
     column = dense_column(matrix, feature)
     for i in range(job.n_sampled):
-        prefetch(column.data + job.sampled_rows[min(i + PREFETCH_ROWS, job.n_sampled - 1)] * column.stride)
+        ahead = job.sampled_rows[min(i + PREFETCH_ROWS, job.n_sampled - 1)]
+        prefetch(column.data + ahead * column.stride)
         value = read_value(column, job.sampled_rows[i], matrix.missing)
         items[i] = Keyed(key_of(value) if value == value else EMPTY, job.sampled_weights[i])
     for i in range(job.n_sampled):
@@ -287,7 +288,8 @@ cdef tuple draw_sample(Py_ssize_t n_rows, weights, used, Py_ssize_t max_bin):
     if weights is None:
         return rows, np.ones(len(rows), np.int64)
     exponent = np.frexp(weights[rows].max(initial=0.0))[1]
-    return rows, np.maximum(np.rint(np.ldexp(weights[rows], WEIGHT_BITS - exponent)), 1).astype("i8")
+    scaled = np.rint(np.ldexp(weights[rows], WEIGHT_BITS - exponent))
+    return rows, np.maximum(scaled, 1).astype(np.int64)
 
 
 def find_edges(
@@ -310,10 +312,7 @@ def find_edges(
         sizes = np.diff(matrix.source.indptr)
         row_weights, packed = np.zeros(n_rows, np.int64), row_weights
         row_weights[rows] = packed
-    starts = np.concatenate([[0], np.cumsum(np.minimum(sizes, max_bin - 1), dtype=np.int64)])
-    edges = np.empty(starts[n_features])
-    counts = np.zeros(n_features, np.int32)
-    has_missing = np.zeros(n_features, np.bool_)
+    edges, starts, counts, has_missing = room_for_edges(sizes, max_bin)
 
     job.team = &team
     job.matrix = &matrix.view
@@ -340,6 +339,13 @@ def find_edges(
         release(&job.items.buffer)
     raise_failure(&team)
     return (*pack_edges(edges, starts, counts), has_missing)
+
+
+def room_for_edges(sizes, Py_ssize_t max_bin):
+    """Return arrays for edges, their starts and counts, and missing flags, given stored counts."""
+    starts = np.concatenate([[0], np.cumsum(np.minimum(sizes, max_bin - 1), dtype=np.int64)])
+    counts = np.zeros(len(sizes), np.int32)
+    return np.empty(starts[len(sizes)]), starts, counts, counts.astype(np.bool_)
 
 
 def pack_edges(edges, starts, counts):

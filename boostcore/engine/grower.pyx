@@ -154,7 +154,9 @@ cdef class Grower:
         cdef double least = limits.min_child_hessian, least_to_split = 0.0
         cdef const CellFormat* format = &growth.statistics.format
         growth.statistics.values = values
-        if not quantise(&growth.statistics, limits.width, counted, limits.narrow_cells, growth.team):
+        if not quantise(
+            &growth.statistics, limits.width, counted, limits.narrow_cells, growth.team
+        ):
             return False
         if values.hessians == NULL:
             least = max(least, <double> limits.min_child_rows)
@@ -391,9 +393,8 @@ cdef class Grower:
 cdef inline double step_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
     cdef const int64_t* total = total_of(growth, node)
     cdef Py_ssize_t words = growth.rule.format.words
-    return newton_step(
-        <double> gradient_of(total, words, 0), <double> hessian_of(total, words), growth.rule.penalty
-    )
+    cdef double gradient = <double> gradient_of(total, words, 0)
+    return newton_step(gradient, <double> hessian_of(total, words), growth.rule.penalty)
 
 
 cdef inline double ratio(

@@ -83,7 +83,9 @@ cdef inline uint64_t* groups_of(const Growth* growth, Py_ssize_t node) noexcept 
     return <uint64_t*> growth.node_groups.data + node * growth.group_words
 
 
-cdef inline bint may_interact(const Growth* growth, Py_ssize_t node, int32_t feature) noexcept nogil:
+cdef inline bint may_interact(
+    const Growth* growth, Py_ssize_t node, int32_t feature
+) noexcept nogil:
     cdef const uint64_t* groups = growth.feature_groups + feature * growth.group_words
     cdef Py_ssize_t word
     for word in range(growth.group_words):

@@ -193,7 +193,7 @@ cdef void report_part(void* context, Py_ssize_t part, int thread) noexcept nogil
 
 
 cdef bint report_rows(Grower grower, Harvest* tree, double* scores, int32_t* leaves) noexcept nogil:
-    """Add each row's leaf values to `scores` (width, rows), and note its leaf; either may be NULL."""
+    """Add each row's leaf values to `scores` (width, rows) and note its leaf, unless NULL."""
     cdef const Growth* growth = &grower.growth
     cdef Py_ssize_t slot, output, node, count = growth.slots.count, width = growth.rule.format.width
     cdef double* slot_values

@@ -160,7 +160,6 @@ cdef class HistogramFinder(Finder):
         """Group the columns of the tree's features, unless the last tree's groups will do."""
         cdef const BinnedLayout* layout = self.layout
         cdef Growth* growth = self.growth
-        cdef const ColumnGroup* group
         cdef Py_ssize_t i
         if (
             self.planned_threads == growth.team.threads
@@ -175,13 +174,13 @@ cdef class HistogramFinder(Finder):
         for i in range(layout.n_features):
             (<int32_t*> self.places.data)[i] = place_in_tree(&growth.sampler, i)
         self.planned_threads = growth.team.threads
+        cdef ColumnGroup* groups = <ColumnGroup*> self.groups.data
         self.n_groups = plan_groups(
-            layout, <int32_t*> self.places.data, growth.team.threads, <ColumnGroup*> self.groups.data
+            layout, <int32_t*> self.places.data, growth.team.threads, groups
         )
         self.group_cells = self.sparse_cells = 1
         for i in range(self.n_groups):
-            group = <ColumnGroup*> self.groups.data + i
-            self.group_cells = max(self.group_cells, group.n_lanes * group.lane_cells)
+            self.group_cells = max(self.group_cells, groups[i].n_lanes * groups[i].lane_cells)
         for i in range(layout.n_groups):
             self.sparse_cells = max(self.sparse_cells, layout.groups[i].n_cells)
         return True
@@ -239,7 +238,8 @@ cdef class HistogramFinder(Finder):
         cdef Team* team = self.growth.team
         cdef Team alone
         cdef Py_ssize_t part, listed = 0, cell_bytes = self.growth.rule.format.words * 8
-        cdef Py_ssize_t nodes = self.nodes_per_batch(cell_bytes)
+        cdef Py_ssize_t work, tasks, nodes = self.nodes_per_batch(cell_bytes)
+        cdef size_t scratch_bytes = worker_scratch_bytes(layout, cell_bytes // 8)
         if not route_and_list(&self.router, first_listed, self.n_builds, nodes):
             return False
         if self.n_builds == 0:
@@ -247,7 +247,7 @@ cdef class HistogramFinder(Finder):
         if not (
             reserve_per_thread(&self.sums, nodes * self.group_cells * cell_bytes, team)
             and reserve_per_thread(&self.sparse_sums, nodes * self.sparse_cells * cell_bytes, team)
-            and reserve_per_thread(&self.scratch, worker_scratch_bytes(layout, cell_bytes // 8), team)
+            and reserve_per_thread(&self.scratch, scratch_bytes, team)
         ):
             return False
         if team.cluster != NULL:
@@ -261,14 +261,12 @@ cdef class HistogramFinder(Finder):
             return run_tasks(
                 team, sum_slice, <void*> self, self.n_groups * self.slices
             ) and run_tasks(team, search_slices, <void*> self, self.n_groups * self.slices)
-        if layout.n_groups == 0 and (
-            listed * layout.n_columns + self.n_builds * layout.n_dense_cells * SCAN_WORK < PARALLEL_WORK
-        ):
+        work = listed * layout.n_columns + self.n_builds * layout.n_dense_cells * SCAN_WORK
+        if layout.n_groups == 0 and work < PARALLEL_WORK:
             alone = make_subteam(team, 0)
             team = &alone
-        return run_tasks(
-            team, search_batch, <void*> self, (self.n_groups + layout.n_groups) * self.router.n_batches
-        )
+        tasks = (self.n_groups + layout.n_groups) * self.router.n_batches
+        return run_tasks(team, search_batch, <void*> self, tasks)
 
     cdef Worker worker(self, int thread) noexcept nogil:
         return Worker(
@@ -296,10 +294,9 @@ cdef class HistogramFinder(Finder):
     ) noexcept nogil:
         cdef Worker worker = self.worker(thread)
         cdef Py_ssize_t lane, lane_words = group.lane_cells * self.growth.rule.format.words
+        cdef const Build* chosen = <Build*> self.builds.data + build
         for lane in range(group.n_lanes):
-            search_column(
-                &worker, <Build*> self.builds.data + build, group.columns[lane], sums + lane * lane_words
-            )
+            search_column(&worker, chosen, group.columns[lane], sums + lane * lane_words)
 
     cdef Py_ssize_t batch_size(self, Py_ssize_t batch) noexcept nogil:
         return min(self.router.batch_nodes, self.n_builds - batch * self.router.batch_nodes)
@@ -327,12 +324,15 @@ cdef class HistogramFinder(Finder):
     cdef Py_ssize_t words_per_node(self, const ColumnGroup* group) noexcept nogil:
         return group.n_lanes * group.lane_cells * self.growth.rule.format.words
 
-    cdef void search_sparse_batch(self, Py_ssize_t index, Py_ssize_t batch, int thread) noexcept nogil:
+    cdef void search_sparse_batch(
+        self, Py_ssize_t index, Py_ssize_t batch, int thread
+    ) noexcept nogil:
         cdef Worker worker = self.worker(thread)
         cdef int64_t* sums = <int64_t*> thread_buffer(&self.sparse_sums, thread)
         cdef Py_ssize_t i, first = batch * self.router.batch_nodes
         cdef Py_ssize_t count = self.batch_size(batch)
-        cdef Py_ssize_t node_words = self.layout.groups[index].n_cells * self.growth.rule.format.words
+        cdef Py_ssize_t words = self.growth.rule.format.words
+        cdef Py_ssize_t node_words = self.layout.groups[index].n_cells * words
         cdef const Build* builds = <Build*> self.builds.data + first
         cdef RowList rows
         for i in range(count):
@@ -401,7 +401,8 @@ cdef class HistogramFinder(Finder):
 
     cdef int64_t* shared(self, Py_ssize_t column, Py_ssize_t node) noexcept nogil:
         cdef Py_ssize_t cell = (<int64_t*> self.shared_starts.data)[column]
-        cell = cell * self.batch_size(self.shared_batch) + node * self.layout.columns[column].n_codes
+        cell *= self.batch_size(self.shared_batch)
+        cell += node * self.layout.columns[column].n_codes
         return <int64_t*> self.shared_sums.data + cell * self.growth.rule.format.words
 
     cdef void share_group(self, Py_ssize_t index, int thread) noexcept nogil:

@@ -105,7 +105,7 @@ cdef inline void sum_up_around_default(
     int64_t* cumulative, const int64_t* sums, const Feature* feature, const int64_t* total,
     Py_ssize_t words,
 ) noexcept nogil:
-    """Sum up from cells for every code but the default bin: below it upwards, above it downwards."""
+    """Sum up without a cell for the default bin: upwards below it, and downwards above it."""
     cdef Py_ssize_t bin
     cdef int64_t* cell = cumulative + (feature.n_codes - 1) * words
     if feature.default_bin > 0:

@@ -31,7 +31,7 @@ cdef inline Bounds child_bounds(
 cdef inline void make_monotone(
     const Node* nodes, Py_ssize_t count, const int8_t* directions, double* values, Bounds* bounds
 ) noexcept nogil:
-    """Clip a tree's values, from the root down, so that it obeys the constraints whatever they were.
+    """Clip a tree's values, whatever they are, from the root down until it obeys the constraints.
 
     Children that are out of order meet at their weighted mean. `bounds` is scratch, one per node.
     """

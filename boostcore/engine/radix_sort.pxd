@@ -9,7 +9,7 @@ cdef struct Keyed:
 
 
 cdef inline uint64_t key_of(double value) noexcept nogil:
-    """An integer that orders like the value. Both zeros get one key, and trailing zero bits stay."""
+    """An integer that orders like the value. Both zeros get one key; trailing zero bits stay."""
     cdef uint64_t sign = <uint64_t> 1 << 63
     cdef uint64_t bits = to_bits(value)
     return sign - (bits ^ sign) if bits & sign else sign + bits

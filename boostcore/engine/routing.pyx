@@ -310,6 +310,7 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
     cdef uint32_t* offsets = offsets_of(router, part)
     cdef uint32_t* end = entries
     cdef Py_ssize_t i, tile, start, count
+    cdef Slot slot
     for i in range(router.n_sparse_features):
         move_sparse(slots, router, (<const int32_t*> router.sparse_features.data)[i], rows)
     for tile in range(count_tiles(rows.stop - rows.start, TILE_ROWS)):
@@ -319,9 +320,8 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
             move_rows(slots + start, start, count, route_of(router, 0))
         else:
             for i in range(router.n_splits):
-                move_split(
-                    slots + start, start, count, <Slot> split_slots[i], route_of(router, split_slots[i])
-                )
+                slot = split_slots[i]
+                move_split(slots + start, start, count, slot, route_of(router, slot))
         if router.n_batches == 1:
             end = list_tile(slots + start, router, start, count, start - rows.start, end)
     memset(offsets, 0, (router.n_batches + 2) * 4)
@@ -358,7 +358,7 @@ cdef bint route_and_list(
 ) noexcept nogil:
     """Apply the planned routes, if any, and list the active rows of `n_listed` slots."""
     cdef Growth* growth = router.growth
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, feature
     router.first_listed = first_listed
     router.n_listed = n_listed
     router.batch_nodes = batch_nodes
@@ -374,7 +374,8 @@ cdef bint route_and_list(
     for i in range(router.n_splits):
         clear_route(router, (<const int32_t*> router.split_slots.data)[i])
     for i in range(router.n_sparse_features):
-        (<uint8_t*> router.feature_marks.data)[(<const int32_t*> router.sparse_features.data)[i]] = 0
+        feature = (<const int32_t*> router.sparse_features.data)[i]
+        (<uint8_t*> router.feature_marks.data)[feature] = False
     router.n_splits = router.n_sparse_features = 0
     return True
 

@@ -187,7 +187,7 @@ cdef void apply_bounds(
     const Search* search, const Sides* gradients, const Sides* hessians, Py_ssize_t count,
     double* sums,
 ) noexcept nogil:
-    """XGBoost scores children at their clipped steps; scikit-learn refuses any that need clipping."""
+    """XGBoost scores children at their clipped steps; scikit-learn refuses those out of bounds."""
     cdef Penalty penalty = search.rule.penalty
     cdef Bounds bounds = search.bounds
     cdef double left, right, score, direction = search.direction, shift = search.shift

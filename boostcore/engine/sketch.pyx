@@ -32,7 +32,7 @@ from boostcore.engine.thresholds cimport just_below, midway
 
 import numpy as np
 
-from boostcore.engine.edges import pack_edges
+from boostcore.engine.edges import pack_edges, room_for_edges
 
 cnp.import_array()
 
@@ -210,10 +210,7 @@ cdef class Sketch:
             blocks[i] = Block(&block.layout, n_rows, whole[n_rows : n_rows + block.n_rows].sum())
             job.longest = max(job.longest, block.layout.longest)
             n_rows += block.n_rows
-        starts = np.concatenate([[0], np.cumsum(np.minimum(self.sizes, max_bin - 1), dtype=np.int64)])
-        edges = np.empty(starts[n_features])
-        counts = np.zeros(n_features, np.int32)
-        has_missing = np.zeros(n_features, np.bool_)
+        edges, starts, counts, has_missing = room_for_edges(self.sizes, max_bin)
 
         job.blocks = blocks
         job.n_blocks = len(self.blocks)

@@ -27,7 +27,7 @@ cnp.import_array()
 
 cdef enum:
     TASK_ENTRIES = 1 << 12
-    OMITTED_SHARE = 3  # omitting costs a second pass over the rest: it pays from a third of the rows
+    OMITTED_SHARE = 3  # omitting costs a second pass over the rest, so it pays from a third
     MISSING_KEY = 0  # no number has it
 
 

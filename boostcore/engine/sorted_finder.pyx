@@ -80,6 +80,7 @@ cdef class SortedFinder(Finder):
         cdef Growth* growth = self.growth
         cdef SortedColumn* column
         cdef Py_ssize_t feature, length, n_features = self.layout.matrix.n_features
+        cdef const uint32_t* entries = self.layout.entries
         cdef int32_t place
         self.router.growth = growth
         self.router.at_root = True
@@ -96,7 +97,7 @@ cdef class SortedFinder(Finder):
             length = run_length(&column.whole)
             if place != NOT_DRAWN and length:
                 (<LiveColumn*> self.columns.data)[self.n_columns] = LiveColumn(
-                    feature, place, self.layout.entries + column.start, &column.whole, NULL, 1, length
+                    feature, place, entries + column.start, &column.whole, NULL, 1, length
                 )
                 self.n_columns += 1
         self.marks = Marks(growth.statistics.values.active, False, 1)
@@ -118,9 +119,8 @@ cdef class SortedFinder(Finder):
             return False
         for node in range(growth.n_nodes - 2 * count, growth.n_nodes):
             self.set_state(node, FINISHED if bud(growth, node).target == NONE else WAITING)
-        self.marks.by_row = growth.slots.words.data if growth.slots.wide else growth.slots.bytes.data
-        self.marks.wide = growth.slots.wide
-        self.marks.least = first_new
+        cdef const Buffer* slots = &growth.slots.words if growth.slots.wide else &growth.slots.bytes
+        self.marks = Marks(slots.data, growth.slots.wide, first_new)
         return self.search_columns()
 
     cdef void forget(self, Py_ssize_t node) noexcept nogil:

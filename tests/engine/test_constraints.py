@@ -47,7 +47,9 @@ def test_constrained_trees_equal_xgboosts():
     chosen = TreeSettings(
         max_depth=5, l2=1.0, min_child_hessian=1.0, min_gain=1e-6, monotone=DIRECTIONS
     )
-    np.testing.assert_allclose(grow(binned(X), gradients, hessians, chosen)[1][0], expected, atol=1e-5)
+    np.testing.assert_allclose(
+        grow(binned(X), gradients, hessians, chosen)[1][0], expected, atol=1e-5
+    )
 
 
 def test_any_values_can_be_made_monotone():
