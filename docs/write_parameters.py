@@ -73,6 +73,11 @@ def render() -> str:
         parameter_table(parameters.PENALTIES),
         "## Sampling",
         parameter_table(parameters.SAMPLING),
+        "## Linear booster",
+        "These need `booster='gblinear'`, which refuses "
+        f"{code(it.name for it in parameters.BOOSTER_ONLY['gbtree'])} unless they are at their "
+        "defaults.",
+        parameter_table(parameters.LINEAR),
         "## Threads and warnings",
         parameter_table(parameters.RUNNING),
         "## Estimators only",

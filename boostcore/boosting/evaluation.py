@@ -1,7 +1,7 @@
 """Scores on validation data after each round, and early stopping on them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -48,6 +48,9 @@ class Evaluation(Monitor):
     training_scores : ndarray of shape (outputs, rows)
         The array that training updates. It must still hold the start values.
     threads : int
+    rescore : callable, optional
+        Brings a matrix's scores, rows by outputs, up to date. By default the newest round's trees
+        are added.
     """
 
     def __init__(
@@ -58,6 +61,7 @@ class Evaluation(Monitor):
         objective: Objective,
         training_scores: Floats,
         threads: int,
+        rescore: Callable[[Run, Matrix, Floats], None] | None = None,
     ) -> None:
         with naming_validation_set(validation.name):
             self._targets = _read_targets(validation, objective)
@@ -69,7 +73,8 @@ class Evaluation(Monitor):
         self._category_counts = dataset._schema.category_counts
         self._threads = threads
         self._matrix: Matrix | None = None
-        if validation.matrix is dataset._matrix:
+        self._rescore = rescore
+        if validation.matrix is dataset._matrix and rescore is None:
             self._scores = training_scores.T
         else:
             self._matrix = validation.matrix.by_rows()
@@ -78,8 +83,7 @@ class Evaluation(Monitor):
     def after_round(self, run: Run) -> bool:
         n_outputs, targets = self._objective.n_outputs, self._targets
         if self._matrix is not None:
-            predictor = Predictor(run.rounds[-1], n_outputs, self._category_counts)
-            predictor.add_scores(self._matrix, self._scores, self._threads)
+            (self._rescore or self._add_trees)(run, self._matrix, self._scores)
         predictions = self._objective.response(self._scores)
         if n_outputs == 1:
             predictions = predictions.ravel()
@@ -88,6 +92,10 @@ class Evaluation(Monitor):
             score = metric(targets.values, predictions, targets.weights)
             history.setdefault(metric.name, []).append(score)
         return False
+
+    def _add_trees(self, run: Run, matrix: Matrix, scores: Floats) -> None:
+        predictor = Predictor(run.rounds[-1], self._objective.n_outputs, self._category_counts)
+        predictor.add_scores(matrix, scores, self._threads)
 
 
 class EarlyStopping(Monitor):

@@ -28,9 +28,31 @@ NUM_CLASS = Parameter(
     "The number of classes of a multi: objective; by default, the number of distinct labels.",
 )
 
+# These parameters default to None, so that a value that was given always counts.
+BOOSTER_DEFAULTS = {
+    "gbtree": {"learning_rate": 0.3, "reg_lambda": 1.0},
+    "gblinear": {"learning_rate": 0.5, "reg_lambda": 0.0},
+}
+
+
+def _by_booster(name: str) -> str:
+    values = (f"{own[name]:g} under {booster}" for booster, own in BOOSTER_DEFAULTS.items())
+    return f"by default {' and '.join(values)}."
+
+
 LEARNING = (
     Parameter(
-        "learning_rate", NonNegative(), 0.3, "The factor on each tree's leaf values.", ("eta",)
+        "booster",
+        Choice(*BOOSTER_DEFAULTS),
+        "gbtree",
+        "Whether a round adds trees, or updates the coefficients of a linear model.",
+    ),
+    Parameter(
+        "learning_rate",
+        NonNegative(),
+        None,
+        f"The factor on each leaf value, or step of a coefficient; {_by_booster('learning_rate')}",
+        ("eta",),
     ),
     Parameter(
         "base_score",
@@ -89,11 +111,54 @@ TREES = (
         64,
         "A split sets apart fewer categories than this, though always at least one.",
     ),
+    Parameter(
+        "num_parallel_tree",
+        Integer(1),
+        1,
+        "The number of trees that a round averages for each output, each with its own draws.",
+    ),
+)
+
+LINEAR = (
+    Parameter(
+        "feature_selector",
+        Choice("cyclic", "shuffle", "random", "thrifty", "greedy"),
+        "cyclic",
+        "The order in which a round moves the coefficients: that of the features, a new "
+        "permutation, draws with replacement, or the largest step first, ranked once (thrifty) or "
+        "after every move (greedy).",
+    ),
+    Parameter(
+        "top_k",
+        Integer(0),
+        0,
+        "The most moves in a round under thrifty and greedy; 0 means one for each coefficient.",
+    ),
+    Parameter(
+        "updater",
+        Choice("coord_descent", "shotgun"),
+        None,
+        "XGBoost's names for coordinate descent, without and with races between threads; here both "
+        "run without.",
+    ),
 )
 
 PENALTIES = (
-    Parameter("reg_lambda", NonNegative(), 1.0, "The L2 penalty on leaf values.", ("lambda",)),
-    Parameter("reg_alpha", NonNegative(), 0.0, "The L1 penalty on leaf values.", ("alpha",)),
+    Parameter(
+        "reg_lambda",
+        NonNegative(),
+        None,
+        "The L2 penalty on leaf values, or on coefficients per unit of total weight; "
+        + _by_booster("reg_lambda"),
+        ("lambda",),
+    ),
+    Parameter(
+        "reg_alpha",
+        NonNegative(),
+        0.0,
+        "The L1 penalty on leaf values, or on coefficients per unit of total weight.",
+        ("alpha",),
+    ),
     Parameter(
         "gamma", NonNegative(), 0.0, "The least gain that a split needs.", ("min_split_loss",)
     ),
@@ -135,7 +200,14 @@ RUNNING = (
     Parameter("verbosity", Integer(0, 3), 1, "0 silences the warnings that training gives."),
 )
 
-BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *RUNNING)
+BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *LINEAR, *RUNNING)
+
+_SHARED = ("reg_lambda", "reg_alpha", "random_state")
+# What one booster reads and the other refuses.
+BOOSTER_ONLY = {
+    "gbtree": tuple(it for it in (*TREES, *PENALTIES, *SAMPLING) if it.name not in _SHARED),
+    "gblinear": LINEAR,
+}
 
 N_ESTIMATORS = Parameter("n_estimators", Integer(0), 100, "The number of rounds of boosting.")
 EARLY_STOPPING_ROUNDS = Parameter(
@@ -143,7 +215,7 @@ EARLY_STOPPING_ROUNDS = Parameter(
     Integer(0),
     None,
     "Stop once the last metric on the last validation set has not improved for this many rounds, "
-    "and keep the trees up to the best round; 0 turns this off.",
+    "and keep the model of the best round; 0 turns this off.",
 )
 
 # What `train` and `Dataset` take as arguments, and estimators as parameters.
@@ -165,7 +237,8 @@ ESTIMATOR_ONLY = (
     Parameter(
         "importance_type",
         Choice(*IMPORTANCE_KINDS),
-        "gain",
-        "What feature_importances_ measures.",
+        None,
+        "What feature_importances_ measures; by default gain. Under gblinear there is only weight, "
+        "the size of the coefficients.",
     ),
 )

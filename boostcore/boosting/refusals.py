@@ -3,7 +3,6 @@
 from boostcore.boosting.declarations import Refusal
 
 PARAMETERS = (
-    Refusal(("booster",), "Use 'gbtree', the default.", ("gbtree",)),
     Refusal(
         ("rate_drop", "one_drop", "skip_drop"),
         "Trees are never dropped. Regularise with learning_rate and subsample.",
@@ -14,7 +13,8 @@ PARAMETERS = (
         "Trees are never dropped. Regularise with learning_rate and subsample.",
         ("uniform", "tree"),
     ),
-    Refusal(("feature_selector", "top_k"), "It belongs to the linear booster. Leave it out."),
+    Refusal(("tolerance",), "Stop the linear booster with early_stopping_rounds.", (0,)),
+    Refusal(("lambda_bias",), "The linear booster's bias has no penalty. Leave it out.", (0,)),
     Refusal(("device",), "boostcore runs on the CPU. Set its threads with n_jobs.", ("cpu",)),
     Refusal(
         ("gpu_id", "predictor", "use_rmm", "fail_on_invalid_gpu_id"),
@@ -22,12 +22,11 @@ PARAMETERS = (
         (-1, False, "auto", "cpu_predictor"),
     ),
     Refusal(
-        ("updater", "process_type", "refresh_leaf"),
+        ("process_type", "refresh_leaf"),
         "Choose how trees are grown with tree_method.",
-        ("grow_quantile_histmaker", "default", 1),
+        ("default", 1),
     ),
     Refusal(("sampling_method",), "Rows are drawn uniformly. Use subsample.", ("uniform",)),
-    Refusal(("num_parallel_tree",), "A round grows one tree per output. Use more rounds.", (1,)),
     Refusal(
         ("multi_strategy", "num_target"),
         "Each class gets its own trees. Fit one model per target.",

@@ -1,4 +1,4 @@
-"""Second-order boosting: each round's trees take a regularised Newton step on the loss.
+"""Second-order boosting: each round takes a regularised Newton step on the loss.
 
 Chen and Guestrin, "XGBoost: A Scalable Tree Boosting System", 2016.
 """
@@ -9,13 +9,16 @@ from itertools import count
 from types import SimpleNamespace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boostcore.boosting import diagnosis
 from boostcore.boosting.blocks import Builder, make_builder
 from boostcore.boosting.evaluation import EarlyStopping, Evaluation, ValidationSet
-from boostcore.boosting.parameters import BOOSTING, NUM_CLASS
+from boostcore.boosting.linear import LinearBooster
+from boostcore.boosting.parameters import BOOSTER_DEFAULTS, BOOSTER_ONLY, BOOSTING, NUM_CLASS
 from boostcore.boosting.rounds import History, Monitor, run_rounds
 from boostcore.data.dataset import Dataset
+from boostcore.data.values import show
 from boostcore.engine.sampling import derive_key, sample_rows
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.thread_count import resolve_threads
@@ -36,10 +39,14 @@ _DEFAULTS = {parameter.name: parameter.default for parameter in (*BOOSTING, NUM_
 
 @dataclass(frozen=True)
 class Outcome:
-    """A model, and what its training recorded. `Run` describes the last three fields."""
+    """A model, and what its training recorded.
+
+    ``intercept`` is the ``base_score`` that trees start from, or a linear model's raw score at 0.
+    `Run` describes the last three fields.
+    """
 
     model: Model
-    base_score: Floats
+    intercept: Floats
     history: History
     best_round: int | None
     best_score: float | None
@@ -74,15 +81,22 @@ def boost(
     monitors : sequence of Monitor
         They see each round after its scores are recorded.
     """
+    options = _settle_booster(options)
     threads = resolve_threads(options.n_jobs)
     objective = make_objective(options, targets)
     start = _start_scores(objective, options.base_score)
+    if options.booster == "gblinear" and options.base_score is None:
+        # XGBoost's linear booster starts all classes from the first one's score, so equally likely.
+        start = np.full_like(start, start[0])
     scores = start[:, None].repeat(dataset.n_rows, axis=1)
+    kind = LinearBooster if options.booster == "gblinear" else NewtonBooster
+    booster = kind(options, dataset, objective, scores, threads)
+    rescore = booster.rescore if isinstance(booster, LinearBooster) else None
 
     names = dict.fromkeys(options.eval_metric or [objective.default_metric])
     metrics = [get_metric(name) for name in names]
     watchers: list[Monitor] = [
-        Evaluation(validation, metrics, dataset, objective, scores, threads)
+        Evaluation(validation, metrics, dataset, objective, scores, threads, rescore)
         for validation in validation_sets
     ]
     if patience:
@@ -98,21 +112,28 @@ def boost(
 
     if options.verbosity and options.n_jobs != 1:
         diagnosis.warn_once_if_serial()
-    booster = NewtonBooster(options, dataset, objective, scores, threads)
-    run = run_rounds(booster.rounds(), n_rounds, [*watchers, *monitors])
-    if options.verbosity and run.rounds:
-        booster.diagnose(run.rounds)
+    if isinstance(booster, LinearBooster):
+        run = run_rounds(booster.rounds(), n_rounds, [*watchers, booster, *monitors])
+        parts = booster.model_parts()
+        intercept = parts["base_score"].copy()
+    else:
+        run = run_rounds(booster.rounds(), n_rounds, [*watchers, *monitors])
+        if options.verbosity and run.rounds:
+            booster.diagnose(run.rounds)
+        parts = {
+            "trees": run.kept_trees(),
+            "trees_per_round": objective.n_outputs * options.num_parallel_tree,
+            "base_score": start,
+        }
+        intercept = objective.to_base_score(start)
     model = Model(
         schema=dataset._schema,
-        trees=run.kept_trees(),
-        base_score=start,
         link=objective.link,
         objective=objective.name,
-        trees_per_round=objective.n_outputs,
         classes=objective.classes,
+        **parts,
     )
-    base_score = objective.to_base_score(start)
-    return Outcome(model, base_score, run.history, run.best_round, run.best_score)
+    return Outcome(model, intercept, run.history, run.best_round, run.best_score)
 
 
 class NewtonBooster:
@@ -137,31 +158,28 @@ class NewtonBooster:
         mean_weight = self._total_weight / n_used
         self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(mean_weight, 1.0)
         self._dataset = dataset
-        _check_method(options)
 
     def rounds(self) -> Iterator[Trees]:
-        """Yield each round's trees, one per output, without end."""
-        scores, threads, used_rows = self._scores, self._threads, self._used_rows
-        n_outputs, n_rows = scores.shape
-        subsample, seed = self._options.subsample, self._options.random_state
-        row_key, feature_key = derive_key(seed, ROW_DRAWS), derive_key(seed, FEATURE_DRAWS)
+        """Yield each round's trees, those of the first output first, without end."""
+        scores, n_parallel = self._scores, self._options.num_parallel_tree
+        n_outputs = len(scores)
+        feature_key = derive_key(self._options.random_state, FEATURE_DRAWS)
         builder = self._builder(self._settings(self._options))
-        active = used_rows
-        for number in count():
-            if subsample < 1:
-                active = sample_rows(n_rows, subsample, derive_key(row_key, number))
-                if used_rows is not None:
-                    active &= used_rows
-            gradients, hessians = self._objective.derivatives(scores, threads)
-            yield builder.grow(
-                gradients,
-                hessians,
-                count=n_outputs,
-                key=feature_key,
-                first_tree=number * n_outputs,
-                active=active,
-                scores=scores,
-            )
+        for first in count(step=n_parallel):
+            gradients, hessians = self._objective.derivatives(scores, self._threads)
+            layers = [
+                builder.grow(
+                    gradients,
+                    hessians,
+                    count=n_outputs,
+                    key=feature_key,
+                    first_tree=number * n_outputs,
+                    active=self._draw_rows(number),
+                    scores=scores,
+                )
+                for number in range(first, first + n_parallel)
+            ]
+            yield layers[0] if n_parallel == 1 else _join_by_output(layers)
 
     def diagnose(self, rounds: Sequence[Trees]) -> None:
         """Warn if the parameters kept these rounds from learning."""
@@ -169,6 +187,14 @@ class NewtonBooster:
             diagnosis.warn_if_smothered(self._options.reg_lambda, self._total_weight)
         else:
             diagnosis.warn_if_blocked(self._options, self._can_split, self._total_weight)
+
+    def _draw_rows(self, number: int) -> NDArray[np.bool_] | None:
+        options, used_rows = self._options, self._used_rows
+        if options.subsample == 1:
+            return used_rows
+        key = derive_key(derive_key(options.random_state, ROW_DRAWS), number)
+        drawn = sample_rows(self._dataset.n_rows, options.subsample, key)
+        return drawn if used_rows is None else drawn & used_rows
 
     def _can_split(self, options: SimpleNamespace) -> bool:
         stump = replace(self._settings(options), max_depth=1)
@@ -191,7 +217,7 @@ class NewtonBooster:
         per_level = _share_of(per_tree, options.colsample_bylevel)
         return TreeSettings(
             convention="xgboost",
-            learning_rate=options.learning_rate,
+            learning_rate=options.learning_rate / options.num_parallel_tree,
             max_depth=options.max_depth,
             max_leaves=options.max_leaves,
             best_first=options.grow_policy == "lossguide",
@@ -225,7 +251,25 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
     return kind(options.objective, targets, **{name: given[name] for name in kind.options})
 
 
+def _settle_booster(options: SimpleNamespace) -> SimpleNamespace:
+    """Refuse what the chosen booster would not read, and fill in its own defaults."""
+    for booster, own in BOOSTER_ONLY.items():
+        for parameter in own:
+            value = getattr(options, parameter.name)
+            if booster != options.booster and value != parameter.default:
+                raise ValueError(
+                    f"{parameter.name}={show(value)} has no effect on booster={options.booster!r}. "
+                    f"Leave it out; it is for {booster!r}."
+                )
+    _check_method(options)
+    defaults = BOOSTER_DEFAULTS[options.booster]
+    unset = {name: defaults[name] for name in defaults if getattr(options, name) is None}
+    return SimpleNamespace(**vars(options) | unset)
+
+
 def _check_method(options: SimpleNamespace) -> None:
+    if options.top_k and options.feature_selector not in ("thrifty", "greedy"):
+        raise ValueError(f"top_k={options.top_k} needs feature_selector='thrifty' or 'greedy'")
     if options.proposal != _DEFAULTS["proposal"] and options.tree_method != "approx":
         raise ValueError(f"proposal={options.proposal!r} needs tree_method='approx'")
     if options.max_bin != _DEFAULTS["max_bin"] and options.tree_method == "exact":
@@ -249,6 +293,11 @@ def _start_scores(objective: Objective, base_score: tuple[float, ...] | None) ->
 def _share_of(n_features: int, share: float) -> int:
     # XGBoost multiplies in float32, where 0.29 of 100 is 29 and not 28.
     return n_features if share == 1 else max(1, int(np.float32(share) * np.float32(n_features)))
+
+
+def _join_by_output(layers: Sequence[Trees]) -> Trees:
+    outputs = range(len(layers[0]))
+    return Trees.join([layer.slice(output, output + 1) for output in outputs for layer in layers])
 
 
 def _has_split(trees: Trees) -> bool:

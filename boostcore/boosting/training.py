@@ -52,7 +52,7 @@ def train(
         Validation sets to score after each round.
     early_stopping_rounds : int, optional
         Stop once the last metric on the last validation set has not improved for this many rounds.
-        The model ends at the best round, which is ``model.n_rounds - 1``.
+        The model ends at the best round, which for trees is ``model.n_rounds - 1``.
     maximize : bool, optional
         Whether early stopping seeks a high score. By default, the metric says.
     evals_result : dict, optional

@@ -20,7 +20,7 @@ Blocks = TypeVar("Blocks")
 
 
 class Dataset:
-    """Rows to train on or to validate with.
+    """Rows to train on, to validate with or to predict.
 
     The table is read once, and binned by the first call of `train` that needs it. Later calls with
     the same ``max_bin`` and ``n_jobs`` reuse the bins. Nothing is copied that can be read in place,
@@ -30,8 +30,9 @@ class Dataset:
     ----------
     data : array, data frame, sparse matrix or list of dicts
         The features. Text and category columns are categorical.
-    label : array-like of shape (rows,)
+    label : array-like of shape (rows,), optional
         Numbers or classes. They are checked against the objective when training starts.
+        Prediction needs none.
     weight : array-like of shape (rows,), optional
         A weight of k counts as k copies of the row.
     missing : float, default=nan
@@ -45,7 +46,7 @@ class Dataset:
     def __init__(
         self,
         data: Any,
-        label: Any,
+        label: Any = None,
         *,
         weight: Any = None,
         missing: float | None = math.nan,
@@ -90,8 +91,10 @@ class Dataset:
         return f"<boostcore.Dataset n_rows={self.n_rows}, n_features={self.n_features}>"
 
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
-        # XGBoost's habit is to predict on a DMatrix, and NumPy's own complaint would not help.
-        raise TypeError("a Dataset is for train alone; here, pass the table that it was made from")
+        # NumPy's own complaint would not help.
+        raise TypeError(
+            "a Dataset is for train and predict; here, pass the table that it was made from"
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         rebuild = partial(
@@ -118,7 +121,7 @@ class Dataset:
         ours, theirs = self._schema.missing, schema.missing
         if ours != theirs and not math.isnan(ours):
             raise ValueError(
-                f"a validation Dataset has missing={ours}, but the training one has "
+                f"this Dataset has missing={ours}, but the training data has "
                 f"missing={theirs}. A model reads every table alike, so give both the same."
             )
         return schema.encode(self._data)

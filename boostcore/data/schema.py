@@ -18,6 +18,7 @@ from boostcore.data.values import Value, show
 from boostcore.engine.matrix import Matrix
 
 _ENGINE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
+_FLOAT32 = np.dtype(np.float32)
 _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
 _FEW_ROWS = 8
 
@@ -101,7 +102,7 @@ class Schema:
 
         Parameters
         ----------
-        X : array-like, sparse matrix, data frame, dict or list of dicts
+        X : array-like, sparse matrix, data frame, dict, list of dicts or Dataset
             Columns are matched by name if both `X` and the training table have names, and
             otherwise by position. A dict is one row.
 
@@ -115,10 +116,15 @@ class Schema:
                 if self._is_plain and X.dtype in _ENGINE_TYPES and X.flags.aligned:
                     return Matrix(X, self._missing)
                 if len(X) <= _FEW_ROWS and X.dtype in _PYTHON_TYPES:
-                    return self._encode_rows(X.tolist())
+                    return self._encode_rows(X.tolist(), self._missing)
+                if len(X) <= _FEW_ROWS and X.dtype == _FLOAT32:
+                    return self._encode_rows(X.tolist(), self._float32_missing)
         elif (records := as_records(X)) is not None:
             rows = [self._order_record(record, number) for number, record in enumerate(records)]
-            return self._encode_rows(rows)
+            return self._encode_rows(rows, self._missing)
+        elif hasattr(type(X), "_matrix_for"):  # a Dataset, whose module imports this one
+            matrix: Matrix = X._matrix_for(self)
+            return matrix
         return self._encode_table(open_table(X, exact=not self._is_plain))
 
     @property
@@ -247,9 +253,9 @@ class Schema:
         positions = find_columns(self._names, canonical_names(record), f"row {number} of X")
         return [cells[position] for position in positions]
 
-    def _encode_rows(self, rows: list[list[Any]]) -> Matrix:
+    def _encode_rows(self, rows: list[list[Any]], missing: float) -> Matrix:
         """Encode cell by cell, which for a few rows is far quicker than building columns."""
-        missing, readers = self._missing, self._cell_readers
+        readers = self._cell_readers
         values: list[float] = []
         for row in rows:
             for cell, (feature, subject) in zip(row, readers, strict=True):
@@ -258,9 +264,16 @@ class Schema:
                     values.append(math.nan if cell == missing else cell)
                 elif cell_type is str and cell in feature.codes:
                     values.append(feature.codes[cell])
+                elif cell_type is float and feature.kind == "number" and cell != missing:
+                    values.append(feature.codes.get(cell, math.nan) if feature.levels else cell)
                 else:
                     values.append(feature.encode_cell(cell, subject, missing))
         return Matrix(np.array(values, dtype=np.float64).reshape(len(rows), -1))
+
+    @cached_property
+    def _float32_missing(self) -> float:
+        with np.errstate(over="ignore"):
+            return float(np.float32(self._missing))
 
     @cached_property
     def _cell_readers(self) -> list[tuple[Feature, str]]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from boostcore.boosting import parameters, refusals
 from boostcore.boosting.declarations import Parameter, ParameterTable, refuse_arguments
 from boostcore.boosting.domains import Choice
+from boostcore.boosting.linear import weights_by_feature
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import History
 from boostcore.boosting.second_order import boost
@@ -81,6 +82,8 @@ class XGBModel(Estimator, ABC):
         """
         refuse_arguments(XGBModel.fit, unsupported, refusals.FIT_ARGUMENTS)
         options = self._read_parameters()
+        if options.booster == "gblinear":
+            _check_linear_importance(options.importance_type)
         dataset = Dataset(
             X,
             y,
@@ -109,7 +112,7 @@ class XGBModel(Estimator, ABC):
         )
         return self._commit(
             outcome.model,
-            intercept_=outcome.base_score,
+            intercept_=outcome.intercept,
             _history=outcome.history,
             _best_round=outcome.best_round,
             _best_score=outcome.best_score,
@@ -158,6 +161,8 @@ class XGBModel(Estimator, ABC):
         ndarray of int32, shape (rows, trees)
             Node numbers within each tree, whose root is 0.
         """
+        if self._fitted_model()._coefficients is not None:
+            raise ValueError("a linear model has no leaves; apply needs booster='gbtree'")
         return self._leaves(X, self._rounds(iteration_range))
 
     def evals_result(self) -> History:
@@ -192,7 +197,25 @@ class XGBModel(Estimator, ABC):
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each feature's share of what ``importance_type`` measures."""
-        return self._importances(self._parameters["importance_type"].read(self.importance_type))
+        model = self._fitted_model()
+        kind = self._parameters["importance_type"].read(self.importance_type)
+        if model._coefficients is None:
+            return self._importances(kind or "gain")
+        _check_linear_importance(kind)
+        weights = weights_by_feature(model._coefficients, model._category_counts)
+        return weights / (weights.sum() or 1.0)
+
+    @property
+    def coef_(self) -> NDArray[np.float64]:
+        """The linear booster's coefficients, of shape (terms,) or (classes, terms).
+
+        In the order of the features, a numeric one has one term and a categorical one has a term
+        for each of its levels, ascending.
+        """
+        coefficients = self._fitted_model()._coefficients
+        if coefficients is None:
+            raise AttributeError("coef_ is only defined for booster='gblinear'")
+        return flatten_single(coefficients).T.copy()
 
     @abstractmethod
     def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
@@ -210,12 +233,24 @@ class XGBModel(Estimator, ABC):
                 rounds = int(start), int(stop) or n_rounds
             case _:
                 raise TypeError(f"iteration_range is {iteration_range!r}; give two integers")
+        if self.model_._coefficients is not None:
+            if rounds == (0, 0) or (rounds[0], rounds[1] - 1) == (0, self._best_round):
+                return None
+            raise ValueError(
+                f"iteration_range is {iteration_range!r}, but a linear model keeps only the "
+                "coefficients that it ended with. Leave it out."
+            )
         if not 0 <= rounds[0] <= rounds[1] <= n_rounds:
             raise ValueError(
                 f"iteration_range is {iteration_range!r}, but the model has {n_rounds} rounds"
                 + ("" if self._best_round is None else ": early stopping dropped the rest")
             )
         return None if rounds == (0, n_rounds) else rounds
+
+
+def _check_linear_importance(kind: str | None) -> None:
+    if kind not in (None, "weight"):
+        raise ValueError(f"importance_type={kind!r} is for trees; under 'gblinear', use 'weight'")
 
 
 def _parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> ParameterTable:
@@ -243,7 +278,8 @@ class XGBClassifier(Classifier, XGBModel):
     classes_ : ndarray
         The labels, ascending and in their own type.
     intercept_ : ndarray of shape (outputs,)
-        The ``base_score`` that was given or estimated.
+        The ``base_score`` that was given or estimated. Under gblinear, the whole constant term, so
+        that raw scores are ``X @ coef_.T + intercept_``.
 
     Examples
     --------
@@ -319,7 +355,8 @@ class XGBRegressor(Regressor, XGBModel):
     model_ : Model
         The trained model, which saves, loads and predicts without scikit-learn.
     intercept_ : ndarray of shape (1,)
-        The ``base_score`` that was given or estimated.
+        The ``base_score`` that was given or estimated. Under gblinear, the whole constant term, so
+        that raw scores are ``X @ coef_ + intercept_``.
 
     Examples
     --------

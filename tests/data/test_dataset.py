@@ -102,7 +102,21 @@ def test_a_fit_keeps_no_reference_to_its_input():
     assert regressor.model_.n_rounds == 2
 
 
-def test_predicting_on_a_dataset_says_what_to_pass():
-    dataset = Dataset(X, y)
+def test_fitting_an_estimator_on_a_dataset_says_what_to_pass():
     with pytest.raises(TypeError, match="pass the table"):
-        train({}, dataset, 1).predict(dataset)
+        XGBRegressor().fit(Dataset(X, y), y)
+
+
+def test_a_model_predicts_on_a_dataset():
+    rows = [{"size": size, "colour": ["red", "blue", "tan"][size % 3]} for size in range(30)]
+    training = Dataset(rows, [size % 3 + size / 9 for size in range(30)])
+    model = train({}, training)
+    np.testing.assert_array_equal(model.predict(training), model.predict(rows))
+    # On their own, these rows would order their columns and number their colours otherwise.
+    others = [{"colour": "tan", "size": 4}, {"colour": "pink", "size": 20}]
+    np.testing.assert_array_equal(model.predict(Dataset(others)), model.predict(others))
+    np.testing.assert_array_equal(model.apply(Dataset(others)), model.apply(others))
+    with pytest.raises(ValueError, match="missing=4"):
+        model.predict(Dataset(others, missing=4))
+    with pytest.raises(ValueError, match=r"'new'.*y is None"):
+        train({}, training, evals=[(Dataset(rows), "new")])

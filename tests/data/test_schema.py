@@ -161,3 +161,13 @@ assert not {{"narwhals", "pandas", "polars", "pyarrow", "scipy", "sklearn"}} & s
     subprocess.run(
         [sys.executable, "-c", program], check=True, cwd=Path(boostcore.__path__[0]).parent
     )
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("missing", [np.nan, 0.1, 2, 1e300])
+def test_one_row_of_floats_is_read_as_it_is_in_a_batch(dtype, missing):
+    cells = np.array([0.1, 2, 0.3, 7, np.nan, -0.0, 2**24, 5, 0.7, np.inf], dtype)
+    X = np.column_stack([cells, cells])
+    schema, _ = Schema.infer(X[:7], missing=missing, categorical=[1])
+    alone = np.vstack([schema.encode(row[None]).source for row in X])
+    np.testing.assert_array_equal(alone, np.column_stack(schema.encode(X).source))

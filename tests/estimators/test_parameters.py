@@ -27,6 +27,7 @@ CHANGES = {
     "grow_policy": "lossguide",
     "tree_method": "exact",
     "max_bin": 4,
+    "num_parallel_tree": 2,
     "max_cat_to_onehot": 99,
     "max_cat_threshold": 2,
     "reg_lambda": 5,
@@ -44,7 +45,15 @@ CHANGES = {
     "missing": 0,
     "feature_types": None,
 }
-RAISING = {"num_class": 3, "enable_categorical": False, "proposal": "local"}
+RAISING = {
+    "num_class": 3,
+    "enable_categorical": False,
+    "proposal": "local",
+    "booster": "gblinear",
+    "feature_selector": "shuffle",
+    "top_k": 2,
+    "updater": "coord_descent",
+}
 OUTSIDE_THE_MODEL = {"n_jobs", "verbosity", "importance_type"}
 
 
@@ -60,7 +69,7 @@ def test_every_parameter_is_covered_here():
 
 @pytest.mark.parametrize("name", CHANGES)
 def test_each_parameter_changes_the_predictions(fit, problem, name):
-    X = problem()[0]
+    X = problem()[0] + [0.7, 0.7, 0, 0.7, 0.7]  # where the methods' thresholds differ
     assert (fit(**{name: CHANGES[name]}).predict_proba(X) != fit().predict_proba(X)).any()
 
 

@@ -1,0 +1,135 @@
+"""The linear booster: each round is one sweep of coordinate descent over the coefficients."""
+
+from collections.abc import Iterator
+from itertools import count
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.boosting.rounds import Monitor, Run
+from boostcore.data.dataset import Dataset
+from boostcore.engine.coordinate_descent import CoordinateDescent
+from boostcore.engine.linear_terms import LinearTerms
+from boostcore.engine.matrix import Matrix
+from boostcore.engine.predict_linear import LinearPredictor
+from boostcore.engine.sampling import derive_key, uniform
+from boostcore.engine.trees import Trees
+from boostcore.objectives.objective import Floats, Objective
+from boostcore.objectives.sums import exact_sum
+
+# XGBoost's guard against huge steps where the loss is flat. It is scaled down for tiny weights.
+HESSIAN_FLOOR = 1e-5
+
+
+class LinearBooster(Monitor):
+    """Fits coefficients, and keeps ``scores``, of shape (outputs, rows), up to date.
+
+    A round overwrites the one before, so the booster also watches the fit, after early stopping
+    has, to copy the coefficients of the best round.
+    """
+
+    def __init__(
+        self,
+        options: SimpleNamespace,
+        dataset: Dataset,
+        objective: Objective,
+        scores: Floats,
+        threads: int,
+    ) -> None:
+        self._options = options
+        self._objective = objective
+        self._scores = scores
+        self._threads = threads
+        self._category_counts = dataset._schema.category_counts
+        terms = _read_terms(dataset, threads)
+        self._n_penalised = terms.n_terms - 1
+        self._coefficients = np.zeros((objective.n_outputs, terms.n_terms))
+        self._coefficients[:, -1] = scores[:, 0]
+        self._kept = self._coefficients
+
+        weights = dataset._weights
+        n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
+        total_weight = float(n_used if weights is None else exact_sum(weights))
+        self._descent = CoordinateDescent(
+            terms,
+            self._coefficients,
+            scores,
+            learning_rate=options.learning_rate,
+            l1=options.reg_alpha * total_weight,
+            l2=options.reg_lambda * total_weight,
+            least_hessian=HESSIAN_FLOOR * min(total_weight / n_used, 1.0),
+            threads=threads,
+        )
+
+    def rounds(self) -> Iterator[Trees]:
+        """Sweep without end. A round adds no trees."""
+        no_trees, bias = Trees.empty(), np.array([self._n_penalised], np.int64)
+        ones = None
+        for number in count():
+            gradients, hessians = self._objective.derivatives(self._scores, self._threads)
+            if hessians is None:
+                hessians = ones = np.ones(gradients.shape[1]) if ones is None else ones
+            self._descent.move(gradients, hessians, bias)
+            for order in self._orders(number, gradients, hessians):
+                self._descent.move(gradients, hessians, order)
+            yield no_trees
+
+    def after_round(self, run: Run) -> bool:
+        if run.best_round == len(run.rounds) - 1:
+            self._kept = self._coefficients.copy()
+        return False
+
+    def rescore(self, run: Run, matrix: Matrix, scores: Floats) -> None:
+        """Set scores, rows by outputs, to what a model that ended at this round would give."""
+        scores[:] = self._coefficients[:, -1]
+        predictor = LinearPredictor(self._coefficients[:, :-1].T.copy(), self._category_counts)
+        predictor.add_scores(matrix, scores, self._threads)
+
+    def model_parts(self) -> dict[str, Any]:
+        """Return the arguments of `Model` that depend on the booster."""
+        return {
+            "trees": Trees.empty(),
+            "trees_per_round": 1,
+            "base_score": self._kept[:, -1].copy(),
+            "coefficients": self._kept[:, :-1].T.copy(),
+        }
+
+    def _orders(
+        self, number: int, gradients: Floats, hessians: Floats
+    ) -> Iterator[NDArray[np.int64]]:
+        """Yield the terms that move in a round. Each batch is chosen once the last has moved."""
+        selector, n_terms = self._options.feature_selector, self._n_penalised
+        if selector == "cyclic":
+            yield np.arange(n_terms, dtype=np.int64)
+        elif selector in ("shuffle", "random"):
+            draws = uniform(n_terms, derive_key(self._options.random_state, number))
+            order = draws.argsort(kind="stable") if selector == "shuffle" else draws * n_terms
+            yield order.astype(np.int64)
+        else:
+            n_turns = min(self._options.top_k or n_terms, n_terms)
+            batch = 1 if selector == "greedy" else n_turns
+            for _ in range(n_turns // batch):
+                sizes = np.abs(self._descent.steps(gradients, hessians)[:, :-1])
+                yield (-sizes).argsort(kind="stable")[:, :batch].astype(np.int64, order="C")
+
+
+def weights_by_feature(coefficients: Floats, category_counts: NDArray[np.int32]) -> Floats:
+    """Add up the sizes of each feature's coefficients, over its levels and the outputs."""
+    sizes = np.maximum(category_counts, 1)
+    return np.add.reduceat(np.abs(coefficients).sum(axis=1), np.cumsum(sizes) - sizes)
+
+
+def _read_terms(dataset: Dataset, threads: int) -> LinearTerms:
+    counts = dataset._schema.category_counts
+    terms = dataset._blocks(
+        "linear", lambda: LinearTerms(dataset._matrix, counts, dataset._used_rows, threads)
+    )
+    if (position := terms.infinite_feature) is not None:
+        name = position if dataset.feature_names is None else dataset.feature_names[position]
+        raise ValueError(
+            f"column {name!r} holds infinity, which the linear booster cannot fit. Replace it with "
+            "a finite number, or with NaN to have it count as 0."
+        )
+    return terms
