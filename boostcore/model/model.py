@@ -13,9 +13,10 @@ from boostcore.engine import predict_links
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.predict_linear import LinearPredictor
 from boostcore.engine.predictor import Predictor
+from boostcore.engine.shap import Explainer
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.engine.trees import LEAF, Trees
-from boostcore.model import _unpickle, validation
+from boostcore.model import _unpickle, explanation, table, validation
 from boostcore.model.median import staged_medians
 
 Scores = NDArray[np.float64]
@@ -77,6 +78,7 @@ class Model:
         # Built on first use. Threads that race here build equal ones, and either may stay.
         self._whole_predictor: Predictor | None = None
         self._range_predictor: tuple[slice, Predictor] | None = None
+        self._whole_explainer: Explainer | None = None
 
     @property
     def n_features(self) -> int:
@@ -192,6 +194,112 @@ class Model:
         amounts = nodes[kind.removeprefix("total_")][splits]
         totals = np.bincount(features, amounts, self.n_features).astype(np.float64)
         return totals if kind.startswith("total_") else totals / np.maximum(counts, 1)
+
+    @property
+    def expected_value(self) -> float | NDArray[np.float64]:
+        """The raw score from which `shap_values` start: a float, or an array for several outputs.
+
+        It is the base score plus the mean of each tree's leaves, weighted by their cover.
+        """
+        expected = self._base_score + self._explainer().means
+        return float(expected[0]) if self.n_outputs == 1 else expected
+
+    def shap_values(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.float64]:
+        """Divide each row's raw score among its features, by exact path-dependent TreeSHAP.
+
+        A row's values and `expected_value` add up to ``predict(X, raw=True)``. A linear model
+        credits each feature with its term, so its point of reference is a row of zeros.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            The rows, as for `predict`.
+        n_jobs : int, optional
+            The most threads to use; all by default. The result is the same to the last bit.
+
+        Returns
+        -------
+        ndarray of float64
+            Of shape (rows, features) for one output, otherwise (rows, features, outputs). The
+            features are in the order of training.
+
+        Raises
+        ------
+        ValueError
+            If the model is a weighted median of trees, as `AdaBoostRegressor`'s is.
+        """
+        values = explanation.column_values(self, self._schema.encode(X), n_jobs, pairs=False)
+        return values[..., 0] if self.n_outputs == 1 else values
+
+    def shap_interaction_values(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.float64]:
+        """Divide each row's raw score among pairs of features.
+
+        Each row has a symmetric matrix whose lines add up to its `shap_values`. Entries (i, j) and
+        (j, i) each hold half of an interaction, and (i, i) is what remains of feature i's value.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            The rows, as for `predict`.
+        n_jobs : int, optional
+            The most threads to use; all by default. The result is the same to the last bit.
+
+        Returns
+        -------
+        ndarray of float64
+            Of shape (rows, features, features), with a last axis for several outputs.
+        """
+        values = explanation.column_values(self, self._schema.encode(X), n_jobs, pairs=True)
+        return values[..., 0] if self.n_outputs == 1 else values
+
+    def explain(self, X: Any, *, n_jobs: int | None = None) -> Any:
+        """Return `shap_values` in the form that ``shap.plots`` draws. This needs the shap package.
+
+        Parameters
+        ----------
+        X : array, data frame or sparse matrix
+            The rows, as for `predict`.
+        n_jobs : int, optional
+            The most threads to use; all by default. The result is the same to the last bit.
+
+        Returns
+        -------
+        shap.Explanation
+            With the names of features and classes. Its ``data`` holds categories as codes, and its
+            ``display_data`` as text.
+        """
+        return explanation.shap_explanation(self, X, n_jobs)
+
+    def trees_to_dataframe(self) -> Any:
+        """Return the trees as a table with one row per node. This needs pandas.
+
+        Returns
+        -------
+        pandas.DataFrame
+            ``tree``, ``output``, ``node`` (as from `apply`) and ``depth`` place the node. A row
+            goes to the node ``left`` if its ``feature`` is at most ``threshold`` or is among
+            ``categories``, to ``missing`` if it is missing, and otherwise to ``right``; all three
+            are -1 in a leaf. Then come ``gain``, ``cover`` and ``value``, which is what the node
+            adds to the raw score if it is a leaf. Vector leaves have ``value_0``, ``value_1``, ...
+        """
+        return table.node_frame(self._trees, self._schema)
+
+    def to_onnx(self) -> Any:
+        """Export the model to ONNX. This needs the ``onnx`` extra.
+
+        Returns
+        -------
+        onnx.ModelProto
+            Its first output equals `predict`. A model trained on an array has one float32 input.
+
+        Raises
+        ------
+        ValueError
+            If ONNX cannot express the model.
+        """
+        from boostcore.interop.onnx import to_onnx
+
+        return to_onnx(self)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `boostcore.load` reads.
@@ -315,3 +423,14 @@ class Model:
 
     def _new_predictor(self, trees: Trees) -> Predictor:
         return Predictor(trees, self.n_outputs, self._category_counts)
+
+    def _explainer(self) -> Explainer:
+        if self._tree_weights is not None:
+            raise ValueError(
+                "this model predicts a weighted median of its trees, as AdaBoostRegressor does, "
+                "and TreeSHAP is exact only for a sum of trees. Use a method that needs only "
+                "predictions, such as sklearn.inspection.permutation_importance."
+            )
+        if self._whole_explainer is None:
+            self._whole_explainer = Explainer(self._trees, self.n_outputs, self._category_counts)
+        return self._whole_explainer
