@@ -148,6 +148,21 @@ class CountOrShare(Domain):
         return f"{counts} or a float in (0, 1]"
 
 
+class CountOrPositive(Domain):
+    """A count or a factor, told apart by type."""
+
+    def read(self, name: str, value: Any) -> int | float:
+        if not _is_number(value):
+            raise TypeError(self._fault(name, value))
+        is_count = isinstance(value, numbers.Integral)
+        if not 0 < value <= LARGEST_COUNT:
+            raise ValueError(self._fault(name, value))
+        return int(value) if is_count else float(value)
+
+    def __str__(self) -> str:
+        return "an integer >= 1 or a float > 0"
+
+
 @dataclass(frozen=True)
 class OrNone(Domain):
     """A domain in which None is a value of its own, and does not stand for the default."""
@@ -199,6 +214,52 @@ class Flag(Domain):
 
     def __str__(self) -> str:
         return "True or False"
+
+
+class Level(Domain):
+    """A degree of verbosity, for which True is 1."""
+
+    def read(self, name: str, value: Any) -> int:
+        return int(value) if isinstance(value, bool | np.bool_) else Integer(0).read(name, value)
+
+    def __str__(self) -> str:
+        return "an integer >= 0, True or False"
+
+
+class FlagOrFunction(Flag):
+    """True, False or something to call."""
+
+    def read(self, name: str, value: Any) -> Any:
+        return value if callable(value) else super().read(name, value)
+
+    def __str__(self) -> str:
+        return "True, False or a function"
+
+
+class Trainable(Domain):
+    """An estimator in scikit-learn's style."""
+
+    def read(self, name: str, value: Any) -> Any:
+        if isinstance(value, type) or not (hasattr(value, "fit") and hasattr(value, "predict")):
+            raise TypeError(self._fault(name, value))
+        return value
+
+    def __str__(self) -> str:
+        return "an estimator with fit and predict"
+
+
+class Columns(Domain):
+    """A choice among a table's columns, which is checked against the table later."""
+
+    def read(self, name: str, value: Any) -> Any:
+        if isinstance(value, str):
+            return Choice("from_dtype").read(name, value)
+        if not isinstance(value, Iterable):
+            raise TypeError(self._fault(name, value))
+        return list(value)
+
+    def __str__(self) -> str:
+        return "'from_dtype', a list of names or positions, or a mask"
 
 
 class Choice(Domain):

@@ -90,8 +90,12 @@ class Estimator(BaseEstimator):
         return table.read({parameter.name: getattr(self, parameter.name) for parameter in table})
 
     def _commit(self, model: Model, **attributes: Any) -> Self:
-        """Become fitted, in one step."""
+        """Become fitted, in one step, and forget what only an earlier fit had."""
+        stale = {name for name in vars(self) if name.endswith("_") and not name.startswith("_")}
+        stale -= {*attributes, "model_"}
         self.__dict__.update(attributes, model_=model)
+        for name in stale and stale.difference(self._get_param_names()):
+            del self.__dict__[name]
         return self
 
     def _fitted_model(self) -> Model:
@@ -136,7 +140,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _labels(self, scores: Scores) -> NDArray[Any]:
         """Return the most probable class of each row; the first of any that tie."""
-        probabilities = self.model_._probabilities(scores)
+        probabilities = self._fitted_model()._probabilities(scores)
         if probabilities.shape[1] == 2:  # far quicker than argmax along so short an axis
             return self.classes_.take(probabilities[:, 1] > probabilities[:, 0])
         return self.classes_.take(probabilities.argmax(axis=1))
@@ -154,7 +158,7 @@ class Regressor(RegressorMixin, Estimator):
 
     def _predictions(self, scores: Scores) -> Scores:
         """Return scores on the scale of the response."""
-        return flatten_single(self.model_._response(scores))
+        return flatten_single(self._fitted_model()._response(scores))
 
 
 def flatten_single(scores: Scores) -> Scores:
