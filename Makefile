@@ -14,6 +14,7 @@ SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on o
 
 demo: build
 	$(BIN)/python examples/demo.py
+	$(BIN)/python examples/moons.py build/moons.png
 
 test: build
 	$(BIN)/python -m pytest $(ARGS)

@@ -16,16 +16,17 @@ from bench.workloads import SEED, Data
 
 LEARNING_RATE = 0.1
 L2_PENALTY = 1.0
+LINEAR_PENALTY = 1e-4  # per row
 # The peers count the bin for missing values differently. Each gets the most that fit in its byte.
 BINS = 256
 
 
 @dataclass(frozen=True)
 class Settings:
-    """What every contender is asked to fit. A depth of 0 is unlimited."""
+    """What every contender is asked to fit. A depth of 0 is unlimited, and None is linear."""
 
     rounds: int
-    depth: int
+    depth: int | None
     leaves: int | None = None
     tree_method: str = "hist"
 
@@ -102,12 +103,24 @@ def _xgboost_style(library: Any, data: Data, settings: Settings, threads: int) -
     )
 
 
+def _linear(library: Any, data: Data, settings: Settings, threads: int, updater: str) -> Any:
+    estimator = library.XGBRegressor if data.task == "regression" else library.XGBClassifier
+    return estimator(
+        booster="gblinear",
+        updater=updater,
+        n_estimators=settings.rounds,
+        reg_lambda=LINEAR_PENALTY,
+        reg_alpha=LINEAR_PENALTY,
+        n_jobs=threads,
+    )
+
+
 def _lightgbm(library: Any, data: Data, settings: Settings, threads: int, **options: Any) -> Any:
     estimator = library.LGBMRegressor if data.task == "regression" else library.LGBMClassifier
     return estimator(
         n_estimators=settings.rounds,
         max_depth=settings.depth or -1,
-        num_leaves=settings.leaves or 2**settings.depth,
+        num_leaves=settings.leaves or 2 ** (settings.depth or 0),
         learning_rate=LEARNING_RATE,
         reg_lambda=L2_PENALTY,
         max_bin=BINS - 1,
@@ -169,7 +182,9 @@ def _gradient_boosting(library: Any, data: Data, settings: Settings, threads: in
 
 
 def _forest(library: Any, data: Data, settings: Settings, threads: int) -> Any:
-    forest = library.RandomForestClassifier(
+    regression = data.task == "regression"
+    estimator = library.RandomForestRegressor if regression else library.RandomForestClassifier
+    forest = estimator(
         n_estimators=settings.rounds, max_depth=settings.depth or None, random_state=SEED
     )
     return _exact_on_threads(forest, threads)
@@ -201,3 +216,9 @@ CATBOOST = Contender("catboost", "catboost", _catboost, _for_catboost)
 ADABOOST_PAIR = _against_scikit_learn(_adaboost)
 GRADIENT_BOOSTING_PAIR = _against_scikit_learn(_gradient_boosting)
 FOREST_PAIR = _against_scikit_learn(_forest)
+LINEAR_BOOSTERS = (
+    replace(BOOSTCORE, builder=partial(_linear, updater="coord_descent")),
+    replace(XGBOOST, builder=partial(_linear, updater="coord_descent")),
+    # XGBoost's default, whose threads race and so give another model each time.
+    Contender("xgboost-shotgun", "xgboost", partial(_linear, updater="shotgun")),
+)

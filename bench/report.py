@@ -36,6 +36,8 @@ def _table(columns: dict[str, list[str]]) -> str:
 
 
 def _size(settings: Settings) -> str:
+    if settings.depth is None:
+        return f"{settings.rounds} x linear"
     limit = f"{settings.leaves} leaves" if settings.leaves else settings.depth or "unlimited"
     return f"{settings.rounds} x {limit}"
 

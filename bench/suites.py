@@ -13,6 +13,7 @@ from bench.contenders import (
     FOREST_PAIR,
     GRADIENT_BOOSTING_PAIR,
     LIGHTGBM,
+    LINEAR_BOOSTERS,
     QUANTISED,
     SCIKIT_LEARN,
     XGBOOST,
@@ -72,6 +73,8 @@ SMALL_DENSE = Synthetic(workloads.dense, 100_000)
 LARGE_DENSE = Synthetic(workloads.dense, 2_000_000)
 PREDICTION_DENSE = Synthetic(_dense_with_equal_test_rows, 200_000)
 FLIGHTS = Real(workloads.flights)
+HIGGS = Real(workloads.higgs_small)
+PROTEIN = Real(workloads.protein)
 
 XGBOOST_PAIR = (BOOSTCORE, XGBOOST)
 # CatBoost's symmetric trees cannot grow best-first, and it takes too long on the widest data.
@@ -86,18 +89,26 @@ HIST = (
     Case("flights", FLIGHTS, Settings(200, 6), EVERYONE),
     Case("fashion_mnist", Real(workloads.fashion_mnist), Settings(10, 6), WITHOUT_CATBOOST),
     Case("banking77", Real(workloads.banking77), Settings(20, 6), WITHOUT_CATBOOST),
-    Case("protein", Real(workloads.protein), Settings(500, 6), EVERYONE),
+    Case("protein", PROTEIN, Settings(500, 6), EVERYONE),
     # Its test set is tiny, so the loss is noisy.
     Case("concrete", Real(workloads.concrete), Settings(500, 6), EVERYONE, margin=0.05),
 )
 
 _exact = partial(Settings, tree_method="exact")
+_approx = partial(Settings, tree_method="approx")
+_forest = partial(Case, settings=_exact(100, 0), contenders=FOREST_PAIR, reference=SCIKIT_LEARN)
 EXACT = (
     Case("adaboost", SMALL_DENSE, _exact(50, 1), ADABOOST_PAIR, reference=SCIKIT_LEARN),
     Case("gbdt", SMALL_DENSE, _exact(20, 3), GRADIENT_BOOSTING_PAIR, reference=SCIKIT_LEARN),
     Case("forest", SMALL_DENSE, _exact(50, 0), FOREST_PAIR, reference=SCIKIT_LEARN),
     Case("exact", SMALL_DENSE, _exact(50, 6), XGBOOST_PAIR),
-    Case("approx", SMALL_DENSE, Settings(50, 6, tree_method="approx"), XGBOOST_PAIR),
+    Case("approx", SMALL_DENSE, _approx(50, 6), XGBOOST_PAIR),
+    # These methods cannot equal their peers row for row, so real data holds them to the same loss.
+    _forest("forest_higgs", HIGGS),
+    _forest("forest_protein", PROTEIN),
+    Case("approx_higgs", HIGGS, _approx(50, 6), XGBOOST_PAIR),
+    Case("approx_protein", PROTEIN, _approx(200, 6), XGBOOST_PAIR),
+    Case("approx_flights", FLIGHTS, _approx(50, 6), XGBOOST_PAIR),
     *(
         Case(
             f"sparse_{factor}x",
@@ -108,6 +119,12 @@ EXACT = (
         )
         for factor in (1, 2, 4)
     ),
+)
+
+LINEAR = (
+    Case("dense", DENSE, Settings(20, None), LINEAR_BOOSTERS),
+    Case("sparse", Synthetic(workloads.sparse, 100_000), Settings(50, None), LINEAR_BOOSTERS),
+    Case("banking77", Real(workloads.banking77), Settings(10, None), LINEAR_BOOSTERS),
 )
 
 LEAFWISE = (
@@ -139,6 +156,7 @@ THREADS = (
 SUITES = {
     "hist": Suite("Histogram training", HIST, averaged=True),
     "exact": Suite("Exact and approximate training", EXACT),
+    "linear": Suite("The linear booster", LINEAR, averaged=True),
     "leafwise": Suite("Best-first training", LEAFWISE, averaged=True),
     "predict": Suite("Prediction", PREDICT),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),

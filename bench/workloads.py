@@ -120,6 +120,11 @@ def banking77(folder: Path | str) -> Data:
     return _shuffled("multiclass", X, y.astype(np.int32))
 
 
+def higgs_small(folder: Path | str) -> Data:
+    """6,000 x 28; 2 classes."""
+    return _shuffled("binary", *_read_array(folder, "higgs_small"))
+
+
 def protein(folder: Path | str) -> Data:
     """36,584 x 9; regression."""
     return _shuffled("regression", *_read_array(folder, "protein"))

@@ -55,12 +55,24 @@ def test_real_workloads_are_read_from_the_folder(tmp_path):
     assert run(tmp_path, *arguments)["suites"]["hist"]["results"][0]["shape"] == [40, 2]
 
 
-@pytest.mark.parametrize("suite", ["exact", "leafwise", "predict"])
+@pytest.mark.parametrize("suite", ["linear", "leafwise", "predict"])
 def test_other_suites_run(tmp_path, suite):
-    contenders = ["xgboost", "scikit-learn" if suite == "exact" else "boostcore"]
-    record = run(tmp_path, "--suites", suite, "--contenders", *contenders)
+    record = run(tmp_path, "--suites", suite, "--contenders", "xgboost", "boostcore")
+    assert record["suites"][suite]["results"]
     for case in record["suites"][suite]["results"]:
         assert all(np.isfinite(readings["loss"]) for readings in case["contenders"].values())
+
+
+def test_the_exact_suite_races_every_method_against_its_peer(tmp_path, capsys):
+    rng = np.random.default_rng(0)
+    for name in ("higgs_small", "protein", "flights"):
+        table = pd.DataFrame({"a": rng.normal(size=50), "target": np.arange(50) % 2})
+        table.to_parquet(tmp_path / f"{name}.parquet")
+    record = run(tmp_path, "--suites", "exact", "--data", str(tmp_path), "--repeats", "1")
+    results = record["suites"]["exact"]["results"]
+    assert [case["workload"] for case in results] == [case.name for case in SUITES["exact"].cases]
+    assert all(case["ratio"] > 0 and np.isfinite(case["excess_loss"]) for case in results)
+    assert "times as long on sparse_4x as on sparse_1x" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(not trials.PROCESS_STATUS.exists(), reason="needs Linux")

@@ -37,6 +37,14 @@ def test_the_demo_runs(capsys):
     assert "the reloaded model gives the same predictions" in capsys.readouterr().out
 
 
+def test_the_moons_example_prints_the_known_scores_and_draws(tmp_path, capsys):
+    picture = tmp_path / "new" / "moons.png"
+    runpy.run_path(str(ROOT / "examples/moons.py"))["main"](picture)
+    scores = re.findall(r"train (\S+), test (\S+)", capsys.readouterr().out)
+    assert scores == [("0.973", "0.920"), ("0.967", "0.880"), ("0.960", "0.860")]
+    assert picture.read_bytes().startswith(b"\x89PNG")
+
+
 def test_public_names_load_and_others_do_not():
     assert all(getattr(boostcore, name).__name__ == name for name in boostcore.__all__)
     assert set(boostcore.__all__) <= set(dir(boostcore))
