@@ -1,4 +1,8 @@
+import os
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -131,6 +135,24 @@ def test_the_thread_count_changes_nothing(n_classes):
     X, y, weights = make(n_classes, rows=340_001)  # even a listed term is shared out
     fits = [linear(n_classes, n_estimators=2, n_jobs=n).fit(X, y, weights) for n in (1, 2, 3)]
     assert len({as_bytes(fitted) for fitted in fits}) == 1
+
+
+@pytest.mark.parametrize("level", ["portable", "avx2"])
+def test_the_simd_level_changes_nothing(level):
+    X, y, _ = make(3, rows=3001)
+    script = """
+import pickle, sys, boostcore
+rows = pickle.load(sys.stdin.buffer)
+model = boostcore.train({"booster": "gblinear", "objective": "multi:softprob"}, rows, 12)
+sys.stdout.buffer.write(pickle.dumps(model))
+"""
+    printed = subprocess.check_output(
+        [sys.executable, "-c", script],
+        input=pickle.dumps(boostcore.Dataset(X, y)),
+        env=os.environ | {"BOOSTCORE_SIMD": level},
+        cwd=Path(__file__).parents[2],
+    )
+    assert printed == as_bytes(linear(3).fit(X, y))
 
 
 def test_categories_are_one_hot_terms():

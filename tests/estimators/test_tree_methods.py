@@ -119,6 +119,14 @@ def test_sparse_exact_trees_equal_xgboosts_when_zero_is_missing():
     assert_equals_xgboost(0, (X, y, weights), held_out, missing=0)
 
 
+def test_exact_trees_take_categories_and_unlimited_depth():
+    X, y, weights = make(rows=200)
+    X[:, 0] = np.arange(200) % 9
+    own = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "min_child_weight": 0}
+    tree = fit(boostcore, 0, X, y, weights, max_depth=0, feature_types=list("cqqqqq"), **own)
+    np.testing.assert_allclose(tree.predict(X), y, atol=2e-3)  # less gains too little to split
+
+
 @METHODS
 def test_sparse_and_dense_input_give_the_same_bytes(method):
     X, y, weights = make(2, missing=0.8)
