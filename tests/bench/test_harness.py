@@ -55,6 +55,7 @@ def test_real_workloads_are_read_from_the_folder(tmp_path):
     assert run(tmp_path, *arguments)["suites"]["hist"]["results"][0]["shape"] == [40, 2]
 
 
+@pytest.mark.filterwarnings("ignore:(?s).*gblinear.*:UserWarning")
 @pytest.mark.parametrize("suite", ["linear", "leafwise", "predict"])
 def test_other_suites_run(tmp_path, suite):
     record = run(tmp_path, "--suites", suite, "--contenders", "xgboost", "boostcore")
