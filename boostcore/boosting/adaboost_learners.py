@@ -34,13 +34,14 @@ _TREE_PARAMETERS = ParameterTable(tree_parameters())
 _CRITERIA = {DecisionTreeClassifier: CLASS_CRITERIA, DecisionTreeRegressor: NUMBER_CRITERIA}
 
 
-def runs_on_engine(estimator: Any, kind: type) -> bool:
+def runs_on_engine(estimator: Any, kind: Any) -> bool:
     """Tell whether this is a scikit-learn tree of that kind, with settings that the engine has."""
+    given = vars(estimator)
     return (
         type(estimator) is kind  # a subclass may fit in its own way
-        and estimator.splitter == "best"
-        and estimator.criterion in _CRITERIA[kind]
-        and estimator.monotonic_cst is None
+        and given["splitter"] == "best"
+        and given["criterion"] in _CRITERIA[kind]
+        and given["monotonic_cst"] is None
     )
 
 
