@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import boostcore
 from boostcore import XGBClassifier, XGBRegressor
 from boostcore.boosting import parameters, refusals
-from boostcore.boosting.declarations import Parameter, Refusal
+from boostcore.boosting.declarations import Parameter, ParameterTable, Refusal
 
 PAGE = Path(__file__).with_name("parameters.md")
+HEADINGS = ["Name", "Default", "Values", "Meaning"]
 
 INTRODUCTION = """\
 <!-- Written by `python docs/write_parameters.py` from the declarations in boostcore/boosting. -->
@@ -16,7 +18,13 @@ INTRODUCTION = """\
 
 `XGBClassifier`, `XGBRegressor` and `train` take XGBoost's names and defaults. A name in brackets is
 an alias, and `None` stands for the default. An unknown name is an error that suggests the closest
-known one."""
+known one.
+
+The other estimators take [scikit-learn's names and defaults](#scikit-learns-estimators)."""
+
+SCIKIT_LEARN = """\
+Where the values include `None`, it has a meaning of its own; elsewhere it stands for the default. A
+row that names a classifier or a regressor is for that one alone."""
 
 UNSUPPORTED = """\
 These raise a `ValueError` with the advice below. They are let through when they are `None`, empty,
@@ -32,17 +40,17 @@ def code(values: Iterable[object]) -> str:
     return ", ".join(f"`{value}`" for value in values)
 
 
+def parameter_row(parameter: Parameter) -> list[str]:
+    return [
+        code([parameter.name]) + (f" ({code(parameter.aliases)})" if parameter.aliases else ""),
+        code([repr(parameter.default)]),
+        str(parameter.domain),
+        parameter.summary,
+    ]
+
+
 def parameter_table(declared: Iterable[Parameter]) -> str:
-    rows = (
-        [
-            code([parameter.name]) + (f" ({code(parameter.aliases)})" if parameter.aliases else ""),
-            code([repr(parameter.default)]),
-            str(parameter.domain),
-            parameter.summary,
-        ]
-        for parameter in declared
-    )
-    return table(["Name", "Default", "Values", "Meaning"], rows)
+    return table(HEADINGS, map(parameter_row, declared))
 
 
 def objective_table() -> str:
@@ -58,6 +66,33 @@ def objective_table() -> str:
 def refusal_table(refused: Iterable[Refusal]) -> str:
     rows = ([code(it.names), code(map(repr, it.harmless)), it.advice] for it in refused)
     return table(["Name", "Let through", "Advice"], rows)
+
+
+def families() -> dict[str, dict[str, ParameterTable]]:
+    """Return the tables of the exported estimators other than XGB*, by family and then by role."""
+    found: dict[str, dict[str, ParameterTable]] = {}
+    for name in boostcore.__all__:
+        for role in ("Classifier", "Regressor"):
+            if name.endswith(role) and not name.startswith("XGB"):
+                declared = getattr(boostcore, name)._parameters
+                found.setdefault(name.removesuffix(role), {})[role] = declared
+    return found
+
+
+def family_section(family: str, tables: dict[str, ParameterTable]) -> list[str]:
+    users: dict[str, dict[tuple[str, ...], list[str]]] = {}
+    for role, declared in tables.items():
+        for parameter in declared:
+            rows = users.setdefault(parameter.name, {})
+            rows.setdefault(tuple(parameter_row(parameter)), []).append(role.lower())
+    lines = [
+        [name if len(roles) == len(tables) else f"{name} ({', '.join(roles)})", *rest]
+        for rows in users.values()
+        for (name, *rest), roles in rows.items()
+    ]
+    blocks = [f"### {' and '.join(family + role for role in tables)}", table(HEADINGS, lines)]
+    refused = dict.fromkeys(it for declared in tables.values() for it in declared.refusals)
+    return [*blocks, "Not supported:", refusal_table(refused)] if refused else blocks
 
 
 def render() -> str:
@@ -88,7 +123,11 @@ def render() -> str:
         refusal_table(refusals.PARAMETERS),
         "The same goes for these arguments of `fit`, `predict` and `train`.",
         refusal_table(dict.fromkeys(arguments)),
+        "## scikit-learn's estimators",
+        SCIKIT_LEARN,
     ]
+    for family, tables in families().items():
+        blocks += family_section(family, tables)
     return "\n\n".join(blocks) + "\n"
 
 

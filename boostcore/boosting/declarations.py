@@ -78,6 +78,11 @@ class ParameterTable:
     def __getitem__(self, name: str) -> Parameter:
         return self._parameters[name]
 
+    @property
+    def refusals(self) -> list[Refusal]:
+        """The groups of names that are refused."""
+        return list(dict.fromkeys(self._refusals.values()))
+
     def by_main_name(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Replace aliases and refuse unknown or unsupported names. Values stay unchecked."""
         values: dict[str, Any] = {}

@@ -66,7 +66,8 @@ def grow_forest(
     """
     n_rows, key = dataset.n_rows, fit_key(options)
     if options.bootstrap:
-        chances, factors = (None, None) if weights is None else split_weights(weights)
+        # The samples outlive the fit, so they must not share the caller's array.
+        chances, factors = (None, None) if weights is None else split_weights(weights.copy())
         n_draws = _count_draws(options.max_samples, count_used(dataset), chances)
         total_weight = float(n_draws)
     else:

@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,18 @@ class Ensemble(Estimator, ABC):
     def estimators_(self) -> Sequence[Any]:
         """The fitted trees, each of which can predict alone."""
         return Members(copy.copy(self)._member, self._fitted_model().n_trees)
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # Python would otherwise ask for the length, which needs a fit
 
     @abstractmethod
     def _member(self, number: int) -> "Tree": ...

@@ -169,6 +169,12 @@ def test_each_parameter_changes_the_predictions(base, changes, problem):
         assert (outputs(clone(base).set_params(**{name: value}).fit(X, y), X) != before).any(), name
 
 
+def test_an_ensemble_is_a_sequence_of_its_trees(estimator, problem):
+    X, y = problem(2 * is_classifier(estimator))
+    assert estimator and len(estimator.fit(X, y)) == 8 and len(estimator[2:5]) == 3
+    assert np.array_equal([tree.apply(X) for tree in estimator], estimator.apply(X).T)
+
+
 def test_a_misspelt_parameter_gets_a_suggestion(estimator):
     with pytest.raises(ValueError, match="Did you mean 'n_estimators'"):
         type(estimator)(n_estimator=3)

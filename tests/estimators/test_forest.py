@@ -175,6 +175,14 @@ def test_an_output_may_have_one_class():
     assert forest.n_classes_ == [2, 1] and np.array_equal(forest.predict(X), y)
 
 
+def test_the_samples_do_not_change_with_the_callers_weights():
+    weights = WEIGHTS.copy()
+    forest = RandomForestRegressor(2).fit(X, NUMBERS, weights)
+    before = forest.estimators_samples_
+    weights[:250] = 0
+    assert np.array_equal(forest.estimators_samples_, before)
+
+
 def test_tied_features_share_the_importance():
     forest = RandomForestRegressor(40, random_state=0).fit(X[:, [0, 0]], NUMBERS[:, 0])
     assert forest.feature_importances_ == pytest.approx([0.5, 0.5], abs=0.2)
