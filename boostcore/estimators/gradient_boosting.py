@@ -94,8 +94,8 @@ class GradientBoosting(Estimator, ABC):
         dataset._schema, dataset._matrix = start._schema, dataset._matrix_for(start._schema)
         booster = StagewiseBooster(options, dataset, loss, start, losses, held_out, key, threads)
 
-        def commit(rounds: list[Trees]) -> Self:
-            return self._commit(
+        def commit(rounds: list[Trees]) -> None:
+            self._commit(
                 booster.model(rounds),
                 max_features_=count_features(options.max_features, dataset.n_features),
                 _init=init,
@@ -108,16 +108,17 @@ class GradientBoosting(Estimator, ABC):
         n_rounds = options.n_estimators - len(losses.in_bag)
         monitors: list[Monitor] = [LossTable(losses, options)] if options.verbose else []
         if monitor is not None:
-            monitors.append(_UserMonitor(monitor, commit, booster, dataset, loss))
+            monitors.append(_UserMonitor(monitor, self, commit, booster, dataset, loss))
         if options.n_iter_no_change:
             monitors.append(no_change := NoChange(losses, options.n_iter_no_change, options.tol))
             n_rounds = 0 if no_change.stalled else n_rounds
         before = dict(vars(self))
         try:
-            return commit(run_rounds(booster.rounds(), n_rounds, monitors).rounds)
+            commit(run_rounds(booster.rounds(), n_rounds, monitors).rounds)
         except BaseException:
             self.__dict__ = before  # a monitor is shown the unfinished fit
             raise
+        return self
 
     @property
     def n_estimators_(self) -> int:
@@ -223,17 +224,20 @@ class _UserMonitor(Monitor):
     def __init__(
         self,
         monitor: Callable[[int, Any, dict[str, Any]], Any],
-        commit: Callable[[list[Trees]], GradientBoosting],
+        estimator: GradientBoosting,
+        commit: Callable[[list[Trees]], None],
         booster: StagewiseBooster,
         dataset: Dataset,
         loss: Loss,
     ) -> None:
-        self._monitor, self._commit, self._booster = monitor, commit, booster
+        self._monitor, self._estimator = monitor, estimator
+        self._commit, self._booster = commit, booster
         self._rows = {"X": dataset._data, "y": loss.values.copy()}
         self._rows["sample_weight"] = loss.masses.copy()
 
     def after_round(self, run: Run) -> bool:
-        estimator, scores, bag = self._commit(run.rounds), self._booster.scores, self._booster.bag
+        self._commit(run.rounds)
+        estimator, scores, bag = self._estimator, self._booster.scores, self._booster.bag
         number = estimator.n_estimators_ - 1
         mask = np.ones(scores.shape[1], np.bool_) if bag is None else bag.copy()
         state = {"i": number, "raw_predictions": scores.T.copy(), "sample_mask": mask}

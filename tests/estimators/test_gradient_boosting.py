@@ -99,8 +99,9 @@ def test_six_stumps_from_zero():
 @every_loss
 @pytest.mark.parametrize("weighted", [False, True])
 def test_each_loss_matches_scikit_learn(case, weighted):
-    # Large leaves keep apart the splits of gradients that take only two values.
-    (X, y, weights), (unseen, *_) = table(case, rows=1500), table(case, seed=1)
+    # Gradients of two values can tie two splits, between which scikit-learn chooses at random.
+    # With these rows and leaves this large, none do.
+    (X, y, weights), (unseen, *_) = table(case, rows=1500, seed=2), table(case)
     ours, theirs = fit_both(case, X, y, weights if weighted else None, min_samples_leaf=40)
     assert_alike(ours, theirs, np.vstack([X, unseen]))
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-9)
@@ -112,7 +113,9 @@ def test_each_loss_matches_scikit_learn(case, weighted):
             np.testing.assert_array_equal(stages[0][-1].reshape(last.shape), last)
     leaves, their_leaves = ours.apply(X), theirs.apply(X)
     assert leaves.shape == their_leaves.shape
-    pairs = set(zip(leaves.T[-1].ravel()[-len(X) :], their_leaves.T[-1].ravel()[-len(X) :], strict=True))
+    pairs = set(
+        zip(leaves[:, -1].T.flat[: len(X)], their_leaves[:, -1].T.flat[: len(X)], strict=True)
+    )
     assert len(pairs) == len({ours for ours, _ in pairs}) == len({theirs for _, theirs in pairs})
     for name in ("n_estimators_", "n_trees_per_iteration_", "max_features_", "n_features_in_"):
         assert getattr(ours, name) == getattr(theirs, name)
@@ -166,6 +169,8 @@ def test_init_matches_scikit_learn_and_is_part_of_the_model(case, init, tmp_path
     ours, theirs = fit_both(case, X, y, weights, init=clone(init, safe=False), min_samples_leaf=15)
     ours.model_.save(tmp_path / "model")
     scores = boostcore.load(tmp_path / "model").predict(X, raw=True)
+    if case == "multiclass":  # scikit-learn centres each row's start, which no probability notices
+        scores -= (scores - raw(theirs, X)).mean(axis=1, keepdims=True)
     np.testing.assert_allclose(scores, raw(theirs, X), atol=1e-5)
     np.testing.assert_allclose(ours.feature_importances_, theirs.feature_importances_, atol=1e-5)
     assert len(list(ours.staged_predict(X))) == ours.apply(X).shape[1] == len(ours.estimators_) == 8
@@ -368,8 +373,9 @@ def test_each_parameter_changes_the_model_or_says_why_not():
         "random_state": 1,
     }
     assert base.get_params().keys() - changes == {"criterion", "n_jobs", "verbose", "warm_start"}
-    models = {state(clone(base).set_params(**{it: changes[it]}).fit(X, y)) for it in changes}
-    assert len(models | {state(base.fit(X, y))}) == len(changes) + 1
+    for name, value in changes.items():
+        changed = clone(base).set_params(**{name: value}).fit(X, y)
+        assert (changed.predict(X) != base.fit(X, y).predict(X)).any(), name
     for name in ("alpha", "tol", "validation_fraction"):
         with pytest.warns(UserWarning, match=f"{name}=0.5 has no effect"):
             make("squared_error", **{name: 0.5}).fit(X, y)
