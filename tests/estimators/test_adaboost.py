@@ -191,9 +191,9 @@ def test_a_given_estimator_sees_the_frame_and_leaves_no_model():
     X, y, _ = classes_problem()
     table, labels = pd.DataFrame(X, columns=list("abcdef")), np.array(["no", "yes"])[y]
     fitted = AdaBoostClassifier(n_estimators=3).fit(X, y)
-    fitted.set_params(estimator=LogisticRegression(), estimator__C=50).fit(table, labels)
+    fitted.set_params(estimator=LogisticRegression(), estimator__max_iter=50).fit(table, labels)
     assert not hasattr(fitted, "model_") and not hasattr(fitted, "feature_importances_")
-    assert fitted.estimators_[0].C == 50
+    assert fitted.estimators_[0].max_iter == 50
     assert list(fitted.estimators_[0].feature_names_in_) == list(fitted.feature_names_in_)
     assert (pickle.loads(pickle.dumps(fitted)).predict(table) == fitted.predict(table)).all()
     with pytest.raises(ValueError, match="as given"):
