@@ -97,14 +97,14 @@ def grow_forest(
     return trees, samples
 
 
-def averaged(trees: Trees) -> Trees:
-    """Return trees whose sum is the mean of these."""
-    return replace(trees, values=_shortened(trees.values) / len(trees))
+def average(trees: Trees) -> None:
+    """Make the sum of the trees their mean, in place, since their values can fill the memory."""
+    np.divide(_shorten(trees.values), len(trees), out=trees.values)
 
 
 def unaveraged(trees: Trees, n_trees: int) -> Trees:
-    """Undo `averaged`, to the last bit, for some of a forest's trees."""
-    return replace(trees, values=_shortened(trees.values * n_trees))
+    """Undo `average`, to the last bit, for some of a forest's trees."""
+    return replace(trees, values=_shorten(trees.values * n_trees))
 
 
 def out_of_bag_scores(
@@ -128,9 +128,12 @@ def out_of_bag_scores(
     return model._base_score + sums / np.maximum(n_trees, 1), n_trees[:, 0] > 0
 
 
-def _shortened(values: Floats) -> Floats:
-    """Round off the last three bits, more than a division and a multiplication can disturb."""
-    return ((values.view(np.int64) + 4) & ~7).view(np.float64)
+def _shorten(values: Floats) -> Floats:
+    """Round off the last three bits in place: more than a division and a product can disturb."""
+    bits = values.view(np.int64)
+    bits += 4
+    bits &= ~7
+    return values
 
 
 def _count_draws(max_samples: float | None, n_used: int, chances: Floats | None) -> int:

@@ -130,10 +130,10 @@ class Forest(Ensemble):
             trees, samples = self._grow_more(options, dataset, problem)
         else:
             trees, samples = _grow(options, dataset, problem, 0)
-        n_outputs = len(problem.truth)
+        forest.average(trees)
         model = Model(
             schema=dataset._schema,
-            trees=forest.averaged(trees),
+            trees=trees,
             base_score=problem.goal.origin,
             link="identity",
             objective=f"forest:{options.criterion}",
@@ -143,7 +143,7 @@ class Forest(Ensemble):
         scored = self._score_out_of_bag(options, dataset, problem, model, samples)
         return self._commit(
             model,
-            n_outputs_=n_outputs,
+            n_outputs_=len(problem.truth),
             _samples=[tuple(sample) for sample in samples],
             _output_classes=list(problem.classes) if len(problem.classes) > 1 else None,
             **scored,
