@@ -7,9 +7,13 @@ from boostcore.engine.approximate import ApproximateBuilder
 from boostcore.engine.binned import BinnedBlocks
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.edges import find_edges
+from boostcore.engine.ranked_blocks import RankedBlocks
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.sketch import Sketch
 from boostcore.engine.sorted_blocks import SortedBlocks
+
+# Where a node draws at most one feature in this many, the others are not kept in order for it.
+FEW_FEATURES = 3
 
 Builder = TreeBuilder | ApproximateBuilder
 
@@ -31,7 +35,9 @@ def make_builder(
         sketch = dataset._blocks("sketch", lambda: Sketch(dataset._matrix, counts, threads))
         return ApproximateBuilder(dataset._matrix, sketch, counts, max_bin, settings, threads)
     if tree_method in ("exact", "approx"):
-        blocks = dataset._blocks("sorted", lambda: SortedBlocks(dataset._matrix, counts, threads))
+        few = 0 < settings.features_per_node * FEW_FEATURES <= dataset.n_features
+        kind = RankedBlocks if few else SortedBlocks
+        blocks = dataset._blocks(kind, lambda: kind(dataset._matrix, counts, threads))
         candidates = max_bin if tree_method == "approx" else 0
         return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
 

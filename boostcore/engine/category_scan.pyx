@@ -12,7 +12,6 @@ other case.
 
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT64_MAX, uint16_t
-from libc.stdlib cimport qsort
 from libc.string cimport memcpy
 
 from boostcore.engine.cells cimport (
@@ -25,6 +24,7 @@ from boostcore.engine.cells cimport (
 from boostcore.engine.exponential cimport to_bits
 from boostcore.engine.gain cimport Penalty, newton_step
 from boostcore.engine.intrinsics cimport keep_vectors_up_to, word_to_double
+from boostcore.engine.key_sort cimport sort_keys
 from boostcore.engine.scan cimport SCAN_PADDING, scan_run
 from boostcore.engine.splits cimport (
     Split,
@@ -38,7 +38,6 @@ from boostcore.engine.splits cimport (
 
 cdef enum:
     INDEX_MASK = 0xFFFF  # a rank key ends in its category's index, so no two are equal
-    FEW_KEYS = 256
 
 
 cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
@@ -49,28 +48,6 @@ cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil:
     """The scratch memory that a search needs, for a feature of any kind."""
     cdef size_t cells = 1 + rule.max_categories + SCAN_PADDING
     return cells * rule.format.words * 8 + split_bytes(rule) + 3 * key_room(rule) * 8
-
-
-cdef int compare_keys(const void* first, const void* second) noexcept nogil:
-    return 1 if (<const int64_t*> first)[0] > (<const int64_t*> second)[0] else -1
-
-
-cdef void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:
-    """Sort distinct keys. A few are placed by counting the smaller ones, which needs no branch."""
-    cdef int64_t copies[FEW_KEYS]
-    cdef int64_t key, rank
-    cdef Py_ssize_t i, other, padded = (count + SCAN_PADDING - 1) & ~(SCAN_PADDING - 1)
-    if count > FEW_KEYS:
-        qsort(keys, count, 8, compare_keys)
-        return
-    for i in range(padded):
-        copies[i] = keys[i] if i < count else INT64_MAX
-    for i in range(count):
-        key = copies[i]
-        rank = 0
-        for other in range(padded):
-            rank += copies[other] < key
-        keys[rank] = key
 
 
 cdef void sort_least(

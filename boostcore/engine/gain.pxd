@@ -73,7 +73,7 @@ cdef inline double score_numerator(
     return used * (2 * size - used) if may_cut else size * size
 
 
-cdef inline double pair_score(
+cdef inline double pair_numerator(
     double left_gradient,
     double left_hessian,
     double right_gradient,
@@ -81,13 +81,20 @@ cdef inline double pair_score(
     Penalty penalty,
     bint may_cut,
 ) noexcept nogil:
-    """The Newton scores of two children, over one denominator: division is the slow step."""
     cdef double left = left_hessian + penalty.l2
     cdef double right = right_hessian + penalty.l2
     return (
         score_numerator(left_gradient, left, penalty, may_cut) * right
         + score_numerator(right_gradient, right, penalty, may_cut) * left
-    ) / (left * right)
+    )
+
+
+cdef inline double pair_score(
+    double left_gradient, double left, double right_gradient, double right, Penalty penalty
+) noexcept nogil:
+    """The Newton scores of two children, over one denominator: division is the slow step."""
+    cdef double above = pair_numerator(left_gradient, left, right_gradient, right, penalty, False)
+    return above / ((left + penalty.l2) * (right + penalty.l2))
 
 
 cdef inline double newton_step(double gradient, double hessian, Penalty penalty) noexcept nogil:

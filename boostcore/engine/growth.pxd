@@ -94,22 +94,20 @@ cdef inline bint may_interact(
     return node == 0 or split_of(growth, bud(growth, node).parent).feature == feature
 
 
-cdef inline bint open_search(
+cdef inline bint open_drawn_search(
     Search* search,
     const Growth* growth,
     Py_ssize_t target,
     int32_t feature,
-    int32_t place_in_tree,
+    int32_t place,
     int thread,
 ) noexcept nogil:
-    """Prepare to scan a feature for a target, and tell whether that is worth doing."""
+    """Prepare to scan the feature at a place in a target's draw, and tell whether that may pay."""
     cdef const Target* wanted = <const Target*> growth.targets.data + target
-    search.place = place_in_node(&growth.sampler, wanted.level_key, wanted.key, place_in_tree)
-    if search.place == NOT_DRAWN:
-        return False
     if growth.group_words and not may_interact(growth, wanted.node, feature):
         return False
-    search.tier = search.place if search.place >= <int64_t> growth.sampler.node.kept else 0
+    search.place = place
+    search.tier = place if place >= <int64_t> growth.sampler.node.kept else 0
     search.best = candidate_of(growth, target, thread)
     search.rule = &growth.rule
     search.total = total_of(growth, wanted.node)
@@ -120,3 +118,17 @@ cdef inline bint open_search(
     search.scratch = thread_buffer(&growth.scratch, thread)
     search.feature = feature
     return search.tier <= search.best.tier
+
+
+cdef inline bint open_search(
+    Search* search,
+    const Growth* growth,
+    Py_ssize_t target,
+    int32_t feature,
+    int32_t place_in_tree,
+    int thread,
+) noexcept nogil:
+    """The same for any feature of the tree's draw."""
+    cdef const Target* wanted = <const Target*> growth.targets.data + target
+    cdef int32_t place = place_in_node(&growth.sampler, wanted.level_key, wanted.key, place_in_tree)
+    return place != NOT_DRAWN and open_drawn_search(search, growth, target, feature, place, thread)

@@ -50,6 +50,41 @@ cdef inline uint32_t shuffled(const Shuffle* shuffle, uint64_t key, uint32_t ite
     return item - shuffle.size if item >= shuffle.size else item
 
 
+# The permutation of `shuffled`, backwards.
+cdef struct Unshuffle:
+    Shuffle shuffle
+    uint64_t key
+    uint32_t inverses[3]  # of each step's factor
+
+
+cdef inline Unshuffle make_unshuffle(const Shuffle* shuffle, uint64_t key) noexcept nogil:
+    cdef Unshuffle inverse
+    cdef uint32_t factor
+    cdef int step, _
+    inverse.shuffle = shuffle[0]
+    inverse.key = key
+    for step in range(3):
+        # Newton's iteration doubles the correct bits, and an odd number is its own inverse to 3.
+        factor = inverse.inverses[step] = <uint32_t> (key >> (10 * step) | 1)
+        for _ in range(4):
+            inverse.inverses[step] *= 2 - factor * inverse.inverses[step]
+    return inverse
+
+
+cdef inline uint32_t item_at(const Unshuffle* inverse, uint32_t place) noexcept nogil:
+    cdef const Shuffle* shuffle = &inverse.shuffle
+    cdef uint32_t rotation = <uint32_t> (((inverse.key >> 32) * shuffle.size) >> 32)
+    cdef uint32_t item = place - rotation if place >= rotation else place + shuffle.size - rotation
+    cdef int step
+    while True:
+        for step in range(2, -1, -1):
+            item ^= item >> shuffle.shift
+            item -= <uint32_t> (inverse.key >> (10 * step + 5))
+            item = item * inverse.inverses[step] & shuffle.mask
+        if item < shuffle.size:
+            return item
+
+
 # Nested draws: a level draws from its tree's features, and a node from its level's.
 cdef struct FeatureSampler:
     Shuffle tree

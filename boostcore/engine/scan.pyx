@@ -34,6 +34,7 @@ from boostcore.engine.gain cimport (
     Rule,
     log_likelihood,
     newton_step,
+    pair_numerator,
     pair_score,
     score_of_step,
 )
@@ -81,7 +82,7 @@ cdef inline int64_t score_narrow(
         left_gradient = halves[2 * i + 1] + extra_gradient
         right = hessian - left
         bits = score_bits(
-            pair_score(left_gradient, left, gradient - left_gradient, right, penalty, False),
+            pair_score(left_gradient, left, gradient - left_gradient, right, penalty),
             (left >= least) & (right >= least) & (i < count),
         )
         scores[i] = bits
@@ -117,7 +118,6 @@ cdef inline int64_t score_wide(
             word_to_double(gradient - left_gradient),
             right,
             penalty,
-            False,
         )
         bits = score_bits(score, (left >= least) & (right >= least) & (i < count))
         scores[i] = bits
@@ -156,14 +156,14 @@ cdef inline void read_sides(
 cdef void add_scores(
     const Rule* rule, const Sides* gradients, const Sides* hessians, Py_ssize_t count, double* sums
 ) noexcept nogil:
-    """Add one output's share of `node_score`, for both children."""
+    """Add one output's share of both children's `node_score`; for Newton's, of its numerator."""
     cdef Penalty penalty = rule.penalty
     cdef const double* left = &gradients.left[0]
     cdef const double* right = &gradients.right[0]
     cdef Py_ssize_t i
     if rule.criterion == NEWTON:
         for i in range(count):
-            sums[i] += pair_score(
+            sums[i] += pair_numerator(
                 left[i], hessians.left[i], right[i], hessians.right[i], penalty, True
             )
     elif rule.criterion == ERROR:
@@ -218,7 +218,7 @@ cdef int64_t score_any(
 ) noexcept nogil:
     """Scores for any cell format, criterion and constraint, one output at a time."""
     cdef const Rule* rule = search.rule
-    cdef double least = rule.min_hessian, least_rows = rule.min_rows
+    cdef double least = rule.min_hessian, least_rows = rule.min_rows, l2 = rule.penalty.l2
     cdef int64_t bits, largest = REFUSED
     cdef double sums[SCAN_CELLS]
     cdef Sides hessians, gradients
@@ -236,6 +236,9 @@ cdef int64_t score_any(
             add_scores(rule, &gradients, &hessians, count, sums)
         if rule.bounded:
             apply_bounds(search, &gradients, &hessians, count, sums)
+    if rule.criterion == NEWTON and not (rule.bounded and rule.like_xgboost):
+        for i in range(count):
+            sums[i] /= (hessians.left[i] + l2) * (hessians.right[i] + l2)
     if rule.format.counted:
         read_sides(size, search, cumulative, count, extra, rule.format.words - 1, &gradients)
         for i in range(count):

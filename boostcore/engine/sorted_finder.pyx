@@ -6,7 +6,6 @@ split, in a working copy of the block, and scans the halves while they are in th
 leaves are dropped, as are those that can split nothing further, and columns that have no runs left.
 """
 
-from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
@@ -18,24 +17,14 @@ from boostcore.engine.buffers cimport (
     reserve_per_thread,
     thread_buffer,
 )
-from boostcore.engine.growth cimport NONE, Bud, Growth, bud, open_search, split_of
-from boostcore.engine.matrix cimport absent_value, dense_column, is_sparse, value_at
+from boostcore.engine.growth cimport NONE, Bud, Growth, bud, open_search
 from boostcore.engine.sampling cimport NOT_DRAWN, place_in_tree
-from boostcore.engine.sorted_layout cimport NO_ROW, ZERO_ROW, Run, SortedColumn, run_length
+from boostcore.engine.sorted_layout cimport Run, SortedColumn, run_length
 from boostcore.engine.sorted_partition cimport Marks, partition_run
-from boostcore.engine.sorted_routing cimport (
-    FINISHED,
-    WAITING,
-    ValueRoute,
-    ValueRouter,
-    goes_left,
-    release_value_router,
-    route_by_value,
-)
 from boostcore.engine.sorted_scan cimport RunScanner, run_scratch_bytes, search_run
-from boostcore.engine.splits cimport Search, Split, sort_categories, split_categories
-from boostcore.engine.threads cimport Team, run_tasks, stopped
-from boostcore.engine.thresholds cimport midway, midway_in_float32
+from boostcore.engine.splits cimport Search
+from boostcore.engine.threads cimport Team, run_tasks
+from boostcore.engine.value_finder cimport ValueFinder
 
 cdef enum:
     TASK_WORK = 1 << 12  # in entries
@@ -52,11 +41,7 @@ cdef struct LiveColumn:
     Py_ssize_t work
 
 
-cdef class SortedFinder(Finder):
-    cdef object owner
-    cdef const SortedLayout* layout
-    cdef ValueRouter router
-    cdef Marks marks
+cdef class SortedFinder(ValueFinder):
     cdef Buffer entries
     cdef Buffer columns  # LiveColumn
     cdef Py_ssize_t n_columns
@@ -67,7 +52,6 @@ cdef class SortedFinder(Finder):
     cdef ThreadBuffers scratch
 
     def __dealloc__(self):
-        release_value_router(&self.router)
         release(&self.entries)
         release(&self.columns)
         release(&self.runs)
@@ -82,10 +66,8 @@ cdef class SortedFinder(Finder):
         cdef Py_ssize_t feature, length, n_features = self.layout.matrix.n_features
         cdef const uint32_t* entries = self.layout.entries
         cdef int32_t place
-        self.router.growth = growth
-        self.router.at_root = True
         if not (
-            reserve(&self.router.slot_routes, 4, growth.team)
+            self.start_routing()
             and reserve(&self.columns, n_features * sizeof(LiveColumn), growth.team)
             and reserve(&self.task_starts, (n_features + 1) * 4, growth.team)
         ):
@@ -100,69 +82,11 @@ cdef class SortedFinder(Finder):
                     feature, place, entries + column.start, &column.whole, NULL, 1, length
                 )
                 self.n_columns += 1
-        self.marks = Marks(growth.statistics.values.active, False, 1)
+        self.marks = Marks(growth.statistics.values.active, False, 1, 255)
+        return growth.n_targets == 0 or self.search_columns()
+
+    cdef bint search_children(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
         return self.search_columns()
-
-    cdef bint advance(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
-        cdef Growth* growth = self.growth
-        cdef Py_ssize_t i, node, first_new = growth.slots.count
-        if not (
-            self.reserve_slots(first_new + count)
-            and reserve(&self.router.slot_routes, (first_new + count) * 4, growth.team)
-            and reserve(&self.router.routes, count * sizeof(ValueRoute), growth.team)
-        ):
-            return False
-        self.router.n_routes = count
-        for i in range(count):
-            self.plan_route(parents[i], i)
-        if not route_by_value(&self.router):
-            return False
-        for node in range(growth.n_nodes - 2 * count, growth.n_nodes):
-            self.set_state(node, FINISHED if bud(growth, node).target == NONE else WAITING)
-        cdef const Buffer* slots = &growth.slots.words if growth.slots.wide else &growth.slots.bytes
-        self.marks = Marks(slots.data, growth.slots.wide, first_new)
-        return self.search_columns()
-
-    cdef void forget(self, Py_ssize_t node) noexcept nogil:
-        if bud(self.growth, node).left == NONE and not stopped(self.growth.team):
-            self.set_state(node, FINISHED)
-
-    cdef double threshold(self, const Split* split) noexcept nogil:
-        cdef double high, low = self.value_of(split.bin, split.feature)
-        cdef bint like_xgboost = self.growth.rule.like_xgboost
-        if split.next_bin != NO_ROW:
-            high = self.value_of(split.next_bin, split.feature)
-            return midway_in_float32(low, high) if like_xgboost else midway(low, high)
-        # Only missing values go right. XGBoost adds those that are far above the node's.
-        return low + fabs(low) + 1e-6 if like_xgboost and low > -INFINITY else INFINITY
-
-    cdef double value_of(self, int32_t row, int32_t feature) noexcept nogil:
-        return 0.0 if row == ZERO_ROW else value_at(self.layout.matrix, row, feature)
-
-    cdef void set_state(self, Py_ssize_t node, int32_t state) noexcept nogil:
-        (<int32_t*> self.router.slot_routes.data)[bud(self.growth, node).slot] = state
-
-    cdef void plan_route(self, Py_ssize_t node, Py_ssize_t number) noexcept nogil:
-        cdef const Bud* parent = bud(self.growth, node)
-        cdef Split* split = split_of(self.growth, node)
-        cdef ValueRoute* route = <ValueRoute*> self.router.routes.data + number
-        cdef bint left_stays = True
-        sort_categories(split, &self.growth.rule)
-        route.threshold = 0.0 if split.category_count else self.threshold(split)
-        route.categories = split_categories(split, &self.growth.rule)
-        route.category_count = split.category_count
-        route.feature = split.feature
-        route.missing_goes_left = split.missing_goes_left != 0
-        if is_sparse(self.layout.matrix):
-            left_stays = goes_left(route, absent_value(self.layout.matrix))
-        else:
-            route.column = dense_column(self.layout.matrix, split.feature)
-        self.give_slot(parent.left + 1 - left_stays, parent.slot)
-        self.give_new_slot(parent.left + left_stays)
-        route.targets[0] = bud(self.growth, parent.left + 1).slot
-        route.targets[1] = bud(self.growth, parent.left).slot
-        self.set_state(parent.left + left_stays, WAITING)
-        self.set_state(node, number)
 
     cdef bint search_columns(self) noexcept nogil:
         cdef Growth* growth = self.growth
@@ -172,8 +96,6 @@ cdef class SortedFinder(Finder):
         cdef Py_ssize_t i, kept = 0, n_runs = 0, n_tasks = 0, work = 0
         cdef size_t scratch_bytes = run_scratch_bytes(self.layout, growth.rule.format.words)
         cdef bint divides = self.marks.by_row != NULL
-        if growth.n_targets == 0:
-            return True
         for i in range(self.n_columns):
             columns[kept] = columns[i]
             n_runs += columns[i].n_runs
@@ -266,6 +188,7 @@ cdef class SortedFinder(Finder):
                 <const int64_t*> self.growth.statistics.cells.data,
                 <int64_t*> thread_buffer(&self.scratch, thread),
                 self.growth.node_candidates,
+                self.layout.columns[column.feature].omitted,
             )
             if not search_run(&scanner, &search, run, column.entries + run.start):
                 return
@@ -292,8 +215,5 @@ cdef void search_some(void* context, Py_ssize_t task, int thread) noexcept nogil
 cdef Finder make_sorted_finder(owner, const SortedLayout* layout):
     """A finder that reads `layout`, and keeps its `owner` alive."""
     cdef SortedFinder finder = SortedFinder.__new__(SortedFinder)
-    finder.owner = owner
-    finder.layout = layout
-    finder.router.matrix = layout.matrix
-    finder.last_tie_wins = True
+    finder.attach(owner, layout)
     return finder

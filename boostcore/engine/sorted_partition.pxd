@@ -3,11 +3,12 @@ from libc.stdint cimport uint32_t
 from boostcore.engine.sorted_layout cimport Run
 
 
-# Which rows leave a run: those whose mark is at least `least`.
+# Which rows leave a run: those whose mark is one of `count` from `least` on.
 cdef struct Marks:
     const void* by_row
     bint wide  # uint32, not bytes
     uint32_t least
+    uint32_t count
 
 
 cdef void partition_run(

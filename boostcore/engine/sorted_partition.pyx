@@ -18,7 +18,7 @@ prepare_kernels()
 
 
 cdef inline void divide(
-    const Slot* marks, uint32_t least, const uint32_t* entries, Py_ssize_t count, uint32_t** ends
+    const Slot* by_row, Marks marks, const uint32_t* entries, Py_ssize_t count, uint32_t** ends
 ) noexcept nogil:
     cdef uint8_t leaves[TILE_ENTRIES]
     cdef uint32_t changed[2]
@@ -31,7 +31,7 @@ cdef inline void divide(
         size = min(count, <Py_ssize_t> TILE_ENTRIES)
         # A loop of its own lets the scattered reads overlap.
         for i in range(size):
-            leaves[i] = marks[entries[i] >> 1] >= least
+            leaves[i] = <uint32_t> (by_row[entries[i] >> 1] - marks.least) < marks.count
         done = divide_vectors(entries, leaves, size, ends, changed)
         stayer, leaver = ends[0], ends[1]
         stayer_changed, leaver_changed = changed[0], changed[1]
@@ -68,9 +68,9 @@ cdef void partition_run(
         count = run.counts[piece]
         stayers = ends[0]
         if count and marks.wide:
-            divide(<const uint32_t*> marks.by_row, marks.least, entries, count, ends)
+            divide(<const uint32_t*> marks.by_row, marks[0], entries, count, ends)
         elif count:
-            divide(<const uint8_t*> marks.by_row, marks.least, entries, count, ends)
+            divide(<const uint8_t*> marks.by_row, marks[0], entries, count, ends)
         halves[0].counts[piece] = ends[0] - stayers
         halves[1].counts[piece] = count - (ends[0] - stayers)
         entries += count

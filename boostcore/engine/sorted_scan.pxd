@@ -1,6 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from boostcore.engine.sorted_layout cimport Run, SortedLayout
+from boostcore.engine.sorted_layout cimport Omitted, Run, SortedLayout
 from boostcore.engine.splits cimport Search
 
 
@@ -10,6 +10,7 @@ cdef struct RunScanner:
     const int64_t* row_cells
     int64_t* scratch
     int32_t node_candidates  # 0: every threshold
+    Omitted omitted  # from the run
 
 
 cdef size_t run_scratch_bytes(const SortedLayout* layout, Py_ssize_t words) noexcept nogil

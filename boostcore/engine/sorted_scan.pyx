@@ -219,16 +219,16 @@ cdef inline bint search_entries(
     if column.n_levels:
         return present > 0 and search_categories(size, scanner, &waiting)
     sum_entries(size, missing, scanner.row_cells, entries + present, run.counts[MISSING], words)
-    if column.omitted != NOTHING:
+    if scanner.omitted != NOTHING:
         sum_entries(size, omitted, scanner.row_cells, entries, present, words)
         add_cells(omitted, omitted, missing, words)
         # The omitted rows stay together, so the listed ones must be enough for the other child.
         if <double> omitted[0] < search.rule.min_hessian:
             return False
         subtract_cells(omitted, search.total, omitted, words)
-    if column.omitted == ZEROS and omitted[0] > 0:
+    if scanner.omitted == ZEROS and omitted[0] > 0:
         waiting.zeros = omitted
-    missing = omitted if column.omitted == MISSING_VALUES else missing
+    missing = omitted if scanner.omitted == MISSING_VALUES else missing
     if missing[0] > 0:
         waiting.missing = missing
     if scanner.node_candidates:

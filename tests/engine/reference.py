@@ -2,6 +2,7 @@
 
 import heapq
 import itertools
+from functools import partial
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from boostcore.engine.binned import BinnedBlocks
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.edges import find_edges
 from boostcore.engine.matrix import Matrix
+from boostcore.engine.ranked_blocks import RankedBlocks
 from boostcore.engine.sorted_blocks import SortedBlocks
 
 
@@ -107,10 +109,13 @@ def binned(X, counts=None, threads=1, max_bin=256, convention="xgboost", missing
     return BinnedBlocks(matrix, *edges, counts, threads)
 
 
-def presorted(X, counts=None, threads=1, missing=np.nan):
+def presorted(X, counts=None, threads=1, missing=np.nan, kind=SortedBlocks):
     matrix = Matrix(X, missing)
     counts = np.zeros(matrix.n_features, np.int32) if counts is None else np.int32(counts)
-    return SortedBlocks(matrix, counts, threads)
+    return kind(matrix, counts, threads)
+
+
+ranked = partial(presorted, kind=RankedBlocks)
 
 
 def grow(blocks, gradients, hessians, settings, threads=1, **options):

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.settings import TreeSettings
-from tests.engine.reference import binned, brute_force, gains_of, grow, presorted, walk
+from tests.engine.reference import binned, brute_force, gains_of, grow, presorted, ranked, walk
 
-BLOCKS = [binned, presorted]
+BLOCKS = [binned, presorted, ranked]
 
 
 def small_table(seed, n_rows, n_features=4, missing_share=0.0, zero_share=0.0):

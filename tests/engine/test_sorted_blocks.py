@@ -7,7 +7,7 @@ import pytest
 import scipy.sparse
 
 from boostcore.engine.settings import TreeSettings
-from tests.engine.reference import binned, bytes_of, gains_of, grow, presorted, walk
+from tests.engine.reference import binned, bytes_of, gains_of, grow, presorted, ranked, walk
 from tests.engine.test_large_trees import VARIANTS, grown, mixed_table
 
 
@@ -43,6 +43,23 @@ def test_sparse_and_dense_input_give_one_tree(missing):
     )
     assert bytes_of(sparse) == bytes_of(dense)
     np.testing.assert_array_equal(sparse_scores, scores)
+
+
+@pytest.mark.parametrize("sparse", [False, True])
+@pytest.mark.parametrize("width", [1, 4])
+@pytest.mark.parametrize("convention", ["xgboost", "scikit-learn"])
+def test_ranked_blocks_give_the_trees_of_sorted_ones(convention, width, sparse):
+    X, counts, gradients, hessians, active = mixed_table()
+    gradients = np.array([np.roll(gradients, shift) for shift in range(width)])
+    chosen = replace(
+        VARIANTS["sampled"], convention=convention, max_depth=25, features_per_node=2, leaf_width=width
+    )
+    source, counts = (scipy.sparse.csr_array(X), None) if sparse else (X, counts)
+    results = {
+        bytes_of(grow(kind(source, counts), gradients, hessians, chosen, n, key=5, active=active)[0])
+        for kind, n in [(presorted, 1), (ranked, 1), (ranked, 3)]
+    }
+    assert len(results) == 1
 
 
 def test_thresholds_lie_midway_between_the_neighbours_in_the_node():

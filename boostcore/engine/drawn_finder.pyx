@@ -1,0 +1,174 @@
+"""The exact finder for nodes that draw few features, as in a forest.
+
+Keeping every column divided by node would cost far more than the scans. So only a list of rows is
+divided, and each node visits the features of its own draw (see drawn_scan.pyx).
+"""
+
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memcpy
+
+from boostcore.engine.buffers cimport (
+    Buffer,
+    ThreadBuffers,
+    release,
+    reserve,
+    reserve_per_thread,
+    thread_buffer,
+)
+from boostcore.engine.drawn_scan cimport NodeRows, search_drawn, tally_bytes, work_bytes
+from boostcore.engine.growth cimport NONE, Bud, Growth, Target, bud, candidate_of, open_drawn_search
+from boostcore.engine.sampling cimport FeatureSampler, Unshuffle, item_at, make_unshuffle
+from boostcore.engine.sorted_layout cimport ABOVE, BELOW, MISSING, NOTHING, Run
+from boostcore.engine.sorted_partition cimport Marks, partition_run
+from boostcore.engine.sorted_scan cimport run_scratch_bytes
+from boostcore.engine.splits cimport Search
+from boostcore.engine.threads cimport Team, keep_going, run_tasks
+from boostcore.engine.value_finder cimport ValueFinder
+
+cdef enum:
+    TASKS_PER_THREAD = 4
+    LONG_SCAN = 1 << 16  # rows
+
+
+cdef class DrawnFinder(ValueFinder):
+    cdef const RankColumn* ranks
+    cdef Buffer rows  # the active ones, as entries, node by node
+    cdef Buffer runs  # each node's part of them
+    cdef Buffer members  # uint32 per row: its slot if it is active
+    cdef const int32_t* parents
+    cdef Py_ssize_t shares  # tasks per target
+    cdef Unshuffle tree_draw
+    cdef ThreadBuffers work
+    cdef ThreadBuffers tally
+    cdef ThreadBuffers scratch
+
+    def __dealloc__(self):
+        release(&self.rows)
+        release(&self.runs)
+        release(&self.members)
+        release(&self.work.buffer)
+        release(&self.tally.buffer)
+        release(&self.scratch.buffer)
+
+    cdef bint search_root(self) noexcept nogil:
+        cdef Growth* growth = self.growth
+        cdef Team* team = growth.team
+        cdef const uint8_t* active = growth.statistics.values.active
+        cdef Py_ssize_t row, count = 0, n_rows = growth.statistics.n_rows
+        cdef size_t scratch_bytes = run_scratch_bytes(self.layout, growth.rule.format.words)
+        cdef bint counts
+        if not (
+            self.start_routing()
+            and reserve(&self.rows, n_rows * 4, team)
+            and reserve(&self.members, n_rows * 4, team)
+            and reserve(&self.runs, sizeof(Run), team)
+            and reserve_per_thread(&self.work, work_bytes(n_rows), team)
+            and reserve_per_thread(&self.tally, tally_bytes(), team)
+            and reserve_per_thread(&self.scratch, scratch_bytes, team)
+        ):
+            return False
+        cdef uint32_t* rows = <uint32_t*> self.rows.data
+        cdef int32_t* members = <int32_t*> self.members.data
+        cdef Run* root = <Run*> self.runs.data
+        for row in range(n_rows):
+            counts = active == NULL or active[row]
+            rows[count] = row << 1
+            members[row] = 0 if counts else NONE
+            count += counts
+        root.start = root.counts[BELOW] = root.counts[MISSING] = 0
+        root.counts[ABOVE] = count
+        self.tree_draw = make_unshuffle(&growth.sampler.tree, growth.sampler.key)
+        return growth.n_targets == 0 or self.search_targets()
+
+    cdef bint search_children(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
+        self.parents = parents
+        return (
+            reserve(&self.runs, self.growth.n_nodes * sizeof(Run), self.growth.team)
+            and run_tasks(self.growth.team, divide_rows, <void*> self, count)
+            and self.search_targets()
+        )
+
+    cdef bint search_targets(self) noexcept nogil:
+        cdef Growth* growth = self.growth
+        self.shares = 1 + TASKS_PER_THREAD * (growth.team.threads - 1) // growth.n_targets
+        self.shares = min(self.shares, <Py_ssize_t> growth.sampler.node.kept)
+        return run_tasks(growth.team, search_share, <void*> self, growth.n_targets * self.shares)
+
+    cdef void divide_rows(self, Py_ssize_t number, int thread) noexcept nogil:
+        cdef const Bud* parent = bud(self.growth, self.parents[number])
+        cdef bint left_stays = bud(self.growth, parent.left).slot == parent.slot
+        cdef Run* runs = <Run*> self.runs.data
+        cdef const Run* run = runs + self.parents[number]
+        cdef uint32_t* rows = <uint32_t*> self.rows.data + run.start
+        cdef uint32_t* leavers = <uint32_t*> thread_buffer(&self.work, thread)
+        cdef int32_t* members = <int32_t*> self.members.data
+        cdef int32_t slot = bud(self.growth, parent.left + left_stays).slot
+        cdef Run halves[2]
+        cdef Py_ssize_t i
+        partition_run(run, rows, &self.marks, rows, leavers, halves)
+        memcpy(rows + halves[0].counts[ABOVE], leavers, halves[1].counts[ABOVE] * 4)
+        for i in range(halves[1].counts[ABOVE]):
+            members[leavers[i] >> 1] = slot
+        halves[0].start = run.start
+        halves[1].start = run.start + halves[0].counts[ABOVE]
+        runs[parent.left + 1 - left_stays] = halves[0]
+        runs[parent.left + left_stays] = halves[1]
+
+    cdef NodeRows node_rows(self, Py_ssize_t number, int thread) noexcept nogil:
+        cdef const Run* run = <const Run*> self.runs.data + number
+        cdef NodeRows node
+        node.scanner.layout = self.layout
+        node.scanner.row_cells = <const int64_t*> self.growth.statistics.cells.data
+        node.scanner.scratch = <int64_t*> thread_buffer(&self.scratch, thread)
+        node.scanner.node_candidates = self.growth.node_candidates
+        node.scanner.omitted = NOTHING
+        node.ranks = self.ranks
+        node.rows = <const uint32_t*> self.rows.data + run.start
+        node.count = run.counts[ABOVE]
+        node.members = Marks(self.members.data, True, bud(self.growth, number).slot, 1)
+        node.work = thread_buffer(&self.work, thread)
+        node.tally = thread_buffer(&self.tally, thread)
+        return node
+
+    cdef void search_share(self, Py_ssize_t task, int thread) noexcept nogil:
+        """Search a share of the places in a target's draw."""
+        cdef const Growth* growth = self.growth
+        cdef const FeatureSampler* sampler = &growth.sampler
+        cdef Py_ssize_t target = task // self.shares
+        cdef const Target* wanted = <const Target*> growth.targets.data + target
+        cdef NodeRows node = self.node_rows(wanted.node, thread)
+        cdef Unshuffle node_draw = make_unshuffle(&sampler.node, wanted.key)
+        cdef Unshuffle level_draw = make_unshuffle(&sampler.level, wanted.level_key)
+        cdef uint32_t feature, place = task % self.shares
+        cdef Search search
+        while place < sampler.node.kept or (
+            place < sampler.node.size
+            and sampler.keeps_drawing
+            and <int32_t> place < candidate_of(growth, target, thread).tier
+        ):
+            feature = item_at(&node_draw, place) if sampler.shuffles_nodes else place
+            if sampler.level.kept < sampler.level.size:
+                feature = item_at(&level_draw, feature)
+            if sampler.tree.kept < sampler.tree.size:
+                feature = item_at(&self.tree_draw, feature)
+            if open_drawn_search(&search, growth, target, feature, place, thread):
+                search_drawn(&node, &search)
+            if node.count > LONG_SCAN and not keep_going(growth.team, thread):
+                return
+            place += self.shares
+
+
+cdef void divide_rows(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<DrawnFinder> finder).divide_rows(task, thread)
+
+
+cdef void search_share(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<DrawnFinder> finder).search_share(task, thread)
+
+
+cdef Finder make_drawn_finder(owner, const SortedLayout* layout, const RankColumn* ranks):
+    """A finder that reads `layout` and `ranks`, and keeps their `owner` alive."""
+    cdef DrawnFinder finder = DrawnFinder.__new__(DrawnFinder)
+    finder.attach(owner, layout)
+    finder.ranks = ranks
+    return finder

@@ -1,0 +1,30 @@
+# Sorting a few integers, inlined so that it takes its caller's SIMD level.
+
+from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdlib cimport qsort
+
+cdef enum:
+    FEW_KEYS = 256
+    KEY_LANES = 8
+
+
+cdef inline int compare_keys(const void* first, const void* second) noexcept nogil:
+    return 1 if (<const int64_t*> first)[0] > (<const int64_t*> second)[0] else -1
+
+
+cdef inline void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:
+    """Sort distinct keys. A few are placed by counting the smaller ones, which needs no branch."""
+    cdef int64_t copies[FEW_KEYS]
+    cdef int64_t key, rank
+    cdef Py_ssize_t i, other, padded = (count + KEY_LANES - 1) & ~(KEY_LANES - 1)
+    if count > FEW_KEYS:
+        qsort(keys, count, 8, compare_keys)
+        return
+    for i in range(padded):
+        copies[i] = keys[i] if i < count else INT64_MAX
+    for i in range(count):
+        key = copies[i]
+        rank = 0
+        for other in range(padded):
+            rank += copies[other] < key
+        keys[rank] = key

@@ -1,0 +1,3 @@
+from boostcore.engine.sorted_blocks import SortedBlocks
+
+class RankedBlocks(SortedBlocks): ...

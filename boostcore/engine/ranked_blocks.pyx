@@ -1,0 +1,106 @@
+"""Sorted blocks that also know each cell's rank, for trees whose nodes draw few features."""
+
+cimport numpy as cnp
+from libc.stdint cimport uint8_t, uint16_t, uint32_t
+
+from boostcore.engine.drawn_finder cimport make_drawn_finder
+from boostcore.engine.drawn_scan cimport Rank, RankColumn
+from boostcore.engine.finder cimport Finder
+from boostcore.engine.matrix cimport is_sparse
+from boostcore.engine.sorted_blocks cimport SortedBlocks
+from boostcore.engine.sorted_layout cimport (
+    ABOVE,
+    BELOW,
+    MISSING,
+    ZEROS,
+    SortedColumn,
+    SortedLayout,
+)
+from boostcore.engine.threads cimport Team, make_team, raise_failure, run_tasks
+
+import numpy as np
+
+cnp.import_array()
+
+
+cdef struct Job:
+    const SortedLayout* layout
+    RankColumn* ranks
+
+
+cdef class RankedBlocks(SortedBlocks):
+    """`SortedBlocks` whose finder leaves alone the features that a node does not draw.
+
+    The trees are the same. A sparse matrix gets no ranks, since they would be dense.
+    """
+
+    cdef Job job
+    cdef list rank_memory
+
+    def __cinit__(self, matrix, category_counts, int threads):
+        cdef Team team = make_team(threads)
+        cdef Py_ssize_t feature
+        cdef RankColumn* column
+        cdef cnp.ndarray memory
+        if is_sparse(self.layout.matrix):
+            return
+        memory = np.zeros(self.n_features * sizeof(RankColumn), np.uint8)
+        self.rank_memory = [memory]
+        self.job = Job(&self.layout, <RankColumn*> cnp.PyArray_DATA(memory))
+        with nogil:
+            run_tasks(&team, count_values, &self.job, self.n_features)
+        raise_failure(&team)
+        for feature in range(self.n_features):
+            column = self.job.ranks + feature
+            memory = np.empty(self.n_rows, np.min_scalar_type(column.missing))
+            self.rank_memory.append(memory)
+            column.by_row = cnp.PyArray_DATA(memory)
+            column.size = memory.itemsize
+        with nogil:
+            run_tasks(&team, rank_column, &self.job, self.n_features)
+        raise_failure(&team)
+
+    cdef Finder make_finder(self, size_t histogram_bytes):
+        return make_drawn_finder(self, &self.layout, self.job.ranks)
+
+
+cdef void count_values(void* context, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef const SortedColumn* column = job.layout.columns + feature
+    cdef const uint32_t* entries = job.layout.entries + column.start
+    cdef uint32_t count = column.omitted == ZEROS
+    cdef Py_ssize_t i
+    for i in range(column.whole.counts[BELOW] + column.whole.counts[ABOVE]):
+        count += entries[i] & 1
+    job.ranks[feature].missing = count
+
+
+cdef inline void write_ranks(
+    Rank* ranks, const SortedLayout* layout, Py_ssize_t feature, uint32_t missing
+) noexcept nogil:
+    cdef const SortedColumn* column = layout.columns + feature
+    cdef const uint32_t* entries = layout.entries + column.start
+    cdef Py_ssize_t i, below = column.whole.counts[BELOW]
+    cdef Py_ssize_t present = below + column.whole.counts[ABOVE]
+    cdef uint32_t count = 0
+    for i in range(below):
+        count += entries[i] & 1
+    for i in range(layout.matrix.n_rows):
+        ranks[i] = count if column.omitted == ZEROS else missing
+    count = 0
+    for i in range(present):
+        count += (entries[i] & 1) + (i == below and column.omitted == ZEROS)
+        ranks[entries[i] >> 1] = count - 1
+    for i in range(present, present + column.whole.counts[MISSING]):
+        ranks[entries[i] >> 1] = missing
+
+
+cdef void rank_column(void* context, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef const RankColumn* column = job.ranks + feature
+    if column.size == 1:
+        write_ranks(<uint8_t*> column.by_row, job.layout, feature, column.missing)
+    elif column.size == 2:
+        write_ranks(<uint16_t*> column.by_row, job.layout, feature, column.missing)
+    else:
+        write_ranks(<uint32_t*> column.by_row, job.layout, feature, column.missing)
