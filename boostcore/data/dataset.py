@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any, NoReturn, TypeVar
 
+from boostcore.data.queries import read_queries
 from boostcore.data.schema import Schema
 from boostcore.data.sparse import is_sparse
 from boostcore.data.tables import open_table
+from boostcore.data.target_tables import check_bounds, check_columns
 from boostcore.data.targets import check_weights
 from boostcore.data.values import show
 from boostcore.engine.matrix import Matrix
@@ -30,11 +32,20 @@ class Dataset:
     ----------
     data : array, data frame, sparse matrix or list of dicts
         The features. Text and category columns are categorical.
-    label : array-like of shape (rows,), optional
-        Numbers or classes. They are checked against the objective when training starts.
-        Prediction needs none.
+    label : array-like of shape (rows,) or (rows, outputs), optional
+        Numbers or classes, or a column of numbers for each output. They are checked against the
+        objective when training starts. Prediction needs none.
     weight : array-like of shape (rows,), optional
-        A weight of k counts as k copies of the row.
+        A weight of k counts as k copies of the row. With queries, there is one weight per query,
+        in ascending order of ``qid``, or the same weight in all its rows.
+    base_margin : array-like of shape (rows,) or (rows, outputs), optional
+        Each row's raw score before the first tree, in place of the base score.
+    qid : array-like of shape (rows,), optional
+        For ranking, each row's query: numbers or text, in any order.
+    group : array-like of shape (queries,), optional
+        In place of ``qid``, the number of rows in each of the consecutive queries.
+    label_lower_bound, label_upper_bound : array-like of shape (rows,), optional
+        For ``survival:aft``, the interval in which each row's time lies. 0 and inf are open ends.
     missing : float, default=nan
         A number that stands for a missing value. NaN always does.
     feature_types : sequence of str, optional
@@ -49,6 +60,11 @@ class Dataset:
         label: Any = None,
         *,
         weight: Any = None,
+        base_margin: Any = None,
+        qid: Any = None,
+        group: Any = None,
+        label_lower_bound: Any = None,
+        label_upper_bound: Any = None,
         missing: float | None = math.nan,
         feature_types: Sequence[str] | None = None,
         enable_categorical: bool = True,
@@ -56,11 +72,14 @@ class Dataset:
         self._data = data
         self._label = label
         self._feature_types = feature_types
-        self._weights = self._used_rows = None
-        if weight is not None:
+        self._weights = self._used_rows = self._queries = None
+        if weight is not None or qid is not None or group is not None:
             # Opening a sparse matrix checks every index, which `infer` is about to do.
             n_rows = data.shape[0] if is_sparse(data) else open_table(data, exact=False).n_rows
-            self._weights = check_weights(weight, n_rows)
+            queries = self._queries = read_queries(qid, group, n_rows)
+            self._weights = (
+                queries.row_weights(weight) if queries else check_weights(weight, n_rows)
+            )
         if self._weights is not None and not self._weights.all():
             self._used_rows = self._weights > 0
         self._schema, self._matrix = Schema.infer(
@@ -70,6 +89,11 @@ class Dataset:
             used_rows=self._used_rows,
         )
         _check_categories(self._schema, feature_types, enable_categorical)
+        self._base_margin = self._bounds = None
+        if base_margin is not None:
+            self._base_margin = check_columns(base_margin, self.n_rows, "base_margin")
+        if label_lower_bound is not None or label_upper_bound is not None:
+            self._bounds = check_bounds(label_lower_bound, label_upper_bound, self.n_rows)
         self._kept_blocks: dict[Hashable, Any] = {}
 
     @property
@@ -97,9 +121,14 @@ class Dataset:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
+        lower, upper = (None, None) if self._bounds is None else self._bounds.T
         rebuild = partial(
             type(self),
             weight=self._weights,
+            base_margin=self._base_margin,
+            qid=None if self._queries is None else self._queries.numbers,
+            label_lower_bound=lower,
+            label_upper_bound=upper,
             missing=self._schema.missing,
             feature_types=self._feature_types,
         )

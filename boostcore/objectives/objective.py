@@ -7,8 +7,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.queries import Queries
+from boostcore.engine.trees import Trees
+
 Floats = NDArray[np.float64]
-Task = Literal["regression", "binary", "multiclass"]
+Task = Literal["regression", "binary", "multiclass", "ranking", "cox", "aft"]
 
 
 @dataclass(frozen=True)
@@ -17,17 +20,20 @@ class Targets:
 
     Attributes
     ----------
-    values : ndarray of shape (rows,)
+    values : ndarray of shape (rows,) or (rows, columns)
         Numbers, or positions in ``classes``.
     weights : ndarray of float64, or None
         None stands for 1 in every row.
     classes : ndarray or None
         The labels that the values stand for, if they are not plain numbers.
+    queries : Queries or None
+        Which rows are ranked against each other.
     """
 
     values: NDArray[Any]
     weights: Floats | None = None
     classes: NDArray[Any] | None = None
+    queries: Queries | None = None
 
 
 class Objective(ABC):
@@ -48,12 +54,14 @@ class Objective(ABC):
         The names that select the class, each with its default metric.
     options : tuple of str
         The parameters that only some losses take, and this one does.
-    task : {"regression", "binary", "multiclass"}
+    task : str
         Which metrics suit it.
     link : str
         How a `Model` turns its scores into predictions.
     n_outputs : int
         The number of scores of a row.
+    refits_leaves : bool
+        Whether the trees of a round take their values from `refit`, and not from a Newton step.
     """
 
     names: ClassVar[dict[str, str]]
@@ -61,6 +69,7 @@ class Objective(ABC):
     task: ClassVar[Task]
     link: str
     n_outputs: int = 1
+    refits_leaves: bool = False
 
     def __init__(self, name: str, targets: Targets) -> None:
         self.name = name
@@ -88,6 +97,31 @@ class Objective(ABC):
         The next call overwrites them. Hessians of shape (rows,) serve every output, and None
         stands for 1 in every row.
         """
+
+    def refit(
+        self,
+        trees: Trees,
+        leaves: NDArray[np.int32],
+        scores: Floats,
+        active: NDArray[np.bool_] | None,
+        learning_rate: float,
+        threads: int,
+    ) -> None:
+        """Set ``trees.values``, in place, to the learning rate times each node's best step.
+
+        Parameters
+        ----------
+        trees : Trees
+            One for each output, or a single tree with a value for each.
+        leaves : ndarray of int32, shape (trees, rows)
+        scores : ndarray of shape (outputs, rows)
+            Without these trees. They are left as they are.
+        active : ndarray of bool, shape (rows,), or None
+            The rows that the trees were grown on.
+        learning_rate : float
+        threads : int
+        """
+        raise NotImplementedError(f"{self.name} keeps the Newton steps")
 
     def response(self, scores: Floats) -> Floats:
         """Turn scores of shape (rows, outputs) into what metrics read, of the same shape."""
