@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from boostcore.data.values import show
 from boostcore.interop import ubjson
+from boostcore.interop.float32 import nearest
 
 Document = dict[str, Any]
 
@@ -67,8 +68,16 @@ class Section:
 
     def floats(self, key: str, length: int | None = None) -> NDArray[np.float64]:
         """Return a list of numbers, as XGBoost holds them: rounded to float32."""
-        with np.errstate(over="ignore", invalid="ignore"):
-            return self._numbers(key, length, "iuf").astype(np.float32).astype(np.float64)
+        with np.errstate(invalid="ignore"):  # a damaged file can hold a signalling NaN
+            return nearest(self._numbers(key, length, "iuf")).astype(np.float64)
+
+    def number_list(self, key: str) -> NDArray[np.float32]:
+        """Return a parameter that is one number, or several in brackets."""
+        text = self.get(key, str)
+        try:
+            return nearest([float(part) for part in text.strip("[]").split(",")])
+        except ValueError:
+            raise self.fault(key, f"is {show(text)}, not numbers") from None
 
     def _numbers(self, key: str, length: int | None, kinds: str) -> NDArray[Any]:
         items = self.get(key, list | np.ndarray)

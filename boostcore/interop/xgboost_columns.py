@@ -5,7 +5,7 @@ each code, in the frame's order. boostcore's codes follow the sorted levels.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from boostcore.data.limits import MAX_LEVELS
 from boostcore.data.schema import Schema
 from boostcore.data.values import Value, read_cell, show
-from boostcore.interop.documents import Section
+from boostcore.interop.documents import Document, Section
 
 # What one of XGBoost's codes becomes if it is no level of ours.
 UNUSED, BLANK = -1, -2
@@ -22,6 +22,7 @@ UNUSED, BLANK = -1, -2
 # differ from a missing value, so the schema leaves room above the largest that is listed.
 FEWEST_BARE_CODES = 256
 MOST_BARE_CODES = 2**22  # of all features together, since they take no space in the file
+WHOLE_TEXT_SINCE = (3, 4, 0)
 # XGBoost's numbers for the types of integer levels.
 INT64 = 15
 UNSIGNED_TYPES = {10: np.uint8, 12: np.uint16, 14: np.uint32, 16: np.uint64}
@@ -34,7 +35,90 @@ def subject(names: Sequence[Any] | None, position: int) -> str:
     return f"column {position if names is None else names[position]!r}"
 
 
-def read_names(learner: Section, n_features: int) -> list[str] | None:
+def read_schema(
+    learner: Section,
+    booster: Section,
+    n_features: int,
+    version: tuple[int, ...],
+    categories: Mapping[Any, Any],
+    largest_codes: Mapping[int, int],
+) -> tuple[Schema, Levels]:
+    """Return the columns. Their levels are the user's, or else the file's, or else the codes."""
+    names = _read_names(learner, n_features)
+    levels = _given_levels(categories, names, n_features)
+    levels |= _read_levels(booster, n_features, levels, version)
+    levels |= _bare_levels({at: code for at, code in largest_codes.items() if at not in levels})
+    types = learner.texts("feature_types")[:n_features] if "trees" in booster else []
+    unused = {at for at, name in enumerate(types) if name == "c"} - levels.keys()
+    return _make_schema(n_features, names, levels, unused), levels
+
+
+def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.int64]:
+    """Return our code, `UNUSED` or `BLANK` for each of XGBoost's codes."""
+    codes: dict[Value | None, int] = {None: BLANK}
+    codes.update((level, code) for code, level in enumerate(schema.levels(position)))
+    column = subject(schema.names, position)
+    return np.array([codes.get(read_cell(cell, column)[1], UNUSED) for cell in cells], np.int64)
+
+
+def levels_for_xgboost(schema: Schema) -> Levels:
+    """Return the level that each code will have, or refuse levels that XGBoost cannot read."""
+    levels: Levels = {}
+    for entry in schema.to_state()["features"]:
+        position, kind, values = entry["position"], entry["kind"], entry["levels"]
+        if not values:
+            continue
+        column = subject(schema.names, position)
+        is_whole = kind == "number" and all(type(value) is int for value in values)
+        if kind == "text":
+            levels[position] = values
+        elif not (is_whole and values[0] >= -(2**63) and values[-1] < 2**63):
+            raise ValueError(
+                f"XGBoost cannot express the levels of {column}: its categories are text or "
+                "64-bit integers. Convert them before training."
+            )
+        elif values[0] >= 0 and values[-1] < MAX_LEVELS:
+            # XGBoost takes an array's numbers for codes, so each level is made its own code.
+            levels[position] = range(values[-1] + 1)
+        elif schema.names is None:
+            raise ValueError(
+                f"XGBoost cannot express the levels of {column}: in an array they must be codes "
+                f"from 0 to {MAX_LEVELS - 1}. Train on such codes, or on a frame."
+            )
+        else:
+            levels[position] = values
+    return levels
+
+
+def write_levels(levels: Levels, n_features: int) -> Document:
+    """Return the ``cats`` entry, with which XGBoost matches a frame's categories by value."""
+    entries: list[Document] = []
+    orders = []
+    for position in range(n_features):
+        values = list(levels.get(position, ()))
+        if values and isinstance(values[0], int):
+            entries.append({"type": INT64, "values": np.array(values, np.int64)})
+            orders.append(list(range(len(values))))
+            continue
+        texts = [value.encode() for value in values]
+        offsets = np.cumsum([0, *map(len, texts)] if texts else [], dtype=np.int32)
+        entries.append({"offsets": offsets, "values": np.frombuffer(b"".join(texts), np.int8)})
+        # XGBoost searches in the order of signed bytes.
+        keys = [np.frombuffer(text, np.int8).tolist() for text in texts]
+        orders.append(sorted(range(len(keys)), key=keys.__getitem__))
+    return {
+        "enc": entries,
+        "feature_segments": np.cumsum([0, *map(len, orders)], dtype=np.int32),
+        "sorted_idx": np.fromiter(chain.from_iterable(orders), np.int32),
+    }
+
+
+def write_names(schema: Schema) -> list[str]:
+    """Return the names as XGBoost spells a frame's."""
+    return [str(name) for name in schema.names or ()]
+
+
+def _read_names(learner: Section, n_features: int) -> list[str] | None:
     """Return the names of the features, if they have any."""
     names = learner.texts("feature_names")
     if len(names) not in (0, n_features):
@@ -43,7 +127,9 @@ def read_names(learner: Section, n_features: int) -> list[str] | None:
     return None if all(name == str(position) for position, name in enumerate(names)) else names
 
 
-def read_levels(booster: Section, n_features: int, skipped: Levels) -> Levels:
+def _read_levels(
+    booster: Section, n_features: int, skipped: Levels, version: tuple[int, ...]
+) -> Levels:
     """Return the levels that the file stores, except for the ``skipped`` features."""
     entries = booster.section("cats", {}).get("enc", list, [])
     if len(entries) not in (0, n_features):
@@ -55,6 +141,11 @@ def read_levels(booster: Section, n_features: int, skipped: Levels) -> Levels:
         column = Section(entry, f"the levels of feature {position}")
         values = column.integers("values")
         if "offsets" in column:
+            if version < WHOLE_TEXT_SINCE and (values.astype(np.int8) < 0).any():
+                raise ValueError(
+                    f"{column.name} are not ASCII, and XGBoost before 3.4 cuts such text short; "
+                    "pass them to from_xgboost as categories="
+                )
             found: list[Any] = _read_texts(column, values.astype(np.uint8).tobytes())
         else:
             found = values.astype(UNSIGNED_TYPES.get(column.count("type", 255), np.int64)).tolist()
@@ -63,7 +154,9 @@ def read_levels(booster: Section, n_features: int, skipped: Levels) -> Levels:
     return levels
 
 
-def given_levels(categories: Mapping[Any, Any], names: list[str] | None, n_features: int) -> Levels:
+def _given_levels(
+    categories: Mapping[Any, Any], names: list[str] | None, n_features: int
+) -> Levels:
     """Return the levels that the user gives, by name or position."""
     positions = {name: position for position, name in enumerate(names or ())}
     levels: Levels = {}
@@ -75,7 +168,7 @@ def given_levels(categories: Mapping[Any, Any], names: list[str] | None, n_featu
     return levels
 
 
-def bare_levels(largest_codes: Mapping[int, int]) -> Levels:
+def _bare_levels(largest_codes: Mapping[int, int]) -> Levels:
     """Return the codes themselves as the levels of features that have no others."""
     counts = {
         position: max(code + 1, min(max(FEWEST_BARE_CODES, 2 * code), MAX_LEVELS))
@@ -86,8 +179,8 @@ def bare_levels(largest_codes: Mapping[int, int]) -> Levels:
     return {position: range(count) for position, count in counts.items()}
 
 
-def make_schema(
-    n_features: int, names: list[str] | None, levels: Levels, unused: set[int], missing: float
+def _make_schema(
+    n_features: int, names: list[str] | None, levels: Levels, unused: set[int]
 ) -> Schema:
     """Return the schema of these columns. The ``unused`` ones may hold anything."""
     features = {position: {"kind": "empty", "levels": []} for position in unused}
@@ -95,23 +188,17 @@ def make_schema(
         column = subject(names, position)
         if len(cells) > MAX_LEVELS:
             raise ValueError(f"{column} has more than {MAX_LEVELS:,} categories")
-        present = [pair for cell in cells if (pair := read_cell(cell, column))[1] is not None]
+        present: list[Any] = [
+            pair for cell in cells if (pair := read_cell(cell, column))[1] is not None
+        ]
         kinds, values = {kind for kind, _ in present}, {value for _, value in present}
         if len(kinds) > 1 or len(values) < len(present):
             raise ValueError(f"the levels of {column} are not distinct values of one type")
-        features[position] = {"kind": min(kinds, default="empty"), "levels": sorted(values)}  # type: ignore[type-var]
+        features[position] = {"kind": min(kinds, default="empty"), "levels": sorted(values)}
     entries = [{"position": position, **features[position]} for position in sorted(features)]
     return Schema.from_state(
-        {"n_features": n_features, "names": names, "missing": repr(missing), "features": entries}
+        {"n_features": n_features, "names": names, "missing": "nan", "features": entries}
     )
-
-
-def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.int64]:
-    """Return our code, `UNUSED` or `BLANK` for each of XGBoost's codes."""
-    codes: dict[Value | None, int] = {None: BLANK}
-    codes.update((level, code) for code, level in enumerate(schema.levels(position)))
-    column = subject(schema.names, position)
-    return np.array([codes.get(read_cell(cell, column)[1], UNUSED) for cell in cells], np.int64)
 
 
 def _read_texts(column: Section, data: bytes) -> list[str]:

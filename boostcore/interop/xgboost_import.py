@@ -1,5 +1,6 @@
 """Read XGBoost's models, from release 1.0 on."""
 
+import inspect
 import math
 import warnings
 from collections.abc import Mapping, Sequence
@@ -10,9 +11,9 @@ from numpy.typing import NDArray
 
 from boostcore.data.class_state import classes_from_state, classes_to_state
 from boostcore.data.limits import MAX_CLASSES, MAX_FEATURES
-from boostcore.data.schema import _check_missing
+from boostcore.data.schema import Schema, _check_missing
 from boostcore.data.values import show
-from boostcore.interop import documents, float32, xgboost_trees
+from boostcore.interop import documents, xgboost_notes, xgboost_trees
 from boostcore.interop import xgboost_columns as columns
 from boostcore.interop.documents import Section
 from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED
@@ -24,7 +25,7 @@ from boostcore.objectives.logistic import LEAST_PRIOR
 
 NEWEST_MAJOR_VERSION = 3
 RAW_LOGIT_BASE_SINCE = (1, 3, 1)
-SORTED_QUANTILES_SINCE = (3, 3, 0)
+SORTED_QUANTILES_SINCE = (3, 4, 0)
 
 
 def from_xgboost(
@@ -64,20 +65,41 @@ def from_xgboost(
     if missing is not None:
         missing = _check_missing(missing)
     with documents.opened(source) as document:
-        return read_model(document, missing, categories or {}, all_rounds)
+        return read_model(document, missing, categories, all_rounds)
 
 
 def read_model(
     document: Section,
     missing: float | None,
-    categories: Mapping[Any, Sequence[Any]],
-    all_rounds: bool,
+    categories: Mapping[Any, Sequence[Any]] | None = None,
+    all_rounds: bool = False,
 ) -> Model:
-    """Return the model in a document."""
+    """Return the model in a document. The other arguments are those of `from_xgboost`."""
     version = tuple(document.integers("version", 3).tolist())
     if version[0] > NEWEST_MAJOR_VERSION:
         raise ValueError(f"XGBoost {version[0]} wrote it; upgrade boostcore")
     learner = document.section("learner")
+    model = None if categories else xgboost_notes.read_exact_copy(learner)
+    if model is None:
+        model = _convert(learner, version, categories or {}, all_rounds)
+    if missing is None:
+        return model
+    state = model._schema.to_state() | {"missing": repr(float(missing))}
+    return changed(model, schema=Schema.from_state(state))
+
+
+def changed(model: Model, **parts: Any) -> Model:
+    """Return a model with some of the constructor's arguments replaced."""
+    names = inspect.signature(Model).parameters
+    return Model(**{name: getattr(model, f"_{name}") for name in names} | parts)
+
+
+def _convert(
+    learner: Section,
+    version: tuple[int, ...],
+    categories: Mapping[Any, Sequence[Any]],
+    all_rounds: bool,
+) -> Model:
     sizes = learner.section("learner_model_param")
     n_features = sizes.count("num_feature", MAX_FEATURES)
     n_outputs = max(
@@ -107,24 +129,22 @@ def read_model(
         trees, outputs = trees[: ends[-1]], outputs[: ends[-1]]
         trees_per_round = math.gcd(*ends.tolist()) or 1
 
-    names = columns.read_names(learner, n_features)
-    levels = columns.given_levels(categories, names, n_features)
-    levels |= columns.read_levels(parts, n_features, skipped=levels)
     listed = xgboost_trees.largest_codes(trees)
-    levels |= columns.bare_levels({at: code for at, code in listed.items() if at not in levels})
-    types = learner.texts("feature_types")[:n_features]
-    unused = {at for at, name in enumerate(types) if name == "c" and trees} - levels.keys()
-    schema = columns.make_schema(
-        n_features, names, levels, unused, math.nan if missing is None else missing
-    )
-    classes = _read_classes(learner, objective, n_outputs)
+    described = xgboost_notes.read_description(learner, n_features, objective)
+    if described is None or categories:
+        schema, levels = columns.read_schema(
+            learner, parts, n_features, version, categories, listed
+        )
+    else:
+        schema, levels = described.schema, columns.levels_for_xgboost(described.schema)
+    classes = described.classes if described else _read_classes(learner, objective, n_outputs)
     recodings = {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
     return Model(
         schema=schema,
         trees=xgboost_trees.join_trees(trees, outputs, recodings, schema.names),
         base_score=base_score,
         link=link,
-        objective=objective,
+        objective=described.objective if described else objective,
         trees_per_round=trees_per_round,
         classes=classes,
         coefficients=coefficients,
@@ -150,26 +170,22 @@ def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) 
         warnings.warn(
             "XGBoost sorts each row's quantiles and this model does not; sort its predictions "
             "along axis 1",
-            stacklevel=4,
+            stacklevel=5,
         )
     return name, OBJECTIVES[name].link
 
 
 def _read_base_score(sizes: Section, n_outputs: int, link: str) -> NDArray[np.float64]:
     """Return raw scores. The file has one response, or since XGBoost 3.1 one for each output."""
-    text = sizes.get("base_score", str)
-    try:
-        scores = float32.nearest([float(part) for part in text.strip("[]").split(",")])
-    except ValueError:
-        raise sizes.fault("base_score", f"is {show(text)}, not numbers") from None
+    scores = sizes.number_list("base_score")
     if len(scores) not in (1, n_outputs):
         raise sizes.fault("base_score", f"has {len(scores):,} values for {n_outputs} outputs")
     allowed = {"logistic": (scores >= 0) & (scores <= 1), "exp": scores > 0}
     if not allowed.get(link, np.isfinite(scores)).all():
-        raise sizes.fault("base_score", f"is {show(text)}, which the {link} link cannot give")
+        raise sizes.fault("base_score", f"is outside the range of the {link} link")
     if link == "logistic":
         # The odds are taken in float32, as XGBoost does: near 1 that shows.
-        scores = -log(1 / scores.clip(LEAST_PRIOR, 1 - LEAST_PRIOR) - 1)
+        return np.full(n_outputs, -log(1 / scores.clip(LEAST_PRIOR, 1 - LEAST_PRIOR) - 1))
     return np.full(n_outputs, log(scores) if link == "exp" else scores, dtype=np.float64)
 
 

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop import float32
-from boostcore.interop.documents import Section
+from boostcore.interop.documents import Document, Section
 from boostcore.interop.xgboost_columns import BLANK, subject
 from boostcore.model.validation import MAX_NODES
 
@@ -106,7 +106,7 @@ def join_trees(
         nodes, lists = tree.nodes, [np.empty(0, np.int64)]
         for node, listed in tree.codes.items():
             feature = int(nodes["feature"][node])
-            recoding = recodings[feature]
+            recoding = recodings.get(feature, listed[:0])
             if listed.max() >= len(recoding):
                 raise ValueError(
                     f"a split lists category {listed.max()} of {subject(names, feature)}, which "
@@ -201,3 +201,61 @@ def _fill_splits(trees: Trees) -> None:
             values[level] = share * values[first] + (1 - share) * values[second]
             if counts_leaves:
                 cover[level] = total
+
+
+def write_trees(trees: Trees, n_features: int, recodings: Mapping[int, Integers]) -> list[Document]:
+    """Return each tree's entry. ``recodings`` has our code for each of XGBoost's."""
+    return [
+        {"id": number, **_write_tree(trees.slice(number, number + 1), n_features, recodings)}
+        for number in range(len(trees))
+    ]
+
+
+def _write_tree(tree: Trees, n_features: int, recodings: Mapping[int, Integers]) -> Document:
+    nodes, size, width = tree.nodes, len(tree.nodes), tree.leaf_width
+    conditions = float32.to_conditions(nodes["threshold"])
+    # No condition is above infinity, so "all go left" becomes "none go left".
+    swapped = nodes["threshold"] == np.inf
+    conditions[swapped] = -np.inf
+    lists = {}
+    for node in np.flatnonzero(nodes["category_count"]).tolist():
+        start, count = int(nodes["category_start"][node]), int(nodes["category_count"][node])
+        recoding = recodings[int(nodes["feature"][node])]
+        goes_left = np.isin(recoding, tree.categories[start : start + count])
+        goes_right = ~goes_left & (recoding >= 0)
+        # An unlisted code goes left. Listing the side without missing values treats it as one.
+        swapped[node] = not (nodes["missing_goes_left"][node] and goes_right.any())
+        lists[node] = np.flatnonzero(goes_left if swapped[node] else goes_right)
+
+    order, traded = np.arange(size), nodes["left"][swapped]
+    order[traded], order[traded + 1] = traded + 1, traded
+    nodes, values = nodes[order], float32.nearest(tree.values[order])
+    is_leaf, categorical = nodes["feature"] == LEAF, np.flatnonzero(nodes["category_count"])
+    splits, left = np.flatnonzero(~is_leaf), nodes["left"]
+    parents = np.full(size, MAX_NODES if width == 1 else -1, np.int32)
+    parents[left[splits]] = parents[left[splits] + 1] = splits
+    codes = [lists[node] for node in order[categorical].tolist()]
+    counts = np.array([len(listed) for listed in codes], np.int64)
+    goes_left = nodes["missing_goes_left"].astype(bool) ^ swapped[order]
+    entry = {
+        "base_weights": values.ravel(),
+        "categories": np.concatenate([counts[:0], *codes]).astype(np.int32),
+        "categories_nodes": categorical.astype(np.int32),
+        "categories_segments": np.cumsum(counts) - counts,
+        "categories_sizes": counts,
+        "default_left": goes_left.astype(np.uint8),
+        "left_children": np.where(is_leaf, LEAF, left).astype(np.int32),
+        "loss_changes": np.nan_to_num(float32.nearest(nodes["gain"])),
+        "parents": parents,
+        "right_children": np.where(is_leaf, LEAF, left + 1).astype(np.int32),
+        "split_conditions": np.where(is_leaf, values[:, 0], conditions[order]),
+        "split_indices": np.maximum(nodes["feature"], 0),
+        "split_type": (nodes["category_count"] > 0).astype(np.uint8),
+        "sum_hessian": np.nan_to_num(float32.nearest(nodes["cover"])),
+    }
+    if width > 1:  # older releases read the leaves from base_weights
+        entry["leaf_weights"] = values[is_leaf].ravel()
+        entry["right_children"][is_leaf] = np.arange(size - len(splits))
+    sizes = {"num_deleted": 0, "num_feature": n_features, "num_nodes": size}
+    sizes["size_leaf_vector"] = width
+    return {**entry, "tree_param": {key: str(count) for key, count in sizes.items()}}

@@ -66,8 +66,12 @@ def from_bytes(data: bytes) -> Model:
 
 
 def save(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model's file beside its place, and move it there once it is whole."""
-    data = to_bytes(model)
+    """Write a model's file."""
+    write_atomically(to_bytes(model), path)
+
+
+def write_atomically(data: bytes, path: str | os.PathLike[str]) -> None:
+    """Write a file beside its place, and move it there once it is whole."""
     if os.path.exists(path) and not os.path.isfile(path):
         Path(path).write_bytes(data)  # a pipe or a device must be written to, not replaced
         return

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+import boostcore
 from boostcore.interop.float32 import nearest, step
 
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}  # XGBoost adds leaves in float32
@@ -51,3 +52,42 @@ def around(model, X):
     rows = X[np.random.default_rng(2).integers(len(X), size=len(features))].astype(np.float64)
     rows[np.arange(len(rows)), features] = np.tile(np.concatenate(values), 3)
     return rows
+
+
+ODD_NAMES = ["a[0] < $5", 'say "hi",\n\\u0041', "年龄", 7]
+
+# Every shape of model, as arguments of `random_model`.
+SHAPES = {
+    "plain": {},
+    "lone leaves": {"sizes": (0, 3, 0)},
+    "no trees": {"sizes": ()},
+    "no trees, several outputs": {"sizes": (), "n_outputs": 3, "link": "softmax"},
+    "many levels": {"counts": (40, 300, 0, 1), "sizes": (25,) * 3},
+    "logistic": {"link": "logistic", "classes": np.array(["no", "yes"])},
+    "nearly certain": {"link": "logistic", "base_score": np.array([19.0])},
+    "half logit": {"link": "half_logit"},
+    "exp": {"link": "exp"},
+    "softmax": {"link": "softmax", "n_outputs": 3, "trees_per_round": 3},
+    "multi-label": {"link": "logistic", "n_outputs": 2, "objective": "binary:logistic"},
+    "unsorted quantiles": {"n_outputs": 3, "objective": "reg:quantileerror"},
+    "vector leaves": {"n_outputs": 3, "width": 3},
+    "vector softmax": {"n_outputs": 3, "width": 3, "link": "softmax", "trees_per_round": 2},
+    "linear": {
+        "counts": (0, 0, 0),
+        "sizes": (),
+        "n_outputs": 2,
+        "coefficients": np.array([[1.5, 0], [0, 0], [-2, 0.25]]),
+    },
+}
+
+FAMILIES = ("XGB", "AdaBoost", "GradientBoosting", "RandomForest")
+TASKS = ("number", "two classes", "three classes")
+
+
+def fitted(family, task, X, y):
+    """An estimator of one of the families, fitted for one of the tasks."""
+    if task != "number":
+        edges = np.quantile(y, [0.5] if task == "two classes" else [0.3, 0.6])
+        y = np.array(["low", "mid", "top"])[np.digitize(y, edges)]
+    estimator = getattr(boostcore, family + ("Regressor" if task == "number" else "Classifier"))
+    return estimator(n_estimators=8, random_state=0).fit(X, y)
