@@ -2,6 +2,7 @@
 
 import math
 
+from boostcore.boosting.constraints import Interactions, Monotone
 from boostcore.boosting.declarations import Parameter
 from boostcore.boosting.domains import (
     AnyNumber,
@@ -116,6 +117,24 @@ TREES = (
         Integer(1),
         1,
         "The number of trees that a round averages for each output, each with its own draws.",
+    ),
+    Parameter(
+        "multi_strategy",
+        Choice("one_output_per_tree", "multi_output_tree"),
+        "one_output_per_tree",
+        "Whether each output or class gets trees of its own, or all share trees with vector leaves.",
+    ),
+    Parameter(
+        "monotone_constraints",
+        Monotone(),
+        None,
+        "The features with which every raw score may only rise (1) or only fall (-1).",
+    ),
+    Parameter(
+        "interaction_constraints",
+        Interactions(),
+        None,
+        "The groups of features that may meet on the way from a root to a leaf.",
     ),
 )
 

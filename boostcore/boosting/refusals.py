@@ -27,19 +27,7 @@ PARAMETERS = (
         ("default", 1),
     ),
     Refusal(("sampling_method",), "Rows are drawn uniformly. Use subsample.", ("uniform",)),
-    Refusal(
-        ("multi_strategy", "num_target"),
-        "Each class gets its own trees. Fit one model per target.",
-        ("one_output_per_tree", 1),
-    ),
-    Refusal(
-        ("monotone_constraints",),
-        "Trees are unconstrained. Leave it out if the model need not be monotone.",
-        ("()",),
-    ),
-    Refusal(
-        ("interaction_constraints",), "Limit the order of interactions with max_depth.", ("", "[]")
-    ),
+    Refusal(("num_target",), "The number of targets is read from y. Leave it out.", (1,)),
     Refusal(("feature_weights",), "Features are drawn uniformly. Use colsample_bytree."),
     Refusal(
         ("callbacks",),

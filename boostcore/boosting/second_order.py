@@ -3,36 +3,25 @@
 Chen and Guestrin, "XGBoost: A Scalable Tree Boosting System", 2016.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from itertools import count
+from collections.abc import Sequence
+from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boostcore.boosting import diagnosis
-from boostcore.boosting.blocks import Builder, make_builder
 from boostcore.boosting.evaluation import EarlyStopping, Evaluation, ValidationSet
 from boostcore.boosting.linear import LinearBooster
+from boostcore.boosting.newton import NewtonBooster
 from boostcore.boosting.parameters import BOOSTER_DEFAULTS, BOOSTER_ONLY, BOOSTING, NUM_CLASS
 from boostcore.boosting.rounds import History, Monitor, run_rounds
 from boostcore.data.dataset import Dataset
 from boostcore.data.values import show
-from boostcore.engine.sampling import derive_key, sample_rows
-from boostcore.engine.settings import TreeSettings
 from boostcore.engine.thread_count import resolve_threads
-from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
 from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
 from boostcore.objectives.metrics import get_metric
 from boostcore.objectives.objective import Floats, Objective, Targets
-from boostcore.objectives.sums import exact_sum
-
-# XGBoost's guard against splits on rounding noise. It is scaled down for tiny targets or weights.
-GAIN_FLOOR = 1e-6
-# The independent streams of draws that a seed gives.
-ROW_DRAWS, FEATURE_DRAWS = 0, 1
 
 _DEFAULTS = {parameter.name: parameter.default for parameter in (*BOOSTING, NUM_CLASS)}
 
@@ -122,7 +111,7 @@ def boost(
             booster.diagnose(run.rounds)
         parts = {
             "trees": run.kept_trees(),
-            "trees_per_round": objective.n_outputs * options.num_parallel_tree,
+            "trees_per_round": booster.trees_per_round,
             "base_score": start,
         }
         intercept = objective.to_base_score(start)
@@ -134,105 +123,6 @@ def boost(
         **parts,
     )
     return Outcome(model, intercept, run.history, run.best_round, run.best_score)
-
-
-class NewtonBooster:
-    """Grows round after round, and keeps ``scores``, of shape (outputs, rows), up to date."""
-
-    def __init__(
-        self,
-        options: SimpleNamespace,
-        dataset: Dataset,
-        objective: Objective,
-        scores: Floats,
-        threads: int,
-    ) -> None:
-        self._options = options
-        self._objective = objective
-        self._scores = scores
-        self._threads = threads
-        weights = objective.weights
-        self._used_rows = None if weights is None or weights.all() else weights > 0
-        n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
-        self._total_weight = float(n_used if weights is None else exact_sum(weights))
-        mean_weight = self._total_weight / n_used
-        self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(mean_weight, 1.0)
-        self._dataset = dataset
-
-    def rounds(self) -> Iterator[Trees]:
-        """Yield each round's trees, those of the first output first, without end."""
-        scores, n_parallel = self._scores, self._options.num_parallel_tree
-        n_outputs = len(scores)
-        feature_key = derive_key(self._options.random_state, FEATURE_DRAWS)
-        builder = self._builder(self._settings(self._options))
-        for first in count(step=n_parallel):
-            gradients, hessians = self._objective.derivatives(scores, self._threads)
-            layers = [
-                builder.grow(
-                    gradients,
-                    hessians,
-                    count=n_outputs,
-                    key=feature_key,
-                    first_tree=number * n_outputs,
-                    active=self._draw_rows(number),
-                    scores=scores,
-                )
-                for number in range(first, first + n_parallel)
-            ]
-            yield layers[0] if n_parallel == 1 else _join_by_output(layers)
-
-    def diagnose(self, rounds: Sequence[Trees]) -> None:
-        """Warn if the parameters kept these rounds from learning."""
-        if any(map(_has_split, rounds)):
-            diagnosis.warn_if_smothered(self._options.reg_lambda, self._total_weight)
-        else:
-            diagnosis.warn_if_blocked(self._options, self._can_split, self._total_weight)
-
-    def _draw_rows(self, number: int) -> NDArray[np.bool_] | None:
-        options, used_rows = self._options, self._used_rows
-        if options.subsample == 1:
-            return used_rows
-        key = derive_key(derive_key(options.random_state, ROW_DRAWS), number)
-        drawn = sample_rows(self._dataset.n_rows, options.subsample, key)
-        return drawn if used_rows is None else drawn & used_rows
-
-    def _can_split(self, options: SimpleNamespace) -> bool:
-        stump = replace(self._settings(options), max_depth=1)
-        gradients, hessians = self._objective.derivatives(self._scores, self._threads)
-        builder = self._builder(stump)
-        return _has_split(
-            builder.grow(gradients, hessians, count=len(gradients), active=self._used_rows)
-        )
-
-    def _builder(self, settings: TreeSettings) -> Builder:
-        options = self._options
-        method = "hist" if options.tree_method == "auto" else options.tree_method
-        return make_builder(
-            self._dataset, settings, self._threads, method, options.max_bin, options.proposal
-        )
-
-    def _settings(self, options: SimpleNamespace) -> TreeSettings:
-        prunes = options.tree_method == "exact"
-        per_tree = _share_of(self._dataset.n_features, options.colsample_bytree)
-        per_level = _share_of(per_tree, options.colsample_bylevel)
-        return TreeSettings(
-            convention="xgboost",
-            learning_rate=options.learning_rate / options.num_parallel_tree,
-            max_depth=options.max_depth,
-            max_leaves=options.max_leaves,
-            best_first=options.grow_policy == "lossguide",
-            l1=options.reg_alpha,
-            l2=options.reg_lambda,
-            max_step=options.max_delta_step,
-            min_child_hessian=options.min_child_weight,
-            min_gain=max(0.0 if prunes else options.gamma, self._gain_floor),
-            prune_gain=options.gamma if prunes else 0.0,
-            features_per_tree=per_tree,
-            features_per_level=per_level,
-            features_per_node=_share_of(per_level, options.colsample_bynode),
-            one_hot_below=options.max_cat_to_onehot,
-            max_split_categories=options.max_cat_threshold,
-        )
 
 
 def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
@@ -288,17 +178,3 @@ def _start_scores(objective: Objective, base_score: tuple[float, ...] | None) ->
             "output(s)"
         )
     return objective.to_start(np.full(objective.n_outputs, base_score))
-
-
-def _share_of(n_features: int, share: float) -> int:
-    # XGBoost multiplies in float32, where 0.29 of 100 is 29 and not 28.
-    return n_features if share == 1 else max(1, int(np.float32(share) * np.float32(n_features)))
-
-
-def _join_by_output(layers: Sequence[Trees]) -> Trees:
-    outputs = range(len(layers[0]))
-    return Trees.join([layer.slice(output, output + 1) for output in outputs for layer in layers])
-
-
-def _has_split(trees: Trees) -> bool:
-    return len(trees.nodes) > len(trees)

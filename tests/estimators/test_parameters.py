@@ -28,6 +28,8 @@ CHANGES = {
     "tree_method": "exact",
     "max_bin": 4,
     "num_parallel_tree": 2,
+    "monotone_constraints": (-1, 1),
+    "interaction_constraints": [[0], [1]],
     "max_cat_to_onehot": 99,
     "max_cat_threshold": 2,
     "reg_lambda": 5,
@@ -55,6 +57,7 @@ RAISING = {
     "updater": "coord_descent",
 }
 OUTSIDE_THE_MODEL = {"n_jobs", "verbosity", "importance_type"}
+NEED_SEVERAL_OUTPUTS = {"multi_strategy"}
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +67,12 @@ def fit(problem):
 
 
 def test_every_parameter_is_covered_here():
-    assert {*CHANGES, *RAISING, *OUTSIDE_THE_MODEL} == XGBClassifier().get_params().keys()
+    assert {
+        *CHANGES,
+        *RAISING,
+        *OUTSIDE_THE_MODEL,
+        *NEED_SEVERAL_OUTPUTS,
+    } == XGBClassifier().get_params().keys()
 
 
 @pytest.mark.parametrize("name", CHANGES)
