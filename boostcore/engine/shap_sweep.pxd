@@ -22,7 +22,7 @@
 from libc.stdint cimport uint64_t
 
 from boostcore.engine.predict_steps cimport INPUT_MASK, KIND_SHIFT, StepTable, source_of_step
-from boostcore.engine.predict_walk cimport goes_right
+from boostcore.engine.predict_walk cimport goes_right, keep_scalar
 from boostcore.engine.shap_plan cimport Visit
 
 cdef extern from *:
@@ -111,12 +111,32 @@ cdef inline void route(
         pull.at[i] = left.at[i] - follows[i] * share
 
 
-cdef inline void weigh_point(
-    const Sweep* sweep, const Visit* visit, Py_ssize_t point, double* known, double* weight
-) noexcept nogil:
-    cdef double t = sweep.rule[point], inverse = 1 / (visit.kept * (1 - t) + t)
-    known[0] = t * inverse
-    weight[0] = sweep.rule[sweep.n_points + point] * visit.kept * inverse * inverse
+cdef inline void weigh_points(const Sweep* sweep, const Visit* visit) noexcept nogil:
+    """Fill in a split's `known` and `weights`. Call it first, so that the divisions have time."""
+    cdef double* known = sweep.levels[visit.depth].known
+    cdef double* weights = sweep.levels[visit.depth].weights
+    cdef const double* rule = sweep.rule
+    cdef Py_ssize_t n_points = sweep.n_points, point
+    cdef double kept = visit.kept, t, inverse
+    for point in range(n_points):
+        t = rule[keep_scalar(point)]
+        inverse = 1 / (kept * (1 - t) + t)
+        known[point] = t * inverse
+        weights[point] = rule[n_points + point] * kept * inverse * inverse
+
+
+cdef inline void copy(Lanes* target, const double* source) noexcept nogil:
+    """Load lanes with full vectors, where assigning the struct would move 16 bytes at a time."""
+    cdef Py_ssize_t i
+    for i in range(count_lanes(target)):
+        target.at[i] = source[i] + 0
+
+
+cdef inline void clear(Lanes* target, Lanes* finite) noexcept nogil:
+    """Zero some lanes. A plain 0 becomes a string instruction, which is slow to start."""
+    cdef Py_ssize_t i
+    for i in range(count_lanes(target)):
+        target.at[i] = 0 * finite.at[i]
 
 
 cdef inline void open_level(Lanes* kind, const Sweep* sweep, const Visit* visit) noexcept nogil:
@@ -126,17 +146,16 @@ cdef inline void open_level(Lanes* kind, const Sweep* sweep, const Visit* visit)
     cdef const double* follows = sweep.levels[visit.earlier >> 1].follows[visit.earlier & 1]
     cdef Py_ssize_t lanes = count_lanes(kind), n_points = sweep.n_points, point, i, side
     cdef double share = parent.visit.shares[visit.side], sign = 1 - 2 * visit.side, known
-    cdef Lanes left, pull, above = (<Lanes*> parent.pull)[0]
+    cdef Lanes* left = <Lanes*> level.follows[0]
+    cdef double* right = level.follows[1]
+    cdef Lanes above
+    copy(&above, parent.pull)
     level.visit = visit
-    route(sweep, visit, &left, &pull)
+    weigh_points(sweep, visit)
+    route(sweep, visit, left, <Lanes*> level.pull)
     for i in range(lanes):
-        level.pull[i] = pull.at[i]
-    for i in range(lanes):
-        level.follows[0][i] = left.at[i]
-    for i in range(lanes):
-        level.follows[1][i] = follows[i] - left.at[i]
+        right[i] = follows[i] - left.at[i]
     for point in range(n_points):
-        weigh_point(sweep, visit, point, level.known + point, level.weights + point)
         known = sign * parent.known[point]
         scale(level.reach + point * lanes, parent.reach + point * lanes, share, known, &above)
     for side in range(2):
@@ -155,13 +174,15 @@ cdef inline void scale(
 cdef inline void spread_leaf(
     Lanes* kind, const Sweep* sweep, Py_ssize_t node, double* means
 ) noexcept nogil:
-    cdef Py_ssize_t width = sweep.steps.leaf_width, size = sweep.n_points * count_lanes(kind)
+    cdef Py_ssize_t width = sweep.steps.leaf_width, lanes = count_lanes(kind)
     cdef Py_ssize_t output, i
     cdef double value
     for output in range(width):
         value = sweep.steps.values[node * width + output]
-        for i in range(size):
-            means[output * size + i] = value
+        for _ in range(sweep.n_points):
+            for i in range(lanes):
+                means[i] = value
+            means += lanes
 
 
 cdef inline void blend(
@@ -191,10 +212,10 @@ cdef inline void close_level(
     cdef Py_ssize_t lanes = count_lanes(kind), n_points = sweep.n_points, output, point, i, at
     cdef Lanes* totals = totals_of(kind, sweep, number)
     cdef double* means = (level - 1).means[visit.side]
-    cdef Lanes credit, pull = (<Lanes*> level.pull)[0]
+    cdef Lanes credit, pull
+    copy(&pull, level.pull)
     for output in range(sweep.steps.leaf_width):
-        for i in range(lanes):
-            credit.at[i] = 0
+        clear(&credit, &pull)
         for point in range(n_points):
             at = (output * n_points + point) * lanes
             blend(
@@ -224,16 +245,17 @@ cdef inline void visit_twig(Lanes* kind, const Sweep* sweep, const Visit* visit)
     cdef double* known = sweep.levels[visit.depth].known
     cdef double share = parent.visit.shares[visit.side], sign = 1 - 2 * visit.side
     cdef double weight, known_above, gap, middle, slope
-    cdef Lanes left, pull, credit, above = (<Lanes*> parent.pull)[0]
+    cdef const double* above = parent.pull
+    cdef Lanes left, pull, credit
+    weigh_points(sweep, visit)
     route(sweep, visit, &left, &pull)
-    for i in range(lanes):
-        credit.at[i] = 0
+    clear(&credit, &pull)
     for point in range(n_points):
-        weigh_point(sweep, visit, point, known + point, &weight)
+        weight = sweep.levels[visit.depth].weights[point]
         reach, known_above = parent.reach + point * lanes, sign * parent.known[point] * weight
         weight *= share
         for i in range(lanes):
-            credit.at[i] += reach[i] * (weight + known_above * above.at[i])
+            credit.at[i] += reach[i] * (weight + known_above * above[i])
     for output in range(width):
         gap = values[output] - values[width + output]
         middle = values[width + output] + visit.shares[0] * gap
@@ -290,8 +312,7 @@ cdef inline void credit_pairs(
     cdef Level* above
     cdef Lanes credit, strayed, followed
     cdef double factor, slope
-    for i in range(lanes):
-        strayed.at[i] = 0
+    clear(&strayed, <Lanes*> level.pull)
     for point in range(n_points):
         at = (output * n_points + point) * lanes
         factor, slope = level.weights[point], 1 / (sweep.rule[point] - 1)
@@ -309,8 +330,7 @@ cdef inline void credit_pairs(
         sweep.levels[above.visit.earlier >> 1].hidden_from = visit
         if above.hidden_from == visit:
             continue
-        for i in range(lanes):
-            followed.at[i] = 0
+        clear(&followed, <Lanes*> level.pull)
         for point in range(n_points):
             slope = above.slopes[point]
             for i in range(lanes):
