@@ -12,7 +12,7 @@ from sklearn.inspection import DecisionBoundaryDisplay
 from boostcore.data.schema import Schema
 from boostcore.model.cells import dense_cells
 from boostcore.model.model import Model
-from boostcore.plot.canvas import add_legend, distinct_colours, literal, open_axes
+from boostcore.plot.canvas import add_legend, check_count, distinct_colours, literal, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -60,8 +60,7 @@ def decision_boundary(
     """
     if not hasattr(model, "predict"):
         raise TypeError(f"model is a {type(model).__name__}; give a Model or a fitted estimator")
-    if not isinstance(resolution, int | np.integer) or resolution < 2:
-        raise ValueError(f"resolution is {resolution!r}; use an integer of at least 2")
+    check_count("resolution", resolution, 2)
     points, names = _read_points(X)
     classes = model.classes if isinstance(model, Model) else getattr(model, "classes_", None)
     frame = nw.from_native(X, eager_only=True, pass_through=True)

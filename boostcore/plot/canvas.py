@@ -1,7 +1,12 @@
-"""What all plots share: their axes, their colours, and text that is drawn as it is written."""
+"""What all plots share: their arguments, axes and colours, and text drawn as it is written."""
 
 from collections.abc import Sequence
+from datetime import datetime
+from numbers import Integral
 from typing import TYPE_CHECKING, Any
+
+from boostcore.estimators.base import Estimator
+from boostcore.model.model import Model
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -62,3 +67,45 @@ def distinct_colours(count: int) -> list[Any]:
     if count <= 10:
         return [colormaps["tab10"](number) for number in range(count)]
     return [colormaps["turbo"](number / (count - 1)) for number in range(count)]
+
+
+def model_of(source: Any) -> Model:
+    """Return a Model itself, or a fitted estimator's."""
+    if isinstance(source, Model):
+        return source
+    if isinstance(source, Estimator):
+        return source._fitted_model()
+    raise TypeError(
+        f"model is a {type(source).__name__}; give a boostcore Model or one of its estimators"
+    )
+
+
+def check_count(name: str, count: Any, least: int) -> None:
+    """Raise ValueError unless an argument is an integer of at least ``least``."""
+    if isinstance(count, bool) or not isinstance(count, Integral) or int(count) < least:
+        raise ValueError(f"{name} is {count!r}; use an integer of at least {least}")
+
+
+def spell(value: Any, digits: int = 4) -> str:
+    """Write a cell or a score briefly."""
+    if value is None:
+        return "missing"
+    if isinstance(value, datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if not isinstance(value, float):
+        return str(value)
+    # Rounding must not reach the units: a year or a timestamp stays whole.
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+
+
+def open_bars(ax: "Axes | None", labels: Sequence[str]) -> "Axes":
+    """Return axes with one named line for each horizontal bar, the first on top."""
+    lines = [label.split("\n") for label in labels]
+    longest = max(len(line) for parts in lines for line in parts)
+    bar_height = 0.14 + 0.17 * max(map(len, lines))
+    ax = open_axes(ax, (5.5 + 0.09 * longest, 1.3 + bar_height * len(labels)))
+    ax.set_yticks(range(len(labels)), labels, **literal())
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax

@@ -1,0 +1,164 @@
+"""Bars that compare features, over the whole model or in one prediction."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from boostcore.model.cells import decode_cell, dense_cells, feature_label
+from boostcore.model.explanation import column_values, output_labels
+from boostcore.model.model import Model
+from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+RAISES, LOWERS = "tab:red", "tab:blue"
+MEANINGS = {
+    "weight": "number of splits",
+    "gain": "mean gain of a split",
+    "cover": "mean cover of a split",
+    "total_gain": "total gain",
+    "total_cover": "total cover",
+    "shap": "mean |SHAP value|",
+}
+
+
+def importance(
+    model: Any,
+    X: Any = None,
+    *,
+    kind: str | None = None,
+    max_features: int = 20,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw the features that matter most, the first on top.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+    X : array, data frame or sparse matrix, optional
+        With rows, a bar is the feature's mean absolute SHAP value on them, summed over the outputs.
+    kind : {"gain", "weight", "cover", "total_gain", "total_cover"}, optional
+        Without rows, the kind of `Model.feature_importances`; ``gain`` by default.
+    max_features : int, default=20
+        The most bars to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    model = model_of(model)
+    check_count("max_features", max_features, 1)
+    if X is not None:
+        if kind is not None:
+            raise ValueError("give X to rank by SHAP values or kind to rank by splits, not both")
+        values = column_values(model, model._schema.encode(X), None, pairs=False)
+        kind, amounts = "shap", np.abs(values, out=values).mean(axis=0).sum(axis=1)
+    elif model._coefficients is not None:
+        raise ValueError("a linear model has no splits to count; give X to rank by SHAP values")
+    else:
+        kind = "gain" if kind is None else kind
+        amounts = model.feature_importances(kind)
+    shown = np.argsort(-amounts, kind="stable")[:max_features]
+    ax = open_bars(ax, [str(feature_label(model._schema, feature)) for feature in shown])
+    bars = ax.barh(range(len(shown)), amounts[shown], height=0.7)
+    ax.bar_label(bars, [spell(amount, 3) for amount in amounts[shown]], padding=3)
+    ax.margins(x=0.14)
+    ax.set_xlabel(MEANINGS[kind])
+    return ax
+
+
+def contributions(
+    model: Any,
+    X: Any,
+    row: int | None = None,
+    *,
+    output: Any = None,
+    max_features: int = 10,
+    ax: "Axes | None" = None,
+) -> "Axes":
+    """Draw how one row's SHAP values lead from the expected raw score to its own.
+
+    Parameters
+    ----------
+    model : Model or fitted estimator
+    X : array, data frame, sparse matrix or dict
+        Rows, as for `Model.predict`.
+    row : int, optional
+        The position of the row in ``X``. It may be left out if there is only one.
+    output : class or int, optional
+        Whose score to explain if the model has several: a class, by default the predicted one, or
+        the number of a regressor's output, by default 0.
+    max_features : int, default=10
+        The most features to name. One more bar sums the rest.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw; a new figure by default.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+    """
+    model = model_of(model)
+    check_count("max_features", max_features, 1)
+    schema = model._schema
+    matrix = schema.encode(X)
+    if row is None and matrix.n_rows > 1:
+        raise ValueError(f"X has {matrix.n_rows} rows; say which to explain with row")
+    row = 0 if row is None else row
+    check_count("row", row, 0)
+    if row >= matrix.n_rows:
+        raise ValueError(f"row is {row}, but X has {matrix.n_rows} rows")
+    matrix = matrix.take(np.array([row]))
+    by_output, scores = column_values(model, matrix, None, False)[0], model._scores(matrix, None)[0]
+    if not np.isfinite(by_output).all():
+        raise ValueError("the row's contributions are infinite, so they cannot be drawn")
+    chosen = _choose_output(model, output, int(scores.argmax()))
+    values, cells = by_output[:, chosen], dense_cells(matrix, schema.missing)[0]
+
+    order = np.argsort(-np.abs(values), kind="stable")
+    named, rest = order[:max_features], order[max_features:]
+    steps = values[named]
+    labels = [
+        f"{feature_label(schema, feature)} = {spell(decode_cell(schema, feature, cells[feature]))}"
+        for feature in named
+    ]
+    if len(rest):
+        steps = np.append(steps, values[rest].sum())
+        labels.append(f"{len(rest):,} other feature{'s' * (len(rest) > 1)}")
+    ax = open_bars(ax, labels)
+    _draw_steps(ax, steps, float(np.ravel(model.expected_value)[chosen]), scores[chosen])
+    subject = "raw score"
+    if model.classes is not None or model.n_outputs > 1:
+        noun = "output" if model.classes is None else "class"
+        subject += f" of {noun} {output_labels(model)[chosen]}"
+    ax.set_xlabel(subject, **literal())
+    return ax
+
+
+def _choose_output(model: Model, output: Any, highest: int) -> int:
+    if output is None:
+        return 0 if model.classes is None else highest
+    labels = output_labels(model)
+    if output not in labels:
+        raise ValueError(f"output is {output!r}; the model has raw scores for {labels}")
+    return labels.index(output)
+
+
+def _draw_steps(ax: "Axes", steps: Any, expected: float, score: float) -> None:
+    """Draw a waterfall that climbs from ``expected`` at the bottom to ``score`` at the top."""
+    ends = expected + np.cumsum(steps[::-1])[::-1]
+    places = np.arange(len(steps))
+    colours = [RAISES if step > 0 else LOWERS for step in steps]
+    bars = ax.barh(places, steps, left=ends - steps, height=0.7, color=colours)
+    ax.bar_label(bars, [f"{'+' * bool(step > 0)}{spell(step, 3)}" for step in steps], padding=3)
+    ax.vlines(ends[1:], places[1:] - 0.65, places[1:] - 0.35, color="grey", linewidth=0.8)
+    lines = [
+        ax.axvline(expected, color="grey", linestyle=":", linewidth=1, zorder=0),
+        ax.axvline(score, color="grey", linestyle="--", linewidth=1, zorder=0),
+    ]
+    labels = [f"expected: {spell(expected)}", f"this row: {spell(score)}"]
+    ax.legend(lines, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    ax.use_sticky_edges = False
+    ax.margins(x=0.16)
