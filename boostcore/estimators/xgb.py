@@ -19,19 +19,19 @@ from boostcore.data.dataset import Dataset
 from boostcore.data.targets import check_targets, encode_labels
 from boostcore.estimators.base import (
     Classifier,
-    Estimator,
     Regressor,
     Rounds,
     declare,
     flatten_single,
 )
 from boostcore.estimators.validation_data import read_validation_sets
+from boostcore.estimators.xgb_files import XGBoostFiles
 from boostcore.model.model import Scores
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.objectives.objective import Targets, Task
 
 
-class XGBModel(Estimator, ABC):
+class XGBModel(XGBoostFiles, ABC):
     """What `XGBClassifier` and `XGBRegressor` share."""
 
     importance_type: str | None

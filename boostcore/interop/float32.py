@@ -12,6 +12,7 @@ from boostcore.model.model import Model
 
 WHOLE_NUMBERS_UP_TO = 2.0**24
 MOST_MERGED_SHARE = 0.1  # of a column's thresholds; among very many, a few meet by chance
+MIDPOINT_BITS = 32
 # Rounding treats infinity as if it were the float32 after the largest.
 BEYOND_LARGEST = 2.0**128
 
@@ -47,7 +48,7 @@ def warn_if_blurred(model: Model, reader: str) -> None:
 
     Any threshold serves float32 input exactly. The harm is in casting finer data, which the model
     does not hold, so this goes by its traces: a threshold inside a float32 that spans several
-    whole numbers, or many thresholds inside the same one.
+    whole numbers, one on a decimal that the cast carries across it, or many inside one float32.
     """
     nodes = model._trees.nodes
     nodes = nodes[(nodes["feature"] != LEAF) & (nodes["category_count"] == 0)]
@@ -55,7 +56,9 @@ def warn_if_blurred(model: Model, reader: str) -> None:
     nodes = nodes[np.abs(nodes["threshold"]) < np.finfo(np.float64).max]
     features, thresholds = nodes["feature"], nodes["threshold"]
     conditions = to_conditions(thresholds)
-    coarse = (thresholds != to_thresholds(conditions)) & (np.abs(thresholds) >= WHOLE_NUMBERS_UP_TO)
+    inside = thresholds != to_thresholds(conditions)
+    coarse = inside & (np.abs(thresholds) >= WHOLE_NUMBERS_UP_TO)
+    coarse[inside] |= _crossed_by_decimal(thresholds[inside])
 
     # Midpoints of different pairs of decimals can differ by rounding alone.
     order = np.lexsort((thresholds, features))
@@ -63,6 +66,8 @@ def warn_if_blurred(model: Model, reader: str) -> None:
     with np.errstate(over="ignore"):
         distinct = (np.diff(features[order]) == 0) & (np.diff(ranked) > 1e-14 * np.abs(ranked[1:]))
     merged = distinct & (conditions[order][1:] == conditions[order][:-1])
+    # A threshold of few digits lies midway between two float32 values, and those cast unharmed.
+    merged &= np.ldexp(np.frexp(ranked[1:])[0], MIDPOINT_BITS) % 1 != 0
     counts = np.bincount(owners[distinct])
     crowded = np.bincount(owners[merged], minlength=len(counts)) > MOST_MERGED_SHARE * counts
 
@@ -71,6 +76,14 @@ def warn_if_blurred(model: Model, reader: str) -> None:
         warnings.warn(
             f"{reader} reads float32, which is too coarse for the splits on the columns "
             f"{show(names)}: rows near a threshold can reach another leaf than they do here. "
-            "Centre or round those columns before training.",
+            "Centre those columns, or cast them to float32, before training.",
             stacklevel=4,
         )
+
+
+def _crossed_by_decimal(thresholds: NDArray[np.float64]) -> NDArray[np.bool_]:
+    """Find thresholds such as 0.2, midway from 0.1 to 0.3, which float32(0.2) is beyond."""
+    narrow = nearest(thresholds)
+    decimals = np.array([float(str(value)) for value in narrow])
+    is_decimal = np.isclose(decimals, thresholds, rtol=1e-14, atol=0)
+    return is_decimal & ((decimals <= thresholds) != (narrow <= thresholds))

@@ -2,6 +2,7 @@
 
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -73,12 +74,12 @@ def test_each_objective_keeps_its_name_link_and_raw_scores(objective):
 @pytest.mark.parametrize("family", samples.FAMILIES)
 def test_every_estimator_on_a_frame(family, task, tmp_path):
     X, y = frame()
+    X = X.astype({"age": np.float32, "price": np.float32})
     estimator = samples.fitted(family, task, X, y)
     if (family, task) == ("AdaBoost", "number"):
         with pytest.raises(ValueError, match="weighted median"):
             to_xgboost(estimator)
         return
-    X = X.astype({"age": np.float32, "price": np.float32})
     booster, expected = to_xgboost(estimator), estimator.model_.predict(X)
     X = X.assign(city=X["city"].cat.reorder_categories(X["city"].cat.categories[::-1]))
     assert_allclose(booster.predict(xgboost.DMatrix(X, enable_categorical=True)), expected, **CLOSE)
@@ -161,6 +162,16 @@ def test_what_float32_blurs_is_announced(estimator):
             to_xgboost(estimator().fit(pd.DataFrame({"when": values}), y.astype(float)))
     with pytest.warns(UserWarning, match="Centre the target"):
         to_xgboost(estimator().fit(steps[:, None], 1e9 + steps))
+
+
+def test_a_threshold_on_a_decimal_that_the_cast_moves_is_announced():
+    model = random_model(counts=(0,), sizes=(1,))
+    nodes = model._trees.nodes.copy()
+    nodes["threshold"][0] = 0.2
+    model = random_model(counts=(0,), trees=replace(model._trees, nodes=nodes))
+    assert model.apply([[0.2]]) != model.apply(np.float32([[0.2]]))
+    with pytest.warns(UserWarning, match=r"columns \[0\]"):
+        to_xgboost(model)
 
 
 @pytest.mark.parametrize(

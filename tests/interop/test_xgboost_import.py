@@ -99,6 +99,14 @@ def test_float64_values_reach_the_leaf_of_their_float32_cast(policy):
     assert_array_equal(reached, expected)
 
 
+@pytest.mark.parametrize("policy", ["depthwise", "lossguide"])
+def test_numeric_trees_keep_their_leaf_numbers(policy):
+    X = np.nan_to_num(numbers())
+    booster = fit(X, target(X), grow_policy=policy)
+    expected = booster.predict(xgboost.DMatrix(X), pred_leaf=True)
+    assert_array_equal(from_xgboost(booster).apply(X), expected)
+
+
 def trees_of(booster):
     return json.loads(booster.save_raw("json"))["learner"]["gradient_booster"]["model"]["trees"]
 
