@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
+from boostcore.engine.cells cimport CellFormat
 from boostcore.engine.layout cimport SparseGroup
 
 cdef enum:
@@ -22,7 +23,7 @@ cdef struct RowList:
     Py_ssize_t count
     Py_ssize_t first_row
     const int64_t* cells
-    Py_ssize_t words
+    CellFormat format
 
 
 cdef void accumulate_columns(

@@ -13,12 +13,14 @@ The streams are prefetched by hand, since the scattered sums put the processor's
 from libc.stdint cimport uint16_t
 
 from boostcore.engine.cells cimport (
+    CellFormat,
     CellSize,
+    Labelled,
     ManyWords,
     OneWord,
     ThreeWords,
     TwoWords,
-    add_cells,
+    add_row,
     words_of,
 )
 from boostcore.engine.intrinsics cimport add_pairs, load_pair, prefetch, store_pair, word_pair
@@ -142,12 +144,31 @@ cdef void sweep_lanes(
         sweep(<Lanes8*> NULL, code, size, sums, group, rows)
 
 
+cdef inline void add_each(
+    CellSize* size, Code* code, int64_t* sums, const ColumnGroup* shared, const RowList* rows,
+    Py_ssize_t start,
+) noexcept nogil:
+    cdef ColumnGroup group = shared[0]
+    cdef CellFormat format = rows.format
+    cdef Py_ssize_t i, lane, row, lane_words = group.lane_cells * format.words
+    cdef int64_t* node
+    cdef size_t bins[MOST_LANES]
+    for i in range(start, rows.count):
+        row = rows.entries[i] & ROW_MASK
+        node = sums + (rows.entries[i] >> ROW_BITS) * group.n_lanes * lane_words
+        for lane in range(group.n_lanes):
+            bins[lane] = (<const Code*> group.codes[lane])[rows.first_row + row] * format.words
+        for lane in range(group.n_lanes):
+            add_row(size, node + lane * lane_words + bins[lane], rows.cells, row, format)
+
+
 cdef inline void add_rows(
     Code* code, int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
-    cdef Py_ssize_t i, lane, row, done = 0, words = rows.words
-    cdef int64_t* node
-    cdef int64_t* bin
+    cdef Py_ssize_t done = 0, words = rows.format.words
+    if rows.format.labelled:
+        add_each(<Labelled*> NULL, code, sums, group, rows, 0)
+        return
     if words <= 3 and rows.count > LOOKAHEAD:
         if words == 1:
             sweep_lanes(code, <OneWord*> NULL, sums, group, rows)
@@ -156,13 +177,7 @@ cdef inline void add_rows(
         else:
             sweep_lanes(code, <ThreeWords*> NULL, sums, group, rows)
         done = rows.count - LOOKAHEAD
-    for i in range(done, rows.count):
-        row = rows.entries[i] & ROW_MASK
-        node = sums + (rows.entries[i] >> ROW_BITS) * group.n_lanes * group.lane_cells * words
-        for lane in range(group.n_lanes):
-            bin = node + lane * group.lane_cells * words
-            bin += (<const Code*> group.codes[lane])[rows.first_row + row] * words
-            add_cells(bin, bin, rows.cells + row * words, words)
+    add_each(<ManyWords*> NULL, code, sums, group, rows, done)
 
 
 cdef void accumulate_columns(
@@ -179,27 +194,29 @@ cdef inline void add_sparse_rows(
 ) noexcept nogil:
     cdef const int64_t* starts = group.row_starts + rows.first_row
     cdef const uint32_t* places = group.cells
-    cdef const int64_t* cell
+    cdef const int64_t* cells = rows.cells
+    cdef CellFormat format = rows.format
     cdef int64_t* node
-    cdef Py_ssize_t i, row, entry, place, following, words = words_of(size, rows.words)
+    cdef Py_ssize_t i, row, entry, place, following, words = words_of(size, format.words)
     for i in range(rows.count):
         row = rows.entries[i] & ROW_MASK
         node = sums + (rows.entries[i] >> ROW_BITS) * group.n_cells * words
-        cell = rows.cells + row * words
         following = places[starts[row]]
         for entry in range(starts[row], starts[row + 1]):
             place = following * words
             following = places[entry + 1]
-            add_cells(node + place, node + place, cell, words)
+            add_row(size, node + place, cells, row, format)
 
 
 cdef void accumulate_sparse(
     int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:
     """As `accumulate_columns`, into sums laid out as (node, the group's cell)."""
-    if rows.words == 1:
+    if rows.format.labelled:
+        add_sparse_rows(<Labelled*> NULL, sums, group, rows)
+    elif rows.format.words == 1:
         add_sparse_rows(<OneWord*> NULL, sums, group, rows)
-    elif rows.words == 2:
+    elif rows.format.words == 2:
         add_sparse_rows(<TwoWords*> NULL, sums, group, rows)
     else:
         add_sparse_rows(<ManyWords*> NULL, sums, group, rows)

@@ -5,7 +5,7 @@ divided, and each node visits the features of its own draw (see drawn_scan.pyx).
 """
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from boostcore.engine.buffers cimport (
     Buffer,
@@ -16,23 +16,36 @@ from boostcore.engine.buffers cimport (
     thread_buffer,
 )
 from boostcore.engine.drawn_scan cimport NodeRows, search_drawn, tally_bytes, work_bytes
-from boostcore.engine.growth cimport NONE, Bud, Growth, Target, bud, candidate_of, open_drawn_search
+from boostcore.engine.growth cimport (
+    NONE,
+    Bud,
+    Growth,
+    Target,
+    bud,
+    candidate_of,
+    open_drawn_search,
+    split_of,
+)
+from boostcore.engine.rank_routing cimport route_by_rank
 from boostcore.engine.sampling cimport FeatureSampler, Unshuffle, item_at, make_unshuffle
-from boostcore.engine.sorted_layout cimport ABOVE, BELOW, MISSING, NOTHING, Run
+from boostcore.engine.sorted_layout cimport NOTHING, Run, run_length
 from boostcore.engine.sorted_partition cimport Marks, partition_run
+from boostcore.engine.sorted_routing cimport ValueRoute
 from boostcore.engine.sorted_scan cimport run_scratch_bytes
 from boostcore.engine.splits cimport Search
 from boostcore.engine.threads cimport Team, keep_going, run_tasks
 from boostcore.engine.value_finder cimport ValueFinder
 
 cdef enum:
+    ACTIVE = 0
+    IDLE = 1  # rows that are routed but not counted
     TASKS_PER_THREAD = 4
     LONG_SCAN = 1 << 16  # rows
 
 
 cdef class DrawnFinder(ValueFinder):
     cdef const RankColumn* ranks
-    cdef Buffer rows  # the active ones, as entries, node by node
+    cdef Buffer rows  # as entries, node by node: the ACTIVE piece, and then the IDLE one
     cdef Buffer runs  # each node's part of them
     cdef Buffer members  # uint32 per row: its slot if it is active
     cdef const int32_t* parents
@@ -59,7 +72,7 @@ cdef class DrawnFinder(ValueFinder):
         cdef bint counts
         if not (
             self.start_routing()
-            and reserve(&self.rows, n_rows * 4, team)
+            and reserve(&self.rows, (n_rows + 1) * 4, team)
             and reserve(&self.members, n_rows * 4, team)
             and reserve(&self.runs, sizeof(Run), team)
             and reserve_per_thread(&self.work, work_bytes(n_rows), team)
@@ -75,20 +88,25 @@ cdef class DrawnFinder(ValueFinder):
             rows[count] = row << 1
             members[row] = 0 if counts else NONE
             count += counts
-        root.start = root.counts[BELOW] = root.counts[MISSING] = 0
-        root.counts[ABOVE] = count
+        memset(root, 0, sizeof(Run))
+        root.counts[ACTIVE] = count
+        if self.ranks != NULL:
+            root.counts[IDLE] = n_rows - count
+            for row in range(n_rows if count < n_rows else 0):
+                rows[count] = row << 1
+                count += not active[row]
         self.tree_draw = make_unshuffle(&growth.sampler.tree, growth.sampler.key)
-        return growth.n_targets == 0 or self.search_targets()
+        return growth.n_targets == 0 or self.search_children()
 
-    cdef bint search_children(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
+    cdef bint route(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
         self.parents = parents
         return (
-            reserve(&self.runs, self.growth.n_nodes * sizeof(Run), self.growth.team)
+            (self.ranks != NULL or ValueFinder.route(self, parents, count))
+            and reserve(&self.runs, self.growth.n_nodes * sizeof(Run), self.growth.team)
             and run_tasks(self.growth.team, divide_rows, <void*> self, count)
-            and self.search_targets()
         )
 
-    cdef bint search_targets(self) noexcept nogil:
+    cdef bint search_children(self) noexcept nogil:
         cdef Growth* growth = self.growth
         self.shares = 1 + TASKS_PER_THREAD * (growth.team.threads - 1) // growth.n_targets
         self.shares = min(self.shares, <Py_ssize_t> growth.sampler.node.kept)
@@ -105,12 +123,17 @@ cdef class DrawnFinder(ValueFinder):
         cdef int32_t slot = bud(self.growth, parent.left + left_stays).slot
         cdef Run halves[2]
         cdef Py_ssize_t i
+        if self.ranks != NULL:
+            route_by_rank(
+                self.growth, self.layout, self.ranks, split_of(self.growth, self.parents[number]),
+                <const ValueRoute*> self.router.routes.data + number, rows, run_length(run),
+            )
         partition_run(run, rows, &self.marks, rows, leavers, halves)
-        memcpy(rows + halves[0].counts[ABOVE], leavers, halves[1].counts[ABOVE] * 4)
-        for i in range(halves[1].counts[ABOVE]):
+        memcpy(rows + run_length(halves), leavers, run_length(halves + 1) * 4)
+        for i in range(halves[1].counts[ACTIVE]):
             members[leavers[i] >> 1] = slot
         halves[0].start = run.start
-        halves[1].start = run.start + halves[0].counts[ABOVE]
+        halves[1].start = run.start + run_length(halves)
         runs[parent.left + 1 - left_stays] = halves[0]
         runs[parent.left + left_stays] = halves[1]
 
@@ -122,9 +145,10 @@ cdef class DrawnFinder(ValueFinder):
         node.scanner.scratch = <int64_t*> thread_buffer(&self.scratch, thread)
         node.scanner.node_candidates = self.growth.node_candidates
         node.scanner.omitted = NOTHING
+        node.scanner.whole_cells = False
         node.ranks = self.ranks
         node.rows = <const uint32_t*> self.rows.data + run.start
-        node.count = run.counts[ABOVE]
+        node.count = run.counts[ACTIVE]
         node.members = Marks(self.members.data, True, bud(self.growth, number).slot, 1)
         node.work = thread_buffer(&self.work, thread)
         node.tally = thread_buffer(&self.tally, thread)

@@ -15,6 +15,7 @@ cdef struct RankColumn:
     void* by_row
     int size  # of a rank, in bytes
     uint32_t missing  # the rank after the greatest value's
+    uint32_t zero  # if the sorted column omits zeros
 
 
 # One node, on one thread.

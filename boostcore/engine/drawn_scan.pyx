@@ -1,5 +1,5 @@
 # build: per SIMD level
-"""One feature of one node, put in order on demand for the exact scan, in the cheapest of three ways.
+"""One feature of one node, put in order for the exact scan in the cheapest of three ways.
 
     sift    pick the node's entries out of the sorted column: for a large node or a short column
     tally   add the rows' cells by rank: where the node's ranks lie close together
@@ -9,11 +9,13 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from boostcore.engine.cells cimport (
+    CellFormat,
     CellSize,
+    Labelled,
     ManyWords,
     ThreeWords,
     TwoWords,
-    add_cells,
+    add_row,
     clear_cell,
     words_of,
 )
@@ -63,6 +65,7 @@ cdef inline void scan_entries(
 ) noexcept nogil:
     cdef RunScanner scanner = node.scanner
     cdef Run run
+    scanner.whole_cells = cells != scanner.row_cells
     scanner.row_cells = cells
     scanner.omitted = NOTHING
     run.counts[BELOW], run.counts[ABOVE], run.counts[MISSING] = 0, count - n_missing, n_missing
@@ -87,7 +90,8 @@ cdef inline void tally(
     Py_ssize_t span,
 ) noexcept nogil:
     """Let each rank's sums stand in for its rows."""
-    cdef Py_ssize_t i, count, words = words_of(size, search.rule.format.words)
+    cdef CellFormat format = search.rule.format
+    cdef Py_ssize_t i, count = node.count, words = words_of(size, format.words)
     cdef int64_t* sums = <int64_t*> node.tally
     cdef uint32_t* examples = <uint32_t*> (sums + TALLY_WORDS)
     cdef uint32_t* entries = examples + TALLY_RANKS
@@ -96,9 +100,9 @@ cdef inline void tally(
     cdef const uint32_t* rows = node.rows
     cdef uint32_t* end = entries
     cdef size_t bin, row
-    for i in range(node.count):
+    for i in range(count):
         bin, row = ranks[i] - least, rows[i] >> 1
-        add_cells(sums + bin * words, sums + bin * words, cells + row * words, words)
+        add_row(size, sums + bin * words, cells, row, format)
         examples[bin] = row
         seen[bin] = True
     for i in range(span):
@@ -155,7 +159,9 @@ cdef void sort_ranks(
     scan_entries(node, node.scanner.row_cells, search, ranks, node.count, n_missing)
 
 
-cdef inline void read_ranks(const Rank* by_row, const NodeRows* node, uint32_t* ranks) noexcept nogil:
+cdef inline void read_ranks(
+    const Rank* by_row, const NodeRows* node, uint32_t* ranks
+) noexcept nogil:
     cdef const uint32_t* rows = node.rows
     cdef Py_ssize_t i
     for i in range(node.count):
@@ -185,6 +191,8 @@ cdef void search_by_rank(const NodeRows* node, Search* search, Keyed* items) noe
         or node.scanner.layout.columns[search.feature].n_levels
     ):
         sort_ranks(node, search, ranks, items)
+    elif search.rule.format.labelled:
+        tally(<Labelled*> NULL, node, search, ranks, least, span)
     elif words == 2:
         tally(<TwoWords*> NULL, node, search, ranks, least, span)
     elif words == 3:

@@ -27,7 +27,7 @@ from boostcore.engine.buffers cimport (
     reserve_per_thread,
     thread_buffer,
 )
-from boostcore.engine.cells cimport add_cells
+from boostcore.engine.cells cimport add_cells, row_words
 from boostcore.engine.column_groups cimport plan_groups
 from boostcore.engine.growth cimport NONE, Bud, Growth, bud
 from boostcore.engine.histograms cimport (
@@ -279,14 +279,14 @@ cdef class HistogramFinder(Finder):
 
     cdef RowList listed_rows(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
         cdef Py_ssize_t first_row = part_range(self.layout.n_rows, self.router.parts, part).start
-        cdef Py_ssize_t words = self.growth.rule.format.words
+        cdef Py_ssize_t words = row_words(&self.growth.rule.format)
         cdef const uint32_t* offsets = offsets_of(&self.router, part) + batch
         return RowList(
             <const uint32_t*> self.router.entries.data + first_row + offsets[0],
             offsets[1] - offsets[0],
             first_row,
             <const int64_t*> self.growth.statistics.cells.data + first_row * words,
-            words,
+            self.growth.rule.format,
         )
 
     cdef void search_group(

@@ -68,26 +68,26 @@ cdef void count_values(void* context, Py_ssize_t feature, int thread) noexcept n
     cdef const Job* job = <const Job*> context
     cdef const SortedColumn* column = job.layout.columns + feature
     cdef const uint32_t* entries = job.layout.entries + column.start
-    cdef uint32_t count = column.omitted == ZEROS
-    cdef Py_ssize_t i
-    for i in range(column.whole.counts[BELOW] + column.whole.counts[ABOVE]):
+    cdef uint32_t count = 0
+    cdef Py_ssize_t i, below = column.whole.counts[BELOW]
+    for i in range(below):
         count += entries[i] & 1
-    job.ranks[feature].missing = count
+    job.ranks[feature].zero = count
+    for i in range(below, below + column.whole.counts[ABOVE]):
+        count += entries[i] & 1
+    job.ranks[feature].missing = count + (column.omitted == ZEROS)
 
 
 cdef inline void write_ranks(
-    Rank* ranks, const SortedLayout* layout, Py_ssize_t feature, uint32_t missing
+    Rank* ranks, const SortedLayout* layout, Py_ssize_t feature, uint32_t zero, uint32_t missing
 ) noexcept nogil:
     cdef const SortedColumn* column = layout.columns + feature
     cdef const uint32_t* entries = layout.entries + column.start
     cdef Py_ssize_t i, below = column.whole.counts[BELOW]
     cdef Py_ssize_t present = below + column.whole.counts[ABOVE]
     cdef uint32_t count = 0
-    for i in range(below):
-        count += entries[i] & 1
     for i in range(layout.matrix.n_rows):
-        ranks[i] = count if column.omitted == ZEROS else missing
-    count = 0
+        ranks[i] = zero if column.omitted == ZEROS else missing
     for i in range(present):
         count += (entries[i] & 1) + (i == below and column.omitted == ZEROS)
         ranks[entries[i] >> 1] = count - 1
@@ -99,8 +99,8 @@ cdef void rank_column(void* context, Py_ssize_t feature, int thread) noexcept no
     cdef const Job* job = <const Job*> context
     cdef const RankColumn* column = job.ranks + feature
     if column.size == 1:
-        write_ranks(<uint8_t*> column.by_row, job.layout, feature, column.missing)
+        write_ranks(<uint8_t*> column.by_row, job.layout, feature, column.zero, column.missing)
     elif column.size == 2:
-        write_ranks(<uint16_t*> column.by_row, job.layout, feature, column.missing)
+        write_ranks(<uint16_t*> column.by_row, job.layout, feature, column.zero, column.missing)
     else:
-        write_ranks(<uint32_t*> column.by_row, job.layout, feature, column.missing)
+        write_ranks(<uint32_t*> column.by_row, job.layout, feature, column.zero, column.missing)

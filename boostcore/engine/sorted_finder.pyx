@@ -85,7 +85,7 @@ cdef class SortedFinder(ValueFinder):
         self.marks = Marks(growth.statistics.values.active, False, 1, 255)
         return growth.n_targets == 0 or self.search_columns()
 
-    cdef bint search_children(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
+    cdef bint search_children(self) noexcept nogil:
         return self.search_columns()
 
     cdef bint search_columns(self) noexcept nogil:
@@ -189,6 +189,7 @@ cdef class SortedFinder(ValueFinder):
                 <int64_t*> thread_buffer(&self.scratch, thread),
                 self.growth.node_candidates,
                 self.layout.columns[column.feature].omitted,
+                False,
             )
             if not search_run(&scanner, &search, run, column.entries + run.start):
                 return

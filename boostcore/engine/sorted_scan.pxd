@@ -11,6 +11,7 @@ cdef struct RunScanner:
     int64_t* scratch
     int32_t node_candidates  # 0: every threshold
     Omitted omitted  # from the run
+    bint whole_cells  # `row_cells` are sums, and so never labelled
 
 
 cdef size_t run_scratch_bytes(const SortedLayout* layout, Py_ssize_t words) noexcept nogil

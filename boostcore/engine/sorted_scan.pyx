@@ -11,11 +11,14 @@ which has no rank error, and only the first threshold of each quantile is scored
 
 from boostcore.engine.category_scan cimport scan_categories
 from boostcore.engine.cells cimport (
+    CellFormat,
     CellSize,
+    Labelled,
     ManyWords,
     ThreeWords,
     TwoWords,
     add_cells,
+    add_row,
     clear_cell,
     copy_cell,
     subtract_cells,
@@ -72,11 +75,11 @@ cdef inline void sum_entries(
     const int64_t* row_cells,
     const uint32_t* entries,
     Py_ssize_t count,
-    Py_ssize_t words,
+    CellFormat format,
 ) noexcept nogil:
     cdef word_pair pair
     cdef Py_ssize_t i
-    clear_cell(total, words)
+    clear_cell(total, words_of(size, format.words))
     if CellSize is TwoWords:
         pair = load_pair(total)
         for i in range(count):
@@ -84,7 +87,7 @@ cdef inline void sum_entries(
         store_pair(total, pair)
     else:
         for i in range(count):
-            add_cells(total, total, row_cells + (entries[i] >> 1) * words, words)
+            add_row(size, total, row_cells, entries[i] >> 1, format)
 
 
 cdef inline void add_entries(
@@ -92,7 +95,8 @@ cdef inline void add_entries(
 ) noexcept nogil:
     """Take in some entries, each of which may add one threshold."""
     cdef Py_ssize_t i, count = waiting.count
-    cdef Py_ssize_t words = words_of(size, waiting.search.rule.format.words)
+    cdef CellFormat format = waiting.search.rule.format
+    cdef Py_ssize_t words = words_of(size, format.words)
     cdef const uint32_t* entries = waiting.entries
     cdef const int64_t* row_cells = waiting.row_cells
     cdef int64_t* cumulative = waiting.cumulative
@@ -108,7 +112,7 @@ cdef inline void add_entries(
         else:
             if entry & 1:
                 copy_cell(cumulative + count * words, running, words)
-            add_cells(running, running, row_cells + (entry >> 1) * words, words)
+            add_row(size, running, row_cells, entry >> 1, format)
         positions[count] = i
         count += entry & 1
     if CellSize is TwoWords:
@@ -206,7 +210,8 @@ cdef inline bint search_entries(
     const uint32_t* entries,
 ) noexcept nogil:
     cdef const SortedColumn* column = scanner.layout.columns + search.feature
-    cdef Py_ssize_t words = words_of(size, search.rule.format.words)
+    cdef CellFormat format = search.rule.format
+    cdef Py_ssize_t words = words_of(size, format.words)
     cdef Py_ssize_t below = run.counts[BELOW], present = below + run.counts[ABOVE]
     cdef int64_t* running = scanner.scratch + scratch_cells(scanner.layout) * words
     cdef int64_t* missing = running + words
@@ -218,9 +223,9 @@ cdef inline bint search_entries(
     clear_cell(running, words)
     if column.n_levels:
         return present > 0 and search_categories(size, scanner, &waiting)
-    sum_entries(size, missing, scanner.row_cells, entries + present, run.counts[MISSING], words)
+    sum_entries(size, missing, scanner.row_cells, entries + present, run.counts[MISSING], format)
     if scanner.omitted != NOTHING:
-        sum_entries(size, omitted, scanner.row_cells, entries, present, words)
+        sum_entries(size, omitted, scanner.row_cells, entries, present, format)
         add_cells(omitted, omitted, missing, words)
         # The omitted rows stay together, so the listed ones must be enough for the other child.
         if <double> omitted[0] < search.rule.min_hessian:
@@ -253,6 +258,8 @@ cdef bint search_run(
     const RunScanner* scanner, Search* search, const Run* run, const uint32_t* entries
 ) noexcept nogil:
     """Try a feature's splits of a node. Returns False if it can split no descendant either."""
+    if search.rule.format.labelled and not scanner.whole_cells:
+        return search_entries(<Labelled*> NULL, scanner, search, run, entries)
     if search.rule.format.words == 2:
         return search_entries(<TwoWords*> NULL, scanner, search, run, entries)
     if search.rule.format.words == 3:

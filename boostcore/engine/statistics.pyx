@@ -12,7 +12,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.buffers cimport release, reserve, reserve_per_thread, thread_buffer
-from boostcore.engine.cells cimport add_cells
+from boostcore.engine.cells cimport Labelled, add_cells, add_row, row_words
 from boostcore.engine.exponential cimport from_bits, to_bits
 from boostcore.engine.reduction cimport add_across
 from boostcore.engine.slots cimport Slot
@@ -78,14 +78,13 @@ cdef inline const double* gradient_block(
     cdef const int32_t* labels = statistics.values.labels
     cdef const uint8_t* active = statistics.values.active
     cdef const double* gradients
-    # Two classes need one output, which stands for the second.
-    cdef int32_t label = 1 if statistics.precise.width == 1 else output
     cdef Py_ssize_t i
     cdef double gradient
     if labels != NULL:
+        # Two classes need one output, which stands for the second.
         for i in range(count):
             gradient = -hessians[i]
-            scratch[i] = gradient if labels[start + i] == label else 0.0
+            scratch[i] = gradient if labels[start + i] == 1 else 0.0
         return scratch
     gradients = statistics.values.gradients + output * statistics.n_rows + start
     if active == NULL:
@@ -270,6 +269,24 @@ cdef inline void write_wide(
             total[words - 1] += hessians[i] > 0
 
 
+cdef void write_labelled(
+    const Statistics* statistics, Py_ssize_t start, Py_ssize_t count, int64_t* cells, int64_t* total
+) noexcept nogil:
+    cdef double scratch[BLOCK_ROWS]
+    cdef const double* hessians = hessian_block(&statistics.values, start, count, scratch)
+    cdef const int32_t* labels = statistics.values.labels + start
+    cdef double scale = ldexp(1.0, statistics.format.hessian_exponent)
+    cdef bint known
+    cdef Py_ssize_t i
+    for i in range(count):
+        # An inactive row may have no class, and a class is about to serve as an index.
+        known = 0 <= labels[i] < statistics.format.width
+        cells[2 * i] = <int64_t> at_least_one(hessians[i] * scale, hessians[i]) if known else 0
+        cells[2 * i + 1] = labels[i] if known else 0
+    for i in range(count):
+        add_row(<Labelled*> NULL, total, cells, i, statistics.format)
+
+
 cdef void write_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Statistics* statistics = <Statistics*> context
     cdef Range rows = part_range(statistics.n_rows, statistics.parts, part)
@@ -278,8 +295,10 @@ cdef void write_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Py_ssize_t count, start = rows.start, words = statistics.format.words
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        cells = <int64_t*> statistics.cells.data + start * words
-        if words == 1:
+        cells = <int64_t*> statistics.cells.data + start * row_words(&statistics.format)
+        if statistics.format.labelled:
+            write_labelled(statistics, start, count, cells, total)
+        elif words == 1:
             write_narrow(statistics, start, count, cells, total)
         elif words == 2:
             write_wide(statistics, 2, start, count, cells, total)
@@ -317,7 +336,8 @@ cdef bint quantise(
     cdef Measure hessians, gradients
     cdef const int64_t* total
     statistics.parts = count_parts(team, statistics.n_rows)
-    statistics.precise = CellFormat(1 + width + counted, width, counted, 0, 0)
+    statistics.precise = CellFormat(1 + width + counted, width, counted, 0, 0, False)
+    statistics.precise.labelled = statistics.values.labels != NULL and width > 1
     if not measure_all(statistics, team):
         return False
     hessians = (<Measure*> statistics.measures.data)[0]
@@ -336,7 +356,7 @@ cdef bint quantise(
 
     words = statistics.format.words
     if not (
-        reserve(&statistics.cells, statistics.n_rows * words * 8, team)
+        reserve(&statistics.cells, statistics.n_rows * row_words(&statistics.format) * 8, team)
         and reserve(&statistics.total, words * 8, team)
     ):
         return False

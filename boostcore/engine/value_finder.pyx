@@ -34,7 +34,11 @@ cdef class ValueFinder(Finder):
         self.router.at_root = True
         return reserve(&self.router.slot_routes, 4, self.growth.team)
 
-    cdef bint search_children(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
+    cdef bint route(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
+        """Apply the planned routes."""
+        return route_by_value(&self.router)
+
+    cdef bint search_children(self) noexcept nogil:
         """Search the targets, once the parents' rows are in their children's slots."""
         return False
 
@@ -50,13 +54,13 @@ cdef class ValueFinder(Finder):
         self.router.n_routes = count
         for i in range(count):
             self.plan_route(parents[i], i)
-        if not route_by_value(&self.router):
+        cdef const Buffer* slots = &growth.slots.words if growth.slots.wide else &growth.slots.bytes
+        self.marks = Marks(slots.data, growth.slots.wide, first_new, count)
+        if not self.route(parents, count):
             return False
         for node in range(growth.n_nodes - 2 * count, growth.n_nodes):
             self.set_state(node, FINISHED if bud(growth, node).target == NONE else WAITING)
-        cdef const Buffer* slots = &growth.slots.words if growth.slots.wide else &growth.slots.bytes
-        self.marks = Marks(slots.data, growth.slots.wide, first_new, count)
-        return growth.n_targets == 0 or self.search_children(parents, count)
+        return growth.n_targets == 0 or self.search_children()
 
     cdef void forget(self, Py_ssize_t node) noexcept nogil:
         if bud(self.growth, node).left == NONE and not stopped(self.growth.team):

@@ -91,6 +91,20 @@ def test_vector_leaves_sum_the_gains_of_their_outputs(make_blocks, seed):
 
 
 @pytest.mark.parametrize("make_blocks", BLOCKS)
+@pytest.mark.parametrize("layout", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("least_rows", [1, 4])
+def test_labels_stand_for_one_hot_gradients(make_blocks, layout, least_rows):
+    X, _, hessians = small_table(0, 900, 6, 0.02, 0.85)
+    labels = np.random.default_rng(0).integers(0, 5, 900, dtype=np.int32)
+    chosen = TreeSettings(leaf_width=5, min_child_rows=least_rows, min_gain=1e-6)
+    builder = TreeBuilder(make_blocks(layout(X)), chosen, 1)
+    trees = builder.grow(None, hessians, labels=labels)
+    expected = builder.grow(np.eye(5)[:, labels].copy() * -hessians, hessians)
+    np.testing.assert_array_equal(trees.nodes, expected.nodes)
+    np.testing.assert_array_equal(trees.values, expected.values)
+
+
+@pytest.mark.parametrize("make_blocks", BLOCKS)
 @pytest.mark.parametrize("missing_share", [0.0, 0.15])
 @pytest.mark.parametrize("seed", range(5))
 def test_a_set_split_is_the_best_of_all_subsets(make_blocks, seed, missing_share):

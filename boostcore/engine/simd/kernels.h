@@ -45,6 +45,27 @@ static inline word_pair add_pairs(word_pair first, word_pair second) {
 }
 #endif
 
+/* Add two runs of words. A compiler's own loop spends more on checks for overlap and on its tail
+   than on a cell of a few dozen words. `target` may be an input. */
+static inline void add_words(int64_t *target, const int64_t *first, const int64_t *second,
+                             ptrdiff_t count) {
+    ptrdiff_t done = 0;
+#if VECTOR_BYTES == 64
+    for (; done + 8 <= count; done += 8)
+        _mm512_storeu_si512(target + done, _mm512_add_epi64(_mm512_loadu_si512(first + done),
+                                                            _mm512_loadu_si512(second + done)));
+#endif
+#if VECTOR_BYTES >= 32
+    for (; done + 4 <= count; done += 4)
+        _mm256_storeu_si256((__m256i *)(target + done),
+                            _mm256_add_epi64(_mm256_loadu_si256((const __m256i *)(first + done)),
+                                             _mm256_loadu_si256((const __m256i *)(second + done))));
+#endif
+    for (; done + 2 <= count; done += 2)
+        store_pair(target + done, add_pairs(load_pair(first + done), load_pair(second + done)));
+    if (done < count) target[done] = (int64_t)((uint64_t)first[done] + (uint64_t)second[done]);
+}
+
 /* A correctly rounded conversion. AVX2 has no instruction for it, so there the two halves become
    the mantissas of two doubles, whose sum rounds once. */
 static inline double word_to_double(int64_t word) {
