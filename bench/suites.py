@@ -20,6 +20,7 @@ from bench.contenders import (
     Contender,
     Settings,
 )
+from bench.shap_trials import shap_time
 from bench.workloads import Data, Real, Synthetic
 
 
@@ -139,6 +140,17 @@ PREDICT = (
     Case("one_row", PREDICTION_DENSE, Settings(500, 6), PREDICTORS, trials.one_row_time),
 )
 
+SHAP = tuple(
+    Case(name, source, settings, XGBOOST_PAIR, partial(shap_time, **options))
+    for name, source, settings, options in (
+        ("depth_6", SMALL_DENSE, Settings(100, 6), {"rows": 5_000}),
+        ("depth_12", SMALL_DENSE, Settings(20, 12), {"rows": 1_000}),
+        ("flights", FLIGHTS, Settings(50, 6), {"rows": 5_000}),
+        ("interactions", SMALL_DENSE, Settings(100, 6), {"rows": 1_000, "interactions": True}),
+        ("one_row", SMALL_DENSE, Settings(100, 6), {"rows": 1, "calls": 500}),
+    )
+)
+
 # The peak comes while binning or within the first trees, so a few rounds show it.
 MEMORY = (Case("dense", LARGE_DENSE, Settings(10, 8), EVERYONE, trials.peak_memory),)
 
@@ -159,6 +171,7 @@ SUITES = {
     "linear": Suite("The linear booster", LINEAR, averaged=True),
     "leafwise": Suite("Best-first training", LEAFWISE, averaged=True),
     "predict": Suite("Prediction", PREDICT),
+    "shap": Suite("SHAP values of the same trees", SHAP),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
     "threads": Suite("Threads", THREADS),
 }

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from boostcore import interop as interop
     from boostcore import plot as plot
     from boostcore.boosting.training import train
     from boostcore.data.dataset import Dataset

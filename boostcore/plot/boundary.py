@@ -100,7 +100,9 @@ def decision_boundary(
     elif len(classes) <= MOST_LEGEND_ENTRIES:
         from matplotlib.patches import Patch
 
-        add_legend(ax, [Patch(color=colour) for colour in style["cmap"].colors], list(classes))
+        # A fixed place, since looking for the best one would test every cell of the mesh.
+        patches = [Patch(color=colour) for colour in style["cmap"].colors]
+        add_legend(ax, patches, list(classes), "upper right")
     return ax
 
 

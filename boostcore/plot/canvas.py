@@ -52,10 +52,12 @@ def literal() -> dict[str, Any]:
     return {"parse_math": False, "usetex": False, "fontfamily": families}
 
 
-def add_legend(ax: "Axes", handles: "Sequence[Artist]", labels: Sequence[Any]) -> None:
+def add_legend(
+    ax: "Axes", handles: "Sequence[Artist]", labels: Sequence[Any], place: Any = "best"
+) -> None:
     """Add a legend of users' names."""
     # The names are set afterwards because matplotlib hides any that starts with an underscore.
-    legend = ax.legend(handles, ["label"] * len(labels))
+    legend = ax.legend(handles, ["label"] * len(labels), loc=place)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=str(label), **literal())
 

@@ -56,7 +56,7 @@ def test_real_workloads_are_read_from_the_folder(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:(?s).*gblinear.*:UserWarning")
-@pytest.mark.parametrize("suite", ["linear", "leafwise", "predict"])
+@pytest.mark.parametrize("suite", ["linear", "leafwise", "predict", "shap"])
 def test_other_suites_run(tmp_path, suite):
     record = run(tmp_path, "--suites", suite, "--contenders", "xgboost", "boostcore")
     assert record["suites"][suite]["results"]

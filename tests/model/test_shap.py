@@ -237,6 +237,15 @@ def test_an_imported_model_has_xgboosts_values(n_classes):
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("method", ["AdaBoost", "GradientBoosting", "RandomForest", "XGB"])
+def test_every_methods_values_add_up_to_its_raw_score(method, n_classes):
+    X, y = mixed_table(n_classes)
+    model = getattr(boostcore, f"{method}Classifier")(n_estimators=5).fit(X, y).model_
+    totals = model.shap_values(X).sum(axis=1) + model.expected_value
+    assert_allclose(totals, model.predict(X, raw=True), rtol=0, atol=1e-12)
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
 def test_shap_draws_the_explanation(n_classes):
     shap = pytest.importorskip("shap")
     pyplot = pytest.importorskip("matplotlib.pyplot")

@@ -1,4 +1,6 @@
+import re
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -113,6 +115,20 @@ def test_a_deep_tree_is_cut_and_a_lone_leaf_is_drawn():
     assert len(plot.tree(model, 1).texts) == 1
     with pytest.raises(ValueError, match="lower max_depth"):
         plot.tree(model, max_depth=400)
+
+
+def test_first_order_boosting_has_a_training_curve(trained):
+    _, X = trained
+    fitted = boostcore.GradientBoostingRegressor(n_estimators=4).fit(X, X[7])
+    assert_allclose(plot.learning_curve(fitted).lines[0].get_ydata(), fitted.train_score_)
+
+
+def test_the_manuals_examples_run(figures):
+    pytest.importorskip("shap")
+    page = (Path(__file__).parents[2] / "docs/explaining.md").read_text(encoding="utf-8")
+    assert all(f"`{name}(" in page for name in plot.__all__)
+    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
+    assert figures.get_fignums()
 
 
 def test_mistakes_are_named_before_a_figure_opens(trained, figures):
