@@ -141,13 +141,18 @@ PREDICT = (
 )
 
 SHAP = tuple(
-    Case(name, source, settings, XGBOOST_PAIR, partial(shap_time, **options))
-    for name, source, settings, options in (
-        ("depth_6", SMALL_DENSE, Settings(100, 6), {"rows": 5_000}),
-        ("depth_12", SMALL_DENSE, Settings(20, 12), {"rows": 1_000}),
-        ("flights", FLIGHTS, Settings(50, 6), {"rows": 5_000}),
-        ("interactions", SMALL_DENSE, Settings(100, 6), {"rows": 1_000, "interactions": True}),
-        ("one_row", SMALL_DENSE, Settings(100, 6), {"rows": 1, "calls": 500}),
+    Case(name, source, settings, XGBOOST_PAIR, measure)
+    for name, source, settings, measure in (
+        ("depth_6", SMALL_DENSE, Settings(100, 6), partial(shap_time, rows=5_000)),
+        ("depth_12", SMALL_DENSE, Settings(20, 12), partial(shap_time, rows=1_000)),
+        ("flights", FLIGHTS, Settings(50, 6), partial(shap_time, rows=5_000)),
+        (
+            "interactions",
+            SMALL_DENSE,
+            Settings(100, 6),
+            partial(shap_time, rows=1_000, interactions=True),
+        ),
+        ("one_row", SMALL_DENSE, Settings(100, 6), partial(shap_time, rows=1, calls=500)),
     )
 )
 
