@@ -52,7 +52,7 @@ def output_labels(model: "Model") -> list[Any]:
 def shap_explanation(model: "Model", X: Any, n_jobs: int | None) -> Any:
     """Return what `Model.explain` does."""
     try:
-        import shap  # type: ignore[import-untyped]
+        import shap
     except ImportError as error:
         raise ImportError(
             "Model.explain needs the shap package: pip install shap. Model.shap_values and "
