@@ -1,5 +1,6 @@
 """One column of any library, reduced to numbers or to a dictionary of canonical values."""
 
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -90,7 +91,8 @@ def read_column(cells: Cells, subject: str, missing: float, as_levels: bool = Fa
         cells = cells.tolist() if cells.dtype.kind == "O" else factorize_array(cells, subject)
     if isinstance(cells, list):
         if not as_levels and _PLAIN_NUMBERS.issuperset(map(type, cells)):
-            return _read_numbers(np.array(cells, dtype=np.float64), missing)
+            with suppress(OverflowError):  # the slow route names the cell
+                return _read_numbers(np.array(cells, dtype=np.float64), missing)
         cells = factorize_objects(cells, subject)
     return _read_factor(cells, subject, missing)
 

@@ -2,7 +2,6 @@
 
 import math
 import unicodedata
-import warnings
 from collections import Counter
 from functools import cached_property
 from itertools import pairwise
@@ -11,9 +10,10 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.boosting.diagnosis import warn
 from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.limits import MAX_LEVELS
-from boostcore.data.spelling import least_numeric, warn_if_disguised
+from boostcore.data.spelling import least_numeric, warn_if_disguised, warn_if_twins
 from boostcore.data.values import Kind, Value, read_cell, show
 
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
@@ -65,24 +65,22 @@ class Feature:
             raise self._mismatch(kind, [cell], subject)
         if not self.levels:
             return float(value)
-        if kind == "text":
-            self.warn_if_respelt([value], subject)
+        self.warn_if_respelt([value], subject)
         return self.codes.get(value, math.nan)
 
-    def warn_if_respelt(self, texts: list[Any], subject: str) -> None:
-        """Warn about an unseen text that is a level but for case, padding or Unicode form."""
-        for text in texts:
-            if text not in self.codes and (level := self._by_spelling.get(_fold(text))):
-                warnings.warn(
-                    f"{subject} holds {show(text)}, which is read as missing: training saw only "
-                    f"{show(level)}. Spell it alike if they are the same.",
-                    stacklevel=2,
+    def warn_if_respelt(self, values: list[Value], subject: str) -> None:
+        """Warn about an unseen value that is a level but for its spelling or its precision."""
+        for value in values:
+            if value not in self.codes and (level := self._by_spelling.get(_fold(value))):
+                warn(
+                    f"{subject} holds {show(value)}, which is read as missing: training saw only "
+                    f"{show(level)}. Write it alike if they are the same."
                 )
                 return
 
     @cached_property
-    def _by_spelling(self) -> dict[str, Value]:
-        return {_fold(str(level)): level for level in self.levels}
+    def _by_spelling(self) -> dict[Value, Value]:
+        return {_fold(level): level for level in self.levels}
 
     def _mismatch(self, kind: Kind, examples: list[Any], subject: str) -> ValueError:
         example = f", such as {show(least_numeric(examples))}" if examples else ""
@@ -110,6 +108,7 @@ def learn_feature(
         raise ValueError(f"{subject} is categorical but holds infinity. Replace it with NaN.")
     if not is_category:
         warn_if_disguised(levels, subject)
+        warn_if_twins(levels, subject)
     return Feature(column.kind, levels)
 
 
@@ -145,15 +144,17 @@ def _choose_levels(
             counts[value] += count
     levels = sorted(counts)
     if len(levels) > MAX_LEVELS:
-        warnings.warn(
+        warn(
             f"{subject} has {len(levels):,} levels. The {MAX_LEVELS:,} most frequent are kept and "
-            "the rest are read as missing. Drop the column if it is an identifier.",
-            stacklevel=2,
+            "the rest are read as missing. Drop the column if it is an identifier."
         )
         # The sort is stable, so a tie goes to the lower value.
         levels = sorted(sorted(levels, key=counts.__getitem__, reverse=True)[:MAX_LEVELS])
     return tuple(levels)
 
 
-def _fold(text: str) -> str:
-    return unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold()
+def _fold(value: Value) -> Value:
+    if isinstance(value, str):
+        return unicodedata.normalize("NFKC", value).strip().removesuffix(".").casefold()
+    # A fraction that has passed through float32 is no longer equal to itself.
+    return float(np.float32(value)) if isinstance(value, float) else value

@@ -4,13 +4,19 @@ narwhals opens the frame and names the types. It has no call for a dictionary's 
 categories ask their own library for those and never become one Python string per row.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.exceptions import DuplicateError as DuplicateError
 
+from boostcore.data.arrays import to_floats
 from boostcore.data.columns import Cells
 from boostcore.data.factors import Factor
+from boostcore.data.sparse import to_canonical
+
+_ZERO = frozenset({0})  # a set, because comparing pd.NA with 0 gives no answer
 
 
 def open_frame(native: Any) -> nw.DataFrame[Any]:
@@ -30,6 +36,42 @@ def open_series(native: Any) -> nw.Series[Any] | None:
     """Wrap a series, or return None for anything else."""
     series = nw.from_native(native, series_only=True, pass_through=True)
     return series if isinstance(series, nw.Series) else None
+
+
+def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
+    """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
+    native = frame.to_native()
+    if frame.implementation.is_pandas():
+        rows: list[list[Any]] = native.to_numpy(dtype=object)[:, positions].tolist()
+        return rows
+    if frame.implementation.is_polars():
+        columns = [native.to_series(position).to_list() for position in positions]
+    elif frame.implementation.is_pyarrow():
+        columns = [native.column(position).to_pylist() for position in positions]
+    else:
+        return frame[:, list(positions)].rows()
+    return list(zip(*columns, strict=True))
+
+
+def sparse_block(frame: nw.DataFrame[Any]) -> Any:
+    """Return CSC for a pandas frame whose columns all leave out their zeros, or else None."""
+    if not frame.implementation.is_pandas():
+        return None
+    native, sparse_type = frame.to_native(), nw.dependencies.get_pandas().SparseDtype
+    if not all(
+        isinstance(dtype, sparse_type) and dtype.kind in "biuf" and dtype.fill_value in _ZERO
+        for dtype in native.dtypes
+    ):
+        return None
+
+    from scipy import sparse
+
+    # pandas' own `to_coo` would make objects of booleans that sit beside numbers.
+    arrays = [column.array for _, column in native.items()]
+    values = np.concatenate([to_floats(array.sp_values) for array in arrays])
+    rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+    starts = np.cumsum([0, *(array.npoints for array in arrays)])
+    return to_canonical(sparse.csc_array((values, rows, starts), shape=frame.shape))
 
 
 def is_category(series: nw.Series[Any]) -> bool:

@@ -9,18 +9,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.arrays import to_floats
+from boostcore.data.arrays import ENGINE_TYPES, to_floats
 from boostcore.data.columns import CodedColumn, read_column
 from boostcore.data.features import NUMBER, Feature, learn_feature, restore_feature
 from boostcore.data.limits import MAX_FEATURES, MAX_ROWS, check_shape
-from boostcore.data.tables import Name, Table, as_records, canonical_names, find_columns, open_table
-from boostcore.data.values import Value, show
+from boostcore.data.sparse import is_sparse, to_canonical
+from boostcore.data.tables import (
+    FEW_ROWS,
+    Name,
+    Table,
+    as_records,
+    canonical_names,
+    find_columns,
+    open_table,
+)
+from boostcore.data.values import Value, show, to_float
 from boostcore.engine.matrix import Matrix
 
-_ENGINE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _FLOAT32 = np.dtype(np.float32)
 _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
-_FEW_ROWS = 8
 
 
 class Schema:
@@ -84,7 +91,7 @@ class Schema:
         if used_rows is not None and used_rows.shape != (table.n_rows,):
             raise ValueError(f"X has {table.n_rows} rows but there are {len(used_rows)} weights")
         if table.block is not None and not declared:
-            return cls(table.n_columns, None, {}, missing), _view_block(table.block, missing)
+            return cls(table.n_columns, table.names, {}, missing), _view_block(table.block, missing)
 
         features, encoded = {}, []
         for position in range(table.n_columns):
@@ -113,12 +120,16 @@ class Schema:
         """
         if type(X) is np.ndarray:
             if X.ndim == 2 and X.shape[1] == self._n_features and 0 < len(X) <= MAX_ROWS:
-                if self._is_plain and X.dtype in _ENGINE_TYPES and X.flags.aligned:
+                if self._is_plain and X.dtype in ENGINE_TYPES and X.flags.aligned:
                     return Matrix(X, self._missing)
-                if len(X) <= _FEW_ROWS and X.dtype in _PYTHON_TYPES:
+                if len(X) <= FEW_ROWS and X.dtype in _PYTHON_TYPES:
                     return self._encode_rows(X.tolist(), self._missing)
-                if len(X) <= _FEW_ROWS and X.dtype == _FLOAT32:
+                if len(X) <= FEW_ROWS and X.dtype == _FLOAT32:
                     return self._encode_rows(X.tolist(), self._float32_missing)
+        elif is_sparse(X):
+            shape = X.shape
+            if self._is_plain and shape[1:] == (self._n_features,) and 0 < shape[0] <= MAX_ROWS:
+                return Matrix(to_canonical(X), self._missing)
         elif (records := as_records(X)) is not None:
             rows = [self._order_record(record, number) for number, record in enumerate(records)]
             return self._encode_rows(rows, self._missing)
@@ -219,7 +230,12 @@ class Schema:
                 f"{self._n_features} features as input."
             )
         if table.block is not None and self._is_plain:
-            return _view_block(table.block, self._missing)
+            block = table.block
+            if table.names is not None and self._names not in (None, table.names):
+                block = to_canonical(block[:, positions])
+            return _view_block(block, self._missing)
+        if table.rows is not None and self._reads_python_values:
+            return self._encode_rows(table.rows(positions), self._missing, table.names)
 
         encoded = []
         for number, position in enumerate(positions):
@@ -233,7 +249,7 @@ class Schema:
                 table.cells(position, as_levels), subject, self._missing, as_levels
             )
             encoded.append(feature.encode(column, subject))
-            if feature.kind == "text" and isinstance(column, CodedColumn):
+            if feature.levels and isinstance(column, CodedColumn):
                 feature.warn_if_respelt(column.values, subject)
         return Matrix(encoded)
 
@@ -253,19 +269,25 @@ class Schema:
         positions = find_columns(self._names, canonical_names(record), f"row {number} of X")
         return [cells[position] for position in positions]
 
-    def _encode_rows(self, rows: list[list[Any]], missing: float) -> Matrix:
+    def _encode_rows(
+        self, rows: Sequence[Sequence[Any]], missing: float, names: tuple[Name, ...] | None = None
+    ) -> Matrix:
         """Encode cell by cell, which for a few rows is far quicker than building columns."""
-        readers = self._cell_readers
+        readers = self._cell_readers if self._names or not names else self._readers(names)
         values: list[float] = []
         for row in rows:
             for cell, (feature, subject) in zip(row, readers, strict=True):
                 cell_type = type(cell)
-                if feature is NUMBER and (cell_type is float or cell_type is int):
+                if feature is NUMBER and (
+                    cell_type is float or (cell_type is int and cell.bit_length() < 64)
+                ):
                     values.append(math.nan if cell == missing else cell)
-                elif cell_type is str and cell in feature.codes:
+                elif (
+                    (cell_type is str or (cell_type is float and feature.kind == "number"))
+                    and cell in feature.codes
+                    and cell != missing
+                ):
                     values.append(feature.codes[cell])
-                elif cell_type is float and feature.kind == "number" and cell != missing:
-                    values.append(feature.codes.get(cell, math.nan) if feature.levels else cell)
                 else:
                     values.append(feature.encode_cell(cell, subject, missing))
         return Matrix(np.array(values, dtype=np.float64).reshape(len(rows), -1))
@@ -276,9 +298,18 @@ class Schema:
             return float(np.float32(self._missing))
 
     @cached_property
+    def _reads_python_values(self) -> bool:
+        """Whether a frame's cells may forget their nanoseconds and their precision."""
+        times = any(feature.kind in ("date", "duration") for feature in self._features.values())
+        return not times and (math.isnan(self._missing) or self._float32_missing == self._missing)
+
+    @cached_property
     def _cell_readers(self) -> list[tuple[Feature, str]]:
+        return self._readers(self._names)
+
+    def _readers(self, names: tuple[Name, ...] | None) -> list[tuple[Feature, str]]:
         return [
-            (self._features.get(position, NUMBER), _subject(self._names, position))
+            (self._features.get(position, NUMBER), _subject(names, position))
             for position in range(self._n_features)
         ]
 
@@ -296,12 +327,12 @@ def _check_missing(missing: Any) -> float:
         return math.nan
     if not isinstance(missing, numbers.Real):
         raise TypeError(f"missing is {show(missing)}; it must be a number or NaN")
-    return float(missing)
+    return to_float(missing, "missing")
 
 
-def _find_categorical(categorical: Iterable[Any], table: Table) -> set[int]:
+def _find_categorical(categorical: Any, table: Table) -> set[int]:
     """Return the positions that a mask, or a list of positions and names, selects."""
-    entries = [categorical] if isinstance(categorical, str) else list(categorical)
+    entries: list[Any] = [categorical] if np.isscalar(categorical) else list(categorical)
     if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
         if len(entries) != table.n_columns:
             raise ValueError(

@@ -1,7 +1,7 @@
 """SciPy sparse matrices, checked and made canonical.
 
-SciPy's kernels and ours both trust index arrays, so those are checked with NumPy before either
-reads them. SciPy's own `check_format` and `has_canonical_format` will not do: the first rewrites
+SciPy's kernels and ours both trust index arrays, so those are checked before either reads
+them. SciPy's own `check_format` and `has_canonical_format` will not do: the first rewrites
 the matrix, and the second is a cached flag that goes stale when the arrays are edited.
 """
 
@@ -11,7 +11,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.arrays import to_floats
+from boostcore.data.arrays import ENGINE_TYPES, to_floats
+from boostcore.data.sparse_indices import is_canonical
 
 
 def is_sparse(data: object) -> bool:
@@ -22,6 +23,9 @@ def is_sparse(data: object) -> bool:
 
 def to_canonical(matrix: Any) -> Any:
     """Return CSR or CSC of floats with ascending, distinct indices, sharing what memory it can."""
+    if _is_ready(matrix):
+        return matrix
+
     from scipy import sparse
 
     if matrix.dtype.kind == "c":
@@ -45,6 +49,20 @@ def to_canonical(matrix: Any) -> Any:
         canonical.sum_duplicates()
     canonical.data = to_floats(canonical.data)
     return canonical
+
+
+def _is_ready(matrix: Any) -> bool:
+    """Tell whether the engine can read this very matrix, as it can nearly all that users pass."""
+    layout = matrix.format
+    if layout not in ("csr", "csc"):
+        return False
+    values, shape = matrix.data, matrix.shape if layout == "csr" else matrix.shape[::-1]
+    return (
+        is_canonical(matrix.indptr, matrix.indices, *shape)
+        and values.shape == matrix.indices.shape
+        and values.dtype in ENGINE_TYPES
+        and values.flags.aligned
+    )
 
 
 def _check_compressed(matrix: Any, n_lines: int, line_length: int) -> int:

@@ -1,38 +1,62 @@
 """Recognise text that probably stands for something else, to say so rather than guess."""
 
 import re
-import warnings
+import unicodedata
 from collections.abc import Sequence
 from typing import Any
 
+from boostcore.boosting.diagnosis import warn
 from boostcore.data.values import show
 
 _NUMBER = re.compile(r"[-+\u2212($€£¥\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[-%)$€£¥\s]*")
-_DATE = re.compile(r"\s*(\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](\d\d){1,2})([T\s].*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAYS = (
+    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
+    r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
+    rf"\d\d?(st|nd|rd|th|\.)?[-/\s]?{_MONTH}[-/,\s]*(\d\d){{1,2}}",
+    rf"{_MONTH}[-/\s]\d\d?(st|nd|rd|th)?[-/,\s]+(\d\d){{1,2}}",
+)
+_DATE = re.compile(rf"\s*([a-z]+,\s)?({'|'.join(_DAYS)})([T,\s].*)?", re.IGNORECASE)
+_TIME = re.compile(r"\s*(-?\d+ days?,? )?\d+:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*", re.IGNORECASE)
 _PADDED_CODE = re.compile(r"0\d+")
 _PLACEHOLDERS = frozenset(
     {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "--", "."}
+    | {"inf", "-inf", "infinity", "-infinity", "\u2013", "\u2014", "missing", "unknown"}
+    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
 )
 _SAMPLE_SIZE = 200
 _SHARE = 0.8  # leaves room for a few notes such as "unknown" among the numbers
 
 
 def warn_if_disguised(levels: Sequence[Any], subject: str) -> None:
-    """Warn if a text column's distinct values look like numbers or dates."""
+    """Warn if a text column's distinct values look like numbers, dates or times."""
     sample = levels[:: len(levels) // _SAMPLE_SIZE + 1]
     sample = [text for text in sample if text.strip().lower() not in _PLACEHOLDERS]
     if any(map(_PADDED_CODE.fullmatch, sample)):
         return
-    for pattern, noun in ((_DATE, "dates"), (_NUMBER, "numbers")):
+    for pattern, noun in ((_DATE, "dates"), (_TIME, "times"), (_NUMBER, "numbers")):
         matches = list(filter(pattern.fullmatch, sample))
         if matches and len(matches) >= _SHARE * len(sample):
             odd = next((text for text in levels if not pattern.fullmatch(text)), None)
-            warnings.warn(
+            warn(
                 f"{subject} is text that looks like {noun}, such as {show(matches[-1])}"
                 + (f" (but also holds {show(odd)})" if odd else "")
                 + f", and is read as unordered categories. Convert it to {noun}, or to a "
-                "categorical type if categories are meant.",
-                stacklevel=2,
+                "categorical type if categories are meant."
+            )
+            return
+
+
+def warn_if_twins(levels: Sequence[Any], subject: str) -> None:
+    """Warn if two of a text column's distinct values look the same on a screen."""
+    first_seen: dict[str, str] = {}
+    for text in levels:
+        twin = first_seen.setdefault(unicodedata.normalize("NFC", text.strip()), text)
+        if twin is not text:
+            warn(
+                f"{subject} holds both {twin[:60]!a} and {text[:60]!a}, which differ only in "
+                "padding or Unicode form and are read as two categories. Write them alike, or give "
+                "the column a categorical type if two are meant."
             )
             return
 

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
+from os import PathLike
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from boostcore.data.sparse import is_sparse, to_canonical
 
 Name = str | int
 
+FEW_ROWS = 8  # up to here, reading cell by cell is quicker than building columns
 _NAMES_SHOWN = 10
 
 
@@ -31,6 +33,8 @@ class Table(NamedTuple):
         Tells whether the column at a position has a categorical type.
     block : ndarray, sparse matrix or None
         The whole table, if it is one block of real numbers.
+    rows : callable or None
+        Gives the columns at these positions as rows of Python values, if the table has few rows.
     """
 
     n_rows: int
@@ -39,6 +43,7 @@ class Table(NamedTuple):
     cells: Callable[[int, bool], Cells]
     is_category: Callable[[int], bool] = lambda position: False
     block: Any = None
+    rows: Callable[[Sequence[int]], Sequence[Sequence[Any]]] | None = None
 
 
 def open_table(X: Any, exact: bool) -> Table:
@@ -47,7 +52,7 @@ def open_table(X: Any, exact: bool) -> Table:
         return _open_frame(X)
     if is_sparse(X):
         return _open_sparse(X)
-    if (records := as_records(X)) is not None:
+    if (records := as_records(X) or _labelled_rows(X)) is not None:
         return _open_records(records)
     return _open_array(X, exact)
 
@@ -60,6 +65,11 @@ def is_frame(data: object) -> bool:
 def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
     """Return the rows of a dict or a list of dicts, and None for anything else."""
     if type(X) is dict or (isinstance(X, Mapping) and not is_sparse(X)):  # SciPy's DOK is a dict
+        if X and _is_column(next(iter(X.values()))) and all(map(_is_column, X.values())):
+            raise TypeError(
+                "X is a dict of columns, but a dict is read as one row. Pass a list of dicts, or "
+                "a data frame such as pandas.DataFrame(X)."
+            )
         return (X,)
     if not (isinstance(X, list | tuple) and X and isinstance(X[0], Mapping)):
         return None
@@ -96,6 +106,25 @@ def find_columns(names: Sequence[Name], present: Sequence[Name], subject: str = 
     )
 
 
+def _is_column(value: object) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes | Mapping)
+
+
+def _labelled_rows(X: Any) -> list[dict[Any, Any]] | None:
+    """Return a list of named tuples or pandas Series as dicts, and None for anything else."""
+    if not (isinstance(X, list | tuple) and X and all(map(_has_labels, X))):
+        return None
+    labels = (canonical_names(getattr(row, "_fields", row.index)) for row in X)
+    return [dict(zip(names, row, strict=True)) for names, row in zip(labels, X, strict=True)]
+
+
+def _has_labels(row: Any) -> bool:
+    if isinstance(row, tuple):
+        # A name that is no identifier has been replaced by an underscore and its position.
+        return hasattr(row, "_fields") and not any(name[0] == "_" for name in row._fields)
+    return hasattr(row, "iloc") and row.ndim == 1
+
+
 def _list_names(names: Sequence[Name]) -> str:
     listed = ", ".join(map(repr, names[:_NAMES_SHOWN]))
     return listed + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")
@@ -104,7 +133,11 @@ def _list_names(names: Sequence[Name]) -> str:
 def _open_frame(X: Any) -> Table:
     from boostcore.data import frames
 
-    frame = frames.open_frame(X)
+    try:
+        frame = frames.open_frame(X)
+    except frames.DuplicateError:
+        canonical_names(X.column_names if hasattr(type(X), "column_names") else X.columns)
+        raise
     labels = frame.columns
     check_shape(*frame.shape)
 
@@ -117,6 +150,8 @@ def _open_frame(X: Any) -> Table:
         canonical_names(labels),
         lambda position, exact: frames.series_cells(series(position), exact),
         lambda position: frames.is_category(series(position)),
+        frames.sparse_block(frame) if len(frame) > FEW_ROWS else None,
+        partial(frames.frame_rows, frame) if len(frame) <= FEW_ROWS else None,
     )
 
 
@@ -150,8 +185,12 @@ def _open_array(X: Any, exact: bool) -> Table:
     array = to_array(X, exact)
     if array.dtype.kind == "c":
         raise ValueError("Complex data not supported: X is an array of complex numbers")
-    if (fields := array.dtype.names) and array.ndim == 1 and array[fields[0]].ndim == 1:
+    if (fields := array.dtype.names) and array.ndim == 1:
         check_shape(len(array), len(fields))
+        if nested := [name for name in fields if array[name].ndim > 1]:
+            raise TypeError(
+                f"column {nested[0]!r} holds an array in each cell. Make a column of each part."
+            )
         return Table(len(array), len(fields), fields, lambda position, _: array[fields[position]])
     n_rows, n_columns = _check_dimensions(X, array.shape)
     block = array if array.dtype.kind in "biuf" else None
@@ -160,8 +199,17 @@ def _open_array(X: Any, exact: bool) -> Table:
 
 def _check_dimensions(X: Any, shape: tuple[int, ...]) -> tuple[int, int]:
     if not shape:
+        hint = ". Read a file into a data frame first." if isinstance(X, str | PathLike) else ""
         raise ValueError(
             f"Expected a 2D array, a sparse matrix or a data frame as X, got {type(X).__name__}"
+            + hint
+        )
+    if shape == (0,):
+        raise ValueError("X has 0 sample(s) while a minimum of 1 is required.")
+    if len(shape) == 1 and hasattr(X, "to_frame"):
+        raise ValueError(
+            "Expected a 2D table as X, got a Series. Reshape your data: X.to_frame() for a single "
+            "feature, or [X] for a single row."
         )
     if len(shape) != 2:
         raise ValueError(

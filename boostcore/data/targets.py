@@ -16,7 +16,7 @@ from boostcore.data.limits import MAX_CLASSES
 from boostcore.data.sparse import is_sparse
 from boostcore.data.spelling import least_numeric
 from boostcore.data.tables import is_frame, open_table
-from boostcore.data.values import read_cell, show
+from boostcore.data.values import read_cell, show, to_float
 
 __all__ = [
     "check_targets",
@@ -38,7 +38,7 @@ def check_weights(
     if sample_weight is None:
         return None
     if isinstance(sample_weight, numbers.Real):
-        sample_weight = np.full(n_rows, float(sample_weight))
+        sample_weight = np.full(n_rows, to_float(sample_weight, name))
     weights = _finite_numbers(_open_vector(sample_weight, n_rows, name)[0], name)
     if weights.min() < 0:
         row = int(weights.argmin())
@@ -150,13 +150,15 @@ def _open_vector(data: Any, n_rows: int, name: str, exact: bool = False) -> tupl
         if (series := frames.open_series(data)) is not None:
             _check_vector_shape(series.shape, n_rows, name)
             return frames.series_cells(series, exact), False
-    array = to_array(data)
+    array = to_array(data, exact, name)
+    if not array.shape:
+        raise ValueError(f"{name} should be a 1d array with one value per row, got {show(data)}")
     _check_vector_shape(array.shape, n_rows, name)
     return array.reshape(-1), array.ndim == 2
 
 
 def _check_vector_shape(shape: tuple[int, ...], n_rows: int, name: str) -> None:
-    if not shape or shape[1:] not in ((), (1,)):
+    if shape[1:] not in ((), (1,)):
         raise ValueError(f"{name} should be a 1d array with one value per row, got shape {shape}")
     if shape[0] != n_rows:
         raise ValueError(
@@ -206,5 +208,8 @@ def _label_array(labels: Any, cells: Cells) -> NDArray[Any]:
         return np.array(labels, dtype=cells.dtype)
     # scikit-learn's metrics refuse numbers in an object array.
     if all(isinstance(label, numbers.Real | np.bool_ | np.datetime64) for label in labels):
-        return np.array(labels)
+        array = np.array(labels)
+        # No integer type holds both -1 and 2**63, and NumPy would settle for floats.
+        if array.dtype.kind != "f" or any(isinstance(it, float | np.floating) for it in labels):
+            return array
     return np.array(labels, dtype=object)

@@ -7,8 +7,10 @@ and durations are seconds, so neither depends on a unit or a time zone.
 import datetime
 import decimal
 import enum
+import math
 import numbers
 import reprlib
+from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
@@ -27,6 +29,8 @@ _SHORT.maxstring = _SHORT.maxother = 60
 
 def show(cell: object) -> str:
     """Quote a cell in a message."""
+    if isinstance(cell, int) and cell.bit_length() > 1000:  # Python may refuse to spell it out
+        return f"{decimal.Decimal(cell):.3e}"
     return _SHORT.repr(cell.item() if isinstance(cell, np.number | np.str_ | np.bool_) else cell)
 
 
@@ -39,14 +43,19 @@ def read_cell(cell: Any, subject: str) -> tuple[Kind, Value | None]:
     if isinstance(cell, str):
         # CSV readers disagree on whether an empty cell is missing or "", so both are missing.
         return ("text", str.__str__(cell)) if cell.strip() else ("empty", None)
-    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType", "MaskedConstant"):
         return "empty", None
     if isinstance(cell, np.datetime64 | np.timedelta64):
         kind: Kind = "date" if isinstance(cell, np.datetime64) else "duration"
         return _canonical(kind, to_seconds(np.array([cell]))[0])
     if isinstance(cell, int | np.integer | np.bool_):
+        to_float(cell, subject)
         return "number", int(cell)
-    if isinstance(cell, float | decimal.Decimal | numbers.Real):
+    if isinstance(cell, float):
+        return _canonical("number", cell)
+    if isinstance(cell, decimal.Decimal | numbers.Real):
+        if math.isnan(to_float(cell, subject)):
+            return "empty", None
         return _canonical("number", cell)
     if isinstance(cell, datetime.date | datetime.timedelta | datetime.time):
         return _read_time(cell, subject)
@@ -61,6 +70,20 @@ def read_cell(cell: Any, subject: str) -> tuple[Kind, Value | None]:
     if isinstance(cell, numbers.Complex):
         raise ValueError(f"Complex data not supported: {subject} holds {show(cell)}")
     raise unsupported_cell(cell, subject)
+
+
+def to_float(number: Any, subject: str) -> float:
+    """Round a real number to a float, but never to infinity."""
+    if isinstance(number, decimal.Decimal) and number.is_nan():
+        return math.nan  # float() refuses a signalling one
+    with suppress(OverflowError):
+        rounded = float(number)
+        if not math.isinf(rounded) or rounded == number:
+            return rounded
+    raise ValueError(
+        f"{subject} holds {show(number)}, which is beyond the range of float64. Scale it down, or "
+        "convert it to text if it is an identifier."
+    )
 
 
 def unsupported_cell(cell: object, subject: str) -> TypeError:

@@ -46,8 +46,10 @@ class Estimator(BaseEstimator):
         self
         """
         # A subclass may add parameters, and a parameter may be an estimator with its own.
-        extra = set(self._get_param_names()) - {parameter.name for parameter in self._parameters}
-        passed_on = {name: params[name] for name in params if name in extra or "__" in name}
+        known = self._get_param_names()
+        extra = set(known) - {parameter.name for parameter in self._parameters}
+        nested = {name for name in params if "__" in name and name.partition("__")[0] in known}
+        passed_on = {name: params[name] for name in params if name in extra | nested}
         declared = {name: params[name] for name in params if name not in passed_on}
         self.__dict__.update(self._parameters.by_main_name(declared))
         super().set_params(**passed_on)

@@ -3,6 +3,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -10,6 +11,7 @@ from numpy.testing import assert_array_equal
 from scipy import sparse
 
 from boostcore.data.schema import Schema
+from boostcore.data.sparse_indices import is_canonical
 
 DENSE = np.array([[0, 2, 0, 1], [0, 0, 0, 0], [3, 0, 4, 0]], dtype=np.float64)
 
@@ -100,3 +102,32 @@ def test_categories_need_a_dense_table():
         Schema.infer(sparse.csr_array(DENSE), categorical=[0])
     with pytest.raises(ValueError, match="toarray"):
         Schema.infer(DENSE, categorical=[0])[0].encode(sparse.csr_array(DENSE))
+
+
+@settings(derandomize=True, max_examples=300, deadline=None, database=None)
+@given(
+    lines=st.lists(st.lists(st.integers(-1, 4), max_size=3), min_size=1, max_size=3),
+    shift=st.tuples(st.integers(0, 3), st.sampled_from([0, 0, 0, -1, 1, 99])),
+    index_type=st.sampled_from([np.int32, np.int64]),
+)
+def test_the_quick_check_accepts_exactly_the_canonical_indices(lines, shift, index_type):
+    starts = np.cumsum([0, *map(len, lines)]).astype(index_type)
+    starts[shift[0] % len(starts)] += shift[1]
+    indices = np.array([index for line in lines for index in line], dtype=index_type)
+    covers = starts[0] == 0 and starts[-1] == len(indices) and (np.diff(starts) >= 0).all()
+    rises = all((np.diff([-1, *line, 4]) > 0).all() for line in np.split(indices, starts[1:-1]))
+    assert is_canonical(starts, indices, len(lines), 4) == (covers and rises)
+
+
+def test_a_frame_of_sparse_columns_stays_sparse_and_matches_by_name():
+    dense = pd.DataFrame(np.tile(DENSE, (4, 1)), columns=list("abcd")).astype({"a": bool, "b": int})
+    table = dense.apply(lambda it: it.astype(pd.SparseDtype(it.dtype, it.dtype.type(0).item())))
+    schema, matrix = Schema.infer(table)
+    assert schema == Schema.infer(dense)[0]
+    assert_canonical(matrix, dense.astype(float))
+    assert_canonical(schema.encode(table.assign(e=table["a"]).iloc[:, ::-1]), dense.astype(float))
+
+
+def test_sparse_columns_that_leave_out_nan_are_missing_there(cells):
+    dense = pd.DataFrame(np.tile(DENSE, (4, 1))).replace(0, np.nan)
+    assert_array_equal(cells(Schema.infer(dense.astype("Sparse[float]"))[1]), dense)

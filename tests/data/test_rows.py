@@ -1,0 +1,141 @@
+"""Tables that arrive row by row: lists, labelled rows, and the small frames of a service."""
+
+import datetime
+import decimal
+import fractions
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from numpy import nan
+from numpy.testing import assert_array_equal
+
+from boostcore.data.schema import Schema
+from boostcore.data.targets import check_weights, encode_labels
+
+TABLE = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
+SCHEMA = Schema.infer(TABLE)[0]
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        pa.array([0.1, None, -np.inf, -999], pa.float32()),
+        pa.array([0.1, None, nan, -999.9]),
+        pa.array([2**62 + 1, None, 0, -999]),
+        pa.array([2**62 + 1, None, 2**62, -999]).dictionary_encode(),
+        pa.array([True, None, False, True]),
+        pa.array([decimal.Decimal("0.1"), None, decimal.Decimal(7), decimal.Decimal(-999)]),
+        pa.array(["b", None, "", "a"]),
+        pa.array(["b", None, "c", "a"]).dictionary_encode(),
+        pa.array([1_000, None, 2_000, 0], pa.timestamp("ns", "Asia/Tokyo")),
+        pa.array([None] * 4),
+    ],
+    ids=lambda column: str(column.type),
+)
+@pytest.mark.parametrize("missing", [nan, -999, -999.9])
+def test_a_frame_of_few_rows_reads_as_a_long_one(frame, cells, column, missing):
+    long = frame(x=pa.concat_arrays([column] * 5), z=[0.5] * 20)
+    schema, matrix = Schema.infer(long, missing=missing)
+    short = frame(z=[0.5] * 4, unused=[[1], [], None, [2]], x=column)
+    assert_array_equal(cells(schema.encode(short)), cells(matrix)[:4])
+    assert_array_equal(cells(schema.encode(long)), cells(matrix))
+
+
+def test_errors_in_a_short_frame_use_its_names_if_training_had_none():
+    with pytest.raises(ValueError, match="column 'b' held numbers"):
+        Schema.numeric(2).encode(TABLE.assign(b="x"))
+
+
+def test_labelled_rows_match_by_name_each_in_its_own_order(cells):
+    rows = [TABLE.iloc[0][::-1], next(TABLE[1:].itertuples())]
+    assert_array_equal(cells(SCHEMA.encode(rows[:1])), [[1, 3]])
+    assert_array_equal(cells(SCHEMA.encode(rows[1:])), [[2, 4]])
+    assert_array_equal(cells(SCHEMA.encode([rows[0], TABLE.iloc[1]])), TABLE)
+    assert_array_equal(cells(Schema.numeric(2).encode(rows[:1])), [[3, 1]])
+
+
+def test_tuples_that_lost_their_names_match_by_position(cells):
+    table = TABLE.rename(columns={"b": "not an identifier"})
+    rows = list(table.itertuples(index=False))
+    assert_array_equal(cells(Schema.infer(table)[0].encode(rows)), table)
+
+
+def test_a_number_beside_a_duration_stays_a_number(cells):
+    assert_array_equal(cells(Schema.infer([[np.timedelta64(1, "D"), 5]])[1]), [[86400, 5]])
+
+
+def test_masks_hold_in_a_list_of_rows_and_in_a_dict(cells):
+    masked = np.ma.array([[1.0, 2.0], [3.0, 4.0]], mask=[[0, 1], [0, 0]])
+    assert_array_equal(cells(SCHEMA.encode(list(masked))), [[1, nan], [3, 4]])
+    assert_array_equal(cells(SCHEMA.encode({"a": 1, "b": masked[0, 1]})), [[1, nan]])
+
+
+@pytest.mark.parametrize(
+    "huge",
+    [10**400, -(10**5000), decimal.Decimal("1e400"), fractions.Fraction(10**400)],
+    ids=["int", "unprintable", "decimal", "fraction"],
+)
+def test_a_number_beyond_float64_is_refused_by_column(huge):
+    for X in ({"a": 1, "b": huge}, [[1, huge]], [[1, huge]] * 20):
+        with pytest.raises(ValueError, match=r"column 'b' holds .* beyond the range of float64"):
+            SCHEMA.encode(X)
+    with pytest.raises(ValueError, match=r"sample_weight holds .* beyond"):
+        check_weights([huge], 1)
+
+
+def test_decimal_infinity_and_nans_keep_their_meaning(cells):
+    row = {"a": decimal.Decimal("-inf"), "b": decimal.Decimal("sNaN")}
+    assert_array_equal(cells(SCHEMA.encode(row)), [[-np.inf, nan]])
+
+
+def test_integer_labels_that_share_no_integer_type_stay_exact():
+    assert encode_labels([2**63 + 1, -1], 2)[0].tolist() == [-1, 2**63 + 1]
+
+
+@pytest.mark.parametrize(
+    ("X", "message"),
+    [
+        ([[1, 2], [3]], "row 1 of X has 1 value.s., but row 0 has 2"),
+        ([[1, 2], 3], "row 1 of X is a single value"),
+        ([[1, [2]], [3, 4]], r"holds \[2\], of type list"),
+        ([], "0 sample"),
+        (TABLE.to_dict("list"), "dict of columns.*list of dicts"),
+        (TABLE["a"], r"got a Series.*to_frame"),
+        ("rows.csv", "Read a file into a data frame"),
+        (np.zeros(2, [("a", "f8"), ("b", "f8", 3)]), "column 'b' holds an array"),
+        (pa.table([[1], [2]], names=["a", "a"]), "duplicate column names: 'a'"),
+    ],
+)
+def test_a_near_miss_gets_its_remedy(X, message):
+    for read in (Schema.infer, SCHEMA.encode):
+        with pytest.raises((TypeError, ValueError), match=message):
+            read(X)
+
+
+@pytest.mark.parametrize(
+    ("texts", "message"),
+    [
+        (["Jan 5, 2024", "5 March 2023", "05-Jan-24", "Monday, May 6, 2024"], "looks like dates"),
+        (["9:30", "13:45:01", "1:05 PM", str(datetime.timedelta(2, 5))], "looks like times"),
+        (["1.5", "inf", "#DIV/0!", "#VALUE!"], "looks like numbers"),
+        (["Oslo", "Oslo "], "both 'Oslo' and 'Oslo '"),
+        (["Z\u00fcrich", "Zu\u0308rich"], "read as two categories"),
+    ],
+)
+def test_suspect_text_draws_a_warning_at_the_callers_line(texts, message):
+    with pytest.warns(UserWarning, match=message) as caught:
+        Schema.infer([[text] for text in texts])
+    assert caught[0].filename == __file__
+
+
+def test_month_names_and_letter_case_are_plain_text(no_warnings):
+    assert Schema.infer([["May"], ["may"], ["March"]])[0].category_counts == [3]
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+def test_a_level_rounded_to_float32_draws_a_warning(rows):
+    schema, _ = Schema.infer([[0.1], [0.2]], categorical=0)
+    with pytest.warns(UserWarning, match=r"0\.10000000149.*training saw only 0\.1\."):
+        schema.encode(np.full((rows, 1), 0.1, np.float32))
