@@ -1,0 +1,55 @@
+"""Every estimator that the package exports, behind one way to fit it and to read its output."""
+
+import inspect
+
+import numpy as np
+import pytest
+from sklearn.base import BaseEstimator, is_classifier, is_regressor
+
+import boostcore
+
+KINDS = [
+    kind
+    for kind in (getattr(boostcore, name) for name in boostcore.__all__)
+    if inspect.isclass(kind) and issubclass(kind, BaseEstimator)
+]
+CLASSIFIERS = [kind for kind in KINDS if is_classifier(kind())]
+REGRESSORS = [kind for kind in KINDS if is_regressor(kind())]
+# A ranker needs queries, and its weights belong to them rather than to rows.
+POINTWISE = CLASSIFIERS + REGRESSORS
+
+
+def each(kinds):
+    """Run a test once for each of these classes, which it receives as `kind`."""
+    return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.__name__)
+
+
+def make(kind, **parameters):
+    return kind(**{"n_estimators": 5, "random_state": 0, "n_jobs": 1, **parameters})
+
+
+def fit(kind, X, y, sample_weight=None, **parameters):
+    """Fit to whole numbers, which serve as labels, as targets and as grades of relevance."""
+    arguments = {} if kind in POINTWISE else {"qid": np.arange(len(y)) // 20}
+    if sample_weight is not None:
+        arguments["sample_weight"] = sample_weight
+    return make(kind, **parameters).fit(X, y, **arguments)
+
+
+def taken_by(kind, **parameters):
+    """Return those of the parameters that this class has."""
+    return {name: parameters[name] for name in parameters.keys() & kind().get_params().keys()}
+
+
+def outputs(predictor, X):
+    """Return one number per row from a Model, or from an estimator of at most two classes."""
+    if hasattr(predictor, "predict_proba"):
+        return predictor.predict_proba(X)[:, 1]
+    return predictor.predict(X)
+
+
+def problem(seed=0, rows=300):
+    """Return small whole numbers, half of them zero, with a noisy target of 0 and 1."""
+    rng = np.random.default_rng(seed)
+    X = np.maximum(rng.integers(-8, 9, (rows, 4)), 0).astype(np.float64)
+    return X, (X[:, 0] - X[:, 1] + X[:, 2] % 3 + rng.normal(size=rows) > 0.5).astype(np.int64)
