@@ -281,13 +281,13 @@ cdef class HistogramFinder(Finder):
         cdef Py_ssize_t first_row = part_range(self.layout.n_rows, self.router.parts, part).start
         cdef Py_ssize_t words = row_words(&self.growth.rule.format)
         cdef const uint32_t* offsets = offsets_of(&self.router, part) + batch
-        return RowList(
-            <const uint32_t*> self.router.entries.data + first_row + offsets[0],
-            offsets[1] - offsets[0],
-            first_row,
-            <const int64_t*> self.growth.statistics.cells.data + first_row * words,
-            self.growth.rule.format,
-        )
+        cdef RowList rows
+        rows.entries = <const uint32_t*> self.router.entries.data + first_row + offsets[0]
+        rows.count = offsets[1] - offsets[0]
+        rows.first_row = first_row
+        rows.cells = <const int64_t*> self.growth.statistics.cells.data + first_row * words
+        rows.format = self.growth.rule.format
+        return rows
 
     cdef void search_group(
         self, const ColumnGroup* group, Py_ssize_t build, int64_t* sums, int thread

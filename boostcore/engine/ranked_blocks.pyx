@@ -39,7 +39,7 @@ cdef class RankedBlocks(SortedBlocks):
 
     def __cinit__(self, matrix, category_counts, int threads):
         cdef Team team = make_team(threads)
-        cdef Py_ssize_t feature
+        cdef Py_ssize_t feature, size = 0, stride = (self.n_rows + 3) // 4 * 4
         cdef RankColumn* column
         cdef cnp.ndarray memory
         if is_sparse(self.layout.matrix):
@@ -52,10 +52,13 @@ cdef class RankedBlocks(SortedBlocks):
         raise_failure(&team)
         for feature in range(self.n_features):
             column = self.job.ranks + feature
-            memory = np.empty(self.n_rows, np.min_scalar_type(column.missing))
-            self.rank_memory.append(memory)
-            column.by_row = cnp.PyArray_DATA(memory)
-            column.size = memory.itemsize
+            column.size = 1 if column.missing <= 0xFF else 2 if column.missing <= 0xFFFF else 4
+            size += column.size * stride
+        memory = np.empty(size, np.uint8)
+        self.rank_memory.append(memory)
+        for feature in range(self.n_features):
+            size -= self.job.ranks[feature].size * stride
+            self.job.ranks[feature].by_row = <char*> cnp.PyArray_DATA(memory) + size
         with nogil:
             run_tasks(&team, rank_column, &self.job, self.n_features)
         raise_failure(&team)

@@ -1,6 +1,9 @@
 # Where a threshold sits between two neighbouring values. Each rule gives low <= threshold < high.
+#
+# Wherever it can, a threshold lies on the border between two float32 values. A number then goes the
+# same way in either type, as it does in the peers and in exported models, which read float32.
 
-from libc.math cimport INFINITY, nextafter, nextafterf
+from libc.math cimport INFINITY, fabs, nextafter, nextafterf
 
 
 cdef inline double float32_boundary(double value) noexcept nogil:
@@ -19,12 +22,32 @@ cdef inline double just_below(double low, double high) noexcept nogil:
     return boundary if low <= boundary < high else nextafter(high, -INFINITY)
 
 
-cdef inline double midway(double low, double high) noexcept nogil:
+cdef inline double float32_ceiling(double value) noexcept nogil:
+    """The greatest double that rounds to a float32 of at most `value`."""
+    cdef float rounded = <float> value
+    return float32_boundary(rounded if rounded > value else nextafterf(rounded, INFINITY))
+
+
+cdef inline double either(double boundary, double low, double high) noexcept nogil:
+    """The boundary where float32 tells the values apart, and otherwise their float64 midpoint."""
     cdef double middle = 0.5 * low + 0.5 * high
+    if low <= boundary < high and <float> low < <float> high:
+        return boundary
     return middle if low <= middle < high else low
 
 
+cdef inline double midway(double low, double high) noexcept nogil:
+    """scikit-learn's `x <= midpoint` in float32."""
+    cdef double middle = 0.5 * <double> <float> low + 0.5 * <double> <float> high
+    return either(float32_ceiling(middle), low, high)
+
+
 cdef inline double midway_in_float32(double low, double high) noexcept nogil:
-    cdef double boundary = float32_boundary(0.5 * low + 0.5 * high)
-    cdef bint separates = low <= boundary < high and <float> low < <float> high
-    return boundary if separates else midway(low, high)
+    """XGBoost's `x < midpoint` in float32."""
+    return either(float32_boundary(0.5 * low + 0.5 * high), low, high)
+
+
+cdef inline double far_above(double low) noexcept nogil:
+    """Where XGBoost's exact method puts a threshold that only sets missing values apart."""
+    cdef double boundary = float32_boundary(low + fabs(low) + 1e-6)
+    return boundary if boundary >= low else INFINITY

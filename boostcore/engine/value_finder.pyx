@@ -1,6 +1,6 @@
 """What the finders for sorted blocks share: thresholds and routing by the matrix's own values."""
 
-from libc.math cimport INFINITY, fabs
+from libc.math cimport INFINITY
 
 from boostcore.engine.buffers cimport Buffer, reserve
 from boostcore.engine.growth cimport NONE, Bud, Growth, bud, split_of
@@ -16,7 +16,7 @@ from boostcore.engine.sorted_routing cimport (
 )
 from boostcore.engine.splits cimport Split, sort_categories, split_categories
 from boostcore.engine.threads cimport stopped
-from boostcore.engine.thresholds cimport midway, midway_in_float32
+from boostcore.engine.thresholds cimport far_above, midway, midway_in_float32
 
 
 cdef class ValueFinder(Finder):
@@ -72,8 +72,7 @@ cdef class ValueFinder(Finder):
         if split.next_bin != NO_ROW:
             high = self.value_of(split.next_bin, split.feature)
             return midway_in_float32(low, high) if like_xgboost else midway(low, high)
-        # Only missing values go right. XGBoost adds those that are far above the node's.
-        return low + fabs(low) + 1e-6 if like_xgboost and low > -INFINITY else INFINITY
+        return far_above(low) if like_xgboost else INFINITY
 
     cdef double value_of(self, int32_t row, int32_t feature) noexcept nogil:
         return 0.0 if row == ZERO_ROW else value_at(self.layout.matrix, row, feature)

@@ -66,7 +66,18 @@ def test_thresholds_lie_midway_between_the_neighbours_in_the_node():
     X = np.array([[0, 1], [0, 5], [1, 2], [1, 4.0]])
     chosen = TreeSettings(convention="scikit-learn")
     trees, _ = grow(presorted(X), np.array([0, 1, 10, 10.0]), None, chosen)
-    assert trees.nodes["threshold"][:2].tolist() == [0.5, 3.0]
+    assert trees.nodes["threshold"][:2] == pytest.approx([0.5, 3.0], rel=1e-7)
+
+
+@pytest.mark.parametrize("make_blocks", [presorted, binned])
+@pytest.mark.parametrize("convention", ["xgboost", "scikit-learn"])
+def test_a_number_goes_the_same_way_in_float32_and_float64(make_blocks, convention):
+    rng = np.random.default_rng(0)
+    X, new = rng.normal(size=(300, 3)).round(1), rng.normal(size=(5000, 3)).round(2)
+    X[rng.random(X.shape) < 0.1] = np.nan
+    blocks = presorted(X) if make_blocks is presorted else binned(X, convention=convention)
+    trees, _ = grow(blocks, rng.normal(size=300), None, TreeSettings(convention))
+    np.testing.assert_array_equal(walk(trees, new), walk(trees, np.float32(new)))
 
 
 @pytest.mark.parametrize("candidates", [4, 32])
