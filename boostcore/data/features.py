@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from boostcore.boosting.diagnosis import warn
 from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.limits import MAX_LEVELS
-from boostcore.data.spelling import least_numeric, warn_if_disguised, warn_if_twins
+from boostcore.data.spelling import LOST_BY_READERS, TELLING_ROWS, least_numeric, warn_if_suspect
 from boostcore.data.values import Kind, Value, read_cell, show
 
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
@@ -78,6 +78,18 @@ class Feature:
                 )
                 return
 
+    def warn_if_lost(self, column: CodedColumn, subject: str) -> None:
+        """Warn if a batch has gaps, and none of a level that a CSV reader would turn into gaps."""
+        words, factor = [word for word in LOST_BY_READERS if word in self.codes], column.factor
+        if not words or len(factor.slots) < TELLING_ROWS or set(words) & set(column.values):
+            return
+        if not factor.spread(column.slots, True, np.False_).all():
+            warn(
+                f"{subject} had the level {words[0]!r} in training, and now has missing values but "
+                "not that level. If pandas.read_csv took it for a missing value, pass it "
+                "keep_default_na=False, na_values=['']."
+            )
+
     @cached_property
     def _by_spelling(self) -> dict[Value, Value]:
         return {_fold(level): level for level in self.levels}
@@ -107,8 +119,8 @@ def learn_feature(
     if math.inf in (levels[0], levels[-1]) or levels[0] == -math.inf:
         raise ValueError(f"{subject} is categorical but holds infinity. Replace it with NaN.")
     if not is_category:
-        warn_if_disguised(levels, subject)
-        warn_if_twins(levels, subject)
+        n_rows = len(column.factor.slots) if used_rows is None else int(used_rows.sum())
+        warn_if_suspect(levels, n_rows, subject)
     return Feature(column.kind, levels)
 
 

@@ -251,6 +251,7 @@ class Schema:
             encoded.append(feature.encode(column, subject))
             if feature.levels and isinstance(column, CodedColumn):
                 feature.warn_if_respelt(column.values, subject)
+                feature.warn_if_lost(column, subject)
         return Matrix(encoded)
 
     def _order_record(self, record: Mapping[Any, Any], number: int) -> list[Any]:

@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import fractions
+import io
 
 import numpy as np
 import pandas as pd
@@ -120,6 +121,7 @@ def test_a_near_miss_gets_its_remedy(X, message):
         (["Jan 5, 2024", "5 March 2023", "05-Jan-24", "Monday, May 6, 2024"], "looks like dates"),
         (["9:30", "13:45:01", "1:05 PM", str(datetime.timedelta(2, 5))], "looks like times"),
         (["1.5", "inf", "#DIV/0!", "#VALUE!"], "looks like numbers"),
+        ([f"{age};Oslo" for age in range(50)], "another text in every row.*separator"),
         (["Oslo", "Oslo "], "both 'Oslo' and 'Oslo '"),
         (["Z\u00fcrich", "Zu\u0308rich"], "read as two categories"),
     ],
@@ -139,3 +141,12 @@ def test_a_level_rounded_to_float32_draws_a_warning(rows):
     schema, _ = Schema.infer([[0.1], [0.2]], categorical=0)
     with pytest.warns(UserWarning, match=r"0\.10000000149.*training saw only 0\.1\."):
         schema.encode(np.full((rows, 1), 0.1, np.float32))
+
+
+def test_a_level_that_pandas_reads_as_missing_draws_a_warning(no_warnings):
+    text = "veneer,rooms\n" + "None,3\nBrick,4\n,5\n" * 20
+    kept = pd.read_csv(io.StringIO(text), keep_default_na=False, na_values=[""])
+    schema, _ = Schema.infer(kept)
+    schema.encode(kept)
+    with pytest.warns(UserWarning, match="'veneer' had the level 'None'.*keep_default_na"):
+        schema.encode(pd.read_csv(io.StringIO(text)))
