@@ -9,7 +9,8 @@ cdef enum:
 
 
 cdef inline int compare_keys(const void* first, const void* second) noexcept nogil:
-    return 1 if (<const int64_t*> first)[0] > (<const int64_t*> second)[0] else -1
+    cdef int64_t one = (<const int64_t*> first)[0], other = (<const int64_t*> second)[0]
+    return (one > other) - (one < other)
 
 
 cdef inline void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:

@@ -12,6 +12,8 @@ import numpy as np
 
 cnp.import_array()
 
+LONG_CONVERSION = 1 << 23  # stored values
+
 
 cdef Column view_column(cnp.ndarray array, int dimensions) except *:
     cdef Column column
@@ -76,13 +78,13 @@ cdef class Matrix:
         """Return this matrix, converted to CSR if it is CSC."""
         if self.view.layout != SPARSE_COLUMNS:
             return self
-        return Matrix(self.source.tocsr(), self.view.missing)
+        return Matrix(converted(self.source, "csr"), self.view.missing)
 
     def by_columns(self):
         """Return this matrix, converted to CSC if it is CSR."""
         if self.view.layout != SPARSE_ROWS:
             return self
-        return Matrix(self.source.tocsc(), self.view.missing)
+        return Matrix(converted(self.source, "csc"), self.view.missing)
 
     def take(self, rows):
         """Return a copy of the rows with these numbers."""
@@ -92,6 +94,18 @@ cdef class Matrix:
         if is_sparse(&self.view):
             taken.sort_indices()
         return Matrix(taken, self.view.missing)
+
+
+cdef object converted(source, str layout):
+    if source.nnz < LONG_CONVERSION:
+        return source.asformat(layout)
+    # SciPy does not look for Ctrl-C, but a thread that waits for it does.
+    from concurrent.futures import ThreadPoolExecutor
+
+    pool = ThreadPoolExecutor(1)
+    pending = pool.submit(source.asformat, layout)
+    pool.shutdown(wait=False)
+    return pending.result()
 
 
 cdef int view_columns(Matrix matrix, list columns) except -1:

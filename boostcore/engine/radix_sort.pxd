@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from boostcore.engine.exponential cimport from_bits, to_bits
+from boostcore.engine.threads cimport Team
 
 
 cdef struct Keyed:
@@ -20,4 +21,6 @@ cdef inline double value_of(uint64_t key) noexcept nogil:
     return from_bits(key - sign if key & sign else (sign - key) | sign)
 
 
-cdef Keyed* sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil
+cdef Keyed* sort_by_key(
+    Keyed* items, Keyed* spare, Py_ssize_t count, Team* team=*, int thread=*
+) noexcept nogil

@@ -6,6 +6,8 @@ Values that came from float32 or from small integers differ in few bits, and tak
 from libc.stdint cimport uint32_t
 from libc.string cimport memset
 
+from boostcore.engine.threads cimport keep_going
+
 cdef enum:
     FEW_ITEMS = 48
     MOST_BITS = 12  # in a digit; more buckets than that no longer fit in the cache
@@ -59,8 +61,13 @@ cdef void sort_digit(
         places[(items[i].key >> shift) & mask] += 1
 
 
-cdef Keyed* sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil:
-    """Sort, with `spare` as room for as many items. Returns the one that holds the result."""
+cdef Keyed* sort_by_key(
+    Keyed* items, Keyed* spare, Py_ssize_t count, Team* team=NULL, int thread=0
+) noexcept nogil:
+    """Sort, with `spare` as room for as many items. Returns the one that holds the result.
+
+    If the team stops, every item is still there, but not in order.
+    """
     cdef uint64_t differing = 0
     cdef int low = 0, high = 64, bits, passes, most = MOST_BITS if count >> MOST_BITS else 8
     cdef Py_ssize_t i
@@ -69,7 +76,7 @@ cdef Keyed* sort_by_key(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept n
         return items
     for i in range(count):
         differing |= items[i].key ^ items[0].key
-    while differing:
+    while differing and (team == NULL or keep_going(team, thread)):
         while not (differing >> low) & 1:
             low += 1
         while not (differing >> (high - 1)) & 1:

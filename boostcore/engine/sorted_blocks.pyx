@@ -32,6 +32,7 @@ cdef enum:
 
 
 cdef struct Job:
+    Team* team
     SortedLayout* layout
     Py_ssize_t task_features
     ThreadBuffers items
@@ -108,9 +109,9 @@ cdef Py_ssize_t read_items(
     return count
 
 
-cdef void sort_column(
-    const SortedLayout* layout, Py_ssize_t feature, Keyed* items, Keyed* spare
-) noexcept nogil:
+cdef void sort_column(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef const SortedLayout* layout = job.layout
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
     cdef const MatrixView* matrix = layout.matrix
     cdef SortedColumn* column = layout.columns + feature
     cdef uint32_t* entries = layout.entries + column.start
@@ -134,7 +135,7 @@ cdef void sort_column(
         elif column.omitted != MISSING_VALUES:
             missing_entry[0] = items[i].payload << 1
             missing_entry += 1
-    items = sort_by_key(items, spare, kept)
+    items = sort_by_key(items, items + layout.longest, kept, job.team, thread)
     for i in range(kept):
         entries[i] = items[i].payload << 1 | (i == 0 or items[i].key != items[i - 1].key)
         below += items[i].key < key_of(0.0)
@@ -145,10 +146,9 @@ cdef void sort_column(
 
 cdef void sort_some(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Job* job = <const Job*> context
-    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
     cdef Py_ssize_t feature, first = task * job.task_features
     for feature in range(first, min(first + job.task_features, job.layout.matrix.n_features)):
-        sort_column(job.layout, feature, items, items + job.layout.longest)
+        sort_column(job, feature, thread)
 
 
 cdef int sort_columns(SortedLayout* layout, int threads) except -1:
@@ -160,6 +160,7 @@ cdef int sort_columns(SortedLayout* layout, int threads) except -1:
     job.items.buffer.capacity = 0
     cdef Py_ssize_t tasks = count_tiles(n_features, job.task_features)
     cdef Team team = make_team(min(threads, tasks))
+    job.team = &team
     with nogil:
         if reserve_per_thread(&job.items, 2 * layout.longest * sizeof(Keyed), &team):
             run_tasks(&team, sort_some, &job, tasks)
