@@ -100,6 +100,11 @@ def _restore_typed(code: Any, values: list[Any]) -> NDArray[Any]:
         return np.array(values, dtype=np.int64).view(dtype)
     if dtype.kind == "f" and not all(abs(value) <= float(np.finfo(dtype).max) for value in values):
         raise ValueError("they are not finite")
+    # NumPy 1 would wrap such integers around.
+    if dtype.kind in "iu" and (
+        min(values) < np.iinfo(dtype).min or max(values) > np.iinfo(dtype).max
+    ):
+        raise ValueError(f"they do not fit the type {code}")
     return np.array(values, dtype=dtype)
 
 

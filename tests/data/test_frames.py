@@ -76,7 +76,7 @@ def test_types_particular_to_pandas(cells, column, expected):
     ("column", "expected"),
     [
         (pl.Series([1.5, nan, None]), [1.5, nan, nan]),
-        (pl.Series([2**100, None], dtype=pl.Int128), [2.0**100, nan]),
+        (pl.Series([2**100, None], dtype=getattr(pl, "Int128", pl.Object)), [2.0**100, nan]),
         (pl.Series(["z", None, "a"], dtype=pl.Enum(["z", "unused", "a"])), [1, nan, 0]),
         (pl.Series([None, None], dtype=pl.Categorical), [nan, nan]),
         (pl.Series([b"z", None, b"a"]), [1, nan, 0]),

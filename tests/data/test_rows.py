@@ -7,6 +7,7 @@ import io
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pyarrow as pa
 import pytest
 from numpy import nan
@@ -37,7 +38,10 @@ SCHEMA = Schema.infer(TABLE)[0]
 )
 @pytest.mark.parametrize("missing", [nan, -999, -999.9])
 def test_a_frame_of_few_rows_reads_as_a_long_one(frame, cells, column, missing):
-    long = frame(x=pa.concat_arrays([column] * 5), z=[0.5] * 20)
+    try:
+        long = frame(x=pa.concat_arrays([column] * 5), z=[0.5] * 20)
+    except pl.exceptions.ComputeError:
+        pytest.skip("an old polars has no dictionaries of numbers")
     schema, matrix = Schema.infer(long, missing=missing)
     short = frame(z=[0.5] * 4, unused=[[1], [], None, [2]], x=column)
     assert_array_equal(cells(schema.encode(short)), cells(matrix)[:4])

@@ -22,7 +22,8 @@ from tests.pitfalls.subjects import CLASSIFIERS, KINDS, POINTWISE, each, fit, ma
 def table():
     X, y = problem()
     frame = pd.DataFrame(X, columns=list("abcd"))
-    return frame.assign(b=np.where(X[:, 1] > 2, "high", "low"), d=frame["d"].replace(8, np.nan)), y
+    grades = np.array(["worst", "middling", "best"])[X[:, 1].astype(int) // 3]
+    return frame.assign(b=grades, d=frame["d"].replace(8, np.nan)), y
 
 
 @each(KINDS)
