@@ -10,7 +10,7 @@ HEADERS := $(shell find boostcore -name '*.h')
 HAS_OPENMP := from boostcore.engine.threads import has_openmp; raise SystemExit(not has_openmp())
 SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on one thread.
 
-.PHONY: demo test lint bench build clean
+.PHONY: demo test sanitize lint bench build clean
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -18,6 +18,9 @@ demo: build
 
 test: build
 	$(BIN)/python -m pytest $(ARGS)
+
+sanitize: build
+	.ci/sanitize $(BIN)/python $(ARGS)
 
 # cython-lint looks for pycodestyle on the PATH.
 lint: $(VENV)/installed

@@ -3,6 +3,8 @@
 A module whose source holds the line ``# build: per SIMD level`` is translated to C once and
 compiled once per level, into ``<package>/_<level>/``. Its package puts the folder that suits the
 processor on its import path (see ``boostcore/engine/__init__.py``).
+
+``BOOSTCORE_SANITIZE=<level>`` builds that level alone, with run-time checks (``make sanitize``).
 """
 
 import os
@@ -22,6 +24,7 @@ PER_LEVEL_MARK = "# build: per SIMD level"
 OPENMP_MODULE = "boostcore.engine.threads"
 HEADERS = Path("boostcore/engine/simd")
 GENERATED = Path("build/generated")
+SANITIZED_LEVEL = os.environ.get("BOOSTCORE_SANITIZE")
 
 # Fused multiply-add stays off: every level must round alike.
 COMMON_FLAGS = {
@@ -36,6 +39,14 @@ COMMON_FLAGS = {
     ],
     "msvc": ["/O2", "/fp:precise", "/std:c11"],
 }
+# These follow the common flags, and so override them.
+SANITIZER_FLAGS = [
+    "-fsanitize=address,undefined,float-cast-overflow",
+    "-fno-omit-frame-pointer",
+    "-fno-wrapv",
+    "-Og",
+    "-g1",
+]
 AVX2_FLAGS = ["-mavx2", "-mbmi", "-mbmi2", "-mpopcnt"]
 AVX512_FLAGS = ["-mavx512f", "-mavx512bw", "-mavx512dq", "-mavx512vl", "-mprefer-vector-width=512"]
 LEVEL_FLAGS = {
@@ -57,16 +68,18 @@ Install OpenMP (libgomp or libomp) and reinstall to use every core.
 """
 DIRECTIVES = {
     "language_level": 3,
-    "boundscheck": False,
+    "boundscheck": bool(SANITIZED_LEVEL),
     "wraparound": False,
     "cdivision": True,
-    "initializedcheck": False,
+    "initializedcheck": bool(SANITIZED_LEVEL),
     "auto_pickle": False,
 }
 
 
 def simd_levels():
     """Return the levels that the target architecture can run."""
+    if SANITIZED_LEVEL:
+        return [SANITIZED_LEVEL]
     universal = "universal" in sysconfig.get_platform() and "ARCHFLAGS" not in os.environ
     crossed = "arm64" in os.environ.get("ARCHFLAGS", "")
     if platform.machine().lower() in ("x86_64", "amd64") and not universal and not crossed:
@@ -120,12 +133,14 @@ class BuildExtensions(build_ext):
     def build_extensions(self):
         family = "msvc" if self.compiler.compiler_type == "msvc" else "gcc"
         compile_flags, link_flags = self.find_openmp(family)
+        checks = SANITIZER_FLAGS if SANITIZED_LEVEL else []
         for extension in self.extensions:
             flags = COMMON_FLAGS[family] + LEVEL_FLAGS[extension.level][family]
-            extension.extra_compile_args = flags
+            extension.extra_compile_args = flags + checks
+            extension.extra_link_args = list(checks)
             if extension.name == OPENMP_MODULE:
-                extension.extra_compile_args = flags + compile_flags
-                extension.extra_link_args = link_flags
+                extension.extra_compile_args += compile_flags
+                extension.extra_link_args += link_flags
         super().build_extensions()
 
     def copy_extensions_to_source(self):
