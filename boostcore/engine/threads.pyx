@@ -11,12 +11,17 @@ counted, and after a net loss the loops run on the calling thread for a while.
 
 from cython.parallel cimport prange
 from libc.math cimport fabs
+from libc.stddef cimport ptrdiff_t
 
 cdef extern from "openmp.h" nogil:
     const bint HAS_OPENMP
     int thread_number()
     int openmp_limit()
+    int possible_team(int wanted, ptrdiff_t tasks)
     void release_workers()
+    void count_one(ptrdiff_t* counter)
+    ptrdiff_t read_count(const ptrdiff_t* counter)
+    void nap()
     double clock_seconds()
 
 cdef extern from "Python.h":
@@ -24,6 +29,7 @@ cdef extern from "Python.h":
     int run_signal_handlers "PyErr_CheckSignals"()
 
 cdef double POLL_SECONDS = 0.1
+cdef double LONG_LOOP = 0.02  # seconds, beside which a nap is nothing
 cdef double MOST_CREDIT = 0.02  # seconds saved that may excuse a later stall
 cdef double MOST_DEBT = 0.002
 cdef double PAUSE_FACTOR = 16.0  # so that trying threads again costs little
@@ -46,6 +52,8 @@ def openmp_thread_limit():
 
 def stop_idle_workers():
     """End OpenMP's waiting threads. The next parallel loop starts new ones."""
+    global seconds_saved, pause_end
+    seconds_saved = pause_end = 0.0
     release_workers()
 
 
@@ -106,10 +114,29 @@ cdef inline void run_one(
         keep_going(team, thread)
 
 
-cdef double run_on_worker(Team* team, Task task, void* context, Py_ssize_t index) noexcept nogil:
-    cdef double start = clock_seconds()
-    run_one(team, task, context, index, thread_number())
-    return clock_seconds() - start
+cdef struct Loop:
+    Team* team
+    Task task
+    void* context
+    double start
+    ptrdiff_t count
+    ptrdiff_t begun
+    ptrdiff_t ended
+
+
+cdef double run_on_worker(Loop* loop, Py_ssize_t index) noexcept nogil:
+    """Run one task, and return the seconds that it took."""
+    cdef int thread = thread_number()
+    cdef double end, start = clock_seconds()
+    count_one(&loop.begun)
+    run_one(loop.team, loop.task, loop.context, index, thread)
+    count_one(&loop.ended)
+    end = clock_seconds()
+    # At OpenMP's barrier the calling thread would be deaf to signals until the others had finished.
+    if thread == 0 and end - loop.start > LONG_LOOP and read_count(&loop.begun) == loop.count:
+        while read_count(&loop.ended) < loop.count and keep_going(loop.team, thread):
+            nap()
+    return end - start
 
 
 cdef void count_saving(double start, double busy) noexcept nogil:
@@ -135,13 +162,15 @@ cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noex
         done += 1
     if done == count:
         return not stopped(team)
-    if count <= team.threads:
+    cdef Loop loop = Loop(team, task, context, start, count, done, done)
+    cdef int threads = possible_team(team.threads, count)
+    if count <= threads:
         # Task i stays on thread i from one call to the next, and finds its data in that cache.
-        for index in prange(done, count, num_threads=team.threads, schedule="static", chunksize=1):
-            busy += run_on_worker(team, task, context, index)
+        for index in prange(done, count, num_threads=threads, schedule="static", chunksize=1):
+            busy += run_on_worker(&loop, index)
     else:
-        for index in prange(done, count, num_threads=team.threads, schedule="dynamic"):
-            busy += run_on_worker(team, task, context, index)
+        for index in prange(done, count, num_threads=threads, schedule="dynamic"):
+            busy += run_on_worker(&loop, index)
     count_saving(start, busy)
     return not stopped(team)
 

@@ -1,6 +1,7 @@
 /* The few OpenMP calls that the engine makes, with their meaning in a serial build. */
 #pragma once
 
+#include <stddef.h>
 #include <time.h>
 
 #ifdef _OPENMP
@@ -14,11 +15,84 @@
 #define openmp_limit() 1
 #endif
 
+#if defined(_OPENMP) && !defined(_WIN32)
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+
+#define MOST_TRIAL_THREADS 1024
+#define RUNTIME_BYTES (4 << 20) /* room for the runtime's own records, which it must get too */
+
+/* Each thread that starts parallel loops has workers of its own. */
+static _Thread_local int last_team = 1, largest_team = 1;
+
+static void *wait_at_gate(void *gate) {
+    pthread_mutex_lock(gate);
+    pthread_mutex_unlock(gate);
+    return NULL;
+}
+
+/* How many of `wanted` more threads can exist at once. */
+static int try_threads(int wanted) {
+    pthread_t threads[MOST_TRIAL_THREADS];
+    pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
+    void *volatile room = malloc(RUNTIME_BYTES);
+    int count = 0;
+    pthread_mutex_lock(&gate);
+    while (room && count < wanted && count < MOST_TRIAL_THREADS &&
+           pthread_create(threads + count, NULL, wait_at_gate, &gate) == 0)
+        count++;
+    pthread_mutex_unlock(&gate);
+    for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+    pthread_mutex_destroy(&gate);
+    free(room);
+    return count;
+}
+
+static int has_memory_cap(void) {
+    struct rlimit space, data;
+    if (getrlimit(RLIMIT_AS, &space) || getrlimit(RLIMIT_DATA, &data)) return 1;
+    return space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
+}
+
+/* OpenMP ends the process if it cannot start a thread, so a team grows only by threads that a
+   trial could start. A smaller team gives its surplus up, and under a cap the memory that they had
+   may be gone when they are wanted again. No thread is started that would find no task. */
+static inline int possible_team(int wanted, ptrdiff_t tasks) {
+    if (wanted > last_team && wanted > tasks) wanted = tasks > last_team ? (int)tasks : last_team;
+    if (wanted > last_team && (wanted > largest_team || has_memory_cap()))
+        wanted = last_team + try_threads(wanted - last_team);
+    if (wanted > largest_team) largest_team = wanted;
+    return last_team = wanted;
+}
+
+#define forget_team() (last_team = largest_team = 1)
+#else
+#define possible_team(wanted, tasks) (wanted)
+#define forget_team() ((void)0)
+#endif
+
 /* GNU's runtime would wait in a forked child for threads that stayed with the parent. */
 #if defined(_OPENMP) && defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 9
-#define release_workers() ((void)omp_pause_resource_all(omp_pause_soft))
+#define release_workers() (forget_team(), (void)omp_pause_resource_all(omp_pause_soft))
 #else
-#define release_workers() ((void)0)
+#define release_workers() ((void)forget_team())
+#endif
+
+static inline void count_one(volatile ptrdiff_t *counter) {
+#ifdef _OPENMP
+#pragma omp atomic
+#endif
+    *counter += 1;
+}
+
+static inline ptrdiff_t read_count(const volatile ptrdiff_t *counter) { return *counter; }
+
+#ifdef _WIN32
+__declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds); /* windows.h takes names */
+#define nap() Sleep(1)
+#else
+#define nap() nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL)
 #endif
 
 static inline double clock_seconds(void) {
