@@ -27,7 +27,7 @@ CONTENDERS = {
 def parse(arguments: list[str]) -> argparse.Namespace:
     """Read and check the options."""
     listing = "\n".join(
-        f"  {name:10}{', '.join(case.name for case in suite.cases)}"
+        f"  {name:16}{', '.join(case.name for case in suite.cases)}"
         for name, suite in SUITES.items()
     )
     parser = argparse.ArgumentParser(

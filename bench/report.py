@@ -1,5 +1,7 @@
 """Results as Markdown."""
 
+import math
+
 from bench.contenders import XGBOOST, Settings
 from bench.results import OURS, Result, counted_ratios, mean_ratio
 from bench.suites import Suite
@@ -23,7 +25,7 @@ def format_suite(suite: Suite, results: list[Result]) -> str:
         "Loss within margin": [_verdict(result) for result in results],
     }
     table = _table({heading: cells for heading, cells in columns.items() if any(cells)})
-    summary = [*_growth(results), *(_mean(results) if suite.averaged else [])]
+    summary = [*_growth(results, suite.unit), *(_mean(results) if suite.averaged else [])]
     return "\n\n".join([f"## {suite.title}", table, *summary])
 
 
@@ -68,13 +70,19 @@ def _verdict(result: Result) -> str:
     return f"{answer}, {result.excess_loss:+.2%} on {result.case.reference}"
 
 
-def _growth(results: list[Result]) -> list[str]:
-    ours = {result.case.name: result.median(OURS) for result in results if OURS in result.samples}
+def _growth(results: list[Result], unit: str) -> list[str]:
+    is_time = unit == "seconds"
+    # Memory is read as a multiple of the input, which has grown too.
+    ours = {
+        result.case.name: result.median(OURS) * (1 if is_time else math.prod(result.shape))
+        for result in results
+        if OURS in result.samples
+    }
     return [
-        f"{OURS} takes {ours[case.name] / ours[case.grows_from]:.2f} times as long on {case.name} "
-        f"as on {case.grows_from}."
+        f"{OURS} takes {ours[case.name] / ours[case.grows_from]:.2f} times as "
+        f"{'long' if is_time else 'much memory'} on {case.name} as on {case.grows_from}."
         for case in (result.case for result in results)
-        if case.name in ours and case.grows_from in ours
+        if case.name in ours and case.grows_from in ours and ours[case.grows_from]
     ]
 
 

@@ -1,7 +1,7 @@
 """Which contenders meet on which data, with which settings."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from bench import trials, workloads
@@ -42,7 +42,7 @@ class Case:
     margin : float
         The share by which our loss may exceed the reference's.
     grows_from : str, optional
-        An earlier case with less data, whose time ours is compared with.
+        An earlier case with less data, whose reading ours is compared with.
     """
 
     name: str
@@ -170,6 +170,18 @@ THREADS = (
     ),
 )
 
+_scaling = partial(Case, settings=Settings(20, 8), contenders=(BOOSTCORE,))
+SCALING = (
+    _scaling("base", DENSE),
+    _scaling("rows_10x", Synthetic(workloads.dense, 10 * DENSE.rows), grows_from="base"),
+    _scaling(
+        "columns_10x",
+        Synthetic(partial(workloads.dense, features=10 * workloads.DENSE_FEATURES), DENSE.rows),
+        grows_from="base",
+    ),
+)
+SCALING_MEMORY = tuple(replace(case, measure=trials.peak_memory) for case in SCALING)
+
 SUITES = {
     "hist": Suite("Histogram training", HIST, averaged=True),
     "exact": Suite("Exact and approximate training", EXACT),
@@ -179,4 +191,8 @@ SUITES = {
     "shap": Suite("SHAP values of the same trees", SHAP),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
     "threads": Suite("Threads", THREADS),
+    "scaling": Suite("Training on ten times the data", SCALING),
+    "scaling_memory": Suite(
+        "Peak memory on ten times the data, over the input's size", SCALING_MEMORY, unit="inputs"
+    ),
 }

@@ -55,8 +55,13 @@ class Data:
         )
 
 
-def dense(rows: int = 1_000_000, test_rows: int | None = None) -> Data:
-    """Standard normal features, with a logistic label from 20 smooth and 20 pairwise terms."""
+def dense(
+    rows: int = 1_000_000, test_rows: int | None = None, features: int = DENSE_FEATURES
+) -> Data:
+    """Standard normal features, with a logistic label from 20 smooth and 20 pairwise terms.
+
+    Features after the first 28 are noise.
+    """
     random = np.random.default_rng(SEED)
     # The terms are drawn first, so that every size poses the same problem.
     terms = DENSE_TERMS_OF_EACH_KIND
@@ -66,7 +71,7 @@ def dense(rows: int = 1_000_000, test_rows: int | None = None) -> Data:
     smooth_weights, pair_weights = random.normal(size=(2, terms, 1)).astype(np.float32)
 
     total = rows + (test_rows or rows // 4)
-    X = random.standard_normal((total, DENSE_FEATURES), dtype=np.float32)
+    X = random.standard_normal((total, features), dtype=np.float32)
     logits = random.logistic(size=total)
     for start in range(0, total, CHUNK_ROWS):
         columns = X[start : start + CHUNK_ROWS].T.copy()

@@ -118,3 +118,18 @@ def test_bad_options_are_refused_before_anything_runs(arguments, capsys):
     with pytest.raises(SystemExit):
         main(arguments)
     assert "error:" in capsys.readouterr().err
+
+
+def test_scaling_multiplies_the_rows_and_the_columns_in_turn(tmp_path, capsys):
+    results = run(tmp_path, "--suites", "scaling")["suites"]["scaling"]["results"]
+    assert [each["shape"] for each in results] == [[200, 28], [2000, 28], [200, 280]]
+    assert "times as long on columns_10x as on base" in capsys.readouterr().out
+
+
+def test_the_growth_of_memory_counts_that_of_the_input():
+    suite = SUITES["scaling_memory"]
+    results = [
+        Result(suite.cases[0], (100, 28), {"boostcore": [Sample(0.5, 1.0)]}),
+        Result(suite.cases[1], (1000, 28), {"boostcore": [Sample(0.4, 1.0)]}),
+    ]
+    assert "8.00 times as much memory on rows_10x" in format_suite(suite, results)
