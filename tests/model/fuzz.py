@@ -174,6 +174,7 @@ def main():
 
     faulthandler.enable()
     print(f"\n{dict(run(seeds()))}")
+    faulthandler.cancel_dump_traceback_later()
 
 
 if __name__ == "__main__":
