@@ -11,13 +11,14 @@ import pytest
 
 import boostcore
 from boostcore.model.storage import to_bytes
+from tests.pitfalls.subjects import KINDS
 from tests.safety.children import DiedError, capped, in_child, needs_linux
-from tests.safety.estimators import ESTIMATORS, fit, make, table
+from tests.safety.estimators import fit, make, table
 
 X, SIGNAL = table(300, 4)
 
 
-@pytest.fixture(scope="module", params=ESTIMATORS)
+@pytest.fixture(scope="module", params=KINDS)
 def estimator(request):
     return fit(make(request.param), X, SIGNAL, 3)
 

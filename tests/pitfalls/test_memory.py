@@ -9,6 +9,7 @@ import pytest
 from scipy import sparse
 
 import boostcore
+from tests.pitfalls.subjects import KINDS
 from tests.safety.children import (
     MEGABYTE,
     capped,
@@ -17,10 +18,10 @@ from tests.safety.children import (
     spare_memory,
     status,
 )
-from tests.safety.estimators import ESTIMATORS, fit, make, table
+from tests.safety.estimators import fit, make, table
 
 pytestmark = needs_plain_memory
-every_estimator = pytest.mark.parametrize("kind", ESTIMATORS)
+every_estimator = pytest.mark.parametrize("kind", KINDS)
 METHODS = ["hist", "exact", "approx"]
 
 

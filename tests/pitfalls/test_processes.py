@@ -14,10 +14,11 @@ from threadpoolctl import threadpool_limits
 import boostcore
 from boostcore.engine import thread_count
 from boostcore.engine.threads import has_openmp
+from tests.pitfalls.subjects import KINDS
 from tests.safety.children import in_child, needs_linux, status
-from tests.safety.estimators import ESTIMATORS, fit, make, table
+from tests.safety.estimators import fit, make, table
 
-every_estimator = pytest.mark.parametrize("kind", ESTIMATORS)
+every_estimator = pytest.mark.parametrize("kind", KINDS)
 needs_openmp = pytest.mark.skipif(not has_openmp(), reason="a serial build has one thread")
 
 X, SIGNAL = table(10_000, 6)  # enough for rows, as well as columns, to be shared among threads
@@ -100,7 +101,7 @@ def test_a_quota_the_affinity_and_threadpoolctl_hold(kind, monkeypatch):
 
 def threads_started_by_all():
     before = status("Threads")
-    for kind in ESTIMATORS:
+    for kind in KINDS:
         work(kind, 8)
     return status("Threads") - before
 

@@ -11,8 +11,9 @@ from sklearn.base import is_classifier
 import boostcore
 from boostcore.data.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS, MAX_ROWS
 from boostcore.model import validation
+from tests.pitfalls.subjects import KINDS
 from tests.safety.children import MEGABYTE, in_child, needs_plain_memory, spare_memory
-from tests.safety.estimators import ESTIMATORS, fit, make, table
+from tests.safety.estimators import fit, make, table
 
 every_method = pytest.mark.parametrize("method", ["hist", "exact", "approx"])
 X, SIGNAL = table(40, 2)
@@ -27,7 +28,7 @@ def refused(action, message):
 
 
 @needs_plain_memory
-@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("shape", [(MAX_ROWS + 1, 2), (40, MAX_FEATURES + 1)])
 def test_too_many_rows_or_columns(kind, shape):
     fitted = fit(make(kind), X, SIGNAL)
@@ -38,7 +39,7 @@ def test_too_many_rows_or_columns(kind, shape):
 
 
 @needs_plain_memory
-@pytest.mark.parametrize("kind", [kind for kind in ESTIMATORS if is_classifier(kind())])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if is_classifier(kind())])
 def test_too_many_classes(kind):
     y = np.arange(2 * (MAX_CLASSES + 1)) // 2
     refused(lambda: make(kind).fit(np.zeros((len(y), 1)), y), "65,535")

@@ -19,7 +19,8 @@ import boostcore
 from boostcore.boosting.domains import Choice, OrNone
 from boostcore.boosting.parameters import BOOSTER_ONLY
 from tests.model.reference import walk
-from tests.safety.estimators import ESTIMATORS, fit, make, table
+from tests.pitfalls.subjects import KINDS
+from tests.safety.estimators import fit, make, table
 
 EXAMPLES = int(os.environ.get("BOOSTCORE_EXAMPLES", "15"))
 seeded = settings(
@@ -166,7 +167,7 @@ def check_case(kind, seed):
     return None
 
 
-@pytest.mark.parametrize("kind", ESTIMATORS)
+@pytest.mark.parametrize("kind", KINDS)
 @seeded
 @given(seed=st.integers(0, 2**32))
 def test_a_fit_is_refused_or_sound_and_the_same_on_one_thread(kind, seed):
