@@ -4,8 +4,10 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from boostcore import callback as callback
     from boostcore import interop as interop
     from boostcore import plot as plot
+    from boostcore.boosting.cross_validation import cv
     from boostcore.boosting.training import train
     from boostcore.data.dataset import Dataset
     from boostcore.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
@@ -30,6 +32,7 @@ __all__ = [
     "RandomForestRegressor",
     "XGBClassifier",
     "XGBRegressor",
+    "cv",
     "load",
     "train",
 ]
@@ -46,11 +49,12 @@ _HOMES = {
     "Model": "model.model",
     "XGBClassifier": "estimators.xgb",
     "XGBRegressor": "estimators.xgb",
+    "cv": "boosting.cross_validation",
     "load": "model.storage",
     "train": "boosting.training",
 }
-# These need extras, so `from boostcore import *` leaves them out.
-_EXTRAS = ("dask", "interop", "plot")
+# Modules, of which most need extras, so `from boostcore import *` leaves them out.
+_EXTRAS = ("callback", "dask", "interop", "plot")
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:

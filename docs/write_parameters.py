@@ -96,7 +96,7 @@ def family_section(family: str, tables: dict[str, ParameterTable]) -> list[str]:
 
 
 def render() -> str:
-    arguments = (*refusals.FIT_ARGUMENTS, *refusals.PREDICT_ARGUMENTS, *refusals.TRAIN_ARGUMENTS)
+    arguments = (*refusals.FIT_ARGUMENTS, *refusals.PREDICT_ARGUMENTS, *refusals.CV_ARGUMENTS)
     blocks = [
         INTRODUCTION,
         "## Objective",
@@ -108,6 +108,8 @@ def render() -> str:
         parameter_table(parameters.PENALTIES),
         "## Sampling",
         parameter_table(parameters.SAMPLING),
+        "## Dropout",
+        parameter_table(parameters.DROPOUT),
         "## Linear booster",
         "These need `booster='gblinear'`, which refuses "
         f"{code(it.name for it in parameters.BOOSTER_ONLY['gbtree'])} unless they are at their "
@@ -121,7 +123,7 @@ def render() -> str:
         "## Unsupported parameters",
         UNSUPPORTED,
         refusal_table(refusals.PARAMETERS),
-        "The same goes for these arguments of `fit`, `predict` and `train`.",
+        "The same goes for these arguments of `fit`, `predict`, `train` and `cv`.",
         refusal_table(dict.fromkeys(arguments)),
         "## scikit-learn's estimators",
         SCIKIT_LEARN,

@@ -306,3 +306,46 @@ class Seed(Domain):
 
     def __str__(self) -> str:
         return "an integer, a RandomState or a Generator"
+
+
+@dataclass(frozen=True)
+class OrFunction(Domain):
+    """A domain that also takes the user's own function."""
+
+    others: Domain
+
+    def read(self, name: str, value: Any) -> Any:
+        return value if callable(value) else self.others.read(name, value)
+
+    def __str__(self) -> str:
+        return f"{self.others}, or a function"
+
+
+class WordsOrFunctions(Domain):
+    """One string or function, or several, read as a tuple."""
+
+    def read(self, name: str, value: Any) -> tuple[Any, ...]:
+        entries = value if isinstance(value, list | tuple | np.ndarray) else [value]
+        if not all(isinstance(entry, str) or callable(entry) for entry in entries):
+            raise TypeError(self._fault(name, value))
+        return tuple(entry if callable(entry) else str(entry) for entry in entries)
+
+    def __str__(self) -> str:
+        return "a string, a function or a list of them"
+
+
+class Callbacks(Domain):
+    """Objects with the methods of a training callback, whichever library's base they have."""
+
+    METHODS = ("before_training", "before_iteration", "after_iteration", "after_training")
+
+    def read(self, name: str, value: Any) -> tuple[Any, ...]:
+        if not isinstance(value, list | tuple) or not all(map(self._is_callback, value)):
+            raise TypeError(self._fault(name, value))
+        return tuple(value)
+
+    def __str__(self) -> str:
+        return "a list of instances of boostcore.callback.TrainingCallback"
+
+    def _is_callback(self, entry: Any) -> bool:
+        return not isinstance(entry, type) and all(hasattr(entry, it) for it in self.METHODS)

@@ -1,16 +1,16 @@
 """Scores on validation data after each round, and early stopping on them."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from boostcore.boosting.custom import MetricFunction, Rows, call_metric
 from boostcore.boosting.rounds import Monitor, Run
-from boostcore.data.dataset import Dataset
 from boostcore.data.targets import check_targets, check_weights, match_labels
 from boostcore.engine.matrix import Matrix
-from boostcore.engine.predictor import Predictor
+from boostcore.model.offsets import read_offsets
 from boostcore.objectives.metrics import METRICS, Metric
 from boostcore.objectives.objective import Floats, Objective, Targets
 
@@ -23,6 +23,7 @@ class ValidationSet:
     matrix: Matrix
     labels: Any
     weights: Any
+    base_margin: Any = None
 
 
 @contextmanager
@@ -35,84 +36,74 @@ def naming_validation_set(name: str) -> Iterator[None]:
         raise kind(f"in the validation set {name!r}: {error}") from error
 
 
-class Evaluation(Monitor):
-    """Records the metrics of one validation set.
-
-    Parameters
-    ----------
-    validation : ValidationSet
-    metrics : sequence of Metric
-    dataset : Dataset
-        The training rows.
-    objective : Objective
-    training_scores : ndarray of shape (outputs, rows)
-        The array that training updates. It must still hold the start values.
-    threads : int
-    rescore : callable, optional
-        Brings a matrix's scores, rows by outputs, up to date. By default the newest round's trees
-        are added.
-    """
+class Scorer:
+    """The metrics of one set of rows, whose ``scores``, rows by outputs, another keeps current."""
 
     def __init__(
         self,
-        validation: ValidationSet,
-        metrics: Sequence[Metric],
-        dataset: Dataset,
+        name: str,
+        targets: Targets,
+        scores: Floats,
         objective: Objective,
-        training_scores: Floats,
-        threads: int,
-        rescore: Callable[[Run, Matrix, Floats], None] | None = None,
+        metrics: Sequence[Metric],
     ) -> None:
-        with naming_validation_set(validation.name):
-            self._targets = _read_targets(validation, objective)
         for metric in metrics:
-            _check_suits(metric, objective, self._targets)
-        self._name = validation.name
-        self._metrics = metrics
+            _check_suits(metric, objective, targets)
+        self.name = name
+        self.targets = targets
+        self._scores = scores
         self._objective = objective
-        self._category_counts = dataset._schema.category_counts
-        self._threads = threads
-        self._matrix: Matrix | None = None
-        self._rescore = rescore
-        if validation.matrix is dataset._matrix and rescore is None:
-            self._scores = training_scores.T
-        else:
-            self._matrix = validation.matrix.by_rows()
-            self._scores = training_scores.T[:1].repeat(self._matrix.n_rows, axis=0)
+        self._metrics = metrics
+        self._custom: list[tuple[MetricFunction, Rows, bool]] = []
 
-    def after_round(self, run: Run) -> bool:
-        n_outputs, targets = self._objective.n_outputs, self._targets
-        if self._matrix is not None:
-            (self._rescore or self._add_trees)(run, self._matrix, self._scores)
-        predictions = self._objective.response(self._scores)
-        if n_outputs == 1:
-            predictions = predictions.ravel()
-        history = run.history.setdefault(self._name, {})
-        for metric in self._metrics:
-            score = metric(targets.values, predictions, targets.weights)
-            history.setdefault(metric.name, []).append(score)
-        return False
+    def add_custom(self, functions: Sequence[MetricFunction], rows: Rows, raw: bool) -> None:
+        """Add the user's metrics, which read raw scores if ``raw``, and otherwise predictions."""
+        self._custom += [(function, rows, raw) for function in functions]
 
-    def _add_trees(self, run: Run, matrix: Matrix, scores: Floats) -> None:
-        predictor = Predictor(run.rounds[-1], self._objective.n_outputs, self._category_counts)
-        predictor.add_scores(matrix, scores, self._threads)
+    def score(self) -> dict[str, float]:
+        """Return each metric's value now."""
+        targets, predictions = self.targets, self._objective.response(self._scores)
+        flat = predictions.ravel() if self._objective.n_outputs == 1 else predictions
+        results = {it.name: it(targets.values, flat, targets.weights) for it in self._metrics}
+        for function, rows, raw in self._custom:
+            for name, score in call_metric(
+                function, self._scores if raw else predictions, rows
+            ).items():
+                results.pop(name, None)  # it replaces a built-in namesake, and still comes last
+                results[name] = score
+        return results
+
+
+def find_scores(
+    log: dict[str, dict[str, Any]], set_name: str | None, metric_name: str | None
+) -> tuple[str, str]:
+    """Check the names of a recorded set and metric. None stands for the last."""
+    set_name = set_name or list(log)[-1]
+    if set_name not in log:
+        raise ValueError(f"data_name is {set_name!r}; use one of {', '.join(log)}")
+    metric_name = metric_name or list(log[set_name])[-1]
+    if metric_name not in log[set_name]:
+        raise ValueError(f"metric_name is {metric_name!r}; use one of {', '.join(log[set_name])}")
+    return set_name, metric_name
 
 
 class EarlyStopping(Monitor):
     """Stops once a recorded score has not improved for ``patience`` rounds."""
 
-    def __init__(self, set_name: str, metric_name: str, patience: int, maximize: bool) -> None:
+    def __init__(
+        self, set_name: str, metric_name: str, patience: int, maximize: bool, min_delta: float = 0.0
+    ) -> None:
         self._set_name = set_name
         self._metric_name = metric_name
         self._patience = patience
         self._sign = -1.0 if maximize else 1.0
-        self._least_loss = math.inf
+        self._min_delta = min_delta
 
     def after_round(self, run: Run) -> bool:
         newest = len(run.rounds) - 1
         score = run.history[self._set_name][self._metric_name][-1]
-        if self._sign * score < self._least_loss:
-            self._least_loss = self._sign * score
+        least_loss = math.inf if run.best_score is None else self._sign * run.best_score
+        if self._sign * score < least_loss - self._min_delta:
             run.best_round, run.best_score = newest, score
         if run.best_round is not None:
             return newest - run.best_round >= self._patience
@@ -123,6 +114,16 @@ class EarlyStopping(Monitor):
                 "defined."
             )
         return False
+
+
+def read_validation_set(
+    validation: ValidationSet, objective: Objective
+) -> tuple[Targets, Floats | None]:
+    """Return a set's checked targets and offsets."""
+    n_rows = validation.matrix.n_rows
+    with naming_validation_set(validation.name):
+        offsets = read_offsets(validation.base_margin, n_rows, objective.n_outputs)
+        return _read_targets(validation, objective), offsets
 
 
 def _read_targets(validation: ValidationSet, objective: Objective) -> Targets:

@@ -1,14 +1,14 @@
 """The linear booster: each round is one sweep of coordinate descent over the coefficients."""
 
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Callable, Iterator
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.boosting.rounds import Monitor, Run
+from boostcore.boosting.custom import Derivatives
 from boostcore.data.dataset import Dataset
 from boostcore.engine.coordinate_descent import CoordinateDescent
 from boostcore.engine.linear_terms import LinearTerms
@@ -16,6 +16,7 @@ from boostcore.engine.matrix import Matrix
 from boostcore.engine.predict_linear import LinearPredictor
 from boostcore.engine.sampling import derive_key, uniform
 from boostcore.engine.trees import Trees
+from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Objective
 from boostcore.objectives.sums import exact_sum
 
@@ -23,77 +24,84 @@ from boostcore.objectives.sums import exact_sum
 HESSIAN_FLOOR = 1e-5
 
 
-class LinearBooster(Monitor):
+class LinearBooster:
     """Fits coefficients, and keeps ``scores``, of shape (outputs, rows), up to date.
 
-    A round overwrites the one before, so the booster also watches the fit, after early stopping
-    has, to copy the coefficients of the best round.
+    It has the members of `NewtonBooster`. The penalties are per unit of the total of ``weights``.
     """
+
+    round_shape = None
+    tree_weights = np.empty(0)
 
     def __init__(
         self,
         options: SimpleNamespace,
         dataset: Dataset,
         objective: Objective,
+        start: Floats,
         scores: Floats,
         threads: int,
+        derivatives: Derivatives | None = None,
+        weights: Floats | None = None,
     ) -> None:
         self._options = options
-        self._objective = objective
+        self._derivatives = derivatives or objective.derivatives
         self._scores = scores
         self._threads = threads
         self._category_counts = dataset._schema.category_counts
         terms = _read_terms(dataset, threads)
         self._n_penalised = terms.n_terms - 1
         self._coefficients = np.zeros((objective.n_outputs, terms.n_terms))
-        self._coefficients[:, -1] = scores[:, 0]
-        self._kept = self._coefficients
+        self._coefficients[:, -1] = start
 
-        weights = dataset._weights
         n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
         total_weight = float(n_used if weights is None else exact_sum(weights))
-        self._descent = CoordinateDescent(
+        self._new_descent = partial(
+            CoordinateDescent,
             terms,
             self._coefficients,
             scores,
-            learning_rate=options.learning_rate,
             l1=options.reg_alpha * total_weight,
             l2=options.reg_lambda * total_weight,
             least_hessian=HESSIAN_FLOOR * min(total_weight / n_used, 1.0),
             threads=threads,
         )
+        self._rate = options.learning_rate
+        self._descent = self._new_descent(learning_rate=self._rate)
 
-    def rounds(self) -> Iterator[Trees]:
-        """Sweep without end. A round adds no trees."""
-        no_trees, bias = Trees.empty(), np.array([self._n_penalised], np.int64)
-        ones = None
-        for number in count():
-            gradients, hessians = self._objective.derivatives(self._scores, self._threads)
-            if hessians is None:
-                hessians = ones = np.ones(gradients.shape[1]) if ones is None else ones
-            self._descent.move(gradients, hessians, bias)
-            for order in self._orders(number, gradients, hessians):
-                self._descent.move(gradients, hessians, order)
-            yield no_trees
+    def step(self, number: int, rate: float) -> None:
+        """Sweep over the coefficients once."""
+        if rate != self._rate:
+            self._rate, self._descent = rate, self._new_descent(learning_rate=rate)
+        gradients, hessians = self._derivatives(self._scores, self._threads)
+        if hessians is None:
+            hessians = np.ones(gradients.shape[1])
+        self._descent.move(gradients, hessians, np.array([self._n_penalised], np.int64))
+        for order in self._orders(number, gradients, hessians):
+            self._descent.move(gradients, hessians, order)
 
-    def after_round(self, run: Run) -> bool:
-        if run.best_round == len(run.rounds) - 1:
-            self._kept = self._coefficients.copy()
-        return False
-
-    def rescore(self, run: Run, matrix: Matrix, scores: Floats) -> None:
+    def rescore(self, matrix: Matrix, offsets: Floats | None, scores: Floats) -> None:
         """Set scores, rows by outputs, to what a model that ended at this round would give."""
         scores[:] = self._coefficients[:, -1]
+        if offsets is not None:
+            scores += offsets
         predictor = LinearPredictor(self._coefficients[:, :-1].T.copy(), self._category_counts)
         predictor.add_scores(matrix, scores, self._threads)
 
-    def model_parts(self) -> dict[str, Any]:
-        """Return the arguments of `Model` that depend on the booster."""
-        return {
+    def adopt(self, model: Model, tree_weights: Floats | None = None) -> None:
+        """Go on from a model's coefficients. The scores are for the caller to set."""
+        assert model._coefficients is not None
+        self._coefficients[:, :-1] = model._coefficients.T
+        self._coefficients[:, -1] = model._base_score
+
+    def snapshot(self) -> Callable[[], dict[str, Any]]:
+        """Return a function that gives the booster's arguments of `Model` as they are now."""
+        kept = self._coefficients.copy()
+        return lambda: {
             "trees": Trees.empty(),
             "trees_per_round": 1,
-            "base_score": self._kept[:, -1].copy(),
-            "coefficients": self._kept[:, :-1].T.copy(),
+            "base_score": kept[:, -1].copy(),
+            "coefficients": kept[:, :-1].T.copy(),
         }
 
     def _orders(

@@ -1,9 +1,8 @@
 """The tree booster: each round grows trees on the loss's gradients and hessians."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from itertools import count
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,35 +12,50 @@ from numpy.typing import NDArray
 from boostcore.boosting import diagnosis
 from boostcore.boosting.blocks import Builder, make_builder
 from boostcore.boosting.constraints import interaction_groups, monotone_directions
+from boostcore.boosting.custom import Derivatives
+from boostcore.boosting.dropout import Dropout, scaled
 from boostcore.boosting.leaf_values import add_leaf_values, mean_hessians, take_newton_steps
+from boostcore.boosting.row_sampling import RowSampler
 from boostcore.data.dataset import Dataset
 from boostcore.engine.constraints import enforce_monotone
 from boostcore.engine.line_search import LineSearch
-from boostcore.engine.sampling import derive_key, sample_rows
+from boostcore.engine.matrix import Matrix
+from boostcore.engine.predictor import Predictor
+from boostcore.engine.sampling import derive_key
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.trees import Trees
+from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Objective
 from boostcore.objectives.sums import exact_sum
 
 # XGBoost's guard against splits on rounding noise. It is scaled down for tiny targets or weights.
 GAIN_FLOOR = 1e-6
 # The independent streams of draws that a seed gives.
-ROW_DRAWS, FEATURE_DRAWS = 0, 1
+ROW_DRAWS, FEATURE_DRAWS, TREE_DRAWS = 0, 1, 2
 
 
 class NewtonBooster:
-    """Grows round after round, and keeps ``scores``, of shape (outputs, rows), up to date."""
+    """Grows round after round, and keeps ``scores``, of shape (outputs, rows), up to date.
+
+    ``start`` is the base score, and ``derivatives`` replaces the objective's own. A subclass that
+    grows its trees elsewhere overrides `_builder`.
+    """
 
     def __init__(
         self,
         options: SimpleNamespace,
         dataset: Dataset,
         objective: Objective,
+        start: Floats,
         scores: Floats,
         threads: int,
+        derivatives: Derivatives | None = None,
     ) -> None:
         self._options = options
         self._objective = objective
+        self._derivatives = derivatives or objective.derivatives
+        self._refits_leaves = objective.refits_leaves and derivatives is None
+        self._start = start
         self._scores = scores
         self._threads = threads
         weights = objective.weights
@@ -53,7 +67,7 @@ class NewtonBooster:
         self._dataset = dataset
         self._width = objective.n_outputs if options.multi_strategy == "multi_output_tree" else 1
         self._count = objective.n_outputs // self._width
-        self.trees_per_round = self._count * options.num_parallel_tree
+        self.round_shape = self._count * options.num_parallel_tree, self._width
         self._monotone = monotone_directions(options.monotone_constraints, dataset._schema)
         self._interactions = interaction_groups(options.interaction_constraints, dataset._schema)
         if self._monotone and self._width > 1:
@@ -63,27 +77,92 @@ class NewtonBooster:
             )
         self._tree_settings = self._settings(options)
         self._search = LineSearch(dataset.n_rows, threads)
+        seed = options.random_state
+        self._sampler = RowSampler(
+            options.subsample, options.sampling_method, derive_key(seed, ROW_DRAWS), self._used_rows
+        )
+        self._dropout = None
+        if options.rate_drop or options.one_drop:
+            self._dropout = Dropout(options, derive_key(seed, TREE_DRAWS), self.round_shape[0])
+        # One tree to a piece under dropout. Snapshots share the list, so it only grows, or is
+        # replaced.
+        self._pieces: list[Trees] = []
+        self._change = Trees.empty(self._width)
 
-    def rounds(self) -> Iterator[Trees]:
-        """Yield each round's trees, those of the first output first, without end."""
+    @property
+    def tree_weights(self) -> Floats:
+        """The factors that dropout has put on the trees, which its later draws depend on."""
+        return np.empty(0) if self._dropout is None else self._dropout.weights
+
+    def step(self, number: int, rate: float) -> None:
+        """Take the model's round of this number, with this learning rate."""
+        if self._dropout is None:
+            self._change = self._grow_round(number, rate)
+            self._pieces.append(self._change)
+            return
+        dropped, on_old, on_new = self._dropout.plan(number, rate)
+        if not dropped:
+            self._change = self._grow_round(number, rate)
+            self._pieces += _singles(self._change)
+            return
+        absent = Trees.join([self._pieces[tree] for tree in dropped])
+        lost = np.zeros(self._scores.shape[::-1])
+        self._predictor(absent).add_scores(self._matrix_by_rows, lost, self._threads)
+        self._scores -= lost.T
+        trees = self._grow_round(number, rate * on_new)
+        lost *= on_old
+        self._scores += lost.T
+        self._change = Trees.join([scaled(absent, on_old - 1), trees])
+        self._pieces = [*self._pieces, *_singles(trees)]
+        for tree in dropped:
+            self._pieces[tree] = scaled(self._pieces[tree], on_old)
+
+    def rescore(self, matrix: Matrix, offsets: Floats | None, scores: Floats) -> None:
+        """Bring another table's scores, rows by outputs, from the last round to this one."""
+        self._predictor(self._change).add_scores(matrix, scores, self._threads)
+
+    def adopt(self, model: Model, tree_weights: Floats | None = None) -> None:
+        """Go on from a model's trees. The scores are for the caller to set."""
+        trees, dropout = model._trees, self._dropout
+        if dropout is None:
+            self._pieces = [trees] if len(trees) else []
+            return
+        self._pieces = _singles(trees)
+        if tree_weights is not None:
+            dropout.weights = tree_weights.copy()
+            return
+        # A model does not record the weights, but they follow from the seed and the parameters.
+        for number in range(model.n_rounds):
+            dropout.plan(number, self._options.learning_rate)
+
+    def snapshot(self) -> Callable[[], dict[str, Any]]:
+        """Return a function that gives the booster's arguments of `Model` as they are now."""
+        pieces, n_pieces = self._pieces, len(self._pieces)
+        start, (trees_per_round, width) = self._start, self.round_shape
+        return lambda: {
+            "trees": Trees.join(pieces[:n_pieces]) if n_pieces else Trees.empty(width),
+            "trees_per_round": trees_per_round,
+            "base_score": start,
+        }
+
+    def _grow_round(self, number: int, rate: float) -> Trees:
+        """Grow a round's trees, those of the first output first, and add them to the scores."""
         n_parallel = self._options.num_parallel_tree
-        rate = self._options.learning_rate / n_parallel
-        for first in count(step=n_parallel):
-            gradients, hessians = self._objective.derivatives(self._scores, self._threads)
-            # Trees side by side all refit their leaves to the scores that the round began with.
-            keeps = n_parallel > 1 and self._refits_leaves
-            before = self._scores.copy() if keeps else self._scores
-            layers = [
-                self._grow(number, gradients, hessians, rate, before)
-                for number in range(first, first + n_parallel)
-            ]
-            yield layers[0] if n_parallel == 1 else _join_by_output(layers)
+        gradients, hessians = self._derivatives(self._scores, self._threads)
+        # Trees side by side all refit their leaves to the scores that the round began with.
+        before = self._scores.copy() if n_parallel > 1 and self._refits_leaves else self._scores
+        layers = [
+            self._grow(number * n_parallel + layer, gradients, hessians, rate / n_parallel, before)
+            for layer in range(n_parallel)
+        ]
+        return layers[0] if n_parallel == 1 else _join_by_output(layers)
 
     def _grow(
         self, number: int, gradients: Floats, hessians: Floats | None, rate: float, before: Floats
     ) -> Trees:
         """Grow a tree for each output, or one for all, and add it to the scores."""
-        active, scores = self._draw_rows(number), self._scores
+        active, gradients, hessians = self._sampler.draw(number, gradients, hessians)
+        scores = self._scores
         grow = partial(
             self._main_builder.grow,
             gradients,
@@ -96,8 +175,9 @@ class NewtonBooster:
         )
         if self._refits_leaves:
             trees = grow(leaves=self._leaves)
-            objective: Any = self._objective
-            objective.refit(trees, self._leaves, before, active, rate, self._threads)
+            # A sample that leans towards large gradients would bias an unweighted refit.
+            counted = self._used_rows if self._sampler.reweights else active
+            self._objective.refit(trees, self._leaves, before, counted, rate, self._threads)
             if self._monotone:
                 enforce_monotone(trees, self._monotone)
             add_leaf_values(self._search, trees, self._leaves, scores)
@@ -110,9 +190,16 @@ class NewtonBooster:
             trees = grow(scores=scores)
         return trees
 
-    @property
-    def _refits_leaves(self) -> bool:
-        return getattr(self._objective, "refits_leaves", False)
+    def _predictor(self, trees: Trees) -> Predictor:
+        return Predictor(trees, len(self._scores), self._category_counts)
+
+    @cached_property
+    def _category_counts(self) -> NDArray[np.int32]:
+        return self._dataset._schema.category_counts
+
+    @cached_property
+    def _matrix_by_rows(self) -> Matrix:
+        return self._dataset._matrix.by_rows()
 
     @cached_property
     def _main_builder(self) -> Builder:
@@ -126,27 +213,20 @@ class NewtonBooster:
         return self._width > 1 and hessians.size > self._dataset.n_rows
 
     def _split_hessians(self, hessians: Floats | None) -> Floats | None:
-        differ = hessians is not None and self._differ_within_leaves(hessians)
-        return mean_hessians(hessians) if differ else hessians  # type: ignore[arg-type]
+        if hessians is not None and self._differ_within_leaves(hessians):
+            return mean_hessians(hessians)
+        return hessians
 
-    def diagnose(self, rounds: Sequence[Trees]) -> None:
-        """Warn if the parameters kept these rounds from learning."""
-        if any(map(_has_split, rounds)):
+    def diagnose(self) -> None:
+        """Warn if the parameters kept the trees from learning."""
+        if any(map(_has_split, self._pieces)):
             diagnosis.warn_if_smothered(self._options.reg_lambda, self._total_weight)
         else:
             diagnosis.warn_if_blocked(self._options, self._can_split, self._total_weight)
 
-    def _draw_rows(self, number: int) -> NDArray[np.bool_] | None:
-        options, used_rows = self._options, self._used_rows
-        if options.subsample == 1:
-            return used_rows
-        key = derive_key(derive_key(options.random_state, ROW_DRAWS), number)
-        drawn = sample_rows(self._dataset.n_rows, options.subsample, key)
-        return drawn if used_rows is None else drawn & used_rows
-
     def _can_split(self, options: SimpleNamespace) -> bool:
         stump = replace(self._settings(options), max_depth=1)
-        gradients, hessians = self._objective.derivatives(self._scores, self._threads)
+        gradients, hessians = self._derivatives(self._scores, self._threads)
         builder = self._builder(stump)
         return _has_split(
             builder.grow(
@@ -196,6 +276,10 @@ def _share_of(n_features: int, share: float) -> int:
 def _join_by_output(layers: Sequence[Trees]) -> Trees:
     outputs = range(len(layers[0]))
     return Trees.join([layer.slice(output, output + 1) for output in outputs for layer in layers])
+
+
+def _singles(trees: Trees) -> list[Trees]:
+    return [trees.slice(tree, tree + 1) for tree in range(len(trees))]
 
 
 def _has_split(trees: Trees) -> bool:

@@ -6,6 +6,8 @@ from boostcore.boosting.constraints import Interactions, Monotone
 from boostcore.boosting.declarations import Parameter
 from boostcore.boosting.domains import (
     AnyNumber,
+    Between,
+    Callbacks,
     Choice,
     Flag,
     Integer,
@@ -44,9 +46,10 @@ def _by_booster(name: str) -> str:
 LEARNING = (
     Parameter(
         "booster",
-        Choice(*BOOSTER_DEFAULTS),
+        Choice(*BOOSTER_DEFAULTS, "dart"),
         "gbtree",
-        "Whether a round adds trees, or updates the coefficients of a linear model.",
+        "Whether a round adds trees, or updates the coefficients of a linear model. dart is "
+        "gbtree, which drops trees if rate_drop or one_drop is set.",
     ),
     Parameter(
         "learning_rate",
@@ -73,7 +76,13 @@ LEARNING = (
         Words(),
         None,
         "The metrics that score validation data, of which the last decides early stopping; by "
-        "default, the objective's own.",
+        "default, the objective's own. Estimators also take functions of (y_true, y_pred).",
+    ),
+    Parameter(
+        "disable_default_eval_metric",
+        Flag(),
+        False,
+        "Whether to leave out the objective's own metric where only custom ones are given.",
     ),
 )
 
@@ -122,7 +131,7 @@ TREES = (
         "multi_strategy",
         Choice("one_output_per_tree", "multi_output_tree"),
         "one_output_per_tree",
-        "Whether each output or class gets trees of its own, or all share trees with vector leaves.",
+        "Whether each output or class gets its own trees, or all share trees with vector leaves.",
     ),
     Parameter(
         "monotone_constraints",
@@ -197,6 +206,13 @@ PENALTIES = (
 
 SAMPLING = (
     Parameter("subsample", Share(), 1.0, "The chance that a row takes part in a round."),
+    Parameter(
+        "sampling_method",
+        Choice("uniform", "gradient_based"),
+        "uniform",
+        "Whether rows have equal chances, or chances that grow with their gradients, which are "
+        "then reweighted.",
+    ),
     Parameter("colsample_bytree", Share(), 1.0, "The share of the features that a tree draws."),
     Parameter(
         "colsample_bylevel", Share(), 1.0, "The share of the tree's features that a level draws."
@@ -205,6 +221,28 @@ SAMPLING = (
         "colsample_bynode", Share(), 1.0, "The share of the level's features that a node draws."
     ),
     Parameter("random_state", Seed(), 0, "The seed of all draws.", ("seed",)),
+)
+
+DROPOUT = (
+    Parameter(
+        "rate_drop", Between(0, 1), 0.0, "The chance that a round leaves out an earlier tree."
+    ),
+    Parameter(
+        "one_drop", Flag(), False, "Whether a round that drops leaves out at least one tree."
+    ),
+    Parameter("skip_drop", Between(0, 1), 0.0, "The chance that a round drops nothing."),
+    Parameter(
+        "sample_type",
+        Choice("uniform", "weighted"),
+        "uniform",
+        "Whether trees have equal chances of being dropped, or chances by their weights.",
+    ),
+    Parameter(
+        "normalize_type",
+        Choice("tree", "forest"),
+        "tree",
+        "Whether a new tree weighs as much as each of the dropped trees, or as all of them.",
+    ),
 )
 
 RUNNING = (
@@ -219,12 +257,14 @@ RUNNING = (
     Parameter("verbosity", Integer(0, 3), 1, "0 silences the warnings that training gives."),
 )
 
-BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *LINEAR, *RUNNING)
+BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *DROPOUT, *LINEAR, *RUNNING)
 
 _SHARED = ("reg_lambda", "reg_alpha", "random_state")
 # What one booster reads and the other refuses.
 BOOSTER_ONLY = {
-    "gbtree": tuple(it for it in (*TREES, *PENALTIES, *SAMPLING) if it.name not in _SHARED),
+    "gbtree": tuple(
+        it for it in (*TREES, *PENALTIES, *SAMPLING, *DROPOUT) if it.name not in _SHARED
+    ),
     "gblinear": LINEAR,
 }
 
@@ -236,11 +276,15 @@ EARLY_STOPPING_ROUNDS = Parameter(
     "Stop once the last metric on the last validation set has not improved for this many rounds, "
     "and keep the model of the best round; 0 turns this off.",
 )
+CALLBACKS = Parameter(
+    "callbacks", Callbacks(), None, "Objects that are called before and after each round."
+)
 
 # What `train` and `Dataset` take as arguments, and estimators as parameters.
 ESTIMATOR_ONLY = (
     N_ESTIMATORS,
     EARLY_STOPPING_ROUNDS,
+    CALLBACKS,
     Parameter(
         "missing", AnyNumber(), math.nan, "A number that stands for a missing value, besides NaN."
     ),

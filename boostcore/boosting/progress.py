@@ -72,8 +72,17 @@ class ScoreLines(Monitor):
             self._print(run)
 
     def _print(self, run: Run) -> None:
-        scores = (f"{label}:{score:.5f}" for label, score in _newest_scores(run))
-        print(f"[{len(run.rounds) - 1}]", *scores, sep="\t", flush=True)
+        print(score_line(len(run.rounds) - 1, run.history), flush=True)
+
+
+def score_line(number: int, log: dict[str, dict[str, list[Any]]], deviations: bool = False) -> str:
+    """Return a round's scores in XGBoost's format. A score may be a (mean, deviation) pair."""
+    cells = [f"[{number}]"]
+    for set_name, metrics in log.items():
+        for metric_name, scores in metrics.items():
+            parts = np.atleast_1d(scores[number])[: 1 + deviations]
+            cells.append(f"{set_name}-{metric_name}:" + "+".join(f"{it:.5f}" for it in parts))
+    return "\t".join(cells)
 
 
 def _newest_scores(run: Run) -> list[tuple[str, float]]:

@@ -3,16 +3,6 @@
 from boostcore.boosting.declarations import Refusal
 
 PARAMETERS = (
-    Refusal(
-        ("rate_drop", "one_drop", "skip_drop"),
-        "Trees are never dropped. Regularise with learning_rate and subsample.",
-        (0,),
-    ),
-    Refusal(
-        ("sample_type", "normalize_type"),
-        "Trees are never dropped. Regularise with learning_rate and subsample.",
-        ("uniform", "tree"),
-    ),
     Refusal(("tolerance",), "Stop the linear booster with early_stopping_rounds.", (0,)),
     Refusal(("lambda_bias",), "The linear booster's bias has no penalty. Leave it out.", (0,)),
     Refusal(("device",), "boostcore runs on the CPU. Set its threads with n_jobs.", ("cpu",)),
@@ -26,13 +16,8 @@ PARAMETERS = (
         "Choose how trees are grown with tree_method.",
         ("default", 1),
     ),
-    Refusal(("sampling_method",), "Rows are drawn uniformly. Use subsample.", ("uniform",)),
     Refusal(("num_target",), "The number of targets is read from y. Leave it out.", (1,)),
     Refusal(("feature_weights",), "Features are drawn uniformly. Use colsample_bytree."),
-    Refusal(
-        ("callbacks",),
-        "Use early_stopping_rounds to stop, verbose to report, and evals_result for the history.",
-    ),
     Refusal(
         (
             "huber_slope",
@@ -51,7 +36,6 @@ PARAMETERS = (
         ),
         "It belongs to an objective that boostcore lacks. Leave it out.",
     ),
-    Refusal(("disable_default_eval_metric",), "Name the metrics in eval_metric.", (False,)),
     Refusal(("validate_parameters",), "Parameters are always checked. Leave it out.", (True,)),
     Refusal(("use_label_encoder",), "Labels of any type work as they are.", (False, True)),
     Refusal(("seed_per_iteration",), "Draws always depend on the seed and the round.", (True,)),
@@ -65,33 +49,26 @@ PARAMETERS = (
     Refusal(("num_leaves",), "Use max_leaves, with grow_policy='lossguide'."),
 )
 
-_OFFSET = Refusal(
-    ("base_margin", "base_margin_eval_set"),
-    "Use base_score for a constant start. Under squared error, subtract the offset from y.",
-)
-_CONTINUATION = Refusal(("xgb_model",), "Training starts afresh. Train once, with all the rounds.")
-
 # Keys that only estimators take, when they are found in the dict given to `train`.
 MISPLACED_IN_TRAIN = (
     Refusal(("n_estimators", "num_boost_round"), "Pass num_boost_round to train itself."),
-    Refusal(("early_stopping_rounds",), "Pass it to train itself."),
+    Refusal(("early_stopping_rounds", "callbacks"), "Pass it to train itself."),
     Refusal(("missing", "feature_types", "enable_categorical"), "Pass it to Dataset."),
     Refusal(("importance_type",), "Pass it to Model.feature_importances."),
 )
-TRAIN_ARGUMENTS = (
-    _CONTINUATION,
-    Refusal(("obj",), "Name a built-in loss in params['objective']."),
-    Refusal(("custom_metric", "feval"), "Name a built-in metric in params['eval_metric']."),
-    *(refusal for refusal in PARAMETERS if refusal.names == ("callbacks",)),
+TRAIN_ARGUMENTS = (Refusal(("feval",), "Use custom_metric."),)
+CV_ARGUMENTS = (
+    *TRAIN_ARGUMENTS,
+    Refusal(("fpreproc",), "All folds share one table. Cross-validate a Pipeline instead."),
 )
 FIT_ARGUMENTS = (
-    _OFFSET,
-    _CONTINUATION,
-    Refusal(("early_stopping_rounds", "eval_metric"), "Pass it to the constructor or set_params."),
-    *(refusal for refusal in PARAMETERS if refusal.names[0] in ("callbacks", "feature_weights")),
+    Refusal(
+        ("early_stopping_rounds", "eval_metric", "callbacks"),
+        "Pass it to the constructor or set_params.",
+    ),
+    *(refusal for refusal in PARAMETERS if refusal.names == ("feature_weights",)),
 )
 PREDICT_ARGUMENTS = (
-    _OFFSET,
     Refusal(
         ("validate_features",),
         "Columns are always matched by name. Pass an array to match them by position.",

@@ -49,16 +49,19 @@ class Monitor:
         """Release what the monitor holds. It is called however the fit ends."""
 
 
-def run_rounds(rounds: Iterable[Trees], count: int, monitors: Sequence[Monitor]) -> Run:
-    """Take up to ``count`` rounds from a method, which may also end sooner by itself.
+def run_rounds(
+    rounds: Iterable[Trees], count: int, monitors: Sequence[Monitor], run: Run | None = None
+) -> Run:
+    """Take rounds from a method until there are ``count``, or until it ends by itself.
 
-    Monitors are called in order. All of them see the last round, whichever one asks to stop.
+    Monitors are called in order. All of them see the last round, whichever one asks to stop. A
+    given ``run`` is carried on.
     """
-    run = Run(count)
+    run = run or Run(count)
     with ExitStack() as cleanup:
         for monitor in monitors:
             cleanup.callback(monitor.close, run)
-        for trees in islice(rounds, count):
+        for trees in islice(rounds, count - len(run.rounds)):
             run.rounds.append(trees)
             stop = False
             for monitor in monitors:

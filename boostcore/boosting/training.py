@@ -1,13 +1,13 @@
 """The plain way to train: a dict of parameters and a Dataset in, a Model out."""
 
-from collections.abc import Iterable, Mapping, MutableMapping
+from collections.abc import Callable, Iterable, Mapping, MutableMapping, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from boostcore.boosting import parameters, refusals
+from boostcore.boosting import continuation, parameters, refusals
 from boostcore.boosting.declarations import ParameterTable, refuse_arguments
 from boostcore.boosting.domains import Flag, Words
 from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
@@ -32,10 +32,14 @@ def train(
     num_boost_round: int = 10,
     evals: Iterable[tuple[Dataset, str]] | None = None,
     *,
+    obj: Callable[..., Any] | None = None,
     early_stopping_rounds: int | None = None,
     maximize: bool | None = None,
     evals_result: MutableMapping[str, dict[str, list[float]]] | None = None,
     verbose_eval: bool | int | None = None,
+    xgb_model: Any = None,
+    callbacks: Sequence[Any] | None = None,
+    custom_metric: Callable[..., Any] | None = None,
     **unsupported: Any,
 ) -> Model:
     """Train a model by second-order boosting.
@@ -50,6 +54,10 @@ def train(
         The most rounds.
     evals : list of (Dataset, name), optional
         Validation sets to score after each round.
+    obj : callable, optional
+        ``obj(raw_scores, rows)`` returns the gradients and hessians of a custom loss, with the
+        weights applied. ``rows`` has ``get_label`` and ``get_weight``. The objective in ``params``
+        still gives the start, the link and the default metric.
     early_stopping_rounds : int, optional
         Stop once the last metric on the last validation set has not improved for this many rounds.
         The model ends at the best round, which for trees is ``model.n_rounds - 1``.
@@ -60,6 +68,12 @@ def train(
     verbose_eval : bool or int, optional
         True shows a progress bar, an integer n prints the scores of every n-th round, and False
         shows nothing. By default a bar appears in a terminal once training has taken two seconds.
+    xgb_model : Model, fitted estimator or path, optional
+        A model to add the rounds to. It is left as it is.
+    callbacks : list of boostcore.callback.TrainingCallback, optional
+    custom_metric : callable, optional
+        ``custom_metric(predictions, rows)`` returns (name, score), or a list of them. With ``obj``
+        it gets raw scores.
     **unsupported
         XGBoost's other arguments raise an error that says what to use instead.
 
@@ -76,28 +90,46 @@ def train(
     array([0., 4.])
     """
     refuse_arguments(train, unsupported, refusals.TRAIN_ARGUMENTS)
-    options = PARAMETERS.read(_as_dict(params))
+    options = read_options(params, dtrain, obj, custom_metric)
     n_rounds = NUM_BOOST_ROUND.read(num_boost_round)
     patience = parameters.EARLY_STOPPING_ROUNDS.read(early_stopping_rounds)
-    if not isinstance(dtrain, Dataset):
-        raise TypeError(f"dtrain is a {type(dtrain).__name__}; pass boostcore.Dataset(X, y)")
     if evals_result is not None and not isinstance(evals_result, MutableMapping):
         raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
+    previous = continuation.read_model(xgb_model)
+    dtrain = continuation.as_read_by(previous, dtrain)
     validation_sets = _validation_sets(evals or (), dtrain)
     outcome = boost(
         options,
         dtrain,
-        _read_targets(dtrain, options),
+        read_targets(dtrain, options, previous),
         n_rounds,
         validation_sets=validation_sets,
         patience=patience,
         maximize=None if maximize is None else Flag().read("maximize", maximize),
         monitors=progress_monitors("verbose_eval", verbose_eval, bool(validation_sets)),
+        callbacks=callbacks,
+        previous=previous,
+        loss=obj,
+        metrics=[] if custom_metric is None else [custom_metric],
     )
     if evals_result is not None:
         evals_result.clear()
         evals_result.update(outcome.history)
     return outcome.model
+
+
+def read_options(params: Any, dtrain: Any, obj: Any, custom_metric: Any) -> SimpleNamespace:
+    """Check the arguments that `train` and `cv` share, and return the parameters."""
+    given = _as_dict(params)
+    options = PARAMETERS.read(given)
+    if not isinstance(dtrain, Dataset):
+        raise TypeError(f"dtrain is a {type(dtrain).__name__}; pass boostcore.Dataset(X, y)")
+    for name, function in (("obj", obj), ("custom_metric", custom_metric)):
+        if function is not None and not callable(function):
+            raise TypeError(f"{name} is a {type(function).__name__}; pass a function")
+    if obj is not None and given.get("objective") is None and (options.num_class or 0) > 1:
+        options.objective = "multi:softprob"
+    return options
 
 
 def _as_dict(params: Any) -> Mapping[str, Any]:
@@ -125,18 +157,25 @@ def _validation_sets(evals: Iterable[Any], dtrain: Dataset) -> list[ValidationSe
                     raise ValueError(f"evals has two sets named {name!r}; give each its own name")
                 with naming_validation_set(name):
                     matrix = dataset._matrix_for(dtrain._schema)
-                sets[name] = ValidationSet(name, matrix, dataset._label, dataset._weights)
+                sets[name] = ValidationSet(
+                    name, matrix, dataset._label, dataset._weights, dataset._base_margin
+                )
             case _:
                 raise TypeError("evals must be a list of (Dataset, name) pairs")
     return list(sets.values())
 
 
-def _read_targets(dataset: Dataset, options: SimpleNamespace) -> Targets:
+def read_targets(
+    dataset: Dataset, options: SimpleNamespace, previous: Model | None = None
+) -> Targets:
     """Read labels as XGBoost does where it could: as probabilities, or as the numbers of classes.
 
     Any others are classes, which the model then remembers.
     """
     task = OBJECTIVES[options.objective].task
+    if task != "regression" and previous is not None and previous.classes is not None:
+        classes, codes = continuation.read_classes(previous, dataset)
+        return Targets(codes, dataset._weights, classes)
     try:
         values = check_targets(dataset._label, dataset.n_rows)
     except ValueError:

@@ -8,15 +8,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.boosting import parameters, refusals
+from boostcore.boosting import continuation, custom, parameters, refusals
 from boostcore.boosting.declarations import Parameter, ParameterTable, refuse_arguments
-from boostcore.boosting.domains import Choice
+from boostcore.boosting.domains import Choice, OrFunction, WordsOrFunctions
 from boostcore.boosting.linear import weights_by_feature
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import History
 from boostcore.boosting.second_order import boost
 from boostcore.data.dataset import Dataset
-from boostcore.data.targets import check_targets, encode_labels
+from boostcore.data.targets import check_targets
 from boostcore.estimators.base import (
     Classifier,
     Regressor,
@@ -26,7 +26,7 @@ from boostcore.estimators.base import (
 )
 from boostcore.estimators.validation_data import read_validation_sets
 from boostcore.estimators.xgb_files import XGBoostFiles
-from boostcore.model.model import Scores
+from boostcore.model.model import Model, Scores
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.objectives.objective import Targets, Task
 
@@ -46,12 +46,16 @@ class XGBModel(XGBoostFiles, ABC):
         y: Any,
         sample_weight: Any = None,
         *,
+        base_margin: Any = None,
         eval_set: Any = None,
         sample_weight_eval_set: Any = None,
+        base_margin_eval_set: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        base_margin_val: Any = None,
         verbose: bool | int | None = None,
+        xgb_model: Any = None,
         **unsupported: Any,
     ) -> Self:
         """Train a model. If that fails, the estimator stays as it was.
@@ -64,15 +68,19 @@ class XGBModel(XGBoostFiles, ABC):
             Numbers for a regressor; labels of any type for a classifier.
         sample_weight : array-like of shape (rows,), optional
             A weight of k counts as k copies of the row.
+        base_margin : array-like of shape (rows,) or (rows, outputs), optional
+            Each row's raw score before the first round. Pass the like to `predict`.
         eval_set : list of (X, y), optional
             Validation sets to score after each round, named "validation_0" and so on.
-        sample_weight_eval_set : list of array-like, optional
-            The weights of each of them.
-        X_val, y_val, sample_weight_val : optional
+        sample_weight_eval_set, base_margin_eval_set : list of array-like, optional
+            The weights and the offsets of each of them.
+        X_val, y_val, sample_weight_val, base_margin_val : optional
             One more validation set, after those. A Pipeline can transform it.
         verbose : bool or int, optional
             True shows a progress bar, an integer n prints the scores of every n-th round, and False
             shows nothing. By default a bar appears in a terminal once a fit has taken two seconds.
+        xgb_model : Model, fitted estimator or path, optional
+            A model to add ``n_estimators`` rounds to. It is left as it is.
         **unsupported
             XGBoost's other arguments raise an error that says what to use instead.
 
@@ -84,22 +92,28 @@ class XGBModel(XGBoostFiles, ABC):
         options = self._read_parameters()
         if options.booster == "gblinear":
             _check_linear_importance(options.importance_type)
+        loss, metrics = self._take_functions(options)
+        previous = continuation.read_model(xgb_model)
         dataset = Dataset(
             X,
             y,
             weight=sample_weight,
+            base_margin=base_margin,
             missing=options.missing,
             feature_types=options.feature_types,
             enable_categorical=options.enable_categorical,
         )
-        targets = self._read_targets(dataset, options)
+        dataset = continuation.as_read_by(previous, dataset)
+        targets = self._read_targets(dataset, options, previous)
         validation_sets = read_validation_sets(
             dataset,
             eval_set=eval_set,
             sample_weight_eval_set=sample_weight_eval_set,
+            base_margin_eval_set=base_margin_eval_set,
             X_val=X_val,
             y_val=y_val,
             sample_weight_val=sample_weight_val,
+            base_margin_val=base_margin_val,
         )
         outcome = boost(
             options,
@@ -109,6 +123,10 @@ class XGBModel(XGBoostFiles, ABC):
             validation_sets=validation_sets,
             patience=options.early_stopping_rounds,
             monitors=progress_monitors("verbose", verbose, bool(validation_sets)),
+            callbacks=options.callbacks,
+            previous=previous,
+            loss=loss,
+            metrics=metrics,
         )
         return self._commit(
             outcome.model,
@@ -123,6 +141,7 @@ class XGBModel(XGBoostFiles, ABC):
         X: Any,
         *,
         output_margin: bool = False,
+        base_margin: Any = None,
         iteration_range: Rounds = None,
         **unsupported: Any,
     ) -> NDArray[Any]:
@@ -134,6 +153,8 @@ class XGBModel(XGBoostFiles, ABC):
             The rows. A frame's columns are matched by name and its categories by value.
         output_margin : bool, default=False
             Return the raw scores instead, such as log odds.
+        base_margin : array-like of shape (rows,) or (rows, outputs), optional
+            Raw scores that take the place of the base score.
         iteration_range : (start, stop), optional
             Use these rounds alone, counted from 0 and without ``stop``. A stop of 0 is the end.
         **unsupported
@@ -145,7 +166,7 @@ class XGBModel(XGBoostFiles, ABC):
         """
         if unsupported:
             refuse_arguments(XGBModel.predict, unsupported, refusals.PREDICT_ARGUMENTS)
-        scores = self._scores(X, self._rounds(iteration_range))
+        scores = self._scores_from(X, base_margin, iteration_range)
         return flatten_single(scores) if output_margin else self._predict_from(scores)
 
     def apply(self, X: Any, iteration_range: Rounds = None) -> NDArray[np.int32]:
@@ -218,11 +239,29 @@ class XGBModel(XGBoostFiles, ABC):
         return flatten_single(coefficients).T.copy()
 
     @abstractmethod
-    def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
+    def _read_targets(
+        self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
+    ) -> Targets:
         """Read the labels, and settle the options that depend on them."""
 
     @abstractmethod
     def _predict_from(self, scores: Scores) -> NDArray[Any]: ...
+
+    def _take_functions(
+        self, options: SimpleNamespace
+    ) -> tuple[custom.LossFunction | None, list[custom.MetricFunction]]:
+        """Return the custom loss and metrics, and leave only names in the options."""
+        loss = None
+        if callable(options.objective):
+            loss = custom.loss_of_estimator(options.objective)
+            options.objective = self._parameters["objective"].default
+        given = options.eval_metric or ()
+        options.eval_metric = tuple(it for it in given if not callable(it))
+        return loss, [custom.metric_of_estimator(it) for it in given if callable(it)]
+
+    def _scores_from(self, X: Any, base_margin: Any, iteration_range: Any) -> Scores:
+        model = self._fitted_model()
+        return model._scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
 
     def _rounds(self, iteration_range: Any) -> Rounds:
         if iteration_range is None:
@@ -255,8 +294,12 @@ def _check_linear_importance(kind: str | None) -> None:
 
 def _parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> ParameterTable:
     names = [name for name, objective in OBJECTIVES.items() if objective.task in tasks]
-    objective = replace(parameters.OBJECTIVE, domain=Choice(*names), default=default)
-    declared = (objective, *own, *parameters.BOOSTING, *parameters.ESTIMATOR_ONLY)
+    objective = replace(parameters.OBJECTIVE, domain=OrFunction(Choice(*names)), default=default)
+    boosting = (
+        replace(it, domain=WordsOrFunctions()) if it.name == "eval_metric" else it
+        for it in parameters.BOOSTING
+    )
+    declared = (objective, *own, *boosting, *parameters.ESTIMATOR_ONLY)
     return ParameterTable(declared, refusals.PARAMETERS)
 
 
@@ -290,13 +333,13 @@ class XGBClassifier(Classifier, XGBModel):
     """
 
     def predict_proba(
-        self, X: Any, *, iteration_range: Rounds = None, **unsupported: Any
+        self, X: Any, *, base_margin: Any = None, iteration_range: Rounds = None, **unsupported: Any
     ) -> NDArray[np.float64]:
         """Predict the probability of each class.
 
         Parameters
         ----------
-        X, iteration_range, **unsupported
+        X, base_margin, iteration_range, **unsupported
             As for `predict`.
 
         Returns
@@ -306,15 +349,17 @@ class XGBClassifier(Classifier, XGBModel):
         """
         if unsupported:
             refuse_arguments(XGBClassifier.predict_proba, unsupported, refusals.PREDICT_ARGUMENTS)
-        scores = self._scores(X, self._rounds(iteration_range))
+        scores = self._scores_from(X, base_margin, iteration_range)
         return self.model_._probabilities(scores)
 
-    def decision_function(self, X: Any, *, iteration_range: Rounds = None) -> NDArray[np.float64]:
+    def decision_function(
+        self, X: Any, *, base_margin: Any = None, iteration_range: Rounds = None
+    ) -> NDArray[np.float64]:
         """Predict logits.
 
         Parameters
         ----------
-        X, iteration_range
+        X, base_margin, iteration_range
             As for `predict`.
 
         Returns
@@ -322,10 +367,12 @@ class XGBClassifier(Classifier, XGBModel):
         ndarray of shape (rows,) or (rows, classes)
             With two classes, the log odds of the second. With more, a score for each.
         """
-        return self._decisions(self._scores(X, self._rounds(iteration_range)))
+        return self._decisions(self._scores_from(X, base_margin, iteration_range))
 
-    def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
-        classes, codes = encode_labels(dataset._label, dataset.n_rows, dataset._used_rows)
+    def _read_targets(
+        self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
+    ) -> Targets:
+        classes, codes = continuation.read_classes(previous, dataset)
         if OBJECTIVES[options.objective].task == "multiclass":
             return Targets(codes, dataset._weights, classes)
         if len(classes) > 2:
@@ -366,7 +413,9 @@ class XGBRegressor(Regressor, XGBModel):
     array([1., 5.])
     """
 
-    def _read_targets(self, dataset: Dataset, options: SimpleNamespace) -> Targets:
+    def _read_targets(
+        self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
+    ) -> Targets:
         return Targets(check_targets(dataset._label, dataset.n_rows), dataset._weights)
 
     def _predict_from(self, scores: Scores) -> NDArray[Any]:

@@ -120,6 +120,7 @@ class Model:
         X: Any,
         *,
         raw: bool = False,
+        base_margin: Any = None,
         rounds: tuple[int, int] | None = None,
         n_jobs: int | None = None,
     ) -> NDArray[np.float64]:
@@ -134,6 +135,9 @@ class Model:
             The rows. A frame's columns are matched by name and its categories by value.
         raw : bool, default=False
             Return the scores before the link function, such as log odds.
+        base_margin : array-like of shape (rows,) or (rows, outputs), optional
+            Raw scores that take the place of the base score, or that a linear model adds to its
+            own. By default they are those of ``X``, if it is a Dataset that has some.
         rounds : (start, stop), optional
             Use the trees of these rounds alone, counted from 0 and without ``stop``. The base
             score is always included.
@@ -146,7 +150,7 @@ class Model:
         ndarray of float64
             Of shape (rows,) for one output, otherwise (rows, outputs).
         """
-        scores = self._scores(self._schema.encode(X), n_jobs, rounds)
+        scores = self._scores_of(X, n_jobs, rounds, base_margin)
         if not raw:
             scores = self._response(scores)
         return scores.ravel() if len(self._base_score) == 1 else scores
@@ -337,14 +341,32 @@ class Model:
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(vars(_unpickle(state)))
 
+    def _scores_of(
+        self, X: Any, n_jobs: int | None, rounds: tuple[int, int] | None, base_margin: Any
+    ) -> Scores:
+        """Return the raw scores of a user's table, rows by outputs."""
+        matrix = self._schema.encode(X)
+        if base_margin is None and hasattr(type(X), "_matrix_for"):
+            base_margin = X._base_margin
+        if base_margin is None:
+            return self._scores(matrix, n_jobs, rounds)
+        from boostcore.model.offsets import read_offsets
+
+        offsets = read_offsets(base_margin, matrix.n_rows, self.n_outputs)
+        return self._scores(matrix, n_jobs, rounds, offsets)
+
     def _scores(
-        self, matrix: Matrix, n_jobs: int | None, rounds: tuple[int, int] | None = None
+        self,
+        matrix: Matrix,
+        n_jobs: int | None,
+        rounds: tuple[int, int] | None = None,
+        offsets: Scores | None = None,
     ) -> Scores:
         """Return raw scores, rows by outputs."""
         # Asking the system for its limits would take longer than scoring one row.
         threads = 1 if n_jobs is None and matrix.n_rows == 1 else resolve_threads(n_jobs)
         chosen = None if rounds is None else self._trees_of(rounds)
-        scores = self._scores_before_trees(matrix, threads)
+        scores = self._scores_before_trees(matrix, threads, offsets)
         if self._tree_weights is None:
             self._predictor(chosen).add_scores(matrix, scores, threads)
             return scores
@@ -394,8 +416,13 @@ class Model:
             return predict_links.logistic_pairs(scores, LOGIT_SCALES[self._link])
         return self._response(scores)
 
-    def _scores_before_trees(self, matrix: Matrix, threads: int) -> Scores:
+    def _scores_before_trees(
+        self, matrix: Matrix, threads: int, offsets: Scores | None = None
+    ) -> Scores:
         scores = self._base_score[None].repeat(matrix.n_rows, 0)
+        if offsets is not None:
+            # A linear model's base score is its learnt bias, which must not be lost.
+            scores[:] = offsets if self._linear is None else scores + offsets
         if self._linear is not None:
             self._linear.add_scores(matrix, scores, threads)
         return scores

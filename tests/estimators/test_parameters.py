@@ -6,6 +6,7 @@ import pytest
 
 from boostcore import XGBClassifier, XGBRegressor
 from boostcore.boosting import refusals
+from boostcore.callback import TimeBudget
 
 BASE = {
     "n_estimators": 8,
@@ -28,6 +29,10 @@ CHANGES = {
     "tree_method": "exact",
     "max_bin": 4,
     "num_parallel_tree": 2,
+    "sampling_method": "gradient_based",
+    "rate_drop": 0.5,
+    "one_drop": True,
+    "callbacks": [TimeBudget(0)],
     "monotone_constraints": (-1, 1),
     "interaction_constraints": [[0], [1]],
     "max_cat_to_onehot": 99,
@@ -54,6 +59,10 @@ RAISING = {
     "booster": "gblinear",
     "feature_selector": "shuffle",
     "top_k": 2,
+    "skip_drop": 0.5,
+    "sample_type": "weighted",
+    "normalize_type": "forest",
+    "disable_default_eval_metric": True,
     "updater": "coord_descent",
 }
 OUTSIDE_THE_MODEL = {"n_jobs", "verbosity", "importance_type"}
@@ -79,6 +88,14 @@ def test_every_parameter_is_covered_here():
 def test_each_parameter_changes_the_predictions(fit, problem, name):
     X = problem()[0] + [0.7, 0.7, 0, 0.7, 0.7]  # where the methods' thresholds differ
     assert (fit(**{name: CHANGES[name]}).predict_proba(X) != fit().predict_proba(X)).any()
+
+
+@pytest.mark.parametrize("name", ["skip_drop", "sample_type", "normalize_type"])
+def test_each_option_of_dropout_changes_the_model(fit, name):
+    base = {"rate_drop": 0.5, "early_stopping_rounds": None}
+    assert pickle.dumps(fit(**base, **{name: RAISING[name]}).model_) != pickle.dumps(
+        fit(**base).model_
+    )
 
 
 @pytest.mark.parametrize("name", RAISING)
@@ -159,10 +176,8 @@ def test_an_unsupported_parameter_raises_unless_it_asks_for_nothing(refusal):
 
 def test_unsupported_arguments_raise(fit, problem):
     classifier, (X, y) = fit(), problem(2)
-    with pytest.raises(ValueError, match=r"(?s)base_margin.*not supported"):
-        classifier.fit(X, y, base_margin=np.zeros(len(y)))
-    with pytest.raises(ValueError, match=r"(?s)base_margin.*not supported"):
-        classifier.predict_proba(X, base_margin=np.zeros(len(y)))
+    with pytest.raises(ValueError, match=r"(?s)feature_weights.*not supported"):
+        classifier.fit(X, y, feature_weights=np.ones(5))
     with pytest.raises(ValueError, match="iteration_range"):
         classifier.predict(X, ntree_limit=3)
 

@@ -1,0 +1,107 @@
+"""The state of a fit between two rounds, as bytes from which it goes on exactly.
+
+The scores are stored, since under dropout and the linear booster their rounding depends on the way
+by which they were reached. Random draws have no state: they follow from the seed and the round.
+"""
+
+import hashlib
+from typing import Any
+
+import numpy as np
+
+from boostcore.boosting.driver import Training
+from boostcore.boosting.fitting import Fit
+from boostcore.engine.trees import Trees
+from boostcore.model import container, storage
+
+# A job may resume with other values of these.
+FREE_OPTIONS = ("n_jobs", "verbosity", "n_estimators", "callbacks", "importance_type")
+HASHED_ROWS = 1 << 14  # at a time, so that a strided table is never copied whole
+
+
+def describe_job(fit: Fit) -> dict[str, str]:
+    """Return what a checkpoint must share with the fit that resumes from it."""
+    job = {name: repr(it) for name, it in vars(fit.options).items() if name not in FREE_OPTIONS}
+    objective, dataset = fit.objective, fit.dataset
+    queries = None if dataset._queries is None else dataset._queries.numbers
+    job["the training data"] = _digest(
+        [
+            dataset._schema.to_state(),
+            dataset._matrix.source,
+            *(objective.values, objective.weights, fit.offsets, queries),
+        ]
+    )
+    job["the validation data"] = _digest(
+        [[it.name, it.targets.values, it.targets.weights] for it in fit.scorers]
+        + [[matrix.source, offsets] for matrix, offsets, _ in fit.others]
+    )
+    job["xgb_model"] = _digest(None if fit.previous is None else _as_array(fit.previous))
+    return job
+
+
+def dump(training: Training, job: dict[str, str]) -> bytes:
+    """Return the state after the last finished round."""
+    fit, run = training._only_fit(), training._run
+    columns = [[name, metric] for name, metrics in run.history.items() for metric in metrics]
+    fields = {
+        "job": job,
+        "rounds": len(run.rounds),
+        "rate": training._rate,
+        "best": None if run.best_round is None else [run.best_round, repr(run.best_score)],
+        "columns": columns,
+    }
+    arrays = {
+        "latest": _as_array(fit.latest()),
+        "history": np.array([run.history[name][metric] for name, metric in columns]),
+        "tree_weights": fit.booster.tree_weights,
+        **_scores_of(fit),
+    }
+    if run.best_round is not None:
+        arrays["best"] = _as_array(fit.best())
+    return container.pack(fields, arrays)
+
+
+def restore(training: Training, job: dict[str, str], data: bytes) -> None:
+    """Put a fit that has not begun into the state that `dump` wrote, or raise ValueError."""
+    fit, run = training._only_fit(), training._run
+    fields, arrays = container.unpack(data)
+    container.check_keys("the header", fields, {"job", "rounds", "rate", "best", "columns"})
+    if changed := [name for name in job if fields["job"].get(name) != job[name]]:
+        raise ValueError(f"it is of a fit that differs in {' and '.join(changed)}")
+    if fields["rounds"] > run.planned_rounds:
+        raise ValueError(f"it has {fields['rounds']} rounds, but {run.planned_rounds} are wanted")
+    fit.booster.adopt(storage.from_bytes(arrays["latest"].tobytes()), arrays["tree_weights"])
+    fit.finish_round()
+    for name, scores in _scores_of(fit).items():
+        scores[:] = arrays[name]
+    run.rounds.extend([Trees.empty()] * fields["rounds"])
+    for (name, metric), line in zip(fields["columns"], arrays["history"], strict=True):
+        run.history.setdefault(name, {})[metric] = line.tolist()
+    if fields["best"] is not None:
+        best = storage.from_bytes(arrays["best"].tobytes())
+        fit.best = lambda: best
+        run.best_round, run.best_score = fields["best"][0], float(fields["best"][1])
+    training._rate = fields["rate"]
+
+
+def _scores_of(fit: Fit) -> container.Arrays:
+    others = {f"scores_{number}": scores for number, (*_, scores) in enumerate(fit.others)}
+    return {"scores": fit.scores, **others}
+
+
+def _as_array(model: Any) -> Any:
+    return np.frombuffer(storage.to_bytes(model), np.uint8)
+
+
+def _digest(value: Any) -> str:
+    checksum = hashlib.sha256()
+    if isinstance(value, np.ndarray):
+        for start in range(0, len(value), HASHED_ROWS):
+            checksum.update(np.ascontiguousarray(value[start : start + HASHED_ROWS]))
+    elif isinstance(value, list | tuple):
+        checksum.update("".join(map(_digest, value)).encode())
+    elif hasattr(value, "indptr"):
+        return _digest([value.indptr, value.indices, value.data])
+    else:
+        checksum.update(ascii(value).encode())
+    return checksum.hexdigest()

@@ -1,0 +1,98 @@
+"""From checked parameters to what a fit starts with: its booster's defaults, loss and scores."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from boostcore.boosting.parameters import BOOSTER_DEFAULTS, BOOSTER_ONLY, BOOSTING, NUM_CLASS
+from boostcore.data.values import show
+from boostcore.model.model import Model
+from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
+from boostcore.objectives.objective import Floats, Objective, Targets
+
+_DEFAULTS = {parameter.name: parameter.default for parameter in (*BOOSTING, NUM_CLASS)}
+
+
+def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
+    """Set up the chosen loss, and refuse parameters that only other losses would read."""
+    kind = OBJECTIVES[options.objective]
+    # XGBoost writes num_class=0 where there are no classes.
+    given = {name: getattr(options, name, _DEFAULTS[name]) for name in OPTIONS}
+    given["num_class"] = given["num_class"] or None
+    for name, value in given.items():
+        if name not in kind.options and value != _DEFAULTS[name]:
+            takers = ", ".join(other for other in OBJECTIVES if name in OBJECTIVES[other].options)
+            raise ValueError(
+                f"{name}={value} has no effect on {options.objective}. Leave it out; it is for "
+                f"{takers}."
+            )
+    return kind(options.objective, targets, **{name: given[name] for name in kind.options})
+
+
+def settle_booster(options: SimpleNamespace) -> SimpleNamespace:
+    """Refuse what the chosen booster would not read, and fill in its own defaults."""
+    chosen = "gbtree" if options.booster == "dart" else options.booster
+    for booster, own in BOOSTER_ONLY.items():
+        for parameter in own:
+            value = getattr(options, parameter.name)
+            if booster != chosen and value != parameter.default:
+                raise ValueError(
+                    f"{parameter.name}={show(value)} has no effect on booster={options.booster!r}. "
+                    f"Leave it out; it is for {booster!r}."
+                )
+    _check_method(options)
+    defaults = BOOSTER_DEFAULTS[chosen]
+    unset = {name: defaults[name] for name in defaults if getattr(options, name) is None}
+    return SimpleNamespace(**vars(options) | unset)
+
+
+def _check_method(options: SimpleNamespace) -> None:
+    if options.top_k and options.feature_selector not in ("thrifty", "greedy"):
+        raise ValueError(f"top_k={options.top_k} needs feature_selector='thrifty' or 'greedy'")
+    if options.sampling_method != "uniform" and options.subsample == 1:
+        raise ValueError(f"sampling_method={options.sampling_method!r} needs a subsample below 1")
+    for name in ("skip_drop", "sample_type", "normalize_type"):
+        value = getattr(options, name)
+        if value != _DEFAULTS[name] and not (options.rate_drop or options.one_drop):
+            raise ValueError(f"{name}={value!r} needs a rate_drop above 0, or one_drop=True")
+    if options.proposal != _DEFAULTS["proposal"] and options.tree_method != "approx":
+        raise ValueError(f"proposal={options.proposal!r} needs tree_method='approx'")
+    if options.max_bin != _DEFAULTS["max_bin"] and options.tree_method == "exact":
+        raise ValueError(
+            f"max_bin={options.max_bin} has no effect on tree_method='exact', which tries every "
+            "threshold. Leave it out."
+        )
+
+
+def start_scores(
+    options: SimpleNamespace, objective: Objective, previous: Model | None, has_offsets: bool
+) -> Floats:
+    """Return the model's raw score before the first round."""
+    is_linear = options.booster == "gblinear"
+    given = None if options.base_score is None else _given_start(objective, options.base_score)
+    if previous is not None and previous.n_outputs == objective.n_outputs:
+        start = previous._base_score
+        if given is not None and not is_linear and not np.allclose(given, start):
+            raise ValueError(
+                "base_score differs from that of xgb_model, which stays. Leave it out."
+            )
+        return start
+    if is_linear and has_offsets:
+        # The bias is a coefficient like the others, and is learnt on top of the offsets.
+        if given is not None:
+            raise ValueError("base_score has no effect on a linear model that has a base_margin")
+        return np.zeros(objective.n_outputs)
+    if given is not None:
+        return given
+    start = objective.best_start()
+    # XGBoost's linear booster starts all classes from the first one's score, so equally likely.
+    return np.full_like(start, start[0]) if is_linear else start
+
+
+def _given_start(objective: Objective, base_score: tuple[float, ...]) -> Floats:
+    if len(base_score) not in (1, objective.n_outputs):
+        raise ValueError(
+            f"base_score has {len(base_score)} values, but the model has {objective.n_outputs} "
+            "output(s)"
+        )
+    return objective.to_start(np.full(objective.n_outputs, base_score))
