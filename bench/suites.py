@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bench import trials, workloads
+from bench import losses, trials, workloads
 from bench.contenders import (
     ADABOOST_PAIR,
     BOOSTCORE,
@@ -182,6 +182,14 @@ SCALING = (
 )
 SCALING_MEMORY = tuple(replace(case, measure=trials.peak_memory) for case in SCALING)
 
+_loss = partial(Case, contenders=losses.CONTENDERS, measure=losses.fit_time)
+LOSSES = (
+    _loss("fremtpl2_freq", Real(losses.claim_frequency), Settings(100, 6)),
+    _loss("fremtpl2_premium", Real(losses.pure_premium), Settings(100, 4)),
+    _loss("diamonds", Real(losses.diamonds), Settings(200, 6)),
+    _loss("cranfield", Real(losses.cranfield), Settings(100, 4)),
+)
+
 SUITES = {
     "hist": Suite("Histogram training", HIST, averaged=True),
     "exact": Suite("Exact and approximate training", EXACT),
@@ -190,6 +198,7 @@ SUITES = {
     "predict": Suite("Prediction", PREDICT),
     "shap": Suite("SHAP values of the same trees", SHAP),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
+    "losses": Suite("Other objectives, by deviance, pinball loss and 1 - NDCG@10", LOSSES),
     "threads": Suite("Threads", THREADS),
     "scaling": Suite("Training on ten times the data", SCALING),
     "scaling_memory": Suite(

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )
+    from boostcore.estimators.ranker import XGBRanker
     from boostcore.estimators.xgb import XGBClassifier, XGBRegressor
     from boostcore.model.model import Model
     from boostcore.model.storage import load
@@ -31,6 +32,7 @@ __all__ = [
     "RandomForestClassifier",
     "RandomForestRegressor",
     "XGBClassifier",
+    "XGBRanker",
     "XGBRegressor",
     "cv",
     "load",
@@ -48,6 +50,7 @@ _HOMES = {
     "Dataset": "data.dataset",
     "Model": "model.model",
     "XGBClassifier": "estimators.xgb",
+    "XGBRanker": "estimators.ranker",
     "XGBRegressor": "estimators.xgb",
     "cv": "boosting.cross_validation",
     "load": "model.storage",

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import boostcore
-from boostcore import XGBClassifier, XGBRegressor
-from boostcore.boosting import parameters, refusals
+from boostcore import XGBClassifier, XGBRanker, XGBRegressor
+from boostcore.boosting import objective_parameters, parameters, refusals
 from boostcore.boosting.declarations import Parameter, ParameterTable, Refusal
 
 PAGE = Path(__file__).with_name("parameters.md")
@@ -16,9 +16,9 @@ INTRODUCTION = """\
 
 # Parameters
 
-`XGBClassifier`, `XGBRegressor` and `train` take XGBoost's names and defaults. A name in brackets is
-an alias, and `None` stands for the default. An unknown name is an error that suggests the closest
-known one.
+`XGBClassifier`, `XGBRegressor`, `XGBRanker`, `train` and `cv` take XGBoost's names and defaults. A
+name in brackets is an alias, and `None` stands for the default. An unknown name is an error that
+suggests the closest known one.
 
 The other estimators take [scikit-learn's names and defaults](#scikit-learns-estimators)."""
 
@@ -57,6 +57,7 @@ def objective_table() -> str:
     users = {
         "XGBClassifier": XGBClassifier._parameters["objective"],
         "XGBRegressor": XGBRegressor._parameters["objective"],
+        "XGBRanker": XGBRanker._parameters["objective"],
         "train": parameters.OBJECTIVE,
     }
     rows = ([code([user]), code([repr(it.default)]), str(it.domain)] for user, it in users.items())
@@ -102,6 +103,11 @@ def render() -> str:
         "## Objective",
         objective_table(),
         parameter_table([parameters.NUM_CLASS, *parameters.LEARNING]),
+        "## Options of one objective",
+        "These are for `XGBRegressor` and `train`; see [objectives.md](objectives.md).",
+        parameter_table(objective_parameters.REGRESSION),
+        "These are for `XGBRanker` and `train`.",
+        parameter_table(objective_parameters.RANKING),
         "## Trees",
         parameter_table(parameters.TREES),
         "## Penalties",

@@ -1,6 +1,5 @@
 """Training that goes on from an earlier model."""
 
-import copy
 import os
 from typing import Any
 
@@ -38,7 +37,8 @@ def as_read_by(model: Model | None, dataset: Dataset) -> Dataset:
     """Return the rows with the columns and categories of the model, if there is one."""
     if model is None or model._schema == dataset._schema:
         return dataset
-    other = copy.copy(dataset)
+    other = object.__new__(type(dataset))  # a copy would go the way of a pickle, and read it again
+    vars(other).update(vars(dataset))
     other._schema, other._matrix = model._schema, dataset._matrix_for(model._schema)
     other._kept_blocks = {}
     return other

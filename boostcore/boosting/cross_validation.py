@@ -11,6 +11,7 @@ from boostcore.boosting.declarations import refuse_arguments
 from boostcore.boosting.domains import Flag, Integer, Level, Words
 from boostcore.boosting.driver import Training
 from boostcore.boosting.fitting import Fit
+from boostcore.boosting.labels import read_targets
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.second_order import gather_callbacks
 from boostcore.callback import EvaluationMonitor
@@ -87,7 +88,7 @@ def cv(
     chosen = gather_callbacks(callbacks, patience, maximize)
     if verbose_eval is not None and (period := Level().read("verbose_eval", verbose_eval)):
         chosen.append(EvaluationMonitor(period=period, show_stdv=show_stdv))
-    targets = training.read_targets(dtrain, options)
+    targets = read_targets(dtrain, options)
     if groups is None and dtrain._queries is not None:
         groups = dtrain._queries.numbers
     if folds is None:
@@ -157,10 +158,12 @@ def _weights(rows: Any, dataset: Dataset, fold: int) -> Floats:
 def _as_table(session: Training, as_pandas: bool) -> Any:
     best = session._run.best_round
     stop = None if best is None else best + 1
+    log, built_in = session._log, {metric.name for metric in session._fits[0].metrics}
+    # As in XGBoost, custom metrics follow the built-in ones of both parts.
+    keys = [(name, metric) for name in log for metric in log[name]]
     columns = {
-        f"{name}-{metric}-{statistic}": [pair[place] for pair in pairs[:stop]]
-        for name, metrics in session._log.items()
-        for metric, pairs in metrics.items()
+        f"{name}-{metric}-{statistic}": [pair[place] for pair in log[name][metric][:stop]]
+        for name, metric in sorted(keys, key=lambda key: key[1] not in built_in)
         for place, statistic in enumerate(("mean", "std"))
     }
     if not as_pandas:

@@ -8,10 +8,11 @@ from typing import Any
 
 from boostcore.boosting.custom import MetricFunction, Rows, call_metric
 from boostcore.boosting.rounds import Monitor, Run
-from boostcore.data.targets import check_targets, check_weights, match_labels
+from boostcore.data.queries import Queries
+from boostcore.data.targets import check_weights, match_labels
 from boostcore.engine.matrix import Matrix
 from boostcore.model.offsets import read_offsets
-from boostcore.objectives.metrics import METRICS, Metric
+from boostcore.objectives.metrics import METRICS, RANKING, Metric
 from boostcore.objectives.objective import Floats, Objective, Targets
 
 
@@ -24,6 +25,7 @@ class ValidationSet:
     labels: Any
     weights: Any
     base_margin: Any = None
+    queries: Queries | None = None
 
 
 @contextmanager
@@ -48,6 +50,11 @@ class Scorer:
         metrics: Sequence[Metric],
     ) -> None:
         for metric in metrics:
+            if metric.tasks == RANKING and targets.queries is None and objective.task == "ranking":
+                raise ValueError(
+                    f"the validation set {name!r} has no queries; pass eval_qid, eval_group or "
+                    "qid_val to fit, or qid to its Dataset"
+                )
             _check_suits(metric, objective, targets)
         self.name = name
         self.targets = targets
@@ -64,7 +71,10 @@ class Scorer:
         """Return each metric's value now."""
         targets, predictions = self.targets, self._objective.response(self._scores)
         flat = predictions.ravel() if self._objective.n_outputs == 1 else predictions
-        results = {it.name: it(targets.values, flat, targets.weights) for it in self._metrics}
+        results = {
+            metric.name: metric(targets.values, flat, targets.weights, targets.queries)
+            for metric in self._metrics
+        }
         for function, rows, raw in self._custom:
             for name, score in call_metric(
                 function, self._scores if raw else predictions, rows
@@ -129,17 +139,24 @@ def read_validation_set(
 def _read_targets(validation: ValidationSet, objective: Objective) -> Targets:
     n_rows = validation.matrix.n_rows
     if objective.classes is None:
-        values: Any = check_targets(validation.labels, n_rows)
+        values: Any = objective.read_labels(validation.labels, n_rows)
     else:
         values = match_labels(validation.labels, objective.classes, n_rows, "y")
-    weights = check_weights(validation.weights, n_rows)
-    return Targets(objective.checked_values(values, "y"), weights, objective.classes)
+    queries, given = validation.queries, validation.weights
+    weights = check_weights(given, n_rows) if queries is None else queries.row_weights(given)
+    return Targets(objective.checked_values(values, "y"), weights, objective.classes, queries)
 
 
 def _check_suits(metric: Metric, objective: Objective, targets: Targets) -> None:
     tasks = {objective.task}
     if objective.task == "regression" and 0 <= targets.values.min() <= targets.values.max() <= 1:
         tasks.add("binary")
+    if (
+        targets.queries is not None
+        and objective.n_outputs == 1
+        and tasks <= {"regression", "binary"}
+    ):
+        tasks.add("ranking")
     if not tasks & metric.tasks:
         suitable = ", ".join(name for name, other in METRICS.items() if tasks & other.tasks)
         raise ValueError(

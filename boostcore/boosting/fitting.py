@@ -1,4 +1,4 @@
-"""One model in the making: its booster, its validation sets, and the rounds that it has finished."""
+"""One model in the making: its booster, its validation sets and its finished rounds."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -74,7 +74,7 @@ class Fit:
         names = options.eval_metric or [objective.default_metric]
         if options.disable_default_eval_metric and not options.eval_metric:
             names = []
-        self.metrics = [get_metric(name) for name in dict.fromkeys(names)]
+        self.metrics = [get_metric(name, vars(options)) for name in dict.fromkeys(names)]
         self.scorers: list[Scorer] = []
         self.others: list[tuple[Matrix, Floats | None, Floats]] = []
 

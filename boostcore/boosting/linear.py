@@ -44,6 +44,11 @@ class LinearBooster:
         derivatives: Derivatives | None = None,
         weights: Floats | None = None,
     ) -> None:
+        if objective.refits_leaves and derivatives is None:
+            raise ValueError(
+                f"{objective.name} has no curvature, so it needs trees. With booster='gblinear', "
+                "use reg:pseudohubererror."
+            )
         self._options = options
         self._derivatives = derivatives or objective.derivatives
         self._scores = scores
@@ -121,12 +126,6 @@ class LinearBooster:
             for _ in range(n_turns // batch):
                 sizes = np.abs(self._descent.steps(gradients, hessians)[:, :-1])
                 yield (-sizes).argsort(kind="stable")[:, :batch].astype(np.int64, order="C")
-
-
-def weights_by_feature(coefficients: Floats, category_counts: NDArray[np.int32]) -> Floats:
-    """Add up the sizes of each feature's coefficients, over its levels and the outputs."""
-    sizes = np.maximum(category_counts, 1)
-    return np.add.reduceat(np.abs(coefficients).sum(axis=1), np.cumsum(sizes) - sizes)
 
 
 def _read_terms(dataset: Dataset, threads: int) -> LinearTerms:

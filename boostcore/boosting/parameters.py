@@ -33,8 +33,8 @@ NUM_CLASS = Parameter(
 
 # These parameters default to None, so that a value that was given always counts.
 BOOSTER_DEFAULTS = {
-    "gbtree": {"learning_rate": 0.3, "reg_lambda": 1.0},
-    "gblinear": {"learning_rate": 0.5, "reg_lambda": 0.0},
+    "gbtree": {"learning_rate": 0.3, "reg_lambda": 1.0, "max_delta_step": 0.0},
+    "gblinear": {"learning_rate": 0.5, "reg_lambda": 0.0, "max_delta_step": 0.0},
 }
 
 
@@ -199,8 +199,9 @@ PENALTIES = (
     Parameter(
         "max_delta_step",
         NonNegative(),
-        0.0,
-        "The greatest size of a leaf value before the learning rate; 0 sets no limit.",
+        None,
+        "The greatest size of a leaf value before the learning rate; by default 0, which sets no "
+        "limit, or 0.7 under count:poisson.",
     ),
 )
 

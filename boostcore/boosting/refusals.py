@@ -1,5 +1,6 @@
 """XGBoost's parameters and arguments that boostcore does not take, each with what to do instead."""
 
+from boostcore.boosting import objective_parameters
 from boostcore.boosting.declarations import Refusal
 
 PARAMETERS = (
@@ -18,23 +19,11 @@ PARAMETERS = (
     ),
     Refusal(("num_target",), "The number of targets is read from y. Leave it out.", (1,)),
     Refusal(("feature_weights",), "Features are drawn uniformly. Use colsample_bytree."),
+    Refusal(("expectile_alpha",), "Use quantile_alpha, with reg:quantileerror."),
     Refusal(
-        (
-            "huber_slope",
-            "quantile_alpha",
-            "expectile_alpha",
-            "tweedie_variance_power",
-            "aft_loss_distribution",
-            "aft_loss_distribution_scale",
-            "lambdarank_pair_method",
-            "lambdarank_num_pair_per_sample",
-            "lambdarank_normalization",
-            "lambdarank_score_normalization",
-            "lambdarank_unbiased",
-            "lambdarank_bias_norm",
-            "ndcg_exp_gain",
-        ),
-        "It belongs to an objective that boostcore lacks. Leave it out.",
+        ("lambdarank_unbiased", "lambdarank_bias_norm"),
+        "Position bias is not estimated. Correct the labels for it beforehand.",
+        (False,),
     ),
     Refusal(("validate_parameters",), "Parameters are always checked. Leave it out.", (True,)),
     Refusal(("use_label_encoder",), "Labels of any type work as they are.", (False, True)),
@@ -47,6 +36,15 @@ PARAMETERS = (
     ),
     Refusal(("class_weight",), "Use scale_pos_weight, or weights for the rows."),
     Refusal(("num_leaves",), "Use max_leaves, with grow_policy='lossguide'."),
+)
+
+# For the estimators that do not declare them.
+OF_OTHER_ESTIMATORS = tuple(
+    Refusal(tuple(it.name for it in group), f"It belongs to an objective of {estimator}.")
+    for estimator, group in (
+        ("XGBRegressor", objective_parameters.REGRESSION),
+        ("XGBRanker", objective_parameters.RANKING),
+    )
 )
 
 # Keys that only estimators take, when they are found in the dict given to `train`.

@@ -4,13 +4,15 @@ from types import SimpleNamespace
 
 import numpy as np
 
+from boostcore.boosting.objective_parameters import RANKING, REGRESSION
 from boostcore.boosting.parameters import BOOSTER_DEFAULTS, BOOSTER_ONLY, BOOSTING, NUM_CLASS
 from boostcore.data.values import show
 from boostcore.model.model import Model
 from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
+from boostcore.objectives.metrics import get_metric
 from boostcore.objectives.objective import Floats, Objective, Targets
 
-_DEFAULTS = {parameter.name: parameter.default for parameter in (*BOOSTING, NUM_CLASS)}
+_DEFAULTS = {it.name: it.default for it in (*BOOSTING, NUM_CLASS, *REGRESSION, *RANKING)}
 
 
 def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
@@ -19,29 +21,34 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
     # XGBoost writes num_class=0 where there are no classes.
     given = {name: getattr(options, name, _DEFAULTS[name]) for name in OPTIONS}
     given["num_class"] = given["num_class"] or None
+    scored = [name for metric in options.eval_metric or () for name in get_metric(metric).options]
     for name, value in given.items():
-        if name not in kind.options and value != _DEFAULTS[name]:
+        if name not in (*kind.options, *scored) and value != _DEFAULTS[name]:
             takers = ", ".join(other for other in OBJECTIVES if name in OBJECTIVES[other].options)
             raise ValueError(
                 f"{name}={value} has no effect on {options.objective}. Leave it out; it is for "
                 f"{takers}."
             )
-    return kind(options.objective, targets, **{name: given[name] for name in kind.options})
+    own = {name: given[name] for name in kind.options}
+    shared = {name: getattr(options, name) for name in kind.defaults}
+    return kind(options.objective, targets, **own, **shared)
 
 
 def settle_booster(options: SimpleNamespace) -> SimpleNamespace:
-    """Refuse what the chosen booster would not read, and fill in its own defaults."""
+    """Refuse what the chosen booster would not read, and fill in its and the loss's defaults."""
     chosen = "gbtree" if options.booster == "dart" else options.booster
+    of_loss = OBJECTIVES[options.objective].defaults
+    defaults = BOOSTER_DEFAULTS[chosen] | of_loss
     for booster, own in BOOSTER_ONLY.items():
         for parameter in own:
             value = getattr(options, parameter.name)
-            if booster != chosen and value != parameter.default:
+            is_given = value not in (parameter.default, defaults.get(parameter.name))
+            if booster != chosen and is_given and parameter.name not in of_loss:
                 raise ValueError(
                     f"{parameter.name}={show(value)} has no effect on booster={options.booster!r}. "
                     f"Leave it out; it is for {booster!r}."
                 )
     _check_method(options)
-    defaults = BOOSTER_DEFAULTS[chosen]
     unset = {name: defaults[name] for name in defaults if getattr(options, name) is None}
     return SimpleNamespace(**vars(options) | unset)
 
@@ -86,7 +93,7 @@ def start_scores(
         return given
     start = objective.best_start()
     # XGBoost's linear booster starts all classes from the first one's score, so equally likely.
-    return np.full_like(start, start[0]) if is_linear else start
+    return np.full_like(start, start[0]) if is_linear and objective.task == "multiclass" else start
 
 
 def _given_start(objective: Objective, base_score: tuple[float, ...]) -> Floats:

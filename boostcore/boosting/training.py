@@ -5,22 +5,24 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
-from boostcore.boosting import continuation, parameters, refusals
+from boostcore.boosting import continuation, objective_parameters, parameters, refusals
 from boostcore.boosting.declarations import ParameterTable, refuse_arguments
 from boostcore.boosting.domains import Flag, Words
 from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
+from boostcore.boosting.labels import labels_of, read_targets
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.second_order import boost
 from boostcore.data.dataset import Dataset
-from boostcore.data.targets import check_targets, encode_labels
 from boostcore.model.model import Model
-from boostcore.objectives.catalogue import OBJECTIVES
-from boostcore.objectives.objective import Targets
 
 PARAMETERS = ParameterTable(
-    (parameters.OBJECTIVE, parameters.NUM_CLASS, *parameters.BOOSTING),
+    (
+        parameters.OBJECTIVE,
+        parameters.NUM_CLASS,
+        *objective_parameters.REGRESSION,
+        *objective_parameters.RANKING,
+        *parameters.BOOSTING,
+    ),
     (*refusals.PARAMETERS, *refusals.MISPLACED_IN_TRAIN),
 )
 NUM_BOOST_ROUND = replace(parameters.N_ESTIMATORS, name="num_boost_round", default=10)
@@ -97,7 +99,7 @@ def train(
         raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
     previous = continuation.read_model(xgb_model)
     dtrain = continuation.as_read_by(previous, dtrain)
-    validation_sets = _validation_sets(evals or (), dtrain)
+    validation_sets = _validation_sets(evals or (), dtrain, options.objective)
     outcome = boost(
         options,
         dtrain,
@@ -148,7 +150,7 @@ def _as_dict(params: Any) -> Mapping[str, Any]:
     return {**dict(pairs), "eval_metric": metrics}
 
 
-def _validation_sets(evals: Iterable[Any], dtrain: Dataset) -> list[ValidationSet]:
+def _validation_sets(evals: Iterable[Any], dtrain: Dataset, objective: str) -> list[ValidationSet]:
     sets: dict[str, ValidationSet] = {}
     for entry in evals:
         match entry:
@@ -157,35 +159,10 @@ def _validation_sets(evals: Iterable[Any], dtrain: Dataset) -> list[ValidationSe
                     raise ValueError(f"evals has two sets named {name!r}; give each its own name")
                 with naming_validation_set(name):
                     matrix = dataset._matrix_for(dtrain._schema)
+                    labels = labels_of(dataset, objective)
                 sets[name] = ValidationSet(
-                    name, matrix, dataset._label, dataset._weights, dataset._base_margin
+                    name, matrix, labels, dataset._weights, dataset._base_margin, dataset._queries
                 )
             case _:
                 raise TypeError("evals must be a list of (Dataset, name) pairs")
     return list(sets.values())
-
-
-def read_targets(
-    dataset: Dataset, options: SimpleNamespace, previous: Model | None = None
-) -> Targets:
-    """Read labels as XGBoost does where it could: as probabilities, or as the numbers of classes.
-
-    Any others are classes, which the model then remembers.
-    """
-    task = OBJECTIVES[options.objective].task
-    if task != "regression" and previous is not None and previous.classes is not None:
-        classes, codes = continuation.read_classes(previous, dataset)
-        return Targets(codes, dataset._weights, classes)
-    try:
-        values = check_targets(dataset._label, dataset.n_rows)
-    except ValueError:
-        if task == "regression":
-            raise
-    else:
-        highest = 1 if task == "binary" else (options.num_class or 0) - 1
-        fits = task == "regression" or 0 <= values.min() <= values.max() <= highest
-        # Fractions cannot be classes, and the objective says best what is wrong with them.
-        if fits or (values != np.floor(values)).any():
-            return Targets(values, dataset._weights)
-    classes, codes = encode_labels(dataset._label, dataset.n_rows, dataset._used_rows)
-    return Targets(codes, dataset._weights, classes)

@@ -56,6 +56,20 @@ class Queries:
         return by_row
 
 
+@dataclass(frozen=True)
+class QueryTable:
+    """A table with its queries, both as the user gave them."""
+
+    table: Any
+    qid: Any = None
+    group: Any = None
+
+    @classmethod
+    def of(cls, X: Any) -> "QueryTable":
+        """Take any table, with or without queries."""
+        return X if isinstance(X, cls) else cls(X)
+
+
 def read_queries(qid: Any, group: Any, n_rows: int) -> Queries | None:
     """Read each row's query identifier, or else the sizes of consecutive queries."""
     if qid is not None and group is not None:

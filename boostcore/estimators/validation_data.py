@@ -4,6 +4,7 @@ from typing import Any
 
 from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
 from boostcore.data.dataset import Dataset
+from boostcore.data.queries import QueryTable, read_queries
 
 
 def read_validation_sets(
@@ -18,11 +19,9 @@ def read_validation_sets(
     base_margin_val: Any = None,
 ) -> list[ValidationSet]:
     """Encode the sets of ``eval_set``, and then that of ``X_val``, as ``dataset`` is encoded."""
-    pairs = [] if eval_set is None else eval_set
-    if not isinstance(pairs, list | tuple) or not all(map(_is_pair, pairs)):
-        raise TypeError("eval_set must be a list of (X, y) pairs, such as [(X_val, y_val)]")
-    weights = _for_each("sample_weight_eval_set", sample_weight_eval_set, len(pairs))
-    margins = _for_each("base_margin_eval_set", base_margin_eval_set, len(pairs))
+    pairs = read_pairs(eval_set)
+    weights = entries_for(pairs, "sample_weight_eval_set", sample_weight_eval_set)
+    margins = entries_for(pairs, "base_margin_eval_set", base_margin_eval_set)
     entries = [(*pair, *rest) for pair, *rest in zip(pairs, weights, margins, strict=True)]
     last = X_val, y_val, sample_weight_val, base_margin_val
     if X_val is not None and y_val is not None:
@@ -35,14 +34,26 @@ def read_validation_sets(
 
     sets = []
     for number, (X, y, weight, margin) in enumerate(entries):
-        name = f"validation_{number}"
+        name, rows = f"validation_{number}", QueryTable.of(X)
         with naming_validation_set(name):
-            matrix = dataset._matrix if X is dataset._data else dataset._schema.encode(X)
-        sets.append(ValidationSet(name, matrix, y, weight, margin))
+            is_own = rows.table is dataset._data
+            matrix = dataset._matrix if is_own else dataset._schema.encode(rows.table)
+            queries = read_queries(rows.qid, rows.group, matrix.n_rows)
+        sets.append(ValidationSet(name, matrix, y, weight, margin, queries))
     return sets
 
 
-def _for_each(name: str, entries: Any, n_pairs: int) -> Any:
+def read_pairs(eval_set: Any) -> Any:
+    """Return the (X, y) pairs of ``eval_set``."""
+    pairs = [] if eval_set is None else eval_set
+    if not isinstance(pairs, list | tuple) or not all(map(_is_pair, pairs)):
+        raise TypeError("eval_set must be a list of (X, y) pairs, such as [(X_val, y_val)]")
+    return pairs
+
+
+def entries_for(pairs: Any, name: str, entries: Any) -> Any:
+    """Return an argument's entry for each pair."""
+    n_pairs = len(pairs)
     entries = [None] * n_pairs if entries is None else entries
     if not hasattr(entries, "__len__") or len(entries) != n_pairs:
         raise ValueError(

@@ -8,15 +8,22 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.boosting import continuation, custom, parameters, refusals
+from boostcore.boosting import (
+    continuation,
+    custom,
+    labels,
+    objective_parameters,
+    parameters,
+    refusals,
+)
 from boostcore.boosting.declarations import Parameter, ParameterTable, refuse_arguments
 from boostcore.boosting.domains import Choice, OrFunction, WordsOrFunctions
-from boostcore.boosting.linear import weights_by_feature
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import History
 from boostcore.boosting.second_order import boost
 from boostcore.data.dataset import Dataset
-from boostcore.data.targets import check_targets
+from boostcore.data.queries import QueryTable
+from boostcore.data.target_tables import count_columns
 from boostcore.estimators.base import (
     Classifier,
     Regressor,
@@ -32,7 +39,7 @@ from boostcore.objectives.objective import Targets, Task
 
 
 class XGBModel(XGBoostFiles, ABC):
-    """What `XGBClassifier` and `XGBRegressor` share."""
+    """What `XGBClassifier`, `XGBRegressor` and `XGBRanker` share."""
 
     importance_type: str | None
     intercept_: NDArray[np.float64]
@@ -64,8 +71,9 @@ class XGBModel(XGBoostFiles, ABC):
         ----------
         X : array, data frame, sparse matrix or list of dicts
             The features. Text and category columns are categorical.
-        y : array-like of shape (rows,)
-            Numbers for a regressor; labels of any type for a classifier.
+        y : array-like of shape (rows,) or (rows, outputs)
+            Numbers for a regressor; labels of any type for a classifier. Several columns are
+            several targets, or for a classifier several labels of 0 and 1.
         sample_weight : array-like of shape (rows,), optional
             A weight of k counts as k copies of the row.
         base_margin : array-like of shape (rows,) or (rows, outputs), optional
@@ -94,9 +102,12 @@ class XGBModel(XGBoostFiles, ABC):
             _check_linear_importance(options.importance_type)
         loss, metrics = self._take_functions(options)
         previous = continuation.read_model(xgb_model)
+        rows = QueryTable.of(X)
         dataset = Dataset(
-            X,
+            rows.table,
             y,
+            qid=rows.qid,
+            group=rows.group,
             weight=sample_weight,
             base_margin=base_margin,
             missing=options.missing,
@@ -162,7 +173,7 @@ class XGBModel(XGBoostFiles, ABC):
 
         Returns
         -------
-        ndarray of shape (rows,), or (rows, classes) for the raw scores of a multi: objective
+        ndarray of shape (rows,), or (rows, outputs) for several targets, labels or raw scores
         """
         if unsupported:
             refuse_arguments(XGBModel.predict, unsupported, refusals.PREDICT_ARGUMENTS)
@@ -223,8 +234,7 @@ class XGBModel(XGBoostFiles, ABC):
         if model._coefficients is None:
             return self._importances(kind or "gain")
         _check_linear_importance(kind)
-        weights = weights_by_feature(model._coefficients, model._category_counts)
-        return weights / (weights.sum() or 1.0)
+        return self._importances("weight")
 
     @property
     def coef_(self) -> NDArray[np.float64]:
@@ -238,11 +248,11 @@ class XGBModel(XGBoostFiles, ABC):
             raise AttributeError("coef_ is only defined for booster='gblinear'")
         return flatten_single(coefficients).T.copy()
 
-    @abstractmethod
     def _read_targets(
         self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
     ) -> Targets:
         """Read the labels, and settle the options that depend on them."""
+        return labels.read_numbers(dataset, options.objective)
 
     @abstractmethod
     def _predict_from(self, scores: Scores) -> NDArray[Any]: ...
@@ -292,7 +302,8 @@ def _check_linear_importance(kind: str | None) -> None:
         raise ValueError(f"importance_type={kind!r} is for trees; under 'gblinear', use 'weight'")
 
 
-def _parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> ParameterTable:
+def parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> ParameterTable:
+    """Declare an estimator that takes the objectives of these tasks."""
     names = [name for name, objective in OBJECTIVES.items() if objective.task in tasks]
     objective = replace(parameters.OBJECTIVE, domain=OrFunction(Choice(*names)), default=default)
     boosting = (
@@ -300,10 +311,10 @@ def _parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> 
         for it in parameters.BOOSTING
     )
     declared = (objective, *own, *boosting, *parameters.ESTIMATOR_ONLY)
-    return ParameterTable(declared, refusals.PARAMETERS)
+    return ParameterTable(declared, (*refusals.PARAMETERS, *refusals.OF_OTHER_ESTIMATORS))
 
 
-@declare(_parameter_table("binary:logistic", ("binary", "multiclass"), parameters.NUM_CLASS))
+@declare(parameter_table("binary:logistic", ("binary", "multiclass"), parameters.NUM_CLASS))
 class XGBClassifier(Classifier, XGBModel):
     """A classifier of boosted trees, with XGBoost's parameter names and defaults.
 
@@ -319,7 +330,7 @@ class XGBClassifier(Classifier, XGBModel):
     model_ : Model
         The trained model, which saves, loads and predicts without scikit-learn.
     classes_ : ndarray
-        The labels, ascending and in their own type.
+        The labels, ascending and in their own type. With several labels, their columns' positions.
     intercept_ : ndarray of shape (outputs,)
         The ``base_score`` that was given or estimated. Under gblinear, the whole constant term, so
         that raw scores are ``X @ coef_.T + intercept_``.
@@ -331,6 +342,12 @@ class XGBClassifier(Classifier, XGBModel):
     >>> XGBClassifier().fit(X, y).predict([[3], [17]]).tolist()
     ['small', 'large']
     """
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The labels seen in ``fit``, ascending, or the positions of several columns of labels."""
+        model = self._fitted_model()
+        return np.arange(model.n_outputs) if model.classes is None else model.classes
 
     def predict_proba(
         self, X: Any, *, base_margin: Any = None, iteration_range: Rounds = None, **unsupported: Any
@@ -367,11 +384,19 @@ class XGBClassifier(Classifier, XGBModel):
         ndarray of shape (rows,) or (rows, classes)
             With two classes, the log odds of the second. With more, a score for each.
         """
-        return self._decisions(self._scores_from(X, base_margin, iteration_range))
+        scores = self._scores_from(X, base_margin, iteration_range)
+        return scores if self.model_.classes is None else self._decisions(scores)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
 
     def _read_targets(
         self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
     ) -> Targets:
+        if count_columns(dataset._label) > 1:
+            return labels.read_several_labels(dataset, options.objective)
         classes, codes = continuation.read_classes(previous, dataset)
         if OBJECTIVES[options.objective].task == "multiclass":
             return Targets(codes, dataset._weights, classes)
@@ -384,10 +409,16 @@ class XGBClassifier(Classifier, XGBModel):
         return Targets(codes.astype(np.float64), dataset._weights, classes)
 
     def _predict_from(self, scores: Scores) -> NDArray[Any]:
+        if self.model_.classes is None:
+            return (self.model_._response(scores) > 0.5).astype(np.int64)
         return self._labels(scores)
 
 
-@declare(_parameter_table("reg:squarederror", ("regression", "binary")))
+@declare(
+    parameter_table(
+        "reg:squarederror", ("regression", "binary", "cox", "aft"), *objective_parameters.REGRESSION
+    )
+)
 class XGBRegressor(Regressor, XGBModel):
     """A regressor of boosted trees, with XGBoost's parameter names and defaults.
 
@@ -401,7 +432,7 @@ class XGBRegressor(Regressor, XGBModel):
     ----------
     model_ : Model
         The trained model, which saves, loads and predicts without scikit-learn.
-    intercept_ : ndarray of shape (1,)
+    intercept_ : ndarray of shape (outputs,)
         The ``base_score`` that was given or estimated. Under gblinear, the whole constant term, so
         that raw scores are ``X @ coef_ + intercept_``.
 
@@ -413,10 +444,10 @@ class XGBRegressor(Regressor, XGBModel):
     array([1., 5.])
     """
 
-    def _read_targets(
-        self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
-    ) -> Targets:
-        return Targets(check_targets(dataset._label, dataset.n_rows), dataset._weights)
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _predict_from(self, scores: Scores) -> NDArray[Any]:
         return self._predictions(scores)

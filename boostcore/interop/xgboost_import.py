@@ -2,7 +2,6 @@
 
 import inspect
 import math
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -19,7 +18,7 @@ from boostcore.interop.documents import Section
 from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED
 from boostcore.interop.xgboost_trees import ForeignTree, Integers
 from boostcore.model.model import Model
-from boostcore.model.validation import LINKS, MAX_NODES
+from boostcore.model.validation import MAX_NODES
 from boostcore.objectives.gradients import log
 from boostcore.objectives.logistic import LEAST_PRIOR
 
@@ -165,13 +164,7 @@ def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) 
     if n_outputs > 1 and name == "reg:expectileerror":
         raise ValueError(f"boostcore has no link function for {name!r} with several expectiles")
     if n_outputs > 1 and name == "reg:quantileerror" and version >= SORTED_QUANTILES_SINCE:
-        if SORTED in LINKS:
-            return name, SORTED
-        warnings.warn(
-            "XGBoost sorts each row's quantiles and this model does not; sort its predictions "
-            "along axis 1",
-            stacklevel=5,
-        )
+        return name, SORTED
     return name, OBJECTIVES[name].link
 
 

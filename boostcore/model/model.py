@@ -172,21 +172,28 @@ class Model:
         """
         return self._predictor().leaves(self._schema.encode(X), resolve_threads(n_jobs))
 
-    def feature_importances(self, kind: str = "gain") -> NDArray[np.float64]:
-        """Measure how much the trees use each feature.
+    def feature_importances(self, kind: str | None = None) -> NDArray[np.float64]:
+        """Measure how much the model uses each feature.
 
         Parameters
         ----------
-        kind : {"gain", "weight", "cover", "total_gain", "total_cover"}, default="gain"
+        kind : {"gain", "weight", "cover", "total_gain", "total_cover"}, optional
             ``weight`` counts the splits on the feature. ``total_gain`` sums their reduction of
             the loss and ``total_cover`` the hessians of their rows. ``gain`` and ``cover`` are
-            the means per split.
+            the means per split. The default is ``gain``. A linear model has only ``weight``, the
+            summed size of a feature's coefficients.
 
         Returns
         -------
         ndarray of float64, shape (features,)
             Not normalised, and 0 for a feature that no split uses.
         """
+        if self._coefficients is not None and not self.n_trees:
+            if kind not in (None, "weight"):
+                raise ValueError(f"kind is {kind!r}, but a linear model has only 'weight'")
+            sizes = np.maximum(self._category_counts, 1)
+            return np.add.reduceat(np.abs(self._coefficients).sum(axis=1), np.cumsum(sizes) - sizes)
+        kind = "gain" if kind is None else kind
         if kind not in IMPORTANCE_KINDS:
             raise ValueError(f"kind is {kind!r}; use one of {', '.join(IMPORTANCE_KINDS)}")
         nodes = self._trees.nodes
@@ -401,6 +408,8 @@ class Model:
             return scores
         if link == "softmax":
             return predict_links.softmax(scores)
+        if link == "sorted":
+            return np.sort(scores, axis=1)
         if link == "exp":
             return predict_links.exp(scores)
         return predict_links.logistic(scores, LOGIT_SCALES[link])

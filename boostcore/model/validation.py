@@ -10,7 +10,7 @@ from boostcore.engine.trees import NODE_DTYPE, Trees
 from boostcore.model.container import MAYBE_NEWER
 from boostcore.model.structure import check_structure
 
-LINKS = ("identity", "logistic", "half_logit", "softmax", "exp")
+LINKS = ("identity", "logistic", "half_logit", "softmax", "exp", "sorted")
 # The predictor numbers nodes, and the words of category sets, with 32 bits.
 MAX_NODES = 2**31 - 1
 MAX_TOTAL_WEIGHT = 1e308
@@ -58,8 +58,8 @@ def checked_trees(trees: Trees, n_outputs: int, category_counts: NDArray[np.int3
 def checked_classes(classes: Any, link: str, n_outputs: int) -> NDArray[Any]:
     """Return a read-only copy of labels whose number suits the outputs."""
     classes = np.array(classes)
-    if link == "exp":
-        raise ValueError("a model with the exp link has no classes")
+    if link in ("exp", "sorted"):
+        raise ValueError(f"a model with the {link} link has no classes")
     binary = n_outputs == 1 and link != "softmax"
     if classes.shape != (2 if binary else n_outputs,) or len(classes) < 2:
         raise ValueError(f"{classes.size} classes do not suit {n_outputs} {link} outputs")

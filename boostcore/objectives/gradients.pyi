@@ -1,7 +1,16 @@
+from enum import IntEnum
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
+
+class Loss(IntEnum):
+    POISSON = ...
+    GAMMA = ...
+    TWEEDIE = ...
+    PSEUDO_HUBER = ...
+    SQUARED_LOG = ...
 
 def squared_error(
     scores: Floats, targets: Floats, weights: Floats | None, gradients: Floats, threads: int
@@ -12,6 +21,24 @@ def logistic(
     weights: Floats | None,
     gradients: Floats,
     hessians: Floats,
+    threads: int,
+) -> None: ...
+def regression(
+    loss: Loss,
+    parameter: float,
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    gradients: Floats,
+    hessians: Floats,
+    threads: int,
+) -> None: ...
+def pinball(
+    quantile: float,
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    gradients: Floats,
     threads: int,
 ) -> None: ...
 def softmax(

@@ -5,7 +5,7 @@ Scores, gradients and hessians are (outputs, rows), so that each tree reads cont
 """
 
 cimport numpy as cnp
-from libc.math cimport fabs
+from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
 from boostcore.engine.arrays cimport address
@@ -28,10 +28,20 @@ cnp.import_array()
 
 cdef double LEAST_HESSIAN = 1e-16
 
+
+cpdef enum Loss:
+    POISSON  # the parameter is the logarithm of a factor on the hessians
+    GAMMA
+    TWEEDIE  # the parameter is the variance power
+    PSEUDO_HUBER  # the parameter is the slope
+    SQUARED_LOG
+
+
 ctypedef void (*Kernel)(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil
 
 cdef struct Job:
     Kernel kernel
+    double parameter
     Py_ssize_t n_rows
     Py_ssize_t n_outputs
     Py_ssize_t parts
@@ -67,6 +77,91 @@ cdef void logistic_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noe
         hessian = larger * smaller
         gradients[i] = (1.0 - targets[i]) - smaller if scores[i] > 0 else smaller - targets[i]
         hessians[i] = hessian if hessian > least else least
+
+
+cdef void poisson_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    cdef double* hessians = job.hessians + start
+    cdef double mean, inflation = exponential(job.parameter)
+    cdef Py_ssize_t i
+    for i in range(count):
+        mean = exponential(scores[i])
+        gradients[i] = mean - targets[i]
+        hessians[i] = mean * inflation
+
+
+cdef void gamma_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    cdef double* hessians = job.hessians + start
+    cdef double ratio
+    cdef Py_ssize_t i
+    for i in range(count):
+        ratio = targets[i] * exponential(-scores[i])
+        gradients[i] = 1.0 - ratio
+        hessians[i] = ratio
+
+
+cdef void tweedie_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    cdef double* hessians = job.hessians + start
+    cdef double seen, expected, power = job.parameter
+    cdef Py_ssize_t i
+    for i in range(count):
+        seen = targets[i] * exponential((1.0 - power) * scores[i])
+        expected = exponential((2.0 - power) * scores[i])
+        gradients[i] = expected - seen
+        hessians[i] = (2.0 - power) * expected + (power - 1.0) * seen
+
+
+cdef void pseudo_huber_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    cdef double* hessians = job.hessians + start
+    cdef double error, shrink, slope = job.parameter
+    cdef Py_ssize_t i
+    for i in range(count):
+        error = (scores[i] - targets[i]) / slope
+        # The gradient is flat long before the square would overflow.
+        error = error if error < 1e50 else 1e50
+        error = error if error > -1e50 else -1e50
+        shrink = 1.0 / sqrt(1.0 + error * error)
+        gradients[i] = slope * error * shrink
+        hessians[i] = shrink * shrink * shrink
+
+
+cdef void squared_log_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    cdef double* hessians = job.hessians + start
+    cdef double shifted, error, hessian, least = 1e-6  # XGBoost's floor on both
+    cdef Py_ssize_t i
+    for i in range(count):
+        shifted = 1.0 + scores[i] if 1.0 + scores[i] > least else least
+        error = logarithm(shifted) - logarithm(1.0 + targets[i])
+        hessian = (1.0 - error) / (shifted * shifted)
+        gradients[i] = error / shifted
+        hessians[i] = hessian if hessian > least else least
+
+
+cdef void pinball_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    cdef double over = 1.0 - job.parameter, under = -job.parameter
+    cdef Py_ssize_t i
+    for i in range(count):
+        # An exact hit gets 0, so that a tree can tell it from a miss on either side.
+        gradients[i] = (over if scores[i] > targets[i] else 0.0) + (
+            under if scores[i] < targets[i] else 0.0
+        )
 
 
 cdef void softmax_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
@@ -117,17 +212,29 @@ cdef void run_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     for block in range(count_tiles(rows.stop - rows.start, BLOCK_ROWS)):
         start = rows.start + block * BLOCK_ROWS
         count = min(BLOCK_ROWS, rows.stop - start)
-        job.kernel(job, start, count)
+        # With a target for each output, the outputs are separate problems.
+        for output in range(job.n_outputs if job.targets != NULL else 1):
+            job.kernel(job, output * job.n_rows + start, count)
         for output in range(job.n_outputs if job.weights != NULL else 0):
             weigh(job.gradients + output * job.n_rows + start, job.weights + start, count)
             if job.hessians != NULL:
                 weigh(job.hessians + output * job.n_rows + start, job.weights + start, count)
 
 
-cdef run(Kernel kernel, scores, targets, labels, weights, gradients, hessians, int threads):
+cdef run(
+    Kernel kernel,
+    scores,
+    targets,
+    labels,
+    weights,
+    gradients,
+    hessians,
+    int threads,
+    double parameter=0.0,
+):
     cdef Team team = make_team(threads)
     cdef Job job
-    job.kernel = kernel
+    job.kernel, job.parameter = kernel, parameter
     job.n_outputs, job.n_rows = scores.shape
     cdef Py_ssize_t size = job.n_outputs * job.n_rows
     job.parts = count_parts(&team, size)
@@ -150,6 +257,29 @@ def squared_error(scores, targets not None, weights, gradients not None, int thr
 def logistic(scores, targets not None, weights, gradients not None, hessians not None, int threads):
     """Fill in the derivatives of the log loss of targets between 0 and 1."""
     run(logistic_block, scores, targets, None, weights, gradients, hessians, threads)
+
+
+def regression(
+    Loss loss,
+    double parameter,
+    scores,
+    targets not None,
+    weights,
+    gradients not None,
+    hessians not None,
+    int threads,
+):
+    """Fill in the derivatives of a smooth loss of numbers."""
+    cdef Kernel[5] kernels = [
+        poisson_block, gamma_block, tweedie_block, pseudo_huber_block, squared_log_block
+    ]
+    cdef Kernel kernel = kernels[<int> loss]
+    run(kernel, scores, targets, None, weights, gradients, hessians, threads, parameter)
+
+
+def pinball(double quantile, scores, targets not None, weights, gradients not None, int threads):
+    """Fill in the gradients of the pinball loss."""
+    run(pinball_block, scores, targets, None, weights, gradients, None, threads, quantile)
 
 
 def softmax(scores, labels not None, weights, gradients not None, hessians not None, int threads):

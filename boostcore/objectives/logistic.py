@@ -7,13 +7,13 @@ from numpy.typing import NDArray
 
 from boostcore.engine import predict_links
 from boostcore.objectives import gradients
-from boostcore.objectives.objective import Floats, Objective, Targets
-from boostcore.objectives.sums import weighted_mean
+from boostcore.objectives.columnwise import Columnwise
+from boostcore.objectives.objective import Floats, Targets
 
 LEAST_PRIOR = 1e-6  # XGBoost's; it keeps the start finite when a class has no rows
 
 
-class Logistic(Objective):
+class Logistic(Columnwise):
     """The loss of a score that stands for log odds. Targets may lie anywhere from 0 to 1."""
 
     names: ClassVar = {
@@ -34,7 +34,11 @@ class Logistic(Objective):
         # A model that has classes must be able to give their probabilities.
         self.link = "identity" if self._is_raw and self.classes is None else "logistic"
         self._is_rescaled = scale_pos_weight != 1
-        if self._is_rescaled:
+        # With several labels a row has no single weight, so the factors go on its derivatives.
+        self._factors = None
+        if self._is_rescaled and self.n_outputs > 1:
+            self._factors = np.where(self.columns == 1, scale_pos_weight, 1.0)
+        elif self._is_rescaled:
             factors = np.where(self.values == 1, scale_pos_weight, 1.0)
             with np.errstate(over="ignore"):
                 self.weights = factors if self.weights is None else factors * self.weights
@@ -43,8 +47,6 @@ class Logistic(Objective):
                         f"scale_pos_weight={scale_pos_weight} makes the weights sum to "
                         f"{self.weights.sum()}; bring it closer to 1"
                     )
-        self._gradients = np.empty((1, len(self.values)))
-        self._hessians = np.empty_like(self._gradients)
 
     def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
         for value in (values.min(), values.max()):
@@ -53,28 +55,36 @@ class Logistic(Objective):
         return super().checked_values(values, subject)
 
     def best_start(self) -> Floats:
-        share = weighted_mean(self.values, self.weights)
+        shares = self._means(self.columns)
+        if self._factors is not None:
+            totals = self._means(self._factors)
+            weighted = self._means(self._factors * self.columns)
+            shares = np.divide(weighted, totals, out=shares, where=totals > 0)
         if self._is_rescaled:
             # XGBoost takes one Newton step from 0 here, where every hessian is 1/4.
-            return np.array([4 * (share - 0.5)])
-        return _log_odds(np.clip([share], LEAST_PRIOR, 1 - LEAST_PRIOR))
+            return 4 * (shares - 0.5)
+        return _log_odds(np.clip(shares, LEAST_PRIOR, 1 - LEAST_PRIOR))
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         derivatives = self._gradients, self._hessians
-        gradients.logistic(scores, self.values, self.weights, *derivatives, threads)
+        gradients.logistic(scores, self.columns, self.weights, *derivatives, threads)
+        if self._factors is not None:
+            for derivative in derivatives:
+                derivative *= self._factors
         return derivatives
 
     def response(self, scores: Floats) -> Floats:
-        return predict_links.logistic(scores, 1.0)
+        return predict_links.logistic(np.ascontiguousarray(scores), 1.0)
 
     def to_start(self, base_score: Floats) -> Floats:
         if self._is_raw:
             return base_score
-        if not 0 < base_score[0] < 1:
-            raise ValueError(
-                f"base_score is {base_score[0]}, but {self.name} needs a probability strictly "
-                "between 0 and 1"
-            )
+        for value in base_score:
+            if not 0 < value < 1:
+                raise ValueError(
+                    f"base_score is {value}, but {self.name} needs a probability strictly "
+                    "between 0 and 1"
+                )
         return _log_odds(base_score)
 
     def to_base_score(self, start: Floats) -> Floats:

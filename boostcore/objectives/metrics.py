@@ -5,19 +5,25 @@ Sums use NumPy's pairwise reduction and never BLAS, so a value does not depend o
 
 import difflib
 import math
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
+from boostcore.data.queries import Queries
+from boostcore.objectives import metrics_ranking, metrics_survival
 from boostcore.objectives.metrics_curves import area_under, precision_recall_area, roc_area
 
-Formula = Callable[[np.ndarray, np.ndarray, np.ndarray | None], float]
+Formula = Callable[..., float]
 
 # XGBoost's guards against the logarithm of zero.
 SMALLEST_PREDICTION = 1e-16
 GAMMA_EPSILON = 1e-6
+# How far down a query XGBoost's ranking metrics look if their name has no @k.
+DEFAULT_DEPTH = 32
 
 
 @dataclass(frozen=True)
@@ -31,48 +37,63 @@ class Metric:
     higher_is_better : bool
         Whether a better model has a larger value.
     tasks : frozenset of str
-        Which of "regression", "binary" and "multiclass" the metric can score.
+        The tasks of the objectives that the metric can score.
+    options : tuple of str
+        The training parameters that it reads.
     """
 
     name: str
     higher_is_better: bool
     tasks: frozenset[str]
     _formula: Formula = field(repr=False, compare=False)
+    options: tuple[str, ...] = ()
 
     def __call__(
-        self, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None = None
+        self,
+        targets: np.ndarray,
+        predictions: np.ndarray,
+        weights: np.ndarray | None = None,
+        queries: Queries | None = None,
     ) -> float:
         """Score the predictions.
 
         Parameters
         ----------
-        targets : ndarray of shape (rows,)
+        targets : ndarray of shape (rows,) or (rows, columns)
             Numbers of any type; class codes for classification.
-        predictions : ndarray of shape (rows,) or (rows, classes)
+        predictions : ndarray of shape (rows,) or (rows, outputs)
             float64 on the response scale. With two classes, the positive class's probability.
         weights : ndarray of shape (rows,), optional
             float64. A row of weight 0 counts as absent.
+        queries : Queries, optional
+            Ranking metrics need them.
 
         Returns
         -------
         float
             NaN where the metric is undefined, such as "auc" with a class that has no rows.
         """
-        if weights is not None and not weights.all():
+        formula = self._formula
+        if self.tasks == RANKING:
+            formula = partial(formula, queries=queries)
+        elif weights is not None and not weights.all():
             kept = weights != 0
             targets, predictions, weights = targets[kept], predictions[kept], weights[kept]
         # An infinite or undefined value speaks for itself; a warning would repeat every round.
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
-            return self._formula(targets, predictions, weights)
+            return formula(targets, predictions, weights)
 
 
-def get_metric(name: str) -> Metric:
+def get_metric(name: str, options: Mapping[str, Any] | None = None) -> Metric:
     """Look up a metric.
 
     Parameters
     ----------
     name : str
-        XGBoost's name for it. "error@t" is "error" with the decision threshold t.
+        XGBoost's name for it. "error@t" is "error" with the decision threshold t, "ndcg@k" looks
+        at the top k rows of a query, and "tweedie-nloglik@p" has the variance power p.
+    options : mapping, optional
+        The training parameters, of which the metric takes those that it reads.
 
     Returns
     -------
@@ -83,29 +104,54 @@ def get_metric(name: str) -> Metric:
     ValueError
         If there is no such metric.
     """
+    metric = _find(name)
+    given = {key: options[key] for key in metric.options if key in options} if options else {}
+    if name == "quantile" and given.get("quantile_alpha", ()) is None:
+        raise ValueError("Metric 'quantile' needs quantile_alpha.")
+    return replace(metric, _formula=partial(metric._formula, **given)) if given else metric
+
+
+def _find(name: str) -> Metric:
     if name in METRICS:
         return METRICS[name]
     if name.startswith("error@"):
-        return Metric(name, False, BINARY, partial(_error, threshold=_threshold_in(name)))
+        return Metric(name, False, BINARY, partial(_error, threshold=_number_in(name)))
+    if name.startswith("tweedie-nloglik@"):
+        if not 1 <= (power := _number_in(name)) < 2:
+            raise ValueError(f"Metric {name!r} needs a variance power from 1 up to, but not, 2.")
+        return Metric(name, False, REGRESSION, partial(_tweedie, tweedie_variance_power=power))
+    if found := re.fullmatch(r"(ndcg|map|pre)(?:@([1-9]\d{0,17}))?(-?)", name):
+        depth = int(found[2]) if found[2] else DEFAULT_DEPTH
+        return _ranking_metric(name, found[1], depth, 0.0 if found[3] else 1.0)
     closest = difflib.get_close_matches(name.lower(), METRICS, n=1, cutoff=0.5)
     hint = f" Did you mean {closest[0]!r}?" if closest else ""
     raise ValueError(f"Unknown metric {name!r}.{hint} Use one of {', '.join(METRICS)}, error@t.")
 
 
-def _threshold_in(name: str) -> float:
+def _number_in(name: str) -> float:
     try:
-        threshold = float(name.removeprefix("error@"))
+        number = float(name.partition("@")[2])
     except ValueError:
-        threshold = math.nan
-    if not math.isfinite(threshold):
+        number = math.nan
+    if not math.isfinite(number):
         raise ValueError(f"Metric {name!r} needs a number after the @, as in 'error@0.7'.")
-    return threshold
+    return number
+
+
+def _ranking_metric(name: str, kind: str, depth: int, if_irrelevant: float) -> Metric:
+    measure = {
+        "ndcg": metrics_ranking.ndcg,
+        "map": metrics_ranking.average_precision,
+        "pre": metrics_ranking.precision,
+    }[kind]
+    formula = partial(metrics_ranking.mean_over_queries, measure, depth, if_irrelevant)
+    return Metric(name, True, RANKING, formula, ("ndcg_exp_gain",) if kind == "ndcg" else ())
 
 
 def _mean(values: np.ndarray, weights: np.ndarray | None) -> float:
     if weights is None:
         return float(values.mean())
-    return float((values * weights).sum() / weights.sum())
+    return float((values.T * weights).sum() / weights.sum() / (values.size // len(weights)))
 
 
 def _floats(targets: np.ndarray) -> np.ndarray:
@@ -137,11 +183,37 @@ def _mape(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | No
 
 
 def _pseudo_huber(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
+    targets: np.ndarray,
+    predictions: np.ndarray,
+    weights: np.ndarray | None,
+    huber_slope: float = 1.0,
 ) -> float:
     squares = np.square(predictions - targets)
     # sqrt(1 + e²) - 1, in a form that does not cancel for small errors.
-    return _mean(squares / (np.sqrt(1 + squares) + 1), weights)
+    return _mean(squares / (np.sqrt(1 + squares / huber_slope**2) + 1), weights)
+
+
+def _pinball(
+    targets: np.ndarray,
+    predictions: np.ndarray,
+    weights: np.ndarray | None,
+    quantile_alpha: Sequence[float] = (0.5,),
+) -> float:
+    residuals = targets.reshape(len(targets), -1) - predictions.reshape(len(targets), -1)
+    return _mean(residuals * (np.array(quantile_alpha) - (residuals < 0)), weights)
+
+
+def _tweedie(
+    targets: np.ndarray,
+    predictions: np.ndarray,
+    weights: np.ndarray | None,
+    tweedie_variance_power: float = 1.5,
+) -> float:
+    power = 1 - tweedie_variance_power
+    powers = predictions**power
+    # At a power of 1 the loss is Poisson's, but for an infinite constant.
+    seen = powers / power if power else _log_of_floored(predictions)
+    return _mean(powers * predictions / (1 + power) - targets * seen, weights)
 
 
 def _log_loss(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
@@ -201,6 +273,9 @@ def _gamma_deviance(
 REGRESSION = frozenset({"regression"})
 BINARY = frozenset({"binary"})
 MULTICLASS = frozenset({"multiclass"})
+RANKING = frozenset({"ranking"})
+COX = frozenset({"cox"})
+AFT = frozenset({"aft"})
 
 METRICS = {
     metric.name: metric
@@ -210,7 +285,8 @@ METRICS = {
         Metric("rmsle", False, REGRESSION | BINARY, _rmsle),
         Metric("mae", False, REGRESSION | BINARY, _mae),
         Metric("mape", False, REGRESSION, _mape),
-        Metric("mphe", False, REGRESSION | BINARY, _pseudo_huber),
+        Metric("mphe", False, REGRESSION | BINARY, _pseudo_huber, ("huber_slope",)),
+        Metric("quantile", False, REGRESSION, _pinball, ("quantile_alpha",)),
         Metric("logloss", False, BINARY, _log_loss),
         Metric("error", False, BINARY, _error),
         Metric("auc", True, BINARY | MULTICLASS, partial(area_under, roc_area)),
@@ -220,5 +296,16 @@ METRICS = {
         Metric("poisson-nloglik", False, REGRESSION, _poisson_negative_log_likelihood),
         Metric("gamma-nloglik", False, REGRESSION, _gamma_negative_log_likelihood),
         Metric("gamma-deviance", False, REGRESSION, _gamma_deviance),
+        Metric("tweedie-nloglik", False, REGRESSION, _tweedie, ("tweedie_variance_power",)),
+        *(_ranking_metric(name, name, DEFAULT_DEPTH, 1.0) for name in ("ndcg", "map", "pre")),
+        Metric("cox-nloglik", False, COX, metrics_survival.cox_loss),
+        Metric(
+            "aft-nloglik",
+            False,
+            AFT,
+            metrics_survival.failure_time_loss,
+            ("aft_loss_distribution", "aft_loss_distribution_scale"),
+        ),
+        Metric("interval-regression-accuracy", True, AFT, metrics_survival.interval_accuracy),
     )
 }

@@ -15,7 +15,13 @@ Area = Callable[[np.ndarray, np.ndarray], float]
 def area_under(
     area: Area, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
 ) -> float:
-    """Measure one curve, or average each class's curve against the rest by the class's weight."""
+    """Measure one curve, or average each class's curve against the rest by the class's weight.
+
+    Several columns of labels count equally.
+    """
+    if targets.ndim == 2:
+        pairs = zip(targets.T, predictions.T, strict=True)
+        return float(np.mean([area_under(area, *pair, weights) for pair in pairs]))
     if predictions.ndim == 1:
         return _area_and_positives(area, targets, predictions, weights)[0]
     scores = [

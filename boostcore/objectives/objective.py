@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.queries import Queries
+from boostcore.data.targets import check_targets
 from boostcore.engine.trees import Trees
 
 Floats = NDArray[np.float64]
@@ -54,6 +55,8 @@ class Objective(ABC):
         The names that select the class, each with its default metric.
     options : tuple of str
         The parameters that only some losses take, and this one does.
+    defaults : dict
+        The general parameters that this loss reads too, each with its default under this loss.
     task : str
         Which metrics suit it.
     link : str
@@ -66,6 +69,7 @@ class Objective(ABC):
 
     names: ClassVar[dict[str, str]]
     options: ClassVar[tuple[str, ...]] = ()
+    defaults: ClassVar[dict[str, Any]] = {}
     task: ClassVar[Task]
     link: str
     n_outputs: int = 1
@@ -76,6 +80,11 @@ class Objective(ABC):
         self.classes = targets.classes
         self.weights = targets.weights
         self.values = self.checked_values(targets.values, "y")
+
+    @classmethod
+    def read_labels(cls, labels: Any, n_rows: int) -> Floats:
+        """Turn labels that are not classes, as the user gave them, into an array."""
+        return check_targets(labels, n_rows)
 
     @property
     def default_metric(self) -> str:

@@ -18,6 +18,7 @@ RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 30, (500, 4)) / 4
 Y = np.sin(X[:, 0]) + X[:, 1] * X[:, 2] / 20 + RANDOM.normal(size=500) / 3
 CLASSES = np.digitize(Y, [0.3, 1.2])
+KINDS = np.array(["low", "mid", "top"])[CLASSES]
 OFFSETS = RANDOM.normal(size=500)
 FRAME = pd.DataFrame(X, columns=list("abcd"))
 SMALL = {"n_estimators": 6, "max_depth": 3}
@@ -85,7 +86,7 @@ def test_features_of_different_groups_never_interact():
 )
 def test_senseless_settings_are_refused(params, message):
     with pytest.raises(ValueError, match=message):
-        train(params, Dataset(FRAME.assign(kind=CLASSES.astype(str)), Y))
+        train(params, Dataset(FRAME.assign(kind=KINDS), Y))
 
 
 def test_a_vector_leaf_takes_each_classs_own_newton_step():
@@ -126,12 +127,11 @@ def test_chances_follow_the_gradients_and_sum_to_the_sample_size(seed, share, sc
     ],
 )
 def test_continued_training_equals_one_long_fit(params, tmp_path):
-    labels = np.array(["low", "mid", "top"])[CLASSES]
-    whole = XGBClassifier(n_estimators=7, n_jobs=3, **params).fit(X, labels)
-    first = XGBClassifier(n_estimators=3, n_jobs=1, **params).fit(X, labels)
+    whole = XGBClassifier(n_estimators=7, n_jobs=3, **params).fit(X, KINDS)
+    first = XGBClassifier(n_estimators=3, n_jobs=1, **params).fit(X, KINDS)
     first.model_.save(tmp_path / "first")
     for source in (first, first.model_, tmp_path / "first"):
-        assert same(XGBClassifier(n_estimators=4, **params).fit(X, labels, xgb_model=source), whole)
+        assert same(XGBClassifier(n_estimators=4, **params).fit(X, KINDS, xgb_model=source), whole)
 
 
 @pytest.mark.parametrize(
@@ -144,7 +144,7 @@ def test_dropout_and_linear_models_continue_to_within_rounding(params):
 
 
 def test_a_later_batch_may_lack_classes_and_levels():
-    table = FRAME.assign(kind=CLASSES.astype(str))
+    table = FRAME.assign(kind=KINDS)
     first, later = XGBClassifier(**SMALL).fit(table, CLASSES), CLASSES == 2
     second = XGBClassifier(**SMALL).fit(table[later].iloc[:, ::-1], CLASSES[later], xgb_model=first)
     old_rounds = second.predict_proba(table, iteration_range=(0, 6))

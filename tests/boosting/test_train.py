@@ -101,8 +101,8 @@ def test_malformed_arguments_are_refused():
         train({}, rows, num_boost_rounds=3)
     with pytest.raises(ValueError, match="two sets named"):
         train({}, rows, evals=[(rows, "a"), (rows, "a")])
-    with pytest.raises(ValueError, match="built-in loss"):
-        train({}, rows, obj=print)
+    with pytest.raises(TypeError, match="obj is a str; pass a function"):
+        train({}, rows, obj="reg:gamma")
     with pytest.raises(ValueError, match="needs validation data"):
         train({}, rows, early_stopping_rounds=2)
 

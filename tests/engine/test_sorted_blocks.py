@@ -52,11 +52,17 @@ def test_ranked_blocks_give_the_trees_of_sorted_ones(convention, width, sparse):
     X, counts, gradients, hessians, active = mixed_table()
     gradients = np.array([np.roll(gradients, shift) for shift in range(width)])
     chosen = replace(
-        VARIANTS["sampled"], convention=convention, max_depth=25, features_per_node=2, leaf_width=width
+        VARIANTS["sampled"],
+        convention=convention,
+        max_depth=25,
+        features_per_node=2,
+        leaf_width=width,
     )
     source, counts = (scipy.sparse.csr_array(X), None) if sparse else (X, counts)
     results = {
-        bytes_of(grow(kind(source, counts), gradients, hessians, chosen, n, key=5, active=active)[0])
+        bytes_of(
+            grow(kind(source, counts), gradients, hessians, chosen, n, key=5, active=active)[0]
+        )
         for kind, n in [(presorted, 1), (ranked, 1), (ranked, 3)]
     }
     assert len(results) == 1

@@ -215,8 +215,19 @@ def test_defaults_follow_the_booster():
 
 @pytest.mark.parametrize("name", [parameter.name for parameter in BOOSTER_ONLY["gbtree"]])
 def test_a_parameter_of_trees_is_refused(name):
-    words = {"grow_policy": "lossguide", "tree_method": "exact", "proposal": "local"}
-    value = words.get(name, 0.5 if "sample" in name else 3)
+    values = {
+        "grow_policy": "lossguide",
+        "tree_method": "exact",
+        "proposal": "local",
+        "multi_strategy": "multi_output_tree",
+        "monotone_constraints": [1],
+        "interaction_constraints": [[0, 1]],
+        "sampling_method": "gradient_based",
+        "one_drop": True,
+        "sample_type": "weighted",
+        "normalize_type": "forest",
+    }
+    value = values.get(name, 0.5 if "sample" in name or "drop" in name else 3)
     with pytest.raises(ValueError, match=f"{name}=.* has no effect on booster='gblinear'"):
         linear(**{name: value}).fit(*make())
 

@@ -108,7 +108,7 @@ def test_malformed_headers(text, message):
 def test_what_a_later_release_might_add_is_refused_with_advice(data):
     header, arrays = take_apart(data)
     assert refused(put_together(header, arrays, version=2), "version is 2.*upgrade")
-    for fields in ({"quantiles": [0.1, 0.9]}, {"target_statistics": {}}, {"link": "sorted"}):
+    for fields in ({"quantiles": [0.1, 0.9]}, {"target_statistics": {}}, {"link": "probit"}):
         changed = header | {"model": header["model"] | fields}
         assert refused(put_together(changed, arrays), "upgrade boostcore")
     for more in ({"leaf_slopes": np.zeros((14, 2))}, {"values": np.zeros((14, 1), np.float32)}):

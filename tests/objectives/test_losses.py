@@ -6,6 +6,8 @@ from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.objectives.logistic import Logistic
 from boostcore.objectives.metrics import get_metric
 from boostcore.objectives.objective import Targets
+from boostcore.objectives.softmax import Softmax
+from boostcore.objectives.squared_error import SquaredError
 
 ROWS = 300
 LOSSES = {
@@ -15,7 +17,11 @@ LOSSES = {
 }
 
 
-@pytest.fixture(params=OBJECTIVES)
+# test_derivatives.py has the others.
+NAMES = [name for name, kind in OBJECTIVES.items() if kind in (SquaredError, Logistic, Softmax)]
+
+
+@pytest.fixture(params=NAMES)
 def objective(request):
     rng = np.random.default_rng(0)
     kind, weights = OBJECTIVES[request.param], rng.uniform(0, 3, ROWS)

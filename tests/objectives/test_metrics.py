@@ -12,8 +12,12 @@ from boostcore.objectives.metrics import METRICS, get_metric
 
 ROWS = 400
 CLASSES = 4
+# Metrics that need queries, bounds or parameters are tested through training, with their losses.
 CASES = [
-    (name, task) for name in [*METRICS, "error@0.7"] for task in sorted(get_metric(name).tasks)
+    (name, task)
+    for name in [*METRICS, "error@0.7", "tweedie-nloglik@1.2"]
+    for task in sorted(get_metric(name).tasks & {"regression", "binary", "multiclass"})
+    if name not in ("quantile", "tweedie-nloglik")
 ]
 
 SKLEARN_TWINS = {

@@ -1,0 +1,101 @@
+"""Losses whose score is the logarithm of a positive prediction."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine import predict_links
+from boostcore.objectives import gradients
+from boostcore.objectives.columnwise import Columnwise
+from boostcore.objectives.gradients import Loss
+from boostcore.objectives.objective import Floats, Objective, Targets
+
+LEAST_MEAN = 1e-6  # it keeps the start finite when every target is 0
+POISSON_STEP = 0.7  # XGBoost's default max_delta_step for counts
+
+
+class LogLink(Objective):
+    """What follows from predicting the exponential of the score."""
+
+    link = "exp"
+
+    def response(self, scores: Floats) -> Floats:
+        return predict_links.exp(np.ascontiguousarray(scores))
+
+    def to_start(self, base_score: Floats) -> Floats:
+        if base_score.min() <= 0:
+            raise ValueError(
+                f"base_score is {base_score.min()}, but {self.name} needs a positive number"
+            )
+        return gradients.log(base_score)
+
+    def to_base_score(self, start: Floats) -> Floats:
+        return self.response(start)
+
+
+class Deviance(LogLink, Columnwise):
+    """A loss whose best prediction is the mean, where the variance is a power of the mean."""
+
+    task = "regression"
+    _loss: ClassVar[Loss]
+    _parameter = 0.0
+
+    def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
+        if values.min() < 0:
+            raise ValueError(f"{subject} holds {values.min()}, but {self.name} needs 0 or more")
+        return super().checked_values(values, subject)
+
+    def best_start(self) -> Floats:
+        means = self._means(self.columns)
+        return gradients.log(np.where(means > 0, means, LEAST_MEAN))
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        derivatives = self._gradients, self._hessians
+        gradients.regression(
+            self._loss, self._parameter, scores, self.columns, self.weights, *derivatives, threads
+        )
+        return derivatives
+
+
+class Poisson(Deviance):
+    """Counts. The hessian is taken one largest step further up, which keeps steps safe."""
+
+    names: ClassVar = {"count:poisson": "poisson-nloglik"}
+    defaults: ClassVar = {"max_delta_step": POISSON_STEP}
+    _loss = Loss.POISSON
+
+    def __init__(self, name: str, targets: Targets, max_delta_step: float = POISSON_STEP) -> None:
+        super().__init__(name, targets)
+        self._parameter = max_delta_step
+
+
+class Gamma(Deviance):
+    """Positive amounts, whose errors grow in proportion to them."""
+
+    names: ClassVar = {"reg:gamma": "gamma-deviance"}
+    _loss = Loss.GAMMA
+
+    def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
+        if values.min() <= 0:
+            raise ValueError(
+                f"{subject} holds {values.min()}, but {self.name} needs positive numbers; "
+                "reg:tweedie takes zeros"
+            )
+        return super().checked_values(values, subject)
+
+
+class Tweedie(Deviance):
+    """Amounts that are often exactly 0, such as the total of a random number of claims."""
+
+    names: ClassVar = {"reg:tweedie": "tweedie-nloglik"}
+    options = ("tweedie_variance_power",)
+    _loss = Loss.TWEEDIE
+
+    def __init__(self, name: str, targets: Targets, tweedie_variance_power: float = 1.5) -> None:
+        super().__init__(name, targets)
+        self._parameter = tweedie_variance_power
+
+    @property
+    def default_metric(self) -> str:
+        return f"{super().default_metric}@{self._parameter:g}"

@@ -1,0 +1,312 @@
+"""Every objective through `train`: against XGBoost, under constraints, and on bad labels."""
+
+import hashlib
+import os
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from boostcore import Dataset, cv, train
+from boostcore.objectives.catalogue import OBJECTIVES
+
+OPTIONS = {"reg:quantileerror": {"quantile_alpha": [0.4, 0.5, 0.6]}}
+RANKING = ["rank:ndcg", "rank:map", "rank:pairwise"]
+ALL = [name for name, kind in OBJECTIVES.items() if kind.task != "multiclass"]
+
+
+def problem(name, n_rows=600, seed=0):
+    """Features of few values, which both libraries bin alike, and the arguments of a Dataset."""
+    random = np.random.default_rng(seed)
+    X = random.integers(0, 12, (n_rows, 4)).astype(float)
+    # Arithmetic alone, so that every process makes the same bytes.
+    y = (1 + X[:, 0] % 5 + X[:, 1] * X[:, 2] / 30) * random.integers(200, 900, n_rows) / 1024
+    given = {"label": y}
+    if name in RANKING:
+        top = 1 if name == "rank:map" else 4
+        given = {"label": np.minimum(y // (3 / top), top), "qid": np.arange(n_rows) // 50}
+    elif name == "survival:cox":
+        given = {"label": (y + np.arange(n_rows) / 2**20) * random.choice([1, 1, -1], n_rows)}
+    elif name == "survival:aft":
+        given = {
+            "label_lower_bound": y * np.resize([1, 1, 0, 1], n_rows),
+            "label_upper_bound": y * np.resize([1, np.inf, 1, 2], n_rows),
+        }
+    elif OBJECTIVES[name].task == "binary":
+        given = {"label": (y > 2) * 1.0}
+    return X, given
+
+
+def fit(name, rounds=5, rows=600, **parameters):
+    X, given = problem(name, rows)
+    settings = {"objective": name, **OPTIONS.get(name, {}), **parameters}
+    return train(settings, Dataset(X, **given), rounds)
+
+
+def race(parameters, X, given, rounds=4):
+    """Train both libraries alike, and return their predictions and recorded metrics."""
+    import xgboost
+
+    parameters = {"max_depth": 2, "nthread": 1, **parameters}
+    results = []
+    for kind, function in ((Dataset, train), (xgboost.DMatrix, xgboost.train)):
+        rows, history = kind(X, **given), {}
+        model = function(
+            parameters, rows, rounds, evals=[(rows, "a")], evals_result=history, verbose_eval=False
+        )
+        results.append((model.predict(rows), history["a"]))
+    return results
+
+
+def assert_equals_xgboost(parameters, X, given):
+    (ours, our_history), (theirs, their_history) = race(parameters, X, given)
+    assert np.ptp(theirs) > 0.1
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
+    assert list(our_history) == list(their_history)
+    for metric, scores in their_history.items():
+        np.testing.assert_allclose(our_history[metric], scores, rtol=1e-4, err_msg=metric)
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("count:poisson", {}),
+        ("count:poisson", {"max_delta_step": 0.2}),
+        ("reg:gamma", {}),
+        ("reg:tweedie", {}),
+        ("reg:tweedie", {"tweedie_variance_power": 1.2}),
+        ("reg:pseudohubererror", {"huber_slope": 2, "base_score": 2}),
+        ("reg:squaredlogerror", {"base_score": 2}),
+        *(
+            (
+                "survival:aft",
+                {
+                    "aft_loss_distribution": noise,
+                    "aft_loss_distribution_scale": 1.2,
+                    "base_score": 2,
+                    "eval_metric": ["aft-nloglik", "interval-regression-accuracy"],
+                },
+            )
+            for noise in ("normal", "logistic", "extreme")
+        ),
+    ],
+)
+def test_equals_xgboost(name, options, weighted):
+    X, given = problem(name)
+    if weighted:
+        given["weight"] = 1 + np.arange(len(X)) % 3
+    assert_equals_xgboost({"objective": name, **options}, X, given)
+
+
+def test_cox_equals_xgboost_where_no_times_tie():
+    assert_equals_xgboost({"objective": "survival:cox", "base_score": 1}, *problem("survival:cox"))
+
+
+@pytest.mark.parametrize("name", RANKING)
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"lambdarank_num_pair_per_sample": 5},
+        {"lambdarank_normalization": False},
+        {"lambdarank_score_normalization": False},
+        {"ndcg_exp_gain": False},
+    ],
+    ids=str,
+)
+def test_ranking_equals_xgboost(name, options):
+    assert_equals_xgboost({"objective": name, "base_score": 0, **options}, *problem(name))
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_ranking_metrics_equal_xgboost(weighted):
+    X, given = problem("rank:map")
+    # Not both at once: XGBoost's NDCG leaves out the weight of a query with no relevant row.
+    if weighted:
+        given["weight"] = 1.0 + np.arange(12) % 3
+    else:
+        given["label"][:100] = 0
+    metrics = ["ndcg", "ndcg@3", "ndcg@3-", "map", "map@5", "map-", "pre@4", "pre@99"]
+    parameters = {"objective": "rank:ndcg", "base_score": 0, "eval_metric": metrics}
+    assert_equals_xgboost(parameters, X, given)
+
+
+@pytest.mark.parametrize(
+    "parameters",
+    [
+        {"objective": "reg:squarederror", "eval_metric": ["rmse", "mae"]},
+        {"objective": "binary:logistic", "eval_metric": ["logloss", "error", "auc"]},
+    ],
+    ids=str,
+)
+def test_several_columns_equal_xgboost(parameters):
+    X, given = problem(parameters["objective"])
+    columns = np.column_stack([given["label"], X[:, 3] + given["label"] > 7])
+    assert_equals_xgboost(parameters, X, {"label": columns, "weight": 1 + X[:, 0] % 2})
+
+
+@pytest.mark.parametrize("name", ["reg:absoluteerror", "count:poisson", "reg:pseudohubererror"])
+def test_each_column_gets_the_model_that_it_would_get_alone(name):
+    X, given = problem(name)
+    columns = np.column_stack([given["label"], X[:, 3]])
+    alone = [train({"objective": name}, Dataset(X, column)).predict(X) for column in columns.T]
+    together = train({"objective": name}, Dataset(X, columns)).predict(X)
+    np.testing.assert_allclose(together.T, alone, rtol=1e-12)
+
+
+@pytest.mark.parametrize("strategy", ["one_output_per_tree", "multi_output_tree"])
+def test_a_leaf_holds_the_weighted_quantiles_of_its_rows(strategy):
+    X, given = problem("reg:quantileerror")
+    y, weights, levels = given["label"], X[:, 3].astype(int), [0.13, 0.77]
+    parameters = {"quantile_alpha": levels, "eta": 1, "max_depth": 2, "multi_strategy": strategy}
+    model = train(
+        {"objective": "reg:quantileerror", **parameters}, Dataset(X, y, weight=weights), 1
+    )
+    scores, leaves = model.predict(X, raw=True), model.apply(X)
+    for output, level in enumerate(levels):
+        own = leaves[:, output % leaves.shape[1]]
+        assert len(set(own)) > 1
+        for rows in (own == leaf for leaf in set(own)):
+            expected = np.quantile(y[rows].repeat(weights[rows]), level, method="inverted_cdf")
+            np.testing.assert_allclose(scores[rows, output], expected)
+
+
+def test_quantiles_never_cross_and_are_scored_as_predicted():
+    from sklearn.metrics import mean_pinball_loss
+
+    (X, given), (X_test, test) = (problem("reg:quantileerror", seed=seed) for seed in (0, 1))
+    parameters, history = {"objective": "reg:quantileerror", **OPTIONS["reg:quantileerror"]}, {}
+    evals = [(Dataset(X_test, **test), "a")]
+    model = train(parameters, Dataset(X, **given), 30, evals, evals_result=history)
+    raw, predictions = model.predict(X_test, raw=True), model.predict(X_test)
+    assert (np.diff(raw) < 0).any()
+    np.testing.assert_array_equal(predictions, np.sort(raw))
+    np.testing.assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X_test), predictions)
+    pairs = zip(predictions.T, parameters["quantile_alpha"], strict=True)
+    losses = [mean_pinball_loss(test["label"], column, alpha=level) for column, level in pairs]
+    assert history["a"]["quantile"][-1] == pytest.approx(np.mean(losses))
+
+
+def test_the_median_is_learnt_where_most_targets_equal_the_start():
+    X = np.arange(100.0)[:, None]
+    y = np.where(X[:, 0] < 70, 0.0, 5.0)
+    for sign in (1, -1):
+        model = train({"objective": "reg:absoluteerror", "eta": 1}, Dataset(X, sign * y), 1)
+        np.testing.assert_array_equal(model.predict(X), sign * y)
+
+
+@pytest.mark.parametrize("name", ALL)
+@pytest.mark.parametrize("method", ["hist", "exact"])
+def test_monotone_constraints_hold_under_every_loss(name, method):
+    grid = np.repeat(problem(name, 50, seed=1)[0][:, None], 45, axis=1)
+    grid[:, :, 0] = np.linspace(0, 11, 45)
+
+    def least_rise(**parameters):
+        model = fit(name, 10, tree_method=method, min_child_weight=0.1, **parameters)
+        rises = np.diff(model.predict(grid.reshape(-1, 4)).reshape(50, 45, -1), axis=1)
+        return rises.min()
+
+    assert least_rise() < 0 <= least_rise(monotone_constraints=[1, 0, 0, 0])
+
+
+@pytest.mark.parametrize("name", ["rank:ndcg", "survival:cox", "survival:aft", "reg:quantileerror"])
+def test_continuation_and_folds(name):
+    X, given = problem(name)
+    rows, parameters = Dataset(X, **given), {"objective": name, **OPTIONS.get(name, {})}
+    resumed = train(parameters, rows, 2, xgb_model=train(parameters, rows, 3))
+    np.testing.assert_allclose(resumed.predict(X), train(parameters, rows, 5).predict(X))
+
+    parts, history = (np.arange(400), np.arange(400, 600)), {}
+    inside, outside = (Dataset(X[it], **{key: given[key][it] for key in given}) for it in parts)
+    train(parameters, inside, 3, [(outside, "a")], evals_result=history)
+    ((metric, scores),) = history["a"].items()
+    table = cv(parameters, rows, 3, folds=[parts])
+    np.testing.assert_allclose(table[f"test-{metric}-mean"], scores, rtol=1e-3)
+
+
+def digest(threads):
+    models = [fit(name, 2, 9000, nthread=threads, subsample=0.8, max_depth=3) for name in ALL]
+    models.append(fit("rank:ndcg", 2, 9000, nthread=threads, lambdarank_pair_method="mean"))
+    return hashlib.sha256(b"".join(model.__getstate__() for model in models)).hexdigest()
+
+
+@pytest.mark.parametrize(("level", "threads"), [("portable", 3), ("avx2", 2)])
+def test_the_same_bytes_at_any_thread_count_and_simd_level(level, threads):
+    program = f"import runpy; print(runpy.run_path({__file__!r})['digest']({threads}))"
+    environment = os.environ | {"BOOSTCORE_SIMD": level}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert printed.strip() == digest(1)
+
+
+@pytest.mark.parametrize("name", [name for name in ALL if name not in RANKING])
+def test_whole_weights_equal_repeated_rows(name):
+    X, given = problem(name)
+    copies = np.arange(len(X)) % 3
+    parameters = {"objective": name, "max_depth": 2, **OPTIONS.get(name, {})}
+    weighted = train(parameters, Dataset(X, weight=copies, **given), 3)
+    repeated = {key: values.repeat(copies) for key, values in given.items()}
+    expected = train(parameters, Dataset(X.repeat(copies, axis=0), **repeated), 3)
+    np.testing.assert_allclose(weighted.predict(X), expected.predict(X), rtol=1e-6, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "message"),
+    [
+        ("count:poisson", -1, "needs 0 or more"),
+        ("reg:tweedie", -1, "needs 0 or more"),
+        ("reg:gamma", 0, "needs positive numbers"),
+        ("reg:squaredlogerror", -1, "needs more than -1"),
+        ("reg:absoluteerror", np.inf, "infinity in row 7"),
+        ("survival:cox", np.nan, "NaN or a missing value in row 7"),
+        ("rank:ndcg", -1, "needs 0 or more"),
+        ("rank:ndcg", 32, "ndcg_exp_gain=False"),
+        ("rank:map", 2, "needs 0 or 1"),
+    ],
+)
+def test_bad_labels_are_refused_in_training_and_validation(name, label, message):
+    X, given = problem(name)
+    good = Dataset(X, **given)
+    bad = Dataset(X, **given | {"label": np.where(np.arange(len(X)) == 7, label, given["label"])})
+    with pytest.raises(ValueError, match=message):
+        train({"objective": name}, bad)
+    with pytest.raises(ValueError, match=f"validation set 'held'.*{message}"):
+        train({"objective": name}, good, evals=[(bad, "held")])
+
+
+@pytest.mark.parametrize(
+    ("parameters", "given", "message"),
+    [
+        ({"objective": "reg:quantileerror"}, {}, "needs quantile_alpha"),
+        ({"objective": "reg:quantileerror", "quantile_alpha": [0.9, 0.1]}, {}, "ascending"),
+        ({"objective": "reg:quantileerror", "quantile_alpha": 1.5}, {}, r"in \[0, 1\]"),
+        ({"objective": "reg:absoluteerror", "booster": "gblinear"}, {}, "needs trees"),
+        ({"objective": "reg:tweedie", "tweedie_variance_power": 2}, {}, "reg:gamma"),
+        ({"objective": "count:poisson", "base_score": 0}, {}, "positive number"),
+        ({"huber_slope": 2}, {}, "no effect on reg:squarederror"),
+        ({"eval_metric": "ndcg"}, {}, "cannot score"),
+        ({"eval_metric": "quantile"}, {}, "needs quantile_alpha"),
+        ({"objective": "rank:ndcg"}, {}, "qid or group"),
+        ({"objective": "survival:cox"}, {"label": [-1, -2, -3]}, "no event"),
+        ({"objective": "survival:aft"}, {"label": [0, 1, 2]}, "row 0 has the time bounds"),
+        ({}, {"label_lower_bound": [1] * 3, "label_upper_bound": [2] * 3}, "survival:aft"),
+        ({}, {"label_lower_bound": [1] * 3}, "give both"),
+        ({}, {"label_lower_bound": [3] * 3, "label_upper_bound": [2] * 3}, "lower <= upper"),
+        ({}, {"qid": [1, 1, 2], "group": [2, 1]}, "only one"),
+        ({}, {"qid": [1, np.nan, 2]}, "missing"),
+        ({}, {"qid": [1, 2]}, "inconsistent"),
+        ({}, {"group": [2, 2]}, "sum to 4"),
+        ({}, {"group": [0, 3]}, "how many rows"),
+        ({}, {"label": [[1, 2], [1, np.nan], [1, 2]]}, "NaN"),
+        ({"objective": "rank:ndcg"}, {"qid": [1, 1, 2], "weight": [1, 2, 3]}, "varies within"),
+    ],
+)
+def test_misuse_is_named(parameters, given, message):
+    def attempt():
+        rows = Dataset([[0], [1], [2]], **{"label": [1, 2, 3]} | given)
+        train(parameters, rows, evals=[(rows, "a")])
+
+    with pytest.raises(ValueError, match=message):
+        attempt()
