@@ -29,8 +29,9 @@ cdef class BinnedBlocks(Blocks):
 
     Parameters
     ----------
-    matrix : Matrix
-        The values, which are not needed afterwards.
+    source : Matrix, or iterable of Matrix
+        The values, which are not needed afterwards. Consecutive batches of rows are read one at a
+        time, and their sparse features are stored like dense ones.
     edges, edge_starts, has_missing : ndarray
         As ``find_edges`` returns them.
     category_counts : ndarray of int32
@@ -40,31 +41,36 @@ cdef class BinnedBlocks(Blocks):
     plain : bool, default=False
         Give every feature a column of its own, so that the layout follows from the edges alone.
         The machines of a cluster need that to add their histograms.
+    n_rows : int, optional
+        The number of rows in all batches together.
+    zeros : callable, default=numpy.zeros
+        Makes the array that holds the codes, from its size and type.
     """
 
     def __cinit__(
-        self, Matrix matrix not None, edges, edge_starts, has_missing, category_counts, int threads,
-        bint plain=False,
+        self, source not None, edges, edge_starts, has_missing, category_counts, int threads,
+        bint plain=False, n_rows=None, zeros=np.zeros,
     ):
         cdef Team team = make_team(threads)
-        matrix = matrix.by_columns()
-        self.n_rows = self.layout.n_rows = matrix.view.n_rows
-        self.n_features = self.layout.n_features = matrix.view.n_features
+        cdef Matrix matrix = source.by_columns() if n_rows is None else None
+        cdef Matrix sparse = matrix if n_rows is None and matrix.is_sparse and not plain else None
+        self.n_rows = self.layout.n_rows = matrix.view.n_rows if n_rows is None else n_rows
+        self.n_features = self.layout.n_features = len(category_counts)
         self.most_levels = category_counts.max()
         self.memory = [edges]
         self.joins_clusters = plain
-        describe_features(self, matrix, edges, edge_starts, has_missing, category_counts)
-        allocate_columns(self)
-        if matrix.is_sparse:
-            self.memory.append(matrix.buffers[:2])
-            self.layout.entry_starts = matrix.view.starts
-            self.layout.entry_rows = matrix.view.indices
-            self.layout.entry_bins = <uint16_t*> allocate(self, 2 * len(matrix.source.data))
-        bin_matrix(&self.layout, &matrix.view, &team)
+        describe_features(self, sparse, edges, edge_starts, has_missing, category_counts)
+        allocate_columns(self, zeros)
+        if sparse is not None:
+            self.memory.append(sparse.buffers[:2])
+            self.layout.entry_starts = sparse.view.starts
+            self.layout.entry_rows = sparse.view.indices
+            self.layout.entry_bins = <uint16_t*> allocate(self, 2 * len(sparse.source.data))
+        fill(self, [matrix] if n_rows is None else source, &team)
         if not plain:
             self.memory.append(bundle_columns(&self.layout))
         self.n_values = self.n_rows * self.n_columns
-        if matrix.is_sparse and not plain:
+        if sparse is not None:
             group_sparse_features(self, &team)
 
     @property
@@ -77,9 +83,9 @@ cdef class BinnedBlocks(Blocks):
         return make_histogram_finder(self, &self.layout, histogram_bytes)
 
 
-cdef void* allocate(BinnedBlocks blocks, size_t size) except NULL:
+cdef void* allocate(BinnedBlocks blocks, size_t size, zeros=np.zeros) except NULL:
     """Zeroed memory, aligned to a cache line, that lives as long as the blocks."""
-    cdef cnp.ndarray memory = np.zeros(size + 128, np.uint8)
+    cdef cnp.ndarray memory = zeros(size + 128, np.uint8)
     cdef char* data = <char*> cnp.PyArray_DATA(memory)
     blocks.memory.append(memory)
     return data + 64 - <size_t> data % 64
@@ -88,13 +94,14 @@ cdef void* allocate(BinnedBlocks blocks, size_t size) except NULL:
 cdef int describe_features(
     BinnedBlocks blocks, Matrix matrix, edges, edge_starts, has_missing, category_counts
 ) except -1:
+    """Decide how each feature is stored. `matrix` is None unless it is to stay sparse."""
     cdef BinnedLayout* layout = &blocks.layout
     cdef Py_ssize_t number, stored, count = layout.n_features
     cdef const int64_t* starts = <const int64_t*> address(edge_starts, cnp.NPY_INT64, count + 1)
     cdef const double* values = <const double*> address(edges, cnp.NPY_FLOAT64, starts[count])
     cdef const uint8_t* missing = <const uint8_t*> address(has_missing, cnp.NPY_BOOL, count)
     cdef const int32_t* levels = <const int32_t*> address(category_counts, cnp.NPY_INT32, count)
-    cdef bint sparse = matrix.is_sparse and not blocks.joins_clusters
+    cdef bint sparse = matrix is not None
     cdef Feature* feature
     layout.features = <Feature*> allocate(blocks, count * sizeof(Feature))
     for number in range(count):
@@ -122,7 +129,7 @@ cdef int describe_features(
     return 0
 
 
-cdef int allocate_columns(BinnedBlocks blocks) except -1:
+cdef int allocate_columns(BinnedBlocks blocks, zeros) except -1:
     cdef BinnedLayout* layout = &blocks.layout
     cdef Py_ssize_t number, units = 0
     cdef Py_ssize_t stride = (layout.n_rows + 255) // 256 * 256 + COLUMN_PADDING
@@ -136,10 +143,31 @@ cdef int allocate_columns(BinnedBlocks blocks) except -1:
                 NULL, feature.n_codes, number, feature.n_codes > BYTE_CODES
             )
             units += 1 + layout.columns[feature.column].wide
-    codes = <uint8_t*> allocate(blocks, units * stride)
+    codes = <uint8_t*> allocate(blocks, units * stride, zeros)
     for number in range(layout.n_columns):
         layout.columns[number].codes = codes
         codes += stride * (1 + layout.columns[number].wide)
+    return 0
+
+
+cdef int fill(BinnedBlocks blocks, batches, Team* team) except -1:
+    """Bin each batch through a window: a layout whose columns begin at the batch's first row."""
+    cdef BinnedLayout window = blocks.layout
+    cdef Py_ssize_t number, first_row = 0
+    cdef Matrix batch
+    window.columns = <CodeColumn*> allocate(blocks, window.n_columns * sizeof(CodeColumn))
+    for given in batches:
+        batch = given.by_columns()
+        window.n_rows = batch.view.n_rows
+        if batch.view.n_features != window.n_features or first_row + window.n_rows > blocks.n_rows:
+            raise ValueError("a batch does not fit the blocks")
+        for number in range(window.n_columns):
+            window.columns[number] = blocks.layout.columns[number]
+            window.columns[number].codes += first_row * (1 + window.columns[number].wide)
+        bin_matrix(&window, &batch.view, team)
+        first_row += window.n_rows
+    if first_row < blocks.n_rows:
+        raise ValueError("the batches do not fill the blocks")
     return 0
 
 

@@ -4,7 +4,8 @@
 Distinct values are collected over all rows, so a rare one keeps its bin; a continuous feature
 overflows its hash set within the first block and costs nothing more. Quantiles come from the rows
 that a hash of the row number picks, with integer weights. Neither summary depends on the order in
-which rows are seen, on threads, or on whether the table is dense or sparse.
+which rows are seen, on threads, or on whether the table is dense or sparse. The summaries of a
+table's parts therefore merge into those of the whole, and `cut_edges` needs nothing else.
 """
 
 cimport numpy as cnp
@@ -28,6 +29,8 @@ from boostcore.engine.radix_sort cimport Keyed, key_of, sort_by_key, value_of
 from boostcore.engine.thresholds cimport just_below, midway
 from boostcore.engine.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
+from collections import namedtuple
+
 import numpy as np
 
 from boostcore.engine.sampling import sample_rows
@@ -38,6 +41,9 @@ SAMPLE_ROWS = 1 << 17  # places a quantile to about a third of a bin, at 256 bin
 SAMPLE_ROWS_PER_BIN = 32
 SAMPLE_KEY = 0xED6E5
 WEIGHT_BITS = 38  # of the heaviest sampled row, which leaves room for 2**24 rows
+
+# Each feature's values, ascending and end to end. One that has more than `max_bin` lists none.
+Distinct = namedtuple("Distinct", ["values", "starts", "overflowed", "has_missing"])
 
 cdef enum:
     CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
@@ -70,9 +76,12 @@ cdef struct Job:
     ThreadBuffers sets
     ThreadBuffers items
     Py_ssize_t item_capacity
-    double* edges
+    const double* distinct
+    const int64_t* distinct_starts
+    double* results  # distinct values, or edges
     const int64_t* starts
-    int32_t* edge_counts
+    int32_t* counts
+    uint8_t* overflowed
     uint8_t* has_missing
 
 
@@ -222,31 +231,50 @@ cdef Py_ssize_t cut_quantiles(
     return n_edges
 
 
-cdef void write_edges(
-    const Job* job, Py_ssize_t feature, const ValueSet* values, int thread
-) noexcept nogil:
+cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef Py_ssize_t feature, first = chunk * job.chunk_features
+    for feature in range(first, min(first + job.chunk_features, job.matrix.n_features)):
+        write_edges(job, feature, thread)
+
+
+cdef void write_edges(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
     cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
-    cdef Keyed* spare = items + job.item_capacity
-    cdef double* edges = job.edges + job.starts[feature]
-    cdef Py_ssize_t i, count = 0, n_bins = job.max_bin
-    job.has_missing[feature] = values.saw_missing or values.count > job.max_bin
-    if values.count <= job.max_bin:
-        for i in range(1 << values.bits):
-            items[count].key = values.keys[i]
-            count += values.keys[i] != EMPTY
-        items = sort_by_key(items, spare, count)
-    else:
+    cdef double* edges = job.results + job.starts[feature]
+    cdef Py_ssize_t i, first = job.distinct_starts[feature], n_bins = job.max_bin
+    cdef Py_ssize_t count = job.distinct_starts[feature + 1] - first
+    for i in range(count):
+        items[i] = Keyed(key_of(job.distinct[first + i]), 1)
+    if job.overflowed[feature]:
         # Giving up one quantile for the missing bin keeps the feature in one byte.
         n_bins -= n_bins == BYTE_CODES
         count = gather_sample(job, feature, items)
-        items = sort_by_key(items, spare, count)
+        items = sort_by_key(items, items + job.item_capacity, count)
         count = merge_equal(items, count)
     if count > n_bins:
-        job.edge_counts[feature] = cut_quantiles(job, items, count, n_bins, edges)
+        job.counts[feature] = cut_quantiles(job, items, count, n_bins, edges)
         return
     for i in range(1, count):
         edges[i - 1] = edge_before(job, items + i)
-    job.edge_counts[feature] = max(count - 1, 0)
+    job.counts[feature] = max(count - 1, 0)
+
+
+cdef void write_values(
+    const Job* job, Py_ssize_t feature, const ValueSet* values, int thread
+) noexcept nogil:
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Py_ssize_t i, count = 0
+    job.overflowed[feature] = values.count > job.max_bin
+    job.has_missing[feature] = values.saw_missing or job.overflowed[feature]
+    if job.overflowed[feature]:
+        return
+    for i in range(1 << values.bits):
+        items[count].key = values.keys[i]
+        count += values.keys[i] != EMPTY
+    items = sort_by_key(items, items + job.item_capacity, count)
+    for i in range(count):
+        job.results[job.starts[feature] + i] = value_of(items[i].key)
+    job.counts[feature] = count
 
 
 cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
@@ -276,20 +304,7 @@ cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept 
         if job.category_counts[first + i]:
             job.has_missing[first + i] = True
         else:
-            write_edges(job, first + i, &sets[i], thread)
-
-
-cdef tuple draw_sample(Py_ssize_t n_rows, weights, used, Py_ssize_t max_bin):
-    """Return the sampled rows and their weights as integers."""
-    n_used = n_rows if used is None else np.count_nonzero(used)
-    wanted = max(SAMPLE_ROWS, SAMPLE_ROWS_PER_BIN * max_bin)
-    drawn = sample_rows(n_rows, wanted / max(n_used, 1), SAMPLE_KEY)
-    rows = np.flatnonzero(drawn if used is None else drawn & used).astype(np.int64, copy=False)
-    if weights is None:
-        return rows, np.ones(len(rows), np.int64)
-    exponent = np.frexp(weights[rows].max(initial=0.0))[1]
-    scaled = np.rint(np.ldexp(weights[rows], WEIGHT_BITS - exponent))
-    return rows, np.maximum(scaled, 1).astype(np.int64)
+            write_values(job, first + i, &sets[i], thread)
 
 
 def find_edges(
@@ -299,36 +314,56 @@ def find_edges(
 
     A value is in the first bin whose edge it does not exceed. Categorical features have no edges.
     """
+    matrix = matrix.by_columns()
+    used = None if weights is None or weights.all() else weights > 0
+    n_used = matrix.n_rows if used is None else np.count_nonzero(used)
+    drawn = sample_rows(matrix.n_rows, sample_share(n_used, max_bin), SAMPLE_KEY)
+    rows = np.flatnonzero(drawn if used is None else drawn & used).astype(np.int64, copy=False)
+    distinct = collect_values(matrix, used, category_counts, max_bin, threads)
+    sampled_weights = None if weights is None else weights[rows]
+    return cut_edges(distinct, matrix, rows, sampled_weights, max_bin, convention, threads)
+
+
+def sample_share(n_used, max_bin):
+    """Return the chance that a row of positive weight, of which there are so many, is sampled."""
+    return max(SAMPLE_ROWS, SAMPLE_ROWS_PER_BIN * max_bin) / max(n_used, 1)
+
+
+cdef int start_job(Job* job, Team* team, Matrix matrix, Py_ssize_t max_bin) except -1:
+    memset(job, 0, sizeof(Job))
+    job.team = team
+    job.matrix = &matrix.view
+    job.max_bin = max_bin
+    job.chunk_features = min(CHUNK_FEATURES, (matrix.view.n_features - 1) // team.threads + 1)
+    return 0
+
+
+cdef int aim_job(Job* job, results, starts, counts, overflowed) except -1:
+    cdef Py_ssize_t n_features = job.matrix.n_features
+    job.results = <double*> address(results, cnp.NPY_FLOAT64, len(results))
+    job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
+    job.counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
+    job.overflowed = <uint8_t*> address(overflowed, cnp.NPY_BOOL, n_features)
+    return 0
+
+
+def collect_values(Matrix matrix not None, used, category_counts, Py_ssize_t max_bin, int threads):
+    """Return the `Distinct` values of the rows that `used` marks, or of all if it is None."""
     cdef Team team = make_team(threads)
     cdef Job job
     matrix = matrix.by_columns()
     cdef Py_ssize_t n_rows = matrix.view.n_rows, n_features = matrix.view.n_features
-    used = None if weights is None or weights.all() else weights > 0
-    rows, row_weights = draw_sample(n_rows, weights, used, max_bin)
-    memset(&job, 0, sizeof(Job))
-    job.sampled_total = row_weights.sum()
-    sizes = np.full(n_features, n_rows)
-    if matrix.is_sparse:
-        sizes = np.diff(matrix.source.indptr)
-        row_weights, packed = np.zeros(n_rows, np.int64), row_weights
-        row_weights[rows] = packed
-    edges, starts, counts, has_missing = room_for_edges(sizes, max_bin)
+    # A sparse feature's absent cells may add a value to the stored ones.
+    sizes = np.diff(matrix.source.indptr) + 1 if matrix.is_sparse else np.full(n_features, n_rows)
+    values, starts, counts, has_missing = room_for_edges(sizes, max_bin + 1)
+    overflowed = has_missing.copy()
 
-    job.team = &team
-    job.matrix = &matrix.view
+    start_job(&job, &team, matrix, max_bin)
+    aim_job(&job, values, starts, counts, overflowed)
     job.category_counts = <const int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
     job.used = <const uint8_t*> address(used, cnp.NPY_BOOL, n_rows)
     job.n_used = n_rows if used is None else np.count_nonzero(used)
-    job.n_sampled = len(rows)
-    job.sampled_rows = <const int64_t*> address(rows, cnp.NPY_INT64, len(rows))
-    job.sampled_weights = <const int64_t*> address(row_weights, cnp.NPY_INT64, len(row_weights))
-    job.max_bin = max_bin
-    job.like_xgboost = convention == "xgboost"
-    job.chunk_features = min(CHUNK_FEATURES, (n_features + team.threads - 1) // team.threads)
-    job.item_capacity = max(job.n_sampled, max_bin) + 2
-    job.edges = <double*> address(edges, cnp.NPY_FLOAT64, len(edges))
-    job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
-    job.edge_counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
+    job.item_capacity = max_bin + 2
     job.has_missing = <uint8_t*> address(has_missing, cnp.NPY_BOOL, n_features)
     with nogil:
         if reserve_per_thread(
@@ -338,7 +373,65 @@ def find_edges(
         release(&job.sets.buffer)
         release(&job.items.buffer)
     raise_failure(&team)
-    return (*pack_edges(edges, starts, counts), has_missing)
+    return Distinct(*pack_edges(values, starts, counts), overflowed, has_missing)
+
+
+def merge_values(parts, Py_ssize_t max_bin):
+    """Return the `Distinct` values of a table, given those of its parts."""
+    overflowed = np.logical_or.reduce([part.overflowed for part in parts])
+    has_missing = np.logical_or.reduce([part.has_missing for part in parts])
+    numbers = np.arange(len(overflowed))
+    features = np.concatenate([numbers.repeat(np.diff(part.starts)) for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    order = np.lexsort((values, features))
+    features, values = features[order], values[order]
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = (np.diff(features) != 0) | (values[1:] != values[: len(values) - 1])
+    counts = np.bincount(features[is_first], minlength=len(numbers))
+    overflowed |= counts > max_bin
+    starts = np.concatenate([[0], np.cumsum(counts * ~overflowed, dtype=np.int64)])
+    kept = values[is_first & ~overflowed[features]]
+    return Distinct(kept, starts, overflowed, has_missing | overflowed)
+
+
+cdef object integer_weights(weights, Py_ssize_t count):
+    if weights is None:
+        return np.ones(count, np.int64)
+    exponent = np.frexp(weights.max(initial=0.0))[1]
+    return np.maximum(np.rint(np.ldexp(weights, WEIGHT_BITS - exponent)), 1).astype(np.int64)
+
+
+def cut_edges(
+    distinct, Matrix matrix not None, rows, weights, Py_ssize_t max_bin, convention, int threads
+):
+    """Return what `find_edges` does. The sample is these `rows` of `matrix`, with a weight each."""
+    cdef Team team = make_team(threads)
+    cdef Job job
+    matrix = matrix.by_columns()
+    cdef Py_ssize_t n_features = matrix.view.n_features
+    sizes = np.where(distinct.overflowed, max_bin, np.diff(distinct.starts))
+    edges, starts, counts, _ = room_for_edges(sizes, max_bin)
+    row_weights = integer_weights(weights, len(rows))
+
+    start_job(&job, &team, matrix, max_bin)
+    aim_job(&job, edges, starts, counts, distinct.overflowed)
+    job.sampled_total = row_weights.sum()
+    if matrix.is_sparse:
+        row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
+        row_weights[rows] = packed
+    job.distinct = <const double*> address(distinct.values, cnp.NPY_FLOAT64, len(distinct.values))
+    job.distinct_starts = <const int64_t*> address(distinct.starts, cnp.NPY_INT64, n_features + 1)
+    job.n_sampled = len(rows)
+    job.sampled_rows = <const int64_t*> address(rows, cnp.NPY_INT64, len(rows))
+    job.sampled_weights = <const int64_t*> address(row_weights, cnp.NPY_INT64, len(row_weights))
+    job.like_xgboost = convention == "xgboost"
+    job.item_capacity = max(job.n_sampled, max_bin) + 2
+    with nogil:
+        if reserve_per_thread(&job.items, 2 * job.item_capacity * sizeof(Keyed), &team):
+            run_tasks(&team, cut_chunk, &job, (n_features - 1) // job.chunk_features + 1)
+        release(&job.items.buffer)
+    raise_failure(&team)
+    return (*pack_edges(edges, starts, counts), distinct.has_missing)
 
 
 def room_for_edges(sizes, Py_ssize_t max_bin):

@@ -16,15 +16,15 @@ def derive_key(uint64_t key, uint64_t number):
     return mix(key, number)
 
 
-def sample_rows(Py_ssize_t n_rows, double share, uint64_t key):
-    """Return a mask that keeps each row with probability `share`."""
+def sample_rows(Py_ssize_t n_rows, double share, uint64_t key, uint64_t first_row=0):
+    """Return a mask that keeps each row, numbered from `first_row`, with probability `share`."""
     kept = np.empty(n_rows, np.bool_)
     cdef uint8_t* marks = <uint8_t*> address(kept, cnp.NPY_BOOL, n_rows)
     cdef uint64_t limit = <uint64_t> (min(share, 1.0) * 2.0**53)
     cdef Py_ssize_t row
     with nogil:
         for row in range(n_rows):
-            marks[row] = (mix(key, row) >> 11) < limit
+            marks[row] = (mix(key, first_row + row) >> 11) < limit
     return kept
 
 
