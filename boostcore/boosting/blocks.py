@@ -4,9 +4,7 @@ from dataclasses import replace
 
 from boostcore.data.dataset import Dataset
 from boostcore.engine.approximate import ApproximateBuilder
-from boostcore.engine.binned import BinnedBlocks
 from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.edges import find_edges
 from boostcore.engine.ranked_blocks import RankedBlocks
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.sketch import Sketch
@@ -41,11 +39,7 @@ def make_builder(
         candidates = max_bin if tree_method == "approx" else 0
         return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
 
-    def bin_columns() -> BinnedBlocks:
-        columns = dataset._matrix.by_columns()
-        edges = find_edges(columns, dataset._weights, counts, max_bin, settings.convention, threads)
-        return BinnedBlocks(columns, *edges, counts, threads)
-
     # The layout is planned for a number of threads, though the trees do not depend on it.
     key = (max_bin, settings.convention, threads)
-    return TreeBuilder(dataset._blocks(key, bin_columns), settings, threads)
+    binned = dataset._blocks(key, lambda: dataset._bin(*key))
+    return TreeBuilder(binned, settings, threads, dataset._cluster)

@@ -65,6 +65,7 @@ class Fit:
         is_fold: bool = False,
     ) -> None:
         self.options = options = settle_booster(options)
+        dataset._check_method(options.booster, options.tree_method)
         self.dataset, self.previous = dataset, previous
         self.objective = objective = make_objective(options, targets)
         self.first_round = 0 if previous is None else previous.n_rounds
@@ -147,7 +148,7 @@ class Fit:
     def _scores_so_far(self, matrix: Matrix, offsets: Floats | None) -> Floats:
         if self.previous is None:
             return self._starting(matrix.n_rows, offsets)
-        return self.previous._scores(matrix, self._threads, None, offsets)
+        return self.previous._scores(matrix.by_rows(), self._threads, None, offsets)
 
     def _rows(self, targets: Targets, offsets: Floats | None) -> Rows:
         kept = targets.weights > 0 if self._is_fold and targets.weights is not None else None

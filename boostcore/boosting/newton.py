@@ -26,7 +26,7 @@ from boostcore.engine.settings import TreeSettings
 from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Objective
-from boostcore.objectives.sums import exact_sum
+from boostcore.objectives.sums import exact_sum, over_machines
 
 # XGBoost's guard against splits on rounding noise. It is scaled down for tiny targets or weights.
 GAIN_FLOOR = 1e-6
@@ -37,8 +37,7 @@ ROW_DRAWS, FEATURE_DRAWS, TREE_DRAWS = 0, 1, 2
 class NewtonBooster:
     """Grows round after round, and keeps ``scores``, of shape (outputs, rows), up to date.
 
-    ``start`` is the base score, and ``derivatives`` replaces the objective's own. A subclass that
-    grows its trees elsewhere overrides `_builder`.
+    ``start`` is the base score, and ``derivatives`` replaces the objective's own.
     """
 
     def __init__(
@@ -60,7 +59,7 @@ class NewtonBooster:
         self._threads = threads
         weights = objective.weights
         self._used_rows = None if weights is None or weights.all() else weights > 0
-        n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
+        n_used = over_machines(dataset.n_rows if weights is None else np.count_nonzero(weights))
         self._total_weight = float(n_used if weights is None else exact_sum(weights))
         mean_weight = self._total_weight / n_used
         self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(mean_weight, 1.0)
@@ -79,7 +78,11 @@ class NewtonBooster:
         self._search = LineSearch(dataset.n_rows, threads)
         seed = options.random_state
         self._sampler = RowSampler(
-            options.subsample, options.sampling_method, derive_key(seed, ROW_DRAWS), self._used_rows
+            dataset,
+            options.subsample,
+            options.sampling_method,
+            derive_key(seed, ROW_DRAWS),
+            self._used_rows,
         )
         self._dropout = None
         if options.rate_drop or options.one_drop:

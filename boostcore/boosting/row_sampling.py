@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.boosting import importance
-from boostcore.engine.sampling import derive_key, sample_rows
+from boostcore.data.dataset import Dataset
+from boostcore.engine.sampling import derive_key
 from boostcore.objectives.objective import Floats
 
 
@@ -22,8 +23,14 @@ class RowSampler:
     """Draws a share of the ``used_rows``. A draw depends on the key and on its number alone."""
 
     def __init__(
-        self, share: float, method: str, key: int, used_rows: NDArray[np.bool_] | None
+        self,
+        dataset: Dataset,
+        share: float,
+        method: str,
+        key: int,
+        used_rows: NDArray[np.bool_] | None,
     ) -> None:
+        self._dataset = dataset
         self._share = share
         self._key = key
         self._used_rows = used_rows
@@ -36,7 +43,7 @@ class RowSampler:
             return Sample(used_rows, gradients, hessians)
         key = derive_key(self._key, number)
         if not self.reweights:
-            drawn = sample_rows(n_rows, self._share, key)
+            drawn = self._dataset._draw_rows(self._share, key)
             return Sample(drawn if used_rows is None else drawn & used_rows, gradients, hessians)
         hessians = np.ones(n_rows) if hessians is None else hessians
         sizes = importance.row_sizes(gradients, hessians.reshape(-1, n_rows))

@@ -158,7 +158,8 @@ def _validation_sets(evals: Iterable[Any], dtrain: Dataset, objective: str) -> l
                 if name in sets:
                     raise ValueError(f"evals has two sets named {name!r}; give each its own name")
                 with naming_validation_set(name):
-                    matrix = dataset._matrix_for(dtrain._schema)
+                    is_own = dataset is dtrain
+                    matrix = dtrain._matrix if is_own else dataset._matrix_for(dtrain._schema)
                     labels = labels_of(dataset, objective)
                 sets[name] = ValidationSet(
                     name, matrix, labels, dataset._weights, dataset._base_margin, dataset._queries

@@ -1,9 +1,13 @@
 """A table with its labels and weights, prepared once for any number of fits."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+import os
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from functools import partial
 from typing import Any, NoReturn, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
 
 from boostcore.data.queries import read_queries
 from boostcore.data.schema import Schema
@@ -12,7 +16,12 @@ from boostcore.data.tables import open_table
 from boostcore.data.target_tables import check_bounds, check_columns
 from boostcore.data.targets import check_weights
 from boostcore.data.values import show
+from boostcore.engine.binned import BinnedBlocks
+from boostcore.engine.cluster import Cluster
+from boostcore.engine.edges import find_edges
 from boostcore.engine.matrix import Matrix
+from boostcore.engine.sampling import sample_rows
+from boostcore.engine.settings import Convention
 
 FEATURE_TYPES = ("c", "q", "float", "int", "i")
 # Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
@@ -53,6 +62,8 @@ class Dataset:
     enable_categorical : bool, default=True
         False refuses a table that has a categorical column.
     """
+
+    _cluster: Cluster | None = None  # the machines that hold the table's other rows
 
     def __init__(
         self,
@@ -95,6 +106,40 @@ class Dataset:
         if label_lower_bound is not None or label_upper_bound is not None:
             self._bounds = check_bounds(label_lower_bound, label_upper_bound, self.n_rows)
         self._kept_blocks: dict[Hashable, Any] = {}
+
+    @staticmethod
+    def from_batches(
+        batches: Iterable[Any] | Callable[[], Iterable[Any]],
+        *,
+        directory: str | os.PathLike[str] | None = None,
+        missing: float | None = math.nan,
+        feature_types: Sequence[str] | None = None,
+        enable_categorical: bool = True,
+    ) -> "Dataset":
+        """Prepare a table that is too large for memory. It gives the model of the whole table.
+
+        The batches are read once now, and twice more by the first `train` that bins them. Only one
+        is held at a time. What stays is the labels, and a byte or two for each value.
+
+        Parameters
+        ----------
+        batches : iterable, or function that returns one
+            It must give the same batches in the same order each time. A batch is ``(X, y)``,
+            ``(X, y, weight)``, or a dict of `Dataset`'s arguments that have a value for each row.
+        directory : str or path, optional
+            Keep the bins in a memory-mapped file in this folder, and not in memory. The file has
+            no name, and goes with the Dataset.
+        missing, feature_types, enable_categorical
+            As for `Dataset`.
+
+        Returns
+        -------
+        Dataset
+            For trees with ``tree_method="hist"``.
+        """
+        from boostcore.data.batches import BatchedDataset
+
+        return BatchedDataset(batches, directory, missing, feature_types, enable_categorical)
 
     @property
     def n_rows(self) -> int:
@@ -143,17 +188,32 @@ class Dataset:
         self._kept_blocks = dict([*others, (key, blocks)][-KEPT_BLOCKS:])
         return blocks
 
+    def _check_method(self, booster: str, tree_method: str) -> None:
+        """Refuse a way of training that cannot read these rows. A table in memory suits all."""
+
+    def _bin(self, max_bin: int, convention: Convention, threads: int) -> BinnedBlocks:
+        columns, counts = self._matrix.by_columns(), self._schema.category_counts
+        edges = find_edges(columns, self._weights, counts, max_bin, convention, threads)
+        return BinnedBlocks(columns, *edges, counts, threads)
+
+    def _draw_rows(self, share: float, key: int) -> NDArray[np.bool_]:
+        """Return a mask that depends on the key and on each row's number in the whole table."""
+        return sample_rows(self.n_rows, share, key)
+
     def _matrix_for(self, schema: Schema) -> Matrix:
         """Return the rows as a model with this schema reads them."""
         if schema is self._schema or schema == self._schema:
             return self._matrix
+        self._check_missing_suits(schema)
+        return schema.encode(self._data)
+
+    def _check_missing_suits(self, schema: Schema) -> None:
         ours, theirs = self._schema.missing, schema.missing
         if ours != theirs and not math.isnan(ours):
             raise ValueError(
                 f"this Dataset has missing={ours}, but the training data has "
                 f"missing={theirs}. A model reads every table alike, so give both the same."
             )
-        return schema.encode(self._data)
 
 
 def _categorical_mask(feature_types: Any) -> list[bool] | None:

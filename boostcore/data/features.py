@@ -115,13 +115,23 @@ def learn_feature(
     if not is_category and column.kind != "text":
         return NUMBER if column.kind == "number" else Feature(column.kind)
     assert isinstance(column, CodedColumn)
-    levels = _choose_levels(column, subject, used_rows)
+    if used_rows is None and len(column.values) <= MAX_LEVELS:
+        levels = tuple(sorted(dict.fromkeys(column.values)))
+    else:
+        levels = choose_levels(count_levels(column, used_rows), subject)
+    n_rows = len(column.factor.slots) if used_rows is None else int(used_rows.sum())
+    return categorical_feature(column.kind, levels, subject, is_category, n_rows)
+
+
+def categorical_feature(
+    kind: Kind, levels: tuple[Value, ...], subject: str, is_category: bool, n_rows: int
+) -> Feature:
+    """Check the levels that so many training rows hold. Only text needs no `is_category`."""
     if math.inf in (levels[0], levels[-1]) or levels[0] == -math.inf:
         raise ValueError(f"{subject} is categorical but holds infinity. Replace it with NaN.")
     if not is_category:
-        n_rows = len(column.factor.slots) if used_rows is None else int(used_rows.sum())
         warn_if_suspect(levels, n_rows, subject)
-    return Feature(column.kind, levels)
+    return Feature(kind, levels)
 
 
 def restore_feature(kind: Any, levels: Any) -> Feature:
@@ -143,17 +153,19 @@ def restore_feature(kind: Any, levels: Any) -> Feature:
     return Feature(kind, tuple(levels))
 
 
-def _choose_levels(
-    column: CodedColumn, subject: str, used_rows: NDArray[np.bool_] | None
-) -> tuple[Value, ...]:
-    if used_rows is None and len(column.values) <= MAX_LEVELS:
-        return tuple(sorted(dict.fromkeys(column.values)))
+def count_levels(column: CodedColumn, used_rows: NDArray[np.bool_] | None) -> Counter[Value]:
+    """Return how many of all rows, or of the masked ones, hold each value."""
     slots = column.factor.slots if used_rows is None else column.factor.slots[used_rows]
     slot_counts = np.bincount(slots[slots >= 0], minlength=column.factor.size)[column.slots]
     counts: Counter[Value] = Counter()
     for value, count in zip(column.values, slot_counts.tolist(), strict=True):
         if count:
             counts[value] += count
+    return counts
+
+
+def choose_levels(counts: Counter[Value], subject: str) -> tuple[Value, ...]:
+    """Return the values that a feature has room for, ascending."""
     levels = sorted(counts)
     if len(levels) > MAX_LEVELS:
         warn(

@@ -138,6 +138,11 @@ class Schema:
             return matrix
         return self._encode_table(open_table(X, exact=not self._is_plain))
 
+    def encode_part(self, X: Any) -> Matrix:
+        """Encode a part of a table, which may lack any level without a warning."""
+        table = open_table(X, exact=not self._is_plain)
+        return self._encode_table(table._replace(rows=None), warns=False)
+
     @property
     def n_features(self) -> int:
         """The number of columns."""
@@ -220,7 +225,7 @@ class Schema:
         n_categorical = sum(bool(feature.levels) for feature in self._features.values())
         return f"<Schema of {self._n_features} features, {n_categorical} categorical>"
 
-    def _encode_table(self, table: Table) -> Matrix:
+    def _encode_table(self, table: Table, warns: bool = True) -> Matrix:
         positions: Sequence[int] = range(table.n_columns)
         if self._names is not None and table.names is not None:
             positions = find_columns(self._names, table.names)
@@ -249,7 +254,7 @@ class Schema:
                 table.cells(position, as_levels), subject, self._missing, as_levels
             )
             encoded.append(feature.encode(column, subject))
-            if feature.levels and isinstance(column, CodedColumn):
+            if warns and feature.levels and isinstance(column, CodedColumn):
                 feature.warn_if_respelt(column.values, subject)
                 feature.warn_if_lost(column, subject)
         return Matrix(encoded)

@@ -10,7 +10,7 @@ from boostcore.engine.finder cimport Finder
 from boostcore.engine.histogram_finder cimport make_histogram_finder
 from boostcore.engine.layout cimport BYTE_CODES, CONSTANT, SPARSE, CodeColumn, Feature, SparseGroup
 from boostcore.engine.matrix cimport Matrix
-from boostcore.engine.threads cimport Team, make_team, raise_failure, run_tasks
+from boostcore.engine.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
 import numpy as np
 
@@ -22,6 +22,12 @@ cdef enum:
     GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
     GROUP_CELLS = 1 << 30
     COLUMN_PADDING = 192  # keeps the columns' rows in different cache sets, whatever their number
+    POLL_ENTRIES = 1 << 16
+
+
+cdef struct Transposition:
+    const BinnedLayout* layout
+    Team* team
 
 
 cdef class BinnedBlocks(Blocks):
@@ -204,14 +210,16 @@ cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
             group.cells = <uint32_t*> allocate(blocks, (seen - before) * 4)
             before = seen
             group = NULL
+    cdef Transposition job = Transposition(layout, team)
     with nogil:
-        run_tasks(team, transpose_group, layout, layout.n_groups)
+        run_tasks(team, transpose_group, &job, layout.n_groups)
     return raise_failure(team)
 
 
 cdef void transpose_group(void* context, Py_ssize_t index, int thread) noexcept nogil:
     """List, row by row, the cells that a group's entries outside the default bins add to."""
-    cdef const BinnedLayout* layout = <const BinnedLayout*> context
+    cdef const BinnedLayout* layout = (<Transposition*> context).layout
+    cdef Team* team = (<Transposition*> context).team
     cdef const SparseGroup* group = layout.groups + index
     # Shifted by one, each row's cursor ends up as the next row's start.
     cdef int64_t* cursors = <int64_t*> group.row_starts + 1
@@ -223,6 +231,8 @@ cdef void transpose_group(void* context, Py_ssize_t index, int thread) noexcept 
         code = layout.features[number].default_bin
         for entry in range(layout.entry_starts[number], layout.entry_starts[number + 1]):
             cursors[layout.entry_rows[entry] + 1] += layout.entry_bins[entry] != code
+            if entry % POLL_ENTRIES == 0 and not keep_going(team, thread):
+                return
     for row in range(layout.n_rows):
         cursors[row + 1] += cursors[row]
     for i in range(group.n_features):
@@ -234,3 +244,5 @@ cdef void transpose_group(void* context, Py_ssize_t index, int thread) noexcept 
                 row = layout.entry_rows[entry]
                 cells[cursors[row]] = feature.cell_start + code - (code > feature.default_bin)
                 cursors[row] += 1
+            if entry % POLL_ENTRIES == 0 and not keep_going(team, thread):
+                return

@@ -1,9 +1,13 @@
 """How the engine sees the other machines that hold rows of the same table."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+
+Result = TypeVar("Result")
 
 
 class Cluster(ABC):
@@ -24,3 +28,10 @@ class Cluster(ABC):
     @abstractmethod
     def add(self, words: NDArray[np.int64]) -> NDArray[np.int64]:
         """Return the sum of the arrays that all machines pass to this call, modulo 2**64."""
+
+    def agree(self, value: Any, conclude: Callable[[list[Any]], Result]) -> Result:
+        """Return to every machine what the first concludes from all their values, in rank order.
+
+        The engine itself never calls this.
+        """
+        raise NotImplementedError

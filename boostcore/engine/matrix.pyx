@@ -62,6 +62,9 @@ cdef class Matrix:
     def __dealloc__(self):
         free(self.view.columns)
 
+    def __reduce__(self):
+        return Matrix, (self.source, self.view.missing)
+
     @property
     def n_rows(self):
         return self.view.n_rows

@@ -6,5 +6,8 @@ from numpy.typing import NDArray
 from boostcore.engine.matrix import Matrix
 
 def stack_rows(
-    batches: Iterable[Matrix], n_rows: int, n_features: int, zeros: Callable[..., NDArray[Any]] = ...
+    batches: Iterable[Matrix],
+    n_rows: int,
+    n_features: int,
+    zeros: Callable[..., NDArray[Any]] = ...,
 ) -> Matrix: ...

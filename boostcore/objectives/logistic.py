@@ -9,6 +9,7 @@ from boostcore.engine import predict_links
 from boostcore.objectives import gradients
 from boostcore.objectives.columnwise import Columnwise
 from boostcore.objectives.objective import Floats, Targets
+from boostcore.objectives.sums import over_machines
 
 LEAST_PRIOR = 1e-6  # XGBoost's; it keeps the start finite when a class has no rows
 
@@ -42,10 +43,10 @@ class Logistic(Columnwise):
             factors = np.where(self.values == 1, scale_pos_weight, 1.0)
             with np.errstate(over="ignore"):
                 self.weights = factors if self.weights is None else factors * self.weights
-                if not 0 < self.weights.sum() < np.inf:
+                if not 0 < (total := over_machines(self.weights.sum())) < np.inf:
                     raise ValueError(
                         f"scale_pos_weight={scale_pos_weight} makes the weights sum to "
-                        f"{self.weights.sum()}; bring it closer to 1"
+                        f"{total}; bring it closer to 1"
                     )
 
     def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:

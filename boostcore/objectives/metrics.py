@@ -1,6 +1,6 @@
 """Evaluation metrics, under XGBoost's names and with its values.
 
-Sums use NumPy's pairwise reduction and never BLAS, so a value does not depend on the thread count.
+Means are exact sums, so they depend neither on threads nor on how machines share the rows.
 """
 
 import difflib
@@ -16,6 +16,7 @@ import numpy as np
 from boostcore.data.queries import Queries
 from boostcore.objectives import metrics_ranking, metrics_survival
 from boostcore.objectives.metrics_curves import area_under, precision_recall_area, roc_area
+from boostcore.objectives.sums import mean_score
 
 Formula = Callable[..., float]
 
@@ -148,12 +149,6 @@ def _ranking_metric(name: str, kind: str, depth: int, if_irrelevant: float) -> M
     return Metric(name, True, RANKING, formula, ("ndcg_exp_gain",) if kind == "ndcg" else ())
 
 
-def _mean(values: np.ndarray, weights: np.ndarray | None) -> float:
-    if weights is None:
-        return float(values.mean())
-    return float((values.T * weights).sum() / weights.sum() / (values.size // len(weights)))
-
-
 def _floats(targets: np.ndarray) -> np.ndarray:
     # Left alone, NumPy would take the logarithm of bytes in half precision.
     return targets.astype(np.float64, copy=False)
@@ -166,7 +161,7 @@ def _log_of_floored(values: np.ndarray) -> np.ndarray:
 
 def _rmse(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
     errors = predictions - targets
-    return math.sqrt(_mean(np.square(errors, out=errors), weights))
+    return math.sqrt(mean_score(np.square(errors, out=errors), weights))
 
 
 def _rmsle(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
@@ -175,11 +170,11 @@ def _rmsle(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | N
 
 def _mae(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
     errors = predictions - targets
-    return _mean(np.abs(errors, out=errors), weights)
+    return mean_score(np.abs(errors, out=errors), weights)
 
 
 def _mape(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
-    return _mean(np.abs((predictions - targets) / targets), weights)
+    return mean_score(np.abs((predictions - targets) / targets), weights)
 
 
 def _pseudo_huber(
@@ -190,7 +185,7 @@ def _pseudo_huber(
 ) -> float:
     squares = np.square(predictions - targets)
     # sqrt(1 + e²) - 1, in a form that does not cancel for small errors.
-    return _mean(squares / (np.sqrt(1 + squares / huber_slope**2) + 1), weights)
+    return mean_score(squares / (np.sqrt(1 + squares / huber_slope**2) + 1), weights)
 
 
 def _pinball(
@@ -200,7 +195,7 @@ def _pinball(
     quantile_alpha: Sequence[float] = (0.5,),
 ) -> float:
     residuals = targets.reshape(len(targets), -1) - predictions.reshape(len(targets), -1)
-    return _mean(residuals * (np.array(quantile_alpha) - (residuals < 0)), weights)
+    return mean_score(residuals * (np.array(quantile_alpha) - (residuals < 0)), weights)
 
 
 def _tweedie(
@@ -213,7 +208,7 @@ def _tweedie(
     powers = predictions**power
     # At a power of 1 the loss is Poisson's, but for an infinite constant.
     seen = powers / power if power else _log_of_floored(predictions)
-    return _mean(powers * predictions / (1 + power) - targets * seen, weights)
+    return mean_score(powers * predictions / (1 + power) - targets * seen, weights)
 
 
 def _log_loss(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
@@ -221,29 +216,29 @@ def _log_loss(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray 
     if ((targets == 0) | (targets == 1)).all():
         # Hard labels need one logarithm a row: |1 - y - p| is the true class's probability.
         negatives -= predictions
-        return -_mean(_log_of_floored(np.abs(negatives, out=negatives)), weights)
+        return -mean_score(_log_of_floored(np.abs(negatives, out=negatives)), weights)
     terms = targets * _log_of_floored(predictions) + negatives * _log_of_floored(1 - predictions)
-    return -_mean(terms, weights)
+    return -mean_score(terms, weights)
 
 
 def _error(
     targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None, threshold: float = 0.5
 ) -> float:
     errors = np.subtract(predictions > threshold, targets, dtype=np.float64)
-    return _mean(np.abs(errors, out=errors), weights)
+    return mean_score(np.abs(errors, out=errors), weights)
 
 
 def _multiclass_log_loss(
     targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
 ) -> float:
     of_true_class = predictions[np.arange(len(targets)), targets.astype(np.intp, copy=False)]
-    return -_mean(_log_of_floored(of_true_class), weights)
+    return -mean_score(_log_of_floored(of_true_class), weights)
 
 
 def _multiclass_error(
     targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
 ) -> float:
-    return _mean(predictions.argmax(axis=1) != targets, weights)
+    return mean_score(predictions.argmax(axis=1) != targets, weights)
 
 
 def _poisson_negative_log_likelihood(
@@ -253,21 +248,23 @@ def _poisson_negative_log_likelihood(
     counts = np.unique(targets)
     table = np.array([math.lgamma(count + 1) for count in counts.tolist()])
     log_factorials = table[np.searchsorted(counts, targets)]
-    return _mean(log_factorials + predictions - targets * _log_of_floored(predictions), weights)
+    return mean_score(
+        log_factorials + predictions - targets * _log_of_floored(predictions), weights
+    )
 
 
 def _gamma_negative_log_likelihood(
     targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
 ) -> float:
     means = np.maximum(predictions, GAMMA_EPSILON)
-    return _mean(targets / means + np.log(means), weights)
+    return mean_score(targets / means + np.log(means), weights)
 
 
 def _gamma_deviance(
     targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
 ) -> float:
     ratios = (_floats(targets) + GAMMA_EPSILON) / (predictions + GAMMA_EPSILON)
-    return 2 * _mean(ratios - np.log(ratios) - 1, weights)
+    return 2 * mean_score(ratios - np.log(ratios) - 1, weights)
 
 
 REGRESSION = frozenset({"regression"})

@@ -1,19 +1,41 @@
-"""Sums that have the same bits in any order of the rows, on any machine.
+"""Sums that have the same bits in any order of the rows, on any number of machines.
 
 Each term is rounded to a grid 72 bits below the largest, and the rounded terms are added exactly.
 The sums of the parts of a table, on one grid, therefore add up to the sum of the whole.
 """
 
 import math
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.engine.cluster import Cluster
+from boostcore.objectives.digits import DIGIT_BITS, largest_magnitude, sum_digits
+
 Floats = NDArray[np.float64]
 
-DIGIT_BITS = 36
-CHUNK_ROWS = 1 << 14  # so many digits add up in a float64 without rounding
+_CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
+
+
+@contextmanager
+def summing_over(cluster: Cluster | None) -> Iterator[None]:
+    """Make this thread's sums include the rows of a cluster, whose machines all make the same."""
+    token = _CLUSTER.set(cluster)
+    try:
+        yield
+    finally:
+        _CLUSTER.reset(token)
+
+
+def over_machines(value: Any, combine: Callable[[list[Any]], Any] = sum) -> Any:
+    """Combine each machine's value. On one machine that is the value itself."""
+    cluster = _CLUSTER.get()
+    return value if cluster is None else cluster.agree(value, combine)
 
 
 def exact_sum(terms: Floats) -> Fraction:
@@ -24,36 +46,40 @@ def exact_sum(terms: Floats) -> Fraction:
     OverflowError
         If a term is not finite.
     """
-    largest = max(terms.max(initial=0.0), -terms.min(initial=0.0))
+    terms = np.ascontiguousarray(terms, np.float64)
+    largest = over_machines(largest_magnitude(terms), np.max)
     if not math.isfinite(largest):
         raise OverflowError("a term of the sum is not finite")
     shift = DIGIT_BITS - math.frexp(largest)[1]
-    # The factor comes in two halves, since the whole may be too large for a float64.
-    first, second = 2.0 ** (shift // 2), 2.0 ** (shift - shift // 2)
-    total = 0
-    for start in range(0, len(terms), CHUNK_ROWS):
-        rest = terms[start : start + CHUNK_ROWS] * first * second
-        digits = np.rint(rest)
-        rest -= digits
-        rest *= 2.0**DIGIT_BITS
-        total += (int(digits.sum()) << DIGIT_BITS) + int(np.rint(rest, out=rest).sum())
-    return total / Fraction(2) ** (shift + DIGIT_BITS)
+    total, bits = over_machines(sum_digits(terms, shift)), shift + DIGIT_BITS
+    return Fraction(total << max(-bits, 0), 1 << max(bits, 0))
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:
     """Return the mean, in which a row of weight 0 has no part even if it is infinite."""
     if weights is None:
-        return float(exact_sum(values) / len(values))
+        return float(exact_sum(values) / over_machines(len(values)))
     with np.errstate(over="ignore"):
         terms = np.multiply(values, weights, out=np.zeros(len(values)), where=weights > 0)
     return float(exact_sum(terms) / exact_sum(weights))
+
+
+def mean_score(values: NDArray[Any], weights: Floats | None) -> float:
+    """Return the mean over rows and columns, which may be infinite or NaN. Weights are positive."""
+    terms = (values if weights is None else values.T * weights).ravel("K")
+    total = over_machines(len(values)) if weights is None else exact_sum(weights)
+    try:
+        return float(exact_sum(terms) / (total * math.prod(values.shape[1:])))
+    except OverflowError:
+        return float(over_machines(terms[~np.isfinite(terms)].sum())) or math.inf
 
 
 def class_shares(codes: NDArray[np.int32], weights: Floats | None, n_classes: int) -> Floats:
     """Return each class's share of the total weight."""
     counts = np.bincount(codes, minlength=n_classes)
     if weights is None:
-        return counts / len(codes)
+        counts = over_machines(counts)
+        return counts / counts.sum()
     # NumPy sorts two-byte keys in linear time.
     by_class = weights[np.argsort(codes.astype(np.uint16), kind="stable")]
     sums = [exact_sum(part) for part in np.split(by_class, np.cumsum(counts)[:-1])]

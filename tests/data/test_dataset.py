@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from boostcore import Dataset, XGBRegressor, train
-from boostcore.boosting import blocks
+from boostcore.data import dataset as dataset_module
 from boostcore.data.dataset import KEPT_BLOCKS
 
 X = np.random.default_rng(0).integers(0, 9, (80, 3)).astype(float)
@@ -17,9 +17,9 @@ y = X[:, 0] % 2 + X[:, 1]
 @pytest.fixture
 def binnings(monkeypatch):
     """The max_bin of each binning that takes place."""
-    seen, find_edges = [], blocks.find_edges
+    seen, find_edges = [], dataset_module.find_edges
     monkeypatch.setattr(
-        blocks, "find_edges", lambda *given: seen.append(given[3]) or find_edges(*given)
+        dataset_module, "find_edges", lambda *given: seen.append(given[3]) or find_edges(*given)
     )
     return seen
 

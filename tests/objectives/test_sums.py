@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boostcore.objectives.sums import CHUNK_ROWS, class_shares, exact_sum, weighted_mean
+from boostcore.objectives.sums import class_shares, exact_sum, weighted_mean
 
 
 @settings(max_examples=100, derandomize=True, deadline=None, database=None)
@@ -17,7 +17,7 @@ def test_a_sum_is_within_its_grid_of_the_true_one(terms):
 
 def test_the_order_of_the_rows_does_not_matter():
     rng = np.random.default_rng(0)
-    values, weights = rng.lognormal(sigma=8, size=(2, 3 * CHUNK_ROWS + 5))
+    values, weights = rng.lognormal(sigma=8, size=(2, 50_005))
     orders = [rng.permutation(len(values)) for _ in range(4)]
     assert len({weighted_mean(values[order], weights[order]) for order in orders}) == 1
     assert weighted_mean(values, weights) == pytest.approx(np.average(values, weights=weights))

@@ -1,0 +1,141 @@
+"""A Dataset that reads its features one part at a time, and gets the bins of the whole table."""
+
+import weakref
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.dataset import Dataset
+from boostcore.data.parts import checksum_of_matrix
+from boostcore.data.schema import Schema
+from boostcore.engine import edges
+from boostcore.engine.binned import BinnedBlocks
+from boostcore.engine.matrix import Matrix
+from boostcore.engine.sampling import sample_rows
+from boostcore.engine.settings import Convention
+from boostcore.engine.stacking import stack_rows
+
+
+class EdgeSummary(NamedTuple):
+    """All that bin edges depend on. The sampled rows are in pieces, each with its weights."""
+
+    distinct: edges.Distinct
+    samples: list[tuple[Matrix, NDArray[np.float64] | None]]
+
+
+class PartedDataset(Dataset, ABC):
+    """Rows whose labels and weights are in memory, and whose features are read when needed.
+
+    Attributes
+    ----------
+    _spans : list of range
+        Each part's row numbers in the whole table, of which other machines may hold more.
+    _n_used : int
+        The whole table's number of rows of positive weight.
+    """
+
+    _spans: list[range]
+    _n_used: int
+
+    @abstractmethod
+    def _matrices(self, schema: Schema) -> Iterator[Matrix]:
+        """Encode each part in turn."""
+
+    @abstractmethod
+    def _zeros(self, shape: Any, dtype: Any, for_bins: bool = False) -> NDArray[Any]:
+        """Make an array for the bins of all parts, or for their raw values."""
+
+    @cached_property
+    def _matrix(self) -> Any:  # type: ignore[override]
+        return Unread(self)
+
+    def _check_method(self, booster: str, tree_method: str) -> None:
+        if booster == "gblinear" or tree_method not in ("auto", "hist"):
+            chosen = f"booster={booster!r}" if booster == "gblinear" else f"{tree_method=}"
+            raise ValueError(
+                f"{chosen} needs the whole table in memory; use trees with tree_method='hist'"
+            )
+
+    def _bin(self, max_bin: int, convention: Convention, threads: int) -> BinnedBlocks:
+        counts, cluster = self._schema.category_counts, self._cluster
+        summary = self._summarise(max_bin, threads)
+        cut = partial(_cut, max_bin=max_bin, convention=convention, threads=threads)
+        found, starts, has_missing = cluster.agree(summary, cut) if cluster else cut([summary])
+        del summary
+        return BinnedBlocks(
+            self._matrices(self._schema),
+            found,
+            starts,
+            has_missing,
+            counts,
+            threads,
+            plain=cluster is not None,
+            n_rows=self.n_rows,
+            zeros=partial(self._zeros, for_bins=True),
+        )
+
+    def _draw_rows(self, share: float, key: int) -> NDArray[np.bool_]:
+        return np.concatenate([sample_rows(len(it), share, key, it.start) for it in self._spans])
+
+    def _matrix_for(self, schema: Schema) -> Matrix:
+        if schema == self._schema:
+            matrix: Matrix = self._matrix.by_rows()
+            return matrix
+        self._check_missing_suits(schema)
+        return stack_rows(self._matrices(schema), self.n_rows, schema.n_features, self._zeros)
+
+    def _summarise(self, max_bin: int, threads: int) -> EdgeSummary:
+        counts, share = self._schema.category_counts, edges.sample_share(self._n_used, max_bin)
+        merged: list[edges.Distinct] = []
+        samples, stop = [], 0
+        for matrix, span in zip(self._matrices(self._schema), self._spans, strict=True):
+            start, stop = stop, stop + len(span)
+            weights = None if self._weights is None else self._weights[start:stop]
+            used = None if weights is None else weights > 0
+            distinct = edges.collect_values(matrix, used, counts, max_bin, threads)
+            merged = [edges.merge_values([*merged, distinct], max_bin)]
+            drawn = sample_rows(len(span), share, edges.SAMPLE_KEY, span.start)
+            rows = np.flatnonzero(drawn if used is None else drawn & used)
+            if len(rows):
+                samples.append((matrix.take(rows), None if weights is None else weights[rows]))
+        return EdgeSummary(merged[0], samples)
+
+
+class Unread:
+    """Stands for the matrix of a `PartedDataset`, which most fits never need."""
+
+    def __init__(self, dataset: PartedDataset) -> None:
+        self.n_rows = sum(map(len, dataset._spans))
+        # A cycle with the dataset would keep its bins until the next garbage collection.
+        self._dataset: Callable[[], Any] = weakref.ref(dataset)
+        self._stacked: Matrix | None = None
+
+    @property
+    def source(self) -> list[int]:
+        """A checksum of each part, which tells one table from another as its values would."""
+        dataset = self._dataset()
+        return [checksum_of_matrix(matrix) for matrix in dataset._matrices(dataset._schema)]
+
+    def by_rows(self) -> Matrix:
+        """Return all the values, which the first call copies."""
+        if self._stacked is None:
+            dataset = self._dataset()
+            parts = dataset._matrices(dataset._schema)
+            self._stacked = stack_rows(parts, self.n_rows, dataset.n_features, dataset._zeros)
+        return self._stacked
+
+
+def _cut(
+    summaries: Sequence[EdgeSummary], max_bin: int, convention: Convention, threads: int
+) -> Any:
+    distinct = edges.merge_values([summary.distinct for summary in summaries], max_bin)
+    pieces, weights = zip(*(it for summary in summaries for it in summary.samples), strict=True)
+    n_rows = sum(piece.n_rows for piece in pieces)
+    sample = stack_rows(pieces, n_rows, len(distinct.overflowed))
+    joined = None if weights[0] is None else np.concatenate(weights)
+    rows = np.arange(n_rows, dtype=np.int64)
+    return edges.cut_edges(distinct, sample, rows, joined, max_bin, convention, threads)
