@@ -34,6 +34,7 @@ cdef struct Rule:
     int64_t min_rows
     bint like_xgboost
     bint last_tie_wins  # among the thresholds of a feature with no missing value in the node
+    int random_thresholds  # drawn for each feature of a node; 0 tries all
     int one_hot_below
     int max_categories  # in one split's list
     int most_levels  # of any feature

@@ -72,6 +72,7 @@ cdef class Grower:
         growth.rule.criterion = <Criterion> <int> CRITERIA.index(settings.criterion)
         growth.rule.like_xgboost = settings.convention == "xgboost"
         growth.rule.last_tie_wins = growth.rule.like_xgboost and self.finder.last_tie_wins
+        growth.rule.random_thresholds = settings.random_thresholds
         growth.rule.one_hot_below = min(settings.one_hot_below, INT32_MAX)
         growth.rule.most_levels = blocks.most_levels
         growth.rule.max_categories = min(

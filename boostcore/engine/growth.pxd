@@ -116,6 +116,7 @@ cdef inline bint open_drawn_search(
     search.bounds = wanted.bounds
     search.direction = 0 if growth.directions == NULL else growth.directions[feature]
     search.scratch = thread_buffer(&growth.scratch, thread)
+    search.key = wanted.key
     search.feature = feature
     return search.tier <= search.best.tier
 

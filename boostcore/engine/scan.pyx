@@ -9,7 +9,7 @@ A search's scratch memory must hold one cell.
 """
 
 from libc.math cimport INFINITY, fabs
-from libc.stdint cimport int32_t
+from libc.stdint cimport int32_t, uint64_t
 
 from boostcore.engine.cells cimport (
     CellSize,
@@ -40,6 +40,7 @@ from boostcore.engine.gain cimport (
 )
 from boostcore.engine.intrinsics cimport word_to_double
 from boostcore.engine.monotone cimport Bounds, clipped
+from boostcore.engine.sampling cimport mix
 from boostcore.engine.splits cimport (
     GAIN_BITS,
     Split,
@@ -351,11 +352,57 @@ cdef bint scan_run(
     return improved
 
 
+cdef inline Py_ssize_t count_below(
+    const int64_t* cumulative, Py_ssize_t count, Py_ssize_t words, int64_t hessian
+) noexcept nogil:
+    """The number of cells, of at least one, that hold less than this hessian."""
+    cdef Py_ssize_t half, low = 0
+    while count > 1:
+        half = count >> 1
+        low += half * (hessian_of(cumulative + (low + half - 1) * words, words) < hessian)
+        count -= half
+    return low + (hessian_of(cumulative + low * words, words) < hessian)
+
+
+cdef inline void scan_one(
+    Search* search, const int64_t* cumulative, Py_ssize_t bin, const int64_t* missing, bint left
+) noexcept nogil:
+    if scan_run(search, cumulative + bin * search.rule.format.words, 1, missing, left):
+        search.best.bin = bin
+
+
+cdef void scan_random_bins(
+    Search* search, const int64_t* cumulative, Py_ssize_t n_bins
+) noexcept nogil:
+    """Try a few drawn thresholds, and the split of the missing values from the others."""
+    cdef Py_ssize_t bin, draw, words = search.rule.format.words
+    cdef const int64_t* last = cumulative + (n_bins - 1) * words
+    cdef int64_t* missing = NULL
+    cdef int64_t present = hessian_of(last, words), absent = hessian_of(search.total, words) - present
+    cdef int64_t least = max(1, <int64_t> search.rule.min_hessian - absent)
+    cdef Py_ssize_t first = count_below(cumulative, n_bins, words, least)
+    cdef Py_ssize_t count = count_below(cumulative, n_bins, words, present - least + 1) - first
+    # Numbers 0 and 1 of a node's key are its children's.
+    cdef uint64_t key = mix(search.key, 2 + search.feature)
+    if absent:
+        missing = <int64_t*> search.scratch
+        subtract_cells(missing, search.total, last, words)
+        scan_one(search, cumulative, n_bins - 1, missing, False)
+    for draw in range(min(count, <Py_ssize_t> search.rule.random_thresholds)):
+        bin = first + <Py_ssize_t> ((mix(key, draw) >> 32) * <uint64_t> count >> 32)
+        scan_one(search, cumulative, bin, missing, False)
+        if absent:
+            scan_one(search, cumulative, bin, missing, True)
+
+
 cdef void scan_bins(Search* search, const int64_t* cumulative, Py_ssize_t n_bins) noexcept nogil:
     """Try every threshold of a histogram. Whatever its last cell leaves out is missing."""
     cdef Py_ssize_t words = search.rule.format.words
     cdef const int64_t* last = cumulative + (n_bins - 1) * words
     cdef int64_t* missing = <int64_t*> search.scratch
+    if search.rule.random_thresholds:
+        scan_random_bins(search, cumulative, n_bins)
+        return
     if hessian_of(last, words) == hessian_of(search.total, words):
         scan_run(search, cumulative, n_bins - 1, NULL, False)
         return

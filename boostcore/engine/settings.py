@@ -55,6 +55,9 @@ class TreeSettings:
     node_candidates : int
         On sorted blocks, the number of weighted quantiles at which each node tries a feature.
         0 tries every threshold.
+    random_thresholds : int
+        On binned blocks, the number of thresholds that each node draws for a numeric feature, from
+        those that would leave both children heavy enough. 0 tries every threshold.
     narrow_cells : bool
         Whether 32-bit sums may choose the splits where the data allow it.
     histogram_bytes : int
@@ -86,5 +89,6 @@ class TreeSettings:
     one_hot_below: int = 4
     max_split_categories: int = 64
     node_candidates: int = 0
+    random_thresholds: int = 0
     narrow_cells: bool = True
     histogram_bytes: int = 1 << 28

@@ -36,6 +36,7 @@ cdef struct Search:
     int direction  # of the feature's monotone constraint
     Split* best
     void* scratch
+    uint64_t key  # of the node
     int32_t feature
     int32_t place
     int32_t tier
