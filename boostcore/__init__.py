@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from boostcore.boosting.training import train
     from boostcore.data.dataset import Dataset
     from boostcore.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
+    from boostcore.estimators.boost import BoostClassifier, BoostRegressor
     from boostcore.estimators.forest import RandomForestClassifier, RandomForestRegressor
     from boostcore.estimators.gradient_boosting import (
         GradientBoostingClassifier,
@@ -25,6 +26,8 @@ __version__ = "0.1.0"
 __all__ = [
     "AdaBoostClassifier",
     "AdaBoostRegressor",
+    "BoostClassifier",
+    "BoostRegressor",
     "Dataset",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
@@ -43,6 +46,8 @@ __all__ = [
 _HOMES = {
     "AdaBoostClassifier": "estimators.adaboost",
     "AdaBoostRegressor": "estimators.adaboost",
+    "BoostClassifier": "estimators.boost",
+    "BoostRegressor": "estimators.boost",
     "RandomForestClassifier": "estimators.forest",
     "RandomForestRegressor": "estimators.forest",
     "GradientBoostingClassifier": "estimators.gradient_boosting",

@@ -20,6 +20,7 @@ INTRODUCTION = """\
 name in brackets is an alias, and `None` stands for the default. An unknown name is an error that
 suggests the closest known one.
 
+`BoostClassifier` and `BoostRegressor` have [their own](#boostclassifier-and-boostregressor).
 The other estimators take [scikit-learn's names and defaults](#scikit-learns-estimators)."""
 
 SCIKIT_LEARN = """\
@@ -98,6 +99,7 @@ def family_section(family: str, tables: dict[str, ParameterTable]) -> list[str]:
 
 def render() -> str:
     arguments = (*refusals.FIT_ARGUMENTS, *refusals.PREDICT_ARGUMENTS, *refusals.CV_ARGUMENTS)
+    others = families()
     blocks = [
         INTRODUCTION,
         "## Objective",
@@ -131,10 +133,13 @@ def render() -> str:
         refusal_table(refusals.PARAMETERS),
         "The same goes for these arguments of `fit`, `predict`, `train` and `cv`.",
         refusal_table(dict.fromkeys(arguments)),
+        "## Estimators that choose their own settings",
+        "A value overrides the automatic choice, which [defaults.md](defaults.md) describes.",
+        *family_section("Boost", others.pop("Boost")),
         "## scikit-learn's estimators",
         SCIKIT_LEARN,
     ]
-    for family, tables in families().items():
+    for family, tables in others.items():
         blocks += family_section(family, tables)
     return "\n\n".join(blocks) + "\n"
 

@@ -57,14 +57,23 @@ def weigh_classes(
         )
     product = np.ones(len(codes[0])) if weights is None else weights.copy()
     for output, (labels, own_codes) in enumerate(zip(classes, codes, strict=True)):
-        if isinstance(class_weight, str):
-            factors = 1 / (len(labels) * class_shares(own_codes, weights, len(labels)))
-        else:
-            factors = _look_up(class_weight[output], labels)
-        product *= factors[own_codes]
+        rule = class_weight if isinstance(class_weight, str) else class_weight[output]
+        product *= class_factors(rule, labels, own_codes, weights)[own_codes]
     if not product.any():
         raise ValueError("class_weight leaves every row a weight of zero")
     return product
+
+
+def class_factors(
+    rule: str | dict[Any, float],
+    classes: NDArray[Any],
+    codes: NDArray[np.int32],
+    weights: Floats | None,
+) -> Floats:
+    """Return the factor of each class of one output."""
+    if isinstance(rule, str):
+        return 1 / (len(classes) * class_shares(codes, weights, len(classes)))
+    return _look_up(rule, classes)
 
 
 def _look_up(table: dict[Any, float], classes: NDArray[Any]) -> Floats:

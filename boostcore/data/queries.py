@@ -70,15 +70,20 @@ class QueryTable:
         return X if isinstance(X, cls) else cls(X)
 
 
+def number_identifiers(identifiers: Any, n_rows: int, name: str) -> NDArray[np.int32]:
+    """Return the rank of each row's identifier among the distinct ones."""
+    column = _read_labels(_open_vector(identifiers, n_rows, name, exact=True)[0], name)
+    number_of = {value: number for number, value in enumerate(sorted(set(column.values)))}
+    numbers = [number_of[value] for value in column.values]
+    return column.factor.spread(column.slots, numbers, np.int32(0))
+
+
 def read_queries(qid: Any, group: Any, n_rows: int) -> Queries | None:
     """Read each row's query identifier, or else the sizes of consecutive queries."""
     if qid is not None and group is not None:
         raise ValueError("qid and group both say which rows form a query; give only one")
     if qid is not None:
-        column = _read_labels(_open_vector(qid, n_rows, "qid", exact=True)[0], "qid")
-        number_of = {value: number for number, value in enumerate(sorted(set(column.values)))}
-        numbers = [number_of[value] for value in column.values]
-        return Queries.of(column.factor.spread(column.slots, numbers, np.int32(0)))
+        return Queries.of(number_identifiers(qid, n_rows, "qid"))
     if group is None:
         return None
     sizes = _finite_numbers(_open_vector(group, np.size(group), "group")[0], "group")

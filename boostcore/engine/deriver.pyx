@@ -18,8 +18,6 @@ from boostcore.engine.threads cimport (
     run_tasks,
 )
 
-import numpy as np
-
 cnp.import_array()
 
 cdef enum:
@@ -114,7 +112,9 @@ cdef class Deriver:
     cdef object arrays
     cdef Py_ssize_t n_columns
 
-    def __cinit__(self, Py_ssize_t n_columns, pairs, factors, columns, starts, keys, values, defaults):
+    def __cinit__(
+        self, Py_ssize_t n_columns, pairs, factors, columns, starts, keys, values, defaults
+    ):
         self.arrays = pairs, factors, columns, starts, keys, values, defaults
         self.n_columns = n_columns
         self.recipes = Recipes(
@@ -142,7 +142,9 @@ cdef class Deriver:
         shape[0] = stop - start
         shape[1] = self.n_columns + recipes.n_pairs + recipes.n_tables * recipes.width
         cdef cnp.ndarray cells = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, True)
-        cdef Job job = Job(recipes, &matrix.view, start, shape[0], <double*> cnp.PyArray_DATA(cells))
+        cdef Job job = Job(
+            recipes, &matrix.view, start, shape[0], <double*> cnp.PyArray_DATA(cells)
+        )
         with nogil:
             run_tasks(&team, derive_block, &job, count_tiles(job.n_rows, BLOCK_ROWS))
         raise_failure(&team)

@@ -378,7 +378,8 @@ cdef void scan_random_bins(
     cdef Py_ssize_t bin, draw, words = search.rule.format.words
     cdef const int64_t* last = cumulative + (n_bins - 1) * words
     cdef int64_t* missing = NULL
-    cdef int64_t present = hessian_of(last, words), absent = hessian_of(search.total, words) - present
+    cdef int64_t present = hessian_of(last, words)
+    cdef int64_t absent = hessian_of(search.total, words) - present
     cdef int64_t least = max(1, <int64_t> search.rule.min_hessian - absent)
     cdef Py_ssize_t first = count_below(cumulative, n_bins, words, least)
     cdef Py_ssize_t count = count_below(cumulative, n_bins, words, present - least + 1) - first

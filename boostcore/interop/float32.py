@@ -52,6 +52,7 @@ def warn_if_blurred(model: Model, reader: str) -> None:
     """
     nodes = model._trees.nodes
     nodes = nodes[(nodes["feature"] != LEAF) & (nodes["category_count"] == 0)]
+    nodes = nodes[nodes["feature"] < model.n_features]  # derived features are computed in float64
     # The outermost thresholds only set infinity or missing values apart.
     nodes = nodes[np.abs(nodes["threshold"]) < np.finfo(np.float64).max]
     features, thresholds = nodes["feature"], nodes["threshold"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import boostcore
 from boostcore.data.class_state import classes_to_state
-from boostcore.interop import float32, onnx_inputs, onnx_scores
+from boostcore.interop import float32, onnx_derived, onnx_inputs, onnx_scores
 from boostcore.interop.onnx_graph import Graph, Tensor
 from boostcore.interop.xgboost_objectives import SORTED
 from boostcore.model.model import LOGIT_SCALES, Model
@@ -43,6 +43,8 @@ def to_onnx(model: Model) -> "ModelProto":
     schema = model._schema
     graph = Graph(reserved=onnx_inputs.input_names(schema))
     table = onnx_inputs.read_inputs(graph, schema)
+    if model._derived is not None:
+        table = onnx_derived.extend(graph, table, model._derived)
     scores = _raw_scores(graph, table, model)
     for name, tensor in (("prediction", _response(graph, scores, model)), ("raw", scores)):
         if model.n_outputs == 1:

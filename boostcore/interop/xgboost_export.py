@@ -87,6 +87,12 @@ def make_document(model: Model, parameters: Mapping[str, Any]) -> Document:
             "XGBoost cannot express a weighted median of trees, which is how AdaBoostRegressor "
             "predicts. Use to_onnx or save."
         )
+    if model._derived is not None:
+        raise ValueError(
+            "XGBoost cannot express derived features, such as this model's "
+            f"{model._derived.labels(model._schema)[0]!r}. Use to_onnx or save, or train with "
+            "combine_columns=False and category_statistics=False."
+        )
     schema, n_outputs = model._schema, model.n_outputs
     names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema)
     if len(set(names)) < len(names):

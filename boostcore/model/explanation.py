@@ -20,9 +20,15 @@ def column_values(model: "Model", matrix: Matrix, n_jobs: int | None, pairs: boo
     """Return rows by columns by outputs, with the columns twice for ``pairs``.
 
     Every explanation passes through here, which is the one place where the features that the trees
-    split on become the columns of the schema. Each is the column of the same number.
+    split on become the columns of the schema.
     """
     threads = 1 if n_jobs is None and matrix.n_rows == 1 else resolve_threads(n_jobs)
+    if (derived := model._derived) is not None:
+        parts = []
+        for _, chunk in model._chunks(matrix, threads):
+            part = derived.credit_columns(model._explainer().explain(chunk, pairs, threads), 1)
+            parts.append(derived.credit_columns(part, 2) if pairs else part)
+        return np.ascontiguousarray(np.concatenate(parts))
     values = model._explainer().explain(matrix, pairs, threads)
     if model._coefficients is not None:
         own = np.einsum("rffo->rfo", values) if pairs else values  # a view of the diagonal

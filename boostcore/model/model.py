@@ -17,6 +17,8 @@ from boostcore.engine.shap import Explainer
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.engine.trees import LEAF, Trees
 from boostcore.model import _unpickle, explanation, table, validation
+from boostcore.model.cells import feature_label
+from boostcore.model.derived import Derived
 from boostcore.model.median import staged_medians
 
 Scores = NDArray[np.float64]
@@ -45,13 +47,20 @@ class Model:
         classes: NDArray[Any] | None = None,
         coefficients: NDArray[np.float64] | None = None,
         tree_weights: NDArray[np.float64] | None = None,
+        derived: Derived | None = None,
     ) -> None:
         base_score = validation.checked_array("base score", base_score, np.float64, (None,))
         n_outputs = len(base_score)
         if n_outputs == 0:
             raise ValueError("a model needs at least one output")
         counts = schema.category_counts
-        trees = validation.checked_trees(trees, n_outputs, counts)
+        tree_counts = counts
+        if derived is not None:
+            if coefficients is not None or tree_weights is not None:
+                raise ValueError("only a plain sum of trees can have derived features")
+            derived = derived.checked(len(counts))
+            tree_counts = np.pad(counts, (0, len(derived)))
+        trees = validation.checked_trees(trees, n_outputs, tree_counts)
         validation.check_settings(link, objective, trees_per_round, len(trees))
         if classes is not None:
             classes = validation.checked_classes(classes, link, n_outputs)
@@ -67,6 +76,8 @@ class Model:
 
         self._schema = schema
         self._category_counts = counts
+        self._derived = derived
+        self._tree_counts = tree_counts  # of the columns, and then of the derived features
         self._trees = trees
         self._base_score = base_score
         self._link = link
@@ -170,7 +181,10 @@ class Model:
         ndarray of int32, shape (rows, trees)
             Node numbers within each tree, whose root is 0.
         """
-        return self._predictor().leaves(self._schema.encode(X), resolve_threads(n_jobs))
+        threads = resolve_threads(n_jobs)
+        chunks = self._chunks(self._schema.encode(X), threads)
+        leaves = [self._predictor().leaves(chunk, threads) for _, chunk in chunks]
+        return leaves[0] if len(leaves) == 1 else np.concatenate(leaves)
 
     def feature_importances(self, kind: str | None = None) -> NDArray[np.float64]:
         """Measure how much the model uses each feature.
@@ -186,7 +200,8 @@ class Model:
         Returns
         -------
         ndarray of float64, shape (features,)
-            Not normalised, and 0 for a feature that no split uses.
+            Not normalised, and 0 for a feature that no split uses. A split on a feature that is
+            derived from several columns counts for each in equal parts.
         """
         if self._coefficients is not None and not self.n_trees:
             if kind not in (None, "weight"):
@@ -199,12 +214,16 @@ class Model:
         nodes = self._trees.nodes
         splits = nodes["feature"] != LEAF
         features = nodes["feature"][splits]
-        counts = np.bincount(features, minlength=self.n_features)
+
+        def total(amounts: NDArray[np.float64] | None) -> NDArray[np.float64]:
+            sums = np.bincount(features, amounts, len(self._tree_counts)).astype(np.float64)
+            return sums if self._derived is None else self._derived.credit_columns(sums, 0)
+
+        counts = total(None)
         if kind == "weight":
-            return counts.astype(np.float64)
-        amounts = nodes[kind.removeprefix("total_")][splits]
-        totals = np.bincount(features, amounts, self.n_features).astype(np.float64)
-        return totals if kind.startswith("total_") else totals / np.maximum(counts, 1)
+            return counts
+        totals = total(nodes[kind.removeprefix("total_")][splits])
+        return totals if kind.startswith("total_") else totals / np.where(counts > 0, counts, 1)
 
     @property
     def expected_value(self) -> float | NDArray[np.float64]:
@@ -219,7 +238,8 @@ class Model:
         """Divide each row's raw score among its features, by exact path-dependent TreeSHAP.
 
         A row's values and `expected_value` add up to ``predict(X, raw=True)``. A linear model
-        credits each feature with its term, so its point of reference is a row of zeros.
+        credits each feature with its term, so its point of reference is a row of zeros. The value
+        of a feature that is derived from several columns is shared equally among them.
 
         Parameters
         ----------
@@ -293,7 +313,7 @@ class Model:
             are -1 in a leaf. Then come ``gain``, ``cover`` and ``value``, which is what the node
             adds to the raw score if it is a leaf. Vector leaves have ``value_0``, ``value_1``, ...
         """
-        return table.node_frame(self._trees, self._schema)
+        return table.node_frame(self._trees, self._tree_schema())
 
     def to_onnx(self) -> Any:
         """Export the model to ONNX. This needs the ``onnx`` extra.
@@ -375,7 +395,11 @@ class Model:
         chosen = None if rounds is None else self._trees_of(rounds)
         scores = self._scores_before_trees(matrix, threads, offsets)
         if self._tree_weights is None:
-            self._predictor(chosen).add_scores(matrix, scores, threads)
+            if self._derived is None:
+                self._predictor(chosen).add_scores(matrix, scores, threads)
+            else:
+                for rows, chunk in self._chunks(matrix, threads):
+                    self._predictor(chosen).add_scores(chunk, scores[rows], threads)
             return scores
         weights = self._tree_weights if chosen is None else self._tree_weights[chosen]
         if len(weights):
@@ -392,14 +416,31 @@ class Model:
         step = self._trees_per_round
         stops = range(step, self.n_trees + 1, step)
         if self._tree_weights is None:
+            chunks = list(self._chunks(matrix, threads))
             for stop in stops:
-                trees = self._trees.slice(stop - step, stop)
-                self._new_predictor(trees).add_scores(matrix, scores, threads)
+                predictor = self._new_predictor(self._trees.slice(stop - step, stop))
+                for rows, chunk in chunks:
+                    predictor.add_scores(chunk, scores[rows], threads)
                 yield scores.copy()
         elif stops:
             leaves = self._predictor().leaves(matrix, threads)
             for medians in staged_medians(self._trees, self._tree_weights, leaves, stops):
                 yield scores + medians
+
+    def _chunks(self, matrix: Matrix, threads: int) -> Iterator[tuple[slice, Matrix]]:
+        """Return runs of rows as the trees read them, with any derived features."""
+        if self._derived is None:
+            return iter([(slice(None), matrix)])
+        return self._derived.chunks(matrix, self._schema.missing, threads)
+
+    def _tree_schema(self) -> Schema:
+        """Return a schema that names every feature that the trees split on."""
+        schema = self._schema
+        if self._derived is None:
+            return schema
+        names = [feature_label(schema, column) for column in range(self.n_features)]
+        names += self._derived.labels(schema)
+        return Schema(len(names), tuple(names), schema._features, schema.missing)
 
     def _response(self, scores: Scores) -> Scores:
         """Apply the inverse link. The identity link returns ``scores`` itself."""
@@ -458,7 +499,7 @@ class Model:
         return cached[1]
 
     def _new_predictor(self, trees: Trees) -> Predictor:
-        return Predictor(trees, self.n_outputs, self._category_counts)
+        return Predictor(trees, self.n_outputs, self._tree_counts)
 
     def _explainer(self) -> Explainer:
         if self._tree_weights is not None:
@@ -468,5 +509,5 @@ class Model:
                 "predictions, such as sklearn.inspection.permutation_importance."
             )
         if self._whole_explainer is None:
-            self._whole_explainer = Explainer(self._trees, self.n_outputs, self._category_counts)
+            self._whole_explainer = Explainer(self._trees, self.n_outputs, self._tree_counts)
         return self._whole_explainer

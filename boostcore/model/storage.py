@@ -10,7 +10,7 @@ import numpy as np
 from boostcore.data.schema import Schema
 from boostcore.data.targets import classes_from_state, classes_to_state
 from boostcore.engine.trees import NODE_DTYPE, Trees
-from boostcore.model import container
+from boostcore.model import container, derived
 from boostcore.model.model import Model
 
 FIELDS = {"schema", "link", "objective", "trees_per_round", "classes"}
@@ -50,6 +50,7 @@ def to_bytes(model: Model) -> bytes:
         "categories": trees.categories,
         "coefficients": model._coefficients,
         "tree_weights": model._tree_weights,
+        **({} if model._derived is None else model._derived.arrays()),
     }
     present = {name: array for name, array in arrays.items() if array is not None}
     return container.pack(fields, present)
@@ -124,12 +125,16 @@ def load(path: str | os.PathLike[str]) -> Model:
 def _read_model(data: bytes) -> Model:
     fields, arrays = container.unpack(data)
     container.check_keys("the header", fields, FIELDS)
-    container.check_keys("the list of arrays", arrays, ARRAYS, OPTIONAL_ARRAYS)
+    derives = any(name in arrays for name in derived.ARRAYS)
+    required = ARRAYS | set(derived.ARRAYS) if derives else ARRAYS
+    container.check_keys("the list of arrays", arrays, required, OPTIONAL_ARRAYS)
     nodes = _read_nodes(arrays)
     # Copies, so that the model does not keep the whole file in memory.
     owned = {name: array.copy() for name, array in arrays.items() if name not in NODE_ARRAYS}
+    schema = Schema.from_state(fields["schema"])
+    recipes = [owned[name] for name in derived.ARRAYS if derives]
     return Model(
-        schema=Schema.from_state(fields["schema"]),
+        schema=schema,
         trees=Trees(
             nodes, owned["values"], owned["tree_starts"], owned["tree_outputs"], owned["categories"]
         ),
@@ -140,6 +145,7 @@ def _read_model(data: bytes) -> Model:
         classes=None if fields["classes"] is None else classes_from_state(fields["classes"]),
         coefficients=owned.get("coefficients"),
         tree_weights=owned.get("tree_weights"),
+        derived=derived.Derived(schema.n_features, *recipes) if derives else None,
     )
 
 

@@ -46,7 +46,8 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
     if index >= model.n_trees:
         raise ValueError(f"index is {index}, but the model has {model.n_trees} trees")
     chosen = model._trees.slice(index, index + 1)
-    nodes = node_columns(chosen, model._schema)
+    schema = model._tree_schema()
+    nodes = node_columns(chosen, schema)
     left, depth = nodes["left"], nodes["depth"]
     is_open = (left >= 0) & (depth < max_depth)
     if (n_ends := int(is_open.sum()) + 1) > MOST_LEAVES:
@@ -65,7 +66,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
     for node, height in heights.items():
         if is_open[node]:
             feature = int(chosen.nodes["feature"][node])
-            text, fill = _question(nodes, node, model._schema, feature), "split"
+            text, fill = _question(nodes, node, schema, feature), "split"
         elif left[node] >= 0:
             text, fill = f"{n_leaves[node]:,} leaves", "other"
         else:

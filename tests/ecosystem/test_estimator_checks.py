@@ -4,7 +4,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from tests.pitfalls.subjects import POINTWISE, make
 
-CHECKED_IN_THEIR_OWN_TESTS = ("AdaBoost", "GradientBoosting", "RandomForest", "XGB")
+CHECKED_IN_THEIR_OWN_TESTS = ("AdaBoost", "Boost", "GradientBoosting", "RandomForest", "XGB")
 OTHERS = [kind for kind in POINTWISE if not kind.__name__.startswith(CHECKED_IN_THEIR_OWN_TESTS)]
 
 

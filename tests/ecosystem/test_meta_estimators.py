@@ -15,7 +15,17 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
-from tests.pitfalls.subjects import CLASSIFIERS, KINDS, POINTWISE, each, fit, make, outputs, problem
+from tests.pitfalls.subjects import (
+    CLASSIFIERS,
+    KINDS,
+    POINTWISE,
+    each,
+    fit,
+    make,
+    outputs,
+    problem,
+    taken_by,
+)
 
 
 @pytest.fixture(scope="module")
@@ -40,7 +50,7 @@ def test_a_pipeline_routes_weights_and_transforms_validation_rows(kind):
     direct = {"sample_weight": 1 + np.arange(len(y)) % 3}
     routed, scaler, parameters = dict(direct), StandardScaler().fit(X), {}
     if "X_val" in inspect.signature(kind.fit).parameters:
-        parameters = {"n_estimators": 200, "learning_rate": 0.5, "early_stopping_rounds": 2}
+        parameters = taken_by(kind, n_estimators=200, learning_rate=0.5, early_stopping_rounds=2)
         routed |= {"X_val": X_val, "y_val": y_val}
         direct |= {"X_val": scaler.transform(X_val), "y_val": y_val}
     with sklearn.config_context(enable_metadata_routing=True):

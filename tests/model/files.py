@@ -8,7 +8,8 @@ import struct
 import numpy as np
 
 from boostcore.data.schema import Schema
-from tests.model.reference import random_model
+from boostcore.model.derived import Derived
+from tests.model.reference import coded_schema, random_model
 
 NAMED_SCHEMA = {
     "n_features": 5,
@@ -21,6 +22,16 @@ NAMED_SCHEMA = {
         {"position": 4, "kind": "empty", "levels": []},
     ],
 }
+DERIVED = Derived(
+    2,
+    pairs=np.array([[0, 0, 1], [1, 0, 1], [2, 0, 1]], np.int32),
+    pair_factors=np.array([-2.0, 1, 1]),
+    table_columns=np.array([[1, -1, -1], [0, 1, -1]], np.int32),
+    table_starts=np.array([0, 2, 4]),
+    table_keys=np.array([2, 65535, 2, 3 << 16 | 2]),
+    table_values=np.array([[1.0, 10], [2, 20], [3, 30], [4, 40]]),
+    table_defaults=np.array([0.0, -1]),
+)
 
 
 def sample_models():
@@ -40,6 +51,9 @@ def sample_models():
         "deep": random_model(counts=[0, 300], sizes=[0, 300, 2], link="exp"),
         "linear": random_model(sizes=[], coefficients=np.arange(8.0)[:, None]),
         "median": random_model(tree_weights=np.arange(6.0)),
+        "derived": random_model(
+            counts=[0, 5] + [0] * 7, schema=coded_schema([0, 5]), derived=DERIVED
+        ),
     }
 
 

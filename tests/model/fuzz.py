@@ -20,7 +20,7 @@ from scipy import sparse
 from boostcore.engine.matrix import Matrix
 from boostcore.model.storage import from_bytes, to_bytes
 from tests.model.files import describe, put_together, sample_models, sealed, take_apart
-from tests.model.reference import add_leaves, probing_rows, walk
+from tests.model.reference import add_leaves, probing_rows, walk, with_derived
 
 INTEGERS = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 8, 127, 128, 255, 256, 65535, 65536]
 INTEGERS += [2**25, 2**31 - 1, 2**31, 2**32, 2**63 - 1]
@@ -118,11 +118,13 @@ def exercise(model):
     if model.n_features > MAX_FEATURES_TO_PREDICT:
         return
     trees = model._trees
-    X = probing_rows(np.random.default_rng(0), trees, model._category_counts, 40)
-    leaves = walk(trees, X)
+    X = probing_rows(np.random.default_rng(0), trees, model._tree_counts, 40)
+    X = np.ascontiguousarray(X[:, : model.n_features])
+    leaves = walk(trees, with_derived(model._derived, X))
     assert len(model.feature_importances()) == model.n_features
     for matrix in (Matrix(X), Matrix(X[:3]), Matrix(sparse.csr_array(X))):
-        assert np.array_equal(model._predictor().leaves(matrix, 1), leaves[: matrix.n_rows])
+        ((_, extended),) = model._chunks(matrix, 1)
+        assert np.array_equal(model._predictor().leaves(extended, 1), leaves[: matrix.n_rows])
         with np.errstate(over="ignore"):
             scores = model._scores(matrix, 1)
             expected = add_leaves(trees, leaves[: matrix.n_rows], model._base_score)

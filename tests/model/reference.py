@@ -83,6 +83,25 @@ def probing_rows(rng, trees, counts, n_rows, dtype=np.float64):
     return X
 
 
+def with_derived(derived, X):
+    """Return the columns and then any derived features, as the format's description has them."""
+    if derived is None:
+        return X
+    features = list(X.T)
+    with np.errstate(all="ignore"):
+        for (operation, a, b), factor in zip(derived.pairs, derived.pair_factors, strict=True):
+            a, b = X[:, a], X[:, b]
+            features.append([a + factor * b, a * b, np.where(b == 0, np.nan, a / b)][operation])
+    digits = np.where(np.isin(X, np.arange(65535)), X, 65535).astype(np.int64)
+    for table, columns in enumerate(derived.table_columns):
+        own = slice(*derived.table_starts[table : table + 2])
+        stored = dict(zip(derived.table_keys[own], derived.table_values[own], strict=True))
+        columns = columns[columns >= 0]
+        keys = digits[:, columns] @ 65536 ** np.arange(len(columns))[::-1]
+        features += list(np.transpose([stored.get(key, derived.table_defaults) for key in keys]))
+    return np.column_stack(features)
+
+
 def walk(trees, X):
     """Return the leaf that each row reaches in each tree."""
     X, leaves = np.asarray(X, np.float64), np.empty((len(X), len(trees)), np.int32)
@@ -139,4 +158,5 @@ def random_model(seed=0, counts=(0, 5, 0, 0), sizes=(7,) * 6, n_outputs=1, width
 
 def rows_for(model, n_rows=300):
     """Return probing rows for a model whose schema came from `coded_schema`."""
-    return probing_rows(np.random.default_rng(1), model._trees, model._category_counts, n_rows)
+    X = probing_rows(np.random.default_rng(1), model._trees, model._tree_counts, n_rows)
+    return np.ascontiguousarray(X[:, : model.n_features])

@@ -53,7 +53,8 @@ def test_values_around_a_threshold_reach_one_leaf_by_every_route(kind, dtype, pr
     X, y = problem()
     fitted, model = predictors(fit(kind, (X / 7).astype(dtype), y))
     nodes = model._trees.nodes
-    splits = np.unique(nodes[nodes["left"] > 0][["feature", "threshold"]])[:30]
+    on_columns = (nodes["left"] > 0) & (nodes["feature"] < model.n_features)
+    splits = np.unique(nodes[on_columns][["feature", "threshold"]])[:30]
     probes = (X[: 3 * len(splits)] / 7).astype(dtype)
     for number, (feature, threshold) in enumerate(splits.tolist()):
         around = np.nextafter(dtype(threshold), np.array([-np.inf, threshold, np.inf], dtype))
@@ -136,4 +137,5 @@ def test_one_huge_target_does_not_blur_the_others(kind):
     X[-1], y[-1] = 9, 1e12
     # Every tree must be free to set the outlier apart, and every step must be a whole one.
     free = taken_by(kind, learning_rate=1, reg_lambda=0, min_child_weight=0, min_samples_leaf=1)
+    free |= taken_by(kind, l2=0, min_leaf_size=0, row_share=1.0, column_share=1.0)
     assert_allclose(fit(kind, X, y, **free).predict(X[:3]), y[:3], atol=1e-3)

@@ -1,6 +1,5 @@
 """Early stopping and parameter names, in every estimator that has them."""
 
-import inspect
 import pickle
 
 import pytest
@@ -8,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.pitfalls.subjects import KINDS, POINTWISE, each, make, outputs, problem
 
-VALIDATED = [kind for kind in POINTWISE if "X_val" in inspect.signature(kind.fit).parameters]
+VALIDATED = [kind for kind in POINTWISE if "early_stopping_rounds" in kind().get_params()]
 
 
 @each(VALIDATED)

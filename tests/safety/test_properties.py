@@ -18,7 +18,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import boostcore
 from boostcore.boosting.domains import Choice, OrNone
 from boostcore.boosting.parameters import BOOSTER_ONLY
-from tests.model.reference import walk
+from tests.model.reference import walk, with_derived
 from tests.pitfalls.subjects import KINDS
 from tests.safety.estimators import fit, make, table
 
@@ -36,7 +36,7 @@ SPECIAL = [0.0, -0.0, 5e-324, 1e-45, 1.0, 3e38, -1.7e308, 1.7e308, np.inf, -np.i
 # These multiply the work, or only print or refuse.
 LIMITED = {"n_estimators": [1, 2, 4], "num_parallel_tree": [1, 3], "n_jobs": [1, 2, 3, 8]}
 LEFT_ALONE = {"verbose", "early_stopping_rounds", "enable_categorical", "importance_type"}
-LEFT_ALONE |= {"eval_metric", "feature_types", "num_class"}
+LEFT_ALONE |= {"eval_metric", "feature_types", "num_class", "time_limit"}
 
 
 def pick(rng, values):
@@ -163,7 +163,8 @@ def check_case(kind, seed):
     assert not np.isnan(model.predict(X)).any()
     assert len(serial.predict(X)) == rows
     if isinstance(X, np.ndarray) and model.n_trees and "missing" not in parameters:
-        assert np.array_equal(model.apply(X[:50]), walk(model._trees, X[:50].astype(np.float64)))
+        features = with_derived(model._derived, X[:50].astype(np.float64))
+        assert np.array_equal(model.apply(X[:50]), walk(model._trees, features))
     return None
 
 

@@ -1,0 +1,1 @@
+"""Boosting that chooses its own settings. ``fitting.py`` tells the way of the data."""

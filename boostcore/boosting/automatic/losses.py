@@ -1,0 +1,109 @@
+"""The losses by plain name, each with a value that has the same bits on every machine.
+
+Held-out losses choose the rounds and the blend, so they reach the model. The metrics cannot serve
+here, since they use NumPy's logarithm.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.objectives.gradients import exp, log
+from boostcore.objectives.objective import Floats, Objective, Targets
+
+REGRESSION_LOSSES = (
+    "squared_error",
+    "absolute_error",
+    "huber",
+    "quantile",
+    "poisson",
+    "gamma",
+    "tweedie",
+)
+
+RowLosses = Callable[[NDArray[Any], Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Loss:
+    """An objective's name and options, and each row's loss at scores of shape (outputs, rows)."""
+
+    name: str
+    row_losses: RowLosses
+    options: dict[str, Any] = field(default_factory=dict)
+
+    def objective(self, targets: Targets) -> Objective:
+        """Return the objective on these rows."""
+        return OBJECTIVES[self.name](self.name, targets, **self.options)
+
+    def __call__(self, targets: Targets, scores: Floats) -> float:
+        """Return the mean loss."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses = self.row_losses(targets.values, scores)
+            return float(np.average(losses, weights=targets.weights))
+
+
+def _logistic(codes: NDArray[Any], scores: Floats) -> Floats:
+    return log(1 + exp(np.where(codes, -scores[0], scores[0])))
+
+
+def _softmax(codes: NDArray[Any], scores: Floats) -> Floats:
+    shifted = scores - scores.max(axis=0)
+    return log(exp(shifted).sum(axis=0)) - shifted[codes, np.arange(len(codes))]
+
+
+def log_loss(n_classes: int) -> Loss:
+    """Return the loss of a classifier."""
+    if n_classes == 2:
+        return Loss("binary:logistic", _logistic)
+    return Loss("multi:softprob", _softmax)
+
+
+def regression_loss(name: str, targets: Targets, quantile: float, power: float) -> Loss:
+    """Return the loss of a regressor, as a deviance: 0 where the prediction is perfect."""
+    if name == "squared_error":
+        return Loss("reg:squarederror", lambda y, scores: np.square(y - scores[0]))
+    if name == "absolute_error":
+        return Loss("reg:absoluteerror", lambda y, scores: np.abs(y - scores[0]))
+    if name == "quantile":
+        options = {"quantile_alpha": (quantile,)}
+        return Loss("reg:quantileerror", partial(_pinball, quantile), options)
+    if name == "huber":
+        slope = _typical_departure(targets.values)
+        return Loss("reg:pseudohubererror", partial(_huber, slope), {"huber_slope": slope})
+    if name == "tweedie":
+        return Loss("reg:tweedie", partial(_tweedie, power), {"tweedie_variance_power": power})
+    return Loss("count:poisson", _poisson) if name == "poisson" else Loss("reg:gamma", _gamma)
+
+
+def _typical_departure(y: Floats) -> float:
+    departures = np.abs(y - np.median(y))
+    return float(np.median(departures) or departures.mean() or 1.0)
+
+
+def _pinball(quantile: float, y: Floats, scores: Floats) -> Floats:
+    errors = y - scores[0]
+    return np.maximum(quantile * errors, (quantile - 1) * errors)
+
+
+def _huber(slope: float, y: Floats, scores: Floats) -> Floats:
+    return slope * slope * (np.sqrt(1 + np.square((y - scores[0]) / slope)) - 1)
+
+
+def _poisson(y: Floats, scores: Floats) -> Floats:
+    return 2 * (y * (log(y) - scores[0] - 1) + exp(scores[0]))
+
+
+def _gamma(y: Floats, scores: Floats) -> Floats:
+    return 2 * (scores[0] - log(y) + y * exp(-scores[0]) - 1)
+
+
+def _tweedie(power: float, y: Floats, scores: Floats) -> Floats:
+    below, above = 1 - power, 2 - power
+    perfect = np.where(y > 0, exp(above * log(y)), 0.0) / (below * above)
+    return 2 * (perfect - y * exp(below * scores[0]) / below + exp(above * scores[0]) / above)

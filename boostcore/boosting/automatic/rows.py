@@ -1,0 +1,113 @@
+"""The rows of one stage of a fit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine.matrix import Matrix
+from boostcore.objectives.objective import Targets
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows and then held-out ones, in one matrix, so that growing a tree scores both.
+
+    Attributes
+    ----------
+    matrix : Matrix
+    category_counts : ndarray of int32
+    targets : Targets
+        The weights are positive, and a typical one is 1.
+    n_training : int
+    groups : ndarray of int, or None
+        A number from 0 for each training row. Rows that share one are held out together.
+    """
+
+    matrix: Matrix
+    category_counts: NDArray[np.int32]
+    targets: Targets
+    n_training: int
+    groups: NDArray[np.intp] | None = None
+
+    def __len__(self) -> int:
+        return self.matrix.n_rows
+
+    @cached_property
+    def training(self) -> Targets:
+        """The targets of the training rows."""
+        return _take(self.targets, slice(self.n_training))
+
+    @cached_property
+    def held_out(self) -> Targets:
+        """The targets of the others."""
+        return _take(self.targets, slice(self.n_training, None))
+
+    def column(self, number: int) -> NDArray[Any]:
+        """Return one column's cells."""
+        source = self._by_columns.source
+        if self.matrix.is_sparse:
+            source, number = source[:, [number]].toarray(), 0
+        cells: NDArray[Any] = source[number] if isinstance(source, list) else source[:, number]
+        return cells
+
+    def table(self, numbers: list[int], further: list[NDArray[Any]]) -> Matrix:
+        """Return these columns and then further ones, ready for binning."""
+        if len(numbers) == self.matrix.n_features and not further:
+            return self._by_columns
+        if not self.matrix.is_sparse:
+            return Matrix([*map(self.column, numbers), *further])
+        from scipy import sparse
+
+        parts = [sparse.csc_matrix(column[:, None]) for column in further]
+        return Matrix(sparse.hstack([self._by_columns.source[:, numbers], *parts], format="csc"))
+
+    @cached_property
+    def _by_columns(self) -> Matrix:
+        return self.matrix.by_columns()
+
+    def take(self, training: NDArray[np.intp], held_out: NDArray[np.intp] | None = None) -> "Rows":
+        """Return a copy of the rows with these numbers."""
+        numbers = training if held_out is None else np.concatenate([training, held_out])
+        matrix, targets = self.matrix.take(numbers), _take(self.targets, numbers)
+        groups = None if self.groups is None else self.groups[training]
+        return Rows(matrix, self.category_counts, targets, len(training), groups)
+
+    def with_held_out(self, matrix: Matrix, targets: Targets) -> "Rows":
+        """Return these rows, followed by others that are held out."""
+        joined = join_targets([self.targets, targets])
+        if self.matrix.is_sparse:
+            from scipy import sparse
+
+            other = matrix.source if matrix.is_sparse else np.column_stack(_columns(matrix))
+            stacked = sparse.vstack([self.matrix.source, sparse.csr_matrix(other)], format="csr")
+            return replace(self, matrix=Matrix(stacked), targets=joined)
+        parts = zip(_columns(self.matrix), _columns(matrix), strict=True)
+        columns = [np.concatenate(it) for it in parts]
+        return replace(self, matrix=Matrix(columns), targets=joined)
+
+
+def join_targets(parts: Sequence[Targets]) -> Targets:
+    """Return the targets of all parts, in order."""
+    weights = None
+    if any(part.weights is not None for part in parts):
+        weights = np.concatenate([weights_of(part) for part in parts])
+    return replace(parts[0], values=np.concatenate([it.values for it in parts]), weights=weights)
+
+
+def weights_of(targets: Targets) -> NDArray[np.float64]:
+    """Return the weights, with None spelt out."""
+    return np.ones(len(targets.values)) if targets.weights is None else targets.weights
+
+
+def _columns(matrix: Matrix) -> list[NDArray[Any]]:
+    source = matrix.source.toarray() if matrix.is_sparse else matrix.source
+    return source if isinstance(source, list) else list(source.T)
+
+
+def _take(targets: Targets, rows: slice | NDArray[np.intp]) -> Targets:
+    weights = None if targets.weights is None else targets.weights[rows]
+    return replace(targets, values=targets.values[rows], weights=weights)

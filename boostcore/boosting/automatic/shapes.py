@@ -1,0 +1,107 @@
+"""The tree shapes that are blended, and the rules that size them."""
+
+from dataclasses import dataclass, replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+# The parameters that override a field of the same name in every shape.
+OVERRIDES = ("learning_rate", "max_depth", "min_leaf_size", "l2", "row_share", "column_share")
+SMALL_ROWS = 4000
+AIMED_ROUNDS = 400
+LEAST_RATE, MOST_RATE = 0.015, 0.07
+VECTOR_RATE = 2.0  # a factor on the rate, since such a tree serves only some of the classes well
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How a member grows its trees.
+
+    Attributes
+    ----------
+    name : str
+    max_depth : int
+    min_leaf_size : float
+        In rows of the average starting hessian.
+    l2 : float
+    column_share, tree_share, row_share : float
+        The share of the features that a node and a tree draw, and of the rows that a tree does.
+    learning_rate : float
+    random_thresholds : int
+    bins : int
+    combines : bool
+        Whether it sees the features that are derived from several columns.
+    few_levels : bool
+        Whether it sees the statistics of columns that have few enough levels to split on.
+    mixtures : int
+        The mixtures of the classes' gradients on which vector leaves choose their splits.
+    """
+
+    name: str
+    max_depth: int
+    min_leaf_size: float
+    l2: float
+    column_share: float
+    tree_share: float = 1.0
+    row_share: float = 0.8
+    learning_rate: float = 0.15
+    random_thresholds: int = 0
+    bins: int = 255
+    combines: bool = True
+    few_levels: bool = True
+    mixtures: int = 1
+
+    def describe(self) -> dict[str, Any]:
+        """Return what a user is shown."""
+        shown = ("name", *OVERRIDES, "random_thresholds")
+        return {name: getattr(self, name) for name in shown}
+
+
+class Survey(NamedTuple):
+    """What quick runs found out about the data.
+
+    Attributes
+    ----------
+    length : float
+        The rate times the rounds after which a quick run stopped improving. Noise makes it short.
+    is_rich : bool
+        Whether that run was still improving at its end, so that there is much to learn.
+    combines : bool
+        Whether combined columns clearly helped.
+    """
+
+    length: float = 10.0
+    is_rich: bool = False
+    combines: bool = False
+
+
+def quick_shape(n_rows: int, tree_share: float) -> Shape:
+    """Return the shape of the survey's runs."""
+    return Shape("quick", 4 if n_rows < SMALL_ROWS else 6, 10, 3, 1.0, tree_share, bins=63)
+
+
+def choose_shapes(
+    options: SimpleNamespace, survey: Survey, n_rows: int, n_outputs: int
+) -> list[Shape]:
+    """Return the shapes for this data, with the user's overrides."""
+    deeper = (
+        2 * survey.is_rich + 2 * (survey.is_rich and n_rows >= 10 * 1000) - (n_rows < SMALL_ROWS)
+    )
+    shapes = [
+        Shape("random", 7 + deeper, 3, 3, 0.5, random_thresholds=1, bins=127),
+        Shape("shallow", 4 + deeper // 2, 5, 3, 0.3, combines=survey.combines, few_levels=False),
+        Shape("deep", 6 + deeper, 10, 5, 0.3, bins=127),
+        Shape("plain", 6, 5, 3, 0.5, combines=survey.combines, random_thresholds=2),
+    ]
+    rate = min(max(survey.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE)
+    if options.n_estimators:
+        rate = min(max(survey.length / options.n_estimators, rate), 0.5)
+    given = {name: getattr(options, name) for name in OVERRIDES}
+    given = {name: value for name, value in given.items() if value is not None}
+    if n_outputs > 1:
+        rate *= VECTOR_RATE
+        shapes = [replace(it, min_leaf_size=it.min_leaf_size / 10, l2=it.l2 / 3) for it in shapes]
+    small = n_rows / 20
+    shapes = [
+        replace(it, learning_rate=rate, min_leaf_size=min(it.min_leaf_size, small)) for it in shapes
+    ]
+    return [replace(it, **given) for it in shapes[: options.n_shapes]]

@@ -1,0 +1,115 @@
+"""Counts and target means by category, such that no row sees its own target.
+
+A training row gets the mean of the rows in the other folds, and the count of all other rows. So its
+features are distributed as those of a new row, which gets the table of all training rows.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.boosting.automatic.rows import Rows, weights_of
+from boostcore.engine.sampling import uniform
+from boostcore.model.derived import DIGIT_BITS, KEY_COLUMNS, Derived, digits
+from boostcore.objectives.objective import Floats
+
+Key = tuple[int, ...]
+
+FOLDS = 10
+# A mean is drawn to the overall mean as if by so many rows. One label says less than one number.
+PRIOR_NUMBERS, PRIOR_LABELS = 2.0, 8.0
+# Splits on more categories than this fit noise. Such a column is read by its statistics alone.
+FEW_LEVELS = 32
+MOST_CLASSES = 8  # the commonest get a mean each
+
+
+class Statistics:
+    """The tables of some rows. Each gives `width` features: the count, and then the means."""
+
+    def __init__(self, rows: Rows) -> None:
+        self._rows = rows
+        self._weights = weights_of(rows.training)
+        values, classes = rows.training.values, rows.training.classes
+        if classes is None or len(classes) == 2:
+            outcomes = values[None].astype(np.float64)
+        else:
+            commonest = np.argsort(-np.bincount(values, minlength=len(classes)), kind="stable")
+            outcomes = (values == np.sort(commonest[:MOST_CLASSES])[:, None]).astype(np.float64)
+        # Means are kept as departures from the overall mean, so a key without rows has 0.
+        # They are scaled to fit float32, whose rounding makes equal means of unequal sums.
+        overall = np.average(outcomes, axis=1, weights=self._weights, keepdims=True)
+        departures = outcomes - overall
+        self._amounts = departures / (np.abs(departures).max() or 1.0) * self._weights
+        self._prior_rows = PRIOR_NUMBERS if classes is None else PRIOR_LABELS
+        self.width = 1 + len(outcomes)
+        self._groups: dict[Key, tuple[NDArray[np.int64], NDArray[np.intp]]] = {}
+
+    def repeat_share(self, key: Key) -> float:
+        """Return the share of the training rows that have the key of another."""
+        counts = np.bincount(self._grouped(key)[1][: self._rows.n_training])
+        return 1 - np.count_nonzero(counts == 1) / self._rows.n_training
+
+    def features(self, keys: Sequence[Key], seed: int) -> list[NDArray[np.float32]]:
+        """Return the features of all rows. The seed picks the folds."""
+        n_training = self._rows.n_training
+        folds = (uniform(n_training, seed) * FOLDS).astype(np.intp)
+        if self._rows.groups is not None:
+            # New rows come from new groups, so a row must not see the rest of its own.
+            owners = self._rows.groups[:n_training]
+            folds = folds[np.unique(owners, return_inverse=True)[1]]
+        features = []
+        for key in keys:
+            distinct, groups = self._grouped(key)
+            own = np.take(self._table(key).T, groups, axis=1)
+            own[0, :n_training] -= 1
+            cells = groups[:n_training] * FOLDS + folds
+            outside = []
+            for amounts in (self._weights, *self._amounts):
+                sums = np.bincount(cells, amounts, len(distinct) * FOLDS).reshape(-1, FOLDS)
+                outside.append(_sum_of_others(sums).ravel()[cells])
+            own[1:, :n_training] = outside[1:] / (outside[0] + self._prior_rows)
+            features += list(own)
+        return features
+
+    def add_tables(self, derived: Derived, keys: Sequence[Key]) -> Derived:
+        """Return derived features that also hold these tables."""
+        if not keys:
+            return derived
+        padded = [[*key, *[-1] * (KEY_COLUMNS - len(key))] for key in keys]
+        tables = [self._table(key) for key in keys]
+        seen = [table[:, 0] > 0 for table in tables]
+        return replace(
+            derived,
+            table_columns=np.array(padded, np.int32),
+            table_starts=np.cumsum([0, *(int(it.sum()) for it in seen)], dtype=np.int64),
+            table_keys=np.concatenate([self._grouped(key)[0] for key in keys])[
+                np.concatenate(seen)
+            ],
+            table_values=np.concatenate(tables, dtype=np.float64)[np.concatenate(seen)],
+            table_defaults=np.zeros(self.width),
+        )
+
+    def _table(self, key: Key) -> NDArray[np.float32]:
+        distinct, groups = self._grouped(key)
+        groups, size = groups[: self._rows.n_training], len(distinct)
+        weights = np.bincount(groups, self._weights, size) + self._prior_rows
+        means = [np.bincount(groups, amounts, size) / weights for amounts in self._amounts]
+        return np.column_stack([np.bincount(groups, minlength=size), *means]).astype(np.float32)
+
+    def _grouped(self, key: Key) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+        if key not in self._groups:
+            parts = (digits(self._rows.column(column)) for column in key)
+            numbers = reduce(lambda high, low: high << DIGIT_BITS | low, parts)
+            self._groups[key] = np.unique(numbers, return_inverse=True)
+        return self._groups[key]
+
+
+def _sum_of_others(sums: Floats) -> Floats:
+    """Add up the other columns. The total less a column would betray it in the rounding error."""
+    others = np.zeros_like(sums)
+    others[:, 1:] = sums[:, :-1].cumsum(axis=1)
+    others[:, :-1] += sums[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return others

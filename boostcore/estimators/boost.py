@@ -1,0 +1,330 @@
+"""The estimators that choose their own settings."""
+
+import math
+import time
+from abc import abstractmethod
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.boosting.automatic import intervals, losses, parameters
+from boostcore.boosting.automatic.fitting import Fit, Outcome
+from boostcore.boosting.automatic.members import Problem
+from boostcore.boosting.automatic.rows import Rows, weights_of
+from boostcore.boosting.class_weights import class_factors
+from boostcore.boosting.constraints import interaction_groups, monotone_directions
+from boostcore.boosting.domains import Between
+from boostcore.boosting.evaluation import naming_validation_set
+from boostcore.data.dataset import Dataset
+from boostcore.data.queries import number_identifiers
+from boostcore.data.targets import check_targets, check_weights, encode_labels, match_labels
+from boostcore.engine.matrix import Matrix
+from boostcore.engine.thread_count import resolve_threads
+from boostcore.estimators.base import Classifier, Estimator, Regressor, declare
+from boostcore.estimators.ensemble import log_of, read_dataset
+from boostcore.estimators.validation_data import read_validation_sets
+from boostcore.objectives.objective import Floats, Targets
+
+
+class Boost(Estimator):
+    """What `BoostClassifier` and `BoostRegressor` share."""
+
+    chosen_: dict[str, Any]
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+    ) -> Self:
+        """Train a model. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or list of dicts
+            The features. Text and category columns are categorical.
+        y : array-like of shape (rows,)
+            Numbers for a regressor; labels of any type for a classifier.
+        sample_weight : array-like of shape (rows,), optional
+            Only their ratios matter. A weight of 0 removes the row.
+        groups : array-like of shape (rows,), optional
+            Rows with the same value, such as one patient's, are held out together.
+        X_val, y_val, sample_weight_val : optional
+            Rows to judge by, in place of a held-out part of ``X``. They are never trained on.
+
+        Returns
+        -------
+        self
+        """
+        began = time.monotonic()
+        options = self._read_parameters()
+        dataset = read_dataset(X, y, sample_weight, options.categorical_features)
+        schema, targets = dataset._schema, self._read_targets(y, dataset)
+        factors = self._class_factors(options, targets)
+        matrix, targets, kept = _weigh(dataset._matrix, targets, factors)
+        numbers = None if groups is None else number_identifiers(groups, dataset.n_rows, "groups")
+        owners = None if numbers is None else numbers[kept].astype(np.intp)
+        rows = Rows(matrix, schema.category_counts, targets, matrix.n_rows, owners)
+        problem = Problem(
+            self._loss(options, targets),
+            monotone_directions(options.monotone_constraints, schema),
+            interaction_groups(options.interaction_constraints, schema),
+        )
+        objective = problem.loss.objective(targets)
+        if problem.monotone and objective.n_outputs > 1:
+            raise ValueError("monotone_constraints needs two classes, since more have no order")
+
+        for given in read_validation_sets(
+            dataset, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val
+        ):
+            if options.validation_share or options.time_ordered or not options.refit:
+                raise ValueError(
+                    "with X_val no rows of X are held out, so leave out validation_share, "
+                    "time_ordered and refit"
+                )
+            with naming_validation_set("X_val"):
+                n_rows, classes = given.matrix.n_rows, targets.classes
+                if classes is None:
+                    values = objective.checked_values(
+                        check_targets(y_val, n_rows, "y_val"), "y_val"
+                    )
+                else:
+                    values = match_labels(y_val, classes, n_rows, "y_val")
+                weights = check_weights(sample_weight_val, n_rows, "sample_weight_val")
+                held_out = _weigh(given.matrix, Targets(values, weights, classes), factors)
+            rows = rows.with_held_out(*held_out[:2])
+
+        deadline = began + (options.time_limit or math.inf)
+        outcome = Fit(options, schema, problem, resolve_threads(options.n_jobs), deadline).run(rows)
+        return self._commit(outcome.model, chosen_=outcome.chosen, **self._further_state(outcome))
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in the loss, that of its derived features included."""
+        return self._importances("total_gain")
+
+    @abstractmethod
+    def _read_targets(self, y: Any, dataset: Dataset) -> Targets: ...
+
+    @abstractmethod
+    def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss: ...
+
+    def _class_factors(self, options: SimpleNamespace, targets: Targets) -> Floats | None:
+        return None
+
+    def _further_state(self, outcome: Outcome) -> dict[str, Any]:
+        return {}
+
+
+@declare(parameters.CLASSIFIER)
+class BoostClassifier(Classifier, Boost):
+    """A boosted classifier that needs no tuning.
+
+    It holds out some rows, and by them chooses derived features, the rate, the number of rounds, a
+    blend of tree shapes and a temperature. Then it trains again on all rows.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : Model
+    chosen_ : dict
+        What ``fit`` chose: the ``shapes`` with their settings, rounds and weights, the
+        ``derived_features``, the ``temperature`` and the ``held_out_loss``.
+
+    Examples
+    --------
+    >>> from boostcore import BoostClassifier
+    >>> X = [[day, "sun" if day % 3 else "rain"] for day in range(60)]
+    >>> y = ["walk" if weather == "sun" else "bus" for _, weather in X]
+    >>> BoostClassifier().fit(X, y).predict([[70, "rain"]]).tolist()
+    ['bus']
+    """
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict the most probable class.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._labels(self._scores(X))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Predict each class's probability.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        return self._fitted_model()._probabilities(self._scores(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Predict the logarithm of each class's probability.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        ndarray of shape (rows, classes)
+        """
+        return log_of(self.predict_proba(X))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the raw scores, which for two classes are the second's log odds.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, classes)
+        """
+        return self._decisions(self._scores(X))
+
+    def _read_targets(self, y: Any, dataset: Dataset) -> Targets:
+        classes, codes = encode_labels(y, dataset.n_rows, dataset._used_rows)
+        return Targets(codes, dataset._weights, classes)
+
+    def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss:
+        assert targets.classes is not None
+        return losses.log_loss(len(targets.classes))
+
+    def _class_factors(self, options: SimpleNamespace, targets: Targets) -> Floats | None:
+        rule = options.class_weight
+        if rule is None or targets.classes is None:
+            return None
+        if isinstance(rule, list) and len(rule) != 1:
+            raise ValueError(f"class_weight has {len(rule)} dicts; give one")
+        rule = rule if isinstance(rule, str) else rule[0]
+        return class_factors(rule, targets.classes, targets.values, targets.weights)
+
+
+@declare(parameters.REGRESSOR)
+class BoostRegressor(Regressor, Boost):
+    """A boosted regressor that needs no tuning, with prediction intervals.
+
+    It holds out some rows, and by them chooses derived features, the rate, the number of rounds
+    and a blend of tree shapes. Then it trains again on all rows.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : Model
+    chosen_ : dict
+        What ``fit`` chose: the ``shapes`` with their settings, rounds and weights, the
+        ``derived_features`` and the ``held_out_loss``.
+
+    Examples
+    --------
+    >>> from boostcore import BoostRegressor
+    >>> X = [[size] for size in range(100)]
+    >>> regressor = BoostRegressor().fit(X, [2 * size for (size,) in X])
+    >>> (low, high), = regressor.predict_interval([[50]])
+    >>> bool(90 < low < 100 < high < 110)
+    True
+    """
+
+    _calibration: intervals.Calibration | None
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the target.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        return self._predictions(self._scores(X))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
+        """Predict a range for each row, from the errors on the rows that ``fit`` held out.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+        coverage : float, default=0.9
+            The share of new rows, drawn as the held-out ones were, whose target is to be in range.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2)
+            The lower and upper ends. They are infinite if too few rows were held out to vouch for
+            this coverage: 0.9 takes 9, and 0.99 takes 99.
+        """
+        coverage = Between(0, 1, inclusive=False).read("coverage", coverage)
+        predictions = self.predict(X)
+        if self._calibration is None:
+            raise ValueError("predict_interval needs held-out rows, but fit had too few to spare")
+        ends = intervals.intervals(self._calibration, predictions, coverage)
+        return ends.clip(min=0.0) if self.model_._link == "exp" else ends
+
+    def _read_targets(self, y: Any, dataset: Dataset) -> Targets:
+        return Targets(check_targets(y, dataset.n_rows), dataset._weights)
+
+    def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss:
+        for name, loss in (("quantile", "quantile"), ("tweedie_power", "tweedie")):
+            value = getattr(options, name)
+            if options.loss != loss and value != self._parameters[name].default:
+                raise ValueError(f"{name}={value} needs loss={loss!r}")
+        return losses.regression_loss(
+            options.loss, targets, options.quantile, options.tweedie_power
+        )
+
+    def _further_state(self, outcome: Outcome) -> dict[str, Any]:
+        if outcome.held_out is None:
+            return {"_calibration": None}
+        targets, scores = outcome.held_out
+        predictions = outcome.model._response(scores.reshape(-1, 1)).ravel()
+        calibration = intervals.calibrate(predictions, targets.values, weights_of(targets))
+        return {"_calibration": calibration}
+
+
+def _weigh(
+    matrix: Matrix, targets: Targets, class_factors: Floats | None
+) -> tuple[Matrix, Targets, NDArray[np.intp]]:
+    """Return the rows that count, their targets with a typical weight of 1, and their numbers."""
+    weights, kept = targets.weights, np.arange(matrix.n_rows)
+    if class_factors is not None:
+        weights = weights_of(targets) * class_factors[targets.values]
+        if not weights.any():
+            raise ValueError("class_weight leaves every row a weight of zero")
+    if weights is None:
+        return matrix, targets, kept
+    # Rounding to float32's digits takes away the last bits, in which the scale still shows.
+    digits, exponents = np.frexp(weights / weights.max())
+    weights = np.ldexp(digits.astype(np.float32).astype(np.float64), exponents)
+    if not weights.all():
+        kept = np.flatnonzero(weights)
+        matrix, weights = matrix.take(kept), weights[kept]
+    # By the mean, one very heavy row would leave all the others too light to fill a leaf.
+    typical = max(np.median(weights), weights.mean() * 1e-6)
+    scaled = None if weights.min() == 1 else weights / typical
+    return matrix, replace(targets, values=targets.values[kept], weights=scaled), kept

@@ -1,0 +1,151 @@
+"""Features that a model computes from a row's columns before its trees see the row.
+
+They are numbered after the columns: first the pairs, then each table's values in turn.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.schema import Schema
+from boostcore.engine.deriver import Deriver
+from boostcore.engine.matrix import Matrix
+from boostcore.model.cells import feature_label
+from boostcore.model.validation import checked_array
+
+SUM, PRODUCT, RATIO = range(3)
+KEY_COLUMNS = 3
+DIGIT_BITS = 16
+# The digit of a missing value, and of anything else but a smaller whole number.
+OTHER = (1 << DIGIT_BITS) - 1
+MOST_FEATURES = 1 << 20
+CHUNK_CELLS = 1 << 21  # of a large table, which is never extended whole
+
+
+@dataclass(frozen=True, eq=False)
+class Derived:
+    """Arithmetic on pairs of columns, and tables that are looked up by up to three columns.
+
+    Attributes
+    ----------
+    n_columns : int
+    pairs : ndarray of int32, shape (pairs, 3)
+        An operation and two columns a and b: a + factor * b, a * b, or a / b, missing if b is 0.
+    pair_factors : ndarray of float64, shape (pairs,)
+    table_columns : ndarray of int32, shape (tables, 3)
+        The columns whose `digits` make a row's key, the most significant first. -1 is skipped.
+    table_starts : ndarray of int64, shape (tables + 1,)
+        Where each table's keys begin.
+    table_keys : ndarray of int64
+        Strictly ascending within a table.
+    table_values : ndarray of float64, shape (keys, width)
+    table_defaults : ndarray of float64, shape (width,)
+        The values of a key that a table lacks.
+    """
+
+    n_columns: int
+    pairs: NDArray[np.int32] = field(default_factory=lambda: np.zeros((0, 3), np.int32))
+    pair_factors: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0, np.float64))
+    table_columns: NDArray[np.int32] = field(
+        default_factory=lambda: np.zeros((0, KEY_COLUMNS), np.int32)
+    )
+    table_starts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
+    table_keys: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    table_values: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 0), np.float64))
+    table_defaults: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0, np.float64))
+
+    def __len__(self) -> int:
+        return len(self.pairs) + len(self.table_columns) * len(self.table_defaults)
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return the arrays by name."""
+        return {name: getattr(self, name) for name in ARRAYS}
+
+    @cached_property
+    def sources(self) -> list[tuple[int, ...]]:
+        """The columns that each derived feature reads."""
+        tables = [tuple(own[own >= 0].tolist()) for own in self.table_columns]
+        pairs = [(first, second) for _, first, second in self.pairs.tolist()]
+        return pairs + [own for own in tables for _ in self.table_defaults]
+
+    def extend(self, matrix: Matrix, threads: int = 1) -> NDArray[np.float64]:
+        """Return the columns and then the derived features, for a matrix that is not sparse."""
+        return self._deriver.extend(matrix, 0, matrix.n_rows, threads)
+
+    def chunks(
+        self, matrix: Matrix, missing: float, threads: int
+    ) -> Iterator[tuple[slice, Matrix]]:
+        """Yield runs of the rows of any matrix, each extended."""
+        step = max(CHUNK_CELLS // (self.n_columns + len(self)), 1)
+        matrix = matrix.by_rows()
+        for start in range(0, matrix.n_rows, step):
+            stop = min(start + step, matrix.n_rows)
+            if matrix.is_sparse:
+                cells = self.extend(Matrix(matrix.source[start:stop].toarray(), missing), threads)
+            else:
+                cells = self._deriver.extend(matrix, start, stop, threads)
+            yield slice(start, stop), Matrix(cells)
+
+    @cached_property
+    def _deriver(self) -> Deriver:
+        return Deriver(self.n_columns, *self.arrays().values())
+
+    def credit_columns(self, amounts: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
+        """Share each derived feature's amount, along an axis, equally among its columns."""
+        amounts = np.moveaxis(amounts, axis, 0)
+        credited = amounts[: self.n_columns].copy()
+        for amount, columns in zip(amounts[self.n_columns :], self.sources, strict=True):
+            for column in columns:
+                credited[column] += amount / len(columns)
+        return np.moveaxis(credited, 0, axis)
+
+    def labels(self, schema: Schema) -> list[str]:
+        """Return a name for each derived feature."""
+        names = [feature_label(schema, column) for column in range(self.n_columns)]
+        labels = []
+        for (operation, first, second), factor in zip(self.pairs, self.pair_factors, strict=True):
+            sign = "-" if factor < 0 else "+"
+            scaled = sign if abs(factor) == 1 else f"{sign} {abs(factor):.4g} *"
+            labels.append(f"{names[first]} {(scaled, '*', '/')[operation]} {names[second]}")
+        n_means = len(self.table_defaults) - 1
+        kinds = ["count", *(["mean"] if n_means == 1 else (f"mean_{i}" for i in range(n_means)))]
+        for own in self.table_columns:
+            key = ", ".join(str(names[column]) for column in own if column >= 0)
+            labels += [f"{kind}({key})" for kind in kinds]
+        return labels
+
+    def checked(self, n_columns: int) -> "Derived":
+        """Return a read-only form, or raise ValueError unless it suits so many columns."""
+        pairs = checked_array("pairs", self.pairs, np.int32, (None, 3))
+        factors = checked_array("pair factors", self.pair_factors, np.float64, (len(pairs),))
+        columns = checked_array("table columns", self.table_columns, np.int32, (None, KEY_COLUMNS))
+        starts = checked_array("table starts", self.table_starts, np.int64, (len(columns) + 1,))
+        keys = checked_array("table keys", self.table_keys, np.int64, (None,))
+        defaults = checked_array("table defaults", self.table_defaults, np.float64, (None,))
+        shape = len(keys), len(defaults)
+        values = checked_array("table values", self.table_values, np.float64, shape)
+        if not 0 < len(self) <= MOST_FEATURES or (len(columns) and not len(defaults)):
+            raise ValueError(f"there must be from 1 to {MOST_FEATURES:,} derived features")
+        if (pairs < 0).any() or (pairs[:, 0] > RATIO).any() or (pairs[:, 1:] >= n_columns).any():
+            raise ValueError("a pair has an unknown operation or column")
+        if (columns[:, 0] < 0).any() or (columns < -1).any() or (columns >= n_columns).any():
+            raise ValueError("a table has an unknown column")
+        if starts[0] != 0 or starts[-1] != len(keys) or (starts[1:] <= starts[:-1]).any():
+            raise ValueError("table starts must rise from 0 to the number of keys")
+        falls = np.flatnonzero(keys[1:] <= keys[:-1]) + 1
+        if (keys >> KEY_COLUMNS * DIGIT_BITS).any() or not np.isin(falls, starts).all():
+            raise ValueError("a table's keys must be strictly ascending numbers of 48 bits")
+        return Derived(n_columns, pairs, factors, columns, starts, keys, values, defaults)
+
+
+ARRAYS = tuple(it.name for it in fields(Derived)[1:])
+
+
+def digits(column: NDArray[Any]) -> NDArray[np.int64]:
+    """Return each cell's part of a key: a category's code, a small whole number, or `OTHER`."""
+    is_whole = (column >= 0) & (column < OTHER) & (np.floor(column) == column)
+    return np.where(is_whole, column, OTHER).astype(np.int64)
