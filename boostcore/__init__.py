@@ -63,6 +63,16 @@ _HOMES = {
 }
 # Modules, of which most need extras, so `from boostcore import *` leaves them out.
 _EXTRAS = ("callback", "dask", "interop", "plot")
+# What to use in place of XGBoost's other names.
+_ADVICE = {
+    "DMatrix": "Dataset",
+    "QuantileDMatrix": "Dataset",
+    "Booster": "Model, which train and load return, or interop.from_xgboost",
+    "XGBRFClassifier": "RandomForestClassifier, or XGBClassifier with num_parallel_tree",
+    "XGBRFRegressor": "RandomForestRegressor, or XGBRegressor with num_parallel_tree",
+    "plot_importance": "plot.importance",
+    "plot_tree": "plot.tree",
+}
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:
@@ -71,7 +81,8 @@ if not TYPE_CHECKING:
         if name in _EXTRAS:
             return import_module(f"boostcore.{name}")
         if name not in _HOMES:
-            raise AttributeError(f"module 'boostcore' has no attribute {name!r}")
+            advice = f"; use {_ADVICE[name]}" if name in _ADVICE else ""
+            raise AttributeError(f"module 'boostcore' has no attribute {name!r}{advice}")
         value = globals()[name] = getattr(import_module(f"boostcore.{_HOMES[name]}"), name)
         return value
 

@@ -125,11 +125,24 @@ def loss_of_estimator(function: Callable[..., Any]) -> LossFunction:
 
 
 def metric_of_estimator(function: Callable[..., Any]) -> MetricFunction:
-    """Adapt ``function(y_true, y_pred)``, such as one of scikit-learn's metrics."""
+    """Adapt ``function(y_true, y_pred)``, such as one of scikit-learn's metrics.
+
+    Where rows form queries, it scores each query alone, and the result is their weighted mean.
+    """
     name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
 
     def metric(predictions: Floats, rows: Rows) -> tuple[str, Any]:
-        weights = rows.get_weight()
+        weights, queries = rows.get_weight(), rows._targets.queries
+        if queries is not None:
+            labels = rows.get_label()
+            # As in XGBoost, a query of one row cannot be out of order, and scores 1.
+            scores = [
+                function(labels[own], predictions[own]) if len(own) > 1 else 1.0
+                for own in np.split(queries.rows, queries.starts[1:-1])
+            ]
+            return name, np.average(
+                scores, weights=queries.firsts(weights) if len(weights) else None
+            )
         extra = {"sample_weight": weights} if len(weights) else {}
         return name, function(rows.get_label(), predictions, **extra)
 

@@ -14,13 +14,12 @@ from boostcore.boosting.custom import CustomLoss, LossFunction, MetricFunction, 
 from boostcore.boosting.evaluation import Scorer, ValidationSet, read_validation_set
 from boostcore.boosting.linear import LinearBooster
 from boostcore.boosting.newton import NewtonBooster
-from boostcore.boosting.settling import make_objective, settle_booster, start_scores
+from boostcore.boosting.settling import choose_metrics, make_objective, settle_booster, start_scores
 from boostcore.data.dataset import Dataset
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.model.model import Model
 from boostcore.model.offsets import read_offsets
-from boostcore.objectives.metrics import get_metric
 from boostcore.objectives.objective import Floats, Targets
 
 
@@ -72,10 +71,7 @@ class Fit:
         self._threads = resolve_threads(options.n_jobs)
         self._custom_metrics, self._has_custom_loss = metrics, loss is not None
         self._is_fold = is_fold
-        names = options.eval_metric or [objective.default_metric]
-        if options.disable_default_eval_metric and not options.eval_metric:
-            names = []
-        self.metrics = [get_metric(name, vars(options)) for name in dict.fromkeys(names)]
+        self.metrics = choose_metrics(options, objective)
         self.scorers: list[Scorer] = []
         self.others: list[tuple[Matrix, Floats | None, Floats]] = []
 

@@ -1,5 +1,6 @@
-"""From checked parameters to what a fit starts with: its booster's defaults, loss and scores."""
+"""From checked parameters to what a fit starts with: its defaults, loss, metrics and scores."""
 
+import sys
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,7 +10,7 @@ from boostcore.boosting.parameters import BOOSTER_DEFAULTS, BOOSTER_ONLY, BOOSTI
 from boostcore.data.values import show
 from boostcore.model.model import Model
 from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
-from boostcore.objectives.metrics import get_metric
+from boostcore.objectives.metrics import Metric, get_metric
 from boostcore.objectives.objective import Floats, Objective, Targets
 
 _DEFAULTS = {it.name: it.default for it in (*BOOSTING, NUM_CLASS, *REGRESSION, *RANKING)}
@@ -32,6 +33,25 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
     own = {name: given[name] for name in kind.options}
     shared = {name: getattr(options, name) for name in kind.defaults}
     return kind(options.objective, targets, **own, **shared)
+
+
+def choose_metrics(options: SimpleNamespace, objective: Objective) -> list[Metric]:
+    """Return the built-in metrics that were asked for, or else the loss's own."""
+    if not options.eval_metric:
+        if options.disable_default_eval_metric:
+            return []
+        # As in XGBoost, NDCG covers whole queries for a ranker that pairs rows at any depth.
+        name = objective.default_metric
+        return [get_metric(name, vars(options), sys.maxsize if name == "ndcg" else None)]
+    metrics = [get_metric(name, vars(options)) for name in dict.fromkeys(options.eval_metric)]
+    if len(getattr(options, "quantile_alpha", None) or ()) > 1:
+        if objective.link != "sorted":
+            raise ValueError(f"{objective.name} predicts one number, so give one quantile_alpha")
+        if others := [metric.name for metric in metrics if metric.name != "quantile"]:
+            raise ValueError(
+                f"eval_metric {others[0]!r} cannot score several quantiles; use 'quantile'"
+            )
+    return metrics
 
 
 def settle_booster(options: SimpleNamespace) -> SimpleNamespace:

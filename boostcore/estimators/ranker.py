@@ -127,9 +127,11 @@ class XGBRanker(XGBModel):
 
 
 def _with_queries(X: Any, qid: Any, group: Any) -> QueryTable:
-    names = getattr(X, "columns", ())
+    is_arrow = hasattr(type(X), "column_names")
+    names = X.column_names if is_arrow else getattr(X, "columns", ())
     if not any(isinstance(name, str) and name == "qid" for name in names):
         return QueryTable(X, qid, group)
     if qid is not None or group is not None:
         raise ValueError("X has a 'qid' column, and the queries are an argument too; give only one")
-    return QueryTable(X[[name for name in names if name != "qid"]], X["qid"])
+    others = [name for name in names if name != "qid"]
+    return QueryTable(X.select(others) if is_arrow else X[others], X["qid"])

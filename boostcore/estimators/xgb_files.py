@@ -3,7 +3,7 @@
 import math
 import os
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -82,6 +82,14 @@ class XGBoostFiles(Estimator):
             _best_round=best_round if stopped else None,
             _best_score=best_score if stopped else None,
             **self._parameters_of(model),
+        )
+
+    @property
+    def get_booster(self) -> NoReturn:
+        """Raise an AttributeError that says what takes the place of XGBoost's method."""
+        raise AttributeError(
+            "boostcore has no Booster. The trained model is model_, and "
+            "boostcore.interop.to_xgboost(estimator) converts it to XGBoost's."
         )
 
     def _suited(self, model: Model) -> Model:

@@ -85,7 +85,9 @@ class Metric:
             return formula(targets, predictions, weights)
 
 
-def get_metric(name: str, options: Mapping[str, Any] | None = None) -> Metric:
+def get_metric(
+    name: str, options: Mapping[str, Any] | None = None, depth: int | None = None
+) -> Metric:
     """Look up a metric.
 
     Parameters
@@ -95,6 +97,8 @@ def get_metric(name: str, options: Mapping[str, Any] | None = None) -> Metric:
         at the top k rows of a query, and "tweedie-nloglik@p" has the variance power p.
     options : mapping, optional
         The training parameters, of which the metric takes those that it reads.
+    depth : int, optional
+        How far a ranking metric looks if its name does not say.
 
     Returns
     -------
@@ -105,14 +109,16 @@ def get_metric(name: str, options: Mapping[str, Any] | None = None) -> Metric:
     ValueError
         If there is no such metric.
     """
-    metric = _find(name)
+    metric = _find(name, depth or DEFAULT_DEPTH)
     given = {key: options[key] for key in metric.options if key in options} if options else {}
     if name == "quantile" and given.get("quantile_alpha", ()) is None:
         raise ValueError("Metric 'quantile' needs quantile_alpha.")
     return replace(metric, _formula=partial(metric._formula, **given)) if given else metric
 
 
-def _find(name: str) -> Metric:
+def _find(name: str, depth: int) -> Metric:
+    if found := re.fullmatch(r"(ndcg|map|pre)(?:@([1-9]\d{0,17}))?(-?)", name):
+        return _ranking_metric(name, found[1], int(found[2] or depth), 0.0 if found[3] else 1.0)
     if name in METRICS:
         return METRICS[name]
     if name.startswith("error@"):
@@ -121,9 +127,6 @@ def _find(name: str) -> Metric:
         if not 1 <= (power := _number_in(name)) < 2:
             raise ValueError(f"Metric {name!r} needs a variance power from 1 up to, but not, 2.")
         return Metric(name, False, REGRESSION, partial(_tweedie, tweedie_variance_power=power))
-    if found := re.fullmatch(r"(ndcg|map|pre)(?:@([1-9]\d{0,17}))?(-?)", name):
-        depth = int(found[2]) if found[2] else DEFAULT_DEPTH
-        return _ranking_metric(name, found[1], depth, 0.0 if found[3] else 1.0)
     closest = difflib.get_close_matches(name.lower(), METRICS, n=1, cutoff=0.5)
     hint = f" Did you mean {closest[0]!r}?" if closest else ""
     raise ValueError(f"Unknown metric {name!r}.{hint} Use one of {', '.join(METRICS)}, error@t.")

@@ -207,6 +207,14 @@ def test_train_gives_the_estimators_model():
         assert pickle.dumps(model) == as_bytes(linear(reg_alpha=penalty).fit(X, y, weights))
 
 
+def test_a_linear_model_measures_features_by_its_coefficients():
+    X, y, _ = make()
+    fitted = linear().fit(X, y)
+    np.testing.assert_array_equal(fitted.model_.feature_importances(), np.abs(fitted.coef_))
+    with pytest.raises(ValueError, match="only 'weight'"):
+        fitted.model_.feature_importances("gain")
+
+
 def test_defaults_follow_the_booster():
     X, y, _ = make()
     switched = XGBRegressor(n_estimators=12).set_params(booster="gblinear").fit(X, y)

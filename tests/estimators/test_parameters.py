@@ -174,6 +174,13 @@ def test_an_unsupported_parameter_raises_unless_it_asks_for_nothing(refusal):
             assert repr(XGBRegressor(**{name: value})) == "XGBRegressor()"
 
 
+def test_an_option_of_another_estimators_objective_names_that_estimator():
+    with pytest.raises(ValueError, match="objective of XGBRegressor"):
+        XGBClassifier(quantile_alpha=0.5)
+    with pytest.raises(ValueError, match="objective of XGBRanker"):
+        XGBRegressor(ndcg_exp_gain=False)
+
+
 def test_unsupported_arguments_raise(fit, problem):
     classifier, (X, y) = fit(), problem(2)
     with pytest.raises(ValueError, match=r"(?s)feature_weights.*not supported"):

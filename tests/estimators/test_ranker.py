@@ -2,6 +2,8 @@ import pickle
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from sklearn.base import clone
 from sklearn.metrics import ndcg_score
@@ -36,6 +38,24 @@ def test_every_way_to_name_the_queries_gives_one_model():
     assert list(from_frame.feature_names_in_) == list("abcd")
     for frame in (FRAME, FRAME.drop(columns="qid")):
         np.testing.assert_array_equal(from_frame.predict(frame), expected)
+
+
+def test_polars_and_arrow_frames_may_hold_the_queries():
+    for frame in (pl.from_pandas(FRAME), pa.Table.from_pandas(FRAME)):
+        np.testing.assert_array_equal(fit(frame, y).predict(frame), fit(qid=QID).predict(X))
+
+
+def test_a_custom_metric_scores_each_query_alone():
+    def top_grade(y_true, y_score):
+        return y_true[y_score.argmax()]
+
+    weights, mixed = 1.0 + np.arange(30) % 4, np.argsort(np.arange(900) % 30, kind="stable")
+    held_out = {"X_val": X[mixed], "y_val": y[mixed], "qid_val": QID[mixed]}
+    ranker = XGBRanker(n_estimators=2, eval_metric=top_grade)
+    ranker.fit(X, y, qid=QID, sample_weight_val=weights, **held_out)
+    tops = y.reshape(30, 30)[np.arange(30), ranker.predict(X).reshape(30, 30).argmax(axis=1)]
+    recorded = ranker.evals_result()["validation_0"]["top_grade"][-1]
+    assert recorded == pytest.approx(np.average(tops, weights=weights))
 
 
 def test_a_query_of_weight_0_is_as_if_removed():

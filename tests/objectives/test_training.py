@@ -9,7 +9,8 @@ import sys
 import numpy as np
 import pytest
 
-from boostcore import Dataset, cv, train
+from boostcore import Dataset, cv, load, train
+from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.objectives.catalogue import OBJECTIVES
 
 OPTIONS = {"reg:quantileerror": {"quantile_alpha": [0.4, 0.5, 0.6]}}
@@ -121,6 +122,14 @@ def test_ranking_equals_xgboost(name, options):
     assert_equals_xgboost({"objective": name, "base_score": 0, **options}, *problem(name))
 
 
+@pytest.mark.parametrize("name", RANKING)
+def test_the_default_metric_of_drawn_pairs_equals_xgboosts(name):
+    # At a rate of 0 the libraries' different draws leave the same order.
+    parameters = {"objective": name, "lambdarank_pair_method": "mean", "eta": 0}
+    (_, ours), (_, theirs) = race(parameters, *problem(name), rounds=1)
+    assert ours == {metric: pytest.approx(scores) for metric, scores in theirs.items()}
+
+
 @pytest.mark.parametrize("weighted", [False, True])
 def test_ranking_metrics_equal_xgboost(weighted):
     X, given = problem("rank:map")
@@ -199,20 +208,28 @@ def test_the_median_is_learnt_where_most_targets_equal_the_start():
 
 
 @pytest.mark.parametrize("name", ALL)
-@pytest.mark.parametrize("method", ["hist", "exact"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        {},
+        {"tree_method": "exact"},
+        {"tree_method": "approx", "subsample": 0.7, "num_parallel_tree": 2},
+    ],
+    ids=["hist", "exact", "sampled"],
+)
 def test_monotone_constraints_hold_under_every_loss(name, method):
     grid = np.repeat(problem(name, 50, seed=1)[0][:, None], 45, axis=1)
     grid[:, :, 0] = np.linspace(0, 11, 45)
 
     def least_rise(**parameters):
-        model = fit(name, 10, tree_method=method, min_child_weight=0.1, **parameters)
+        model = fit(name, 10, min_child_weight=0.1, **method, **parameters)
         rises = np.diff(model.predict(grid.reshape(-1, 4)).reshape(50, 45, -1), axis=1)
         return rises.min()
 
     assert least_rise() < 0 <= least_rise(monotone_constraints=[1, 0, 0, 0])
 
 
-@pytest.mark.parametrize("name", ["rank:ndcg", "survival:cox", "survival:aft", "reg:quantileerror"])
+@pytest.mark.parametrize("name", ALL)
 def test_continuation_and_folds(name):
     X, given = problem(name)
     rows, parameters = Dataset(X, **given), {"objective": name, **OPTIONS.get(name, {})}
@@ -225,6 +242,37 @@ def test_continuation_and_folds(name):
     ((metric, scores),) = history["a"].items()
     table = cv(parameters, rows, 3, folds=[parts])
     np.testing.assert_allclose(table[f"test-{metric}-mean"], scores, rtol=1e-3)
+
+
+@pytest.mark.parametrize("name", OBJECTIVES)
+def test_files_shap_and_exports_hold_the_rounds_that_early_stopping_kept(name, tmp_path):
+    import onnxruntime
+
+    (X, given), (X_val, held_out) = problem(name), problem(name, seed=1)
+    if OBJECTIVES[name].task == "multiclass":
+        given, held_out = ({"label": it["label"].clip(0, 2) // 1} for it in (given, held_out))
+    parameters, history = {"objective": name, "eta": 0.6, **OPTIONS.get(name, {})}, {}
+    stopping = {"early_stopping_rounds": 2, "evals_result": history}
+    model = train(
+        parameters, Dataset(X, **given), 99, [(Dataset(X_val, **held_out), "a")], **stopping
+    )
+    (scores,) = history["a"].values()
+    assert model.n_rounds == len(scores) - 2
+
+    expected, raw = model.predict(X_val), model.predict(X_val, raw=True)
+    model.save(tmp_path / "model")
+    for restored in (load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(restored.predict(X_val), expected)
+    explained = model.shap_values(X_val).sum(axis=1) + model.expected_value
+    np.testing.assert_allclose(explained, raw, atol=1e-9)
+    booster = to_xgboost(model)
+    session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
+    for found, wanted in (
+        (booster.inplace_predict(X_val, predict_type="margin"), raw),
+        (from_xgboost(booster).predict(X_val), expected),
+        (session.run(None, {"X": X_val.astype(np.float32)})[0], expected),
+    ):
+        np.testing.assert_allclose(found, wanted, rtol=1e-5, atol=1e-5)
 
 
 def digest(threads):
@@ -288,6 +336,12 @@ def test_bad_labels_are_refused_in_training_and_validation(name, label, message)
         ({"huber_slope": 2}, {}, "no effect on reg:squarederror"),
         ({"eval_metric": "ndcg"}, {}, "cannot score"),
         ({"eval_metric": "quantile"}, {}, "needs quantile_alpha"),
+        ({"eval_metric": "quantile", "quantile_alpha": [0.1, 0.9]}, {}, "give one quantile_alpha"),
+        (
+            {"objective": "reg:quantileerror", "quantile_alpha": [0, 0.5, 1], "eval_metric": "mae"},
+            {},
+            "cannot score several quantiles",
+        ),
         ({"objective": "rank:ndcg"}, {}, "qid or group"),
         ({"objective": "survival:cox"}, {"label": [-1, -2, -3]}, "no event"),
         ({"objective": "survival:aft"}, {"label": [0, 1, 2]}, "row 0 has the time bounds"),
