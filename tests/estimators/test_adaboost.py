@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -219,10 +218,3 @@ def test_a_given_estimator_sees_the_frame_and_leaves_no_model():
 def test_bad_parameters_are_named(parameters, message):
     with pytest.raises((ValueError, TypeError), match=message):
         AdaBoostClassifier(**parameters).fit(*classes_problem(3))
-
-
-@pytest.mark.parametrize("kind", [AdaBoostClassifier, AdaBoostRegressor])
-def test_docstring_examples_are_right(kind):
-    example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, "", 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed

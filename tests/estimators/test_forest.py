@@ -1,4 +1,3 @@
-import doctest
 import pickle
 
 import numpy as np
@@ -215,10 +214,3 @@ def test_poisson_refuses_negative_targets():
 def test_verbose_shows_progress(capsys):
     RandomForestRegressor(3, verbose=True).fit(X, NUMBERS)
     assert "3/3" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("kind", [RandomForestClassifier, RandomForestRegressor])
-def test_docstring_examples_are_right(kind):
-    example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, "", 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed

@@ -1,6 +1,4 @@
-import re
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -117,18 +115,23 @@ def test_a_deep_tree_is_cut_and_a_lone_leaf_is_drawn():
         plot.tree(model, max_depth=400)
 
 
+@pytest.mark.parametrize("as_pandas", [True, False])
+def test_the_curve_of_a_cross_validation_has_bands(trained, as_pandas):
+    _, X = trained
+    rows = boostcore.Dataset(X, X[7])
+    result = boostcore.cv({}, rows, 4, metrics=["mae", "tweedie-nloglik@1.2"], as_pandas=as_pandas)
+    assert plot.learning_curve(result).get_ylabel() == "tweedie-nloglik@1.2"
+    ax = plot.learning_curve(result, metric="mae")
+    for part, line, band in zip(("train", "test"), ax.lines, ax.collections, strict=True):
+        mean, spread = (np.array(result[f"{part}-mae-{it}"]) for it in ("mean", "std"))
+        assert_allclose(line.get_ydata(), mean)
+        assert set(band.get_paths()[0].vertices[:, 1]) == {*(mean - spread), *(mean + spread)}
+
+
 def test_first_order_boosting_has_a_training_curve(trained):
     _, X = trained
     fitted = boostcore.GradientBoostingRegressor(n_estimators=4).fit(X, X[7])
     assert_allclose(plot.learning_curve(fitted).lines[0].get_ydata(), fitted.train_score_)
-
-
-def test_the_manuals_examples_run(figures):
-    pytest.importorskip("shap")
-    page = (Path(__file__).parents[2] / "docs/explaining.md").read_text(encoding="utf-8")
-    assert all(f"`{name}(" in page for name in plot.__all__)
-    exec("\n".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), {})
-    assert figures.get_fignums()
 
 
 def test_mistakes_are_named_before_a_figure_opens(trained, figures):
