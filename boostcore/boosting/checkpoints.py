@@ -11,6 +11,7 @@ import numpy as np
 
 from boostcore.boosting.driver import Training
 from boostcore.boosting.fitting import Fit
+from boostcore.data.queries import Queries
 from boostcore.engine.trees import Trees
 from boostcore.model import container, storage
 
@@ -23,16 +24,18 @@ def describe_job(fit: Fit) -> dict[str, str]:
     """Return what a checkpoint must share with the fit that resumes from it."""
     job = {name: repr(it) for name, it in vars(fit.options).items() if name not in FREE_OPTIONS}
     objective, dataset = fit.objective, fit.dataset
-    queries = None if dataset._queries is None else dataset._queries.numbers
     job["the training data"] = _digest(
         [
             dataset._schema.to_state(),
             dataset._matrix.source,
-            *(objective.values, objective.weights, fit.offsets, queries),
+            *(objective.values, objective.weights, fit.offsets, _numbers(dataset._queries)),
         ]
     )
     job["the validation data"] = _digest(
-        [[it.name, it.targets.values, it.targets.weights] for it in fit.scorers]
+        [
+            [it.name, it.targets.values, it.targets.weights, _numbers(it.targets.queries)]
+            for it in fit.scorers
+        ]
         + [[matrix.source, offsets] for matrix, offsets, _ in fit.others]
     )
     job["xgb_model"] = _digest(None if fit.previous is None else _as_array(fit.previous))
@@ -82,6 +85,10 @@ def restore(training: Training, job: dict[str, str], data: bytes) -> None:
         fit.best = lambda: best
         run.best_round, run.best_score = fields["best"][0], float(fields["best"][1])
     training._rate = fields["rate"]
+
+
+def _numbers(queries: Queries | None) -> Any:
+    return None if queries is None else queries.numbers
 
 
 def _scores_of(fit: Fit) -> container.Arrays:

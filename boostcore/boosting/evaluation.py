@@ -9,6 +9,7 @@ from typing import Any
 from boostcore.boosting.custom import MetricFunction, Rows, call_metric
 from boostcore.boosting.rounds import Monitor, Run
 from boostcore.data.queries import Queries
+from boostcore.data.target_tables import check_same_order
 from boostcore.data.targets import check_weights, match_labels
 from boostcore.engine.matrix import Matrix
 from boostcore.model.offsets import read_offsets
@@ -127,11 +128,12 @@ class EarlyStopping(Monitor):
 
 
 def read_validation_set(
-    validation: ValidationSet, objective: Objective
+    validation: ValidationSet, objective: Objective, training_labels: Any
 ) -> tuple[Targets, Floats | None]:
     """Return a set's checked targets and offsets."""
     n_rows = validation.matrix.n_rows
     with naming_validation_set(validation.name):
+        check_same_order(training_labels, validation.labels)
         offsets = read_offsets(validation.base_margin, n_rows, objective.n_outputs)
         return _read_targets(validation, objective), offsets
 

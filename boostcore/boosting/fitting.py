@@ -97,7 +97,7 @@ class Fit:
 
     def watch(self, validation: ValidationSet) -> None:
         """Score a validation set after each round."""
-        targets, offsets = read_validation_set(validation, self.objective)
+        targets, offsets = read_validation_set(validation, self.objective, self.dataset._label)
         if self.options.verbosity and (offsets is None) != (self.offsets is None):
             diagnosis.warn(
                 f"of the training rows and the validation set {validation.name!r}, only one has a "

@@ -29,6 +29,14 @@ def check_columns(values: Any, n_rows: int, name: str) -> Floats:
     return columns[0] if len(columns) == 1 else np.array(columns).T
 
 
+def check_same_order(training: Any, other: Any) -> None:
+    """Refuse a frame of targets that has the training targets' columns in another order."""
+    if is_frame(training) and is_frame(other):
+        ours, theirs = (list(open_table(it, exact=False).names or ()) for it in (training, other))
+        if ours != theirs and set(ours) == set(theirs):
+            raise ValueError(f"the columns of y are taken by position; give {ours} in that order")
+
+
 def check_bounds(lower: Any, upper: Any, n_rows: int) -> Floats:
     """Return the interval in which each row's time lies, of shape (rows, 2)."""
     if lower is None or upper is None:

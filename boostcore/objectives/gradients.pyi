@@ -41,6 +41,14 @@ def pinball(
     gradients: Floats,
     threads: int,
 ) -> None: ...
+def rounded_sign(
+    width: float,
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    gradients: Floats,
+    threads: int,
+) -> None: ...
 def softmax(
     scores: Floats,
     labels: NDArray[np.int32],

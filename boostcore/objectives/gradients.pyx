@@ -5,6 +5,7 @@ Scores, gradients and hessians are (outputs, rows), so that each tree reads cont
 """
 
 cimport numpy as cnp
+from libc.float cimport DBL_MIN
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
@@ -164,6 +165,18 @@ cdef void pinball_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noex
         )
 
 
+cdef void rounded_sign_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const double* scores = job.scores + start
+    cdef const double* targets = job.targets + start
+    cdef double* gradients = job.gradients + start
+    # With the least positive width, an exact hit gets 0 and every miss its sign.
+    cdef double error, width = job.parameter if job.parameter > DBL_MIN else DBL_MIN
+    cdef Py_ssize_t i
+    for i in range(count):
+        error = scores[i] - targets[i]
+        gradients[i] = (width if error > width else -width if error < -width else error) / width
+
+
 cdef void softmax_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
     cdef const int32_t* labels = job.labels + start
     cdef double largest[BLOCK_ROWS]
@@ -280,6 +293,11 @@ def regression(
 def pinball(double quantile, scores, targets not None, weights, gradients not None, int threads):
     """Fill in the gradients of the pinball loss."""
     run(pinball_block, scores, targets, None, weights, gradients, None, threads, quantile)
+
+
+def rounded_sign(double width, scores, targets not None, weights, gradients not None, int threads):
+    """Write the gradients of the absolute error, made a parabola within ``width`` of its kink."""
+    run(rounded_sign_block, scores, targets, None, weights, gradients, None, threads, width)
 
 
 def softmax(scores, labels not None, weights, gradients not None, hessians not None, int threads):

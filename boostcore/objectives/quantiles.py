@@ -64,8 +64,7 @@ class Quantiles(Columnwise):
         learning_rate: float,
         threads: int,
     ) -> None:
-        search = self._search = self._search or LineSearch(len(self.values), threads)
-        residuals = self._hessians[0]
+        search, residuals = self._line_search(threads), self._hessians[0]
         for tree in range(len(trees)):
             first, last = trees.starts[tree : tree + 2].tolist()
             search.assign(leaves[tree], last - first, active)
@@ -82,9 +81,17 @@ class Quantiles(Columnwise):
     def response(self, scores: Floats) -> Floats:
         return np.sort(scores, axis=1) if self.link == "sorted" else scores
 
+    def _line_search(self, threads: int) -> LineSearch:
+        self._search = self._search or LineSearch(len(self.values), threads)
+        return self._search
+
 
 class AbsoluteError(Quantiles):
-    """Twice the pinball loss of the median."""
+    """Twice the pinball loss of the median.
+
+    The sign of a small error is mostly noise, and splits would chase it. So the gradients are those
+    of Huber's loss, which is a parabola up to the median error. No outlier can widen that.
+    """
 
     names: ClassVar = {"reg:absoluteerror": "mae"}
     options = ()
@@ -93,5 +100,14 @@ class AbsoluteError(Quantiles):
         super().__init__(name, targets, (0.5,))
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
-        halves, hessians = super().derivatives(scores, threads)
-        return np.multiply(halves, 2, out=halves), hessians
+        search, errors = self._line_search(threads), self._hessians[0]
+        search.assign(None, 1)
+        for output, column in enumerate(self.columns):
+            own = slice(output, output + 1)
+            with np.errstate(over="ignore"):
+                np.abs(np.subtract(column, scores[output], out=errors), out=errors)
+            width = search.percentiles(errors, self.weights, 0.5)[0]
+            gradients.rounded_sign(
+                width, scores[own], column, self.weights, self._gradients[own], threads
+            )
+        return self._gradients, self.weights

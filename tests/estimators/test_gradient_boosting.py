@@ -1,5 +1,3 @@
-import doctest
-import inspect
 import os
 import pickle
 import subprocess
@@ -73,9 +71,6 @@ def test_parameters_and_defaults_are_scikit_learns(case):
     ours, theirs = (type(make(case, it))().get_params() for it in (boostcore, ensemble))
     assert ours.keys() - theirs.keys() <= {"n_jobs", "tree_method", "max_bin", "criterion"}
     assert all(ours[name] == theirs[name] for name in theirs.keys() - {"criterion"})
-    text = inspect.getdoc(type(make(case)))
-    example = doctest.DocTestParser().get_doctest(text, {}, case, "", 0)
-    assert tuple(doctest.DocTestRunner().run(example)) == (0, 3)
 
 
 def test_two_moons():

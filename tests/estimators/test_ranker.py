@@ -10,6 +10,7 @@ from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
 from boostcore import Dataset, XGBRanker, XGBRegressor, train
+from boostcore.callback import TrainingCheckPoint
 
 RANDOM = np.random.default_rng(0)
 X = RANDOM.normal(size=(900, 4))
@@ -92,6 +93,13 @@ def test_it_survives_pickling_and_xgboosts_format(tmp_path):
     np.testing.assert_array_equal(pickle.loads(pickle.dumps(ranker)).predict(X), ranker.predict(X))
     for predictions in (ours.predict(X), theirs.inplace_predict(X)):
         np.testing.assert_allclose(predictions, ranker.predict(X), atol=1e-5)
+
+
+def test_a_checkpoint_belongs_to_its_queries(tmp_path):
+    ranker = XGBRanker(n_estimators=2, callbacks=[TrainingCheckPoint(tmp_path)])
+    ranker.fit(X, y, qid=QID, X_val=X, y_val=y, qid_val=QID)
+    with pytest.raises(ValueError, match="differs in the validation data"):
+        ranker.fit(X, y, qid=QID, X_val=X, y_val=y, qid_val=QID // 2)
 
 
 @pytest.mark.parametrize(

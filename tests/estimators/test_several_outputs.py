@@ -12,6 +12,7 @@ RANDOM = np.random.default_rng(0)
 X = RANDOM.integers(0, 9, (400, 3)).astype(np.float32)
 Y = X + RANDOM.normal(size=X.shape)
 LABELS = (Y > [2, 4, 6]).astype(int)
+NAMED = pd.DataFrame(Y, columns=list("abc"))
 SMALL = {"n_estimators": 4, "max_depth": 2}
 
 
@@ -57,7 +58,7 @@ def test_a_regressor_reads_two_columns_as_bounds_under_aft():
     np.testing.assert_array_equal(regressor.predict(X), expected)
 
 
-def test_exports_keep_quantiles_in_order():
+def test_exports_keep_quantiles_in_order(tmp_path):
     import onnxruntime
 
     from boostcore.interop import from_xgboost, to_xgboost
@@ -70,7 +71,8 @@ def test_exports_keep_quantiles_in_order():
     np.testing.assert_allclose(from_onnx, model.predict(X), atol=1e-5)
     booster = to_xgboost(model)
     np.testing.assert_allclose(np.sort(booster.inplace_predict(X)), model.predict(X), atol=1e-5)
-    np.testing.assert_allclose(from_xgboost(booster).predict(X), model.predict(X), atol=1e-5)
+    to_xgboost(model, path := tmp_path / "model.json")
+    np.testing.assert_allclose(from_xgboost(path).predict(X), model.predict(X), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -79,6 +81,7 @@ def test_exports_keep_quantiles_in_order():
         (XGBClassifier(), LABELS * 2, {}, "0 or 1"),
         (XGBClassifier(objective="multi:softprob"), LABELS, {}, "binary:logistic"),
         (XGBRegressor(), Y, {"eval_set": [(X, Y[:, 0])]}, "training labels have 3"),
+        (XGBRegressor(), NAMED, {"eval_set": [(X, NAMED[list("cab")])]}, "in that order"),
         (XGBRegressor(objective="survival:cox"), Y, {}, "1d array"),
         (XGBRegressor(objective="survival:aft"), Y, {}, "lower and upper bounds"),
         (XGBRegressor(objective="reg:quantileerror", quantile_alpha=[0.1, 0.9]), Y, {}, "not both"),

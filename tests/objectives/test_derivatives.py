@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
+from scipy.special import huber
 
 from boostcore.data.queries import read_queries
 from boostcore.objectives.catalogue import OBJECTIVES
@@ -81,7 +82,7 @@ def test_several_labels_with_scaled_positives():
 @pytest.mark.parametrize(
     ("name", "options", "slopes"),
     [
-        ("reg:absoluteerror", {}, [[1, 1]]),
+        ("reg:quantileerror", {"quantile_alpha": (0.5,)}, [[0.5, 0.5]]),
         ("reg:quantileerror", {"quantile_alpha": (0.2, 0.9)}, [[0.2, 0.8], [0.9, 0.1]]),
     ],
 )
@@ -93,6 +94,15 @@ def test_piecewise_linear_losses(name, options, slopes):
     )
     gradients, _ = make(name, Y, WEIGHTS, **options).derivatives(scores, 1)
     np.testing.assert_allclose(gradients, expected, rtol=1e-6)
+
+
+def test_the_absolute_error_is_rounded_off_up_to_the_median_error():
+    errors = np.abs(SCORES[0] - Y)
+    order = errors.argsort()
+    width = errors[order][np.searchsorted(WEIGHTS[order].cumsum(), WEIGHTS.sum() / 2)]
+    expected, _ = differences(lambda s: (huber(width, s - Y) * WEIGHTS).sum() / width, SCORES, 1e-7)
+    gradients, _ = make("reg:absoluteerror", Y, WEIGHTS).derivatives(SCORES, 1)
+    np.testing.assert_allclose(gradients, expected, atol=1e-5)
 
 
 def test_cox_with_ties_and_censoring():

@@ -147,7 +147,7 @@ def test_ranking_metrics_equal_xgboost(weighted):
     "parameters",
     [
         {"objective": "reg:squarederror", "eval_metric": ["rmse", "mae"]},
-        {"objective": "binary:logistic", "eval_metric": ["logloss", "error", "auc"]},
+        {"objective": "binary:logistic", "eval_metric": ["logloss", "error"]},
     ],
     ids=str,
 )
@@ -155,6 +155,18 @@ def test_several_columns_equal_xgboost(parameters):
     X, given = problem(parameters["objective"])
     columns = np.column_stack([given["label"], X[:, 3] + given["label"] > 7])
     assert_equals_xgboost(parameters, X, {"label": columns, "weight": 1 + X[:, 0] % 2})
+
+
+def test_the_auc_of_several_labels_is_the_mean_of_each_ones():
+    from sklearn.metrics import roc_auc_score
+
+    X, given = problem("binary:logistic")
+    labels, weights = np.column_stack([given["label"], X[:, 3] + given["label"] > 7]), 1 + X[:, 0]
+    rows, history = Dataset(X, labels, weight=weights), {}
+    parameters = {"objective": "binary:logistic", "eval_metric": "auc", "max_depth": 1}
+    model = train(parameters, rows, 2, [(rows, "a")], evals_result=history)
+    expected = roc_auc_score(labels, model.predict(X), sample_weight=weights)
+    assert history["a"]["auc"][-1] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize("name", ["reg:absoluteerror", "count:poisson", "reg:pseudohubererror"])
@@ -207,6 +219,18 @@ def test_the_median_is_learnt_where_most_targets_equal_the_start():
         np.testing.assert_array_equal(model.predict(X), sign * y)
 
 
+def test_the_size_of_an_outlier_does_not_matter_to_the_median():
+    X, given = problem("reg:absoluteerror")
+    mild, wild = (
+        train(
+            {"objective": "reg:absoluteerror", "min_child_weight": 5},
+            Dataset(X, np.append(it, given["label"][1:])),
+        )
+        for it in (1e3, 1e15)
+    )
+    np.testing.assert_array_equal(mild.predict(X), wild.predict(X))
+
+
 @pytest.mark.parametrize("name", ALL)
 @pytest.mark.parametrize(
     "method",
@@ -247,6 +271,7 @@ def test_continuation_and_folds(name):
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_files_shap_and_exports_hold_the_rounds_that_early_stopping_kept(name, tmp_path):
     import onnxruntime
+    import xgboost
 
     (X, given), (X_val, held_out) = problem(name), problem(name, seed=1)
     if OBJECTIVES[name].task == "multiclass":
@@ -265,11 +290,11 @@ def test_files_shap_and_exports_hold_the_rounds_that_early_stopping_kept(name, t
         np.testing.assert_array_equal(restored.predict(X_val), expected)
     explained = model.shap_values(X_val).sum(axis=1) + model.expected_value
     np.testing.assert_allclose(explained, raw, atol=1e-9)
-    booster = to_xgboost(model)
+    to_xgboost(model, path := tmp_path / "model.ubj")
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     for found, wanted in (
-        (booster.inplace_predict(X_val, predict_type="margin"), raw),
-        (from_xgboost(booster).predict(X_val), expected),
+        (xgboost.Booster(model_file=path).inplace_predict(X_val, predict_type="margin"), raw),
+        (from_xgboost(path).predict(X_val), expected),
         (session.run(None, {"X": X_val.astype(np.float32)})[0], expected),
     ):
         np.testing.assert_allclose(found, wanted, rtol=1e-5, atol=1e-5)

@@ -22,6 +22,20 @@ def test_files_pickles_and_shap_all_use_the_best_round(kind, predictors):
     assert_allclose(explained, model.predict(X, raw=True), atol=1e-9)
 
 
+@each(VALIDATED)
+def test_exports_use_the_best_round(kind, tmp_path):
+    onnxruntime, xgboost = pytest.importorskip("onnxruntime"), pytest.importorskip("xgboost")
+    (X, y), (X_val, y_val) = problem(), problem(seed=1)
+    stopped = make(kind, n_estimators=500, learning_rate=0.5, early_stopping_rounds=3)
+    expected = outputs(stopped.fit(X, y, X_val=X_val, y_val=y_val), X)
+    session = onnxruntime.InferenceSession(stopped.model_.to_onnx().SerializeToString())
+    assert_allclose(session.run(None, {"X": X.astype("float32")})[0], expected, atol=1e-9)
+    stopped.save_model(tmp_path / "model.json")
+    booster = xgboost.Booster(model_file=tmp_path / "model.json")
+    assert booster.num_boosted_rounds() == stopped.best_iteration + 1
+    assert_allclose(booster.inplace_predict(X), expected, atol=1e-5)
+
+
 @each(KINDS)
 def test_each_misspelt_parameter_gets_the_right_suggestion(kind):
     for name in kind().get_params():
