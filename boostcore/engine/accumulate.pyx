@@ -24,7 +24,7 @@ from boostcore.engine.cells cimport (
     words_of,
 )
 from boostcore.engine.intrinsics cimport add_pairs, load_pair, prefetch, store_pair, word_pair
-from boostcore.engine.routing cimport ROW_BITS
+from boostcore.engine.routing cimport ROW_BITS, ROW_MASK
 
 ctypedef fused Code:
     uint8_t
@@ -64,7 +64,6 @@ ctypedef fused SmallCell:
     ThreeWords
 
 cdef enum:
-    ROW_MASK = (1 << ROW_BITS) - 1
     LOOKAHEAD = 2
     PREFETCH_LINES = 6
     LINE_ROWS = 56  # a little under a cache line's, so that few lines are skipped

@@ -224,7 +224,9 @@ cdef class HistogramFinder(Finder):
         return False
 
     cdef Py_ssize_t nodes_per_batch(self, Py_ssize_t cell_bytes) noexcept nogil:
-        cdef Py_ssize_t cached = self.group_cells, largest = max(cached, self.sparse_cells)
+        cdef Py_ssize_t largest = max(self.group_cells, self.sparse_cells)
+        # One wide column should not make all the others be streamed more often.
+        cdef Py_ssize_t cached = min(self.group_cells, MOST_LANES * BYTE_LANE_CELLS)
         if self.growth.team.cluster != NULL:
             # Groups depend on a machine's threads, and batches must not.
             cached = MOST_LANES * BYTE_LANE_CELLS

@@ -6,7 +6,14 @@ from boostcore.engine.layout cimport BinnedLayout
 
 cdef enum:
     ROW_BITS = 24  # a list entry is its node's index in the batch, then the row within its part
+    ROW_MASK = (1 << ROW_BITS) - 1
     MOST_BATCH_NODES = 255
+
+
+cdef enum Method:
+    BY_SPLIT = 0
+    EVERY_ROW = 1
+    FEW_ROWS = 2
 
 
 # What happens to the rows of one slot. A row moves when its code is at most `span` past `low`,
@@ -38,7 +45,9 @@ cdef struct Router:
     Py_ssize_t n_sparse_features
     Buffer feature_marks
     Buffer trial_counts
-    bint by_row
+    Buffer at_rest  # a byte per slot: 0 if this pass splits it
+    double split_share  # of the hessians, which stands in for that of the rows
+    Method method
     # The rows in slots from `first_listed` on are listed, by part and then by batch.
     Py_ssize_t first_listed
     Py_ssize_t n_listed

@@ -34,6 +34,9 @@ cdef enum:
     TRIAL_ROWS = 1024
     TRIAL_SHARE = 32  # a trial takes no more than one row of this many
     NOT_LISTED = 255
+    SCALAR_ROW_COST = 4  # in vector steps
+
+cdef double PICKING_COST = 0.2  # of a row, as a share of routing it
 
 cdef const uint8_t* EVERY_CODE = b"\xff\xff"
 
@@ -59,6 +62,7 @@ cdef inline void clear_route(Router* router, uint32_t slot) noexcept nogil:
     route.codes = route.set = EVERY_CODE
     route.targets[0] = route.targets[1] = slot
     route.sparse_feature = -1
+    (<uint8_t*> router.at_rest.data)[slot] = True
 
 
 cdef Py_ssize_t set_bytes(const Feature* feature) noexcept nogil:
@@ -159,6 +163,7 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
         size += set_bytes(features + split_of(growth, parents[i]).feature)
     if not (
         reserve(&router.routes, n_slots * sizeof(Route), growth.team)
+        and reserve(&router.at_rest, n_slots, growth.team)
         and reserve(&router.sets, size, growth.team)
         and reserve(&router.split_slots, count * 4, growth.team)
         and reserve(&router.sparse_features, count * 4, growth.team)
@@ -173,11 +178,15 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
     set = <uint8_t*> router.sets.data
     surplus = <int32_t*> router.trial_counts.data
     router.n_splits = count
+    router.split_share = 0.0
     for i in range(count):
         slot = bud(growth, parents[i]).slot
         (<int32_t*> router.split_slots.data)[i] = slot
+        (<uint8_t*> router.at_rest.data)[slot] = False
+        router.split_share += <double> hessian_of(total_of(growth, parents[i]), words)
         describe(router, route_of(router, slot), split_of(growth, parents[i]), set)
         set += set_bytes(features + split_of(growth, parents[i]).feature)
+    router.split_share /= <double> hessian_of(total_of(growth, 0), words)
     memset(surplus, 0, growth.slots.count * 4)
     # Machines would disagree about a trial, and they must all sum the same child.
     if growth.statistics.values.hessians != NULL and growth.team.cluster == NULL:
@@ -241,6 +250,28 @@ cdef inline void move_rows(
         slots[i] = route.targets[moves(route, code_of(route, start + i))]
 
 
+cdef inline void move_few_rows(
+    Slot* slots, Py_ssize_t start, Py_ssize_t count, const Router* router
+) noexcept nogil:
+    """The same, after picking out the rows of the slots that are split."""
+    cdef const uint8_t* at_rest = <const uint8_t*> router.at_rest.data
+    cdef const Route* routes = route_of(router, 0)
+    cdef const Route* route
+    cdef uint8_t rests[TILE_ROWS]
+    cdef uint32_t rows[TILE_ROWS]
+    cdef uint32_t* end = rows
+    cdef Py_ssize_t i, row
+    for i in range(count):
+        rests[i] = at_rest[slots[i]]
+    for i in range(list_vectors(rests, count, 0, 1, &end), count):
+        end[0] = i
+        end += not rests[i]
+    for i in range(end - rows):
+        row = rows[i]
+        route = routes + slots[row]
+        slots[row] = route.targets[moves(route, code_of(route, start + row))]
+
+
 cdef inline void move_sparse(
     Slot* slots, const Router* router, int32_t feature, Range rows
 ) noexcept nogil:
@@ -266,41 +297,49 @@ cdef inline uint32_t* list_tile(
     const Slot* slots, const Router* router, Py_ssize_t start, Py_ssize_t count, uint32_t first_row,
     uint32_t* end,
 ) noexcept nogil:
+    """Where there are several batches, the entries' node indices mean nothing."""
     cdef const uint8_t* active = router.growth.statistics.values.active
     cdef uint8_t indices[TILE_ROWS]
     cdef Slot index, first = router.first_listed, limit = router.n_listed
+    cdef uint8_t byte_limit = min(router.n_listed, <Py_ssize_t> NOT_LISTED)
     cdef Py_ssize_t i
     for i in range(count):
         index = slots[i] - first
-        indices[i] = index if index < limit or Slot is uint8_t else NOT_LISTED
+        if Slot is not uint8_t:
+            index = min(index, <Slot> NOT_LISTED - 1) if index < limit else <Slot> NOT_LISTED
+        indices[i] = index
     if active != NULL:
         for i in range(count):
             indices[i] = indices[i] if active[start + i] else NOT_LISTED
-    for i in range(list_vectors(indices, count, first_row, limit, &end), count):
+    for i in range(list_vectors(indices, count, first_row, byte_limit, &end), count):
         end[0] = (<uint32_t> indices[i] << ROW_BITS) | (first_row + i)
-        end += indices[i] < limit
+        end += indices[i] < byte_limit
     return end
 
 
 cdef inline void list_by_batch(
     const Slot* slots, const Router* router, Range rows, uint32_t* entries, uint32_t* offsets
 ) noexcept nogil:
-    cdef const uint8_t* active = router.growth.statistics.values.active
-    cdef uint32_t index, batch, first = router.first_listed, limit = router.n_listed
-    cdef uint32_t size = router.batch_nodes
-    cdef Py_ssize_t row
-    for row in range(rows.start, rows.stop):
-        index = slots[row] - first
-        if index < limit and (active == NULL or active[row]):
-            offsets[index // size + 2] += 1
-    for batch in range(router.n_batches):
-        offsets[batch + 2] += offsets[batch + 1]
-    for row in range(rows.start, rows.stop):
-        index = slots[row] - first
-        if index < limit and (active == NULL or active[row]):
-            batch = index // size
-            entries[offsets[batch + 1]] = (index % size << ROW_BITS) | (row - rows.start)
-            offsets[batch + 1] += 1
+    """A counting sort: one round counts each batch's rows, and the next places them."""
+    cdef uint32_t listed[TILE_ROWS]
+    cdef const uint32_t* end
+    cdef uint32_t row, index, batch, first = router.first_listed, size = router.batch_nodes
+    cdef Py_ssize_t i, placing, tile, start, count
+    slots += rows.start
+    for placing in range(2):
+        for tile in range(count_tiles(rows.stop - rows.start, TILE_ROWS)):
+            start = tile * TILE_ROWS
+            count = min(TILE_ROWS, rows.stop - rows.start - start)
+            end = list_tile(slots + start, router, rows.start + start, count, start, listed)
+            for i in range(end - listed):
+                row = listed[i] & ROW_MASK
+                index = slots[row] - first
+                batch = index // size
+                if placing:
+                    entries[offsets[batch + 1]] = (index - batch * size) << ROW_BITS | row
+                offsets[batch + 2 - placing] += 1
+        for batch in range(0 if placing else router.n_batches):
+            offsets[batch + 2] += offsets[batch + 1]
 
 
 cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) noexcept nogil:
@@ -316,7 +355,9 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
     for tile in range(count_tiles(rows.stop - rows.start, TILE_ROWS)):
         start = rows.start + tile * TILE_ROWS
         count = min(TILE_ROWS, rows.stop - start)
-        if router.by_row:
+        if router.method == FEW_ROWS:
+            move_few_rows(slots + start, start, count, router)
+        elif router.method == EVERY_ROW:
             move_rows(slots + start, start, count, route_of(router, 0))
         else:
             for i in range(router.n_splits):
@@ -338,19 +379,21 @@ cdef void route_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
         route_rows(<uint8_t*> router.growth.slots.bytes.data, router, part)
 
 
-cdef bint prefers_rows(const Router* router) noexcept nogil:
-    """Weigh vector passes, each counted by the bytes of a row, against one scalar pass."""
+cdef Method cheapest_method(const Router* router) noexcept nogil:
+    """Weigh vector passes, each counted by the bytes of a row, against a scalar pass."""
     cdef const int32_t* split_slots = <const int32_t*> router.split_slots.data
     cdef Py_ssize_t i, cost = 0, slot_bytes = 4 if router.growth.slots.wide else 1
+    cdef double scalar_cost = min(PICKING_COST + router.split_share, 1.0)
+    cdef Method scalar = FEW_ROWS if scalar_cost < 1 else EVERY_ROW
     cdef const Route* route
     for i in range(router.n_splits):
         route = route_of(router, split_slots[i])
         if route.set_mask and (slot_bytes > 1 or VECTOR_BYTES < 32 * route.code_bytes):
-            return True
+            return scalar
         if route.code_bytes:
             cost += max(slot_bytes, route.code_bytes) + (route.set_size + 127) // 128
         cost += slot_bytes * (route.targets[0] != <uint32_t> split_slots[i])
-    return cost > 5 * VECTOR_BYTES
+    return scalar if cost > scalar_cost * (SCALAR_ROW_COST * VECTOR_BYTES) else BY_SPLIT
 
 
 cdef bint route_and_list(
@@ -364,7 +407,7 @@ cdef bint route_and_list(
     router.batch_nodes = batch_nodes
     router.n_batches = (n_listed + batch_nodes - 1) // batch_nodes
     router.parts = count_parts(growth.team, router.layout.n_rows)
-    router.by_row = prefers_rows(router)
+    router.method = cheapest_method(router)
     if not (
         reserve(&router.entries, router.layout.n_rows * 4, growth.team)
         and reserve(&router.offsets, router.parts * (router.n_batches + 2) * 4, growth.team)
@@ -382,6 +425,7 @@ cdef bint route_and_list(
 
 cdef void release_router(Router* router) noexcept nogil:
     release(&router.routes)
+    release(&router.at_rest)
     release(&router.sets)
     release(&router.split_slots)
     release(&router.sparse_features)
