@@ -44,3 +44,4 @@ cdef class Grower:
     cdef bint settle_doubts(self) noexcept nogil
     cdef Py_ssize_t choose_all(self) noexcept nogil
     cdef Py_ssize_t choose_within_limit(self) noexcept nogil
+    cdef Py_ssize_t play_queue(self, double* cutoff) noexcept nogil

@@ -46,6 +46,7 @@ CRITERIA = ("newton", "error", "entropy", "poisson")  # in the order of `Criteri
 cdef double SAME_VALUE = 2.0**-40  # the relative difference below which rows count as alike
 cdef double LIMIT_SLACK = 1 - 2.0**-40  # so that rounding does not fail a child that is on a limit
 cdef double GAIN_SLACK = 1 - 2.0**-23  # a gain that equals the limit in float32 passes
+cdef double ROOM_PER_LEAD = 3, MOST_ROOM = 4  # in splits
 
 
 cdef class Grower:
@@ -369,25 +370,39 @@ cdef class Grower:
         return count
 
     cdef Py_ssize_t choose_within_limit(self) noexcept nogil:
-        """Play the queue through, mark the splits that it keeps, and choose the unmade ones."""
+        """Mark the splits that the queue keeps so far, and choose among the unmade ones."""
+        cdef double cutoff = INFINITY
+        cdef Py_ssize_t count = self.play_queue(&cutoff)
+        return self.play_queue(&cutoff) if count and self.limits.best_first else count
+
+    cdef Py_ssize_t play_queue(self, double* cutoff) noexcept nogil:
+        """Play the queue through. `cutoff` becomes the least gain that it keeps, or 0 if all.
+
+        The further an unmade split is above the cutoff that is given, the more room is left for its
+        descendants, which are yet to be seen. This only saves making splits that get dropped.
+        """
         cdef Growth* growth = &self.growth
         cdef Queue queue = Queue(growth, <int32_t*> self.queue.data, 0, self.limits.best_first)
-        cdef Py_ssize_t node, count = 0, budget = self.limits.max_leaves - 1
+        cdef Py_ssize_t node, count = 0
+        cdef double gain, least = INFINITY, budget = self.limits.max_leaves - 1
         for node in range(growth.n_nodes):
             bud(growth, node).kept = False
         push(&queue, 0)
         while queue.size and budget > 0:
             node = pop(&queue)
+            gain = split_of(growth, node).gain
+            least = min(least, gain)
             bud(growth, node).kept = True
             budget -= 1
             if bud(growth, node).left != NONE:
                 push(&queue, bud(growth, node).left)
                 push(&queue, bud(growth, node).left + 1)
-            else:
-                (<int32_t*> self.chosen.data)[count] = node
-                count += 1
-                # Leave room for a child that is yet to be seen, so that fewer splits are wasted.
-                budget -= self.limits.best_first
+                continue
+            (<int32_t*> self.chosen.data)[count] = node
+            count += 1
+            if gain > cutoff[0]:
+                budget -= min(MOST_ROOM, ROOM_PER_LEAD * (gain / cutoff[0] - 1))
+        cutoff[0] = 0.0 if budget > 0 else least
         return count
 
 
