@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bench import losses, trials, workloads
+from bench import losses, trials, variations, workloads
 from bench.contenders import (
     ADABOOST_PAIR,
     BOOSTCORE,
@@ -20,6 +20,7 @@ from bench.contenders import (
     Contender,
     Settings,
 )
+from bench.runtimes import RUNTIMES
 from bench.shap_trials import shap_time
 from bench.workloads import Data, Real, Synthetic
 
@@ -140,6 +141,21 @@ PREDICT = (
     Case("one_row", PREDICTION_DENSE, Settings(500, 6), PREDICTORS, trials.one_row_time),
 )
 
+AGAINST_RUNTIMES = tuple(replace(case, contenders=(*XGBOOST_PAIR, *RUNTIMES)) for case in PREDICT)
+
+_ROWS, _VARIED = 300_000, Settings(30, 8)
+_varied = partial(Case, grows_from="plain")
+_MEDIUM_DENSE = Synthetic(workloads.dense, _ROWS)
+VARIATIONS = (
+    Case("plain", _MEDIUM_DENSE, _VARIED, XGBOOST_PAIR),
+    *(
+        _varied(name, _MEDIUM_DENSE, _VARIED, variations.pair_with(options))
+        for name, options in variations.OPTIONS.items()
+    ),
+    _varied("depth_12", _MEDIUM_DENSE, Settings(30, 12), XGBOOST_PAIR),
+    _varied("missing", Synthetic(variations.dense_with_gaps, _ROWS), _VARIED, XGBOOST_PAIR),
+)
+
 SHAP = tuple(
     Case(name, source, settings, XGBOOST_PAIR, measure)
     for name, source, settings, measure in (
@@ -196,6 +212,8 @@ SUITES = {
     "linear": Suite("The linear booster", LINEAR, averaged=True),
     "leafwise": Suite("Best-first training", LEAFWISE, averaged=True),
     "predict": Suite("Prediction", PREDICT),
+    "runtimes": Suite("Prediction against tools made for it", AGAINST_RUNTIMES),
+    "options": Suite("Training with one option changed", VARIATIONS),
     "shap": Suite("SHAP values of the same trees", SHAP),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
     "losses": Suite("Other objectives, by deviance, pinball loss and 1 - NDCG@10", LOSSES),
