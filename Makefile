@@ -10,7 +10,12 @@ HEADERS := $(shell find boostcore -name '*.h')
 HAS_OPENMP := from boostcore.engine.threads import has_openmp; raise SystemExit(not has_openmp())
 SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on one thread.
 
-.PHONY: demo test sanitize lint bench build clean
+# The floors that pyproject.toml declares, and table libraries of the same age.
+OLDEST := narwhals==2.0.* numpy==1.26.* scikit-learn==1.6.0 scipy==1.11.* threadpoolctl==3.5.0 \
+	tqdm==4.66.* matplotlib==3.8.* onnx==1.16.* pandas==2.1.* polars==1.0.0 pyarrow==14.0.* \
+	shap==0.46.*
+
+.PHONY: demo test test-oldest sanitize lint bench build clean
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -18,6 +23,11 @@ demo: build
 
 test: build
 	$(BIN)/python -m pytest $(ARGS)
+
+test-oldest:
+	python3.11 -m venv build/oldest
+	set -f; build/oldest/bin/pip install --quiet --editable '.[dev]' $(OLDEST)
+	build/oldest/bin/python -m pytest $(ARGS)
 
 sanitize: build
 	.ci/sanitize $(BIN)/python $(ARGS)
