@@ -110,6 +110,7 @@ class Cart:
         goal: Goal,
         total_weight: float,
         shuffle_ties: bool = False,
+        monotone: tuple[int, ...] = (),
     ) -> None:
         self.goal = goal
         self.threads = resolve_threads(options.n_jobs)
@@ -117,7 +118,11 @@ class Cart:
             options, count_used(dataset), dataset.n_features, total_weight, goal.gain_per_impurity
         )
         settings = replace(
-            settings, criterion=goal.criterion, leaf_width=goal.width, shuffle_ties=shuffle_ties
+            settings,
+            criterion=goal.criterion,
+            leaf_width=goal.width,
+            shuffle_ties=shuffle_ties,
+            monotone=monotone,
         )
         self._builder = tree_builder(options, dataset, settings, self.threads)
 

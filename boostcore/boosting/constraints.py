@@ -62,26 +62,26 @@ class Interactions(Domain):
         return "a list of lists of feature names or positions, or text such as '[[0,1],[2]]'"
 
 
-def monotone_directions(given: Directions | None, schema: Schema) -> tuple[int, ...]:
+def monotone_directions(
+    given: Directions | None, schema: Schema, name: str = "monotone_constraints"
+) -> tuple[int, ...]:
     """Return each feature's direction, or nothing if all are free."""
     if given is None:
         return ()
     directions = [0] * schema.n_features
     if isinstance(given, dict):
-        positions = _positions("monotone_constraints", list(given), schema)
+        positions = _positions(name, list(given), schema)
         for position, direction in zip(positions, given.values(), strict=True):
             directions[position] = direction
     elif len(given) > schema.n_features:
-        raise ValueError(
-            f"monotone_constraints has {len(given)} entries, but X has {schema.n_features} columns"
-        )
+        raise ValueError(f"{name} has {len(given)} entries, but X has {schema.n_features} columns")
     else:
         directions[: len(given)] = given  # as in XGBoost, the rest are free
     for position in np.flatnonzero(schema.category_counts).tolist():
         if directions[position]:
             column = position if schema.names is None else schema.names[position]
             raise ValueError(
-                f"monotone_constraints constrains column {column!r}, but categories have no "
+                f"{name} constrains column {column!r}, but categories have no "
                 "order. Convert the column to numbers, or give it 0."
             )
     return tuple(directions) if any(directions) else ()

@@ -1,12 +1,11 @@
 """Warnings about a fit that ran but cannot be what the user wanted."""
 
 import functools
-import inspect
-import warnings
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
+from boostcore.data.notices import warn
 from boostcore.engine.threads import has_openmp
 
 # The parameters that can keep a root from splitting, and the values at which they cannot.
@@ -23,14 +22,6 @@ UNRESTRICTED = {
 }
 # With reg_lambda this many times the total weight, a tree takes under 1% of its Newton step.
 SMOTHERING_RATIO = 100
-
-
-def warn(message: str) -> None:
-    """Give a UserWarning that points at the line of the caller's own code."""
-    frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("boostcore."):
-        frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
 
 
 @functools.cache

@@ -82,7 +82,7 @@ def _table(losses: Iterable[str], method: str, *own: Parameter) -> ParameterTabl
         "part of the model, so it must be constant, linear, or one of boostcore's that adds up on "
         "the scale of the loss.",
     )
-    return ParameterTable((loss, *own, init, *SHARED), tree_options.REFUSALS)
+    return ParameterTable((loss, *own, init, *SHARED))
 
 
 CLASSIFIER = _table(CLASS_LOSSES, "predict_proba")

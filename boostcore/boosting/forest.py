@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.boosting.cart import Cart, Codes, Goal, count_used, split_weights
+from boostcore.boosting.constraints import monotone_directions
 from boostcore.boosting.diagnosis import warn
 from boostcore.boosting.domains import LARGEST_COUNT
 from boostcore.boosting.progress import progress_monitors
@@ -65,6 +66,9 @@ def grow_forest(
         For each output, class codes to balance within each sample.
     """
     n_rows, key = dataset.n_rows, fit_key(options)
+    monotone = monotone_directions(options.monotonic_cst, dataset._schema, "monotonic_cst")
+    if monotone and goal.width > 1:
+        raise ValueError("monotonic_cst needs one output, which is a number or one of two classes")
     if options.bootstrap:
         # The samples outlive the fit, so they must not share the caller's array.
         chances, factors = (None, None) if weights is None else split_weights(weights.copy())
@@ -84,7 +88,7 @@ def grow_forest(
         return own if own is counts else own * (total_weight / float(exact_sum(own)))
 
     def grow_all() -> Iterator[Trees]:
-        cart = Cart(options, dataset, goal, total_weight, shuffle_ties=True)
+        cart = Cart(options, dataset, goal, total_weight, shuffle_ties=True, monotone=monotone)
         wave_bytes = cart.threads * n_rows * 8 * (1 + goal.width)
         size = cart.threads * min(max(BATCH_BYTES // wave_bytes, 1), MOST_TREES_PER_THREAD)
         for start in range(0, len(samples), size):

@@ -102,7 +102,7 @@ def _open_bar(run: Run, stays: bool) -> Any:
     return Bar(
         total=run.planned_rounds,
         initial=len(run.rounds),
-        desc="Boosting",
+        desc="Training",
         unit="round",
         leave=stays,
     )

@@ -8,7 +8,7 @@ import numpy as np
 
 from boostcore.boosting import parameters
 from boostcore.boosting.blocks import Builder, make_builder
-from boostcore.boosting.declarations import Parameter, Refusal
+from boostcore.boosting.declarations import Parameter
 from boostcore.boosting.domains import (
     Between,
     Choice,
@@ -89,13 +89,6 @@ RANDOM_STATE = Parameter(
 )
 N_JOBS = replace(next(it for it in parameters.RUNNING if it.name == "n_jobs"), aliases=())
 RUNNING = (TREE_METHOD, MAX_BIN, RANDOM_STATE, N_JOBS)
-
-REFUSALS = (
-    Refusal(
-        ("monotonic_cst",),
-        "Trees are unconstrained. Leave it out if the model need not be monotone.",
-    ),
-)
 
 
 def tree_parameters(

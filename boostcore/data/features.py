@@ -10,9 +10,9 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.boosting.diagnosis import warn
 from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.limits import MAX_LEVELS
+from boostcore.data.notices import warn
 from boostcore.data.spelling import LOST_BY_READERS, TELLING_ROWS, least_numeric, warn_if_suspect
 from boostcore.data.values import Kind, Value, read_cell, show
 

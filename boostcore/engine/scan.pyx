@@ -188,7 +188,10 @@ cdef void apply_bounds(
     const Search* search, const Sides* gradients, const Sides* hessians, Py_ssize_t count,
     double* sums,
 ) noexcept nogil:
-    """XGBoost scores children at their clipped steps; scikit-learn refuses those out of bounds."""
+    """XGBoost scores children at their clipped steps.
+
+    scikit-learn refuses those out of bounds, and only where the feature has a constraint.
+    """
     cdef Penalty penalty = search.rule.penalty
     cdef Bounds bounds = search.bounds
     cdef double left, right, score, direction = search.direction, shift = search.shift
@@ -202,7 +205,7 @@ cdef void apply_bounds(
             score += score_of_step(gradients.right[i], hessians.right[i], penalty, right)
             sums[i] = score if direction * (right - left) >= 0 else -INFINITY
         return
-    for i in range(count):
+    for i in range(count if direction else 0):
         left = newton_step(gradients.left[i], hessians.left[i], penalty)
         right = newton_step(gradients.right[i], hessians.right[i], penalty)
         allowed = (clipped(left, bounds) == left) & (clipped(right, bounds) == right)

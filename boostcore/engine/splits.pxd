@@ -2,6 +2,7 @@
 # the same whichever thread looked at which feature.
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdlib cimport qsort
 
 from boostcore.engine.exponential cimport from_bits, to_bits
 from boostcore.engine.gain cimport Rule
@@ -11,6 +12,7 @@ cdef enum:
     NO_FEATURE = -1
     LAST_TIER = 0x7FFFFFFF
     GAIN_BITS = 36  # gains that agree this far are tied: only rounding tells them apart
+    FEW_CATEGORIES = 64  # up to here an insertion sort is the fastest
 
 
 # In memory a split is followed by the left child's cell and then by its categories.
@@ -50,10 +52,17 @@ cdef inline uint16_t* split_categories(const Split* split, const Rule* rule) noe
     return <uint16_t*> (left_cell(split) + rule.format.words)
 
 
+cdef inline int compare_codes(const void* first, const void* second) noexcept nogil:
+    return <int> (<const uint16_t*> first)[0] - <int> (<const uint16_t*> second)[0]
+
+
 cdef inline void sort_categories(Split* split, const Rule* rule) noexcept nogil:
     cdef uint16_t* codes = split_categories(split, rule)
     cdef uint16_t code
     cdef Py_ssize_t i, place
+    if split.category_count > FEW_CATEGORIES:
+        qsort(codes, split.category_count, sizeof(uint16_t), compare_codes)
+        return
     for i in range(1, split.category_count):
         code = codes[i]
         place = i

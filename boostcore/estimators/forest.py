@@ -21,6 +21,7 @@ from boostcore.boosting.cart import (
     number_goal,
 )
 from boostcore.boosting.class_weights import CLASS_WEIGHT, weigh_classes
+from boostcore.boosting.constraints import Monotone
 from boostcore.boosting.declarations import Parameter, ParameterTable
 from boostcore.boosting.diagnosis import warn
 from boostcore.boosting.domains import (
@@ -75,6 +76,13 @@ BAGGING = (
     ),
     Parameter(
         "warm_start", Flag(), False, "Whether fit keeps the trees that it has, and adds the rest."
+    ),
+    Parameter(
+        "monotonic_cst",
+        OrNone(Monotone()),
+        None,
+        "For each feature, whether the prediction, or the second class's probability, may only "
+        "rise with it (1), only fall (-1) or do either (0).",
     ),
     Parameter(
         "categorical_features",
@@ -267,7 +275,7 @@ class Forest(Ensemble):
 def _parameter_table(criterion: Parameter, max_features: Any, *own: Parameter) -> ParameterTable:
     shape = tree_options.tree_parameters(max_features=max_features)
     declared = (N_ESTIMATORS, criterion, *shape, *own, *BAGGING, *tree_options.RUNNING)
-    return ParameterTable(declared, tree_options.REFUSALS)
+    return ParameterTable(declared)
 
 
 CLASS_CRITERION = Parameter(

@@ -92,4 +92,4 @@ def test_a_long_fit_shows_a_bar_in_a_terminal(quiet_seconds, shown, monkeypatch)
     monkeypatch.setattr("sys.stderr", terminal := Terminal())
     monkeypatch.setattr(progress, "QUIET_SECONDS", quiet_seconds)
     train_verbosely(None)
-    assert ("Boosting" in terminal.getvalue()) == shown
+    assert ("Training" in terminal.getvalue()) == shown

@@ -214,3 +214,36 @@ def test_poisson_refuses_negative_targets():
 def test_verbose_shows_progress(capsys):
     RandomForestRegressor(3, verbose=True).fit(X, NUMBERS)
     assert "3/3" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("tree_method", ["exact", "hist"])
+@pytest.mark.parametrize(
+    ("kind", "criterion"),
+    [
+        (RandomForestRegressor, "squared_error"),
+        (RandomForestRegressor, "poisson"),
+        (RandomForestClassifier, "gini"),
+        (RandomForestClassifier, "entropy"),
+    ],
+)
+def test_constrained_forests_are_monotone(kind, criterion, tree_method):
+    y = (LABELS if kind is RandomForestClassifier else NUMBERS)[:, 0]
+    directions = [1, -1, 1, 0, 0]
+    forest = kind(10, criterion=criterion, monotonic_cst=directions, tree_method=tree_method)
+    model = forest.set_params(random_state=0).fit(X, y).model_
+    for feature in range(3):
+        rise = directions[feature] * (model.predict(X + np.eye(5)[feature]) - model.predict(X))
+        assert rise.min() >= -1e-12
+    assert np.corrcoef(model.predict(X), y)[0, 1] > 0.5
+
+
+def test_a_constrained_tree_equals_scikit_learns():
+    options = {"monotonic_cst": [1, -1, 1, 0, 0], "min_samples_leaf": 12, "max_depth": 4}
+    ours = RandomForestRegressor(**ONE_TREE, **options).fit(X, NUMBERS[:, 0])
+    theirs = DecisionTreeRegressor(**options).fit(X, NUMBERS[:, 0])
+    np.testing.assert_allclose(ours.predict(X), theirs.predict(X), rtol=1e-9)
+
+
+def test_constraints_need_one_score():
+    with pytest.raises(ValueError, match="monotonic_cst needs one output"):
+        RandomForestClassifier(monotonic_cst=[1, 0, 0, 0, 0]).fit(X, LABELS[:, 1])

@@ -20,6 +20,8 @@
 
 #if defined(__GNUC__)
 #define prefetch(address) __builtin_prefetch(address)
+#elif defined(HAS_SSE2)
+#define prefetch(address) _mm_prefetch((const char *)(address), _MM_HINT_T0)
 #else
 #define prefetch(address) ((void)(address))
 #endif
