@@ -29,7 +29,7 @@ def read_splits(folder: Path | str, name: str, task: str, rows: int = MOST_ROWS)
     from sklearn.model_selection import train_test_split
 
     X, y = _read_frame(folder, name)
-    order = np.random.default_rng(SEED).permutation(len(y))[:rows]
+    order = np.random.RandomState(SEED).permutation(len(y))[:rows]  # as DataFrame.sample draws
     strata = None if task == "regression" else y[order]
     splits = [
         train_test_split(order, test_size=0.25, random_state=seed, stratify=strata)

@@ -8,7 +8,7 @@ from boostcore.objectives.objective import Floats
 
 STEPS = 12  # weights are multiples of one over this, before they are drawn together
 # So many held-out rows earn half the way from equal weights to the best, and from no scaling too.
-TRUSTED_ROWS = 400
+TRUSTED_ROWS = 200
 LEAST_WEIGHT = 0.08  # a lighter member is not worth its trees
 SCALES = np.arange(14, 29) / 20
 

@@ -22,7 +22,7 @@ from boostcore.boosting.automatic.features import Features, Recipe
 from boostcore.boosting.automatic.holdout import hold_out
 from boostcore.boosting.automatic.members import Member, Problem
 from boostcore.boosting.automatic.rows import Rows, join_targets
-from boostcore.boosting.automatic.shapes import Shape, Survey, choose_shapes
+from boostcore.boosting.automatic.shapes import TRIAL_RATE, Shape, Survey, choose_shapes
 from boostcore.boosting.automatic.survey import Surveyor
 from boostcore.boosting.automatic.turns import Job, take_turns
 from boostcore.boosting.progress import progress_monitors
@@ -34,12 +34,12 @@ from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Targets
 
 HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS = range(3)
-MOST_ROUNDS = 2000
+MOST_ROUNDS = 1000
 UNJUDGED_ROUNDS = 100  # where no row can be held out
-CHECK_EVERY = 10
-LEAST_PATIENCE = 40
+CHECK_EVERY = 5
+LEAST_PATIENCE = 25
 PATIENCE_SHARE = 0.125  # of the rounds so far, which must bring at least
-LEAST_PROGRESS = 3e-4  # this share of the loss
+LEAST_PROGRESS = 1e-3  # this share of the loss
 SURVEY_TIME = 0.2  # the most of a time limit that the survey may take
 FOLD_CELLS = 1 << 20  # in all folds together, since each is a copy of the table
 THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
@@ -95,7 +95,13 @@ class Fit:
         objective = self._problem.loss.objective(stages[0].rows.training)
         shapes = choose_shapes(options, survey, rows.n_training, objective.n_outputs)
         seeds = derive_key(options.random_state, MEMBER_DRAWS)
-        trials = [Trial(shape, derive_key(seeds, place)) for place, shape in enumerate(shapes)]
+        growth = rows.n_training / stages[0].rows.n_training
+        refits = growth > 1 and options.refit
+        hastens = refits and not (options.n_estimators or options.learning_rate)
+        trials = [
+            Trial(shape.hastened() if hastens else shape, derive_key(seeds, place))
+            for place, shape in enumerate(shapes)
+        ]
         rounds = options.n_estimators or (None if folds else UNJUDGED_ROUNDS)
         self._grow(trials, stages, [rounds] * len(trials))
 
@@ -114,19 +120,26 @@ class Fit:
             held_out, held_out_loss = (targets, scores), loss(scores)
 
         features, finals = stages[0], trials
-        growth = rows.n_training / features.rows.n_training
-        if growth > 1 and options.refit and self._has_time(time.monotonic() - began, growth):
+        if refits and self._has_time(
+            time.monotonic() - began, growth * (TRIAL_RATE if hastens else 1)
+        ):
             whole = Features(rows, recipe)
-            again = [Trial(trial.shape, trial.seed) for trial in trials]
+            again = [Trial(shape, trial.seed) for shape, trial in zip(shapes, trials, strict=True)]
             # More rows bear more rounds before they overfit.
-            counts = [options.n_estimators or round(it.rounds * math.sqrt(growth)) for it in trials]
+            counts = [
+                options.n_estimators
+                or round(
+                    it.rounds * it.shape.learning_rate / shape.learning_rate * math.sqrt(growth)
+                )
+                for shape, it in zip(shapes, trials, strict=True)
+            ]
             if self._grow(again, [whole], list(np.where(weights > 0, counts, 0))):
                 features, finals = whole, again
 
         model = self._assemble(features, finals, weights * scale)
         chosen = {
             "shapes": [
-                trial.shape.describe()
+                final.shape.describe()
                 | {"n_estimators": final.rounds if weight else 0, "weight": float(weight)}
                 | {"held_out_loss": trial.loss if folds else None}
                 for trial, final, weight in zip(trials, finals, weights, strict=True)

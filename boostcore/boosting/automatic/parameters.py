@@ -74,8 +74,8 @@ COMMON = (
     ),
     Parameter(
         "n_shapes",
-        Integer(1, 4),
-        4,
+        Integer(1, 5),
+        5,
         "The tree shapes that are blended. Fewer fit and predict faster.",
     ),
     Parameter(

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 # The parameters that override a field of the same name in every shape.
 OVERRIDES = ("learning_rate", "max_depth", "min_leaf_size", "l2", "row_share", "column_share")
-SMALL_ROWS = 4000
-AIMED_ROUNDS = 400
-LEAST_RATE, MOST_RATE = 0.015, 0.07
+SMALL_ROWS, AMPLE_ROWS = 4000, 10_000
+AIMED_ROUNDS = 250
+LEAST_RATE, MOST_RATE = 0.025, 0.1
 VECTOR_RATE = 2.0  # a factor on the rate, since such a tree serves only some of the classes well
+# A trial only has to find a length and a weight, which larger steps do in fewer rounds.
+TRIAL_RATE, MOST_TRIAL_RATE = 2.0, 0.3
 
 
 @dataclass(frozen=True)
@@ -43,12 +45,17 @@ class Shape:
     column_share: float
     tree_share: float = 1.0
     row_share: float = 0.8
-    learning_rate: float = 0.15
+    learning_rate: float = 1.0
     random_thresholds: int = 0
-    bins: int = 255
+    bins: int = 63
     combines: bool = True
     few_levels: bool = True
     mixtures: int = 1
+
+    def hastened(self) -> "Shape":
+        """Return the shape of a trial whose trees will not be kept."""
+        rate = min(self.learning_rate * TRIAL_RATE, MOST_TRIAL_RATE)
+        return replace(self, learning_rate=max(rate, self.learning_rate))
 
     def describe(self) -> dict[str, Any]:
         """Return what a user is shown."""
@@ -76,22 +83,69 @@ class Survey(NamedTuple):
 
 def quick_shape(n_rows: int, tree_share: float) -> Shape:
     """Return the shape of the survey's runs."""
-    return Shape("quick", 4 if n_rows < SMALL_ROWS else 6, 10, 3, 1.0, tree_share, bins=63)
+    return Shape(
+        "quick", 4 if n_rows < SMALL_ROWS else 6, 10, 3, 1.0, tree_share, learning_rate=0.2, bins=31
+    )
 
 
 def choose_shapes(
     options: SimpleNamespace, survey: Survey, n_rows: int, n_outputs: int
 ) -> list[Shape]:
     """Return the shapes for this data, with the user's overrides."""
-    deeper = (
-        2 * survey.is_rich + 2 * (survey.is_rich and n_rows >= 10 * 1000) - (n_rows < SMALL_ROWS)
-    )
+    is_ample = survey.is_rich and n_rows >= AMPLE_ROWS
+    deeper = 2 * survey.is_rich + 2 * is_ample - (n_rows < SMALL_ROWS)
     shapes = [
-        Shape("random", 7 + deeper, 3, 3, 0.5, random_thresholds=1, bins=127),
-        Shape("shallow", 4 + deeper // 2, 5, 3, 0.3, combines=survey.combines, few_levels=False),
-        Shape("deep", 6 + deeper, 10, 5, 0.3, bins=127),
-        Shape("plain", 6, 5, 3, 0.5, combines=survey.combines, random_thresholds=2),
+        Shape(
+            "medium",
+            6 + 2 * is_ample,
+            5,
+            3,
+            1.0,
+            0.5,
+            random_thresholds=2,
+            combines=survey.combines,
+        ),
+        Shape(
+            "exact",
+            4 + deeper // 2,
+            5,
+            3,
+            0.6,
+            0.5,
+            learning_rate=1.5,
+            bins=255,
+            combines=survey.combines,
+            few_levels=False,
+        ),
+        Shape("deep", 7 + deeper, 3, 3, 1.0, 0.5, random_thresholds=1),
+        Shape(
+            "smooth",
+            4,
+            2,
+            3,
+            1.0,
+            0.5,
+            learning_rate=1.5,
+            random_thresholds=1,
+            bins=127,
+            combines=False,
+            few_levels=False,
+        ),
+        Shape(
+            "additive",
+            2,
+            5,
+            3,
+            1.0,
+            0.3,
+            learning_rate=2.5,
+            bins=255,
+            combines=False,
+            few_levels=False,
+        ),
     ]
+    if is_ample:
+        shapes = shapes[:3]
     rate = min(max(survey.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE)
     if options.n_estimators:
         rate = min(max(survey.length / options.n_estimators, rate), 0.5)
@@ -102,6 +156,11 @@ def choose_shapes(
         shapes = [replace(it, min_leaf_size=it.min_leaf_size / 10, l2=it.l2 / 3) for it in shapes]
     small = n_rows / 20
     shapes = [
-        replace(it, learning_rate=rate, min_leaf_size=min(it.min_leaf_size, small)) for it in shapes
+        replace(
+            it,
+            learning_rate=min(rate * it.learning_rate, 0.5),
+            min_leaf_size=min(it.min_leaf_size, small),
+        )
+        for it in shapes
     ]
     return [replace(it, **given) for it in shapes[: options.n_shapes]]

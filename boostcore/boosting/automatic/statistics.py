@@ -6,7 +6,6 @@ features are distributed as those of a new row, which gets the table of all trai
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -101,10 +100,22 @@ class Statistics:
 
     def _grouped(self, key: Key) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
         if key not in self._groups:
-            parts = (digits(self._rows.column(column)) for column in key)
-            numbers = reduce(lambda high, low: high << DIGIT_BITS | low, parts)
-            self._groups[key] = np.unique(numbers, return_inverse=True)
+            if len(key) == 1:
+                self._groups[key] = _distinct(digits(self._rows.column(key[0])))
+            else:
+                (highs, high), (lows, low) = self._grouped(key[:-1]), self._grouped(key[-1:])
+                joint, groups = _distinct(high * len(lows) + low)
+                numbers = highs[joint // len(lows)] << DIGIT_BITS | lows[joint % len(lows)]
+                self._groups[key] = numbers, groups
         return self._groups[key]
+
+
+def _distinct(numbers: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.intp]]:
+    """Return the distinct numbers in order, and each one's place. Small ones need no sort."""
+    if numbers.max() > 4 * len(numbers):
+        return np.unique(numbers, return_inverse=True)
+    is_seen = np.bincount(numbers) > 0
+    return np.flatnonzero(is_seen), (np.cumsum(is_seen) - 1)[numbers]
 
 
 def _sum_of_others(sums: Floats) -> Floats:
