@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from boostcore import callback as callback
+    from boostcore import dask as dask
     from boostcore import interop as interop
     from boostcore import plot as plot
     from boostcore.boosting.cross_validation import cv

@@ -34,6 +34,19 @@ def warn_once_if_serial() -> None:
         )
 
 
+def warn_if_idle(
+    options: SimpleNamespace,
+    has_split: bool,
+    can_split: Callable[[SimpleNamespace], bool],
+    total_weight: float,
+) -> None:
+    """Warn if the parameters kept the trees from learning."""
+    if has_split:
+        warn_if_smothered(options.reg_lambda, total_weight)
+    else:
+        warn_if_blocked(options, can_split, total_weight)
+
+
 def warn_if_blocked(
     options: SimpleNamespace, can_split: Callable[[SimpleNamespace], bool], total_weight: float
 ) -> None:

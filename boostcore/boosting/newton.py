@@ -222,10 +222,8 @@ class NewtonBooster:
 
     def diagnose(self) -> None:
         """Warn if the parameters kept the trees from learning."""
-        if any(map(_has_split, self._pieces)):
-            diagnosis.warn_if_smothered(self._options.reg_lambda, self._total_weight)
-        else:
-            diagnosis.warn_if_blocked(self._options, self._can_split, self._total_weight)
+        has_split = any(map(_has_split, self._pieces))
+        diagnosis.warn_if_idle(self._options, has_split, self._can_split, self._total_weight)
 
     def _can_split(self, options: SimpleNamespace) -> bool:
         stump = replace(self._settings(options), max_depth=1)

@@ -23,7 +23,6 @@ from boostcore.data.targets import check_weights
 from boostcore.engine.matrix import Matrix
 
 KEYS = ("data", "label", "weight", "base_margin", "qid", "label_lower_bound", "label_upper_bound")
-CHECKED_ROWS = 64  # of a batch's features, in each pass; its labels are all checked
 CHANGED = (
     "the batches differ from those of an earlier pass. They must come with the same rows in the "
     "same order each time, so do not shuffle them or change their files."
@@ -106,7 +105,7 @@ class BatchedDataset(PartedDataset):
         ):
             with parts.naming(name := f"batch {number}"):
                 given = _as_arguments(batch)
-                X = given.pop("data")
+                X = given["data"]
                 n_rows = parts.count_rows(X)
                 values = parts.read_values(given, n_rows)
             if n_rows:
@@ -120,8 +119,7 @@ class BatchedDataset(PartedDataset):
                 if marks != (n_rows, parts.checksum(values)):
                     raise ValueError(CHANGED)
                 matrix = schema.encode_part(X)
-                some = matrix.take(np.arange(0, n_rows, n_rows // CHECKED_ROWS + 1))
-                mark = parts.checksum_of_matrix(some)
+                mark = parts.spot_check(matrix)
                 if self._feature_checksums.setdefault((schema, number), mark) != mark:
                     raise ValueError(CHANGED)
             yield matrix
@@ -141,11 +139,11 @@ class BatchedDataset(PartedDataset):
             return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
 
 
-def _as_arguments(batch: Any) -> dict[str, Any]:
+def _as_arguments(batch: Any) -> Mapping[str, Any]:
     if isinstance(batch, tuple) and len(batch) in (2, 3):
         return dict(zip(KEYS, batch, strict=False))
     if isinstance(batch, Mapping) and "data" in batch and batch.keys() <= set(KEYS):
-        return dict(batch)
+        return batch
     raise TypeError(
         f"it is a {type(batch).__name__}; give (X, y), (X, y, weight), or a dict with 'data' and "
         f"any of {', '.join(map(repr, KEYS[1:]))}"

@@ -204,16 +204,17 @@ class Dataset:
         """Return the rows as a model with this schema reads them."""
         if schema is self._schema or schema == self._schema:
             return self._matrix
-        self._check_missing_suits(schema)
+        check_missing_suits(self._schema, schema)
         return schema.encode(self._data)
 
-    def _check_missing_suits(self, schema: Schema) -> None:
-        ours, theirs = self._schema.missing, schema.missing
-        if ours != theirs and not math.isnan(ours):
-            raise ValueError(
-                f"this Dataset has missing={ours}, but the training data has "
-                f"missing={theirs}. A model reads every table alike, so give both the same."
-            )
+
+def check_missing_suits(own: Schema, trained: Schema) -> None:
+    """Refuse rows that have a marker for missing values which a model does not know."""
+    if own.missing != trained.missing and not math.isnan(own.missing):
+        raise ValueError(
+            f"this Dataset has missing={own.missing}, but the training data has "
+            f"missing={trained.missing}. A model reads every table alike, so give both the same."
+        )
 
 
 def _categorical_mask(feature_types: Any) -> list[bool] | None:

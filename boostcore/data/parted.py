@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
+from boostcore.data.dataset import Dataset, check_missing_suits
 from boostcore.data.parts import checksum_of_matrix
 from boostcore.data.schema import Schema
 from boostcore.engine import edges
@@ -85,7 +85,7 @@ class PartedDataset(Dataset, ABC):
         if schema == self._schema:
             matrix: Matrix = self._matrix.by_rows()
             return matrix
-        self._check_missing_suits(schema)
+        check_missing_suits(self._schema, schema)
         return stack_rows(self._matrices(schema), self.n_rows, schema.n_features, self._zeros)
 
     def _summarise(self, max_bin: int, threads: int) -> EdgeSummary:

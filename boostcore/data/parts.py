@@ -15,6 +15,8 @@ from boostcore.engine.matrix import Matrix
 
 Values = dict[str, NDArray[Any]]
 
+CHECKED_ROWS = 64
+
 
 @contextmanager
 def naming(part: str) -> Iterator[None]:
@@ -39,7 +41,7 @@ def read_values(given: Mapping[str, Any], n_rows: int) -> Values:
 
     They go by the names of `Dataset`'s arguments. What only the whole can show is not checked.
     """
-    given = {name: values for name, values in given.items() if values is not None}
+    given = {name: it for name, it in given.items() if it is not None and name != "data"}
     if n_rows > 0:
         return {name: _read(values, n_rows, name) for name, values in given.items()}
     for name, values in given.items():
@@ -78,6 +80,12 @@ def checksum_of_matrix(matrix: Matrix) -> int:
         source = [source.indptr, source.indices, source.data]
     arrays = source if isinstance(source, list) else [source]
     return checksum({str(number): array for number, array in enumerate(arrays)})
+
+
+def spot_check(matrix: Matrix) -> int:
+    """Return the checksum of a few evenly spaced rows, which costs next to nothing."""
+    rows = np.arange(0, matrix.n_rows, matrix.n_rows // CHECKED_ROWS + 1)
+    return checksum_of_matrix(matrix.take(rows))
 
 
 def _read(values: Any, n_rows: int, name: str) -> NDArray[Any]:

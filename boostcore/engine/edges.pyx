@@ -43,7 +43,7 @@ SAMPLE_KEY = 0xED6E5
 WEIGHT_BITS = 38  # of the heaviest sampled row, which leaves room for 2**24 rows
 
 # Each feature's values, ascending and end to end. One that has more than `max_bin` lists none.
-Distinct = namedtuple("Distinct", ["values", "starts", "overflowed", "has_missing"])
+Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module=__name__)
 
 cdef enum:
     CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many

@@ -19,28 +19,35 @@ def read_validation_sets(
     base_margin_val: Any = None,
 ) -> list[ValidationSet]:
     """Encode the sets of ``eval_set``, and then that of ``X_val``, as ``dataset`` is encoded."""
-    pairs = read_pairs(eval_set)
-    weights = entries_for(pairs, "sample_weight_eval_set", sample_weight_eval_set)
-    margins = entries_for(pairs, "base_margin_eval_set", base_margin_eval_set)
-    entries = [(*pair, *rest) for pair, *rest in zip(pairs, weights, margins, strict=True)]
     last = X_val, y_val, sample_weight_val, base_margin_val
-    if X_val is not None and y_val is not None:
-        entries.append(last)
-    elif any(part is not None for part in last):
-        raise ValueError(
-            "X_val and y_val must be given together, and sample_weight_val needs both, as does "
-            "base_margin_val"
-        )
-
+    entries = list_validation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set, last)
     sets = []
-    for number, (X, y, weight, margin) in enumerate(entries):
-        name, rows = f"validation_{number}", QueryTable.of(X)
+    for name, (X, y, weight, margin) in entries.items():
+        rows = QueryTable.of(X)
         with naming_validation_set(name):
             is_own = rows.table is dataset._data
             matrix = dataset._matrix if is_own else dataset._schema.encode(rows.table)
             queries = read_queries(rows.qid, rows.group, matrix.n_rows)
         sets.append(ValidationSet(name, matrix, y, weight, margin, queries))
     return sets
+
+
+def list_validation_sets(
+    eval_set: Any, sample_weight_eval_set: Any, base_margin_eval_set: Any, last: tuple[Any, ...]
+) -> dict[str, tuple[Any, ...]]:
+    """Return each set's X, y, weights and offsets by its name. ``last`` holds those of X_val."""
+    pairs = read_pairs(eval_set)
+    weights = entries_for(pairs, "sample_weight_eval_set", sample_weight_eval_set)
+    margins = entries_for(pairs, "base_margin_eval_set", base_margin_eval_set)
+    entries = [(*pair, *rest) for pair, *rest in zip(pairs, weights, margins, strict=True)]
+    if last[0] is not None and last[1] is not None:
+        entries.append(last)
+    elif any(part is not None for part in last):
+        raise ValueError(
+            "X_val and y_val must be given together, and sample_weight_val needs both, as does "
+            "base_margin_val"
+        )
+    return {f"validation_{number}": entry for number, entry in enumerate(entries)}
 
 
 def read_pairs(eval_set: Any) -> Any:

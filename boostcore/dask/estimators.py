@@ -1,0 +1,261 @@
+"""The XGB estimators, for Dask's arrays and frames."""
+
+import copy
+import math
+from collections.abc import Callable
+from contextlib import closing
+from types import SimpleNamespace
+from typing import Any, Self, cast
+
+import dask
+import dask.array as da
+import numpy as np
+from distributed import Client, get_client
+from sklearn.base import is_classifier
+from sklearn.metrics import accuracy_score, r2_score
+
+from boostcore.boosting import continuation, refusals
+from boostcore.boosting.custom import MetricFunction
+from boostcore.boosting.declarations import refuse_arguments
+from boostcore.boosting.driver import Training
+from boostcore.boosting.fitting import Fit
+from boostcore.boosting.progress import progress_monitors
+from boostcore.boosting.second_order import gather_callbacks
+from boostcore.dask import partitions
+from boostcore.dask.refusals import refuse_undistributed
+from boostcore.dask.remote import TRAINING, RemoteFit
+from boostcore.dask.share import Job
+from boostcore.data import parts
+from boostcore.data.dataset import (
+    Dataset,
+    _categorical_mask,
+    _check_categories,
+    check_missing_suits,
+)
+from boostcore.estimators import xgb
+from boostcore.estimators.validation_data import list_validation_sets
+from boostcore.model.model import Model
+
+
+class DaskModel(xgb.XGBModel):
+    """What the two Dask estimators share."""
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        base_margin: Any = None,
+        eval_set: Any = None,
+        sample_weight_eval_set: Any = None,
+        base_margin_eval_set: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+        sample_weight_val: Any = None,
+        base_margin_val: Any = None,
+        verbose: bool | int | None = None,
+        xgb_model: Any = None,
+        client: Client | None = None,
+        **unsupported: Any,
+    ) -> Self:
+        """Train on the workers that hold the rows. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : Dask array or frame
+            The features. Text and category columns are categorical.
+        y, sample_weight, base_margin : Dask array, series or frame
+            In the same partitions as ``X``. Arrays of known length are cut to match.
+        eval_set, sample_weight_eval_set, base_margin_eval_set : list, optional
+            As for `boostcore.XGBRegressor.fit`, but of Dask collections.
+        X_val, y_val, sample_weight_val, base_margin_val : optional
+            One more validation set, after those.
+        verbose, xgb_model, **unsupported
+            As for `boostcore.XGBRegressor.fit`.
+        client : distributed.Client, optional
+            By default, the current one.
+
+        Returns
+        -------
+        self
+
+        Raises
+        ------
+        WorkerLostError
+            If a worker is lost, and the others cannot take over its rows.
+        """
+        refuse_arguments(DaskModel.fit, unsupported, refusals.FIT_ARGUMENTS)
+        options = self._read_parameters()
+        refuse_undistributed(options)
+        metrics = self._take_functions(options)[1]
+        previous = continuation.read_model(xgb_model)
+        last = X_val, y_val, sample_weight_val, base_margin_val
+        entries = {TRAINING: (X, y, sample_weight, base_margin)} | list_validation_sets(
+            eval_set, sample_weight_eval_set, base_margin_eval_set, last
+        )
+        if any(entry[1] is None for entry in entries.values()):
+            raise ValueError("boostcore requires y to be passed, but the target y is None")
+        tables = {
+            name: dict(zip(partitions.ARGUMENTS, entry, strict=True))
+            for name, entry in entries.items()
+        }
+        callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds, None)
+        monitors = progress_monitors("verbose", verbose, len(tables) > 1)
+        options.callbacks = None  # they run here, and need not survive pickling
+
+        with closing(RemoteFit(_find_client(client), tables)) as fit:
+            fit.begin(self._plan(fit, options, metrics, previous))
+            training = Training([cast(Fit, fit)], options.n_estimators)
+            training._drive(callbacks, monitors)
+            if options.verbosity and training._run.rounds and not training._was_interrupted:
+                fit.diagnose()
+        return self._commit(
+            fit.latest() if training.best_iteration is None else fit.best(),
+            intercept_=fit.intercept,
+            _history=training._run.history,
+            _best_round=training.best_iteration,
+            _best_score=training.best_score,
+        )
+
+    def predict(self, X: Any, **options: Any) -> Any:
+        """Predict lazily, one partition at a time.
+
+        Parameters
+        ----------
+        X : Dask array or frame
+            Any other table is predicted at once.
+        **options
+            As for `boostcore.XGBRegressor.predict`. ``base_margin`` is cut like ``X``.
+
+        Returns
+        -------
+        Dask array for an array; for a frame, a Dask series or frame with its index
+        """
+        return self._lazily(xgb.XGBModel.predict, X, **options)
+
+    def apply(self, X: Any, iteration_range: Any = None) -> Any:
+        """Find the leaf that each row reaches in each tree, as lazily as `predict`."""
+        return self._lazily(xgb.XGBModel.apply, X, iteration_range=iteration_range)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return a classifier's accuracy or a regressor's R², from predictions brought here."""
+        predictions = self.predict(X)
+        if partitions.is_lazy(X):
+            table = partitions.split({"data": predictions, "label": y, "weight": sample_weight})
+            read = dask.compute(*map(dask.delayed(_read), table), optimize_graph=False)
+            values = parts.join_values([it for it in read if it])
+            predictions, y, sample_weight = values["data"], values["label"], values.get("weight")
+        measure = accuracy_score if is_classifier(self) else r2_score
+        return float(measure(y, predictions, sample_weight=sample_weight))
+
+    def _plan(
+        self,
+        fit: RemoteFit,
+        options: SimpleNamespace,
+        metrics: list[MetricFunction],
+        previous: Model | None,
+    ) -> Job:
+        """Agree on the columns and the classes, and settle the options that depend on them."""
+        has_classes, classes = is_classifier(self), None
+        mask = _categorical_mask(options.feature_types)
+        glances, layouts = fit.survey(partitions.Reading(options.missing, mask, has_classes))
+        survey, *others = (it.survey for it in glances if it.survey is not None)
+        for other in others:
+            survey.absorb(other)
+        schema = survey.schema()
+        _check_categories(schema, options.feature_types, options.enable_categorical)
+        if previous is not None:
+            check_missing_suits(schema, previous._schema)
+            schema = previous._schema
+        if has_classes:
+            seen = [{"label": it.labels} for it in glances if it.labels is not None]
+            labels = parts.join_values(seen)["label"]
+            examples = Dataset(np.zeros((len(labels), 1)), labels)
+            classes = self._read_targets(examples, options, previous).classes
+        return Job(options, schema, has_classes, classes, layouts, metrics, previous)
+
+    def _lazily(self, method: Callable[..., Any], X: Any, **options: Any) -> Any:
+        if not partitions.is_lazy(X):
+            return method(self, X, **options)
+        margin = options.pop("base_margin", None)
+        # A row of missing values shows the result's type and width, and any fault in the options.
+        empty = method(self, np.full((1, self.n_features_in_), math.nan), **options)[:0]
+        fitted = copy.copy(self)
+        fitted.__dict__.update(callbacks=None, eval_metric=None, _history={})
+        shared = dask.delayed(_Predictor(fitted, method, options, empty), traverse=False)
+        table = partitions.split({"data": X, "base_margin": margin})
+        results = [dask.delayed(_Predictor.__call__)(shared, partition) for partition in table]
+        if isinstance(X, da.Array):
+            blocks = [
+                da.from_delayed(result, (n_rows, *empty.shape[1:]), meta=empty)
+                for result, n_rows in zip(results, X.chunks[0], strict=True)
+            ]
+            return da.concatenate(blocks)
+        from dask.dataframe import from_delayed
+
+        with dask.config.set({"dataframe.convert-string": False}):
+            return from_delayed(results, _indexed(empty, X._meta), X.divisions, verify_meta=False)
+
+
+class XGBClassifier(DaskModel, xgb.XGBClassifier):
+    """`boostcore.XGBClassifier` for a Dask cluster, with the same parameters and the same model.
+
+    ``n_jobs`` counts threads on each worker, and by default is the worker's own number.
+    """
+
+    def predict_proba(self, X: Any, **options: Any) -> Any:
+        """Predict the probability of each class, as lazily as `predict`."""
+        return self._lazily(xgb.XGBClassifier.predict_proba, X, **options)
+
+    def decision_function(self, X: Any, **options: Any) -> Any:
+        """Predict logits, as lazily as `predict`."""
+        return self._lazily(xgb.XGBClassifier.decision_function, X, **options)
+
+
+class XGBRegressor(DaskModel, xgb.XGBRegressor):
+    """`boostcore.XGBRegressor` for a Dask cluster, with the same parameters and the same model.
+
+    ``n_jobs`` counts threads on each worker, and by default is the worker's own number.
+    """
+
+
+class _Predictor:
+    """A fitted estimator's method, which goes to each worker once."""
+
+    def __init__(
+        self, fitted: DaskModel, method: Callable[..., Any], options: dict[str, Any], empty: Any
+    ) -> None:
+        self._fitted, self._method, self._options, self._empty = fitted, method, options, empty
+
+    def __call__(self, partition: partitions.Partition) -> Any:
+        X, result = partition["data"], self._empty
+        if parts.count_rows(X):
+            margin = {key: value for key, value in partition.items() if key != "data"}
+            result = self._method(self._fitted, X, **self._options, **margin)
+        return _indexed(result, X) if hasattr(X, "iloc") else result
+
+
+def _indexed(values: Any, frame: Any) -> Any:
+    import pandas as pd
+
+    kind = pd.Series if values.ndim == 1 else pd.DataFrame
+    return kind(values, index=frame.index, dtype=values.dtype if values.dtype == object else None)
+
+
+def _read(partition: partitions.Partition) -> parts.Values:
+    predictions = np.asarray(partition["data"])
+    values = parts.read_values(partition, len(predictions))
+    return values | {"data": predictions} if values else {}
+
+
+def _find_client(client: Client | None) -> Client:
+    try:
+        client = client or get_client()
+    except ValueError:
+        raise ValueError(
+            "there is no Dask client. Make one first: distributed.Client(cluster)"
+        ) from None
+    if client.asynchronous:
+        raise ValueError("fit waits for the workers, so it needs a client that is not asynchronous")
+    return client

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.cluster.clusters import start_cluster
+
+
+@pytest.fixture(scope="package")
+def client():
+    with start_cluster(3) as client:
+        yield client
