@@ -1,5 +1,6 @@
 """Forked children, in which a test may hang, crash or cap its memory without harm to the others."""
 
+import gc
 import multiprocessing
 import os
 import re
@@ -31,6 +32,8 @@ def in_child(function):
     receiver, sender = context.Pipe(duplex=False)
 
     def answer():
+        # Hypothesis times each collection in a callback, where Python would swallow a Ctrl-C.
+        gc.callbacks.clear()
         try:
             sender.send((None, function()))
         except BaseException:
