@@ -35,6 +35,11 @@ def read_model(source: Any) -> Model | None:
 
 def as_read_by(model: Model | None, dataset: Dataset) -> Dataset:
     """Return the rows with the columns and categories of the model, if there is one."""
+    if model is not None and model._derived is not None:
+        raise ValueError(
+            "xgb_model splits on derived features, so no rounds can be added to it. Pass its raw "
+            "scores as base_margin instead."
+        )
     if model is None or model._schema == dataset._schema:
         return dataset
     other = object.__new__(type(dataset))  # a copy would go the way of a pickle, and read it again
@@ -66,7 +71,9 @@ def check_continues(model: Model, objective: Objective, shape: tuple[int, int] |
     """
     if model._tree_weights is not None:
         raise ValueError("xgb_model is a weighted median of trees, so no rounds can be added to it")
-    if (model._link, model.n_outputs) != (objective.link, objective.n_outputs):
+    # One loss can have two links: with and without classes, or with quantiles sorted or not.
+    is_same_scale = model._link == objective.link or model.objective == objective.name
+    if not is_same_scale or model.n_outputs != objective.n_outputs:
         raise ValueError(
             f"xgb_model has {model.n_outputs} output(s) of {model.objective}, so it cannot go on "
             f"with {objective.n_outputs} of {objective.name}. Give the objective that it had."

@@ -133,8 +133,15 @@ class Fit:
             "link": objective.link,
             "objective": objective.name,
             "classes": objective.classes,
+            "replaced_score": self._replaced_score(),
         }
         return cache(lambda: Model(schema=schema, **fixed, **parts()))
+
+    def _replaced_score(self) -> Floats | None:
+        """Return what offsets replace, if the model expects them: exports must keep that apart."""
+        if self.previous is not None and self.previous._replaced_score is not None:
+            return self.previous._replaced_score
+        return None if self.offsets is None or self.options.booster == "gblinear" else self.start
 
     def _starting(self, n_rows: int, offsets: Floats | None, order: Any = "C") -> Floats:
         scores = np.empty((n_rows, len(self.start)), order=order)

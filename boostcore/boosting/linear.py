@@ -58,6 +58,7 @@ class LinearBooster:
         self._n_penalised = terms.n_terms - 1
         self._coefficients = np.zeros((objective.n_outputs, terms.n_terms))
         self._coefficients[:, -1] = start
+        self._replaced_score = np.zeros(objective.n_outputs)
 
         n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
         total_weight = float(n_used if weights is None else exact_sum(weights))
@@ -87,9 +88,8 @@ class LinearBooster:
 
     def rescore(self, matrix: Matrix, offsets: Floats | None, scores: Floats) -> None:
         """Set scores, rows by outputs, to what a model that ended at this round would give."""
-        scores[:] = self._coefficients[:, -1]
-        if offsets is not None:
-            scores += offsets
+        bias = self._coefficients[:, -1]
+        scores[:] = bias if offsets is None else offsets + (bias - self._replaced_score)
         predictor = LinearPredictor(self._coefficients[:, :-1].T.copy(), self._category_counts)
         predictor.add_scores(matrix, scores, self._threads)
 
@@ -98,6 +98,7 @@ class LinearBooster:
         assert model._coefficients is not None
         self._coefficients[:, :-1] = model._coefficients.T
         self._coefficients[:, -1] = model._base_score
+        self._replaced_score = model._replaced_by_offsets()
 
     def snapshot(self) -> Callable[[], dict[str, Any]]:
         """Return a function that gives the booster's arguments of `Model` as they are now."""

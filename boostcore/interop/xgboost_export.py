@@ -100,7 +100,8 @@ def make_document(model: Model, parameters: Mapping[str, Any]) -> Document:
     objective = _choose_objective(model)
     link = OBJECTIVES[objective].link
     scale = LOGIT_SCALES.get(model._link, 1.0)
-    base_score, remainder = _split_base_score(model._base_score * scale, link)
+    base_score, stored = _header_score(model, scale, link)
+    remainder = model._base_score * scale - stored
     if model._coefficients is None:
         booster = _tree_booster(model, levels, scale, remainder)
     else:
@@ -115,7 +116,7 @@ def make_document(model: Model, parameters: Mapping[str, Any]) -> Document:
         "feature_types": ["c" if position in levels else "float" for position in typed],
         "gradient_booster": booster,
         "learner_model_param": {
-            "base_score": str(base_score),
+            "base_score": base_score,
             "boost_from_average": "0",
             "num_class": str(n_outputs if link == "softmax" else 0),
             "num_feature": str(model.n_features),
@@ -158,19 +159,22 @@ def _objective_entry(name: str, n_outputs: int, parameters: Mapping[str, Any]) -
     return {"name": name} | ({objective.group: settings} if objective.group else {})
 
 
-def _split_base_score(
-    scores: NDArray[np.float64], link: str
-) -> tuple[np.float32, NDArray[np.float64]]:
-    """Return one response for the header, and the raw scores that the trees must add to it.
+def _header_score(model: Model, scale: float, link: str) -> tuple[str, NDArray[np.float64]]:
+    """Return the header's base score, and the raw scores that it stands for.
 
-    Releases before 3.1, and many other readers, know one base score for all outputs.
+    Offsets replace it, so a model that expects them needs its own there. For any other the trees
+    can hold it, since releases before 3.1 and many other readers know one for all outputs.
     """
+    scores = model._replaced_by_offsets() * scale
     low, high = STORABLE_SCORES.get(link, (-np.inf, np.inf))
-    is_storable = (scores == scores[0]).all() and low < scores[0] < high
-    stored = scores[:1] if is_storable else np.zeros(1)
+    is_shared = bool((scores == scores[0]).all())
+    if model._replaced_score is None and not (is_shared and low < scores[0] < high):
+        scores, is_shared = np.zeros(len(scores)), True
+    responses = scores
     if link in STORABLE_SCORES:
-        stored = exp(stored) if link == "exp" else logistic(stored, 1.0)
-    return float32.nearest(stored)[0], np.zeros(len(scores)) if is_storable else scores
+        responses = exp(scores.copy()) if link == "exp" else logistic(scores.copy(), 1.0)
+    texts = [str(response) for response in float32.nearest(responses)]
+    return texts[0] if is_shared else f"[{','.join(texts)}]", scores
 
 
 def _tree_booster(

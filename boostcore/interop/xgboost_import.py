@@ -113,10 +113,11 @@ def _convert(
     if kind not in ("gbtree", "dart", "gblinear"):
         raise ValueError(f"its booster {show(kind)} is unknown")
     parts = (booster.section("gbtree") if kind == "dart" else booster).section("model")
-    coefficients = None
+    coefficients, replaced_score = None, base_score
     if kind == "gblinear":
         weights = parts.floats("weights", (n_features + 1) * n_outputs).reshape(-1, n_outputs)
         # The linear booster starts every output from the first base score.
+        replaced_score = np.full(n_outputs, base_score[0])
         coefficients, base_score = weights[:-1], base_score[0] + weights[-1]
         trees: list[ForeignTree] = []
         outputs, trees_per_round = np.empty(0, np.int64), 1
@@ -147,6 +148,7 @@ def _convert(
         trees_per_round=trees_per_round,
         classes=classes,
         coefficients=coefficients,
+        replaced_score=replaced_score,
     )
 
 

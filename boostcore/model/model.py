@@ -48,6 +48,7 @@ class Model:
         coefficients: NDArray[np.float64] | None = None,
         tree_weights: NDArray[np.float64] | None = None,
         derived: Derived | None = None,
+        replaced_score: Scores | None = None,
     ) -> None:
         base_score = validation.checked_array("base score", base_score, np.float64, (None,))
         n_outputs = len(base_score)
@@ -73,6 +74,10 @@ class Model:
                 "coefficients", coefficients, np.float64, (n_terms, n_outputs)
             )
             self._linear = LinearPredictor(coefficients, counts)
+        if replaced_score is not None:
+            replaced_score = validation.checked_array(
+                "replaced score", replaced_score, np.float64, (n_outputs,)
+            )
 
         self._schema = schema
         self._category_counts = counts
@@ -85,6 +90,9 @@ class Model:
         self._trees_per_round = int(trees_per_round)
         self._classes = classes
         self._coefficients = coefficients
+        # The part of the base score that offsets replace, in a model that may expect them.
+        # Without it they replace all of it, or under a linear term none.
+        self._replaced_score = replaced_score
         self._tree_weights = tree_weights
         # Built on first use. Threads that race here build equal ones, and either may stay.
         self._whole_predictor: Predictor | None = None
@@ -471,11 +479,16 @@ class Model:
     ) -> Scores:
         scores = self._base_score[None].repeat(matrix.n_rows, 0)
         if offsets is not None:
-            # A linear model's base score is its learnt bias, which must not be lost.
-            scores[:] = offsets if self._linear is None else scores + offsets
+            scores[:] = offsets + (self._base_score - self._replaced_by_offsets())
         if self._linear is not None:
             self._linear.add_scores(matrix, scores, threads)
         return scores
+
+    def _replaced_by_offsets(self) -> Scores:
+        if self._replaced_score is not None:
+            return self._replaced_score
+        # A linear model's base score is its learnt bias, which must not be lost.
+        return self._base_score if self._linear is None else np.zeros(self.n_outputs)
 
     def _trees_of(self, rounds: tuple[int, int]) -> slice:
         try:

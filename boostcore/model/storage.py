@@ -25,7 +25,7 @@ NODE_ARRAYS = {
     "cover": np.float64,
 }
 ARRAYS = {"base_score", "tree_starts", "tree_outputs", "values", "categories", *NODE_ARRAYS}
-OPTIONAL_ARRAYS = ("coefficients", "tree_weights")
+OPTIONAL_ARRAYS = ("coefficients", "replaced_score", "tree_weights")
 
 
 def to_bytes(model: Model) -> bytes:
@@ -49,6 +49,7 @@ def to_bytes(model: Model) -> bytes:
         "values": trees.values,
         "categories": trees.categories,
         "coefficients": model._coefficients,
+        "replaced_score": model._replaced_score,
         "tree_weights": model._tree_weights,
         **({} if model._derived is None else model._derived.arrays()),
     }
@@ -144,6 +145,7 @@ def _read_model(data: bytes) -> Model:
         trees_per_round=fields["trees_per_round"],
         classes=None if fields["classes"] is None else classes_from_state(fields["classes"]),
         coefficients=owned.get("coefficients"),
+        replaced_score=owned.get("replaced_score"),
         tree_weights=owned.get("tree_weights"),
         derived=derived.Derived(schema.n_features, *recipes) if derives else None,
     )

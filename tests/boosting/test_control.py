@@ -1,6 +1,7 @@
 """Constraints, sampling, dropout, offsets, custom functions and continued training."""
 
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import mean_absolute_error
 
-from boostcore import Dataset, XGBClassifier, XGBRegressor, train
+from boostcore import Dataset, XGBClassifier, XGBRegressor, load, train
 from boostcore.boosting import importance
 from boostcore.objectives.catalogue import OBJECTIVES
 
@@ -241,3 +242,10 @@ def test_a_custom_metric_decides_early_stopping():
 def test_faulty_derivatives_are_named(result, message):
     with pytest.raises((TypeError, ValueError), match=message):
         train({}, Dataset(X, Y), obj=lambda scores, rows: result)
+
+
+def test_a_model_with_derived_features_is_not_continued():
+    model = load(Path(__file__).parents[1] / "model" / "fixtures" / "version-1-derived.boost")
+    assert model._derived is not None
+    with pytest.raises(ValueError, match="derived features"):
+        XGBRegressor().fit(X, Y, xgb_model=model)
