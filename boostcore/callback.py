@@ -28,6 +28,11 @@ __all__ = [
 _Log = dict[str, dict[str, list[Any]]]
 # XGBoost takes a custom metric whose name starts so, except "mape", to be better when higher.
 _RISING = ("auc", "pre", "map", "ndcg")
+# Minimising these scores of scikit-learn's, as XGBoost does, would keep the worst round.
+_RISING_SCORES = (
+    *("roc_auc_score", "average_precision_score", "top_k_accuracy_score", "dcg_score"),
+    *("r2_score", "explained_variance_score", "d2_"),
+)
 
 
 class TrainingCallback:
@@ -71,7 +76,8 @@ class EarlyStopping(TrainingCallback):
         The metric and the validation set; by default, the last of each.
     maximize : bool, optional
         Whether a higher score is better. By default a built-in metric says, and a custom one is
-        minimised unless its name starts with auc, pre, map or ndcg.
+        minimised unless its name starts with auc, pre, map or ndcg, or it is one of
+        scikit-learn's scores, such as ``roc_auc_score`` and ``r2_score``.
     save_best : bool, default=True
         False keeps the rounds after the best as well.
     min_delta : float, default=0.0
@@ -114,7 +120,8 @@ class EarlyStopping(TrainingCallback):
         maximize = self.maximize
         if maximize is None:
             known = {it.name: it.higher_is_better for it in model._fits[0].metrics}
-            maximize = known.get(metric, metric != "mape" and metric.startswith(_RISING))
+            is_rising = metric != "mape" and metric.startswith(_RISING + _RISING_SCORES)
+            maximize = known.get(metric, is_rising)
         rule = evaluation.EarlyStopping(data, metric, self.rounds, maximize, self.min_delta)
         stop = rule.after_round(model._run)
         if model._run.best_round == epoch or not self.save_best:

@@ -338,10 +338,17 @@ class Callbacks(Domain):
     """Objects with the methods of a training callback, whichever library's base they have."""
 
     METHODS = ("before_training", "before_iteration", "after_iteration", "after_training")
+    NEED_A_BOOSTER = ("EarlyStopping", "TrainingCheckPoint")
 
     def read(self, name: str, value: Any) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple) or not all(map(self._is_callback, value)):
             raise TypeError(self._fault(name, value))
+        for kind in (base for entry in value for base in type(entry).__mro__):
+            if kind.__module__ == "xgboost.callback" and kind.__name__ in self.NEED_A_BOOSTER:
+                raise TypeError(
+                    f"{name} holds XGBoost's {kind.__name__}, which needs its Booster; use "
+                    f"boostcore.callback.{kind.__name__}"
+                )
         return tuple(value)
 
     def __str__(self) -> str:

@@ -4,8 +4,8 @@
 #   narrow, 1 word:   gradient << 32 | hessian
 #   wide, 2 or more:  hessian, then one gradient per output, then the row count if it is needed
 #
-# Where the outputs are classes, a single row's cell is kept as two words, its hessian and its class:
-# its gradient is minus the hessian there and zero elsewhere.
+# Where the outputs are classes, a single row's cell is kept as two words, its hessian and its
+# class: its gradient is minus the hessian there and zero elsewhere.
 #
 # Cells add and subtract word by word. Scales are chosen so that no sum overflows, and a positive
 # hessian is at least 1, so a hessian of 0 means that no row is there.

@@ -21,9 +21,11 @@ from boostcore.boosting.domains import Choice, OrFunction, WordsOrFunctions
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import History
 from boostcore.boosting.second_order import boost
+from boostcore.boosting.settling import make_objective, settle_booster
 from boostcore.data.dataset import Dataset
 from boostcore.data.queries import QueryTable
 from boostcore.data.target_tables import count_columns
+from boostcore.data.targets import check_weights
 from boostcore.estimators.base import (
     Classifier,
     Regressor,
@@ -35,6 +37,7 @@ from boostcore.estimators.validation_data import read_validation_sets
 from boostcore.estimators.xgb_files import XGBoostFiles
 from boostcore.model.model import Model, Scores
 from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.objectives.metrics import get_metric
 from boostcore.objectives.objective import Targets, Task
 
 
@@ -443,6 +446,36 @@ class XGBRegressor(Regressor, XGBModel):
     >>> XGBRegressor().fit(X, y).predict([[0.5], [2.5]]).round(2)
     array([1., 5.])
     """
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the predictions by R², or where that has no meaning by the negated loss.
+
+        That is under the survival objectives and with several quantiles, whose loss is their
+        default metric. Higher is always better, so scikit-learn's searches need no ``scoring``.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+        """
+        model = self._fitted_model()
+        if model._link != "sorted" and not model.objective.startswith("survival:"):
+            return float(super().score(X, y, sample_weight))
+        predictions, options = self.predict(X), self._read_parameters()
+        kind, n_rows = OBJECTIVES[model.objective], len(predictions)
+        options.objective, options.eval_metric = model.objective, ()
+        targets = Targets(kind.read_labels(y, n_rows), check_weights(sample_weight, n_rows))
+        objective = make_objective(settle_booster(options), targets)
+        if objective.n_outputs != model.n_outputs:
+            raise ValueError(
+                f"the model has {model.n_outputs} quantiles; set quantile_alpha to them"
+            )
+        metric = get_metric(objective.default_metric, vars(options))
+        return -metric(objective.values, predictions, targets.weights, None)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -19,6 +19,7 @@ MEANINGS = {
     "cover": "mean cover of a split",
     "total_gain": "total gain",
     "total_cover": "total cover",
+    "coefficients": "size of the coefficients",
     "shap": "mean |SHAP value|",
 }
 
@@ -39,7 +40,8 @@ def importance(
     X : array, data frame or sparse matrix, optional
         With rows, a bar is the feature's mean absolute SHAP value on them, summed over the outputs.
     kind : {"gain", "weight", "cover", "total_gain", "total_cover"}, optional
-        Without rows, the kind of `Model.feature_importances`; ``gain`` by default.
+        Without rows, the kind of `Model.feature_importances`; ``gain`` by default. A linear model's
+        bars are the sizes of its coefficients.
     max_features : int, default=20
         The most bars to draw.
     ax : matplotlib.axes.Axes, optional
@@ -56,8 +58,10 @@ def importance(
             raise ValueError("give X to rank by SHAP values or kind to rank by splits, not both")
         values = column_values(model, model._schema.encode(X), None, pairs=False)
         kind, amounts = "shap", np.abs(values, out=values).mean(axis=0).sum(axis=1)
+    elif model._coefficients is not None and not model.n_trees:
+        kind, amounts = "coefficients", model.feature_importances(kind)
     elif model._coefficients is not None:
-        raise ValueError("a linear model has no splits to count; give X to rank by SHAP values")
+        raise ValueError("splits leave out this model's linear term; give X to rank by SHAP values")
     else:
         kind = "gain" if kind is None else kind
         amounts = model.feature_importances(kind)

@@ -5,10 +5,11 @@ import pickle
 import optuna
 import pytest
 import xgboost
+from sklearn import metrics
 from sklearn.base import clone
 
 import boostcore
-from boostcore import XGBRegressor, callback, cv, train
+from boostcore import XGBClassifier, XGBRegressor, callback, cv, train
 from boostcore.interop.optuna import PruningCallback
 from tests.boosting.samples import HELD_OUT, ROWS, X, Y
 
@@ -34,6 +35,29 @@ def test_early_stopping_chooses_xgboosts_round(save_best):
     )
     assert ours.best_iteration == theirs.best_iteration
     assert ours.model_.n_rounds == theirs.get_booster().num_boosted_rounds()
+
+
+@pytest.mark.parametrize(
+    ("kind", "y", "metric", "best"),
+    [
+        (XGBRegressor, Y, metrics.r2_score, max),
+        (XGBRegressor, Y, metrics.d2_absolute_error_score, max),
+        (XGBClassifier, Y > 1, metrics.roc_auc_score, max),
+        (XGBClassifier, Y > 1, metrics.average_precision_score, max),
+        (XGBClassifier, Y > 1, metrics.brier_score_loss, min),
+    ],
+)
+def test_early_stopping_knows_the_direction_of_scikit_learns_metrics(kind, y, metric, best):
+    fitted = kind(n_estimators=6, max_depth=1, eval_metric=metric, early_stopping_rounds=3)
+    scores = fitted.fit(X, y, eval_set=[(X, y)]).evals_result()["validation_0"][metric.__name__]
+    assert fitted.best_score == best(scores) != scores[0]
+
+
+def test_xgboosts_callbacks_that_need_its_booster_are_refused(tmp_path):
+    theirs = xgboost.callback
+    for each in (theirs.EarlyStopping(rounds=2), theirs.TrainingCheckPoint(tmp_path)):
+        with pytest.raises(TypeError, match=f"use boostcore.callback.{type(each).__name__}"):
+            train({}, ROWS, 3, HELD_OUT, callbacks=[each])
 
 
 def test_logging_and_a_time_budget():

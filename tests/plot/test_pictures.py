@@ -134,9 +134,17 @@ def test_first_order_boosting_has_a_training_curve(trained):
     assert_allclose(plot.learning_curve(fitted).lines[0].get_ydata(), fitted.train_score_)
 
 
+def test_a_linear_models_importance_is_the_size_of_its_coefficients(figures):
+    model = random_model(counts=(0, 0), sizes=(), coefficients=np.array([[1.0], [-3.0]]))
+    ax = plot.importance(model)
+    assert [bar.get_width() for bar in ax.patches] == [3, 1]
+    assert ax.get_xlabel() == "size of the coefficients"
+
+
 def test_mistakes_are_named_before_a_figure_opens(trained, figures):
     estimator, X = trained
     linear = random_model(counts=(0,), sizes=(), coefficients=np.ones((1, 1)))
+    mixed = random_model(counts=(0,), coefficients=np.ones((1, 1)))
     median = random_model(tree_weights=np.ones(6))
     for call, error, message in [
         (lambda: plot.learning_curve(estimator, metric="auc"), ValueError, "'merror'"),
@@ -146,7 +154,8 @@ def test_mistakes_are_named_before_a_figure_opens(trained, figures):
         (lambda: plot.importance(boostcore.XGBRegressor()), ValueError, "not fitted"),
         (lambda: plot.importance(estimator, X, kind="gain"), ValueError, "not both"),
         (lambda: plot.importance(estimator, max_features=0), ValueError, "max_features"),
-        (lambda: plot.importance(linear), ValueError, "give X"),
+        (lambda: plot.importance(linear, kind="gain"), ValueError, "only 'weight'"),
+        (lambda: plot.importance(mixed), ValueError, "give X"),
         (lambda: plot.importance(estimator, ax=[]), TypeError, "Axes"),
         (lambda: plot.contributions(estimator, X), ValueError, "say which"),
         (lambda: plot.contributions(estimator, X, 400), ValueError, "400 rows"),
