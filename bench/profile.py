@@ -44,15 +44,15 @@ def sample(work: Callable[[], object]) -> tuple[float, dict[str, float]]:
 
 
 def count_updates(model: boostcore.Model, X: np.ndarray) -> int:
-    """Count the (row, feature) additions: all rows at a root, then each lighter child's."""
+    """Count the (row, feature) additions: all rows at a root, then each smaller child's."""
     leaves = model.apply(X)
     total = 0
     for number, tree in model.trees_to_dataframe().groupby("tree"):
-        rows, cover = np.bincount(leaves[:, number], minlength=len(tree)), tree["cover"].to_numpy()
+        rows = np.bincount(leaves[:, number], minlength=len(tree))
         for node in tree[tree["left"] >= 0].iloc[::-1].itertuples():
             rows[node.node] = rows[node.left] + rows[node.right]
             if node.depth + 1 < SETTINGS.depth:
-                total += rows[min(node.left, node.right, key=cover.__getitem__)]
+                total += min(rows[node.left], rows[node.right])
         total += rows[0]
     return int(total) * X.shape[1]
 
