@@ -32,6 +32,7 @@ from boostcore.engine.cells cimport (
     words_of,
 )
 from boostcore.engine.growth cimport NONE, open_search, total_of
+from boostcore.engine.intrinsics cimport sum_up_vectors
 from boostcore.engine.layout cimport CodeColumn, Feature, SparseGroup
 from boostcore.engine.sampling cimport NOT_DRAWN
 from boostcore.engine.scan cimport SCAN_PADDING, scan_bins
@@ -84,13 +85,17 @@ cdef inline void sum_up(
     int64_t* cumulative, const int64_t* sums, Py_ssize_t count, Py_ssize_t words
 ) noexcept nogil:
     cdef int64_t first = 0, second = 0
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, done = 0
+    if words < 3:
+        done = sum_up_vectors(cumulative, sums, count * words, words)
+    if done:
+        first, second = cumulative[done - words], cumulative[done - 1]
     if words == 1:
-        for i in range(count):
+        for i in range(done, count):
             first += sums[i]
             cumulative[i] = first
     elif words == 2:
-        for i in range(count):
+        for i in range(done // 2, count):
             first += sums[2 * i]
             second += sums[2 * i + 1]
             cumulative[2 * i] = first

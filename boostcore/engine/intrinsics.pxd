@@ -11,6 +11,7 @@ cdef extern from "kernels.h" nogil:
     void store_pair(void* target, word_pair pair)
     word_pair add_pairs(word_pair first, word_pair second)
     void add_words(int64_t* target, const int64_t* first, const int64_t* second, ptrdiff_t count)
+    ptrdiff_t sum_up_vectors(int64_t* cumulative, const int64_t* sums, ptrdiff_t count, int words)
     double word_to_double(int64_t word)
     ptrdiff_t move_vectors_in_set(
         uint8_t* slots, const uint8_t* codes, ptrdiff_t count, const uint8_t* set, uint8_t slot,

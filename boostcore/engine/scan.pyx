@@ -41,6 +41,7 @@ from boostcore.engine.gain cimport (
 from boostcore.engine.intrinsics cimport word_to_double
 from boostcore.engine.monotone cimport Bounds, clipped
 from boostcore.engine.sampling cimport mix
+from boostcore.engine.sieve cimport falls_short
 from boostcore.engine.splits cimport (
     GAIN_BITS,
     Split,
@@ -53,6 +54,7 @@ from boostcore.engine.splits cimport (
 
 cdef enum:
     SHORT_RUN = 3  # up to this many thresholds, a padded vector loop is slower than a scalar one
+    SIEVED_RUN = 16  # above this many, the sieve saves more than it costs
     REFUSED = -1  # scores are kept as their bits, which order like them and have a vector maximum
 
 
@@ -286,6 +288,10 @@ cdef inline bint scan_cells(
     cdef int64_t largest
     cdef double gain, tolerance
     cdef bint last
+    if words == 1 and rule.plain and count > SIEVED_RUN:
+        if best.gain > 0 and search.tier >= best.tier:
+            if falls_short(search, cumulative, count, padded, extra):
+                return False
     if words > 3:
         largest = score_any(<ManyWords*> NULL, search, cumulative, count, extra, scores)
     elif words == 3:

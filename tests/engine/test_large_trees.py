@@ -99,6 +99,25 @@ def test_narrow_cells_choose_splits_as_good_as_wide_ones():
     assert narrow == pytest.approx(wide, rel=1e-3)
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed):
+    rng = np.random.default_rng(seed)
+    column = rng.integers(0, 200, N_ROWS).astype(float)
+    gradients = 1e3 ** (seed % 3) * (seed % 2 + (column > 70) + rng.normal(size=N_ROWS) / 100)
+    X = np.tile(column[:, None], 6)
+    for feature in range(6):
+        X[rng.choice(np.flatnonzero(column > 70)), feature] = 0
+    stump = replace(BASE, max_depth=1)
+
+    def root(X):
+        return grow(binned(X), gradients, None, stump)[0].nodes[0]
+
+    # A feature on its own has no rival, and so is never sieved.
+    alone = [root(X[:, [feature]])["gain"] for feature in range(6)]
+    assert max(alone) < min(alone) * (1 + 1e-4)
+    assert root(X)["gain"] == max(alone)
+
+
 def test_an_outlier_leaves_ordinary_rows_their_digits():
     X = np.arange(N_ROWS, dtype=float)[:, None] % 4
     targets = 1 + X[:, 0] / 10
