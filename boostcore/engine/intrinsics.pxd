@@ -13,6 +13,7 @@ cdef extern from "kernels.h" nogil:
     void add_words(int64_t* target, const int64_t* first, const int64_t* second, ptrdiff_t count)
     ptrdiff_t sum_up_vectors(int64_t* cumulative, const int64_t* sums, ptrdiff_t count, int words)
     double word_to_double(int64_t word)
+    int64_t double_to_word(double value)
     ptrdiff_t move_vectors_in_set(
         uint8_t* slots, const uint8_t* codes, ptrdiff_t count, const uint8_t* set, uint8_t slot,
         uint8_t target

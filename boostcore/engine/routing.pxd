@@ -10,12 +10,6 @@ cdef enum:
     MOST_BATCH_NODES = 255
 
 
-cdef enum Method:
-    BY_SPLIT = 0
-    EVERY_ROW = 1
-    FEW_ROWS = 2
-
-
 # What happens to the rows of one slot. A row moves when its code is at most `span` past `low`,
 # counting round the end of the code type, and is in the set.
 cdef struct Route:
@@ -31,6 +25,7 @@ cdef struct Route:
     int32_t sparse_feature  # or -1; its rows move to `sparse_target` before the others are routed
     uint32_t sparse_target
     uint32_t moves_right
+    float share  # of the hessians, which stands in for that of the rows
 
 
 cdef struct Router:
@@ -45,9 +40,10 @@ cdef struct Router:
     Py_ssize_t n_sparse_features
     Buffer feature_marks
     Buffer trial_counts
-    Buffer at_rest  # a byte per slot: 0 if this pass splits it
-    double split_share  # of the hessians, which stands in for that of the rows
-    Method method
+    # So many of the splits, from the first, take a vector pass each. The others go row by row.
+    Py_ssize_t n_vector_splits
+    Buffer picked  # a bit per slot: whether it is one of those others
+    bint picks  # whether their rows are picked out, or else every row looks its route up
     # The rows in slots from `first_listed` on are listed, by part and then by batch.
     Py_ssize_t first_listed
     Py_ssize_t n_listed

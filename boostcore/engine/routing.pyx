@@ -1,12 +1,13 @@
 # build: per SIMD level
 """Sending binned rows to their children, and listing the rows whose histograms are needed.
 
-Rows never change places: only their slots are rewritten, in row order, so memory is streamed. For a
-few splits, each takes one vector compare-and-blend over a tile of slots. For many, each row looks
-its own route up. The smaller child of a split takes the new slot, which makes the rows to list
-those whose slot is new: one more compare, and a compress.
+Rows never change places: only their slots are rewritten, in row order, so memory is streamed. A
+split of many rows takes one vector compare-and-blend over a tile of slots. The rows of smaller ones
+each look their own route up. The smaller child of a split takes the new slot, which makes the rows
+to list those whose slot is new: one more compare, and a compress.
 """
 
+from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
@@ -36,7 +37,8 @@ cdef enum:
     NOT_LISTED = 255
     SCALAR_ROW_COST = 4  # in vector steps
 
-cdef double PICKING_COST = 0.2  # of a row, as a share of routing it
+# Of a row, as a share of routing it. Byte slots are looked up in vectors.
+cdef double PICKING_COST = 0.2, VECTOR_PICKING_COST = 0.1
 
 cdef const uint8_t* EVERY_CODE = b"\xff\xff"
 
@@ -62,7 +64,10 @@ cdef inline void clear_route(Router* router, uint32_t slot) noexcept nogil:
     route.codes = route.set = EVERY_CODE
     route.targets[0] = route.targets[1] = slot
     route.sparse_feature = -1
-    (<uint8_t*> router.at_rest.data)[slot] = True
+
+
+cdef inline Py_ssize_t picked_bytes(Py_ssize_t n_slots) noexcept nogil:
+    return max(n_slots, BYTE_CODES) // 8 + 1
 
 
 cdef Py_ssize_t set_bytes(const Feature* feature) noexcept nogil:
@@ -157,13 +162,14 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
     cdef Py_ssize_t i, left, slot, size = 0, words = growth.rule.format.words
     cdef Py_ssize_t n_slots = growth.slots.count + 2 * count
     cdef int32_t* surplus
+    cdef double whole = hessian_of(total_of(growth, 0), words)
     cdef int64_t excess
     cdef uint8_t* set
     for i in range(count):
         size += set_bytes(features + split_of(growth, parents[i]).feature)
     if not (
         reserve(&router.routes, n_slots * sizeof(Route), growth.team)
-        and reserve(&router.at_rest, n_slots, growth.team)
+        and reserve(&router.picked, picked_bytes(n_slots), growth.team)
         and reserve(&router.sets, size, growth.team)
         and reserve(&router.split_slots, count * 4, growth.team)
         and reserve(&router.sparse_features, count * 4, growth.team)
@@ -178,15 +184,12 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
     set = <uint8_t*> router.sets.data
     surplus = <int32_t*> router.trial_counts.data
     router.n_splits = count
-    router.split_share = 0.0
     for i in range(count):
         slot = bud(growth, parents[i]).slot
         (<int32_t*> router.split_slots.data)[i] = slot
-        (<uint8_t*> router.at_rest.data)[slot] = False
-        router.split_share += <double> hessian_of(total_of(growth, parents[i]), words)
+        route_of(router, slot).share = hessian_of(total_of(growth, parents[i]), words) / whole
         describe(router, route_of(router, slot), split_of(growth, parents[i]), set)
         set += set_bytes(features + split_of(growth, parents[i]).feature)
-    router.split_share /= <double> hessian_of(total_of(growth, 0), words)
     memset(surplus, 0, growth.slots.count * 4)
     # Machines would disagree about a trial, and they must all sum the same child.
     if growth.statistics.values.hessians != NULL and growth.team.cluster == NULL:
@@ -253,16 +256,19 @@ cdef inline void move_rows(
 cdef inline void move_few_rows(
     Slot* slots, Py_ssize_t start, Py_ssize_t count, const Router* router
 ) noexcept nogil:
-    """The same, after picking out the rows of the slots that are split."""
-    cdef const uint8_t* at_rest = <const uint8_t*> router.at_rest.data
+    """The same, after picking out the rows of the slots that need it."""
+    cdef const uint8_t* picked = <const uint8_t*> router.picked.data
     cdef const Route* routes = route_of(router, 0)
     cdef const Route* route
     cdef uint8_t rests[TILE_ROWS]
     cdef uint32_t rows[TILE_ROWS]
     cdef uint32_t* end = rows
-    cdef Py_ssize_t i, row
-    for i in range(count):
-        rests[i] = at_rest[slots[i]]
+    cdef Py_ssize_t i, row, done = 0
+    if Slot is uint8_t:
+        memset(rests, True, count)
+        done = move_vectors_in_set(rests, <const uint8_t*> slots, count, picked, True, False)
+    for i in range(done, count):
+        rests[i] = ~(picked[slots[i] >> 3] >> (slots[i] & 7)) & 1
     for i in range(list_vectors(rests, count, 0, 1, &end), count):
         end[0] = i
         end += not rests[i]
@@ -355,14 +361,13 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
     for tile in range(count_tiles(rows.stop - rows.start, TILE_ROWS)):
         start = rows.start + tile * TILE_ROWS
         count = min(TILE_ROWS, rows.stop - start)
-        if router.method == FEW_ROWS:
+        for i in range(router.n_vector_splits):
+            slot = split_slots[i]
+            move_split(slots + start, start, count, slot, route_of(router, slot))
+        if router.picks:
             move_few_rows(slots + start, start, count, router)
-        elif router.method == EVERY_ROW:
+        elif router.n_vector_splits < router.n_splits:
             move_rows(slots + start, start, count, route_of(router, 0))
-        else:
-            for i in range(router.n_splits):
-                slot = split_slots[i]
-                move_split(slots + start, start, count, slot, route_of(router, slot))
         if router.n_batches == 1:
             end = list_tile(slots + start, router, start, count, start - rows.start, end)
     memset(offsets, 0, (router.n_batches + 2) * 4)
@@ -379,21 +384,41 @@ cdef void route_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
         route_rows(<uint8_t*> router.growth.slots.bytes.data, router, part)
 
 
-cdef Method cheapest_method(const Router* router) noexcept nogil:
-    """Weigh vector passes, each counted by the bytes of a row, against a scalar pass."""
-    cdef const int32_t* split_slots = <const int32_t*> router.split_slots.data
-    cdef Py_ssize_t i, cost = 0, slot_bytes = 4 if router.growth.slots.wide else 1
-    cdef double scalar_cost = min(PICKING_COST + router.split_share, 1.0)
-    cdef Method scalar = FEW_ROWS if scalar_cost < 1 else EVERY_ROW
-    cdef const Route* route
+cdef double vector_cost(const Router* router, uint32_t slot) noexcept nogil:
+    """A vector pass, counted by the bytes of a row, as a share of routing every row by itself."""
+    cdef const Route* route = route_of(router, slot)
+    cdef Py_ssize_t slot_bytes = 4 if router.growth.slots.wide else 1
+    cdef double steps = slot_bytes * (route.targets[0] != slot)
+    if route.set_mask and (slot_bytes > 1 or VECTOR_BYTES < 32 * route.code_bytes):
+        return INFINITY
+    if route.code_bytes:
+        steps += max(slot_bytes, route.code_bytes) + (route.set_size + 127) // 128
+    return steps / (SCALAR_ROW_COST * VECTOR_BYTES)
+
+
+cdef void choose_methods(Router* router) noexcept nogil:
+    """Give each split its cheaper way, unless one way for all saves more than picking rows costs."""
+    cdef int32_t* slots = <int32_t*> router.split_slots.data
+    cdef uint8_t* picked = <uint8_t*> router.picked.data
+    cdef bint picks_in_vectors = VECTOR_BYTES >= 32 and not router.growth.slots.wide
+    cdef double cost, all_vectors = 0.0
+    cdef double mixed = VECTOR_PICKING_COST if picks_in_vectors else PICKING_COST
+    cdef Py_ssize_t i, count = 0
     for i in range(router.n_splits):
-        route = route_of(router, split_slots[i])
-        if route.set_mask and (slot_bytes > 1 or VECTOR_BYTES < 32 * route.code_bytes):
-            return scalar
-        if route.code_bytes:
-            cost += max(slot_bytes, route.code_bytes) + (route.set_size + 127) // 128
-        cost += slot_bytes * (route.targets[0] != <uint32_t> split_slots[i])
-    return scalar if cost > scalar_cost * (SCALAR_ROW_COST * VECTOR_BYTES) else BY_SPLIT
+        cost = vector_cost(router, slots[i])
+        all_vectors += cost
+        mixed += min(cost, route_of(router, slots[i]).share)
+        if cost <= route_of(router, slots[i]).share:
+            slots[count], slots[i] = slots[i], slots[count]
+            count += 1
+    router.picks = mixed < min(all_vectors, 1.0)
+    if not router.picks:
+        router.n_vector_splits = router.n_splits if all_vectors <= 1 else 0
+        return
+    router.n_vector_splits = count
+    memset(picked, 0, picked_bytes(router.growth.slots.count))
+    for i in range(count, router.n_splits):
+        picked[slots[i] >> 3] |= 1 << (slots[i] & 7)
 
 
 cdef bint route_and_list(
@@ -407,7 +432,7 @@ cdef bint route_and_list(
     router.batch_nodes = batch_nodes
     router.n_batches = (n_listed + batch_nodes - 1) // batch_nodes
     router.parts = count_parts(growth.team, router.layout.n_rows)
-    router.method = cheapest_method(router)
+    choose_methods(router)
     if not (
         reserve(&router.entries, router.layout.n_rows * 4, growth.team)
         and reserve(&router.offsets, router.parts * (router.n_batches + 2) * 4, growth.team)
@@ -425,7 +450,7 @@ cdef bint route_and_list(
 
 cdef void release_router(Router* router) noexcept nogil:
     release(&router.routes)
-    release(&router.at_rest)
+    release(&router.picked)
     release(&router.sets)
     release(&router.split_slots)
     release(&router.sparse_features)

@@ -288,10 +288,11 @@ cdef inline bint scan_cells(
     cdef int64_t largest
     cdef double gain, tolerance
     cdef bint last
-    if words == 1 and rule.plain and count > SIEVED_RUN:
-        if best.gain > 0 and search.tier >= best.tier:
-            if falls_short(search, cumulative, count, padded, extra):
-                return False
+    if rule.plain and count > SIEVED_RUN and best.gain > 0 and search.tier >= best.tier:
+        if words == 1 and falls_short(<OneWord*> NULL, search, cumulative, count, padded, extra):
+            return False
+        if words == 2 and falls_short(<TwoWords*> NULL, search, cumulative, count, padded, extra):
+            return False
     if words > 3:
         largest = score_any(<ManyWords*> NULL, search, cumulative, count, extra, scores)
     elif words == 3:

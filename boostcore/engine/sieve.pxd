@@ -2,44 +2,72 @@
 #
 # Most runs cannot. Testing that takes no division, and float32 doubles the thresholds per vector.
 # The bar is lowered by far more than float32 can err, the L1 penalty only lowers scores, and an
-# overflow counts as a match, so the sieve changes the time alone. Wider cells gain nothing from
-# it: converting their sums costs what it saves.
+# overflow counts as a match, so the sieve changes the time alone. Of a wide cell it reads the upper
+# half of each word, and allows for the most that the lower halves could carry.
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from boostcore.engine.cells cimport gradient_of, hessian_of
+from boostcore.engine.cells cimport CellSize, OneWord
 from boostcore.engine.splits cimport Search
 
 
+cdef extern from "math.h" nogil:
+    float fabsf(float value)
+
+cdef extern from "sieve.h" nogil:
+    ctypedef struct Sieve:
+        uint32_t total[2]
+        uint32_t extra[2]
+        float bar, least, l2, carry
+    enum: HAS_SIEVE_KERNEL
+    bint sieve_vectors(Sieve sieve, const int64_t* cells, Py_ssize_t count, int words)
+
+
+cdef inline uint32_t half_of(
+    CellSize* size, const int64_t* cells, Py_ssize_t cell, Py_ssize_t part
+) noexcept nogil:
+    """The hessian for part 0, and the gradient for part 1. The machine is little-endian."""
+    cdef Py_ssize_t half = 2 * cell + part
+    return (<const uint32_t*> cells)[half if CellSize is OneWord else 2 * half + 1]
+
+
 cdef inline bint falls_short(
+    CellSize* size,
     const Search* search,
     const int64_t* cumulative,
     int32_t count,
     int32_t padded,
     const int64_t* extra,
 ) noexcept nogil:
-    """For Newton's score of one output, on cells of one word."""
-    cdef double slack = 1 - 2.0**-16
-    cdef float bar = (search.parent_score + search.best.gain) * slack
-    cdef float least = search.rule.min_hessian * slack, l2 = search.rule.penalty.l2
-    cdef uint32_t total_hessian = hessian_of(search.total, 1)
-    cdef uint32_t total_gradient = gradient_of(search.total, 1, 0)
-    cdef uint32_t extra_hessian = 0 if extra == NULL else hessian_of(extra, 1)
-    cdef uint32_t extra_gradient = 0 if extra == NULL else gradient_of(extra, 1, 0)
-    cdef const uint32_t* halves = <const uint32_t*> cumulative
+    """For Newton's score of one output, on cells of one word or two."""
+    cdef double unit = 1.0 if CellSize is OneWord else 2.0**-32, slack = (1 - 2.0**-16) * unit
     cdef uint32_t hessian, gradient
-    cdef float left, right, left_gradient, right_gradient, score
+    cdef float left, right, left_gradient, right_gradient, score, zero = 0
     cdef int32_t i, allowed, matches = 0
+    cdef Sieve sieve
+    sieve.carry = 0 if CellSize is OneWord else 2
+    sieve.bar = (search.parent_score + search.best.gain) * slack
+    sieve.least = search.rule.min_hessian * slack - sieve.carry
+    sieve.l2 = search.rule.penalty.l2 * unit
+    for i in range(2):
+        sieve.total[i] = half_of(size, search.total, 0, i)
+        sieve.extra[i] = 0 if extra == NULL else half_of(size, extra, 0, i)
+    if HAS_SIEVE_KERNEL:
+        return sieve_vectors(sieve, cumulative, count, sizeof(CellSize))
     for i in range(padded):
-        hessian = halves[2 * <Py_ssize_t> i] + extra_hessian
-        gradient = halves[2 * <Py_ssize_t> i + 1] + extra_gradient
+        hessian = half_of(size, cumulative, i, 0) + sieve.extra[0]
+        gradient = half_of(size, cumulative, i, 1) + sieve.extra[1]
         left = <int32_t> hessian
-        right = <int32_t> (total_hessian - hessian)
+        right = <int32_t> (sieve.total[0] - hessian)
         left_gradient = <int32_t> gradient
-        right_gradient = <int32_t> (total_gradient - gradient)
-        allowed = (left >= least) & (right >= least) & (i < count)
-        left += l2
-        right += l2
+        right_gradient = <int32_t> (sieve.total[1] - gradient)
+        allowed = (left >= sieve.least) & (right >= sieve.least) & (i < count)
+        if CellSize is not OneWord:
+            right = max(right - sieve.carry, zero)
+            left_gradient = fabsf(left_gradient) + sieve.carry
+            right_gradient = fabsf(right_gradient) + sieve.carry
+        left += sieve.l2
+        right += sieve.l2
         score = left_gradient * left_gradient * right + right_gradient * right_gradient * left
-        matches |= allowed & (not score < bar * left * right)
+        matches |= allowed & (not score < sieve.bar * left * right)
     return not matches

@@ -14,8 +14,9 @@ from libc.string cimport memcpy, memset
 from boostcore.engine.buffers cimport release, reserve, reserve_per_thread, thread_buffer
 from boostcore.engine.cells cimport Labelled, add_cells, add_row, row_words
 from boostcore.engine.exponential cimport from_bits, to_bits
+from boostcore.engine.intrinsics cimport double_to_word
 from boostcore.engine.reduction cimport add_across
-from boostcore.engine.slots cimport Slot
+from boostcore.engine.slots cimport BYTE_SLOTS, Slot
 from boostcore.engine.threads cimport (
     BLOCK_ROWS,
     NOT_FINITE,
@@ -36,6 +37,7 @@ cdef enum:
     NARROW_ROWS = 1 << 14  # fewer rows gain little from narrow cells, and tie more often
     LARGEST_EXPONENT = 1000
     EXPONENT_BIAS = 1023
+    SLOT_COPIES = 4  # of the sums by slot, so that neighbours in one leaf need not wait in turn
 
 
 cdef struct Measure:
@@ -250,8 +252,8 @@ cdef inline void write_wide(
     cdef int64_t hessian, gradient, hessian_total = 0, gradient_total = 0
     cdef Py_ssize_t i, output
     for i in range(count):
-        hessian = <int64_t> at_least_one(hessians[i] * hessian_scale, hessians[i])
-        gradient = <int64_t> (gradients[i] * gradient_scale)
+        hessian = double_to_word(at_least_one(hessians[i] * hessian_scale, hessians[i]))
+        gradient = double_to_word(gradients[i] * gradient_scale)
         cells[i * words] = hessian
         cells[i * words + 1] = gradient
         hessian_total += hessian
@@ -371,16 +373,17 @@ cdef bint quantise(
 cdef inline void add_by_slot(
     int64_t* sums, const Slot* slots, const int64_t* cells, Py_ssize_t count
 ) noexcept nogil:
+    cdef size_t copies = SLOT_COPIES if Slot is uint8_t else 1
     # Slots are read eight at a time, ahead of the stores whose addresses they give.
     cdef size_t ahead[8]
     cdef Py_ssize_t i, lane, whole = count // 8
     for i in range(whole):
         for lane in range(8):
-            ahead[lane] = 2 * <size_t> slots[8 * i + lane]
+            ahead[lane] = 2 * (copies * slots[8 * i + lane] + <size_t> lane % copies)
         for lane in range(8):
             add_cells(sums + ahead[lane], sums + ahead[lane], cells + 16 * i + 2 * lane, 2)
     for i in range(8 * whole, count):
-        add_cells(sums + 2 * <size_t> slots[i], sums + 2 * <size_t> slots[i], cells + 2 * i, 2)
+        add_cells(sums + 2 * copies * slots[i], sums + 2 * copies * slots[i], cells + 2 * i, 2)
 
 
 cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
@@ -389,16 +392,21 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef int64_t* sums = <int64_t*> thread_buffer(&statistics.sums, thread)
     cdef int64_t cells[2 * BLOCK_ROWS]
     cdef int64_t total[2]
-    cdef Py_ssize_t count, start = rows.start
+    cdef int64_t copies[2 * SLOT_COPIES * BYTE_SLOTS]
+    cdef Py_ssize_t i, count, start = rows.start
+    cdef Py_ssize_t n_copies = 0 if statistics.slots.wide else SLOT_COPIES * statistics.slots.count
     total[0] = total[1] = 0
+    memset(copies, 0, n_copies * 16)
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
         write_wide(statistics, 2, start, count, cells, total)
         if statistics.slots.wide:
             add_by_slot(sums, <const uint32_t*> statistics.slots.words.data + start, cells, count)
         else:
-            add_by_slot(sums, <const uint8_t*> statistics.slots.bytes.data + start, cells, count)
+            add_by_slot(copies, <const uint8_t*> statistics.slots.bytes.data + start, cells, count)
         start += count
+    for i in range(n_copies):
+        add_cells(sums + i // SLOT_COPIES * 2, sums + i // SLOT_COPIES * 2, copies + 2 * i, 2)
 
 
 cdef const int64_t* sum_by_slot(

@@ -99,15 +99,16 @@ def test_narrow_cells_choose_splits_as_good_as_wide_ones():
     assert narrow == pytest.approx(wide, rel=1e-3)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed):
+@pytest.mark.parametrize("narrow_cells", [True, False])
+@pytest.mark.parametrize("seed", range(6))
+def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed, narrow_cells):
     rng = np.random.default_rng(seed)
     column = rng.integers(0, 200, N_ROWS).astype(float)
     gradients = 1e3 ** (seed % 3) * (seed % 2 + (column > 70) + rng.normal(size=N_ROWS) / 100)
     X = np.tile(column[:, None], 6)
     for feature in range(6):
         X[rng.choice(np.flatnonzero(column > 70)), feature] = 0
-    stump = replace(BASE, max_depth=1)
+    stump = replace(BASE, max_depth=1, narrow_cells=narrow_cells)
 
     def root(X):
         return grow(binned(X), gradients, None, stump)[0].nodes[0]
@@ -116,6 +117,15 @@ def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed):
     alone = [root(X[:, [feature]])["gain"] for feature in range(6)]
     assert max(alone) < min(alone) * (1 + 1e-4)
     assert root(X)["gain"] == max(alone)
+
+
+def test_the_sieve_keeps_splits_of_a_node_too_light_for_the_upper_halves():
+    X = np.random.default_rng(0).integers(0, 50, (400, 4)).astype(float)
+    X[:, 0] = np.arange(400) < 200
+    targets = np.where(X[:, 0], 100.0, (X[:, 3] > 30) + X[:, 1] / 1000)
+    weights = np.where(X[:, 0], 1.0, 1e-9)
+    _, scores = grow(binned(X), -targets * weights, weights, TreeSettings(max_depth=3))
+    np.testing.assert_allclose(scores[0], targets, atol=0.05)
 
 
 def test_an_outlier_leaves_ordinary_rows_their_digits():

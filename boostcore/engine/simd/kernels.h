@@ -1,6 +1,7 @@
 /* The steps of training that compilers do not vectorise on their own. */
 #pragma once
 
+#include <math.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -85,6 +86,18 @@ static inline ptrdiff_t sum_up_vectors(int64_t *cumulative, const int64_t *sums,
         _mm512_storeu_si512(cumulative + done, _mm512_add_epi64(run, before));
         before = _mm512_add_epi64(before, _mm512_permutexvar_epi64(last, run));
     }
+#elif VECTOR_BYTES == 32
+    /* Cells of one word are added to their neighbours first, and then summed like those of two. */
+    word_pair before = _mm_setzero_si128();
+    if (words == 1 && count >= 2) {
+        store_pair(cumulative, before = add_pairs(load_pair(sums), _mm_set_epi64x(sums[0], 0)));
+        done = 2;
+    }
+    for (; done + 2 <= count; done += 2) {
+        word_pair run = load_pair(sums + done);
+        if (words == 1) run = add_pairs(run, load_pair(sums + done - 1));
+        store_pair(cumulative + done, before = add_pairs(before, run));
+    }
 #endif
     return done;
 }
@@ -101,6 +114,21 @@ static inline double word_to_double(int64_t word) {
     return (high - (0x1p84 + 0x1p63 + 0x1p52)) + low;
 #else
     return (double)word;
+#endif
+}
+
+/* The other way, towards zero, for a value below 2**62. On AVX2 each half is the mantissa that an
+   addition leaves. */
+static inline int64_t double_to_word(double value) {
+#if VECTOR_BYTES == 32
+    const double whole = trunc(value), high = whole + 0x1.8p84;
+    const double low = (whole - (high - 0x1.8p84)) + 0x1.8p52;
+    uint64_t high_bits, low_bits;
+    memcpy(&high_bits, &high, 8);
+    memcpy(&low_bits, &low, 8);
+    return (int64_t)((high_bits << 32) + (low_bits - 0x4338000000000000u));
+#else
+    return (int64_t)value;
 #endif
 }
 
