@@ -32,7 +32,7 @@ from boostcore.engine.cells cimport (
     words_of,
 )
 from boostcore.engine.growth cimport NONE, open_search, total_of
-from boostcore.engine.intrinsics cimport sum_up_vectors
+from boostcore.engine.intrinsics cimport prefetch, sum_up_vectors
 from boostcore.engine.layout cimport CodeColumn, Feature, SparseGroup
 from boostcore.engine.sampling cimport NOT_DRAWN
 from boostcore.engine.scan cimport SCAN_PADDING, scan_bins
@@ -133,6 +133,13 @@ cdef inline void scan_feature(
             scan_bins(&search, cumulative, feature.n_bins)
 
 
+cdef inline void prefetch_next(const int64_t* cells, Py_ssize_t size) noexcept nogil:
+    """The next feature's cells mostly follow, and can come while this one is scanned."""
+    cdef Py_ssize_t line
+    for line in range(size // 8):
+        prefetch(cells + size + 8 * line)
+
+
 cdef inline void search_member(
     CellSize* size, const Worker* worker, const Build* build, int32_t number, const int64_t* sums
 ) noexcept nogil:
@@ -157,8 +164,11 @@ cdef inline void search_member(
             copy_cell(build.stored + start, own, feature.n_bins * words)
     if build.sibling != NONE:
         subtract_cells(sibling, build.parent + start, own, feature.n_bins * words)
+        prefetch_next(build.parent + start, feature.n_bins * words)
     if build.target != NONE:
         scan_feature(worker, build.target, number, own)
+    if build.stored != NULL:
+        prefetch_next(build.stored + start, feature.n_bins * words)
     if build.sibling != NONE:
         scan_feature(worker, build.sibling_target, number, sibling)
 
