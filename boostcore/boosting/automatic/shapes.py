@@ -1,6 +1,7 @@
 """The tree shapes that are blended, and the rules that size them."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -9,6 +10,8 @@ OVERRIDES = ("learning_rate", "max_depth", "min_leaf_size", "l2", "row_share", "
 SMALL_ROWS, AMPLE_ROWS = 4000, 10_000
 AIMED_ROUNDS = 250
 LEAST_RATE, MOST_RATE = 0.025, 0.1
+HIGHEST_RATE = 0.5  # of any shape, after all factors
+LEAST_LEAVES = 20  # however few the rows, the least leaf size leaves room for so many
 VECTOR_RATE = 2.0  # a factor on the rate, since such a tree serves only some of the classes well
 # A trial only has to find a length and a weight, which larger steps do in fewer rounds.
 TRIAL_RATE, MOST_TRIAL_RATE = 2.0, 0.3
@@ -40,10 +43,10 @@ class Shape:
 
     name: str
     max_depth: int
-    min_leaf_size: float
-    l2: float
-    column_share: float
-    tree_share: float = 1.0
+    min_leaf_size: float = 5
+    l2: float = 3
+    column_share: float = 1.0
+    tree_share: float = 0.5
     row_share: float = 0.8
     learning_rate: float = 1.0
     random_thresholds: int = 0
@@ -92,75 +95,44 @@ def choose_shapes(
     options: SimpleNamespace, survey: Survey, n_rows: int, n_outputs: int
 ) -> list[Shape]:
     """Return the shapes for this data, with the user's overrides."""
-    is_ample = survey.is_rich and n_rows >= AMPLE_ROWS
-    deeper = 2 * survey.is_rich + 2 * is_ample - (n_rows < SMALL_ROWS)
-    shapes = [
-        Shape(
-            "medium",
-            6 + 2 * is_ample,
-            5,
-            3,
-            1.0,
-            0.5,
-            random_thresholds=2,
-            combines=survey.combines,
-        ),
-        Shape(
-            "exact",
-            4 + deeper // 2,
-            5,
-            3,
-            0.6,
-            0.5,
-            learning_rate=1.5,
-            bins=255,
-            combines=survey.combines,
-            few_levels=False,
-        ),
-        Shape("deep", 7 + deeper, 3, 3, 1.0, 0.5, random_thresholds=1),
-        Shape(
-            "smooth",
-            4,
-            2,
-            3,
-            1.0,
-            0.5,
-            learning_rate=1.5,
-            random_thresholds=1,
-            bins=127,
-            combines=False,
-            few_levels=False,
-        ),
-        Shape(
-            "additive",
-            2,
-            5,
-            3,
-            1.0,
-            0.3,
-            learning_rate=2.5,
-            bins=255,
-            combines=False,
-            few_levels=False,
-        ),
-    ]
-    if is_ample:
-        shapes = shapes[:3]
     rate = min(max(survey.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE)
     if options.n_estimators:
-        rate = min(max(survey.length / options.n_estimators, rate), 0.5)
-    given = {name: getattr(options, name) for name in OVERRIDES}
-    given = {name: value for name, value in given.items() if value is not None}
+        rate = min(max(survey.length / options.n_estimators, rate), HIGHEST_RATE)
+    shapes = _suited_shapes(survey, n_rows)[: options.n_shapes]
     if n_outputs > 1:
         rate *= VECTOR_RATE
         shapes = [replace(it, min_leaf_size=it.min_leaf_size / 10, l2=it.l2 / 3) for it in shapes]
-    small = n_rows / 20
     shapes = [
         replace(
             it,
-            learning_rate=min(rate * it.learning_rate, 0.5),
-            min_leaf_size=min(it.min_leaf_size, small),
+            learning_rate=min(rate * it.learning_rate, HIGHEST_RATE),
+            min_leaf_size=min(it.min_leaf_size, n_rows / LEAST_LEAVES),
         )
         for it in shapes
     ]
-    return [replace(it, **given) for it in shapes[: options.n_shapes]]
+    given = {name: getattr(options, name) for name in OVERRIDES}
+    given = {name: value for name, value in given.items() if value is not None}
+    return [replace(it, **given) for it in shapes]
+
+
+def _suited_shapes(survey: Survey, n_rows: int) -> list[Shape]:
+    """Return the shapes, the most useful first. Their rates are factors on a common one."""
+    is_ample = survey.is_rich and n_rows >= AMPLE_ROWS
+    deeper = 2 * survey.is_rich + 2 * is_ample - (n_rows < SMALL_ROWS)
+    medium = Shape("medium", 6 + 2 * is_ample, random_thresholds=2, combines=survey.combines)
+    exact = Shape(
+        "exact",
+        4 + deeper // 2,
+        learning_rate=1.5,
+        column_share=0.6,
+        bins=255,
+        combines=survey.combines,
+        few_levels=False,
+    )
+    if is_ample:
+        return [medium, exact, Shape("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)]
+    smooth = Shape("smooth", 4, learning_rate=1.5, l2=10, tree_share=0.4, random_thresholds=1)
+    bare = partial(Shape, combines=False, few_levels=False)
+    additive = bare("additive", 2, learning_rate=2.5, tree_share=0.3, bins=255)
+    plain = bare("plain", 6, min_leaf_size=3, tree_share=0.7, random_thresholds=1, bins=127)
+    return [medium, exact, smooth, additive, plain]
