@@ -397,7 +397,7 @@ cdef double vector_cost(const Router* router, uint32_t slot) noexcept nogil:
 
 
 cdef void choose_methods(Router* router) noexcept nogil:
-    """Give each split its cheaper way, unless one way for all saves more than picking rows costs."""
+    """Give each split its cheaper way, unless picking rows out would cost what that saves."""
     cdef int32_t* slots = <int32_t*> router.split_slots.data
     cdef uint8_t* picked = <uint8_t*> router.picked.data
     cdef bint picks_in_vectors = VECTOR_BYTES >= 32 and not router.growth.slots.wide
