@@ -10,6 +10,6 @@ except ImportError as error:
     raise ImportError("boostcore.dask needs Dask: pip install 'boostcore[dask]'") from error
 
 from boostcore.dask.estimators import XGBClassifier, XGBRegressor
-from boostcore.dask.remote import WorkerLostError
+from boostcore.dask.team import WorkerLostError
 
 __all__ = ["WorkerLostError", "XGBClassifier", "XGBRegressor"]

@@ -184,6 +184,11 @@ class DaskModel(xgb.XGBModel):
         fitted = copy.copy(self)
         fitted.__dict__.update(callbacks=None, eval_metric=None, _history={})
         shared = dask.delayed(_Predictor(fitted, method, options, empty), traverse=False)
+        if margin is None and not isinstance(X, da.Array):
+            # Only so does Dask know that the result lines up with X, and assign it without a join.
+            with dask.config.set({"dataframe.convert-string": False}):
+                meta = _indexed(empty, X._meta)
+                return X.map_partitions(_predict_frame, shared, meta=meta, enforce_metadata=False)
         table = partitions.split({"data": X, "base_margin": margin})
         results = [dask.delayed(_Predictor.__call__)(shared, partition) for partition in table]
         if isinstance(X, da.Array):
@@ -234,6 +239,10 @@ class _Predictor:
             margin = {key: value for key, value in partition.items() if key != "data"}
             result = self._method(self._fitted, X, **self._options, **margin)
         return _indexed(result, X) if hasattr(X, "iloc") else result
+
+
+def _predict_frame(frame: Any, predictor: _Predictor) -> Any:
+    return predictor({"data": frame})
 
 
 def _indexed(values: Any, frame: Any) -> Any:

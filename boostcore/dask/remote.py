@@ -15,28 +15,13 @@ from boostcore.dask import partitions
 from boostcore.dask.exchange import OutOfReach
 from boostcore.dask.partitions import Glance, Partition, Reading
 from boostcore.dask.share import Job, Layout, Opening
-from boostcore.dask.team import POLL_SECONDS, Team, find_holders, settle
+from boostcore.dask.team import POLL_SECONDS, Team, WorkerLostError, find_holders, settle
 from boostcore.data.notices import warn
 from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
 
 TRAINING = "the training data"
 MOST_ATTEMPTS = 4  # at one round, since the round itself may be what kills the workers
-
-
-class WorkerLostError(RuntimeError):
-    """A worker was lost, and the fit could not go on without it.
-
-    Attributes
-    ----------
-    model : Model or None
-        The finished rounds, from which ``fit(..., xgb_model=error.model)`` goes on. None if
-        training had not begun.
-    """
-
-    def __init__(self, message: str, model: Model | None = None) -> None:
-        super().__init__(message)
-        self.model = model
 
 
 class RemoteFit:
@@ -196,5 +181,6 @@ class RemoteFit:
                 trees=Trees.join([first._trees, *pieces[:n_pieces]]),
                 trees_per_round=first._trees_per_round,
                 base_score=first._base_score,
+                replaced_score=first._replaced_score,
             )
         )

@@ -24,8 +24,24 @@ from boostcore.dask.exchange import OutOfReach
 from boostcore.dask.member import Member, Seat, ask
 from boostcore.dask.partitions import Partition, first_row
 from boostcore.dask.share import STAND_IN, Job, Layout
+from boostcore.model.model import Model
 
 POLL_SECONDS = 0.5
+
+
+class WorkerLostError(RuntimeError):
+    """A worker was lost, and the fit could not go on without it.
+
+    Attributes
+    ----------
+    model : Model or None
+        The finished rounds, from which ``fit(..., xgb_model=error.model)`` goes on. None if
+        training had not begun.
+    """
+
+    def __init__(self, message: str, model: Model | None = None) -> None:
+        super().__init__(message)
+        self.model = model
 
 
 def settle(client: Client, futures: Sequence[Future], pinned: Iterable[str] = ()) -> None:
@@ -38,7 +54,7 @@ def settle(client: Client, futures: Sequence[Future], pinned: Iterable[str] = ()
     while not all(future.status == "finished" for future in futures):
         for future in futures:
             if future.status == "cancelled":
-                raise LookupError(f"Dask no longer has {future.key}, and cannot compute it again")
+                raise WorkerLostError(f"Dask has lost {future.key}, and cannot compute it again")
             if future.status == "error":
                 future.result()
         with suppress(TimeoutError, concurrent.futures.CancelledError, asyncio.CancelledError):
@@ -50,7 +66,7 @@ def settle(client: Client, futures: Sequence[Future], pinned: Iterable[str] = ()
         if any(running.values()):
             deadline = time.monotonic() + patience
         elif time.monotonic() > deadline:
-            raise LookupError(f"for {patience:g} s, no worker has been able to compute the data")
+            raise WorkerLostError(f"for {patience:g} s, no worker has been able to load the data")
 
 
 def find_holders(client: Client, table: Sequence[Partition]) -> list[list[str]]:
@@ -107,6 +123,8 @@ class Team:
         return future
 
     def _perform(self, verb: str, orders: list[bytes]) -> list[Any]:
+        if self._client.status != "running":
+            raise OutOfReach(f"the client is {self._client.status}")
         loop = self._client.loop.asyncio_loop
         pending = [
             asyncio.run_coroutine_threadsafe(

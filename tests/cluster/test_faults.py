@@ -10,7 +10,7 @@ import dask
 import dask.array as da
 import numpy as np
 import pytest
-from distributed import wait
+from distributed import Client, wait
 
 import boostcore
 from boostcore import callback
@@ -112,6 +112,27 @@ def test_rows_that_come_back_different_are_refused(client):
         XGBRegressor(callbacks=[killing(client, 0)]).fit(table, table[:, 0])
 
 
+def test_rows_that_are_lost_before_the_first_round_leave_no_model(client):
+    table, y = spread(client, (X, Y), SHARES, 3)
+    address = min(client.nthreads())
+    os.kill(client.run(os.getpid)[address], signal.SIGKILL)
+    eventually(lambda: address not in client.nthreads())
+    with pytest.raises(WorkerLostError, match="cannot compute it again") as caught:
+        XGBRegressor().fit(table, y)
+    assert caught.value.model is None
+
+
+def test_a_worker_that_is_retired_hands_its_rows_on(client):
+    address = min(client.nthreads())
+    retire = Before(3, lambda: client.retire_workers([address], close_workers=False))
+    lazy = spread(client, (X, Y), SHARES, 3)
+    try:
+        fitted = XGBRegressor(callbacks=[retire], verbosity=0, **PARAMETERS).fit(*lazy)
+    finally:
+        client.cluster.scale(3)
+    assert same_bytes(fitted.model_, boostcore.XGBRegressor(**PARAMETERS).fit(X, Y).model_)
+
+
 def count_leftovers():
     kinds = ShareFit, Share, BinnedBlocks, TreeBuilder
     threads = [it for it in threading.enumerate() if it.name.startswith("boostcore")]
@@ -138,3 +159,14 @@ def test_ctrl_c_in_mid_tree_frees_the_workers(client):
         eventually(lambda: set(client.who_has()) <= before)
     finally:
         client.run(gc.enable)
+
+
+def test_a_client_that_closes_in_mid_fit_frees_the_workers(client):
+    before = set(client.who_has())
+    with Client(client.scheduler.address, set_as_default=False) as other:
+        table = da.random.default_rng(1).random((3000, 4), chunks=(250, 4))
+        estimator = XGBRegressor(callbacks=[Before(2, other.close)])
+        with pytest.raises(WorkerLostError, match="2 finished rounds"):
+            estimator.fit(table, table[:, 0], client=other)
+    eventually(lambda: not any(client.run(count_leftovers).values()))
+    eventually(lambda: set(client.who_has()) <= before)

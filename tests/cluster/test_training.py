@@ -169,6 +169,39 @@ def test_features_and_labels_of_a_shuffled_frame_stay_together(client):
     assert estimator.score(shuffled[["x"]], shuffled["y"]) == pytest.approx(1)
 
 
+def test_parquet_files_whose_partitions_have_categories_of_their_own(client, tmp_path):
+    X.assign(grade=GRADES).to_parquet(tmp_path / "rows.parquet", row_group_size=700)
+    frame = dd.read_parquet(tmp_path / "rows.parquet", split_row_groups=True)
+    frame = frame[frame["drifting"] > 1].astype({"late": "Int64", "steps": "category"})
+    whole = frame.compute()
+    fitted = XGBClassifier(n_estimators=3).fit(frame.drop(columns="grade"), frame["grade"])
+    expected = twin(fitted).fit(whole.drop(columns="grade"), whole["grade"])
+    assert same_bytes(fitted.model_, expected.model_)
+    scored = frame.assign(guess=fitted.predict(frame.drop(columns="grade"))).compute()
+    assert np.array_equal(scored["guess"], expected.predict(whole.drop(columns="grade")))
+
+
+def test_predictions_are_assigned_to_their_own_rows_whatever_the_index(client):
+    fitted = XGBRegressor(n_estimators=3).fit(*spread(client, (X, Y), UNEVEN, 2))
+    (frame,) = spread(client, (X.set_axis(X.index % 7),), UNEVEN, 3)
+    scored = frame.assign(guess=fitted.predict(frame)).compute()
+    assert np.array_equal(scored["guess"], fitted.predict(X))
+
+
+def test_arrays_of_unknown_length(client):
+    table, y = da.from_array(NUMBERS, chunks=(700, 2)), da.from_array(Y.to_numpy(), chunks=700)
+    fitted = XGBRegressor(n_estimators=3).fit(table[y > 2], y[y > 2])
+    expected = twin(fitted).fit(NUMBERS[Y > 2], Y[Y > 2])
+    assert np.array_equal(fitted.predict(table[y > 2]).compute(), expected.predict(NUMBERS[Y > 2]))
+
+
+def test_a_progress_bar_shows_the_scores(client, capsys):
+    lazy = spread(client, (X, Y), UNEVEN, 2)
+    XGBRegressor(n_estimators=3).fit(*lazy, eval_set=[lazy], verbose=True)
+    shown = capsys.readouterr().err
+    assert "3/3" in shown and "rmse" in shown
+
+
 def test_two_fits_share_a_cluster(client):
     lazy = spread(client, (X, Y), UNEVEN, 3)
     estimators = [XGBRegressor(n_estimators=15, max_depth=depth) for depth in (3, 5)]
@@ -219,6 +252,18 @@ def test_warnings_reach_the_client(client):
 def test_what_cannot_be_distributed_is_refused_by_name(parameters):
     with pytest.raises(ValueError, match=f"{next(iter(parameters))}.* cannot be distributed"):
         XGBRegressor(**parameters).fit(da.zeros((9, 2)), da.zeros(9))
+
+
+def test_checkpoints_are_refused_by_name(tmp_path):
+    estimator = XGBRegressor(callbacks=[callback.TrainingCheckPoint(tmp_path)])
+    with pytest.raises(ValueError, match="TrainingCheckPoint cannot be distributed"):
+        estimator.fit(da.zeros((9, 2)), da.zeros(9))
+
+
+def test_a_validation_label_that_one_worker_does_not_know_is_an_error(client):
+    table, y, other = spread(client, (X, GRADES, GRADES.where(Y.index != 2999, "top")), (0.5,), 2)
+    with pytest.raises(ValueError, match=r"validation_0.*top"):
+        XGBClassifier(n_estimators=2).fit(table, y, eval_set=[(table, other)])
 
 
 def test_bad_input_is_refused_and_leaves_the_estimator_unfitted(client):
