@@ -1,7 +1,6 @@
 """How one column becomes floats: learnt from the training data, then applied to any batch."""
 
 import math
-import unicodedata
 from collections import Counter
 from functools import cached_property
 from itertools import pairwise
@@ -13,7 +12,13 @@ from numpy.typing import NDArray
 from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.limits import MAX_LEVELS
 from boostcore.data.notices import warn
-from boostcore.data.spelling import LOST_BY_READERS, TELLING_ROWS, least_numeric, warn_if_suspect
+from boostcore.data.spelling import (
+    LOST_BY_READERS,
+    TELLING_ROWS,
+    least_numeric,
+    plain_form,
+    warn_if_suspect,
+)
 from boostcore.data.values import Kind, Value, read_cell, show
 
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
@@ -77,6 +82,23 @@ class Feature:
                     f"{show(level)}. Write it alike if they are the same."
                 )
                 return
+
+    def warn_if_recoded(self, column: CodedColumn, subject: str) -> None:
+        """Warn if a batch as a whole seems to name the levels in another way, such as by codes."""
+        values, codes = set(column.values), range(-1, len(self.levels))  # pandas' NaN is -1
+        if len(column.factor.slots) < TELLING_ROWS or len(values) < 2:
+            return
+        if 0 in values and 0 not in self.codes and values.issubset(codes):
+            warn(
+                f"{subject} seems to hold category codes, which count from 0, but its levels in "
+                f"training were {show(self.levels)}. Levels match by value: pass those."
+            )
+        elif values.isdisjoint(self.codes):
+            warn(
+                f"{subject} holds none of its levels in training, so all of it is read as missing. "
+                f"It has {show(column.values)}, and training saw {show(self.levels)}. Write them "
+                "alike if they are the same."
+            )
 
     def warn_if_lost(self, column: CodedColumn, subject: str) -> None:
         """Warn if a batch has gaps, and none of a level that a CSV reader would turn into gaps."""
@@ -179,6 +201,6 @@ def choose_levels(counts: Counter[Value], subject: str) -> tuple[Value, ...]:
 
 def _fold(value: Value) -> Value:
     if isinstance(value, str):
-        return unicodedata.normalize("NFKC", value).strip().removesuffix(".").casefold()
+        return plain_form(value).removesuffix(".").casefold()
     # A fraction that has passed through float32 is no longer equal to itself.
     return float(np.float32(value)) if isinstance(value, float) else value

@@ -256,6 +256,7 @@ class Schema:
             encoded.append(feature.encode(column, subject))
             if warns and feature.levels and isinstance(column, CodedColumn):
                 feature.warn_if_respelt(column.values, subject)
+                feature.warn_if_recoded(column, subject)
                 feature.warn_if_lost(column, subject)
         return Matrix(encoded)
 

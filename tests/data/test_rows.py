@@ -126,6 +126,10 @@ def test_a_near_miss_gets_its_remedy(X, message):
         (["9:30", "13:45:01", "1:05 PM", str(datetime.timedelta(2, 5))], "looks like times"),
         (["1.5", "inf", "#DIV/0!", "#VALUE!"], "looks like numbers"),
         ([f"{age};Oslo" for age in range(50)], "another text in every row.*separator"),
+        (["2024-01", "2023/7", "03/2021", "Dec-2011", "May 1999"], "looks like dates"),
+        ([f"{mass / 4} kg" for mass in range(20)], "numbers with the unit 'kg'"),
+        (["New York", "New\u00a0York"], "read as two categories"),
+        (["New York", "New  York"], "read as two categories"),
         (["Oslo", "Oslo "], "both 'Oslo' and 'Oslo '"),
         (["Z\u00fcrich", "Zu\u0308rich"], "read as two categories"),
     ],
@@ -138,6 +142,18 @@ def test_suspect_text_draws_a_warning_at_the_callers_line(texts, message):
 
 def test_month_names_and_letter_case_are_plain_text(no_warnings):
     assert Schema.infer([["May"], ["may"], ["March"]])[0].category_counts == [3]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["36 months", "60 months"],
+        ["2018-19", "2019-20"],
+        [f"{row}{seat}" for row in range(1, 30) for seat in "AB"],
+    ],
+)
+def test_labels_that_start_with_a_number_are_plain_text(no_warnings, texts):
+    assert Schema.infer([[text] for text in texts * 2])[0].category_counts == [len(texts)]
 
 
 @pytest.mark.parametrize("rows", [1, 20])
@@ -154,3 +170,26 @@ def test_a_level_that_pandas_reads_as_missing_draws_a_warning(no_warnings):
     schema.encode(kept)
     with pytest.warns(UserWarning, match="'veneer' had the level 'None'.*keep_default_na"):
         schema.encode(pd.read_csv(io.StringIO(text)))
+
+
+@pytest.mark.parametrize("word", ["nan", "<NA>"])
+def test_a_missing_value_that_training_saw_spelt_out_draws_a_warning(word):
+    schema, _ = Schema.infer([["Brick"], [word]])
+    with pytest.warns(UserWarning, match=f"had the level '{word}'"):
+        schema.encode([["Brick"], [None]] * 25)
+
+
+def test_codes_in_place_of_levels_draw_a_warning(no_warnings):
+    months = pd.Series(np.arange(60) % 12 + 1, dtype="category")
+    schema, _ = Schema.infer(months.to_frame("month"))
+    schema.encode(pd.DataFrame({"month": np.arange(60) % 13}))
+    with pytest.warns(UserWarning, match=r"'month' seems to hold category codes.*\(1, 2, 3"):
+        schema.encode(months.cat.codes.to_frame("month"))
+
+
+def test_a_batch_without_any_known_level_draws_a_warning(no_warnings):
+    schema, _ = Schema.infer([["female"], ["male"]])
+    for batch in ([["F"], ["M"]], [["other"]] * 50, [["F"], ["M"], ["male"]] * 25):
+        schema.encode(batch)
+    with pytest.warns(UserWarning, match=r"none of its levels.*'F', 'M'.*'female', 'male'"):
+        schema.encode([["F"], ["M"]] * 25)
