@@ -4,6 +4,8 @@ The client runs the usual loop of rounds and callbacks over a `RemoteFit`. Each 
 rows runs the usual `Fit` on them, and adds its sums to the others' through Dask's own connections.
 """
 
+from typing import TYPE_CHECKING, NoReturn
+
 try:
     import distributed  # noqa: F401
 except ImportError as error:
@@ -13,3 +15,20 @@ from boostcore.dask.estimators import XGBClassifier, XGBRegressor
 from boostcore.dask.team import WorkerLostError
 
 __all__ = ["WorkerLostError", "XGBClassifier", "XGBRegressor"]
+
+# What to use in place of the other names of xgboost.dask.
+_ADVICE = {
+    "DaskXGBClassifier": "XGBClassifier",
+    "DaskXGBRegressor": "XGBRegressor",
+    **dict.fromkeys(
+        ("train", "DaskDMatrix", "DaskQuantileDMatrix"), "fit of XGBClassifier or XGBRegressor"
+    ),
+    **dict.fromkeys(("predict", "inplace_predict"), "predict of XGBClassifier or XGBRegressor"),
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> NoReturn:
+        advice = f"; use {_ADVICE[name]}" if name in _ADVICE else ""
+        raise AttributeError(f"module 'boostcore.dask' has no attribute {name!r}{advice}")

@@ -38,7 +38,18 @@ from boostcore.model.model import Model
 
 
 class DaskModel(xgb.XGBModel):
-    """What the two Dask estimators share."""
+    """What the two Dask estimators share.
+
+    Attributes
+    ----------
+    client : distributed.Client or None
+        Set it, as in ``xgboost.dask``, to choose the cluster. Copies and pickles leave it out.
+    """
+
+    client: Client | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: it for name, it in super().__getstate__().items() if name != "client"}
 
     def fit(
         self,
@@ -74,7 +85,7 @@ class DaskModel(xgb.XGBModel):
         verbose, xgb_model, **unsupported
             As for `boostcore.XGBRegressor.fit`.
         client : distributed.Client, optional
-            By default, the current one.
+            By default, the attribute ``client``, or else the current one.
 
         Returns
         -------
@@ -104,7 +115,7 @@ class DaskModel(xgb.XGBModel):
         monitors = progress_monitors("verbose", verbose, len(tables) > 1)
         options.callbacks = None  # they run here, and need not survive pickling
 
-        with closing(RemoteFit(_find_client(client), tables)) as fit:
+        with closing(RemoteFit(_find_client(client or self.client), tables)) as fit:
             fit.begin(self._plan(fit, options, metrics, previous))
             training = Training([cast(Fit, fit)], options.n_estimators)
             training._drive(callbacks, monitors)
@@ -175,12 +186,23 @@ class DaskModel(xgb.XGBModel):
             classes = self._read_targets(examples, options, previous).classes
         return Job(options, schema, has_classes, classes, layouts, metrics, previous)
 
+    def _missing_row(self, X: Any) -> Any:
+        """Return one row of missing values, with the columns of X as far as they are known."""
+        if X.ndim != 2:
+            raise ValueError(f"X has {X.ndim} dimension(s); pass a table of rows and columns")
+        if isinstance(X, da.Array):
+            width = self.n_features_in_ if math.isnan(X.shape[1]) else X.shape[1]
+            return np.full((1, width), math.nan)
+        import pandas as pd
+
+        return pd.DataFrame(math.nan, index=[0], columns=X.columns)
+
     def _lazily(self, method: Callable[..., Any], X: Any, **options: Any) -> Any:
         if not partitions.is_lazy(X):
             return method(self, X, **options)
         margin = options.pop("base_margin", None)
-        # A row of missing values shows the result's type and width, and any fault in the options.
-        empty = method(self, np.full((1, self.n_features_in_), math.nan), **options)[:0]
+        # This shows the result's type and width, and any fault in the columns or the options.
+        empty = method(self, self._missing_row(X), **options)[:0]
         fitted = copy.copy(self)
         fitted.__dict__.update(callbacks=None, eval_metric=None, _history={})
         shared = dask.delayed(_Predictor(fitted, method, options, empty), traverse=False)

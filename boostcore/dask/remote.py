@@ -17,6 +17,7 @@ from boostcore.dask.partitions import Glance, Partition, Reading
 from boostcore.dask.share import Job, Layout, Opening
 from boostcore.dask.team import POLL_SECONDS, Team, WorkerLostError, find_holders, settle
 from boostcore.data.notices import warn
+from boostcore.data.parts import naming
 from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
 
@@ -34,7 +35,10 @@ class RemoteFit:
         self._client, self._team = client, Team(client)
         self.scorers = list(tables)[1:]
         self._is_own = [it["data"] is tables[TRAINING]["data"] for it in tables.values()]
-        delayed = [partitions.split(collections) for collections in tables.values()]
+        delayed = []
+        for name, collections in tables.items():
+            with naming(name):
+                delayed.append(partitions.split(collections))
         flat = [value for table in delayed for partition in table for value in partition.values()]
         self._futures = client.compute(flat, optimize_graph=False)
         futures = iter(self._futures)

@@ -2,6 +2,7 @@
 
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import dask
 import dask.array as da
@@ -228,6 +229,35 @@ def test_predictions_are_lazy_and_by_partition(client, table):
     assert clone(fitted).get_params() == fitted.get_params()
 
 
+def test_the_attribute_client_chooses_the_cluster_and_is_not_copied(client):
+    table, y = spread(client, (X, Y), UNEVEN, 2)
+    estimator = XGBRegressor(n_estimators=2)
+    estimator.client = SimpleNamespace(asynchronous=True)
+    with pytest.raises(ValueError, match="not asynchronous"):
+        estimator.fit(table, y)
+    estimator.client = client
+    predictions = estimator.fit(table, y).predict(table).compute()
+    assert np.array_equal(predictions, twin(estimator).fit(X, Y).predict(X))
+    assert pickle.loads(pickle.dumps(estimator)).client is None and estimator.client is client
+
+
+def test_wrong_columns_are_refused_before_anything_is_computed(client):
+    table, y = spread(client, (X, Y), UNEVEN, 2)
+    fitted = XGBRegressor(n_estimators=2).fit(table, y)
+    for wrong, message in [
+        (table.drop(columns="steps"), "steps"),
+        (da.zeros((9, 2)), "2 features"),
+        (table["steps"], "1 dimension"),
+    ]:
+        with pytest.raises(ValueError, match=message):
+            fitted.predict(wrong)
+
+
+def test_the_names_of_xgboost_dask_lead_to_ours():
+    with pytest.raises(AttributeError, match="use XGBClassifier"):
+        boostcore.dask.DaskXGBClassifier()
+
+
 def test_warnings_reach_the_client(client):
     table, y = spread(client, (X.assign(code=X["steps"].astype(str)), Y), UNEVEN, 2)
     with pytest.warns(UserWarning) as caught:
@@ -280,6 +310,8 @@ def test_bad_input_is_refused_and_leaves_the_estimator_unfitted(client):
     ]:
         with pytest.raises((TypeError, ValueError), match=message):
             estimator.fit(*arguments)
+    with pytest.raises(TypeError, match=r"validation_0.*pass a Dask array or frame"):
+        estimator.fit(table, y, eval_set=[(X, Y)])
     with pytest.raises(ValueError, match="only one class"):
         XGBClassifier().fit(table, y > 99)
     assert not hasattr(estimator, "model_")
