@@ -279,6 +279,14 @@ class Choice(Domain):
         return "one of " + ", ".join(map(repr, self.words))
 
 
+class ObjectiveName(Choice):
+    """One of a few objectives. Code written for XGBoost may still use a former name."""
+
+    def read(self, name: str, value: Any) -> str:
+        is_former = isinstance(value, str) and value == "reg:linear"
+        return super().read(name, "reg:squarederror" if is_former else value)
+
+
 class Words(Domain):
     """One string or several, read as a tuple."""
 

@@ -13,6 +13,7 @@ from boostcore.boosting.domains import (
     Integer,
     NonNegative,
     Numbers,
+    ObjectiveName,
     Seed,
     Share,
     Words,
@@ -22,7 +23,7 @@ from boostcore.model.model import IMPORTANCE_KINDS
 from boostcore.objectives.catalogue import OBJECTIVES
 
 OBJECTIVE = Parameter(
-    "objective", Choice(*OBJECTIVES), "reg:squarederror", "The loss that training minimises."
+    "objective", ObjectiveName(*OBJECTIVES), "reg:squarederror", "The loss that training minimises."
 )
 NUM_CLASS = Parameter(
     "num_class",

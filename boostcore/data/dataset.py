@@ -9,6 +9,7 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.notices import refuse_keywords
 from boostcore.data.queries import read_queries
 from boostcore.data.schema import Schema
 from boostcore.data.sparse import is_sparse
@@ -26,6 +27,14 @@ from boostcore.engine.settings import Convention
 FEATURE_TYPES = ("c", "q", "float", "int", "i")
 # Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
 KEPT_BLOCKS = 3
+DMATRIX_ADVICE = {
+    "feature_names": "Name them in a frame: pandas.DataFrame(X, columns=feature_names).",
+    "feature_weights": "Features are drawn uniformly. Use colsample_bytree.",
+    "max_bin": "Put it in the parameters of train.",
+    "nthread": "Put it in the parameters of train.",
+    "ref": "Validation rows are always read as the training rows are. Leave it out.",
+    "silent": "A Dataset prints nothing. Leave it out.",
+}
 
 Blocks = TypeVar("Blocks")
 
@@ -61,6 +70,8 @@ class Dataset:
         For each column, "c" to read it as categories, or "q", "float", "int" or "i" for numbers.
     enable_categorical : bool, default=True
         False refuses a table that has a categorical column.
+    **unsupported
+        The other arguments of XGBoost's DMatrix raise an error that says what to use instead.
     """
 
     _cluster: Cluster | None = None  # the machines that hold the table's other rows
@@ -79,7 +90,9 @@ class Dataset:
         missing: float | None = math.nan,
         feature_types: Sequence[str] | None = None,
         enable_categorical: bool = True,
+        **unsupported: Any,
     ) -> None:
+        refuse_keywords("Dataset", unsupported, DMATRIX_ADVICE)
         self._data = data
         self._label = label
         self._feature_types = feature_types

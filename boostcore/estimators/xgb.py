@@ -17,7 +17,7 @@ from boostcore.boosting import (
     refusals,
 )
 from boostcore.boosting.declarations import Parameter, ParameterTable, refuse_arguments
-from boostcore.boosting.domains import Choice, OrFunction, WordsOrFunctions
+from boostcore.boosting.domains import ObjectiveName, OrFunction, WordsOrFunctions
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import History
 from boostcore.boosting.second_order import boost
@@ -308,7 +308,9 @@ def _check_linear_importance(kind: str | None) -> None:
 def parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> ParameterTable:
     """Declare an estimator that takes the objectives of these tasks."""
     names = [name for name, objective in OBJECTIVES.items() if objective.task in tasks]
-    objective = replace(parameters.OBJECTIVE, domain=OrFunction(Choice(*names)), default=default)
+    objective = replace(
+        parameters.OBJECTIVE, domain=OrFunction(ObjectiveName(*names)), default=default
+    )
     boosting = (
         replace(it, domain=WordsOrFunctions()) if it.name == "eval_metric" else it
         for it in parameters.BOOSTING

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.notices import refuse_keywords
 from boostcore.data.schema import Schema
 from boostcore.engine import predict_links
 from boostcore.engine.matrix import Matrix
@@ -26,6 +27,15 @@ Scores = NDArray[np.float64]
 IMPORTANCE_KINDS = ("weight", "gain", "cover", "total_gain", "total_cover")
 # What the score is multiplied by before the sigmoid.
 LOGIT_SCALES = {"logistic": 1.0, "half_logit": 2.0}
+BOOSTER_ADVICE = {
+    "output_margin": "Use raw.",
+    "iteration_range": "Use rounds. After early stopping, the model already ends at the best one.",
+    "ntree_limit": "Use rounds. After early stopping, the model already ends at the best one.",
+    "pred_leaf": "Use apply.",
+    "pred_contribs": "Use shap_values and expected_value.",
+    "pred_interactions": "Use shap_interaction_values.",
+    "validate_features": "A frame's columns are matched by name, and an array's by position.",
+}
 
 
 class Model:
@@ -142,6 +152,7 @@ class Model:
         base_margin: Any = None,
         rounds: tuple[int, int] | None = None,
         n_jobs: int | None = None,
+        **unsupported: Any,
     ) -> NDArray[np.float64]:
         """Predict on the scale of the response.
 
@@ -150,7 +161,7 @@ class Model:
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix
+        X : array, data frame, sparse matrix, dict, list of dicts or Dataset
             The rows. A frame's columns are matched by name and its categories by value.
         raw : bool, default=False
             Return the scores before the link function, such as log odds.
@@ -163,12 +174,16 @@ class Model:
         n_jobs : int, optional
             The most threads to use; all by default. Small inputs use fewer. The result is the
             same to the last bit.
+        **unsupported
+            XGBoost's other arguments raise an error that says what to use instead.
 
         Returns
         -------
         ndarray of float64
             Of shape (rows,) for one output, otherwise (rows, outputs).
         """
+        if unsupported:
+            refuse_keywords("predict", unsupported, BOOSTER_ADVICE)
         scores = self._scores_of(X, n_jobs, rounds, base_margin)
         if not raw:
             scores = self._response(scores)

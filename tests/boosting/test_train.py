@@ -137,3 +137,21 @@ def test_a_build_without_openmp_warns_once(monkeypatch):
         for _ in range(2):
             train({}, Dataset(X, SIGNAL), 1)
     assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_the_former_name_of_the_squared_error_is_taken():
+    X, y = [[0.0], [1.0]], [0.0, 4.0]
+    model = train({"objective": "reg:linear"}, Dataset(X, y))
+    regressor = XGBRegressor(objective="reg:linear", n_estimators=10).fit(X, y)
+    assert model.objective == regressor.model_.objective == "reg:squarederror"
+    assert model.predict(X).tolist() == regressor.predict(X).tolist()
+
+
+def test_arguments_of_dmatrix_and_booster_get_their_remedy():
+    X, y = [[0.0], [1.0]], [0.0, 4.0]
+    with pytest.raises(TypeError, match=r"'feature_names'\. Name them in a frame"):
+        Dataset(X, y, feature_names=["size"])
+    with pytest.raises(TypeError, match=r"keyword argument 'weights'\.$"):
+        Dataset(X, y, weights=[1, 2])
+    with pytest.raises(TypeError, match=r"'output_margin'\. Use raw"):
+        train({}, Dataset(X, y)).predict(X, output_margin=True)
