@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from matplotlib.text import Text
 
 MOST_LISTED = 4  # categories of a split, or values of a leaf
+LONGEST_LINE = 40  # characters, since the widest box sets the width of every level
 MOST_LEAVES = 256
 FONT_SIZE = 9.0
 GAP = 0.3  # inches between boxes at full size, and twice that between levels
@@ -126,8 +127,10 @@ def _leaf(values: Any) -> tuple[str, str]:
 
 
 def _listed(values: Any) -> str:
-    text = ", ".join(spell(value) for value in values[:MOST_LISTED])
-    return text if len(values) <= MOST_LISTED else f"{text} and {len(values) - MOST_LISTED} more"
+    words = [spell(value) for value in values[:MOST_LISTED]]
+    gap = " " if len(", ".join(words)) <= LONGEST_LINE else "\n"
+    text, further = f",{gap}".join(words), len(values) - len(words)
+    return f"{text}{gap}and {further} more" if further else text
 
 
 def _fit(

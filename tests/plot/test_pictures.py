@@ -167,3 +167,17 @@ def test_mistakes_are_named_before_a_figure_opens(trained, figures):
         with pytest.raises(error, match=message):
             call()
     assert not figures.get_fignums()
+
+
+def test_long_categories_get_a_line_each():
+    levels = np.arange(240) % 12
+    X = pd.DataFrame({"kind": [f"customers of the segment number {it}" for it in levels]})
+    ax = plot.tree(boostcore.XGBRegressor(n_estimators=1).fit(X, levels % 2))
+    assert max(len(line) for it in ax.texts for line in it.get_text().split("\n")) < 40
+    assert ax.figure.get_figwidth() < 8
+
+
+def test_a_blend_says_that_it_has_no_curve():
+    fitted = boostcore.BoostRegressor(n_estimators=1).fit([[0], [1], [2]], [0, 1, 2])
+    with pytest.raises(TypeError, match="keeps no curve"):
+        plot.learning_curve(fitted)
