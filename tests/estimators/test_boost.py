@@ -313,3 +313,48 @@ def test_an_identifier_is_not_learnt_from_and_rare_positives_are():
     chances = fitted.predict_proba(X_new)[:, 1]
     assert fitted.feature_importances_[-1] == 0
     assert roc_auc_score(y_new > limit, chances) > 0.95 and 0.005 < chances.mean() < 0.02
+
+
+@pytest.mark.parametrize("quantile", [0.1, 0.9])
+def test_a_quantile_has_its_share_of_new_targets_below_it(quantile):
+    X, y = make_friedman1(6000, noise=0.5, random_state=0)
+    regressor = BoostRegressor(loss="quantile", quantile=quantile, n_shapes=1, n_jobs=1)
+    predictions = regressor.fit(X[:2000], y[:2000]).predict(X[2000:])
+    assert np.mean(y[2000:] < predictions) == pytest.approx(quantile, abs=0.03)
+
+
+@pytest.mark.parametrize(("noise", "least"), [(0.5, 0.97), (3, 0.85)])
+def test_a_low_rate_gets_the_rounds_that_it_needs(noise, least):
+    x, errors = np.random.default_rng(0).normal(size=(2, 2000))
+    regressor = BoostRegressor(learning_rate=0.001, max_depth=2, n_shapes=1, n_jobs=1)
+    assert regressor.fit(x[:, None], x + noise * errors).score(x[:, None], x) > least
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "huber"])
+@pytest.mark.parametrize("sign", [1, -1])
+def test_targets_are_fitted_at_any_scale_whose_squares_exist(loss, sign):
+    X, y = make_friedman1(150, random_state=0)
+    regressor, scale = BoostRegressor(loss=loss, n_shapes=1, n_jobs=1), 2.0 ** (450 * sign)
+    expected = regressor.fit(X, y).predict(X)
+    assert_allclose(regressor.fit(X, y * scale).predict(X) / scale, expected)
+    with pytest.raises(ValueError, match="Rescale y"):
+        regressor.fit(X, y * 1e200**sign)
+
+
+def test_held_out_rows_of_one_class_do_not_judge():
+    X = np.arange(600.0)[:, None]
+    fitted = BoostClassifier(time_ordered=True, n_shapes=1, n_jobs=1).fit(X, X[:, 0] >= 530)
+    assert fitted.chosen_["held_out_rows"] == 0 and fitted.score(X, X[:, 0] >= 530) > 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_group_with_most_of_the_rows_is_never_held_out(seed):
+    X, y = make_friedman1(200, random_state=0)
+    groups = np.maximum(np.arange(200) // 5, 30)
+    fitted = BoostRegressor(random_state=seed, **QUICK).fit(X, y, groups=groups)
+    assert fitted.chosen_["held_out_rows"] == 45
+
+
+def test_a_small_validation_share_does_not_make_hundreds_of_folds():
+    X, y = make_friedman1(200, random_state=0)
+    assert BoostRegressor(validation_share=0.005, **QUICK).fit(X, y).chosen_["held_out_rows"] < 15

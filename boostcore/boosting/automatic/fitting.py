@@ -40,6 +40,8 @@ CHECK_EVERY = 5
 LEAST_PATIENCE = 25
 PATIENCE_SHARE = 0.125  # of the rounds so far, which must bring at least
 LEAST_PROGRESS = 1e-3  # this share of the loss
+# The rounds above suit rates from this one on. A user's lower rate stretches them, up to a point.
+USUAL_RATE, MOST_STRETCH = 0.05, 50
 SURVEY_TIME = 0.2  # the most of a time limit that the survey may take
 FOLD_CELLS = 1 << 20  # in all folds together, since each is a copy of the table
 THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
@@ -84,6 +86,9 @@ class Fit:
         self._problem = problem
         self._threads = threads
         self._deadline = deadline
+        rate = options.learning_rate or USUAL_RATE
+        self._stretch = min(max(USUAL_RATE / rate, 1), MOST_STRETCH)
+        self._most_rounds = round(MOST_ROUNDS * self._stretch)
 
     def run(self, rows: Rows) -> Outcome:
         """Train on the training rows. If some are held out already, no others are."""
@@ -102,10 +107,10 @@ class Fit:
             Trial(shape.hastened() if hastens else shape, derive_key(seeds, place))
             for place, shape in enumerate(shapes)
         ]
-        rounds = options.n_estimators or (None if folds else UNJUDGED_ROUNDS)
+        rounds = options.n_estimators or (None if folds else round(UNJUDGED_ROUNDS * self._stretch))
         self._grow(trials, stages, [rounds] * len(trials))
 
-        weights, scale = np.full(len(trials), 1 / len(trials)), 1.0
+        weights, scale, shift = np.full(len(trials), 1 / len(trials)), 1.0, 0.0
         held_out, held_out_loss = None, None
         if folds:
             targets = join_targets([fold.held_out for fold in folds])
@@ -117,6 +122,8 @@ class Fit:
                 start = objective.best_start()
                 scale = blending.choose_scale(scores, start, loss)
                 scores = start[:, None] + scale * (scores - start[:, None])
+            shift = self._problem.loss.shift(targets, scores)
+            scores += shift
             held_out, held_out_loss = (targets, scores), loss(scores)
 
         features, finals = stages[0], trials
@@ -136,7 +143,7 @@ class Fit:
             if self._grow(again, [whole], list(np.where(weights > 0, counts, 0))):
                 features, finals = whole, again
 
-        model = self._assemble(features, finals, weights * scale)
+        model = self._assemble(features, finals, weights * scale, shift)
         chosen = {
             "shapes": [
                 final.shape.describe()
@@ -184,7 +191,7 @@ class Fit:
         workers = 1 if is_large else min(self._threads, len(wanted))
         threads = _threads_for(rows, self._threads // workers)
         jobs = [self._boost(trial, stages, count, threads) for trial, count in wanted]
-        run = Run(sum(count or MOST_ROUNDS for _, count in wanted))
+        run = Run(sum(count or self._most_rounds for _, count in wanted))
         monitors = progress_monitors("verbose", self._options.verbose, has_scores=False)
 
         def should_stop() -> bool:
@@ -206,8 +213,8 @@ class Fit:
         members = [Member(it, self._problem, trial.shape, trial.seed, threads) for it in stages]
         targets = join_targets([stage.rows.held_out for stage in stages])
         landmark, landmark_round = math.inf, 0
-        rounds = islice(zip(*(it.rounds() for it in members), strict=True), count or MOST_ROUNDS)
-        for number, (tree, *_) in enumerate(rounds, 1):
+        rounds = zip(*(it.rounds() for it in members), strict=True)
+        for number, (tree, *_) in enumerate(islice(rounds, count or self._most_rounds), 1):
             trial.trees.append(tree)
             if not len(targets.values):
                 trial.rounds = number
@@ -218,12 +225,14 @@ class Fit:
                     trial.rounds, trial.loss, trial.scores = number, loss, scores
                 if loss < landmark * (1 - LEAST_PROGRESS):
                     landmark, landmark_round = loss, number
-                patience = max(LEAST_PATIENCE, PATIENCE_SHARE * number)
+                patience = max(LEAST_PATIENCE * self._stretch, PATIENCE_SHARE * number)
                 if not count and number - landmark_round >= patience:
                     return
             yield
 
-    def _assemble(self, features: Features, trials: list[Trial], factors: Floats) -> Model:
+    def _assemble(
+        self, features: Features, trials: list[Trial], factors: Floats, shift: float
+    ) -> Model:
         placed = []
         for trial, factor in zip(trials, factors, strict=True):
             for number, tree in enumerate(trial.trees[: trial.rounds] if factor else [], 1):
@@ -235,7 +244,7 @@ class Fit:
         return Model(
             schema=self._schema,
             trees=Trees.join([tree for _, tree in placed]),
-            base_score=objective.best_start(),
+            base_score=objective.best_start() + shift,
             link=objective.link,
             objective=objective.name,
             trees_per_round=1,

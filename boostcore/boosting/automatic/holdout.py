@@ -14,12 +14,14 @@ Split = tuple[Numbers, Numbers]
 SHARE = 0.2
 MOST_ROWS = 50_000  # more would not change a choice
 ENOUGH_ROWS = 300  # further folds are held out in turn until they hold so many
+MOST_FOLDS = 10  # each is a whole fit
+NEVER = -1.0  # the place of rows that no fold holds out
 
 
 def hold_out(
     targets: Targets, share: float | None, groups: NDArray[Any] | None, by_time: bool, seed: int
 ) -> list[Split]:
-    """Return the training and held-out rows of each fold; none if no row can be spared."""
+    """Return the training and held-out rows of each fold; none if no rows could judge a fit."""
     n_rows = len(targets.values)
     share = max(share or min(SHARE, MOST_ROWS / n_rows), min(1 / n_rows, SHARE))
     if groups is not None:
@@ -30,7 +32,9 @@ def hold_out(
         places = _stratified_places(targets, seed)
     folds = (places / share).astype(np.intp)
     splits: list[Split] = []
-    for fold in np.unique(folds)[: 1 if by_time else max(1, int(1 / share))]:
+    most = 1 if by_time else min(max(1, int(1 / share)), MOST_FOLDS)
+    judges = np.zeros(n_rows, bool)
+    for fold in np.unique(folds[places != NEVER])[:most]:
         held = folds == fold
         if targets.classes is not None:
             # A class that training would lack could only be predicted badly.
@@ -38,9 +42,15 @@ def hold_out(
             held &= left[targets.values] > 0
         if held.any() and not held.all():
             splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
-        if sum(len(split[1]) for split in splits) >= ENOUGH_ROWS:
+            judges |= held
+        if np.count_nonzero(judges) >= ENOUGH_ROWS and _can_judge(targets, judges):
             break
-    return splits
+    return splits if _can_judge(targets, judges) else []
+
+
+def _can_judge(targets: Targets, held: NDArray[np.bool_]) -> bool:
+    """On rows of one class, the best model is the one that is surest of that class."""
+    return targets.classes is None or np.count_nonzero(np.bincount(targets.values[held])) > 1
 
 
 def _stratified_places(targets: Targets, seed: int) -> NDArray[np.float64]:
@@ -53,7 +63,7 @@ def _stratified_places(targets: Targets, seed: int) -> NDArray[np.float64]:
     return places
 
 
-def _places_of_groups(groups: NDArray[Any], by_time: bool, seed: int) -> NDArray[np.float64]:
+def _places_of_groups(groups: Numbers, by_time: bool, seed: int) -> NDArray[np.float64]:
     """Lay the groups, numbered from 0, end to end: the latest first, or at random."""
     sizes = np.bincount(groups)
     if np.count_nonzero(sizes) < 2:
@@ -62,9 +72,9 @@ def _places_of_groups(groups: NDArray[Any], by_time: bool, seed: int) -> NDArray
         ranks = np.zeros(len(sizes))
         np.minimum.at(ranks, groups, -np.arange(len(groups)))
     else:
-        ranks = uniform(len(sizes), seed)
+        # Without a group that has most of the rows, too little would be left to train on.
+        ranks = np.where(sizes > len(groups) / 2, np.inf, uniform(len(sizes), seed))
     order = np.argsort(ranks, kind="stable")
     starts = np.empty(len(sizes))
     starts[order] = np.cumsum(sizes[order]) - sizes[order]
-    places: NDArray[np.float64] = starts[groups] / len(groups)
-    return places
+    return np.where(np.isinf(ranks), NEVER, starts / len(groups))[groups]

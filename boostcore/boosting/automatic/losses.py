@@ -5,7 +5,7 @@ here, since they use NumPy's logarithm.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -25,6 +25,8 @@ REGRESSION_LOSSES = (
     "gamma",
     "tweedie",
 )
+
+SQUARED_RANGE = 1e140  # sums of squares of more, or of less than its inverse, leave float64
 
 RowLosses = Callable[[NDArray[Any], Floats], Floats]
 
@@ -47,6 +49,16 @@ class Loss:
             losses = self.row_losses(targets.values, scores)
             return float(np.average(losses, weights=targets.weights))
 
+    def shift(self, targets: Targets, scores: Floats) -> float:
+        """Return what to add to all scores, judged by these of held-out rows.
+
+        A quantile that was fitted to the training rows lies too near the median of new ones.
+        """
+        if "quantile_alpha" not in self.options:
+            return 0.0
+        errors = replace(targets, values=targets.values - scores[0])
+        return float(self.objective(errors).best_start()[0])
+
 
 def _logistic(codes: NDArray[Any], scores: Floats) -> Floats:
     return log(1 + exp(np.where(codes, -scores[0], scores[0])))
@@ -66,6 +78,8 @@ def log_loss(n_classes: int) -> Loss:
 
 def regression_loss(name: str, targets: Targets, quantile: float, power: float) -> Loss:
     """Return the loss of a regressor, as a deviance: 0 where the prediction is perfect."""
+    if name in ("squared_error", "huber"):
+        _check_squares(targets.values)
     if name == "squared_error":
         return Loss("reg:squarederror", lambda y, scores: np.square(y - scores[0]))
     if name == "absolute_error":
@@ -79,6 +93,14 @@ def regression_loss(name: str, targets: Targets, quantile: float, power: float) 
     if name == "tweedie":
         return Loss("reg:tweedie", partial(_tweedie, power), {"tweedie_variance_power": power})
     return Loss("count:poisson", _poisson) if name == "poisson" else Loss("reg:gamma", _gamma)
+
+
+def _check_squares(y: Floats) -> None:
+    span = float(y.max()) - float(y.min())
+    if span and not 1 / SQUARED_RANGE < span < SQUARED_RANGE:
+        raise ValueError(
+            f"y spans {span:.3g}, and float64 cannot hold the squares of such errors. Rescale y."
+        )
 
 
 def _typical_departure(y: Floats) -> float:

@@ -154,7 +154,8 @@ REGRESSOR = ParameterTable(
             "quantile",
             Between(0, 1, inclusive=False),
             0.5,
-            "The quantile that loss='quantile' predicts.",
+            "The quantile that loss='quantile' predicts. Predictions are shifted so that this "
+            "share of the held-out targets lies below them.",
         ),
         Parameter(
             "tweedie_power",
