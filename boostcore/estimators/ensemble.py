@@ -16,7 +16,28 @@ from boostcore.model.model import Model
 from boostcore.objectives.sums import Floats
 
 
-class Ensemble(Estimator, ABC):
+class IndexedEstimator(Estimator, ABC):
+    """An estimator that is also the sequence of its ``estimators_``, as scikit-learn's are."""
+
+    @property
+    @abstractmethod
+    def estimators_(self) -> Any:
+        """What each round fitted."""
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # Python would otherwise ask for the length, which needs a fit
+
+
+class Ensemble(IndexedEstimator):
     """An estimator whose trees each predict the target."""
 
     def apply(self, X: Any) -> NDArray[np.int32]:
@@ -37,18 +58,6 @@ class Ensemble(Estimator, ABC):
     def estimators_(self) -> Sequence[Any]:
         """The fitted trees, each of which can predict alone."""
         return Members(copy.copy(self)._member, self._fitted_model().n_trees)
-
-    def __len__(self) -> int:
-        return len(self.estimators_)
-
-    def __getitem__(self, index: Any) -> Any:
-        return self.estimators_[index]
-
-    def __iter__(self) -> Iterator[Any]:
-        return iter(self.estimators_)
-
-    def __bool__(self) -> bool:
-        return True  # Python would otherwise ask for the length, which needs a fit
 
     @abstractmethod
     def _member(self, number: int) -> "Tree": ...

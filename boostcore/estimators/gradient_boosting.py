@@ -1,7 +1,7 @@
 """First-order boosting behind the names and defaults of scikit-learn's classes."""
 
 import zlib
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from itertools import islice
 from types import SimpleNamespace
@@ -22,7 +22,8 @@ from boostcore.data.dataset import Dataset
 from boostcore.data.targets import check_targets, encode_labels, match_labels
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.engine.trees import Trees
-from boostcore.estimators.base import Classifier, Estimator, Regressor, declare
+from boostcore.estimators.base import Classifier, Regressor, declare
+from boostcore.estimators.ensemble import IndexedEstimator
 from boostcore.model.model import Model, Scores
 from boostcore.objectives.first_order_losses import Loss, choose_loss
 from boostcore.objectives.objective import Floats, Targets
@@ -31,7 +32,7 @@ from boostcore.objectives.objective import Floats, Targets
 _SINGLE_TREES: WeakKeyDictionary[Model, NDArray[np.object_]] = WeakKeyDictionary()
 
 
-class GradientBoosting(Estimator, ABC):
+class GradientBoosting(IndexedEstimator):
     """What `GradientBoostingClassifier` and `GradientBoostingRegressor` share."""
 
     max_features_: int

@@ -49,7 +49,10 @@ def pack(fields: dict[str, Any], arrays: Arrays) -> bytes:
 def check_prefix(data: bytes) -> int:
     """Check that a file's first bytes announce a model we can read; return its header's length."""
     if not data.startswith(MAGIC):
-        raise ValueError("it does not start like a boostcore model")
+        raise ValueError(
+            "it does not start like a boostcore model. For a file in XGBoost's format, such as "
+            "save_model writes, use boostcore.interop.from_xgboost or an estimator's load_model."
+        )
     if len(data) < PREFIX.size:
         raise ValueError("it is truncated")
     _, version, header_size = PREFIX.unpack_from(data)

@@ -425,3 +425,12 @@ print(digest.hexdigest())
         for level in ("portable", "avx512")
     }
     assert len(digests) == 1
+
+
+def test_an_estimator_is_the_sequence_of_its_rounds():
+    fitted = make("multiclass")
+    assert fitted
+    fitted.fit([[0], [1], [2]], [0, 1, 2])
+    assert len(fitted) == 8
+    assert [len(trees) for trees in fitted] == [3] * 8
+    assert fitted[7][2] is fitted.estimators_[7, 2]

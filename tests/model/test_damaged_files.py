@@ -125,7 +125,7 @@ def test_a_damaged_pickle(data):
 def test_another_kind_of_file_is_named(tmp_path):
     path = tmp_path / "model.json"
     path.write_text('{"learner": {}}')
-    with pytest.raises(ValueError, match=r"model\.json.*does not start like a boostcore model"):
+    with pytest.raises(ValueError, match=r"model\.json.*not start like a boostcore.*from_xgboost"):
         load(path)
 
 
