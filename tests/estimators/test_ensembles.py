@@ -143,6 +143,7 @@ TREE_CHANGES = {
 }
 SHARED = {"n_estimators": 2, "tree_method": "exact", "max_bin": 4, "random_state": 1}
 BAGGING = {"bootstrap": False, "max_samples": 50, "categorical_features": [2], **TREE_CHANGES}
+BAGGING["monotonic_cst"] = [1, -1, 0, 1, -1]
 BOOSTING = {"learning_rate": 0.3, **{f"estimator__{it}": TREE_CHANGES[it] for it in TREE_CHANGES}}
 OUTSIDE_THE_MODEL = {"n_jobs", "verbose", "oob_score", "warm_start", "estimator"}
 
