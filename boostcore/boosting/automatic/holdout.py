@@ -50,7 +50,7 @@ def hold_out(
 
 def _can_judge(targets: Targets, held: NDArray[np.bool_]) -> bool:
     """On rows of one class, the best model is the one that is surest of that class."""
-    return targets.classes is None or np.count_nonzero(np.bincount(targets.values[held])) > 1
+    return targets.classes is None or len(np.unique(targets.values[held])) > 1
 
 
 def _stratified_places(targets: Targets, seed: int) -> NDArray[np.float64]:
