@@ -42,6 +42,8 @@ def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[S
     """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
     native = frame.to_native()
     if frame.implementation.is_pandas():
+        if native.shape[1] == 1:  # pandas would round a lone category column with gaps to floats
+            native = native.astype(object)
         rows: list[list[Any]] = native.to_numpy(dtype=object)[:, positions].tolist()
         return rows
     if frame.implementation.is_polars():

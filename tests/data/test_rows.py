@@ -193,3 +193,8 @@ def test_a_batch_without_any_known_level_draws_a_warning(no_warnings):
         schema.encode(batch)
     with pytest.warns(UserWarning, match=r"none of its levels.*'F', 'M'.*'female', 'male'"):
         schema.encode([["F"], ["M"]] * 25)
+
+
+def test_a_lone_column_of_large_identifiers_stays_exact_in_a_short_frame(cells):
+    X = pd.DataFrame({"account": pd.Categorical.from_codes([1, -1, 0], [2**60, 2**60 + 1])})
+    assert_array_equal(cells(Schema.infer(X)[0].encode(X)), [[1], [np.nan], [0]])
