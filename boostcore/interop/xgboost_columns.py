@@ -61,6 +61,17 @@ def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.
     return np.array([codes.get(read_cell(cell, column)[1], UNUSED) for cell in cells], np.int64)
 
 
+def check_missing_levels(schema: Schema, levels: Levels, missing: float) -> None:
+    """Refuse a level that we would read as missing, and XGBoost, which goes by codes, would not."""
+    for position, cells in levels.items():
+        if any(cell == missing != code for code, cell in enumerate(cells)):
+            raise ValueError(
+                f"{subject(schema.names, position)} has the level {missing:g}, which the trees "
+                f"tell apart from a missing value although missing={missing:g}. Rename the level, "
+                "in the data and through categories="
+            )
+
+
 def levels_for_xgboost(schema: Schema) -> Levels:
     """Return the level that each code will have, or refuse levels that XGBoost cannot read."""
     levels: Levels = {}

@@ -60,9 +60,11 @@ def to_xgboost(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
         raise TypeError(f"model is a {type(model).__name__}; give a boostcore model or estimator")
     document = make_document(model, parameters)
     if (missing := model._schema.missing) == missing:
+        advice = "pass it with the data"
+        if model._category_counts.any() and missing >= 0:
+            advice = "put NaN for it in the data, or XGBoost takes a category's code for it"
         warnings.warn(
-            f"XGBoost's format has no place for missing={missing}; pass it with the data",
-            stacklevel=2,
+            f"XGBoost's format has no place for missing={missing}; {advice}", stacklevel=2
         )
     if path is not None:
         return write_document(document, path)

@@ -80,7 +80,7 @@ def read_model(
     learner = document.section("learner")
     model = None if categories else xgboost_notes.read_exact_copy(learner)
     if model is None:
-        model = _convert(learner, version, categories or {}, all_rounds)
+        model = _convert(learner, version, missing, categories or {}, all_rounds)
     if missing is None:
         return model
     state = model._schema.to_state() | {"missing": repr(float(missing))}
@@ -96,6 +96,7 @@ def changed(model: Model, **parts: Any) -> Model:
 def _convert(
     learner: Section,
     version: tuple[int, ...],
+    missing: float | None,
     categories: Mapping[Any, Sequence[Any]],
     all_rounds: bool,
 ) -> Model:
@@ -135,6 +136,9 @@ def _convert(
         schema, levels = columns.read_schema(
             learner, parts, n_features, version, categories, listed
         )
+        if missing is not None:
+            columns.check_missing_levels(schema, {at: levels[at] for at in listed}, missing)
+            xgboost_trees.route_as_missing(trees, missing, levels)
     else:
         schema, levels = described.schema, columns.levels_for_xgboost(described.schema)
     classes = described.classes if described else _read_classes(learner, objective, n_outputs)

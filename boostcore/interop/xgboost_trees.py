@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop import float32
 from boostcore.interop.documents import Document, Section
-from boostcore.interop.xgboost_columns import BLANK, subject
+from boostcore.interop.xgboost_columns import BLANK, Levels, subject
 from boostcore.model.validation import MAX_NODES
 
 Integers = NDArray[np.int64]
@@ -87,6 +87,22 @@ def largest_codes(trees: Sequence[ForeignTree]) -> dict[int, int]:
             feature = int(tree.nodes["feature"][node])
             largest[feature] = max(largest.get(feature, 0), int(codes.max()))
     return largest
+
+
+def route_as_missing(trees: Sequence[ForeignTree], missing: float, levels: Levels) -> None:
+    """Send the category whose code is ``missing`` with the missing values, as XGBoost does."""
+    if not (missing >= 0 and missing.is_integer()):
+        return
+    for tree in trees:
+        for node, codes in tree.codes.items():
+            if missing < len(levels[int(tree.nodes["feature"][node])]):
+                join = np.union1d if tree.nodes["missing_goes_left"][node] else np.setdiff1d
+                tree.codes[node] = join(codes, [int(missing)])
+                if not len(tree.codes[node]):
+                    raise ValueError(
+                        f"a split sets the category with the code {missing:g} apart from missing "
+                        f"values, so it was not trained with missing={missing:g}"
+                    )
 
 
 def join_trees(

@@ -152,6 +152,12 @@ def test_the_missing_number_is_announced_and_remembered():
     assert_allclose(from_xgboost(booster).predict(X), model.predict(X), **CLOSE)
 
 
+def test_a_missing_number_that_could_be_a_code_is_not_to_be_passed_on():
+    X = pd.DataFrame({"kind": ["a", "b"] * 10})
+    with pytest.warns(UserWarning, match="put NaN for it"):
+        to_xgboost(XGBRegressor(n_estimators=1, missing=0).fit(X, [0, 1] * 10))
+
+
 @pytest.mark.parametrize("estimator", [XGBRegressor, GradientBoostingRegressor])
 def test_what_float32_blurs_is_announced(estimator):
     steps = np.arange(60.0)

@@ -174,6 +174,25 @@ def test_an_estimator_brings_its_best_round_and_its_missing_marker():
     assert_allclose(whole.predict(X), peer.get_booster().inplace_predict(X, missing=-999), **CLOSE)
 
 
+@pytest.mark.parametrize("missing", [0, 2, 7, 0.5, -1])
+def test_the_category_whose_code_is_the_missing_marker_is_missing(missing):
+    codes = np.arange(300) % 6 - 1
+    X = pd.DataFrame({"kind": pd.Categorical.from_codes(codes, list("edcba"))})
+    y = np.array([5.0, 1, 4, 2, 3, 0])[codes + 1]
+    peer = xgboost.XGBRegressor(n_estimators=9, missing=missing, enable_categorical=True).fit(X, y)
+    assert_allclose(from_xgboost(peer).predict(X), peer.predict(X), **CLOSE)
+
+
+def test_a_level_that_only_we_would_read_as_missing_is_refused():
+    X = pd.DataFrame({"grade": pd.Categorical([-999, 1, 2] * 20)})
+    peer = xgboost.XGBRegressor(n_estimators=2, missing=-999, enable_categorical=True)
+    with pytest.raises(ValueError, match="'grade' has the level -999"):
+        from_xgboost(peer.fit(X, [0, 1, 2] * 20))
+    peer.set_params(max_cat_to_onehot=9).fit(X, [0, 0, 9] * 20)
+    with pytest.raises(ValueError, match="not trained with missing=2"):
+        from_xgboost(peer, missing=2, categories={"grade": ["a", "b", "c"]})
+
+
 def test_importances_are_xgboosts():
     X, y = frame()
     booster = fit(X, y)
