@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +18,7 @@ from boostcore.boosting.leaf_values import add_leaf_values, mean_hessians, take_
 from boostcore.boosting.row_sampling import RowSampler
 from boostcore.data.dataset import Dataset
 from boostcore.engine.constraints import enforce_monotone
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.line_search import LineSearch
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.predictor import Predictor

@@ -2,7 +2,6 @@
 
 import math
 from collections import Counter
-from functools import cached_property
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -20,6 +19,7 @@ from boostcore.data.spelling import (
     warn_if_suspect,
 )
 from boostcore.data.values import Kind, Value, read_cell, show
+from boostcore.engine.lazy import cached_property
 
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
 _REMEDIES = {

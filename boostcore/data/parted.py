@@ -3,7 +3,7 @@
 import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from boostcore.data.parts import checksum_of_matrix
 from boostcore.data.schema import Schema
 from boostcore.engine import edges
 from boostcore.engine.binned import BinnedBlocks
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.sampling import sample_rows
 from boostcore.engine.settings import Convention
@@ -50,7 +51,7 @@ class PartedDataset(Dataset, ABC):
         """Make an array for the bins of all parts, or for their raw values."""
 
     @cached_property
-    def _matrix(self) -> Any:  # type: ignore[override]
+    def _matrix(self) -> Any:
         return Unread(self)
 
     def _check_method(self, booster: str, tree_method: str) -> None:

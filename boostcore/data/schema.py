@@ -3,7 +3,6 @@
 import math
 import numbers
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -24,6 +23,7 @@ from boostcore.data.tables import (
     open_table,
 )
 from boostcore.data.values import Value, show, to_float
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 
 _FLOAT32 = np.dtype(np.float32)

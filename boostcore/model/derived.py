@@ -5,7 +5,6 @@ They are numbered after the columns: first the pairs, then each table's values i
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, fields
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import NDArray
 
 from boostcore.data.schema import Schema
 from boostcore.engine.deriver import Deriver
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 from boostcore.model.cells import feature_label
 from boostcore.model.validation import checked_array

@@ -1,12 +1,12 @@
 """Losses that take each column of y as a problem of its own, with an output of its own."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.target_tables import check_columns, count_columns
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.line_search import LineSearch
 from boostcore.objectives.objective import Floats, Objective, Targets
 from boostcore.objectives.sums import weighted_mean

@@ -2,12 +2,12 @@
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.line_search import LineSearch
 from boostcore.objectives import formulas, gradients
 from boostcore.objectives.formulas import Formula

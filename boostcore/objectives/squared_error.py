@@ -1,11 +1,11 @@
 """Half the squared error, and the two losses that equal it for small errors."""
 
-from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.engine.lazy import cached_property
 from boostcore.objectives import gradients
 from boostcore.objectives.columnwise import Columnwise
 from boostcore.objectives.gradients import Loss

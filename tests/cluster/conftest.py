@@ -3,7 +3,7 @@ import pytest
 from tests.cluster.clusters import start_cluster
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def client():
     with start_cluster(3) as client:
         yield client

@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import boostcore
 from boostcore.engine import thread_count
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.threads import has_openmp
 from tests.pitfalls.subjects import KINDS
 from tests.safety.children import in_child, needs_linux, status
@@ -70,6 +72,20 @@ def test_a_fork_from_one_thread_while_another_fits():
         assert fits.result() == [expected] * 5
 
 
+def test_one_fit_never_waits_for_a_lazy_attribute_of_another():
+    both_inside = threading.Barrier(2, timeout=60)
+
+    class Holder:
+        @cached_property
+        def value(self):
+            return both_inside.wait()
+
+    with ThreadPoolExecutor(2) as pool:
+        holders = [Holder(), Holder()]
+        assert set(pool.map(lambda it: it.value, holders)) == {0, 1}
+    assert {it.value for it in holders} == {0, 1}
+
+
 def threads_after(action):
     """OpenMP keeps the threads that it starts, so a child that has one never started any."""
     return in_child(lambda: (action(), status("Threads"))[1])
@@ -93,8 +109,9 @@ def test_a_quota_the_affinity_and_threadpoolctl_hold(kind, monkeypatch):
     def limited():
         with threadpool_limits(1, "openmp"):
             work(kind, None)
+            return status("Threads")  # lifting the limit wakes the threads of BLAS
 
-    assert threads_after(pinned) == threads_after(limited) == 1
+    assert threads_after(pinned) == in_child(limited) == 1
     monkeypatch.setattr(thread_count, "_quota_processors", lambda: 1)
     assert threads_after(lambda: work(kind, None)) == 1
 

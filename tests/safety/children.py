@@ -32,7 +32,9 @@ def in_child(function):
     receiver, sender = context.Pipe(duplex=False)
 
     def answer():
-        # Hypothesis times each collection in a callback, where Python would swallow a Ctrl-C.
+        # Python swallows a Ctrl-C in the finalisers of other tests' garbage, and in the callback
+        # with which Hypothesis times each collection.
+        gc.freeze()
         gc.callbacks.clear()
         try:
             sender.send((None, function()))

@@ -10,6 +10,7 @@ STEPS = 12  # weights are multiples of one over this, before they are drawn toge
 # So many held-out rows earn half the way from equal weights to the best, and from no scaling too.
 TRUSTED_ROWS = 200
 LEAST_WEIGHT = 0.08  # a lighter member is not worth its trees
+OUTCLASSED = 4.0  # so many times the best member's loss is no bad luck, and earns no equal share
 SCALES = np.arange(14, 29) / 20
 
 
@@ -22,7 +23,9 @@ def blend(weights: Floats, scores: Floats) -> Floats:
 def choose_weights(scores: Floats, loss: Callable[[Floats], float]) -> Floats:
     """Return weights that sum to 1, by moving one step at a time between members."""
     n_members, _, n_rows = scores.shape
-    equal = np.full(n_members, 1 / n_members)
+    alone = np.array([loss(member) for member in scores])
+    contends = ~(alone > OUTCLASSED * abs(alone.min()))
+    equal = contends / contends.sum()
     units = np.eye(n_members) / STEPS
     weights, least = equal, loss(blend(equal, scores))
     while True:

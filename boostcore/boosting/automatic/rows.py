@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 from boostcore.objectives.objective import Targets
 
