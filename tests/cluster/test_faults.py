@@ -149,6 +149,7 @@ def test_ctrl_c_in_mid_tree_frees_the_workers(client):
         place = [is_busy for _, is_busy in busy].index(True)
         in_mid_tree(client, place, lambda: (os.kill(own, signal.SIGINT), time.sleep(1)))()
 
+    client.run(gc.collect)  # what earlier tests left
     client.run(gc.disable)  # memory must go at once, and not at some later collection
     try:
         with pytest.raises(KeyboardInterrupt):
