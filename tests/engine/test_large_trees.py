@@ -1,7 +1,6 @@
 """The paths that only larger tables take: narrow cells, bundles, threads and wide slots."""
 
 import hashlib
-import os
 import subprocess
 import sys
 from dataclasses import replace
@@ -14,6 +13,7 @@ import scipy.sparse
 from boostcore.engine.builder import TreeBuilder
 from boostcore.engine.settings import TreeSettings
 from tests.engine.reference import binned, bytes_of, grow, presorted, walk
+from tests.levels import capped_at
 
 N_ROWS = 40_000
 BASE = TreeSettings(l2=1.0, min_gain=1e-6, min_child_hessian=1.0, max_depth=6)
@@ -88,7 +88,7 @@ def test_threads_layout_and_memory_budget_do_not_change_a_byte(variant):
 @pytest.mark.parametrize("level", ["portable", "avx2"])
 def test_every_simd_level_gives_the_same_bytes(level):
     code = "from tests.engine.test_large_trees import digest; print(digest())"
-    environment = os.environ | {"BOOSTCORE_SIMD": level}
+    environment = capped_at(level)
     output = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
     assert output.strip() == digest()
 

@@ -1,6 +1,5 @@
 """Every path of the tree predictor gives the bits of a plain NumPy walk."""
 
-import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +15,7 @@ from boostcore.engine import SIMD_LEVEL, SIMD_LEVELS
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.predictor import Predictor
 from boostcore.engine.trees import Trees
+from tests.levels import capped_at
 from tests.model.reference import SHAPES, add_leaves, probing_rows, random_trees, walk
 
 NUMBERS = [0] * 6
@@ -186,7 +186,7 @@ def test_lower_simd_levels_pass_too(level):
     files = [here, here.with_name("test_predict_links.py")]
     result = subprocess.run(
         [sys.executable, "-m", "pytest", "-qx", "-p", "no:cacheprovider", "-k", chosen, *files],
-        env=os.environ | {"BOOSTCORE_SIMD": level},
+        env=capped_at(level),
         capture_output=True,
         text=True,
     )

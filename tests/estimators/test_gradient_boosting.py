@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boostcore
 from boostcore import GradientBoostingClassifier, GradientBoostingRegressor
+from tests.levels import capped_at
 
 REGRESSION = ["squared_error", "absolute_error", "huber", "quantile"]
 CASES = [*REGRESSION, "log_loss", "exponential", "multiclass"]
@@ -419,9 +420,7 @@ print(digest.hexdigest())
 """
     root = os.path.dirname(boostcore.__path__[0])
     digests = {
-        subprocess.check_output(
-            [sys.executable, "-c", script], cwd=root, env={**os.environ, "BOOSTCORE_SIMD": level}
-        )
+        subprocess.check_output([sys.executable, "-c", script], cwd=root, env=capped_at(level))
         for level in ("portable", "avx512")
     }
     assert len(digests) == 1

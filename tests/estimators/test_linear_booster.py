@@ -1,4 +1,3 @@
-import os
 import pickle
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import boostcore
 from boostcore import XGBClassifier, XGBRegressor
 from boostcore.boosting.parameters import BOOSTER_ONLY
+from tests.levels import capped_at
 
 # XGBoost announces that it will drop this booster.
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*gblinear.*:UserWarning")
@@ -149,7 +149,7 @@ sys.stdout.buffer.write(pickle.dumps(model))
     printed = subprocess.check_output(
         [sys.executable, "-c", script],
         input=pickle.dumps(boostcore.Dataset(X, y)),
-        env=os.environ | {"BOOSTCORE_SIMD": level},
+        env=capped_at(level),
         cwd=Path(__file__).parents[2],
     )
     assert printed == as_bytes(linear(3).fit(X, y))

@@ -3,7 +3,6 @@
 import dataclasses
 import hashlib
 import math
-import os
 import signal
 import subprocess
 import sys
@@ -22,6 +21,7 @@ import boostcore
 from boostcore.engine import SIMD_LEVELS
 from boostcore.engine.shap_rule import gauss_rule
 from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
+from tests.levels import capped_at
 from tests.model.reference import SHAPES, coded_schema, random_model, random_trees, rows_for
 
 
@@ -132,7 +132,7 @@ def digest():
 @pytest.mark.parametrize("level", SIMD_LEVELS[:-1])
 def test_every_simd_level_gives_the_same_bits(level):
     command = [sys.executable, "-c", "from tests.model.test_shap import *; print(digest())"]
-    printed = subprocess.check_output(command, env=os.environ | {"BOOSTCORE_SIMD": level})
+    printed = subprocess.check_output(command, env=capped_at(level))
     assert printed.decode().strip() == digest()
 
 

@@ -1,7 +1,6 @@
 """Every objective through `train`: against XGBoost, under constraints, and on bad labels."""
 
 import hashlib
-import os
 import pickle
 import subprocess
 import sys
@@ -12,6 +11,7 @@ import pytest
 from boostcore import Dataset, cv, load, train
 from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.objectives.catalogue import OBJECTIVES
+from tests.levels import capped_at
 
 OPTIONS = {"reg:quantileerror": {"quantile_alpha": [0.4, 0.5, 0.6]}}
 RANKING = ["rank:ndcg", "rank:map", "rank:pairwise"]
@@ -309,7 +309,7 @@ def digest(threads):
 @pytest.mark.parametrize(("level", "threads"), [("portable", 3), ("avx2", 2)])
 def test_the_same_bytes_at_any_thread_count_and_simd_level(level, threads):
     program = f"import runpy; print(runpy.run_path({__file__!r})['digest']({threads}))"
-    environment = os.environ | {"BOOSTCORE_SIMD": level}
+    environment = capped_at(level)
     printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
     assert printed.strip() == digest(1)
 
