@@ -67,11 +67,13 @@ class Member:
             with summing_over(self._exchange):
                 return pickle.dumps(getattr(self, f"_{verb}")(*pickle.loads(arguments)))
         except Exception as error:
-            # The error is part of a cycle, which must not keep the rows until a garbage collection.
             self._tables, self._fit, self._exchange = [], None, None
             self._executor.shutdown(wait=False)
-            traceback.clear_frames(error.__traceback__)
-            raise
+            # The error is part of a cycle, so its frames would keep the rows until a garbage
+            # collection. Even a cleared frame keeps its function's closure.
+            error.add_note(f"On {self._worker.address}: {traceback.format_exc()}")
+            error.__context__ = None
+            raise error.with_traceback(None) from None
 
     def _join(self, seats: Sequence[Seat], rank: int) -> None:
         worker = self._worker
