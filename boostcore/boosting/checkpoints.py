@@ -104,7 +104,7 @@ def _digest(value: Any) -> str:
     checksum = hashlib.sha256()
     if isinstance(value, np.ndarray):
         for start in range(0, len(value), HASHED_ROWS):
-            checksum.update(np.ascontiguousarray(value[start : start + HASHED_ROWS]))
+            checksum.update(value[start : start + HASHED_ROWS].tobytes())
     elif isinstance(value, list | tuple):
         checksum.update("".join(map(_digest, value)).encode())
     elif hasattr(value, "indptr"):

@@ -6,6 +6,7 @@ features are distributed as those of a new row, which gets the table of all trai
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,7 +119,7 @@ def _distinct(numbers: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np
     return np.flatnonzero(is_seen), (np.cumsum(is_seen) - 1)[numbers]
 
 
-def _sum_of_others(sums: Floats) -> Floats:
+def _sum_of_others(sums: NDArray[Any]) -> Floats:
     """Add up the other columns. The total less a column would betray it in the rounding error."""
     others = np.zeros_like(sums)
     others[:, 1:] = sums[:, :-1].cumsum(axis=1)

@@ -149,8 +149,8 @@ class Surveyor:
         # The root keeps the first few splits from drowning all the others.
         gains = np.sqrt(nodes["gain"])
         uses = np.bincount(nodes["feature"], gains, n_columns + len(features.derived))
-        uses = uses / (uses.sum() or 1.0)
-        columns, pairs, keys = np.split(uses, [n_columns, n_columns + len(recipe.pairs)])
+        shares = uses / (float(uses.sum()) or 1.0)
+        columns, pairs, keys = np.split(shares, [n_columns, n_columns + len(recipe.pairs)])
         keys = keys.reshape(-1, self._statistics.width).sum(axis=1)
         return Findings(least, best_round, columns, pairs, keys)
 
