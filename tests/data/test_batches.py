@@ -49,7 +49,7 @@ def test_parquet_row_groups_with_sorted_text_labels(tmp_path):
 
     def read():
         for batch in pq.ParquetFile(tmp_path / "rows.parquet").iter_batches(700):
-            yield batch.drop_columns("label"), batch["label"]
+            yield batch.select(list(X)), batch["label"]
 
     table = pq.read_table(tmp_path / "rows.parquet")
     whole = Dataset(table.drop_columns("label"), table["label"])

@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -39,9 +40,12 @@ def outputs(estimator, X):
 
 
 def expected_failures(estimator):
-    if isinstance(estimator, AdaBoostClassifier):
+    if not isinstance(estimator, AdaBoostClassifier):
+        reason = "as in scikit-learn, a bootstrap of repeated, shuffled rows is another sample"
+    elif estimator.algorithm == "classic" and sklearn.__version__.startswith("1.6."):
+        reason = "this release's check gives a two-class estimator other labels in each fit"
+    else:
         return {}
-    reason = "as in scikit-learn, a bootstrap of repeated, shuffled rows is another sample"
     return {f"check_sample_weight_equivalence_on_{it}_data": reason for it in ("dense", "sparse")}
 
 

@@ -104,7 +104,8 @@ def test_each_loss_matches_scikit_learn(case, weighted):
     for name in ("predict", "predict_proba", "decision_function"):
         if hasattr(theirs, name):
             stages = [list(getattr(it, f"staged_{name}")(unseen)) for it in (ours, theirs)]
-            np.testing.assert_allclose(*stages, atol=1e-9, strict=True)
+            assert np.shape(stages[0]) == np.shape(stages[1])
+            np.testing.assert_allclose(*stages, atol=1e-9)
             last = getattr(ours, name)(unseen)
             np.testing.assert_array_equal(stages[0][-1].reshape(last.shape), last)
     leaves, their_leaves = ours.apply(X), theirs.apply(X)
@@ -134,6 +135,9 @@ def test_each_loss_matches_scikit_learn(case, weighted):
 )
 def test_parameters_mean_what_they_do_in_scikit_learn(parameters):
     X, y, weights = table("huber")
+    # Older releases default to a criterion whose decrease is not divided by the total weight.
+    if ensemble.GradientBoostingRegressor().criterion == "friedman_mse":
+        parameters = parameters | {"criterion": "squared_error"}
     assert_alike(*fit_both("huber", X, y, weights, **parameters), X)
 
 
