@@ -180,6 +180,7 @@ cdef class TreeBuilder:
                 hessians, cnp.NPY_FLOAT64, count * batch.hessian_stride or n_rows
             ),
             <const uint8_t*> address(active, cnp.NPY_BOOL, count * batch.active_stride or n_rows),
+            scores is not None or leaves is not None,
         )
         batch.n_rows = n_rows
         batch.width = width

@@ -4,6 +4,7 @@ Keeping every column divided by node would cost far more than the scans. So only
 divided, and each node visits the features of its own draw (see drawn_scan.pyx).
 """
 
+cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
@@ -26,6 +27,7 @@ from boostcore.engine.growth cimport (
     open_drawn_search,
     split_of,
 )
+from boostcore.engine.intrinsics cimport prefetch
 from boostcore.engine.rank_routing cimport route_by_rank
 from boostcore.engine.sampling cimport FeatureSampler, Unshuffle, item_at, make_unshuffle
 from boostcore.engine.sorted_layout cimport NOTHING, Run, run_length
@@ -41,14 +43,17 @@ cdef enum:
     IDLE = 1  # rows that are routed but not counted
     TASKS_PER_THREAD = 4
     LONG_SCAN = 1 << 16  # rows
+    AHEAD_ROWS = 64  # whose ranks are fetched during the work before
 
 
+@cython.final
 cdef class DrawnFinder(ValueFinder):
     cdef const RankColumn* ranks
     cdef Buffer rows  # as entries, node by node: the ACTIVE piece, and then the IDLE one
     cdef Buffer runs  # each node's part of them
     cdef Buffer members  # uint32 per row: its slot if it is active
     cdef const int32_t* parents
+    cdef Py_ssize_t n_parents
     cdef Py_ssize_t shares  # tasks per target
     cdef Unshuffle tree_draw
     cdef ThreadBuffers work
@@ -90,7 +95,7 @@ cdef class DrawnFinder(ValueFinder):
             count += counts
         memset(root, 0, sizeof(Run))
         root.counts[ACTIVE] = count
-        if self.ranks != NULL:
+        if self.ranks != NULL and growth.statistics.values.reports_rows:
             root.counts[IDLE] = n_rows - count
             for row in range(n_rows if count < n_rows else 0):
                 rows[count] = row << 1
@@ -99,7 +104,7 @@ cdef class DrawnFinder(ValueFinder):
         return growth.n_targets == 0 or self.search_children()
 
     cdef bint route(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
-        self.parents = parents
+        self.parents, self.n_parents = parents, count
         return (
             (self.ranks != NULL or ValueFinder.route(self, parents, count))
             and reserve(&self.runs, self.growth.n_nodes * sizeof(Run), self.growth.team)
@@ -112,6 +117,15 @@ cdef class DrawnFinder(ValueFinder):
         self.shares = min(self.shares, <Py_ssize_t> growth.sampler.node.kept)
         return run_tasks(growth.team, search_share, <void*> self, growth.n_targets * self.shares)
 
+    cdef inline void fetch_ranks(self, Py_ssize_t node, uint32_t feature) noexcept nogil:
+        """A small node's rows lie far apart, so each of their ranks misses the cache."""
+        cdef const Run* run = <const Run*> self.runs.data + node
+        cdef const uint32_t* rows = <const uint32_t*> self.rows.data + run.start
+        cdef const RankColumn* column = self.ranks + feature
+        cdef Py_ssize_t i
+        for i in range(min(run_length(run), <Py_ssize_t> AHEAD_ROWS)):
+            prefetch(<const uint8_t*> column.by_row + <size_t> (rows[i] >> 1) * column.size)
+
     cdef void divide_rows(self, Py_ssize_t number, int thread) noexcept nogil:
         cdef const Bud* parent = bud(self.growth, self.parents[number])
         cdef bint left_stays = bud(self.growth, parent.left).slot == parent.slot
@@ -122,8 +136,12 @@ cdef class DrawnFinder(ValueFinder):
         cdef int32_t* members = <int32_t*> self.members.data
         cdef int32_t slot = bud(self.growth, parent.left + left_stays).slot
         cdef Run halves[2]
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, following
         if self.ranks != NULL:
+            # With more threads, another could be rewriting the next node's rows.
+            if number + 1 < self.n_parents and self.growth.team.threads == 1:
+                following = self.parents[number + 1]
+                self.fetch_ranks(following, split_of(self.growth, following).feature)
             route_by_rank(
                 self.growth, self.layout, self.ranks, split_of(self.growth, self.parents[number]),
                 <const ValueRoute*> self.router.routes.data + number, rows, run_length(run),
@@ -154,6 +172,17 @@ cdef class DrawnFinder(ValueFinder):
         node.tally = thread_buffer(&self.tally, thread)
         return node
 
+    cdef inline uint32_t feature_at(
+        self, const Unshuffle* node_draw, const Unshuffle* level_draw, uint32_t place
+    ) noexcept nogil:
+        cdef const FeatureSampler* sampler = &self.growth.sampler
+        cdef uint32_t feature = item_at(node_draw, place) if sampler.shuffles_nodes else place
+        if sampler.level.kept < sampler.level.size:
+            feature = item_at(level_draw, feature)
+        if sampler.tree.kept < sampler.tree.size:
+            feature = item_at(&self.tree_draw, feature)
+        return feature
+
     cdef void search_share(self, Py_ssize_t task, int thread) noexcept nogil:
         """Search a share of the places in a target's draw."""
         cdef const Growth* growth = self.growth
@@ -164,17 +193,20 @@ cdef class DrawnFinder(ValueFinder):
         cdef Unshuffle node_draw = make_unshuffle(&sampler.node, wanted.key)
         cdef Unshuffle level_draw = make_unshuffle(&sampler.level, wanted.level_key)
         cdef uint32_t feature, place = task % self.shares
+        cdef uint32_t following = self.feature_at(&node_draw, &level_draw, place)
         cdef Search search
         while place < sampler.node.kept or (
             place < sampler.node.size
             and sampler.keeps_drawing
             and <int32_t> place < candidate_of(growth, target, thread).tier
         ):
-            feature = item_at(&node_draw, place) if sampler.shuffles_nodes else place
-            if sampler.level.kept < sampler.level.size:
-                feature = item_at(&level_draw, feature)
-            if sampler.tree.kept < sampler.tree.size:
-                feature = item_at(&self.tree_draw, feature)
+            feature = following
+            if place >= sampler.node.kept:
+                feature = self.feature_at(&node_draw, &level_draw, place)
+            elif place + self.shares < sampler.node.kept:
+                following = self.feature_at(&node_draw, &level_draw, place + self.shares)
+                if self.ranks != NULL:
+                    self.fetch_ranks(wanted.node, following)
             if open_drawn_search(&search, growth, target, feature, place, thread):
                 search_drawn(&node, &search)
             if node.count > LONG_SCAN and not keep_going(growth.team, thread):

@@ -12,6 +12,7 @@ cdef struct RowValues:
     const int32_t* labels  # an output's gradient is -hessian in the rows of its class, else 0
     const double* hessians  # NULL: 1 in every row
     const uint8_t* active  # rows marked 0 are routed but not counted; NULL: none is
+    bint reports_rows  # if not, the rows that are not counted need not be routed either
 
 
 cdef struct Statistics:
