@@ -28,7 +28,7 @@ def labels_of(dataset: Dataset, objective: str) -> Any:
 def read_numbers(dataset: Dataset, objective: str) -> Targets:
     """Read labels that are not classes."""
     values = OBJECTIVES[objective].read_labels(labels_of(dataset, objective), dataset.n_rows)
-    return Targets(values, dataset._weights, queries=dataset._queries)
+    return Targets(dataset._set_aside(values), dataset._weights, queries=dataset._queries)
 
 
 def read_targets(
@@ -52,9 +52,9 @@ def read_targets(
         highest = 1 if task == "binary" else (options.num_class or 0) - 1
         # Fractions cannot be classes, and the objective says best what is wrong with them.
         if 0 <= values.min() <= values.max() <= highest or (values != np.floor(values)).any():
-            return Targets(values, dataset._weights, queries=dataset._queries)
+            return Targets(dataset._set_aside(values), dataset._weights, queries=dataset._queries)
     classes, codes = encode_labels(labels, dataset.n_rows, dataset._used_rows)
-    return Targets(codes, dataset._weights, classes, dataset._queries)
+    return Targets(dataset._set_aside(codes), dataset._weights, classes, dataset._queries)
 
 
 def read_several_labels(dataset: Dataset, objective: str) -> Targets:

@@ -55,6 +55,7 @@ class BatchedDataset(PartedDataset):
         self._feature_checksums: dict[tuple[Schema, int], int] = {}
         survey, values = self._survey(missing, _categorical_mask(feature_types))
 
+        values = {name: self._set_aside(array) for name, array in values.items()}
         n_rows = self._spans[-1].stop
         check_shape(n_rows, survey.n_columns)
         self._label, self._base_margin = values.get("label"), values.get("base_margin")
@@ -125,6 +126,13 @@ class BatchedDataset(PartedDataset):
             yield matrix
         if next(expected, None) is not None:
             raise ValueError(CHANGED)
+
+    def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self._directory is None or values.dtype.hasobject or not values.nbytes:
+            return values
+        mapped = self._zeros(values.shape, values.dtype)
+        mapped[...] = values
+        return mapped
 
     def _zeros(self, shape: Any, dtype: Any, for_bins: bool = False) -> NDArray[Any]:
         if for_bins and self._directory is None:

@@ -140,8 +140,8 @@ class Dataset:
             It must give the same batches in the same order each time. A batch is ``(X, y)``,
             ``(X, y, weight)``, or a dict of `Dataset`'s arguments that have a value for each row.
         directory : str or path, optional
-            Keep the bins in a memory-mapped file in this folder, and not in memory. The file has
-            no name, and goes with the Dataset.
+            Keep the bins, weights and numeric labels in memory-mapped files in this folder, and
+            not in memory. The files have no names, and go with the Dataset.
         missing, feature_types, enable_categorical
             As for `Dataset`.
 
@@ -208,6 +208,10 @@ class Dataset:
         columns, counts = self._matrix.by_columns(), self._schema.category_counts
         edges = find_edges(columns, self._weights, counts, max_bin, convention, threads)
         return BinnedBlocks(columns, *edges, counts, threads)
+
+    def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return values of each row, which will only be read, from where the bins are kept."""
+        return values
 
     def _draw_rows(self, share: float, key: int) -> NDArray[np.bool_]:
         """Return a mask that depends on the key and on each row's number in the whole table."""

@@ -187,3 +187,19 @@ def test_methods_that_need_the_values_are_refused_by_name(params):
 def test_the_directory_must_exist(tmp_path):
     with pytest.raises(NotADirectoryError):
         Dataset.from_batches([(ONE, [0, 1])], directory=tmp_path / "absent")
+
+
+@pytest.mark.parametrize(
+    ("objective", "relabel"),
+    [
+        ("binary:logistic", lambda y: (y > 0.5).astype(np.int32)),
+        ("binary:logistic", lambda y: np.where(y > 0.5, "yes", "no")),
+        ("multi:softprob", lambda y: np.array(["a", "b", "c"], object)[(3 * y).astype(int)]),
+        ("reg:squarederror", lambda y: np.column_stack([y, y * y]).astype(np.float32)),
+    ],
+)
+def test_labels_in_the_directory_give_the_same_model(objective, relabel, tmp_path):
+    X = np.random.default_rng(0).random((2000, 3))
+    y = relabel(X[:, 0] * 0.6 + X[:, 1] * 0.4)
+    batched = Dataset.from_batches(batches_of(X, y), directory=tmp_path)
+    assert_same_model(batched, Dataset(X, y), {"objective": objective})
