@@ -139,7 +139,17 @@ def count_leftovers():
     return len(threads) + sum(type(it) in kinds for it in gc.get_objects())
 
 
-def test_ctrl_c_in_mid_tree_frees_the_workers(client):
+@pytest.fixture
+def heeding_ctrl_c():
+    """A shell's background job ignores it, and Python swallows it during a garbage collection."""
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.disable()
+    yield
+    gc.enable()
+    signal.signal(signal.SIGINT, handler)
+
+
+def test_ctrl_c_in_mid_tree_frees_the_workers(client, heeding_ctrl_c):
     table = da.random.default_rng(0).random((3000, 4), chunks=(250, 4))
     own, before = os.getpid(), set(client.who_has())
 
@@ -153,9 +163,7 @@ def test_ctrl_c_in_mid_tree_frees_the_workers(client):
     client.run(gc.disable)  # memory must go at once, and not at some later collection
     try:
         with pytest.raises(KeyboardInterrupt):
-            XGBRegressor(n_estimators=10**6, callbacks=[Before(2, interrupt)]).fit(
-                table, table[:, 0]
-            )
+            XGBRegressor(n_estimators=500, callbacks=[Before(2, interrupt)]).fit(table, table[:, 0])
         eventually(lambda: not any(client.run(count_leftovers).values()))
         eventually(lambda: set(client.who_has()) <= before)
     finally:
