@@ -1,9 +1,11 @@
 """How one column becomes floats: learnt from the training data, then applied to any batch."""
 
 import math
+import re
 from collections import Counter
 from itertools import pairwise
 from typing import Any, get_args
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +23,7 @@ from boostcore.data.spelling import (
 from boostcore.data.values import Kind, Value, read_cell, show
 from boostcore.engine.lazy import cached_property
 
+_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
 _REMEDIES = {
     "number": "Convert it to numbers, with None or NaN for missing values.",
@@ -201,6 +204,9 @@ def choose_levels(counts: Counter[Value], subject: str) -> tuple[Value, ...]:
 
 def _fold(value: Value) -> Value:
     if isinstance(value, str):
-        return plain_form(value).removesuffix(".").casefold()
+        text = plain_form(value).removesuffix(".")
+        if _UUID.fullmatch(text):  # polars hands over its bare bytes
+            return _fold(read_cell(UUID(text).bytes, "a UUID")[1] or "")
+        return text.casefold()
     # A fraction that has passed through float32 is no longer equal to itself.
     return float(np.float32(value)) if isinstance(value, float) else value

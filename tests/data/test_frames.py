@@ -3,6 +3,7 @@
 import datetime as dt
 import io
 from decimal import Decimal
+from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -151,6 +152,19 @@ def test_names_are_kept_as_given(cells):
     assert_array_equal(cells(schema.encode(X[names[::-1]])), [range(9)])
     X = pl.DataFrame({name: [number] for number, name in enumerate(names[:7])})
     assert_array_equal(cells(Schema.infer(X)[1]), [range(7)])
+
+
+@pytest.mark.parametrize("n_rows", [1, 40])
+@pytest.mark.parametrize("bytes_first", [False, True])
+@pytest.mark.parametrize("spell", [lambda key: key, str, lambda key: str(key).upper()])
+def test_a_uuid_and_its_bytes_are_not_told_apart_in_silence(frame, spell, bytes_first, n_rows):
+    keys = [UUID("3b51de2c-787a-42d0-8e1c-40a67959aae9"), UUID(int=7)] * 20
+    spelt = pd.DataFrame({"key": [spell(key) for key in keys]})
+    raw = [key.bytes for key in keys]
+    schema, _ = Schema.infer(frame(key=raw) if bytes_first else spelt)
+    with pytest.warns(UserWarning, match="column 'key' holds .* read as missing: training saw"):
+        schema.encode(spelt[:n_rows] if bytes_first else frame(key=raw[:n_rows]))
+    schema.encode([{"key": UUID(int=8)}, {"key": UUID(int=9).bytes}])  # merely new, so no warning
 
 
 def test_tuple_names_match_in_frames_and_dicts(cells):
