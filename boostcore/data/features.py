@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from itertools import pairwise
 from typing import Any, get_args
-from uuid import UUID
 
 import numpy as np
 from numpy.typing import NDArray
@@ -206,7 +205,8 @@ def _fold(value: Value) -> Value:
     if isinstance(value, str):
         text = plain_form(value).removesuffix(".")
         if _UUID.fullmatch(text):  # polars hands over its bare bytes
-            return _fold(read_cell(UUID(text).bytes, "a UUID")[1] or "")
+            raw = bytes.fromhex(text.replace("-", ""))
+            return _fold(read_cell(raw, "a UUID")[1] or "")
         return text.casefold()
     # A fraction that has passed through float32 is no longer equal to itself.
     return float(np.float32(value)) if isinstance(value, float) else value
