@@ -86,7 +86,7 @@ ABLATIONS = {
         "refit": False,
         "learning_rate": 0.1,
         "max_depth": 6,
-        "row_share": 1.0,
+        "row_share": 0.8,
     }.items()
 }
 

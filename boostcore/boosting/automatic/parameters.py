@@ -64,7 +64,7 @@ COMMON = (
         "The penalty on the squares of leaf values; None differs by shape.",
     ),
     Parameter(
-        "row_share", OrNone(Share()), None, "The share of the rows that a tree draws; None is 0.8."
+        "row_share", OrNone(Share()), None, "The share of the rows that a tree draws; None is all."
     ),
     Parameter(
         "column_share",

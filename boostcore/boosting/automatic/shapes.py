@@ -47,7 +47,7 @@ class Shape:
     l2: float = 3
     column_share: float = 1.0
     tree_share: float = 0.5
-    row_share: float = 0.8
+    row_share: float = 1.0
     learning_rate: float = 1.0
     random_thresholds: int = 0
     bins: int = 63
