@@ -108,6 +108,7 @@ EXACT = (
     # These methods cannot equal their peers row for row, so real data holds them to the same loss.
     _forest("forest_higgs", HIGGS),
     _forest("forest_protein", PROTEIN),
+    _forest("forest_banking77", Real(workloads.banking77)),
     Case("approx_higgs", HIGGS, _approx(50, 6), XGBOOST_PAIR),
     Case("approx_protein", PROTEIN, _approx(200, 6), XGBOOST_PAIR),
     Case("approx_flights", FLIGHTS, _approx(50, 6), XGBOOST_PAIR),

@@ -1,5 +1,16 @@
+from libc.stdint cimport int32_t, int64_t
+
 from boostcore.engine.drawn_scan cimport RankColumn
 from boostcore.engine.finder cimport Finder
 from boostcore.engine.sorted_layout cimport SortedLayout
 
-cdef Finder make_drawn_finder(owner, const SortedLayout* layout, const RankColumn* ranks)
+
+# For each row of a sparse matrix, the features in which it has an entry.
+cdef struct RowFeatures:
+    int64_t* starts
+    int32_t* features
+
+
+cdef Finder make_drawn_finder(
+    owner, const SortedLayout* layout, const RankColumn* ranks, RowFeatures listed
+)

@@ -1,7 +1,8 @@
 """The exact finder for nodes that draw few features, as in a forest.
 
 Keeping every column divided by node would cost far more than the scans. So only a list of rows is
-divided, and each node visits the features of its own draw (see drawn_scan.pyx).
+divided, and each node visits the features of its own draw (see drawn_scan.pyx). A small node of a
+sparse matrix has no entry in most of those, so it starts from its rows' features instead.
 """
 
 cimport cython
@@ -28,8 +29,16 @@ from boostcore.engine.growth cimport (
     split_of,
 )
 from boostcore.engine.intrinsics cimport prefetch
+from boostcore.engine.radix_sort cimport Keyed, sort_by_key
 from boostcore.engine.rank_routing cimport route_by_rank
-from boostcore.engine.sampling cimport FeatureSampler, Unshuffle, item_at, make_unshuffle
+from boostcore.engine.sampling cimport (
+    FeatureSampler,
+    Shuffle,
+    Unshuffle,
+    item_at,
+    make_unshuffle,
+    shuffle_all,
+)
 from boostcore.engine.sorted_layout cimport NOTHING, Run, run_length
 from boostcore.engine.sorted_partition cimport Marks, partition_run
 from boostcore.engine.sorted_routing cimport ValueRoute
@@ -44,11 +53,21 @@ cdef enum:
     TASKS_PER_THREAD = 4
     LONG_SCAN = 1 << 16  # rows
     AHEAD_ROWS = 64  # whose ranks are fetched during the work before
+    LISTED_PER_DRAW = 16  # a node's entries that cost as much as visiting a drawn feature
+
+
+# The feature of each entry in a node's rows, and its place in the node's draw.
+cdef struct Listing:
+    uint32_t* features
+    uint32_t* places
+    Keyed* chosen  # room for twice their number
+    Py_ssize_t count
 
 
 @cython.final
 cdef class DrawnFinder(ValueFinder):
     cdef const RankColumn* ranks
+    cdef RowFeatures listed  # null where there are ranks
     cdef Buffer rows  # as entries, node by node: the ACTIVE piece, and then the IDLE one
     cdef Buffer runs  # each node's part of them
     cdef Buffer members  # uint32 per row: its slot if it is active
@@ -59,6 +78,8 @@ cdef class DrawnFinder(ValueFinder):
     cdef ThreadBuffers work
     cdef ThreadBuffers tally
     cdef ThreadBuffers scratch
+    cdef ThreadBuffers listings
+    cdef Py_ssize_t most_listed
 
     def __dealloc__(self):
         release(&self.rows)
@@ -67,6 +88,7 @@ cdef class DrawnFinder(ValueFinder):
         release(&self.work.buffer)
         release(&self.tally.buffer)
         release(&self.scratch.buffer)
+        release(&self.listings.buffer)
 
     cdef bint search_root(self) noexcept nogil:
         cdef Growth* growth = self.growth
@@ -75,6 +97,10 @@ cdef class DrawnFinder(ValueFinder):
         cdef Py_ssize_t row, count = 0, n_rows = growth.statistics.n_rows
         cdef size_t scratch_bytes = run_scratch_bytes(self.layout, growth.rule.format.words)
         cdef bint counts
+        cdef const Shuffle* draw = &growth.sampler.node
+        # Listing takes a feature's number for its item, so only the nodes may draw.
+        cdef bint lists = self.ranks == NULL and draw.kept < draw.size == growth.sampler.tree.size
+        self.most_listed = lists * LISTED_PER_DRAW * <Py_ssize_t> draw.kept
         if not (
             self.start_routing()
             and reserve(&self.rows, (n_rows + 1) * 4, team)
@@ -83,6 +109,7 @@ cdef class DrawnFinder(ValueFinder):
             and reserve_per_thread(&self.work, work_bytes(n_rows), team)
             and reserve_per_thread(&self.tally, tally_bytes(), team)
             and reserve_per_thread(&self.scratch, scratch_bytes, team)
+            and reserve_per_thread(&self.listings, self.most_listed * (2 * sizeof(Keyed) + 8), team)
         ):
             return False
         cdef uint32_t* rows = <uint32_t*> self.rows.data
@@ -183,6 +210,58 @@ cdef class DrawnFinder(ValueFinder):
             feature = item_at(&self.tree_draw, feature)
         return feature
 
+    cdef bint has_few_entries(self, const NodeRows* node) noexcept nogil:
+        cdef const int64_t* starts = self.listed.starts
+        cdef Py_ssize_t i, total = 0
+        if node.count > self.most_listed:
+            return False
+        for i in range(node.count):
+            total += starts[(node.rows[i] >> 1) + 1] - starts[node.rows[i] >> 1]
+        return total <= self.most_listed
+
+    cdef void search_listed(
+        self, const NodeRows* node, Py_ssize_t target, int thread
+    ) noexcept nogil:
+        """Search those of a target's draw that have an entry in the node."""
+        cdef const FeatureSampler* sampler = &self.growth.sampler
+        cdef const Target* wanted = <const Target*> self.growth.targets.data + target
+        cdef Listing listing
+        cdef Py_ssize_t i, row, entry
+        listing.chosen = <Keyed*> thread_buffer(&self.listings, thread)
+        listing.features = <uint32_t*> (listing.chosen + 2 * self.most_listed)
+        listing.places = listing.features + self.most_listed
+        listing.count = 0
+        for i in range(node.count):
+            row = node.rows[i] >> 1
+            for entry in range(self.listed.starts[row], self.listed.starts[row + 1]):
+                listing.features[listing.count] = self.listed.features[entry]
+                listing.count += 1
+        memcpy(listing.places, listing.features, listing.count * 4)
+        shuffle_all(
+            sampler.node, wanted.key, listing.places, <uint32_t*> listing.chosen, listing.count
+        )
+        self.search_places(node, target, &listing, 0, sampler.node.kept, thread)
+        if sampler.keeps_drawing and candidate_of(self.growth, target, thread).tier:
+            self.search_places(node, target, &listing, sampler.node.kept, sampler.node.size, thread)
+
+    cdef void search_places(
+        self, const NodeRows* node, Py_ssize_t target, const Listing* listing, uint32_t first,
+        uint32_t stop, int thread,
+    ) noexcept nogil:
+        """Search the listed features whose places lie in a range, once each and in order."""
+        cdef Keyed* chosen = listing.chosen
+        cdef Py_ssize_t i, count = 0
+        cdef Search search
+        for i in range(listing.count):
+            chosen[count] = Keyed(listing.places[i], listing.features[i])
+            count += listing.places[i] - first < stop - first
+        chosen = sort_by_key(chosen, chosen + count, count)
+        for i in range(count):
+            if (i == 0 or chosen[i].key != chosen[i - 1].key) and open_drawn_search(
+                &search, self.growth, target, chosen[i].payload, chosen[i].key, thread
+            ):
+                search_drawn(node, &search)
+
     cdef void search_share(self, Py_ssize_t task, int thread) noexcept nogil:
         """Search a share of the places in a target's draw."""
         cdef const Growth* growth = self.growth
@@ -195,6 +274,10 @@ cdef class DrawnFinder(ValueFinder):
         cdef uint32_t feature, place = task % self.shares
         cdef uint32_t following = self.feature_at(&node_draw, &level_draw, place)
         cdef Search search
+        if self.has_few_entries(&node):
+            if place == 0:
+                self.search_listed(&node, target, thread)
+            return
         while place < sampler.node.kept or (
             place < sampler.node.size
             and sampler.keeps_drawing
@@ -222,9 +305,12 @@ cdef void search_share(void* finder, Py_ssize_t task, int thread) noexcept nogil
     (<DrawnFinder> finder).search_share(task, thread)
 
 
-cdef Finder make_drawn_finder(owner, const SortedLayout* layout, const RankColumn* ranks):
-    """A finder that reads `layout` and `ranks`, and keeps their `owner` alive."""
+cdef Finder make_drawn_finder(
+    owner, const SortedLayout* layout, const RankColumn* ranks, RowFeatures listed
+):
+    """A finder that reads `layout` and either `ranks` or `listed`, and keeps their owner alive."""
     cdef DrawnFinder finder = DrawnFinder.__new__(DrawnFinder)
     finder.attach(owner, layout)
     finder.ranks = ranks
+    finder.listed = listed
     return finder

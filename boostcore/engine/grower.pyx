@@ -85,7 +85,8 @@ cdef class Grower:
         growth.sampler.tree = make_shuffle(blocks.n_features, per_tree)
         growth.sampler.level = make_shuffle(per_tree, per_level)
         growth.sampler.node = make_shuffle(per_level, per_node)
-        growth.sampler.shuffles_nodes = settings.shuffle_ties or per_node < per_level
+        growth.sampler.shuffles_nodes = per_node < per_level
+        growth.sampler.shuffles_ties = settings.shuffle_ties and per_node == per_level
         growth.sampler.keeps_drawing = not growth.rule.like_xgboost
         directions = np.array(settings.monotone, np.int8) if any(settings.monotone) else None
         if directions is not None and settings.leaf_width != 1:

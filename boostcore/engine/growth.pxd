@@ -5,7 +5,7 @@ from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 from boostcore.engine.buffers cimport Buffer, ThreadBuffers, thread_buffer
 from boostcore.engine.gain cimport Rule
 from boostcore.engine.monotone cimport Bounds
-from boostcore.engine.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node
+from boostcore.engine.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node, turn_in_ties
 from boostcore.engine.slots cimport Slots
 from boostcore.engine.splits cimport Search, Split
 from boostcore.engine.statistics cimport Statistics
@@ -107,6 +107,8 @@ cdef inline bint open_drawn_search(
     if growth.group_words and not may_interact(growth, wanted.node, feature):
         return False
     search.place = place
+    if growth.sampler.shuffles_ties:
+        search.place = turn_in_ties(&growth.sampler, wanted.key, feature)
     search.tier = place if place >= <int64_t> growth.sampler.node.kept else 0
     search.best = candidate_of(growth, target, thread)
     search.rule = &growth.rule

@@ -1,9 +1,9 @@
 """Sorted blocks that also know each cell's rank, for trees whose nodes draw few features."""
 
 cimport numpy as cnp
-from libc.stdint cimport uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
-from boostcore.engine.drawn_finder cimport make_drawn_finder
+from boostcore.engine.drawn_finder cimport RowFeatures, make_drawn_finder
 from boostcore.engine.drawn_scan cimport Rank, RankColumn
 from boostcore.engine.finder cimport Finder
 from boostcore.engine.matrix cimport is_sparse
@@ -15,6 +15,7 @@ from boostcore.engine.sorted_layout cimport (
     ZEROS,
     SortedColumn,
     SortedLayout,
+    run_length,
 )
 from boostcore.engine.threads cimport Team, make_team, raise_failure, run_tasks
 
@@ -31,10 +32,12 @@ cdef struct Job:
 cdef class RankedBlocks(SortedBlocks):
     """`SortedBlocks` whose finder leaves alone the features that a node does not draw.
 
-    The trees are the same. A sparse matrix gets no ranks, since they would be dense.
+    The trees are the same. A sparse matrix gets no ranks, since they would be dense, but a list of
+    each row's features.
     """
 
     cdef Job job
+    cdef RowFeatures listed
     cdef list rank_memory
 
     def __cinit__(self, matrix, category_counts, int threads):
@@ -43,6 +46,7 @@ cdef class RankedBlocks(SortedBlocks):
         cdef RankColumn* column
         cdef cnp.ndarray memory
         if is_sparse(self.layout.matrix):
+            self.list_by_row()
             return
         memory = np.zeros(self.n_features * sizeof(RankColumn), np.uint8)
         self.rank_memory = [memory]
@@ -63,8 +67,35 @@ cdef class RankedBlocks(SortedBlocks):
             run_tasks(&team, rank_column, &self.job, self.n_features)
         raise_failure(&team)
 
+    cdef list_by_row(self):
+        cdef cnp.ndarray starts = np.zeros(self.n_rows + 1, np.int64)
+        cdef cnp.ndarray features = np.empty(self.layout.n_entries, np.int32)
+        self.rank_memory = [starts, features]
+        self.listed.starts = <int64_t*> cnp.PyArray_DATA(starts)
+        self.listed.features = <int32_t*> cnp.PyArray_DATA(features)
+        with nogil:
+            transpose(&self.layout, self.listed)
+
     cdef Finder make_finder(self, size_t histogram_bytes):
-        return make_drawn_finder(self, &self.layout, self.job.ranks)
+        return make_drawn_finder(self, &self.layout, self.job.ranks, self.listed)
+
+
+cdef void transpose(const SortedLayout* layout, RowFeatures listed) noexcept nogil:
+    """Find where each row's list ends, and fill it backwards to its start."""
+    cdef const SortedColumn* column
+    cdef Py_ssize_t feature, entry, row
+    for feature in range(layout.matrix.n_features):
+        column = layout.columns + feature
+        for entry in range(column.start, column.start + run_length(&column.whole)):
+            listed.starts[layout.entries[entry] >> 1] += 1
+    for row in range(layout.matrix.n_rows):
+        listed.starts[row + 1] += listed.starts[row]
+    for feature in range(layout.matrix.n_features):
+        column = layout.columns + feature
+        for entry in range(column.start, column.start + run_length(&column.whole)):
+            row = layout.entries[entry] >> 1
+            listed.starts[row] -= 1
+            listed.features[listed.starts[row]] = feature
 
 
 cdef void count_values(void* context, Py_ssize_t feature, int thread) noexcept nogil:

@@ -31,23 +31,51 @@ cdef inline Shuffle make_shuffle(uint32_t size, uint32_t kept) noexcept nogil:
     return shuffle
 
 
+cdef inline uint32_t stirred(const Shuffle* shuffle, uint64_t key, uint32_t item) noexcept nogil:
+    """A bijection on a power-of-two range."""
+    cdef int step
+    cdef uint64_t part
+    for step in range(3):
+        part = key >> (10 * step)
+        item = (item * <uint32_t> (part | 1) + <uint32_t> (part >> 5)) & shuffle.mask
+        item ^= item >> shuffle.shift
+    return item
+
+
+cdef inline uint32_t rotated(const Shuffle* shuffle, uint64_t key, uint32_t item) noexcept nogil:
+    item += <uint32_t> (((key >> 32) * shuffle.size) >> 32)
+    return item - shuffle.size if item >= shuffle.size else item
+
+
 cdef inline uint32_t shuffled(const Shuffle* shuffle, uint64_t key, uint32_t item) noexcept nogil:
     """Where `item` lands in the permutation that `key` picks, without building it.
 
-    Each step is a bijection on a power-of-two range; a result past the end is fed in again. The
-    closing rotation makes every position equally likely even for very few items.
+    A result past the end is stirred again. The closing rotation makes every position equally
+    likely even for very few items.
     """
-    cdef int step
-    cdef uint64_t part
-    while True:
-        for step in range(3):
-            part = key >> (10 * step)
-            item = (item * <uint32_t> (part | 1) + <uint32_t> (part >> 5)) & shuffle.mask
-            item ^= item >> shuffle.shift
-        if item < shuffle.size:
-            break
-    item += <uint32_t> (((key >> 32) * shuffle.size) >> 32)
-    return item - shuffle.size if item >= shuffle.size else item
+    item = stirred(shuffle, key, item)
+    while item >= shuffle.size:
+        item = stirred(shuffle, key, item)
+    return rotated(shuffle, key, item)
+
+
+cdef inline void shuffle_all(
+    Shuffle shuffle, uint64_t key, uint32_t* items, uint32_t* pending, Py_ssize_t count
+) noexcept nogil:
+    """`shuffled` for many items in place, in passes that have no branch to mispredict."""
+    cdef Py_ssize_t i, n_stirred, n_pending = count
+    cdef uint32_t at
+    for i in range(count):
+        pending[i] = i
+    while n_pending:
+        n_stirred, n_pending = n_pending, 0
+        for i in range(n_stirred):
+            at = pending[i]
+            items[at] = stirred(&shuffle, key, items[at])
+            pending[n_pending] = at
+            n_pending += items[at] >= shuffle.size
+    for i in range(count):
+        items[i] = rotated(&shuffle, key, items[i])
 
 
 # The permutation of `shuffled`, backwards.
@@ -91,7 +119,8 @@ cdef struct FeatureSampler:
     Shuffle level
     Shuffle node
     uint64_t key  # of the tree being grown
-    bint shuffles_nodes  # draw an order for each node even if it keeps every feature
+    bint shuffles_nodes  # a node draws only some features, and a tie goes to the first drawn
+    bint shuffles_ties  # a node keeps every feature, and a tie goes to any
     bint keeps_drawing  # look past a node's features when none of them can split it
 
 
@@ -105,6 +134,13 @@ cdef inline int32_t place_in_tree(const FeatureSampler* sampler, int32_t feature
         return feature
     place = shuffled(&sampler.tree, sampler.key, feature)
     return <int32_t> place if place < sampler.tree.kept else NOT_DRAWN
+
+
+cdef inline int32_t turn_in_ties(
+    const FeatureSampler* sampler, uint64_t node_key, int32_t feature
+) noexcept nogil:
+    """A random order that is cheaper than a shuffle. The low bits keep the turns distinct."""
+    return <int32_t> (mix(~node_key, feature) >> 34 & ~sampler.tree.mask) | feature
 
 
 cdef inline int32_t place_in_node(

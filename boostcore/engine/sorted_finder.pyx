@@ -17,7 +17,9 @@ from boostcore.engine.buffers cimport (
     reserve_per_thread,
     thread_buffer,
 )
+from boostcore.engine.cells cimport row_words
 from boostcore.engine.growth cimport NONE, Bud, Growth, bud, open_search
+from boostcore.engine.intrinsics cimport prefetch
 from boostcore.engine.sampling cimport NOT_DRAWN, place_in_tree
 from boostcore.engine.sorted_layout cimport Run, SortedColumn, run_length
 from boostcore.engine.sorted_partition cimport Marks, partition_run
@@ -29,6 +31,7 @@ from boostcore.engine.value_finder cimport ValueFinder
 cdef enum:
     TASK_WORK = 1 << 12  # in entries
     RUN_WORK = 16  # what a run costs besides its entries
+    AHEAD_ROWS = 64  # whose cells are fetched while their run is divided
 
 
 cdef struct LiveColumn:
@@ -153,6 +156,12 @@ cdef class SortedFinder(ValueFinder):
             column.entries = self.working_entries(column)
         self.search(column, halves + 1, thread)
 
+    cdef inline void fetch_cells(self, const uint32_t* entries, Py_ssize_t count) noexcept nogil:
+        cdef const int64_t* cells = <const int64_t*> self.growth.statistics.cells.data
+        cdef Py_ssize_t i, words = row_words(&self.growth.rule.format)
+        for i in range(min(count, <Py_ssize_t> AHEAD_ROWS)):
+            prefetch(cells + (entries[i] >> 1) * words)
+
     cdef void divide(self, LiveColumn* column, const Run* run, int thread) noexcept nogil:
         cdef const Bud* parent = bud(self.growth, run.node)
         cdef bint left_stays = bud(self.growth, parent.left).slot == parent.slot
@@ -164,6 +173,7 @@ cdef class SortedFinder(ValueFinder):
         cdef bint wants_leavers = bud(self.growth, halves[1].node).target != NONE
         if not wants_leavers and bud(self.growth, halves[0].node).target == NONE:
             return
+        self.fetch_cells(column.entries + run.start, run_length(run))
         partition_run(
             run, column.entries + run.start, &self.marks, entries + run.start, leavers, halves
         )

@@ -1,9 +1,11 @@
+import gzip
 import json
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.datasets import dump_svmlight_file
 
 from bench import trials, workloads
 from bench.__main__ import main
@@ -69,6 +71,8 @@ def test_the_exact_suite_races_every_method_against_its_peer(tmp_path, capsys):
     for name in ("higgs_small", "protein", "flights"):
         table = pd.DataFrame({"a": rng.normal(size=50), "target": np.arange(50) % 2})
         table.to_parquet(tmp_path / f"{name}.parquet")
+    with gzip.open(tmp_path / "banking77.svm.gz", "wb") as file:
+        dump_svmlight_file(rng.poisson(0.5, (90, 9)), np.arange(90) % 3, file)
     record = run(tmp_path, "--suites", "exact", "--data", str(tmp_path), "--repeats", "1")
     results = record["suites"]["exact"]["results"]
     assert [case["workload"] for case in results] == [case.name for case in SUITES["exact"].cases]

@@ -68,6 +68,22 @@ def test_ranked_blocks_give_the_trees_of_sorted_ones(convention, width, sparse):
     assert len(results) == 1
 
 
+@pytest.mark.parametrize("per_node", [1, 12, 100])
+@pytest.mark.parametrize("convention", ["xgboost", "scikit-learn"])
+def test_nodes_with_few_entries_find_the_splits_of_a_full_search(convention, per_node):
+    rng = np.random.default_rng(0)
+    X = rng.choice([-1, 1, 2, np.nan], (600, 300)) * (rng.random((600, 300)) < 0.02)
+    X[np.isnan(X) & (rng.random(X.shape) < 0.98)] = 0
+    X[:20], X[20:40] = 0, X[40]  # rows that no feature tells apart
+    source, gradients = scipy.sparse.csr_array(X), rng.normal(size=600)
+    chosen = TreeSettings(convention, max_depth=60, features_per_node=per_node)
+    expected = grow(presorted(source), gradients, None, chosen, 1, key=5)[0]
+    assert len(expected.nodes) > 50
+    for threads in (1, 3):
+        trees = grow(ranked(source), gradients, None, chosen, threads, key=5)[0]
+        assert bytes_of(trees) == bytes_of(expected)
+
+
 def test_thresholds_lie_midway_between_the_neighbours_in_the_node():
     X = np.array([[0, 1], [0, 5], [1, 2], [1, 4.0]])
     chosen = TreeSettings(convention="scikit-learn")

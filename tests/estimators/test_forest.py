@@ -187,6 +187,12 @@ def test_tied_features_share_the_importance():
     assert forest.feature_importances_ == pytest.approx([0.5, 0.5], abs=0.2)
 
 
+def test_each_of_many_tied_features_wins_as_often():
+    stumps = RandomForestRegressor(1800, max_depth=1, random_state=0)
+    features = stumps.fit(X[:, [0] * 9], NUMBERS[:, 0]).model_._trees.nodes["feature"]
+    assert np.bincount(features[features >= 0]) == pytest.approx([200] * 9, abs=55)
+
+
 @pytest.mark.parametrize(
     ("parameters", "message"),
     [
