@@ -3,15 +3,17 @@
 
 The best split of the categories in two is a cut through their order by leaf value (Fisher, 1958).
 A split lists only a few dozen categories, taken from either end of that order, so thousands of
-levels need no sort: vector loops find their values and narrow down each end. The cuts
-are then scored by the ordinary scan. With several outputs, each output's order is tried.
+levels need no sort: vector loops pick the heavy ones, which have enough of the node to get a value,
+and narrow down each end. The cuts are then scored by the ordinary scan. With several outputs, each
+output's order is tried.
 
 Listed categories go left. Missing values stay with the rest; the other end's list covers the
 other case.
 """
 
+from libc.math cimport ceil
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport INT64_MAX, uint16_t
+from libc.stdint cimport INT64_MAX, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
 from boostcore.engine.cells cimport (
@@ -23,8 +25,13 @@ from boostcore.engine.cells cimport (
 )
 from boostcore.engine.exponential cimport to_bits
 from boostcore.engine.gain cimport Penalty, newton_step
-from boostcore.engine.intrinsics cimport keep_vectors_up_to, word_to_double
-from boostcore.engine.key_sort cimport sort_keys
+from boostcore.engine.intrinsics cimport (
+    keep_vectors_up_to,
+    list_vectors,
+    prepare_kernels,
+    word_to_double,
+)
+from boostcore.engine.key_sort cimport KEY_LANES, select_key, sort_keys
 from boostcore.engine.scan cimport SCAN_PADDING, scan_run
 from boostcore.engine.splits cimport (
     Split,
@@ -39,6 +46,8 @@ from boostcore.engine.splits cimport (
 cdef enum:
     INDEX_MASK = 0xFFFF  # a rank key ends in its category's index, so no two are equal
 
+prepare_kernels()
+
 
 cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
     return rule.most_levels + SCAN_PADDING
@@ -47,7 +56,16 @@ cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
 cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil:
     """The scratch memory that a search needs, for a feature of any kind."""
     cdef size_t cells = 1 + rule.max_categories + SCAN_PADDING
-    return cells * rule.format.words * 8 + split_bytes(rule) + 3 * key_room(rule) * 8
+    return cells * rule.format.words * 8 + split_bytes(rule) + 4 * key_room(rule) * 8
+
+
+cdef inline Py_ssize_t keep_up_to(int64_t* keys, Py_ssize_t count, int64_t bound) noexcept nogil:
+    cdef ptrdiff_t kept = 0
+    cdef Py_ssize_t i
+    for i in range(keep_vectors_up_to(keys, count, bound, &kept), count):
+        keys[kept] = keys[i]
+        kept += keys[i] <= bound
+    return kept
 
 
 cdef void sort_least(
@@ -58,9 +76,7 @@ cdef void sort_least(
     The keys are dealt into lanes. `wanted` of the lanes' minima do not exceed some bound, so the
     wanted keys do not either, and few others pass it.
     """
-    cdef Py_ssize_t i, lane, start, lanes = 2 * wanted + 2
-    cdef ptrdiff_t kept
-    cdef int64_t bound
+    cdef Py_ssize_t lane, start, lanes = 2 * wanted + 2
     while count > 2 * lanes:
         memcpy(minima, keys, lanes * 8)
         start = lanes
@@ -68,64 +84,87 @@ cdef void sort_least(
             for lane in range(min(lanes, count - start)):
                 minima[lane] = min(minima[lane], keys[start + lane])
             start += lanes
-        sort_keys(minima, lanes)
-        bound = minima[wanted - 1]
-        kept = 0
-        for i in range(keep_vectors_up_to(keys, count, bound, &kept), count):
-            keys[kept] = keys[i]
-            kept += keys[i] <= bound
-        count = kept
+        count = keep_up_to(keys, count, select_key(minima, lanes, wanted - 1))
+    if count > wanted + KEY_LANES:
+        count = keep_up_to(keys, count, select_key(keys, count, wanted - 1))
     sort_keys(keys, count)
 
 
 cdef inline int64_t rank_key(
-    const Rule* rule, Penalty penalty, int64_t gradient, int64_t hessian, Py_ssize_t index
+    Penalty penalty, int64_t gradient, int64_t hessian, Py_ssize_t index
 ) noexcept nogil:
-    """An integer that orders like the leaf value. XGBoost gives a rare or absent category 0."""
-    cdef double weight = word_to_double(hessian)
-    cdef double step = newton_step(word_to_double(gradient), weight, penalty)
+    """An integer that orders like the leaf value. For a value of 0 it is the index."""
+    cdef double step = newton_step(word_to_double(gradient), word_to_double(hessian), penalty)
     cdef int64_t bits = <int64_t> to_bits(step)
-    bits = bits if weight >= (rule.min_hessian if rule.like_xgboost else 1.0) else 0
     bits = bits ^ INT64_MAX if bits < 0 else bits
     return (bits & ~<int64_t> INDEX_MASK) | index
 
 
-cdef inline void fill_keys(
-    const Rule* shared,
-    const int64_t* cells,
-    Py_ssize_t words,
-    Py_ssize_t count,
-    Py_ssize_t output,
-    int64_t* keys,
+cdef struct Ranking:
+    int64_t* keys
+    int64_t* backwards
+    int64_t* spare
+    uint32_t* heavy
+    uint8_t* light  # per category: whether it is too rare to have a leaf value
+    Py_ssize_t n_heavy
+
+
+cdef inline void find_heavy(
+    Ranking* ranking, const Rule* rule, const int64_t* cells, Py_ssize_t words, Py_ssize_t count
 ) noexcept nogil:
-    cdef Rule rule = shared[0]
+    cdef double least = rule.min_hessian if rule.like_xgboost else 1.0
+    cdef int64_t needed = <int64_t> ceil(min(least, 2.0**62))
+    cdef uint8_t* light = ranking.light
+    cdef uint32_t* end = ranking.heavy
     cdef const int64_t* before
     cdef Py_ssize_t i
-    keys[0] = rank_key(
-        &rule, rule.penalty, gradient_of(cells, words, output), hessian_of(cells, words), 0
-    )
+    light[0] = hessian_of(cells, words) < needed
     for i in range(1, count):
         before = cells + (i - 1) * words
-        keys[i] = rank_key(
-            &rule,
-            rule.penalty,
-            gradient_of(before + words, words, output) - gradient_of(before, words, output),
-            hessian_of(before + words, words) - hessian_of(before, words),
-            i,
-        )
+        light[i] = hessian_of(before + words, words) - hessian_of(before, words) < needed
+    for i in range(list_vectors(light, count, 0, True, &end), count):
+        end[0] = i
+        end += not light[i]
+    ranking.n_heavy = end - ranking.heavy
 
 
-cdef Py_ssize_t drop_absent(
-    int64_t* keys, const int64_t* cumulative, Py_ssize_t count, Py_ssize_t words
+cdef inline void fill_keys(
+    Ranking* ranking, Penalty penalty, const int64_t* cells, Py_ssize_t words, Py_ssize_t output
 ) noexcept nogil:
-    cdef Py_ssize_t i, kept = 0
-    cdef int64_t hessian, before = 0
+    cdef int64_t* keys = ranking.keys
+    cdef int64_t* hessians = ranking.spare
+    cdef const uint32_t* heavy = ranking.heavy
+    cdef const int64_t* cell
+    cdef Py_ssize_t i, count = ranking.n_heavy
+    cdef int64_t gradient, hessian
     for i in range(count):
-        hessian = hessian_of(cumulative + i * words, words)
-        keys[kept] = keys[i]
-        kept += hessian != before
-        before = hessian
-    return kept
+        cell = cells + heavy[i] * words
+        gradient, hessian = gradient_of(cell, words, output), hessian_of(cell, words)
+        if heavy[i]:
+            gradient -= gradient_of(cell - words, words, output)
+            hessian -= hessian_of(cell - words, words)
+        keys[i], hessians[i] = gradient, hessian
+    for i in range(count):
+        keys[i] = rank_key(penalty, keys[i], hessians[i], heavy[i])
+
+
+cdef const int64_t* merge_light(
+    const Ranking* ranking, const int64_t* keys, Py_ssize_t count, Py_ssize_t wanted, int step
+) noexcept nogil:
+    """Rank light categories at 0, as XGBoost did up to 3.3. `step` is -1 where keys descend."""
+    cdef Py_ssize_t i, taken = 0, left = count - ranking.n_heavy
+    cdef int64_t index = 0 if step > 0 else count - 1
+    for i in range(wanted):
+        while left and not ranking.light[index]:
+            index += step
+        if left and (taken == ranking.n_heavy or (index < keys[taken]) == (step > 0)):
+            ranking.spare[i] = index
+            index += step
+            left -= 1
+        else:
+            ranking.spare[i] = keys[taken]
+            taken += 1
+    return ranking.spare
 
 
 cdef inline void read_cell(
@@ -181,37 +220,45 @@ cdef void try_list(
     memcpy(best, found, split_bytes(rule))
 
 
-cdef void try_order(
-    Categories* feature, Split* best, int64_t* keys, Py_ssize_t output
-) noexcept nogil:
-    cdef const Rule* rule = feature.search.rule
-    cdef Py_ssize_t i, wanted, count = feature.count, words = rule.format.words
-    cdef int64_t* backwards = keys + key_room(rule)
-    cdef int64_t* minima = backwards + key_room(rule)
-    if words == 1:
-        fill_keys(rule, feature.cumulative, 1, count, 0, keys)
-    elif words == 2:
-        fill_keys(rule, feature.cumulative, 2, count, 0, keys)
-    else:
-        fill_keys(rule, feature.cumulative, words, count, output, keys)
-    if not rule.like_xgboost:
-        count = drop_absent(keys, feature.cumulative, count, words)
-    wanted = min(rule.max_categories, count - rule.like_xgboost)
-    if wanted == 0:
-        return
+cdef void sort_ends(Ranking* ranking, Py_ssize_t wanted) noexcept nogil:
+    cdef int64_t* keys = ranking.keys
+    cdef int64_t* backwards = ranking.backwards
+    cdef Py_ssize_t i, count = ranking.n_heavy
     if count <= 2 * wanted:
         sort_keys(keys, count)
-        for i in range(wanted):
+        for i in range(min(wanted, count)):
             backwards[i] = keys[count - 1 - i]
-    else:
-        for i in range(count):
-            backwards[i] = ~keys[i]
-        sort_least(keys, count, wanted, minima)
-        sort_least(backwards, count, wanted, minima)
-        for i in range(wanted):
-            backwards[i] = ~backwards[i]
-    try_list(feature, best, keys, wanted, False)
-    try_list(feature, best, backwards, wanted, False)
+        return
+    for i in range(count):
+        backwards[i] = ~keys[i]
+    sort_least(keys, count, wanted, ranking.spare)
+    sort_least(backwards, count, wanted, ranking.spare)
+    for i in range(wanted):
+        backwards[i] = ~backwards[i]
+
+
+cdef inline void try_orders(Categories* feature, Split* best, Py_ssize_t words) noexcept nogil:
+    cdef const Rule* rule = feature.search.rule
+    cdef Py_ssize_t output, wanted, room = key_room(rule)
+    cdef int64_t* keys = <int64_t*> (<char*> feature.search.best + split_bytes(rule))
+    cdef uint32_t* heavy = <uint32_t*> (keys + 3 * room)
+    cdef Ranking ranking = Ranking(
+        keys, keys + room, keys + 2 * room, heavy, <uint8_t*> (heavy + room), 0
+    )
+    cdef const int64_t* listed
+    cdef int step
+    find_heavy(&ranking, rule, feature.cumulative, words, feature.count)
+    wanted = min(rule.max_categories, feature.count - 1 if rule.like_xgboost else ranking.n_heavy)
+    for output in range(rule.format.width if wanted else 0):
+        if rule.format.width > 1 and gradient_of(feature.search.total, words, output) == 0:
+            continue
+        fill_keys(&ranking, rule.penalty, feature.cumulative, words, output)
+        sort_ends(&ranking, wanted)
+        for step in range(1, -2, -2):
+            listed = ranking.keys if step > 0 else ranking.backwards
+            if rule.like_xgboost and ranking.n_heavy < feature.count:
+                listed = merge_light(&ranking, listed, feature.count, wanted, step)
+            try_list(feature, best, listed, wanted, False)
 
 
 cdef void scan_categories(
@@ -223,7 +270,7 @@ cdef void scan_categories(
 ) noexcept nogil:
     """Try set splits of `count` categories, whose codes are their positions if `codes` is NULL."""
     cdef const Rule* rule = search.rule
-    cdef Py_ssize_t index, output, words = rule.format.words
+    cdef Py_ssize_t index, words = rule.format.words
     cdef int64_t* missing = <int64_t*> search.scratch
     cdef Categories feature = Categories(search[0], cumulative, count, codes, NULL, missing + words)
     cdef int64_t single
@@ -238,12 +285,9 @@ cdef void scan_categories(
             try_list(&feature, search.best, &single, 1, False)
             if feature.missing != NULL:
                 try_list(&feature, search.best, &single, 1, True)
-        return
-    for output in range(rule.format.width):
-        if rule.format.width == 1 or gradient_of(search.total, words, output) != 0:
-            try_order(
-                &feature,
-                search.best,
-                <int64_t*> (<char*> feature.search.best + split_bytes(rule)),
-                output,
-            )
+    elif words == 1:
+        try_orders(&feature, search.best, 1)
+    elif words == 2:
+        try_orders(&feature, search.best, 2)
+    else:
+        try_orders(&feature, search.best, words)

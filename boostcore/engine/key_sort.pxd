@@ -1,6 +1,6 @@
 # Sorting a few integers, inlined so that it takes its caller's SIMD level.
 
-from libc.stdint cimport INT64_MAX, int64_t
+from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 from libc.stdlib cimport qsort
 
 cdef enum:
@@ -29,3 +29,27 @@ cdef inline void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:
         for other in range(padded):
             rank += copies[other] < key
         keys[rank] = key
+
+
+cdef inline int64_t select_key(int64_t* keys, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
+    """The distinct key that has `wanted` smaller ones. The keys may be left sorted.
+
+    Only a key between the nearest two so far needs ranking, which about 2 ln(count) are.
+    """
+    cdef int64_t key, rank, low = INT64_MIN, high = INT64_MAX
+    cdef Py_ssize_t i, other
+    if count > FEW_KEYS:
+        sort_keys(keys, count)
+        return keys[wanted]
+    for i in range(count):
+        key = keys[i]
+        if (key < low) | (key > high):
+            continue
+        rank = 0
+        for other in range(count):
+            rank += keys[other] < key
+        if rank == wanted:
+            return key
+        low = key if rank < wanted else low
+        high = high if rank < wanted else key
+    return high

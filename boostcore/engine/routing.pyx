@@ -36,8 +36,11 @@ cdef enum:
     TRIAL_SHARE = 32  # a trial takes no more than one row of this many
     NOT_LISTED = 255
     SCALAR_ROW_COST = 4  # in vector steps
+    MARKED = 2  # neither False nor True
+    PAGE_BYTES = BYTE_CODES >> 3  # of a set
+    MOST_PAGES = 8  # of slots; with more, a look-up per row picks as quickly
 
-# Of a row, as a share of routing it. Byte slots are looked up in vectors.
+# Of a row, as a share of routing it.
 cdef double PICKING_COST = 0.2, VECTOR_PICKING_COST = 0.1
 
 cdef const uint8_t* EVERY_CODE = b"\xff\xff"
@@ -67,7 +70,7 @@ cdef inline void clear_route(Router* router, uint32_t slot) noexcept nogil:
 
 
 cdef inline Py_ssize_t picked_bytes(Py_ssize_t n_slots) noexcept nogil:
-    return max(n_slots, BYTE_CODES) // 8 + 1
+    return count_tiles(n_slots, BYTE_CODES) * PAGE_BYTES
 
 
 cdef Py_ssize_t set_bytes(const Feature* feature) noexcept nogil:
@@ -216,24 +219,43 @@ cdef inline void move_in_range(
         slots[i] = target if (slots[i] == slot) & (<Code> (codes[i] - low) <= span) else slots[i]
 
 
+cdef inline Py_ssize_t move_bytes_in_set(
+    uint8_t* slots, Py_ssize_t start, Py_ssize_t count, const Route* route, uint8_t slot,
+    uint8_t target,
+) noexcept nogil:
+    if route.code_bytes == 1:
+        return move_vectors_in_set(slots, route.codes + start, count, route.set, slot, target)
+    return move_vectors_in_wide_set(
+        slots, <const uint16_t*> route.codes + start, count, route.set, route.set_size, slot, target
+    )
+
+
+cdef inline void move_in_set(
+    Slot* slots, Py_ssize_t start, Py_ssize_t count, Slot slot, const Route* route
+) noexcept nogil:
+    cdef uint8_t marks[TILE_ROWS]
+    cdef Slot target = route.targets[1]
+    cdef Py_ssize_t i, done
+    if Slot is uint8_t:
+        done = move_bytes_in_set(slots, start, count, route, slot, target)
+    else:
+        for i in range(count):
+            marks[i] = slots[i] == slot
+        done = move_bytes_in_set(marks, start, count, route, True, MARKED)
+        for i in range(done):
+            slots[i] = target if marks[i] == MARKED else slots[i]
+    for i in range(done, count):
+        if slots[i] == slot and moves(route, code_of(route, start + i)):
+            slots[i] = target
+
+
 cdef inline void move_split(
     Slot* slots, Py_ssize_t start, Py_ssize_t count, Slot slot, const Route* route
 ) noexcept nogil:
     cdef Slot stayers = route.targets[0]
-    cdef Py_ssize_t i, done = 0
+    cdef Py_ssize_t i
     if route.set_mask:
-        if Slot is uint8_t and route.code_bytes == 1:
-            done = move_vectors_in_set(
-                <uint8_t*> slots, route.codes + start, count, route.set, slot, route.targets[1]
-            )
-        elif Slot is uint8_t:
-            done = move_vectors_in_wide_set(
-                <uint8_t*> slots, <const uint16_t*> route.codes + start, count, route.set,
-                route.set_size, slot, route.targets[1],
-            )
-        for i in range(done, count):
-            if slots[i] == slot and moves(route, code_of(route, start + i)):
-                slots[i] = route.targets[1]
+        move_in_set(slots, start, count, slot, route)
     elif route.code_bytes == 1:
         move_in_range(slots, route.codes + start, count, slot, route)
     elif route.code_bytes == 2:
@@ -253,6 +275,30 @@ cdef inline void move_rows(
         slots[i] = route.targets[moves(route, code_of(route, start + i))]
 
 
+cdef inline bint picks_in_vectors(const Router* router) noexcept nogil:
+    return VECTOR_BYTES >= 32 and router.growth.slots.count <= MOST_PAGES * BYTE_CODES
+
+
+cdef inline Py_ssize_t pick_vectors(
+    const Slot* slots, Py_ssize_t count, const Router* router, uint8_t* rests
+) noexcept nogil:
+    """Leave 0 for the picked rows. Wide slots are looked up by their low byte, page by page."""
+    cdef const uint8_t* picked = <const uint8_t*> router.picked.data
+    cdef uint8_t places[TILE_ROWS]
+    cdef Py_ssize_t i, page, done = 0
+    if Slot is uint8_t:
+        memset(rests, True, count)
+        done = move_vectors_in_set(rests, slots, count, picked, True, 0)
+    else:
+        for i in range(count):
+            places[i] = <uint8_t> slots[i]
+            rests[i] = (slots[i] >> 8) + 1
+        for page in range(count_tiles(router.growth.slots.count, BYTE_CODES)):
+            done = move_vectors_in_set(rests, places, count, picked, page + 1, 0)
+            picked += PAGE_BYTES
+    return done
+
+
 cdef inline void move_few_rows(
     Slot* slots, Py_ssize_t start, Py_ssize_t count, const Router* router
 ) noexcept nogil:
@@ -264,9 +310,8 @@ cdef inline void move_few_rows(
     cdef uint32_t rows[TILE_ROWS]
     cdef uint32_t* end = rows
     cdef Py_ssize_t i, row, done = 0
-    if Slot is uint8_t:
-        memset(rests, True, count)
-        done = move_vectors_in_set(rests, <const uint8_t*> slots, count, picked, True, False)
+    if picks_in_vectors(router):
+        done = pick_vectors(slots, count, router, rests)
     for i in range(done, count):
         rests[i] = ~(picked[slots[i] >> 3] >> (slots[i] & 7)) & 1
     for i in range(list_vectors(rests, count, 0, 1, &end), count):
@@ -389,10 +434,13 @@ cdef double vector_cost(const Router* router, uint32_t slot) noexcept nogil:
     cdef const Route* route = route_of(router, slot)
     cdef Py_ssize_t slot_bytes = 4 if router.growth.slots.wide else 1
     cdef double steps = slot_bytes * (route.targets[0] != slot)
-    if route.set_mask and (slot_bytes > 1 or VECTOR_BYTES < 32 * route.code_bytes):
-        return INFINITY
+    if route.set_mask:
+        if VECTOR_BYTES < 32:
+            return INFINITY
+        steps += count_tiles(route.set_size, 128 if VECTOR_BYTES == 64 else PAGE_BYTES)
+        steps += 2 * (slot_bytes - 1)  # to make marks of wide slots, and read them back
     if route.code_bytes:
-        steps += max(slot_bytes, route.code_bytes) + (route.set_size + 127) // 128
+        steps += max(slot_bytes, route.code_bytes)
     return steps / (SCALAR_ROW_COST * VECTOR_BYTES)
 
 
@@ -400,9 +448,8 @@ cdef void choose_methods(Router* router) noexcept nogil:
     """Give each split its cheaper way, unless picking rows out would cost what that saves."""
     cdef int32_t* slots = <int32_t*> router.split_slots.data
     cdef uint8_t* picked = <uint8_t*> router.picked.data
-    cdef bint picks_in_vectors = VECTOR_BYTES >= 32 and not router.growth.slots.wide
     cdef double cost, all_vectors = 0.0
-    cdef double mixed = VECTOR_PICKING_COST if picks_in_vectors else PICKING_COST
+    cdef double mixed = VECTOR_PICKING_COST if picks_in_vectors(router) else PICKING_COST
     cdef Py_ssize_t i, count = 0
     for i in range(router.n_splits):
         cost = vector_cost(router, slots[i])

@@ -132,6 +132,27 @@ static inline int64_t double_to_word(double value) {
 #endif
 }
 
+#if VECTOR_BYTES == 32
+/* For each code, the byte of a 256-bit set that has its bit. */
+static inline __m256i bytes_of_set(const uint8_t *set, __m256i code) {
+    const __m256i low = _mm256_broadcastsi128_si256(load_pair(set));
+    const __m256i high = _mm256_broadcastsi128_si256(load_pair(set + 16));
+    const __m256i byte = _mm256_and_si256(_mm256_srli_epi16(code, 3), _mm256_set1_epi8(15));
+    return _mm256_blendv_epi8(_mm256_shuffle_epi8(low, byte), _mm256_shuffle_epi8(high, byte), code);
+}
+
+static inline void move_members(uint8_t *slots, __m256i word, __m256i code, uint8_t slot,
+                                uint8_t target) {
+    const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201u);
+    const __m256i bit = _mm256_shuffle_epi8(bits, _mm256_and_si256(code, _mm256_set1_epi8(7)));
+    const __m256i old = _mm256_loadu_si256((const __m256i *)slots);
+    const __m256i moves = _mm256_and_si256(_mm256_cmpeq_epi8(old, _mm256_set1_epi8((char)slot)),
+                                           _mm256_cmpeq_epi8(_mm256_and_si256(word, bit), bit));
+    _mm256_storeu_si256((__m256i *)slots,
+                        _mm256_blendv_epi8(old, _mm256_set1_epi8((char)target), moves));
+}
+#endif
+
 /* Where a row is in `slot` and its code is in the 256-bit `set`, put it in `target`. Handles whole
    vectors only, and returns how many rows that was. */
 static inline ptrdiff_t move_vectors_in_set(uint8_t *slots, const uint8_t *codes, ptrdiff_t count,
@@ -152,28 +173,17 @@ static inline ptrdiff_t move_vectors_in_set(uint8_t *slots, const uint8_t *codes
         _mm512_storeu_si512(slots + row, _mm512_mask_set1_epi8(old, moves, (char)target));
     }
 #elif VECTOR_BYTES == 32
-    const __m256i low = _mm256_broadcastsi128_si256(load_pair(set));
-    const __m256i high = _mm256_broadcastsi128_si256(load_pair(set + 16));
-    const __m256i bits = _mm256_set1_epi64x((long long)0x8040201008040201u);
+    const word_pair halves[2] = {load_pair(set), load_pair(set + 16)}; /* which no store can touch */
     for (; row + 32 <= count; row += 32) {
         const __m256i code = _mm256_loadu_si256((const __m256i *)(codes + row));
-        const __m256i old = _mm256_loadu_si256((const __m256i *)(slots + row));
-        const __m256i byte = _mm256_and_si256(_mm256_srli_epi16(code, 3), _mm256_set1_epi8(15));
-        const __m256i word = _mm256_blendv_epi8(_mm256_shuffle_epi8(low, byte),
-                                                _mm256_shuffle_epi8(high, byte), code);
-        const __m256i bit = _mm256_shuffle_epi8(bits, _mm256_and_si256(code, _mm256_set1_epi8(7)));
-        const __m256i here = _mm256_cmpeq_epi8(old, _mm256_set1_epi8((char)slot));
-        const __m256i in_set = _mm256_cmpeq_epi8(_mm256_and_si256(word, bit), bit);
-        _mm256_storeu_si256((__m256i *)(slots + row),
-                            _mm256_blendv_epi8(old, _mm256_set1_epi8((char)target),
-                                               _mm256_and_si256(here, in_set)));
+        move_members(slots + row, bytes_of_set((const uint8_t *)halves, code), code, slot, target);
     }
 #endif
     return row;
 }
 
-/* The same for two-byte codes and a set of `set_size` bytes, which is looked up 1024 codes at a
-   time, by a permutation of two vectors. It may read 128 bytes past the set's end. */
+/* The same for two-byte codes and a set of `set_size` bytes, which is looked up a page at a time:
+   1024 codes on AVX-512, and 256 on AVX2. It may read 128 bytes past the set's end. */
 static inline ptrdiff_t move_vectors_in_wide_set(uint8_t *slots, const uint16_t *codes,
                                                  ptrdiff_t count, const uint8_t *set,
                                                  ptrdiff_t set_size, uint8_t slot, uint8_t target) {
@@ -195,9 +205,42 @@ static inline ptrdiff_t move_vectors_in_wide_set(uint8_t *slots, const uint16_t 
         const __mmask32 moves = _mm512_mask_test_epi16_mask(here, word, one);
         _mm256_storeu_si256((__m256i *)(slots + row), _mm256_mask_set1_epi8(old, moves, (char)target));
     }
+#elif VECTOR_BYTES == 32
+    const __m256i parted = _mm256_broadcastsi128_si256(
+        _mm_setr_epi8(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15));
+    for (; row + 32 <= count; row += 32) {
+        const __m256i *pairs = (const __m256i *)(codes + row);
+        const __m256i first = _mm256_shuffle_epi8(_mm256_loadu_si256(pairs), parted);
+        const __m256i second = _mm256_shuffle_epi8(_mm256_loadu_si256(pairs + 1), parted);
+        const __m256i code = _mm256_permute4x64_epi64(_mm256_unpacklo_epi64(first, second), 0xd8);
+        __m256i page = _mm256_permute4x64_epi64(_mm256_unpackhi_epi64(first, second), 0xd8);
+        __m256i word = _mm256_setzero_si256();
+        for (ptrdiff_t byte = 0; byte < set_size; byte += 32) {
+            const __m256i here = _mm256_cmpeq_epi8(page, _mm256_setzero_si256());
+            word = _mm256_or_si256(word, _mm256_and_si256(here, bytes_of_set(set + byte, code)));
+            page = _mm256_sub_epi8(page, _mm256_set1_epi8(1));
+        }
+        move_members(slots + row, word, code, slot, target);
+    }
 #endif
     return row;
 }
+
+#if VECTOR_BYTES == 32
+/* The positions of the set bits of a byte, one to a 32-bit lane. */
+static inline __m256i positions_of_bits(unsigned mask) {
+    const __m128i one_per_byte = _mm_cvtsi64_si128((long long)_pext_u64(
+        0x0706050403020100u, _pdep_u64(mask, 0x0101010101010101u) * 0xff));
+    return _mm256_cvtepu8_epi32(one_per_byte);
+}
+/* Each module has its own, which it must fill by calling `prepare_kernels` on import. */
+static __m256i position_table[256];
+static inline void prepare_kernels(void) {
+    for (unsigned mask = 0; mask < 256; mask++) position_table[mask] = positions_of_bits(mask);
+}
+#else
+#define prepare_kernels() ((void)0)
+#endif
 
 /* Move the keys that do not exceed `bound` to the front, and count them in `*kept`. Handles whole
    vectors only, and returns how many keys that was. */
@@ -211,25 +254,19 @@ static inline ptrdiff_t keep_vectors_up_to(int64_t *keys, ptrdiff_t count, int64
         _mm512_storeu_si512(keys + end, _mm512_maskz_compress_epi64(keeps, key));
         end += _mm_popcnt_u32(keeps);
     }
+#elif VECTOR_BYTES == 32
+    for (; done + 4 <= count; done += 4) {
+        const __m256i key = _mm256_loadu_si256((const __m256i *)(keys + done));
+        const __m256i above = _mm256_cmpgt_epi64(key, _mm256_set1_epi64x(bound));
+        const unsigned halves = (unsigned)_mm256_movemask_ps(_mm256_castsi256_ps(above)) ^ 0xff;
+        _mm256_storeu_si256((__m256i *)(keys + end),
+                            _mm256_permutevar8x32_epi32(key, position_table[halves]));
+        end += _mm_popcnt_u32(halves) / 2;
+    }
 #endif
     *kept = end;
     return done;
 }
-
-#if VECTOR_BYTES == 32
-/* The positions of the set bits of a byte, one to a 32-bit lane. */
-static inline __m256i positions_of_bits(unsigned mask) {
-    const __m128i one_per_byte = _mm_cvtsi64_si128((long long)_pext_u64(
-        0x0706050403020100u, _pdep_u64(mask, 0x0101010101010101u) * 0xff));
-    return _mm256_cvtepu8_epi32(one_per_byte);
-}
-static __m256i position_table[256];
-static inline void prepare_kernels(void) {
-    for (unsigned mask = 0; mask < 256; mask++) position_table[mask] = positions_of_bits(mask);
-}
-#else
-#define prepare_kernels() ((void)0)
-#endif
 
 /* Append `index << 24 | row` for each row whose index is below `limit`, with rows numbered from
    `first_row`. Handles whole vectors only, returns how many rows that was, and moves `*list` on.
