@@ -152,9 +152,6 @@ cdef bint harvest_tree(Grower grower, const Finish* finish, Harvest* tree) noexc
             <Node*> tree.nodes.data, tree.n_nodes, growth.directions, <double*> tree.values.data,
             <Bounds*> tree.work.data,
         )
-    # As in XGBoost, a root that is too light to be a child takes no step either.
-    if (<Node*> tree.nodes.data).cover < grower.limits.min_child_hessian * GAIN_SLACK:
-        memset(tree.values.data, 0, format.width * 8)
     return True
 
 

@@ -81,8 +81,6 @@ def brute_force(X, gradients, hessians, settings, counts=None):
         gains.append(gain)
         add(rows[left], depth + 1)
         add(rows[~left], depth + 1)
-    if hessians.sum() < settings.min_child_hessian:
-        values[:] = 0
     return values, np.sort(gains)
 
 
