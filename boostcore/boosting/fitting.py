@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache, partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -93,6 +93,7 @@ class Fit:
             check_continues(previous, objective, self.booster.round_shape)
             self.booster.adopt(previous)
             self.scores[:] = self._scores_so_far(dataset._matrix, self.offsets).T
+        self._assemble = self._make_assembler()
         self.latest = self.best = self._snapshot()
 
     def watch(self, validation: ValidationSet) -> None:
@@ -128,14 +129,18 @@ class Fit:
         self.latest = self._snapshot()
 
     def _snapshot(self) -> Callable[[], Model]:
-        parts, objective, schema = self.booster.snapshot(), self.objective, self.dataset._schema
+        return partial(self._assemble, self.booster.snapshot())
+
+    def _make_assembler(self) -> Callable[[Callable[[], dict[str, Any]]], Model]:
+        """Return a function from a booster's snapshot to its model. It keeps the last two."""
         fixed: dict[str, Any] = {
-            "link": objective.link,
-            "objective": objective.name,
-            "classes": objective.classes,
+            "schema": self.dataset._schema,
+            "link": self.objective.link,
+            "objective": self.objective.name,
+            "classes": self.objective.classes,
             "replaced_score": self._replaced_score(),
         }
-        return cache(lambda: Model(schema=schema, **fixed, **parts()))
+        return lru_cache(maxsize=2)(lambda parts: Model(**fixed, **parts()))
 
     def _replaced_score(self) -> Floats | None:
         """Return what offsets replace, if the model expects them: exports must keep that apart."""
