@@ -1,0 +1,57 @@
+"""What users stored with a release opens, and predicts the bits that it did."""
+
+import io
+import pickle
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+from sklearn.base import clone
+
+import boostcore
+from tests.released import subjects
+
+pytestmark = pytest.mark.parametrize(
+    "release", sorted(Path(__file__).with_name("fixtures").glob("*.zip")), ids=lambda it: it.stem
+)
+
+
+def stored(release, name):
+    with zipfile.ZipFile(release) as archive:
+        return archive.read(name)
+
+
+def predicted(release, name):
+    return np.load(io.BytesIO(stored(release, f"{name}.npy")))
+
+
+def test_every_estimator_class_has_a_fixture(release):
+    kinds = {type(pickle.loads(stored(release, f"{it}.pkl"))) for it in subjects.ESTIMATORS}
+    public = [getattr(boostcore, name) for name in boostcore.__all__]
+    assert kinds == {it for it in public if hasattr(it, "fit")}
+
+
+@pytest.mark.parametrize("name", subjects.ESTIMATORS)
+def test_a_pickled_estimator_predicts_the_same_bits_and_fits_again(release, name):
+    _, _, table, y, arguments = subjects.ESTIMATORS[name]
+    estimator = pickle.loads(stored(release, f"{name}.pkl"))
+    for it in (estimator, pickle.loads(pickle.dumps(estimator))):
+        assert_array_equal(subjects.outputs(it, table), predicted(release, name))
+    assert repr(estimator) == repr(clone(estimator))
+    assert len(estimator.fit(table, y, **arguments).predict(table)) == len(table)
+
+
+@pytest.mark.parametrize("name", subjects.ON_DASK)
+def test_a_pickled_dask_estimator_predicts_the_same_bits(release, name):
+    pytest.importorskip("distributed")
+    estimator = pickle.loads(stored(release, f"{name}.pkl"))
+    assert_array_equal(subjects.outputs(estimator, subjects.ARRAY), predicted(release, name))
+
+
+@pytest.mark.parametrize("name", subjects.CHECKPOINTS)
+def test_a_checkpoint_resumes_to_the_same_bits(release, name, tmp_path):
+    (tmp_path / f"{name}.checkpoint").write_bytes(stored(release, f"{name}.checkpoint"))
+    model = subjects.run_job(name, tmp_path, subjects.ALL_ROUNDS)
+    assert_array_equal(model.predict(subjects.CHECKPOINTS[name]), predicted(release, name))
