@@ -12,7 +12,7 @@ from boostcore.boosting import checkpoints, evaluation
 from boostcore.boosting.domains import Flag, Integer, NonNegative
 from boostcore.boosting.driver import Training
 from boostcore.boosting.progress import score_line
-from boostcore.model.storage import write_atomically
+from boostcore.model.files import write_atomically
 
 __all__ = [
     "EarlyStopping",

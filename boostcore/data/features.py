@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.columns import CodedColumn, Column
-from boostcore.data.limits import MAX_LEVELS
+from boostcore.data.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.data.notices import warn
 from boostcore.data.spelling import (
     LOST_BY_READERS,
@@ -131,7 +131,11 @@ EMPTY = Feature("empty")
 
 
 def learn_feature(
-    column: Column, subject: str, is_category: bool, used_rows: NDArray[np.bool_] | None
+    column: Column,
+    subject: str,
+    is_category: bool,
+    used_rows: NDArray[np.bool_] | None,
+    most_levels: int,
 ) -> Feature:
     """Describe a training column, which must be coded if `is_category`."""
     if column.is_empty(used_rows):
@@ -139,10 +143,10 @@ def learn_feature(
     if not is_category and column.kind != "text":
         return NUMBER if column.kind == "number" else Feature(column.kind)
     assert isinstance(column, CodedColumn)
-    if used_rows is None and len(column.values) <= MAX_LEVELS:
+    if used_rows is None and len(column.values) <= most_levels:
         levels = tuple(sorted(dict.fromkeys(column.values)))
     else:
-        levels = choose_levels(count_levels(column, used_rows), subject)
+        levels = choose_levels(count_levels(column, used_rows), subject, most_levels)
     n_rows = len(column.factor.slots) if used_rows is None else int(used_rows.sum())
     return categorical_feature(column.kind, levels, subject, is_category, n_rows)
 
@@ -162,7 +166,7 @@ def restore_feature(kind: Any, levels: Any) -> Feature:
     """Rebuild a feature from untrusted data."""
     if kind not in get_args(Kind):
         raise ValueError(f"invalid schema: unknown kind of feature {show(kind)}")
-    fewest, most = int(kind == "text"), 0 if kind == "empty" else MAX_LEVELS
+    fewest, most = int(kind == "text"), 0 if kind == "empty" else MAX_TABLE_LEVELS
     if type(levels) is not list or not fewest <= len(levels) <= most:
         raise ValueError(f"invalid schema: wrong number of levels for a feature of kind {kind}")
     for level in levels:
@@ -188,16 +192,18 @@ def count_levels(column: CodedColumn, used_rows: NDArray[np.bool_] | None) -> Co
     return counts
 
 
-def choose_levels(counts: Counter[Value], subject: str) -> tuple[Value, ...]:
+def choose_levels(
+    counts: Counter[Value], subject: str, most_levels: int = MAX_LEVELS
+) -> tuple[Value, ...]:
     """Return the values that a feature has room for, ascending."""
     levels = sorted(counts)
-    if len(levels) > MAX_LEVELS:
+    if len(levels) > most_levels:
         warn(
-            f"{subject} has {len(levels):,} levels. The {MAX_LEVELS:,} most frequent are kept and "
+            f"{subject} has {len(levels):,} levels. The {most_levels:,} most frequent are kept and "
             "the rest are read as missing. Drop the column if it is an identifier."
         )
         # The sort is stable, so a tie goes to the lower value.
-        levels = sorted(sorted(levels, key=counts.__getitem__, reverse=True)[:MAX_LEVELS])
+        levels = sorted(sorted(levels, key=counts.__getitem__, reverse=True)[:most_levels])
     return tuple(levels)
 
 

@@ -3,6 +3,7 @@
 MAX_ROWS = 2**31 - 1  # row numbers are int32
 MAX_FEATURES = 2**25  # keeps per-feature tables within a few gigabytes
 MAX_LEVELS = 2**16 - 1  # codes and the missing bin share two bytes
+MAX_TABLE_LEVELS = 2**24  # of a column that only derived tables read; float32 holds its codes
 MAX_CLASSES = 2**16 - 1
 MAX_CLASS_BYTES = 2**26  # the array of class labels, whose width a model file declares
 

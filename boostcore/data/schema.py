@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from boostcore.data.arrays import ENGINE_TYPES, to_floats
 from boostcore.data.columns import CodedColumn, read_column
 from boostcore.data.features import NUMBER, Feature, learn_feature, restore_feature
-from boostcore.data.limits import MAX_FEATURES, MAX_ROWS, check_shape
+from boostcore.data.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS, check_shape
 from boostcore.data.sparse import is_sparse, to_canonical
 from boostcore.data.tables import (
     FEW_ROWS,
@@ -42,12 +42,14 @@ class Schema:
         names: tuple[Name, ...] | None,
         features: Mapping[int, Feature],
         missing: float,
+        absent_is_missing: bool = False,
     ) -> None:
         self._n_features = n_features
         self._names = names
         # Plain numbers have no entry, so a million sparse columns cost nothing here.
         self._features = dict(features)
         self._missing = missing
+        self._absent_is_missing = absent_is_missing
         self._is_plain = all(feature.kind == "empty" for feature in features.values())
 
     @classmethod
@@ -66,6 +68,7 @@ class Schema:
         missing: float | None = math.nan,
         categorical: Iterable[Any] | None = None,
         used_rows: NDArray[np.bool_] | None = None,
+        most_levels: int = MAX_LEVELS,
     ) -> tuple["Schema", Matrix]:
         """Learn the schema of a training table, and encode that table.
 
@@ -78,6 +81,8 @@ class Schema:
             Positions, names or a mask of further columns to treat as categorical.
         used_rows : ndarray of bool, optional
             The rows that count in training. A value seen only in other rows is not a level.
+        most_levels : int, default=65535
+            The most levels that a column keeps. Trees cannot split on more than the default.
 
         Returns
         -------
@@ -98,7 +103,7 @@ class Schema:
             subject = _subject(table.names, position)
             is_category = position in declared or table.is_category(position)
             column = read_column(table.cells(position, is_category), subject, missing, is_category)
-            feature = learn_feature(column, subject, is_category, used_rows)
+            feature = learn_feature(column, subject, is_category, used_rows, most_levels)
             if feature is not NUMBER:
                 features[position] = feature
             encoded.append(feature.encode(column, subject))
@@ -129,7 +134,7 @@ class Schema:
         elif is_sparse(X):
             shape = X.shape
             if self._is_plain and shape[1:] == (self._n_features,) and 0 < shape[0] <= MAX_ROWS:
-                return Matrix(to_canonical(X), self._missing)
+                return Matrix(to_canonical(X), self._missing, self._absent_is_missing)
         elif (records := as_records(X)) is not None:
             rows = [self._order_record(record, number) for number, record in enumerate(records)]
             return self._encode_rows(rows, self._missing)
@@ -159,6 +164,11 @@ class Schema:
         return self._missing
 
     @property
+    def absent_is_missing(self) -> bool:
+        """Whether a cell that a sparse matrix does not store is missing, as in XGBoost, or 0."""
+        return self._absent_is_missing
+
+    @property
     def category_counts(self) -> NDArray[np.int32]:
         """A new array of each feature's number of levels, which is 0 unless it is categorical."""
         counts = np.zeros(self._n_features, dtype=np.int32)
@@ -181,7 +191,7 @@ class Schema:
                 {"position": position, "kind": feature.kind, "levels": list(feature.levels)}
                 for position, feature in self._features.items()
             ],
-        }
+        } | ({"absent_is_missing": True} if self._absent_is_missing else {})
 
     @classmethod
     def from_state(cls, state: Any) -> "Schema":
@@ -192,6 +202,9 @@ class Schema:
         ValueError
             If `to_state` could not have written it.
         """
+        absent_is_missing = type(state) is dict and state.get("absent_is_missing") is True
+        if absent_is_missing:
+            state = {key: it for key, it in state.items() if key != "absent_is_missing"}
         n_features, names, missing, entries = _fields(
             state, "n_features", "names", "missing", "features"
         )
@@ -210,7 +223,7 @@ class Schema:
             _require(kind != "number" or levels != [], "entry for a plain number")
             features[position] = restore_feature(kind, levels)
             previous = position
-        return cls(n_features, names, features, float(missing))
+        return cls(n_features, names, features, float(missing), absent_is_missing)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.to_state() == other.to_state()
@@ -238,7 +251,7 @@ class Schema:
             block = table.block
             if table.names is not None and self._names not in (None, table.names):
                 block = to_canonical(block[:, positions])
-            return _view_block(block, self._missing)
+            return _view_block(block, self._missing, self._absent_is_missing)
         if table.rows is not None and self._reads_python_values:
             return self._encode_rows(table.rows(positions), self._missing, table.names)
 
@@ -325,8 +338,9 @@ def _subject(names: tuple[Name, ...] | None, position: int) -> str:
     return f"column {position if names is None else names[position]!r}"
 
 
-def _view_block(block: Any, missing: float) -> Matrix:
-    return Matrix(to_floats(block) if isinstance(block, np.ndarray) else block, missing)
+def _view_block(block: Any, missing: float, absent_is_missing: bool = False) -> Matrix:
+    source = to_floats(block) if isinstance(block, np.ndarray) else block
+    return Matrix(source, missing, absent_is_missing)
 
 
 def _check_missing(missing: Any) -> float:

@@ -4,7 +4,7 @@ The result holds one feature after another, so that each is written, and later r
 """
 
 cimport numpy as cnp
-from libc.math cimport NAN
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from boostcore.engine.arrays cimport address
@@ -23,9 +23,11 @@ cnp.import_array()
 cdef enum:
     SUM = 0
     PRODUCT = 1
+    RATIO = 2
     KEY_COLUMNS = 3
     DIGIT_BITS = 16
     OTHER = (1 << DIGIT_BITS) - 1  # the digit of anything but a smaller whole number
+    MAX_TABLE_LEVELS = 1 << 24
 
 
 cdef struct Recipes:
@@ -53,6 +55,13 @@ cdef inline int64_t digit_of(double value) noexcept nogil:
     return <int64_t> value if 0 <= value < <double> OTHER and <int64_t> value == value else OTHER
 
 
+cdef inline int64_t single_key(double value) noexcept nogil:
+    """The key of a table of one column, which may have more levels than a digit can tell apart."""
+    if 0 <= value < <double> MAX_TABLE_LEVELS and <int64_t> value == value:
+        return <int64_t> value + (<int64_t> value >= OTHER)
+    return OTHER
+
+
 cdef inline const double* look_up(
     const Recipes* recipes, Py_ssize_t table, int64_t key
 ) noexcept nogil:
@@ -67,12 +76,14 @@ cdef inline const double* look_up(
 cdef void derive_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef const Job* job = <const Job*> context
     cdef const Recipes* recipes = job.recipes
-    cdef Py_ssize_t i, number, place, column, n_rows = job.n_rows, start = block * BLOCK_ROWS
+    cdef Py_ssize_t i, number, place, n_rows = job.n_rows, start = block * BLOCK_ROWS
     cdef Py_ssize_t count = min(<Py_ssize_t> BLOCK_ROWS, n_rows - start)
     cdef double* cells = job.cells + start
     cdef double* target = cells
     cdef const double* first
     cdef const double* second
+    cdef const int32_t* columns
+    cdef double size, factor
     cdef int64_t key
     for number in range(job.matrix.n_features):
         read_values(
@@ -83,22 +94,29 @@ cdef void derive_block(void* context, Py_ssize_t block, int thread) noexcept nog
     for number in range(recipes.n_pairs):
         first = cells + recipes.pairs[3 * number + 1] * n_rows
         second = cells + recipes.pairs[3 * number + 2] * n_rows
+        factor = recipes.factors[number]
         for i in range(count):
             if recipes.pairs[3 * number] == SUM:
-                target[i] = first[i] + recipes.factors[number] * second[i]
+                target[i] = first[i] + factor * second[i]
             elif recipes.pairs[3 * number] == PRODUCT:
                 target[i] = first[i] * second[i]
-            else:
+            elif recipes.pairs[3 * number] == RATIO:
                 # The sign of a zero must not decide between the two infinities.
                 target[i] = first[i] / second[i] if second[i] != 0 else NAN
+            else:
+                size = fabs(second[i])
+                target[i] = first[i] / (factor if size < factor else size)
         target += n_rows
     for number in range(recipes.n_tables):
+        columns = recipes.columns + KEY_COLUMNS * number
         for i in range(count):
-            key = 0
-            for place in range(KEY_COLUMNS):
-                column = recipes.columns[KEY_COLUMNS * number + place]
-                if column >= 0:
-                    key = key << DIGIT_BITS | digit_of(cells[column * n_rows + i])
+            if columns[1] < 0 and columns[2] < 0:
+                key = single_key(cells[columns[0] * n_rows + i])
+            else:
+                key = 0
+                for place in range(KEY_COLUMNS):
+                    if columns[place] >= 0:
+                        key = key << DIGIT_BITS | digit_of(cells[columns[place] * n_rows + i])
             first = look_up(recipes, number, key)
             for place in range(recipes.width):
                 target[place * n_rows + i] = first[place]

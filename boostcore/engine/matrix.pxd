@@ -19,6 +19,7 @@ cdef struct MatrixView:
     Py_ssize_t n_rows
     Py_ssize_t n_features
     double missing  # this value reads as NaN
+    bint absent_is_missing  # sparse: whether a cell that is not stored is missing, and not 0
     Column values  # DENSE: the first column. Sparse: the stored values.
     Py_ssize_t column_stride  # DENSE
     Column* columns  # COLUMNS
@@ -47,7 +48,7 @@ cdef inline Column dense_column(const MatrixView* matrix, Py_ssize_t feature) no
 
 cdef inline double absent_value(const MatrixView* matrix) noexcept nogil:
     """What a cell that a sparse matrix does not store reads as."""
-    return NAN if matrix.missing == 0 else 0.0
+    return NAN if matrix.absent_is_missing else 0.0
 
 
 cdef inline double read_value(Column column, Py_ssize_t index, double missing) noexcept nogil:

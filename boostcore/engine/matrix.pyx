@@ -41,9 +41,12 @@ cdef class Matrix:
     missing : float
         A further value that reads as missing. With 0, so do a sparse matrix's absent cells. It
         must be NaN for a list of columns, where it could be mistaken for a category's code.
+    absent_is_missing : bool
+        Whether a sparse matrix's absent cells are missing while its stored zeros are not, which is
+        how XGBoost reads one.
     """
 
-    def __cinit__(self, source not None, double missing=NAN):
+    def __cinit__(self, source not None, double missing=NAN, bint absent_is_missing=False):
         self.source = source
         self.view.missing = missing
         if cnp.PyArray_Check(source):
@@ -58,12 +61,13 @@ cdef class Matrix:
             view_sparse(self, source)
         if not self.view.values.is_double:
             self.view.missing = <float> missing
+        self.view.absent_is_missing = absent_is_missing or self.view.missing == 0
 
     def __dealloc__(self):
         free(self.view.columns)
 
     def __reduce__(self):
-        return Matrix, (self.source, self.view.missing)
+        return Matrix, (self.source, self.view.missing, self.view.absent_is_missing)
 
     @property
     def n_rows(self):
@@ -81,13 +85,13 @@ cdef class Matrix:
         """Return this matrix, converted to CSR if it is CSC."""
         if self.view.layout != SPARSE_COLUMNS:
             return self
-        return Matrix(converted(self.source, "csr"), self.view.missing)
+        return Matrix(converted(self.source, "csr"), self.view.missing, self.view.absent_is_missing)
 
     def by_columns(self):
         """Return this matrix, converted to CSC if it is CSR."""
         if self.view.layout != SPARSE_ROWS:
             return self
-        return Matrix(converted(self.source, "csc"), self.view.missing)
+        return Matrix(converted(self.source, "csc"), self.view.missing, self.view.absent_is_missing)
 
     def take(self, rows):
         """Return a copy of the rows with these numbers."""
@@ -96,7 +100,18 @@ cdef class Matrix:
         taken = self.source[rows]
         if is_sparse(&self.view):
             taken.sort_indices()
-        return Matrix(taken, self.view.missing)
+        return Matrix(taken, self.view.missing, self.view.absent_is_missing)
+
+    def to_dense(self):
+        """Return a new float64 array of rows by features, with NaN where a cell is missing."""
+        cells = self.source
+        if self.view.layout == COLUMNS:
+            return np.column_stack(cells).astype(np.float64, copy=False)
+        if is_sparse(&self.view):
+            stored = cells.tocoo()
+            cells = np.full(stored.shape, absent_value(&self.view))
+            cells[stored.row, stored.col] = stored.data
+        return np.where(cells == self.view.missing, np.nan, cells).astype(np.float64, copy=False)
 
 
 cdef object converted(source, str layout):

@@ -37,7 +37,9 @@ def stack_rows(batches, Py_ssize_t n_rows, Py_ssize_t n_features, zeros=np.zeros
 cdef object dense_values(Matrix matrix):
     if isinstance(matrix.source, list):
         return np.column_stack(matrix.source)
-    return unmarked(matrix.source.toarray() if matrix.is_sparse else matrix.source, matrix)
+    if matrix.is_sparse:
+        return matrix.to_dense().astype(matrix.source.dtype, copy=False)
+    return unmarked(matrix.source, matrix)
 
 
 cdef object unmarked(values, Matrix matrix):
@@ -55,4 +57,4 @@ cdef Matrix stack_sparse(list batches):
         part = batch.source.tocsr(copy=True)
         part.data = unmarked(part.data, batch)
         parts.append(part)
-    return Matrix(vstack(parts, format="csr"), 0.0 if batch.view.missing == 0 else np.nan)
+    return Matrix(vstack(parts, format="csr"), np.nan, batch.view.absent_is_missing)

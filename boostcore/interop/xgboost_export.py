@@ -19,8 +19,8 @@ from boostcore.interop import xgboost_columns as columns
 from boostcore.interop.documents import Document
 from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED
 from boostcore.interop.xgboost_trees import write_trees
+from boostcore.model.files import write_atomically
 from boostcore.model.model import LOGIT_SCALES, Model
-from boostcore.model.storage import write_atomically
 
 VERSION = [3, 4, 0]
 # The raw scores that survive being stored as a float32 response.

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.limits import MAX_TABLE_LEVELS
 from boostcore.data.schema import Schema
 from boostcore.engine.deriver import Deriver
 from boostcore.engine.lazy import cached_property
@@ -17,7 +18,7 @@ from boostcore.engine.matrix import Matrix
 from boostcore.model.cells import feature_label
 from boostcore.model.validation import checked_array
 
-SUM, PRODUCT, RATIO = range(3)
+SUM, PRODUCT, RATIO, BOUNDED_RATIO = range(4)
 KEY_COLUMNS = 3
 DIGIT_BITS = 16
 # The digit of a missing value, and of anything else but a smaller whole number.
@@ -34,10 +35,12 @@ class Derived:
     ----------
     n_columns : int
     pairs : ndarray of int32, shape (pairs, 3)
-        An operation and two columns a and b: a + factor * b, a * b, or a / b, missing if b is 0.
+        An operation and two columns a and b: a + factor * b; a * b; a / b, missing if b is 0; or
+        a / max(abs(b), factor), which has no jump there.
     pair_factors : ndarray of float64, shape (pairs,)
     table_columns : ndarray of int32, shape (tables, 3)
         The columns whose `digits` make a row's key, the most significant first. -1 is skipped.
+        The key of a single column is its `single_keys`.
     table_starts : ndarray of int64, shape (tables + 1,)
         Where each table's keys begin.
     table_keys : ndarray of int64
@@ -76,16 +79,14 @@ class Derived:
         """Return the columns and then the derived features, for a matrix that is not sparse."""
         return self._deriver.extend(matrix, 0, matrix.n_rows, threads)
 
-    def chunks(
-        self, matrix: Matrix, missing: float, threads: int
-    ) -> Iterator[tuple[slice, Matrix]]:
+    def chunks(self, matrix: Matrix, threads: int) -> Iterator[tuple[slice, Matrix]]:
         """Yield runs of the rows of any matrix, each extended."""
         step = max(CHUNK_CELLS // (self.n_columns + len(self)), 1)
         matrix = matrix.by_rows()
         for start in range(0, matrix.n_rows, step):
             stop = min(start + step, matrix.n_rows)
             if matrix.is_sparse:
-                cells = self.extend(Matrix(matrix.source[start:stop].toarray(), missing), threads)
+                cells = self.extend(Matrix(matrix.take(np.arange(start, stop)).to_dense()), threads)
             else:
                 cells = self._deriver.extend(matrix, start, stop, threads)
             yield slice(start, stop), Matrix(cells)
@@ -110,7 +111,7 @@ class Derived:
         for (operation, first, second), factor in zip(self.pairs, self.pair_factors, strict=True):
             sign = "-" if factor < 0 else "+"
             scaled = sign if abs(factor) == 1 else f"{sign} {abs(factor):.4g} *"
-            labels.append(f"{names[first]} {(scaled, '*', '/')[operation]} {names[second]}")
+            labels.append(f"{names[first]} {(scaled, '*', '/', '/')[operation]} {names[second]}")
         n_means = len(self.table_defaults) - 1
         kinds = ["count", *(["mean"] if n_means == 1 else (f"mean_{i}" for i in range(n_means)))]
         for own in self.table_columns:
@@ -130,8 +131,14 @@ class Derived:
         values = checked_array("table values", self.table_values, np.float64, shape)
         if not 0 < len(self) <= MOST_FEATURES or (len(columns) and not len(defaults)):
             raise ValueError(f"there must be from 1 to {MOST_FEATURES:,} derived features")
-        if (pairs < 0).any() or (pairs[:, 0] > RATIO).any() or (pairs[:, 1:] >= n_columns).any():
+        if (
+            (pairs < 0).any()
+            or (pairs[:, 0] > BOUNDED_RATIO).any()
+            or (pairs[:, 1:] >= n_columns).any()
+        ):
             raise ValueError("a pair has an unknown operation or column")
+        if (factors[pairs[:, 0] == BOUNDED_RATIO] <= 0).any():
+            raise ValueError("the least denominator of a ratio must be positive")
         if (columns[:, 0] < 0).any() or (columns < -1).any() or (columns >= n_columns).any():
             raise ValueError("a table has an unknown column")
         if starts[0] != 0 or starts[-1] != len(keys) or (starts[1:] <= starts[:-1]).any():
@@ -149,3 +156,10 @@ def digits(column: NDArray[Any]) -> NDArray[np.int64]:
     """Return each cell's part of a key: a category's code, a small whole number, or `OTHER`."""
     is_whole = (column >= 0) & (column < OTHER) & (np.floor(column) == column)
     return np.where(is_whole, column, OTHER).astype(np.int64)
+
+
+def single_keys(column: NDArray[Any]) -> NDArray[np.int64]:
+    """Return the keys of a table of one column: its `digits`, and larger codes past `OTHER`."""
+    is_code = (column >= 0) & (column < MAX_TABLE_LEVELS) & (np.floor(column) == column)
+    codes = np.where(is_code, column, 0).astype(np.int64)
+    return np.where(is_code, codes + (codes >= OTHER), OTHER)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from boostcore.data.schema import Schema
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.thread_count import resolve_threads
-from boostcore.model.cells import decode_cell, dense_cells, feature_label
+from boostcore.model.cells import decode_cell, feature_label
 
 if TYPE_CHECKING:
     from boostcore.model.model import Model
@@ -37,7 +37,7 @@ def column_values(model: "Model", matrix: Matrix, n_jobs: int | None, pairs: boo
 
 
 def _add_linear_terms(values: Values, model: "Model", coefficients: Values, matrix: Matrix) -> None:
-    cells = dense_cells(matrix, model._schema.missing)
+    cells = matrix.to_dense()
     counts = model._category_counts
     sizes = np.maximum(counts, 1)
     present = ~np.isnan(cells)
@@ -67,7 +67,7 @@ def shap_explanation(model: "Model", X: Any, n_jobs: int | None) -> Any:
     schema, single = model._schema, model.n_outputs == 1
     matrix = schema.encode(X)
     values = column_values(model, matrix, n_jobs, pairs=False)
-    cells = dense_cells(matrix, schema.missing)
+    cells = matrix.to_dense()
     return shap.Explanation(
         values[..., 0] if single else values,
         base_values=np.repeat([model.expected_value], len(cells), axis=0),

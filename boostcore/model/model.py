@@ -454,7 +454,7 @@ class Model:
         """Return runs of rows as the trees read them, with any derived features."""
         if self._derived is None:
             return iter([(slice(None), matrix)])
-        return self._derived.chunks(matrix, self._schema.missing, threads)
+        return self._derived.chunks(matrix, threads)
 
     def _tree_schema(self) -> Schema:
         """Return a schema that names every feature that the trees split on."""

@@ -1,8 +1,6 @@
 """Models as bytes and as files. ``docs/model-format.md`` describes the format."""
 
 import os
-import shutil
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +9,7 @@ from boostcore.data.schema import Schema
 from boostcore.data.targets import classes_from_state, classes_to_state
 from boostcore.engine.trees import NODE_DTYPE, Trees
 from boostcore.model import container, derived
+from boostcore.model.files import write_atomically
 from boostcore.model.model import Model
 
 FIELDS = {"schema", "link", "objective", "trees_per_round", "classes"}
@@ -70,29 +69,6 @@ def from_bytes(data: bytes) -> Model:
 def save(model: Model, path: str | os.PathLike[str]) -> None:
     """Write a model's file."""
     write_atomically(to_bytes(model), path)
-
-
-def write_atomically(data: bytes, path: str | os.PathLike[str]) -> None:
-    """Write a file beside its place, and move it there once it is whole."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        Path(path).write_bytes(data)  # a pipe or a device must be written to, not replaced
-        return
-    target = Path(os.path.realpath(path))  # write through a symbolic link, as `open` does
-    # `tempfile` would make the file private; `open` gives it the user's usual permissions.
-    draft = target.with_name(f".boostcore-{os.urandom(8).hex()}.tmp")
-    try:
-        with open(draft, "xb") as file:
-            with suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        os.replace(draft, target)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
-    finally:
-        with suppress(OSError):
-            draft.unlink()
 
 
 def load(path: str | os.PathLike[str]) -> Model:

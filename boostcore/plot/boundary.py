@@ -10,7 +10,6 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.inspection import DecisionBoundaryDisplay
 
 from boostcore.data.schema import Schema
-from boostcore.model.cells import dense_cells
 from boostcore.model.model import Model
 from boostcore.plot.canvas import add_legend, check_count, distinct_colours, literal, open_axes
 
@@ -112,7 +111,7 @@ def _read_points(X: Any) -> tuple[Numbers, tuple[Any, ...] | None]:
         raise ValueError(f"X has {schema.n_features} features; a decision boundary needs 2")
     if schema.category_counts.any():
         raise ValueError("X has a categorical feature; a decision boundary needs 2 numeric ones")
-    return dense_cells(matrix, schema.missing), schema.names
+    return matrix.to_dense(), schema.names
 
 
 def _corners(points: Numbers) -> Numbers:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boostcore.model.cells import decode_cell, dense_cells, feature_label
+from boostcore.model.cells import decode_cell, feature_label
 from boostcore.model.explanation import column_values, output_labels
 from boostcore.model.model import Model
 from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
@@ -119,7 +119,7 @@ def contributions(
     if not np.isfinite(by_output).all():
         raise ValueError("the row's contributions are infinite, so they cannot be drawn")
     chosen = _choose_output(model, output, int(scores.argmax()))
-    values, cells = by_output[:, chosen], dense_cells(matrix, schema.missing)[0]
+    values, cells = by_output[:, chosen], matrix.to_dense()[0]
 
     order = np.argsort(-np.abs(values), kind="stable")
     named, rest = order[:max_features], order[max_features:]

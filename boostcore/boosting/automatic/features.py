@@ -60,7 +60,7 @@ class Features:
         self.derived = self._statistics.add_tables(pairs, recipe.keys)
         self._pairs = []
         if recipe.pairs:
-            chunks = pairs.chunks(rows.matrix, np.nan, 1)
+            chunks = pairs.chunks(rows.matrix, 1)
             self._pairs = list(np.hstack([it.source.T[n_columns:].copy() for _, it in chunks]))
 
     def view(self, shape: Shape, seed: int, threads: int) -> View:

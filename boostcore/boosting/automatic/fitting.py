@@ -18,6 +18,7 @@ from typing import Any
 import numpy as np
 
 from boostcore.boosting.automatic import blending
+from boostcore.boosting.automatic.assembly import assemble
 from boostcore.boosting.automatic.features import Features, Recipe
 from boostcore.boosting.automatic.holdout import hold_out
 from boostcore.boosting.automatic.members import Member, Problem
@@ -233,24 +234,13 @@ class Fit:
     def _assemble(
         self, features: Features, trials: list[Trial], factors: Floats, shift: float
     ) -> Model:
-        placed = []
-        for trial, factor in zip(trials, factors, strict=True):
-            for number, tree in enumerate(trial.trees[: trial.rounds] if factor else [], 1):
-                tree.values[...] *= factor
-                placed.append((number / trial.rounds, tree))
-        # Interleaved, so that the first trees of the model are an earlier state of the whole blend.
-        placed.sort(key=lambda it: it[0])
         objective = self._problem.loss.objective(features.rows.training)
-        return Model(
-            schema=self._schema,
-            trees=Trees.join([tree for _, tree in placed]),
-            base_score=objective.best_start() + shift,
-            link=objective.link,
-            objective=objective.name,
-            trees_per_round=1,
-            classes=objective.classes,
-            derived=features.derived if len(features.derived) else None,
-        )
+        members = [
+            (factor, it.trees[: it.rounds])
+            for it, factor in zip(trials, factors, strict=True)
+            if factor
+        ]
+        return assemble(self._schema, features, objective, objective.best_start() + shift, members)
 
 
 def _threads_for(rows: Rows, most: int) -> int:
