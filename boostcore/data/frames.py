@@ -4,6 +4,8 @@ narwhals opens the frame and names the types. It has no call for a dictionary's 
 categories ask their own library for those and never become one Python string per row.
 """
 
+import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +19,8 @@ from boostcore.data.factors import Factor
 from boostcore.data.sparse import to_canonical
 
 _ZERO = frozenset({0})  # a set, because comparing pd.NA with 0 gives no answer
+# What Arrow and Dask call an index that had no name.
+_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
 
 
 def open_frame(native: Any) -> nw.DataFrame[Any]:
@@ -30,6 +34,20 @@ def open_frame(native: Any) -> nw.DataFrame[Any]:
             f"a lazy {type(native).__name__} holds no data yet; call collect() or compute() on it"
         )
     return frame
+
+
+def drop_index(frame: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
+    """Leave out the columns in which Arrow or Parquet has kept a pandas index."""
+    named = []
+    if frame.implementation.is_pyarrow():
+        metadata = frame.to_native().schema.metadata or {}
+        named = json.loads(metadata.get(b"pandas", "{}")).get("index_columns", [])
+    index = [
+        label
+        for label in frame.columns
+        if isinstance(label, str) and (label in named or _UNNAMED_INDEX.fullmatch(label))
+    ]
+    return frame.drop(index) if index else frame
 
 
 def open_series(native: Any) -> nw.Series[Any] | None:

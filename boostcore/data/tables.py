@@ -1,23 +1,23 @@
 """Every container that a user may pass as X, behind one face."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
 from itertools import chain
 from os import PathLike
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from boostcore.data.arrays import to_array
 from boostcore.data.columns import Cells
 from boostcore.data.limits import check_shape
+from boostcore.data.names import Name as Name
+from boostcore.data.names import canonical_names as canonical_names
+from boostcore.data.names import find_columns as find_columns
+from boostcore.data.names import list_names, match_names
 from boostcore.data.sparse import is_sparse, to_canonical
 
-Name = str | int
+_list_names = list_names
 
 FEW_ROWS = 8  # up to here, reading cell by cell is quicker than building columns
-_NAMES_SHOWN = 10
 
 
 class Table(NamedTuple):
@@ -46,10 +46,14 @@ class Table(NamedTuple):
     rows: Callable[[Sequence[int]], Sequence[Sequence[Any]]] | None = None
 
 
-def open_table(X: Any, exact: bool) -> Table:
-    """Recognise a container. With `exact`, integers in lists are not rounded to floats."""
+def open_table(X: Any, exact: bool, with_index: bool = False) -> Table:
+    """Recognise a container.
+
+    With `exact`, integers in lists are not rounded to floats. An index that Arrow kept is no
+    column, unless `with_index` keeps it for a caller that picks its columns by name.
+    """
     if is_frame(X):
-        return _open_frame(X)
+        return _open_frame(X, with_index)
     if is_sparse(X):
         return _open_sparse(X)
     if (records := as_records(X) or _labelled_rows(X)) is not None:
@@ -60,6 +64,19 @@ def open_table(X: Any, exact: bool) -> Table:
 def is_frame(data: object) -> bool:
     """Tell whether this is a data frame, without importing any library."""
     return hasattr(type(data), "columns")
+
+
+def frame_shape(frame: Any) -> tuple[int, ...]:
+    """Return a data frame's shape, without an index that Arrow kept."""
+    from boostcore.data import frames
+
+    return frames.drop_index(frames.open_frame(frame)).shape
+
+
+def count_rows(X: Any) -> int:
+    """Return a table's number of rows, once its shape is known to be within the limits."""
+    # Opening a sparse matrix would check every index.
+    return _check_dimensions(X, X.shape)[0] if is_sparse(X) else open_table(X, False).n_rows
 
 
 def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
@@ -77,33 +94,6 @@ def as_records(X: Any) -> Sequence[Mapping[Any, Any]] | None:
         if not isinstance(row, Mapping):
             raise TypeError(f"X is a list of dicts, but row {number} is a {type(row).__name__}")
     return X
-
-
-def canonical_names(labels: Iterable[Any]) -> tuple[Name, ...]:
-    """Keep text and integer labels, spell others as text, and refuse duplicates."""
-    names = tuple(
-        int(label) if type(label) is int or isinstance(label, np.integer) else str(label)
-        for label in labels
-    )
-    if len(set(names)) < len(names):
-        repeated = [name for name, count in Counter(names).items() if count > 1]
-        raise ValueError(f"X has duplicate column names: {_list_names(repeated)}. Rename them.")
-    return names
-
-
-def find_columns(names: Sequence[Name], present: Sequence[Name], subject: str = "X") -> list[int]:
-    """Return the position of each name among those present."""
-    position_of = {name: position for position, name in enumerate(present)}
-    absent = [name for name in names if name not in position_of]
-    if not absent:
-        return [position_of[name] for name in names]
-    known = set(names)
-    others = [name for name in present if name not in known]
-    raise ValueError(
-        f"{subject} lacks columns that the model was trained on: {_list_names(absent)}. "
-        + (f"It has others instead: {_list_names(others)}. " if others else "")
-        + "Supply each one under its name, with None or NaN where its value is unknown."
-    )
 
 
 def _is_column(value: object) -> bool:
@@ -125,12 +115,7 @@ def _has_labels(row: Any) -> bool:
     return hasattr(row, "iloc") and row.ndim == 1
 
 
-def _list_names(names: Sequence[Name]) -> str:
-    listed = ", ".join(map(repr, names[:_NAMES_SHOWN]))
-    return listed + (f" and {len(names) - _NAMES_SHOWN} more" if len(names) > _NAMES_SHOWN else "")
-
-
-def _open_frame(X: Any) -> Table:
+def _open_frame(X: Any, with_index: bool) -> Table:
     from boostcore.data import frames
 
     try:
@@ -138,6 +123,8 @@ def _open_frame(X: Any) -> Table:
     except frames.DuplicateError:
         canonical_names(X.column_names if hasattr(type(X), "column_names") else X.columns)
         raise
+    if not with_index:
+        frame = frames.drop_index(frame)
     labels = frame.columns
     check_shape(*frame.shape)
 
@@ -156,11 +143,14 @@ def _open_frame(X: Any) -> Table:
 
 
 def _open_records(records: Sequence[Mapping[Any, Any]]) -> Table:
+    check_shape(len(records), len(records[0]) or max(map(len, records)))
     keys = list(dict.fromkeys(chain.from_iterable(records)))
-    check_shape(len(records), len(keys))
+    if len(keys) > len(records[0]):
+        records = [_respell(row, records[0]) for row in records]
+        keys = list(dict.fromkeys(chain.from_iterable(records)))
     for number, row in enumerate(records):
         if len(row) < len(keys):
-            absent = _list_names([key for key in keys if key not in row])
+            absent = list_names([key for key in keys if key not in row])
             raise ValueError(f"row {number} of X lacks {absent}. Use None for an unknown value.")
     return Table(
         len(records),
@@ -168,6 +158,15 @@ def _open_records(records: Sequence[Mapping[Any, Any]]) -> Table:
         canonical_names(keys),
         lambda position, exact: [row[keys[position]] for row in records],
     )
+
+
+def _respell(row: Mapping[Any, Any], first: Mapping[Any, Any]) -> Mapping[Any, Any]:
+    """Return a row under the first row's keys, where its own match them."""
+    if row.keys() == first.keys():
+        return row
+    positions = match_names(canonical_names(first), canonical_names(row))
+    key_at = dict(zip(positions, first, strict=True))
+    return {key_at.get(position, key): row[key] for position, key in enumerate(row)}
 
 
 def _open_sparse(X: Any) -> Table:
