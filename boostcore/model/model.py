@@ -59,6 +59,7 @@ class Model:
         tree_weights: NDArray[np.float64] | None = None,
         derived: Derived | None = None,
         replaced_score: Scores | None = None,
+        expects_offsets: bool = False,
     ) -> None:
         base_score = validation.checked_array("base score", base_score, np.float64, (None,))
         n_outputs = len(base_score)
@@ -79,6 +80,7 @@ class Model:
             tree_weights = validation.checked_tree_weights(tree_weights, trees, n_outputs)
         self._linear = None
         if coefficients is not None:
+            validation.check_levels(counts)
             n_terms = len(counts) + int(counts.sum(dtype=np.int64)) - int(np.count_nonzero(counts))
             coefficients = validation.checked_array(
                 "coefficients", coefficients, np.float64, (n_terms, n_outputs)
@@ -103,6 +105,7 @@ class Model:
         # The part of the base score that offsets replace, in a model that may expect them.
         # Without it they replace all of it, or under a linear term none.
         self._replaced_score = replaced_score
+        self._expects_offsets = expects_offsets  # whether it was trained with them
         self._tree_weights = tree_weights
         # Built on first use. Threads that race here build equal ones, and either may stay.
         self._whole_predictor: Predictor | None = None
@@ -338,13 +341,22 @@ class Model:
         """
         return table.node_frame(self._trees, self._tree_schema())
 
-    def to_onnx(self) -> Any:
+    def to_onnx(self, *, dtype: Any = None, base_margin: bool | None = None) -> Any:
         """Export the model to ONNX. This needs the ``onnx`` extra.
+
+        Parameters
+        ----------
+        dtype : {float32, float64}, optional
+            The type of the input ``X`` of a model that was trained on an array. By default it is
+            float32, unless that is too coarse for the model's splits.
+        base_margin : bool, optional
+            Whether the graph has an input for offsets. By default it has one if the model was
+            trained with them.
 
         Returns
         -------
         onnx.ModelProto
-            Its first output equals `predict`. A model trained on an array has one float32 input.
+            Its first output equals `predict`.
 
         Raises
         ------
@@ -353,7 +365,7 @@ class Model:
         """
         from boostcore.interop.onnx import to_onnx
 
-        return to_onnx(self)
+        return to_onnx(self, dtype, base_margin)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `boostcore.load` reads.

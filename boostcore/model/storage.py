@@ -39,6 +39,7 @@ def to_bytes(model: Model) -> bytes:
         "objective": model.objective,
         "trees_per_round": model._trees_per_round,
         "classes": classes,
+        **({"expects_offsets": True} if model._expects_offsets else {}),
     }
     arrays = {
         "base_score": model._base_score,
@@ -101,7 +102,9 @@ def load(path: str | os.PathLike[str]) -> Model:
 
 def _read_model(data: bytes) -> Model:
     fields, arrays = container.unpack(data)
-    container.check_keys("the header", fields, FIELDS)
+    container.check_keys("the header", fields, FIELDS, ("expects_offsets",))
+    if fields.get("expects_offsets", True) is not True:
+        raise ValueError("expects_offsets must be true or absent")
     derives = any(name in arrays for name in derived.ARRAYS)
     required = ARRAYS | set(derived.ARRAYS) if derives else ARRAYS
     container.check_keys("the list of arrays", arrays, required, OPTIONAL_ARRAYS)
@@ -122,6 +125,7 @@ def _read_model(data: bytes) -> Model:
         classes=None if fields["classes"] is None else classes_from_state(fields["classes"]),
         coefficients=owned.get("coefficients"),
         replaced_score=owned.get("replaced_score"),
+        expects_offsets="expects_offsets" in fields,
         tree_weights=owned.get("tree_weights"),
         derived=derived.Derived(schema.n_features, *recipes) if derives else None,
     )

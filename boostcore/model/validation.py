@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from boostcore.data.limits import MAX_LEVELS
 from boostcore.data.values import show
 from boostcore.engine.trees import NODE_DTYPE, Trees
 from boostcore.model.container import MAYBE_NEWER
@@ -52,7 +53,14 @@ def checked_trees(trees: Trees, n_outputs: int, category_counts: NDArray[np.int3
         raise ValueError("a tree adds to an output that the model does not have")
     trees = Trees(nodes, values, starts, outputs, categories)
     check_structure(trees, category_counts)
+    check_levels(category_counts[nodes["feature"][nodes["category_count"] > 0]])
     return trees
+
+
+def check_levels(category_counts: NDArray[np.int32]) -> None:
+    """Raise ValueError unless splits and coefficients may read features of so many levels."""
+    if (category_counts > MAX_LEVELS).any():
+        raise ValueError(f"only a table may read a feature of more than {MAX_LEVELS:,} levels")
 
 
 def checked_classes(classes: Any, link: str, n_outputs: int) -> NDArray[Any]:
