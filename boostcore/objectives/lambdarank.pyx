@@ -259,14 +259,40 @@ cdef void differentiate_part(void* context, Py_ssize_t part, int thread) noexcep
         differentiate_query(job, query, thread)
 
 
+cdef void arrange_query(const Job* job, Py_ssize_t query, int thread) noexcept nogil:
+    """Write what each position holds on average over all orders of the tied rows.
+
+    McSherry and Najork, "Computing Information Retrieval Performance Measures Efficiently in the
+    Presence of Tied Scores", 2008.
+    """
+    cdef const Keyed* order = sort_query(job, query, <Keyed*> thread_buffer(&job.scratch, thread))
+    cdef Py_ssize_t offset = job.starts[query], count = job.starts[query + 1] - offset
+    cdef Py_ssize_t i, start = 0, stop
+    cdef double first, excess, mean, others, above = 0.0
+    while start < count:
+        # Summing the differences from the first keeps the mean of equal values exact.
+        first, excess, stop = job.gains[order[start].payload], 0.0, start + 1
+        while stop < count and order[stop].key == order[start].key:
+            excess += job.gains[order[stop].payload] - first
+            stop += 1
+        mean = first + excess / (stop - start)
+        for i in range(start, stop):
+            job.gradients[offset + i] = mean
+        if job.measure == AVERAGE_PRECISION:
+            # Given that one of the tied rows is a hit, `others` is the chance that another is.
+            excess += first * (stop - start)
+            others = (excess - 1.0) / max(stop - start - 1, 1)
+            for i in range(start, stop):
+                job.gradients[offset + i] *= above + 1.0 + (i - start) * others
+            above += excess
+        start = stop
+
+
 cdef void arrange_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef const Job* job = <const Job*> context
-    cdef const Keyed* order
-    cdef Py_ssize_t query, i
+    cdef Py_ssize_t query
     for query in range(job.n_queries * part // job.parts, job.n_queries * (part + 1) // job.parts):
-        order = sort_query(job, query, <Keyed*> thread_buffer(&job.scratch, thread))
-        for i in range(job.starts[query + 1] - job.starts[query]):
-            job.gradients[job.starts[query] + i] = job.gains[order[i].payload]
+        arrange_query(job, query, thread)
 
 
 cdef run(Job* job, Task task, queries, scores, gains, results, int threads):
@@ -329,9 +355,14 @@ def derivatives(
     run(&job, differentiate_part, queries, scores, gains, gradients, threads)
 
 
-def arrange(queries, scores not None, values not None, int threads):
-    """Return the rows' values query after query, and within each from the best score down."""
+def arrange(queries, scores not None, values not None, int threads, bint counts_hits=False):
+    """Return the rows' values query after query, and within each from the best score down.
+
+    Each is the mean over all orders of the rows with equal scores. With ``counts_hits`` the values
+    are 0 and 1, and a 1 stands for the number of ones down to and including it.
+    """
     cdef Job job
+    job.measure = AVERAGE_PRECISION if counts_hits else NDCG
     arranged = np.empty(len(values))
     run(&job, arrange_part, queries, scores, values, arranged, threads)
     return arranged

@@ -1,4 +1,4 @@
-"""The quality of each query's order. Rows of equal score keep the order in which they came."""
+"""The quality of each query's order. It is the mean over all orders of rows with equal scores."""
 
 from collections.abc import Callable
 
@@ -64,27 +64,25 @@ def ndcg(
 def average_precision(queries: Queries, labels: Floats, scores: Floats, depth: int) -> Floats:
     """Return each query's mean precision at its relevant rows."""
     relevant = (labels > 0).astype(np.float64)
-    numbers, positions, top = _top_rows(queries, relevant, scores, depth)
-    seen = top.cumsum()
-    hits = seen - (seen - top)[positions == 0][numbers]
+    numbers, positions, hits = _top_rows(queries, relevant, scores, depth, counts_hits=True)
     reachable = np.minimum(_totals(queries.numbers, relevant), depth)
-    return _totals(numbers, top * hits / (positions + 1)) / reachable
+    return _totals(numbers, hits / (positions + 1)) / reachable
 
 
 def precision(queries: Queries, labels: Floats, scores: Floats, depth: int) -> Floats:
     """Return the share of each query's top rows that are relevant."""
-    numbers, _, top = _top_rows(queries, labels, scores, depth)
-    return _totals(numbers, top > 0) / np.bincount(numbers)
+    numbers, _, top = _top_rows(queries, (labels > 0).astype(np.float64), scores, depth)
+    return _totals(numbers, top) / np.bincount(numbers)
 
 
 def _top_rows(
-    queries: Queries, values: Floats, scores: Floats, depth: int
+    queries: Queries, values: Floats, scores: Floats, depth: int, counts_hits: bool = False
 ) -> tuple[np.ndarray, np.ndarray, Floats]:
-    """Return the query, position and value of the best rows, query after query."""
+    """Return the query, position and expected value of the best rows, query after query."""
     sizes = np.minimum(np.diff(queries.starts), depth)
     numbers = np.arange(len(sizes)).repeat(sizes)
     positions = np.arange(len(numbers)) - (sizes.cumsum() - sizes)[numbers]
-    arranged = arrange(queries, scores, values, 1)
+    arranged = arrange(queries, scores, values, 1, counts_hits)
     return numbers, positions, arranged[queries.starts[numbers] + positions]
 
 

@@ -46,10 +46,15 @@ def fit(name, rounds=5, rows=600, **parameters):
     return train(settings, Dataset(X, **given), rounds)
 
 
-def race(parameters, X, given, rounds=4):
-    """Train both libraries alike, and return their predictions and recorded metrics."""
+def race(parameters, X, given, rounds=4, unties=False):
+    """Train both libraries alike, and return their predictions and recorded metrics.
+
+    XGBoost's ranking metrics depend on the order of tied rows, so offsets may keep the rows apart.
+    """
     import xgboost
 
+    if unties:
+        given = {**given, "base_margin": np.random.default_rng(0).permutation(len(X)) / 1024}
     parameters = {"max_depth": 2, "nthread": 1, **parameters}
     results = []
     for kind, function in ((Dataset, train), (xgboost.DMatrix, xgboost.train)):
@@ -61,8 +66,8 @@ def race(parameters, X, given, rounds=4):
     return results
 
 
-def assert_equals_xgboost(parameters, X, given):
-    (ours, our_history), (theirs, their_history) = race(parameters, X, given)
+def assert_equals_xgboost(parameters, X, given, unties=False):
+    (ours, our_history), (theirs, their_history) = race(parameters, X, given, unties=unties)
     assert np.ptp(theirs) > 0.1
     np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
     assert list(our_history) == list(their_history)
@@ -119,14 +124,17 @@ def test_cox_equals_xgboost_where_no_times_tie():
     ids=str,
 )
 def test_ranking_equals_xgboost(name, options):
-    assert_equals_xgboost({"objective": name, "base_score": 0, **options}, *problem(name))
+    parameters = {"objective": name, "base_score": 0, **options}
+    assert_equals_xgboost(parameters, *problem(name), unties=True)
+    (ours, _), (theirs, _) = race(parameters, *problem(name))  # training breaks ties as it does
+    np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", RANKING)
 def test_the_default_metric_of_drawn_pairs_equals_xgboosts(name):
     # At a rate of 0 the libraries' different draws leave the same order.
     parameters = {"objective": name, "lambdarank_pair_method": "mean", "eta": 0}
-    (_, ours), (_, theirs) = race(parameters, *problem(name), rounds=1)
+    (_, ours), (_, theirs) = race(parameters, *problem(name), rounds=1, unties=True)
     assert ours == {metric: pytest.approx(scores) for metric, scores in theirs.items()}
 
 
@@ -140,7 +148,7 @@ def test_ranking_metrics_equal_xgboost(weighted):
         given["label"][:100] = 0
     metrics = ["ndcg", "ndcg@3", "ndcg@3-", "map", "map@5", "map-", "pre@4", "pre@99"]
     parameters = {"objective": "rank:ndcg", "base_score": 0, "eval_metric": metrics}
-    assert_equals_xgboost(parameters, X, given)
+    assert_equals_xgboost(parameters, X, given, unties=True)
 
 
 @pytest.mark.parametrize(
