@@ -18,7 +18,7 @@ INTRODUCTION = """\
 
 `XGBClassifier`, `XGBRegressor`, `XGBRanker`, `train` and `cv` take XGBoost's names and defaults. A
 name in brackets is an alias, and `None` stands for the default. An unknown name is an error that
-suggests the closest known one.
+suggests the one that is meant, if it is a misspelling or another library's name for it.
 
 `BoostClassifier` and `BoostRegressor` have [their own](#boostclassifier-and-boostregressor).
 The other estimators take [scikit-learn's names and defaults](#scikit-learns-estimators)."""

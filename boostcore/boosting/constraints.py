@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.boosting.domains import Domain, suggest
+from boostcore.boosting.domains import Domain
+from boostcore.boosting.hints import suggest
+from boostcore.data.names import find_name
 from boostcore.data.schema import Schema
 from boostcore.data.values import show
 
@@ -95,20 +97,22 @@ def interaction_groups(given: Groups | None, schema: Schema) -> tuple[tuple[int,
 
 
 def _positions(name: str, features: list[str | int], schema: Schema) -> list[int]:
-    known = {feature: position for position, feature in enumerate(schema.names or ())}
+    positions = []
     for feature in features:
+        position = feature if isinstance(feature, int) else find_name(feature, schema.names)
         if isinstance(feature, int):
             # An integer is always a position, as in XGBoost, even where columns are numbered.
             if not 0 <= feature < schema.n_features:
                 raise ValueError(
                     f"{name} holds the position {feature}, but X has {schema.n_features} columns"
                 )
-        elif not known:
+        elif not schema.names:
             raise ValueError(f"{name} names {show(feature)}, but X has no names. Use positions.")
-        elif feature not in known:
-            hint = suggest(feature, map(str, known))
+        if position is None:
+            hint = suggest(str(feature), map(str, schema.names or ()))
             raise ValueError(f"{name} names {show(feature)}, which is not a column of X.{hint}")
-    return [feature if isinstance(feature, int) else known[feature] for feature in features]
+        positions.append(position)
+    return positions
 
 
 def _literal(text: str, fault: str) -> Any:

@@ -2,14 +2,15 @@
 
 import inspect
 import textwrap
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from boostcore.boosting.domains import Domain, OrNone, suggest
+from boostcore.boosting import hints
+from boostcore.boosting.domains import Domain, OrNone
 from boostcore.data.values import show
 
 
@@ -108,7 +109,7 @@ class ParameterTable:
 
     def _check_undeclared(self, name: str, value: Any) -> None:
         if name not in self._refusals:
-            hint = suggest(str(name), [*self._main_names, *self._refusals])
+            hint = _hint(str(name), self._main_names, self._refusals)
             raise ValueError(f"Invalid parameter {name!r}.{hint}")
         self._refusals[name].check(name, value)
 
@@ -117,11 +118,19 @@ def refuse_arguments(
     function: Callable[..., Any], others: Mapping[str, Any], refusals: Sequence[Refusal]
 ) -> None:
     """Check the keyword arguments that a function's signature does not list."""
+    refused = {name: refusal for refusal in refusals for name in refusal.names}
     for name, value in others.items():
-        refusal = next((refusal for refusal in refusals if name in refusal.names), None)
-        if refusal is None:
-            hint = suggest(name, inspect.signature(function).parameters)
+        if name not in refused:
+            hint = _hint(name, inspect.signature(function).parameters, refused)
             raise TypeError(
                 f"{function.__name__}() got an unexpected keyword argument {name!r}.{hint}"
             )
-        refusal.check(name, value)
+        refused[name].check(name, value)
+
+
+def _hint(name: str, taken: Collection[str], refused: Mapping[str, Refusal]) -> str:
+    """Propose the name that is meant or, if that one is refused too, give the advice on it."""
+    meant = hints.find_meant(name, [*taken, *refused], hints.PARAMETERS)
+    if meant is not None and meant not in taken:
+        return f" {meant} is not supported here either. {refused[meant].advice}"
+    return "" if meant is None else f" Did you mean {meant!r}?"

@@ -1,6 +1,5 @@
 """The sets of values that a parameter can take. Each both checks a value and describes itself."""
 
-import difflib
 import math
 import numbers
 from abc import ABC, abstractmethod
@@ -10,15 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from boostcore.boosting.hints import CHOICES, suggest
 from boostcore.data.values import show
 
 LARGEST_COUNT = 2**31 - 1
-
-
-def suggest(word: str, known: Iterable[str]) -> str:
-    """Return a sentence, after a space, that proposes the closest known word; or nothing."""
-    closest = difflib.get_close_matches(word.lower(), known, n=1, cutoff=0.7)
-    return f" Did you mean {closest[0]!r}?" if closest else ""
 
 
 class Domain(ABC):
@@ -272,7 +266,7 @@ class Choice(Domain):
         if not isinstance(value, str):
             raise TypeError(self._fault(name, value))
         if value not in self.words:
-            raise ValueError(self._fault(name, value) + suggest(value, self.words))
+            raise ValueError(self._fault(name, value) + suggest(value, self.words, CHOICES))
         return str(value)
 
     def __str__(self) -> str:

@@ -3,7 +3,6 @@
 Means are exact sums, so they depend neither on threads nor on how machines share the rows.
 """
 
-import difflib
 import math
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from boostcore.boosting import hints
 from boostcore.data.queries import Queries
 from boostcore.objectives import metrics_ranking, metrics_survival
 from boostcore.objectives.metrics_curves import area_under, precision_recall_area, roc_area
@@ -127,8 +127,9 @@ def _find(name: str, depth: int) -> Metric:
         if not 1 <= (power := _number_in(name)) < 2:
             raise ValueError(f"Metric {name!r} needs a variance power from 1 up to, but not, 2.")
         return Metric(name, False, REGRESSION, partial(_tweedie, tweedie_variance_power=power))
-    closest = difflib.get_close_matches(name.lower(), METRICS, n=1, cutoff=0.5)
-    hint = f" Did you mean {closest[0]!r}?" if closest else ""
+    stem, at, rest = name.partition("@")
+    meant = hints.find_meant(stem, METRICS, hints.METRICS)
+    hint = "" if meant in (None, stem) else f" Did you mean {f'{meant}{at}{rest}'!r}?"
     raise ValueError(f"Unknown metric {name!r}.{hint} Use one of {', '.join(METRICS)}, error@t.")
 
 
