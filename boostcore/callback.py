@@ -1,5 +1,6 @@
 """Objects that watch and steer `train`, `cv` and the XGB estimators, under XGBoost's names."""
 
+import inspect
 import math
 import os
 import pickle
@@ -12,6 +13,7 @@ from boostcore.boosting import checkpoints, evaluation
 from boostcore.boosting.domains import Flag, Integer, NonNegative
 from boostcore.boosting.driver import Training
 from boostcore.boosting.progress import score_line
+from boostcore.data.dataset import Dataset
 from boostcore.model.files import write_atomically
 
 __all__ = [
@@ -26,13 +28,6 @@ __all__ = [
 ]
 
 _Log = dict[str, dict[str, list[Any]]]
-# XGBoost takes a custom metric whose name starts so, except "mape", to be better when higher.
-_RISING = ("auc", "pre", "map", "ndcg")
-# Minimising these scores of scikit-learn's, as XGBoost does, would keep the worst round.
-_RISING_SCORES = (
-    *("roc_auc_score", "average_precision_score", "top_k_accuracy_score", "dcg_score"),
-    *("r2_score", "explained_variance_score", "d2_"),
-)
 
 
 class TrainingCallback:
@@ -65,7 +60,19 @@ class TrainingCallback:
         return model
 
 
-class EarlyStopping(TrainingCallback):
+class _Configured(TrainingCallback):
+    """A callback that keeps each of its arguments in an attribute of that name."""
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle lacks the arguments that were added after it was written.
+        vars(self).update(state)
+        own = next(it for it in type(self).__mro__ if _Configured in it.__bases__)
+        for name, argument in inspect.signature(own).parameters.items():
+            if argument.default is not argument.empty:
+                vars(self).setdefault(name, argument.default)
+
+
+class EarlyStopping(_Configured):
     """Stop once a score has ceased to improve, and keep the model of the best round.
 
     Parameters
@@ -75,9 +82,8 @@ class EarlyStopping(TrainingCallback):
     metric_name, data_name : str, optional
         The metric and the validation set; by default, the last of each.
     maximize : bool, optional
-        Whether a higher score is better. By default a built-in metric says, and a custom one is
-        minimised unless its name starts with auc, pre, map or ndcg, or it is one of
-        scikit-learn's scores, such as ``roc_auc_score`` and ``r2_score``.
+        Whether a higher score is better. By default a built-in metric says. A function shows it by
+        scoring the truth and some worse predictions, in a few extra calls after the first round.
     save_best : bool, default=True
         False keeps the rounds after the best as well.
     min_delta : float, default=0.0
@@ -106,9 +112,9 @@ class EarlyStopping(TrainingCallback):
                 "early_stopping_rounds needs validation data: pass eval_set, or X_val and y_val, "
                 "to fit, or evals to train"
             )
-        if model._has_early_stopping:
+        if model._early_stopping is not None:
             raise ValueError("a fit has one best round, so give only one rule of early stopping")
-        model._has_early_stopping = True
+        model._early_stopping = self
         return model
 
     def before_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
@@ -116,20 +122,24 @@ class EarlyStopping(TrainingCallback):
         return best is not None and epoch - 1 - best >= self.rounds
 
     def after_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
-        data, metric = evaluation.find_scores(evals_log, self.data_name, self.metric_name)
-        maximize = self.maximize
-        if maximize is None:
-            known = {it.name: it.higher_is_better for it in model._fits[0].metrics}
-            is_rising = metric != "mape" and metric.startswith(_RISING + _RISING_SCORES)
-            maximize = known.get(metric, is_rising)
+        data, metric = self._watched(evals_log)
+        if (maximize := model._is_higher_better(data, metric)) is None:
+            raise ValueError(
+                f"early stopping cannot tell whether a higher {metric} is better: on {data!r}, it "
+                "does not score the true labels plainly above or below wrong predictions. Pass "
+                "maximize=True or False to train, to cv or to boostcore.callback.EarlyStopping."
+            )
         rule = evaluation.EarlyStopping(data, metric, self.rounds, maximize, self.min_delta)
         stop = rule.after_round(model._run)
         if model._run.best_round == epoch or not self.save_best:
             model._keep_as_best()
         return stop
 
+    def _watched(self, evals_log: _Log) -> tuple[str, str]:
+        return evaluation.find_scores(evals_log, self.data_name, self.metric_name)
 
-class EvaluationMonitor(TrainingCallback):
+
+class EvaluationMonitor(_Configured):
     """Report the scores of every ``period``-th round and of the last.
 
     Parameters
@@ -162,7 +172,7 @@ class EvaluationMonitor(TrainingCallback):
         return model
 
 
-class LearningRateScheduler(TrainingCallback):
+class LearningRateScheduler(_Configured):
     """Give each round its own learning rate, the first round too.
 
     Parameters
@@ -190,7 +200,7 @@ class LearningRateScheduler(TrainingCallback):
         return False
 
 
-class TimeBudget(TrainingCallback):
+class TimeBudget(_Configured):
     """Stop after the first round that ends past a time limit.
 
     Parameters
@@ -218,7 +228,7 @@ class StopOnInterrupt(TrainingCallback):
         return bool(model._run.rounds)
 
 
-class TrainingCheckPoint(TrainingCallback):
+class TrainingCheckPoint(_Configured):
     """Save the fit as it goes, so that running the same job again resumes it, to the same bytes.
 
     ``{name}_{rounds}.boostcore`` holds the model of so many rounds, and ``{name}.checkpoint`` the
@@ -280,6 +290,13 @@ class TrainingCheckPoint(TrainingCallback):
     def after_training(self, model: Training) -> Training:
         self._save(model)
         return model
+
+    def _read_as_saved(self, dataset: Dataset) -> Dataset:
+        """Return the training rows as the fit that is to be resumed read them."""
+        path = self._path(".checkpoint")
+        if self.resume and path.exists():
+            return checkpoints.as_read_by(path.read_bytes(), dataset)
+        return dataset
 
     def _path(self, ending: str) -> Path:
         return Path(self.directory, f"{self.name}{ending}")

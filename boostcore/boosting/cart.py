@@ -111,6 +111,7 @@ class Cart:
         total_weight: float,
         shuffle_ties: bool = False,
         monotone: tuple[int, ...] = (),
+        edge_weights: Floats | None = None,
     ) -> None:
         self.goal = goal
         self.threads = resolve_threads(options.n_jobs)
@@ -124,7 +125,7 @@ class Cart:
             shuffle_ties=shuffle_ties,
             monotone=monotone,
         )
-        self._builder = tree_builder(options, dataset, settings, self.threads)
+        self._builder = tree_builder(options, dataset, settings, self.threads, edge_weights)
 
     def grow(
         self, weights: Floats, key: int, first_tree: int, leaves: Codes | None = None

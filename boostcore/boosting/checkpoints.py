@@ -5,19 +5,27 @@ by which they were reached. Random draws have no state: they follow from the see
 """
 
 import hashlib
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from boostcore.boosting.continuation import with_schema
 from boostcore.boosting.driver import Training
 from boostcore.boosting.fitting import Fit
+from boostcore.boosting.settling import has_default
+from boostcore.data.dataset import Dataset
 from boostcore.data.queries import Queries
+from boostcore.data.schema import Schema
 from boostcore.engine.trees import Trees
 from boostcore.model import container, storage
 
 # A job may resume with other values of these.
 FREE_OPTIONS = ("n_jobs", "verbosity", "n_estimators", "callbacks", "importance_type")
 HASHED_ROWS = 1 << 14  # at a time, so that a strided table is never copied whole
+# Raise this when `Schema.infer` comes to read the same text otherwise. It is 1 where absent.
+TEXT_READING = 2
+FIELDS = {"job", "text_reading", "rounds", "rate", "best", "columns"}
 
 
 def describe_job(fit: Fit) -> dict[str, str]:
@@ -26,7 +34,7 @@ def describe_job(fit: Fit) -> dict[str, str]:
     objective, dataset = fit.objective, fit.dataset
     job["the training data"] = _digest(
         [
-            dataset._schema.to_state(),
+            _outline(dataset._schema),
             dataset._matrix.source,
             *(objective.values, objective.weights, fit.offsets, _numbers(dataset._queries)),
         ]
@@ -48,6 +56,7 @@ def dump(training: Training, job: dict[str, str]) -> bytes:
     columns = [[name, metric] for name, metrics in run.history.items() for metric in metrics]
     fields = {
         "job": job,
+        "text_reading": TEXT_READING,
         "rounds": len(run.rounds),
         "rate": training._rate,
         "best": None if run.best_round is None else [run.best_round, repr(run.best_score)],
@@ -67,13 +76,18 @@ def dump(training: Training, job: dict[str, str]) -> bytes:
 def restore(training: Training, job: dict[str, str], data: bytes) -> None:
     """Put a fit that has not begun into the state that `dump` wrote, or raise ValueError."""
     fit, run = training._only_fit(), training._run
-    fields, arrays = container.unpack(data)
-    container.check_keys("the header", fields, {"job", "rounds", "rate", "best", "columns"})
-    if changed := [name for name in job if fields["job"].get(name) != job[name]]:
+    fields, arrays = _unpack(data)
+    saved, latest = fields["job"], storage.from_bytes(arrays["latest"].tobytes())
+    # A parameter that was added after the checkpoint was written had, in effect, its default.
+    added = [it for it in vars(fit.options) if it not in saved and has_default(fit.options, it)]
+    changed = [name for name in job if saved.get(name) != job[name] and name not in added]
+    if latest._schema != fit.dataset._schema and "the training data" not in changed:
+        changed.append("the training data")
+    if changed:
         raise ValueError(f"it is of a fit that differs in {' and '.join(changed)}")
     if fields["rounds"] > run.planned_rounds:
         raise ValueError(f"it has {fields['rounds']} rounds, but {run.planned_rounds} are wanted")
-    fit.booster.adopt(storage.from_bytes(arrays["latest"].tobytes()), arrays["tree_weights"])
+    fit.booster.adopt(latest, arrays["tree_weights"])
     fit.finish_round()
     for name, scores in _scores_of(fit).items():
         scores[:] = arrays[name]
@@ -85,6 +99,46 @@ def restore(training: Training, job: dict[str, str], data: bytes) -> None:
         fit.best = lambda: best
         run.best_round, run.best_score = fields["best"][0], float(fields["best"][1])
     training._rate = fields["rate"]
+
+
+def as_read_by(data: bytes, dataset: Dataset) -> Dataset:
+    """Return the rows by a checkpoint's own schema, if it was written when text was read otherwise.
+
+    A checkpoint that is damaged, or of another table, is left for `restore` to refuse.
+    """
+    with suppress(ValueError, TypeError):
+        fields, arrays = _unpack(data)
+        if fields["text_reading"] != TEXT_READING:
+            schema = storage.from_bytes(arrays["latest"].tobytes())._schema
+            if _differs_only_in_text(schema, dataset._schema):
+                return with_schema(dataset, schema)
+    return dataset
+
+
+def _unpack(data: bytes) -> tuple[dict[str, Any], container.Arrays]:
+    fields, arrays = container.unpack(data)
+    if isinstance(fields, dict):
+        fields.setdefault("text_reading", 1)
+    container.check_keys("the header", fields, FIELDS)
+    return fields, arrays
+
+
+def _differs_only_in_text(saved: Schema, own: Schema) -> bool:
+    """Tell whether two schemas agree on all but the columns that the saved one read as text."""
+    outlines = _outline(saved), _outline(own)
+    texts = {it["position"] for it in outlines[0]["features"] if it["kind"] == "text"}
+    for outline in outlines:
+        outline["features"] = [it for it in outline["features"] if it["position"] not in texts]
+    return outlines[0] == outlines[1]
+
+
+def _outline(schema: Schema) -> dict[str, Any]:
+    """Return the fields that a schema has always had, so that stored digests go on matching."""
+    state = schema._reading_state()
+    features = [
+        {key: it[key] for key in ("position", "kind", "levels")} for it in state["features"]
+    ]
+    return {key: state[key] for key in ("n_features", "names", "missing")} | {"features": features}
 
 
 def _numbers(queries: Queries | None) -> Any:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
-from boostcore.data.targets import encode_labels, match_labels
+from boostcore.data.dataset import Dataset, check_missing_suits
+from boostcore.data.parted import PartedDataset
+from boostcore.data.schema import Schema
+from boostcore.data.targets import find_classes, match_labels
 from boostcore.model import container, storage
 from boostcore.model.model import Model
 from boostcore.objectives.objective import Objective
@@ -33,26 +35,37 @@ def read_model(source: Any) -> Model | None:
     )
 
 
-def as_read_by(model: Model | None, dataset: Dataset) -> Dataset:
-    """Return the rows with the columns and categories of the model, if there is one."""
-    if model is not None and model._derived is not None:
+def as_read_by(model: Model, dataset: Dataset) -> Dataset:
+    """Return the rows with the columns and categories of the model."""
+    if model._derived is not None:
         raise ValueError(
             "xgb_model splits on derived features, so no rounds can be added to it. Pass its raw "
             "scores as base_margin instead."
         )
-    if model is None or model._schema == dataset._schema:
+    return with_schema(dataset, model._schema)
+
+
+def with_schema(dataset: Dataset, schema: Schema) -> Dataset:
+    """Return the same rows, read by the schema of a model that is to go on training with them."""
+    own = dataset._schema
+    schema = schema.continued_on(own)
+    if own._doubt is None and schema.to_state() == own.to_state():
         return dataset
     other = object.__new__(type(dataset))  # a copy would go the way of a pickle, and read it again
     vars(other).update(vars(dataset))
-    other._schema, other._matrix = model._schema, dataset._matrix_for(model._schema)
-    other._kept_blocks = {}
+    other._schema, other._kept_blocks = schema, {}
+    if isinstance(other, PartedDataset):
+        check_missing_suits(own, schema)
+        vars(other).pop("_matrix", None)  # the parts are encoded when they are needed
+    else:
+        other._matrix = dataset._matrix_for(schema)
     return other
 
 
 def read_classes(model: Model | None, dataset: Dataset) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """Return the classes and each row's code. A model's classes stay, even if some have no rows."""
     if model is None or model.classes is None:
-        return encode_labels(dataset._label, dataset.n_rows, dataset._used_rows)
+        return find_classes(dataset._label, dataset.n_rows, dataset._used_rows)
     try:
         return model.classes, match_labels(dataset._label, model.classes, dataset.n_rows, "y")
     except ValueError:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.boosting import parameters, refusals, training
+from boostcore.boosting import isolation, parameters, refusals, training
 from boostcore.boosting.declarations import refuse_arguments
 from boostcore.boosting.domains import Flag, Integer, Level, Words
 from boostcore.boosting.driver import Training
@@ -89,6 +89,8 @@ def cv(
     if verbose_eval is not None and (period := Level().read("verbose_eval", verbose_eval)):
         chosen.append(EvaluationMonitor(period=period, show_stdv=show_stdv))
     targets = read_targets(dtrain, options)
+    if is_exposed := isolation.calls_user(chosen, obj, custom_metric):
+        targets, _ = isolation.isolate(options, dtrain, targets)
     if groups is None and dtrain._queries is not None:
         groups = dtrain._queries.numbers
     if folds is None:
@@ -104,6 +106,8 @@ def cv(
         fit = Fit(options, dtrain, inside, loss=obj, metrics=custom, is_fold=True)
         fit.watch_own_rows("train", inside)
         fit.watch_own_rows("test", outside)
+        if is_exposed:
+            isolation.bin_now(fit)
         fits.append(fit)
     session = Training(fits, n_rounds, is_cv=True)
     bar = progress_monitors("verbose_eval", None, True) if verbose_eval is None else []

@@ -68,9 +68,8 @@ class Rows:
         return self._n_features
 
     def _own(self, predictions: Floats) -> Floats:
-        """Return a copy of these rows' predictions, with one axis if there is one output."""
-        own = predictions[self._kept].copy()
-        return own.ravel() if own.shape[1] == 1 else own
+        """Return a copy of these rows' part of all rows' predictions."""
+        return predictions[self._kept].copy()
 
 
 class CustomLoss:
@@ -81,7 +80,7 @@ class CustomLoss:
         self._rows = rows
 
     def __call__(self, scores: Floats, threads: int) -> tuple[Floats, Floats]:
-        own = self._rows._own(scores.T)
+        own = _flattened(self._rows._own(scores.T))
         result = self._function(own, self._rows)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError(f"the objective returned {show(result)}; return (gradient, hessian)")
@@ -93,8 +92,8 @@ class CustomLoss:
 
 
 def call_metric(function: MetricFunction, predictions: Floats, rows: Rows) -> dict[str, float]:
-    """Return the scores that a user's function gives to predictions, rows by outputs."""
-    result = function(rows._own(predictions), rows)
+    """Return the scores that a user's function gives to these rows' predictions, by outputs."""
+    result = function(_flattened(predictions), rows)
     try:
         scores = {
             name: float(score) for name, score in (result if isinstance(result, list) else [result])
@@ -124,14 +123,19 @@ def loss_of_estimator(function: Callable[..., Any]) -> LossFunction:
     return loss
 
 
-def metric_of_estimator(function: Callable[..., Any]) -> MetricFunction:
-    """Adapt ``function(y_true, y_pred)``, such as one of scikit-learn's metrics.
+class EstimatorMetric:
+    """Adapts ``function(y_true, y_pred)``, such as one of scikit-learn's metrics.
 
     Where rows form queries, it scores each query alone, and the result is their weighted mean.
     """
-    name = getattr(getattr(function, "func", function), "__name__", type(function).__name__)
 
-    def metric(predictions: Floats, rows: Rows) -> tuple[str, Any]:
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        named = getattr(function, "func", function)  # a partial has no name of its own
+        self.name: str = getattr(named, "__name__", type(function).__name__)
+
+    def __call__(self, predictions: Floats, rows: Rows) -> tuple[str, Any]:
+        function, name = self._function, self.name
         weights, queries = rows.get_weight(), rows._targets.queries
         if queries is not None:
             labels = rows.get_label()
@@ -146,7 +150,9 @@ def metric_of_estimator(function: Callable[..., Any]) -> MetricFunction:
         extra = {"sample_weight": weights} if len(weights) else {}
         return name, function(rows.get_label(), predictions, **extra)
 
-    return metric
+
+def _flattened(predictions: Floats) -> Floats:
+    return predictions.ravel() if predictions.shape[1] == 1 else predictions
 
 
 def _checked(name: str, values: Any, shape: tuple[int, ...]) -> Floats:

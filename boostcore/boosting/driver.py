@@ -28,7 +28,8 @@ class Training:
         # What callbacks see. In `cv` it has (mean, deviation) where the run has the mean.
         self._log: dict[str, dict[str, list[Any]]] = {} if is_cv else self._run.history
         self._was_interrupted = False
-        self._has_early_stopping = False
+        self._early_stopping: Any = None  # the callback that chooses the best round
+        self._directions: dict[tuple[str, str], bool | None] = {}
 
     @property
     def best_iteration(self) -> int | None:
@@ -68,6 +69,17 @@ class Training:
         if self._is_cv:
             raise ValueError("cv trains a model for each fold, so there is no one model to keep")
         return self._fits[0]
+
+    def _is_higher_better(self, set_name: str, metric_name: str) -> bool | None:
+        """Tell a recorded score's direction, as the user gave it or else as its metric shows it."""
+        stopping, key = self._early_stopping, (set_name, metric_name)
+        is_told = stopping is not None and stopping.maximize is not None
+        if is_told and stopping._watched(self._log)[1] == metric_name:
+            return bool(stopping.maximize)
+        if key not in self._directions:
+            found = (fit.is_higher_better(*key) for fit in self._fits)
+            self._directions[key] = next((it for it in found if it is not None), None)
+        return self._directions[key]
 
     def _keep_as_best(self) -> None:
         for fit in self._fits:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from boostcore.boosting.custom import MetricFunction, Rows, call_metric
+from boostcore.boosting.direction import find_direction
 from boostcore.boosting.rounds import Monitor, Run
 from boostcore.data.queries import Queries
 from boostcore.data.target_tables import check_same_order
@@ -56,13 +57,14 @@ class Scorer:
                     f"the validation set {name!r} has no queries; pass eval_qid, eval_group or "
                     "qid_val to fit, or qid to its Dataset"
                 )
-            _check_suits(metric, objective, targets)
+            check_suits(metric, objective, targets)
         self.name = name
         self.targets = targets
         self._scores = scores
         self._objective = objective
         self._metrics = metrics
         self._custom: list[tuple[MetricFunction, Rows, bool]] = []
+        self._sources: dict[str, tuple[MetricFunction, Rows, bool]] = {}  # by the name of a score
 
     def add_custom(self, functions: Sequence[MetricFunction], rows: Rows, raw: bool) -> None:
         """Add the user's metrics, which read raw scores if ``raw``, and otherwise predictions."""
@@ -77,12 +79,21 @@ class Scorer:
             for metric in self._metrics
         }
         for function, rows, raw in self._custom:
-            for name, score in call_metric(
-                function, self._scores if raw else predictions, rows
-            ).items():
+            own = rows._own(self._scores if raw else predictions)
+            for name, score in call_metric(function, own, rows).items():
                 results.pop(name, None)  # it replaces a built-in namesake, and still comes last
                 results[name] = score
+                self._sources[name] = function, rows, raw
         return results
+
+    def is_higher_better(self, name: str) -> bool | None:
+        """Tell the direction of one of the scores, or None if a function does not show its own."""
+        if self._custom and not self._sources:
+            self.score()
+        if name not in self._sources:
+            return next(it.higher_is_better for it in self._metrics if it.name == name)
+        (function, rows, raw), loss = self._sources[name], self._objective
+        return find_direction(function, name, rows, loss.task, loss.link, loss.n_outputs, raw)
 
 
 def find_scores(
@@ -149,7 +160,8 @@ def _read_targets(validation: ValidationSet, objective: Objective) -> Targets:
     return Targets(objective.checked_values(values, "y"), weights, objective.classes, queries)
 
 
-def _check_suits(metric: Metric, objective: Objective, targets: Targets) -> None:
+def check_suits(metric: Metric, objective: Objective, targets: Targets) -> None:
+    """Refuse a built-in metric that cannot score this objective's predictions of these targets."""
     tasks = {objective.task}
     if objective.task == "regression" and 0 <= targets.values.min() <= targets.values.max() <= 1:
         tasks.add("binary")

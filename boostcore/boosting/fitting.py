@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.boosting import diagnosis
 from boostcore.boosting.continuation import check_continues
 from boostcore.boosting.custom import CustomLoss, LossFunction, MetricFunction, Rows
 from boostcore.boosting.evaluation import Scorer, ValidationSet, read_validation_set
@@ -65,6 +64,7 @@ class Fit:
     ) -> None:
         self.options = options = settle_booster(options)
         dataset._check_method(options.booster, options.tree_method)
+        dataset._schema.check_settled()
         self.dataset, self.previous = dataset, previous
         self.objective = objective = make_objective(options, targets)
         self.first_round = 0 if previous is None else previous.n_rounds
@@ -99,10 +99,11 @@ class Fit:
     def watch(self, validation: ValidationSet) -> None:
         """Score a validation set after each round."""
         targets, offsets = read_validation_set(validation, self.objective, self.dataset._label)
-        if self.options.verbosity and (offsets is None) != (self.offsets is None):
-            diagnosis.warn(
+        if (offsets is None) != (self.offsets is None):
+            raise ValueError(
                 f"of the training rows and the validation set {validation.name!r}, only one has a "
-                "base_margin, so their scores do not compare"
+                "base_margin, so its scores would be off by the offsets. Give both their own: pass "
+                "base_margin_eval_set or base_margin_val to fit, or base_margin to each Dataset."
             )
         if validation.matrix is self.dataset._matrix and _are_equal(offsets, self.offsets):
             scores = self.scores.T
@@ -124,6 +125,10 @@ class Fit:
             self.booster.rescore(matrix, offsets, scores)
         return {scorer.name: scorer.score() for scorer in self.scorers}
 
+    def is_higher_better(self, set_name: str, metric_name: str) -> bool | None:
+        """Tell the direction of a validation set's score, or None if it does not show."""
+        return next(it for it in self.scorers if it.name == set_name).is_higher_better(metric_name)
+
     def finish_round(self) -> None:
         """Make the newest round part of `latest`."""
         self.latest = self._snapshot()
@@ -139,6 +144,8 @@ class Fit:
             "objective": self.objective.name,
             "classes": self.objective.classes,
             "replaced_score": self._replaced_score(),
+            "expects_offsets": self.offsets is not None
+            or (self.previous is not None and self.previous._expects_offsets),
         }
         return lru_cache(maxsize=2)(lambda parts: Model(**fixed, **parts()))
 

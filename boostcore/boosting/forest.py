@@ -79,6 +79,9 @@ def grow_forest(
         total_weight = float(n_rows if weights is None else exact_sum(weights))
     row_key, feature_key = derive_key(key, ROW_DRAWS), derive_key(key, FEATURE_DRAWS)
     samples = [Sample(n_rows, chances, n_draws, derive_key(row_key, tree)) for tree in numbers]
+    edge_weights = weights
+    for codes in balanced:
+        edge_weights = (1.0 if edge_weights is None else edge_weights) / np.bincount(codes)[codes]
 
     def tree_weights(sample: Sample) -> Floats:
         counts = sample.counts()
@@ -88,7 +91,15 @@ def grow_forest(
         return own if own is counts else own * (total_weight / float(exact_sum(own)))
 
     def grow_all() -> Iterator[Trees]:
-        cart = Cart(options, dataset, goal, total_weight, shuffle_ties=True, monotone=monotone)
+        cart = Cart(
+            options,
+            dataset,
+            goal,
+            total_weight,
+            shuffle_ties=True,
+            monotone=monotone,
+            edge_weights=edge_weights,
+        )
         wave_bytes = cart.threads * n_rows * 8 * (1 + goal.width)
         size = cart.threads * min(max(BATCH_BYTES // wave_bytes, 1), MOST_TREES_PER_THREAD)
         for start in range(0, len(samples), size):
@@ -127,7 +138,7 @@ def out_of_bag_scores(
     if not n_trees.all():
         warn(
             "Some inputs do not have OOB scores, since every tree drew them. Their predictions are "
-            "0; use more trees for a reliable estimate."
+            "0, and oob_score_ leaves them out. Use more trees to score every row."
         )
     return model._base_score + sums / np.maximum(n_trees, 1), n_trees[:, 0] > 0
 

@@ -38,6 +38,7 @@ def take_newton_steps(
     hessians: Floats,
     settings: TreeSettings,
     rate: float,
+    largest_move: float,
     scores: Floats,
 ) -> None:
     """Give each output of a vector leaf the step that its own hessians call for, and score it.
@@ -52,5 +53,7 @@ def take_newton_steps(
         steps = np.divide(-slopes, curvatures, out=np.zeros_like(slopes), where=curvatures > 0)
         if settings.max_step:
             steps = steps.clip(-settings.max_step, settings.max_step)
+        if rate:
+            steps = steps.clip(-largest_move / rate, largest_move / rate)
         search.take_steps(column, 0, steps, rate, scores[output])
         tree.values[:, output] = column.values[:, 0]

@@ -1,5 +1,6 @@
 """The tree booster: each round grows trees on the loss's gradients and hessians."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -53,7 +54,8 @@ class NewtonBooster:
     ) -> None:
         self._options = options
         self._objective = objective
-        self._derivatives = derivatives or objective.derivatives
+        self._derivatives = derivatives or objective.steady_derivatives
+        self._largest_move = objective.largest_move if derivatives is None else math.inf
         self._refits_leaves = objective.refits_leaves and derivatives is None
         self._start = start
         self._scores = scores
@@ -188,8 +190,12 @@ class NewtonBooster:
         elif hessians is not None and self._differ_within_leaves(hessians):
             trees = grow(leaves=self._leaves)
             self._search.assign(self._leaves[0], len(trees.nodes), active)
-            settings = self._tree_settings
-            take_newton_steps(self._search, trees, gradients, hessians, settings, rate, scores)
+            limits = self._tree_settings, rate, self._largest_move
+            take_newton_steps(self._search, trees, gradients, hessians, *limits, scores)
+        elif self._largest_move < math.inf:
+            trees = grow(leaves=self._leaves)
+            trees.values.clip(-self._largest_move, self._largest_move, out=trees.values)
+            add_leaf_values(self._search, trees, self._leaves, scores)
         else:
             trees = grow(scores=scores)
         return trees
@@ -239,9 +245,17 @@ class NewtonBooster:
     def _builder(self, settings: TreeSettings) -> Builder:
         options = self._options
         method = "hist" if options.tree_method == "auto" else options.tree_method
-        return make_builder(
-            self._dataset, settings, self._threads, method, options.max_bin, options.proposal
-        )
+        binning = options.max_bin, options.proposal, self._edge_weights()
+        return make_builder(self._dataset, settings, self._threads, method, *binning)
+
+    def _edge_weights(self) -> Floats | None:
+        """Return the weights that bin edges follow, if they are not the dataset's own."""
+        factor, own = self._options.scale_pos_weight, self._dataset._weights
+        if factor == 1 or self._objective.n_outputs > 1:
+            return None
+        # The objective's weights would be those of one fold, but all folds share their bins.
+        factors = np.where(self._objective.values == 1, factor, 1.0)
+        return factors if own is None else factors * own
 
     def _settings(self, options: SimpleNamespace) -> TreeSettings:
         prunes = options.tree_method == "exact"

@@ -70,14 +70,17 @@ LEARNING = (
         "scale_pos_weight",
         NonNegative(),
         1.0,
-        "A factor on the weights of the positive class under a logistic objective.",
+        "A factor on the weights of the positive class under a logistic objective. That is the "
+        "second in sorted order, and it is an error if neither the labels nor their shares bear "
+        "this out.",
     ),
     Parameter(
         "eval_metric",
         Words(),
         None,
         "The metrics that score validation data, of which the last decides early stopping; by "
-        "default, the objective's own. Estimators also take functions of (y_true, y_pred).",
+        "default, the objective's own. Estimators also take functions of (y_true, y_pred), which "
+        "come after the names.",
     ),
     Parameter(
         "disable_default_eval_metric",

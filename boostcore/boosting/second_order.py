@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
+from boostcore.boosting import continuation, isolation
 from boostcore.boosting.custom import LossFunction, MetricFunction
 from boostcore.boosting.driver import Training
 from boostcore.boosting.evaluation import ValidationSet
@@ -15,7 +16,7 @@ from boostcore.boosting.fitting import Fit
 from boostcore.boosting.newton import NewtonBooster
 from boostcore.boosting.parameters import CALLBACKS
 from boostcore.boosting.rounds import History, Monitor
-from boostcore.callback import EarlyStopping
+from boostcore.callback import EarlyStopping, TrainingCheckPoint
 from boostcore.data.dataset import Dataset
 from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Targets
@@ -73,9 +74,13 @@ def boost(
         As for `Fit`.
     """
     chosen = gather_callbacks(callbacks, patience, maximize)
+    if is_exposed := isolation.calls_user(chosen, loss, *metrics):
+        targets, validation_sets = isolation.isolate(options, dataset, targets, validation_sets)
     fit = Fit(options, dataset, targets, previous=previous, loss=loss, metrics=metrics)
     for validation in validation_sets:
         fit.watch(validation)
+    if is_exposed:
+        isolation.bin_now(fit)
     training = Training([fit], n_rounds)
     training._drive(chosen, monitors)
     model = fit.latest() if training.best_iteration is None else fit.best()
@@ -86,6 +91,16 @@ def boost(
             fit.booster.diagnose()
     history = training._run.history
     return Outcome(model, intercept, history, training.best_iteration, training.best_score)
+
+
+def as_read_before(dataset: Dataset, previous: Model | None, callbacks: Any) -> Dataset:
+    """Return the rows as the model or the checkpoint that training goes on from reads them."""
+    if previous is not None:
+        return continuation.as_read_by(previous, dataset)
+    for callback in CALLBACKS.read(callbacks) or ():
+        if isinstance(callback, TrainingCheckPoint):
+            dataset = callback._read_as_saved(dataset)
+    return dataset
 
 
 def gather_callbacks(callbacks: Any, patience: int | None, maximize: bool | None) -> list[Any]:

@@ -2,18 +2,27 @@
 
 import sys
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
 from boostcore.boosting.objective_parameters import RANKING, REGRESSION
-from boostcore.boosting.parameters import BOOSTER_DEFAULTS, BOOSTER_ONLY, BOOSTING, NUM_CLASS
+from boostcore.boosting.parameters import (
+    BOOSTER_DEFAULTS,
+    BOOSTER_ONLY,
+    BOOSTING,
+    ESTIMATOR_ONLY,
+    NUM_CLASS,
+)
 from boostcore.data.values import show
 from boostcore.model.model import Model
 from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
 from boostcore.objectives.metrics import Metric, get_metric
 from boostcore.objectives.objective import Floats, Objective, Targets
 
-_DEFAULTS = {it.name: it.default for it in (*BOOSTING, NUM_CLASS, *REGRESSION, *RANKING)}
+_DEFAULTS = {
+    it.name: it.default for it in (*BOOSTING, NUM_CLASS, *REGRESSION, *RANKING, *ESTIMATOR_ONLY)
+}
 
 
 def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
@@ -56,9 +65,8 @@ def choose_metrics(options: SimpleNamespace, objective: Objective) -> list[Metri
 
 def settle_booster(options: SimpleNamespace) -> SimpleNamespace:
     """Refuse what the chosen booster would not read, and fill in its and the loss's defaults."""
-    chosen = "gbtree" if options.booster == "dart" else options.booster
+    chosen, defaults = _booster_of(options), _settled_defaults(options)
     of_loss = OBJECTIVES[options.objective].defaults
-    defaults = BOOSTER_DEFAULTS[chosen] | of_loss
     for booster, own in BOOSTER_ONLY.items():
         for parameter in own:
             value = getattr(options, parameter.name)
@@ -71,6 +79,21 @@ def settle_booster(options: SimpleNamespace) -> SimpleNamespace:
     _check_method(options)
     unset = {name: defaults[name] for name in defaults if getattr(options, name) is None}
     return SimpleNamespace(**vars(options) | unset)
+
+
+def has_default(options: SimpleNamespace, name: str) -> bool:
+    """Tell whether a parameter of settled options is as if it had been left out."""
+    defaults, value = _DEFAULTS | _settled_defaults(options), getattr(options, name)
+    # No metric is none or an empty tuple, and only the text of NaN equals itself.
+    return name in defaults and repr(None if value == () else value) == repr(defaults[name])
+
+
+def _booster_of(options: SimpleNamespace) -> str:
+    return "gbtree" if options.booster == "dart" else str(options.booster)
+
+
+def _settled_defaults(options: SimpleNamespace) -> dict[str, Any]:
+    return BOOSTER_DEFAULTS[_booster_of(options)] | OBJECTIVES[options.objective].defaults
 
 
 def _check_method(options: SimpleNamespace) -> None:

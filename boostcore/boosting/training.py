@@ -11,8 +11,9 @@ from boostcore.boosting.domains import Flag, Words
 from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
 from boostcore.boosting.labels import labels_of, read_targets
 from boostcore.boosting.progress import progress_monitors
-from boostcore.boosting.second_order import boost
+from boostcore.boosting.second_order import as_read_before, boost
 from boostcore.data.dataset import Dataset
+from boostcore.engine.thread_count import resolve_threads
 from boostcore.model.model import Model
 
 PARAMETERS = ParameterTable(
@@ -98,8 +99,8 @@ def train(
     if evals_result is not None and not isinstance(evals_result, MutableMapping):
         raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
     previous = continuation.read_model(xgb_model)
-    dtrain = continuation.as_read_by(previous, dtrain)
-    validation_sets = _validation_sets(evals or (), dtrain, options.objective)
+    given, dtrain = dtrain, as_read_before(dtrain, previous, callbacks)
+    validation_sets = _validation_sets(evals or (), given, dtrain, options.objective)
     outcome = boost(
         options,
         dtrain,
@@ -126,6 +127,7 @@ def read_options(params: Any, dtrain: Any, obj: Any, custom_metric: Any) -> Simp
     options = PARAMETERS.read(given)
     if not isinstance(dtrain, Dataset):
         raise TypeError(f"dtrain is a {type(dtrain).__name__}; pass boostcore.Dataset(X, y)")
+    dtrain._check_unchanged(resolve_threads(options.n_jobs))
     for name, function in (("obj", obj), ("custom_metric", custom_metric)):
         if function is not None and not callable(function):
             raise TypeError(f"{name} is a {type(function).__name__}; pass a function")
@@ -150,7 +152,10 @@ def _as_dict(params: Any) -> Mapping[str, Any]:
     return {**dict(pairs), "eval_metric": metrics}
 
 
-def _validation_sets(evals: Iterable[Any], dtrain: Dataset, objective: str) -> list[ValidationSet]:
+def _validation_sets(
+    evals: Iterable[Any], given: Dataset, dtrain: Dataset, objective: str
+) -> list[ValidationSet]:
+    """Encode the sets as ``dtrain`` is, which holds the rows that the user has ``given``."""
     sets: dict[str, ValidationSet] = {}
     for entry in evals:
         match entry:
@@ -158,7 +163,7 @@ def _validation_sets(evals: Iterable[Any], dtrain: Dataset, objective: str) -> l
                 if name in sets:
                     raise ValueError(f"evals has two sets named {name!r}; give each its own name")
                 with naming_validation_set(name):
-                    is_own = dataset is dtrain
+                    is_own = dataset is given
                     matrix = dtrain._matrix if is_own else dataset._matrix_for(dtrain._schema)
                     labels = labels_of(dataset, objective)
                 sets[name] = ValidationSet(

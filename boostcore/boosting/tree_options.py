@@ -18,7 +18,7 @@ from boostcore.boosting.domains import (
     OrNone,
     Seed,
 )
-from boostcore.data.dataset import Dataset
+from boostcore.data.dataset import Dataset, Floats
 from boostcore.data.limits import MAX_LEVELS
 from boostcore.engine.settings import TreeSettings
 
@@ -139,15 +139,21 @@ def tree_settings(
 
 
 def tree_builder(
-    options: SimpleNamespace, dataset: Dataset, settings: TreeSettings, threads: int
+    options: SimpleNamespace,
+    dataset: Dataset,
+    settings: TreeSettings,
+    threads: int,
+    edge_weights: Floats | None = None,
 ) -> Builder:
-    """Return the builder that ``tree_method`` and ``max_bin`` ask for."""
+    """Return the builder that ``tree_method`` and ``max_bin`` ask for, as `make_builder` does."""
     if options.tree_method == "exact" and options.max_bin != MAX_BIN.default:
         raise ValueError(
             f"max_bin={options.max_bin} has no effect on tree_method='exact', which tries every "
             "threshold. Leave it out, or use tree_method='hist'."
         )
-    return make_builder(dataset, settings, threads, options.tree_method, options.max_bin)
+    return make_builder(
+        dataset, settings, threads, options.tree_method, options.max_bin, weights=edge_weights
+    )
 
 
 def fit_key(options: SimpleNamespace) -> int:

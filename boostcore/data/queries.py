@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.targets import _finite_numbers, _open_vector, _read_labels, check_weights
+from boostcore.data.arrays import to_array
+from boostcore.data.targets import _finite_numbers, _open_vector, check_weights, number_labels
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Queries:
     def row_weights(self, weights: Any, name: str = "sample_weight") -> NDArray[np.float64] | None:
         """Check weights given by query or by row, and return one for each row."""
         n_rows = len(self.rows)
-        if len(self) != n_rows and np.shape(weights) == (len(self),):
+        if len(self) != n_rows and to_array(weights, name=name).shape == (len(self),):
             by_query = check_weights(weights, len(self), name)
             assert by_query is not None
             return by_query[self.numbers]
@@ -72,10 +73,7 @@ class QueryTable:
 
 def number_identifiers(identifiers: Any, n_rows: int, name: str) -> NDArray[np.int32]:
     """Return the rank of each row's identifier among the distinct ones."""
-    column = _read_labels(_open_vector(identifiers, n_rows, name, exact=True)[0], name)
-    number_of = {value: number for number, value in enumerate(sorted(set(column.values)))}
-    numbers = [number_of[value] for value in column.values]
-    return column.factor.spread(column.slots, numbers, np.int32(0))
+    return number_labels(identifiers, n_rows, name)[1]
 
 
 def read_queries(qid: Any, group: Any, n_rows: int) -> Queries | None:
@@ -86,7 +84,9 @@ def read_queries(qid: Any, group: Any, n_rows: int) -> Queries | None:
         return Queries.of(number_identifiers(qid, n_rows, "qid"))
     if group is None:
         return None
-    sizes = _finite_numbers(_open_vector(group, np.size(group), "group")[0], "group")
+    sizes = _finite_numbers(
+        _open_vector(group, to_array(group, name="group").size, "group")[0], "group"
+    )
     if (wrong := (sizes < 1) | (sizes % 1 != 0)).any():
         raise ValueError(
             f"group holds {sizes[wrong.argmax()]:g}, but it lists how many rows each query has. "

@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 
 from boostcore.data.arrays import to_array
 from boostcore.data.columns import read_column
+from boostcore.data.names import match_names
 from boostcore.data.sparse import is_sparse
-from boostcore.data.tables import is_frame, open_table
+from boostcore.data.tables import frame_shape, is_frame, open_table
 from boostcore.data.targets import _finite_numbers, _open_vector
 
 Floats = NDArray[np.float64]
@@ -17,6 +18,8 @@ Floats = NDArray[np.float64]
 
 def count_columns(values: Any) -> int:
     """Return the number of columns of a table, or 1 for anything else."""
+    if is_frame(values):
+        return frame_shape(values)[1]
     shape = values.shape if hasattr(values, "shape") else to_array(values).shape
     return int(shape[1]) if len(shape) == 2 else 1
 
@@ -33,7 +36,8 @@ def check_same_order(training: Any, other: Any) -> None:
     """Refuse a frame of targets that has the training targets' columns in another order."""
     if is_frame(training) and is_frame(other):
         ours, theirs = (list(open_table(it, exact=False).names or ()) for it in (training, other))
-        if ours != theirs and set(ours) == set(theirs):
+        positions = match_names(ours, theirs)
+        if None not in positions and positions != list(range(len(ours))):
             raise ValueError(f"the columns of y are taken by position; give {ours} in that order")
 
 

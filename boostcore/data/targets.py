@@ -12,11 +12,12 @@ from boostcore.data.arrays import to_array
 from boostcore.data.class_state import classes_from_state, classes_to_state
 from boostcore.data.columns import Cells, CodedColumn, read_column
 from boostcore.data.factors import Factor
+from boostcore.data.label_checks import describe_twin, refuse_twins, warn_if_continuous
 from boostcore.data.limits import MAX_CLASSES
 from boostcore.data.sparse import is_sparse
 from boostcore.data.spelling import least_numeric
-from boostcore.data.tables import is_frame, open_table
-from boostcore.data.values import read_cell, show, to_float
+from boostcore.data.tables import frame_shape, is_frame, open_table
+from boostcore.data.values import Value, read_cell, show, to_float
 
 __all__ = [
     "check_targets",
@@ -24,7 +25,9 @@ __all__ = [
     "classes_from_state",
     "classes_to_state",
     "encode_labels",
+    "find_classes",
     "match_labels",
+    "number_labels",
 ]
 
 
@@ -58,6 +61,15 @@ def check_targets(y: Any, n_rows: int, name: str = "y") -> NDArray[np.float64]:
 
 
 def encode_labels(
+    y: Any, n_rows: int, used_rows: NDArray[np.bool_] | None = None
+) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    """Do what `find_classes` does for a whole training target, and warn if it looks continuous."""
+    classes, codes = find_classes(y, n_rows, used_rows)
+    warn_if_continuous(classes, n_rows if used_rows is None else int(used_rows.sum()))
+    return classes, codes
+
+
+def find_classes(
     y: Any, n_rows: int, used_rows: NDArray[np.bool_] | None = None
 ) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """Find the classes of a training target.
@@ -94,6 +106,7 @@ def encode_labels(
     ordered = sorted(slot_of)
     if len(ordered) > MAX_CLASSES:
         raise ValueError(f"y has {len(ordered):,} classes; boostcore takes at most {MAX_CLASSES:,}")
+    refuse_twins(ordered, "y")
     labels = column.factor.fetch(np.array([slot_of[value] for value in ordered], dtype=np.intp))
     if len(labels) == 1:
         among = "" if used_rows is None else " among the rows of positive weight"
@@ -109,16 +122,27 @@ def encode_labels(
 def match_labels(y: Any, classes: NDArray[Any], n_rows: int, name: str) -> NDArray[np.int32]:
     """Return the position in `classes` of each validation label, which must be among them."""
     column = _read_labels(_open_target(y, n_rows, name, exact=True), name)
-    code_of = {read_cell(label, name)[1]: code for code, label in enumerate(classes)}
+    code_of: dict[Any, int] = {
+        read_cell(label, name)[1]: code for code, label in enumerate(classes)
+    }
     same_kind = read_cell(classes[0], name)[0] == column.kind
     for index, value in enumerate(column.values):
         if not same_kind or value not in code_of:
             raise ValueError(
                 f"{name} holds the label {show(column.examples()[index])}, which is not among the "
-                f"classes seen in training: {show(classes.tolist())}"
+                f"classes seen in training: {show(classes.tolist())}."
+                + describe_twin([value], code_of)
             )
     codes = [code_of[value] for value in column.values]
     return column.factor.spread(column.slots, codes, np.int32(0))
+
+
+def number_labels(y: Any, n_rows: int, name: str) -> tuple[list[Value], NDArray[np.int32]]:
+    """Return the distinct labels as canonical values, ascending, and each row's place in them."""
+    column = _read_labels(_open_vector(y, n_rows, name, exact=True)[0], name)
+    number_of = {value: number for number, value in enumerate(sorted(set(column.values)))}
+    places = [number_of[value] for value in column.values]
+    return list(number_of), column.factor.spread(column.slots, places, np.int32(0))
 
 
 def _open_target(y: Any, n_rows: int, name: str, exact: bool = False) -> Cells:
@@ -142,7 +166,7 @@ def _open_vector(data: Any, n_rows: int, name: str, exact: bool = False) -> tupl
     if is_sparse(data):
         raise ValueError(f"{name} is sparse; pass a dense 1d array")
     if is_frame(data):
-        _check_vector_shape(data.shape, n_rows, name)
+        _check_vector_shape(frame_shape(data), n_rows, name)
         return open_table(data, exact).cells(0, exact), True
     if hasattr(data, "to_numpy"):
         from boostcore.data import frames

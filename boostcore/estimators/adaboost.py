@@ -10,7 +10,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
-from sklearn.metrics import accuracy_score, r2_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
@@ -21,9 +20,10 @@ from boostcore.boosting.declarations import Parameter, ParameterTable, Refusal
 from boostcore.boosting.domains import Choice, Integer, OrNone, Positive, Trainable
 from boostcore.data.arrays import to_array
 from boostcore.data.dataset import Dataset
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.data.schema import Schema
 from boostcore.data.sparse import is_sparse
-from boostcore.data.tables import canonical_names, is_frame
+from boostcore.data.tables import is_frame, open_table
 from boostcore.data.targets import check_targets, check_weights, encode_labels
 from boostcore.engine.trees import Trees
 from boostcore.estimators.base import Classifier, Regressor, Rounds, declare
@@ -110,6 +110,7 @@ class AdaBoost(Ensemble):
             model, committee = self._boost_trees(options, template, dataset)
         else:
             _refuse_tree_options(options)
+            warn_if_reordered(X, y=y, sample_weight=sample_weight)
             X = _indexable(X)
             weights = check_weights(sample_weight, X.shape[0])
             model, committee = self._boost_given(options, X, y, weights)
@@ -144,9 +145,9 @@ class AdaBoost(Ensemble):
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield what ``score`` would return after each round."""
-        metric = accuracy_score if isinstance(self, Classifier) else r2_score
+        warn_if_reordered(X, y=y, sample_weight=sample_weight)
         for predictions in self.staged_predict(X):
-            yield metric(y, predictions, sample_weight=sample_weight)
+            yield self._measure(y, predictions, sample_weight)
 
     @property
     def estimators_(self) -> Sequence[Any]:
@@ -491,5 +492,7 @@ def _indexable(X: Any) -> Any:
 
 
 def _columns_of(X: Any) -> Schema:
-    names = canonical_names(getattr(X, "column_names", None) or X.columns) if is_frame(X) else None
-    return Schema(X.shape[1] if len(X.shape) > 1 else 1, names, {}, math.nan)
+    if is_frame(X):
+        table = open_table(X, exact=False)
+        return Schema(table.n_columns, table.names, {}, math.nan)
+    return Schema(X.shape[1] if len(X.shape) > 1 else 1, None, {}, math.nan)

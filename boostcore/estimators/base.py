@@ -9,9 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
+from sklearn.metrics import r2_score
 
 from boostcore.boosting.declarations import ParameterTable
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.engine.thread_count import resolve_threads
+from boostcore.estimators.accuracy import accuracy
 from boostcore.model.model import Model, Scores
 
 Rounds = tuple[int, int] | None
@@ -32,6 +35,11 @@ class Estimator(BaseEstimator):
         given = self._parameters.by_main_name(parameters)
         for parameter in self._parameters:
             setattr(self, parameter.name, given.get(parameter.name, parameter.default))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # A pickle lacks the parameters that were added after it was written.
+        added = {it.name: it.default for it in self._parameters if it.name not in state}
+        super().__setstate__(state | added)
 
     def set_params(self, **params: Any) -> Self:
         """Change parameters. Their values are checked by the next ``fit``.
@@ -140,6 +148,35 @@ class Classifier(ClassifierMixin, Estimator):
         """The number of classes."""
         return len(self.classes_)
 
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the share of the rows whose label is predicted.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for ``fit``. A rare label that ``fit`` did not see counts as a miss, with a warning.
+
+        Returns
+        -------
+        float
+
+        Raises
+        ------
+        ValueError
+            If the labels are written otherwise than the classes.
+        """
+        warn_if_reordered(X, y=y, sample_weight=sample_weight)
+        return self._measure(y, self.predict(X), sample_weight)
+
+    def _measure(self, y: Any, predictions: NDArray[Any], sample_weight: Any) -> float:
+        """Return what `score` gives for these predictions."""
+        classes = self.classes_
+        if isinstance(classes, list):  # those of each output
+            classes = np.concatenate(classes)
+        elif self._fitted_model().classes is None:  # a column of 0 and 1 for each label
+            classes = np.arange(2)
+        return accuracy(y, np.asarray(predictions), classes, sample_weight)
+
     def _labels(self, scores: Scores) -> NDArray[Any]:
         """Return the most probable class of each row; the first of any that tie."""
         probabilities = self._fitted_model()._probabilities(scores)
@@ -157,6 +194,25 @@ class Classifier(ClassifierMixin, Estimator):
 
 class Regressor(RegressorMixin, Estimator):
     """An estimator whose model predicts numbers."""
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Measure the predictions by R².
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for ``fit``.
+
+        Returns
+        -------
+        float
+        """
+        warn_if_reordered(X, y=y, sample_weight=sample_weight)
+        return self._measure(y, self.predict(X), sample_weight)
+
+    def _measure(self, y: Any, predictions: NDArray[Any], sample_weight: Any) -> float:
+        """Return what `score` gives for these predictions."""
+        return float(r2_score(y, predictions, sample_weight=sample_weight))
 
     def _predictions(self, scores: Scores) -> Scores:
         """Return scores on the scale of the response."""

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
-from boostcore.data.schema import Schema
+from boostcore.data.dataset import BorrowedDataset, Dataset
+from boostcore.data.limits import MAX_LEVELS
 from boostcore.engine.trees import LEAF, Trees
 from boostcore.estimators.base import Estimator
 from boostcore.model.model import Model
@@ -142,15 +142,16 @@ def impurity_importances(model: Model, tree_weights: Floats) -> Floats:
     return totals / (totals.sum() or 1.0)
 
 
-def read_dataset(X: Any, y: Any, weights: Any, categorical: Any = None) -> Dataset:
+def read_dataset(
+    X: Any, y: Any, weights: Any, categorical: Any = None, most_levels: int = MAX_LEVELS
+) -> Dataset:
     """Return the training rows, with scikit-learn's ``categorical_features`` read as categories."""
-    dataset = Dataset(X, y, weight=weights)
-    if categorical is not None and not (
-        isinstance(categorical, str) and categorical == "from_dtype"
-    ):
-        dataset._schema, dataset._matrix = Schema.infer(
-            X, categorical=categorical, used_rows=dataset._used_rows
-        )
+    if isinstance(categorical, str) and categorical == "from_dtype":
+        categorical = None
+    dataset = BorrowedDataset(
+        X, y, weight=weights, categorical=categorical, most_levels=most_levels
+    )
+    dataset._schema.check_settled()
     return dataset
 
 

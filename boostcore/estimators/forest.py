@@ -37,6 +37,7 @@ from boostcore.boosting.domains import (
 from boostcore.data.arrays import to_array
 from boostcore.data.dataset import Dataset
 from boostcore.data.sparse import is_sparse
+from boostcore.data.tables import frame_shape, is_frame, open_table
 from boostcore.data.targets import check_targets, encode_labels
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.engine.trees import LEAF, Trees
@@ -263,8 +264,9 @@ class Forest(Ensemble):
         metric = options.oob_score
         if not callable(metric):
             metric = accuracy_score if problem.classes else r2_score
-        used = slice(None) if dataset._used_rows is None else dataset._used_rows
-        score = metric(flatten_single(problem.truth.T)[used], flatten_single(predictions)[used])
+        used = known if dataset._used_rows is None else known & dataset._used_rows
+        truth, predictions = (flatten_single(it)[used] for it in (problem.truth.T, predictions))
+        score = metric(truth, predictions) if used.any() else np.nan
         return {**attributes, "oob_score_": score}
 
     def _tree_alone(self, number: int) -> Any:
@@ -479,6 +481,8 @@ def _split_outputs(y: Any) -> list[Any]:
     """Return the columns of a target that has several, or else the target itself."""
     if y is None or is_sparse(y) or len(getattr(y, "shape", ())) == 1:
         return [y]
+    if is_frame(y) and frame_shape(y) != y.shape:  # Arrow has kept an index among the columns
+        y = y.select(list(open_table(y, exact=False).names or ()))
     table = to_array(y, exact=True)
     if table.ndim != 2 or table.shape[1] < 2:
         return [y]

@@ -18,7 +18,7 @@ from boostcore.boosting.first_order_monitors import LossTable, NoChange, hold_ou
 from boostcore.boosting.first_order_start import fit_start
 from boostcore.boosting.rounds import Monitor, Run, run_rounds
 from boostcore.boosting.tree_options import count_features, fit_key
-from boostcore.data.dataset import Dataset
+from boostcore.data.dataset import BorrowedDataset, Dataset
 from boostcore.data.targets import check_targets, encode_labels, match_labels
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.engine.trees import Trees
@@ -77,7 +77,9 @@ class GradientBoosting(IndexedEstimator):
         threads = resolve_threads(options.n_jobs)
         resumes = options.warm_start and self.__sklearn_is_fitted__()
         key = self._key if resumes and options.random_state is None else fit_key(options)
-        dataset = Dataset(X, y, weight=sample_weight)
+        dataset = BorrowedDataset(X, y, weight=sample_weight)
+        if monitor is not None or not (options.init is None or isinstance(options.init, str)):
+            dataset._detach(table=True)  # the user's code could change the inputs in place
         targets = self._read_targets(dataset, resumes)
 
         training, held_out, checksum = dataset._used_rows, None, 0
@@ -91,6 +93,7 @@ class GradientBoosting(IndexedEstimator):
         if resumes:
             start, init, losses = self.model_, self._init, self._resume(options, loss, checksum)
         else:
+            dataset._schema.check_settled()
             (start, init), losses = fit_start(options.init, dataset, loss), Losses()
         dataset._schema, dataset._matrix = start._schema, dataset._matrix_for(start._schema)
         booster = StagewiseBooster(options, dataset, loss, start, losses, held_out, key, threads)

@@ -3,13 +3,19 @@
 from typing import Any, Self
 
 from boostcore.boosting import objective_parameters
+from boostcore.boosting.custom import EstimatorMetric, Rows, call_metric
+from boostcore.boosting.direction import find_direction
+from boostcore.callback import EarlyStopping
+from boostcore.data.names import find_name
 from boostcore.data.queries import QueryTable, read_queries
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.data.targets import check_targets
 from boostcore.estimators.base import declare, flatten_single
 from boostcore.estimators.validation_data import entries_for, read_pairs
 from boostcore.estimators.xgb import XGBModel, parameter_table
 from boostcore.model.model import Scores
-from boostcore.objectives.metrics import get_metric
+from boostcore.objectives.metrics import RANKING, get_metric
+from boostcore.objectives.objective import Targets
 
 
 @declare(parameter_table("rank:ndcg", ("ranking",), *objective_parameters.RANKING))
@@ -97,7 +103,10 @@ class XGBRanker(XGBModel):
         )
 
     def score(self, X: Any, y: Any, *, qid: Any = None, group: Any = None) -> float:
-        """Measure each query's order by the last name in ``eval_metric``, or else NDCG or MAP.
+        """Measure each query's order by the last entry of ``eval_metric``, or else NDCG or MAP.
+
+        Higher is always better, as scikit-learn's searches assume, so a function that measures a
+        loss is negated.
 
         Parameters
         ----------
@@ -114,8 +123,16 @@ class XGBRanker(XGBModel):
         if queries is None:
             raise ValueError("score needs the queries: pass qid or group, or give X a 'qid' column")
         default = "map" if options.objective == "rank:map" else "ndcg"
-        *_, name = default, *(it for it in options.eval_metric or () if isinstance(it, str))
-        return get_metric(name, vars(options))(check_targets(y, len(scores)), scores, None, queries)
+        chosen = options.eval_metric[-1] if options.eval_metric else default
+        warn_if_reordered(X, y=y, qid=qid)
+        labels = check_targets(y, len(scores))
+        if callable(chosen):
+            truth = Rows(Targets(labels, queries=queries), None, self.n_features_in_, None)
+            return _score_by_function(EstimatorMetric(chosen), scores, truth, options.callbacks)
+        metric = get_metric(chosen, vars(options))
+        if metric.tasks != RANKING:
+            raise ValueError(f"eval_metric {chosen!r} cannot score a ranking; use ndcg, map or pre")
+        return metric(labels, scores, None, queries)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -126,12 +143,25 @@ class XGBRanker(XGBModel):
         return flatten_single(self.model_._response(scores))
 
 
+def _score_by_function(
+    metric: EstimatorMetric, scores: Scores, rows: Rows, callbacks: Any
+) -> float:
+    score = call_metric(metric, scores[:, None], rows)[metric.name]
+    for rule in callbacks or ():
+        is_told = isinstance(rule, EarlyStopping) and rule.maximize is not None
+        if is_told and rule.metric_name in (None, metric.name):
+            return score if rule.maximize else -score
+    is_loss = find_direction(metric, metric.name, rows, "ranking", "identity", 1) is False
+    return -score if is_loss else score
+
+
 def _with_queries(X: Any, qid: Any, group: Any) -> QueryTable:
     is_arrow = hasattr(type(X), "column_names")
     names = X.column_names if is_arrow else getattr(X, "columns", ())
-    if not any(isinstance(name, str) and name == "qid" for name in names):
+    if (position := find_name("qid", [str(name) for name in names])) is None:
         return QueryTable(X, qid, group)
     if qid is not None or group is not None:
         raise ValueError("X has a 'qid' column, and the queries are an argument too; give only one")
-    others = [name for name in names if name != "qid"]
-    return QueryTable(X.select(others) if is_arrow else X[others], X["qid"])
+    column = names[position]
+    others = [name for name in names if name != column]
+    return QueryTable(X.select(others) if is_arrow else X[others], X[column])

@@ -5,6 +5,7 @@ from typing import Any
 from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
 from boostcore.data.dataset import Dataset
 from boostcore.data.queries import QueryTable, read_queries
+from boostcore.data.row_order import warn_if_reordered
 
 
 def read_validation_sets(
@@ -28,6 +29,7 @@ def read_validation_sets(
             is_own = rows.table is dataset._data
             matrix = dataset._matrix if is_own else dataset._schema.encode(rows.table)
             queries = read_queries(rows.qid, rows.group, matrix.n_rows)
+        warn_if_reordered(rows.table, y_val=y, sample_weight_val=weight, base_margin_val=margin)
         sets.append(ValidationSet(name, matrix, y, weight, margin, queries))
     return sets
 

@@ -20,9 +20,10 @@ from boostcore.boosting.declarations import Parameter, ParameterTable, refuse_ar
 from boostcore.boosting.domains import ObjectiveName, OrFunction, WordsOrFunctions
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import History
-from boostcore.boosting.second_order import boost
+from boostcore.boosting.second_order import as_read_before, boost
 from boostcore.boosting.settling import make_objective, settle_booster
-from boostcore.data.dataset import Dataset
+from boostcore.data.dataset import BorrowedDataset, Dataset
+from boostcore.data.label_checks import warn_if_continuous
 from boostcore.data.queries import QueryTable
 from boostcore.data.target_tables import count_columns
 from boostcore.data.targets import check_weights
@@ -106,7 +107,7 @@ class XGBModel(XGBoostFiles, ABC):
         loss, metrics = self._take_functions(options)
         previous = continuation.read_model(xgb_model)
         rows = QueryTable.of(X)
-        dataset = Dataset(
+        dataset: Dataset = BorrowedDataset(
             rows.table,
             y,
             qid=rows.qid,
@@ -117,8 +118,11 @@ class XGBModel(XGBoostFiles, ABC):
             feature_types=options.feature_types,
             enable_categorical=options.enable_categorical,
         )
-        dataset = continuation.as_read_by(previous, dataset)
+        dataset = as_read_before(dataset, previous, options.callbacks)
         targets = self._read_targets(dataset, options, previous)
+        if targets.classes is not None and previous is None:
+            used = dataset._used_rows
+            warn_if_continuous(targets.classes, dataset.n_rows if used is None else int(used.sum()))
         validation_sets = read_validation_sets(
             dataset,
             eval_set=eval_set,
@@ -270,7 +274,7 @@ class XGBModel(XGBoostFiles, ABC):
             options.objective = self._parameters["objective"].default
         given = options.eval_metric or ()
         options.eval_metric = tuple(it for it in given if not callable(it))
-        return loss, [custom.metric_of_estimator(it) for it in given if callable(it)]
+        return loss, [custom.EstimatorMetric(it) for it in given if callable(it)]
 
     def _scores_from(self, X: Any, base_margin: Any, iteration_range: Any) -> Scores:
         model = self._fitted_model()
@@ -464,10 +468,13 @@ class XGBRegressor(Regressor, XGBModel):
         -------
         float
         """
+        return super().score(X, y, sample_weight)
+
+    def _measure(self, y: Any, predictions: NDArray[Any], sample_weight: Any) -> float:
         model = self._fitted_model()
         if model._link != "sorted" and not model.objective.startswith("survival:"):
-            return float(super().score(X, y, sample_weight))
-        predictions, options = self.predict(X), self._read_parameters()
+            return super()._measure(y, predictions, sample_weight)
+        options = self._read_parameters()
         kind, n_rows = OBJECTIVES[model.objective], len(predictions)
         options.objective, options.eval_metric = model.objective, ()
         targets = Targets(kind.read_labels(y, n_rows), check_weights(sample_weight, n_rows))

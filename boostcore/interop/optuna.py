@@ -2,13 +2,15 @@
 
 from typing import Any
 
-from boostcore.callback import Training, TrainingCallback
+from boostcore.callback import Training, _Configured
 
 __all__ = ["PruningCallback", "XGBoostPruningCallback"]
 
 
-class PruningCallback(TrainingCallback):
+class PruningCallback(_Configured):
     """Report each round's score to a trial, and raise ``optuna.TrialPruned`` if it is hopeless.
+
+    The study judges the score by its own direction, so a metric with the other one is an error.
 
     Parameters
     ----------
@@ -36,18 +38,32 @@ class PruningCallback(TrainingCallback):
     def after_iteration(self, model: Training, epoch: int, evals_log: Any) -> bool:
         from optuna import TrialPruned
 
+        history = model._run.history
         scores = {
-            f"{name}-{metric}": line[-1]
-            for name, metrics in model._run.history.items()
-            for metric, line in metrics.items()
+            f"{name}-{metric}": (name, metric) for name in history for metric in history[name]
         }
         key = self.observation_key or list(scores)[-1]
         if key not in scores:
             raise ValueError(f"observation_key is {key!r}; use one of {', '.join(scores)}")
-        self.trial.report(scores[key], step=epoch)
+        name, metric = scores[key]
+        self._check_direction(model, name, metric)
+        self.trial.report(history[name][metric][-1], step=epoch)
         if self.trial.should_prune():
             raise TrialPruned(f"Trial was pruned at iteration {epoch}.")
         return False
+
+    def _check_direction(self, model: Training, name: str, metric: str) -> None:
+        # A fixed or finished trial has no study, and Optuna itself refuses several objectives.
+        if not hasattr(self.trial, "study") or len(self.trial.study.directions) > 1:
+            return
+        direction = self.trial.study.direction.name.lower()
+        rises = model._is_higher_better(name, metric)
+        if rises is not None and rises != (direction == "maximize"):
+            raise ValueError(
+                f"the study has direction={direction!r}, but a {'higher' if rises else 'lower'} "
+                f"{metric} is better, so the best trials would be pruned. Give observation_key a "
+                "metric of the study's direction, or turn the study and its objective around."
+            )
 
 
 XGBoostPruningCallback = PruningCallback  # its name in optuna-integration

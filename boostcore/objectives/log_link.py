@@ -13,6 +13,10 @@ from boostcore.objectives.objective import Floats, Objective, Targets
 
 LEAST_MEAN = 1e-6  # it keeps the start finite when every target is 0
 POISSON_STEP = 0.7  # XGBoost's default max_delta_step for counts
+# Where a prediction is far too high, the gamma loss is flat, and a Newton step overshoots without
+# bound. A leaf may change a prediction by a factor of 20, which ordinary fits never come near.
+LARGEST_MOVE = 3.0
+STEADY_POWERS = 1.2, 1.8  # between these, no step of Tweedie's loss exceeds 5 before the rate
 
 
 class LogLink(Objective):
@@ -74,6 +78,7 @@ class Gamma(Deviance):
     """Positive amounts, whose errors grow in proportion to them."""
 
     names: ClassVar = {"reg:gamma": "gamma-deviance"}
+    largest_move = LARGEST_MOVE
     _loss = Loss.GAMMA
 
     def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
@@ -95,6 +100,8 @@ class Tweedie(Deviance):
     def __init__(self, name: str, targets: Targets, tweedie_variance_power: float = 1.5) -> None:
         super().__init__(name, targets)
         self._parameter = tweedie_variance_power
+        if not STEADY_POWERS[0] <= tweedie_variance_power <= STEADY_POWERS[1]:
+            self.largest_move = LARGEST_MOVE
 
     @property
     def default_metric(self) -> str:

@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.label_checks import check_positive_class
 from boostcore.engine import predict_links
 from boostcore.objectives import gradients
 from boostcore.objectives.columnwise import Columnwise
@@ -40,6 +41,8 @@ class Logistic(Columnwise):
         if self._is_rescaled and self.n_outputs > 1:
             self._factors = np.where(self.columns == 1, scale_pos_weight, 1.0)
         elif self._is_rescaled:
+            if self.classes is not None:
+                check_positive_class(self.classes, self._means(self.columns)[0], scale_pos_weight)
             factors = np.where(self.values == 1, scale_pos_weight, 1.0)
             with np.errstate(over="ignore"):
                 self.weights = factors if self.weights is None else factors * self.weights

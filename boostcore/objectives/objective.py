@@ -1,5 +1,6 @@
 """What a boosting loop needs from a loss."""
 
+import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal
@@ -65,6 +66,8 @@ class Objective(ABC):
         The number of scores of a row.
     refits_leaves : bool
         Whether the trees of a round take their values from `refit`, and not from a Newton step.
+    largest_move : float
+        The most that a leaf may add to a score or take from it, whatever the Newton step says.
     """
 
     names: ClassVar[dict[str, str]]
@@ -74,6 +77,7 @@ class Objective(ABC):
     link: str
     n_outputs: int = 1
     refits_leaves: bool = False
+    largest_move: float = math.inf
 
     def __init__(self, name: str, targets: Targets) -> None:
         self.name = name
@@ -106,6 +110,13 @@ class Objective(ABC):
         The next call overwrites them. Hessians of shape (rows,) serve every output, and None
         stands for 1 in every row.
         """
+
+    def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        """Return what trees are grown on: `derivatives`, unless the hessians would vanish.
+
+        The limits on a tree count in hessians, and its steps are divided by them.
+        """
+        return self.derivatives(scores, threads)
 
     def refit(
         self,

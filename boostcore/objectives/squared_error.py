@@ -10,6 +10,9 @@ from boostcore.objectives import gradients
 from boostcore.objectives.columnwise import Columnwise
 from boostcore.objectives.gradients import Loss
 from boostcore.objectives.objective import Floats, Targets
+from boostcore.objectives.sums import over_machines
+
+LARGE_TARGET = 16  # beyond it, the squared log error needs over 256 rows to weigh as one
 
 
 class SquaredError(Columnwise):
@@ -65,6 +68,29 @@ class PseudoHuber(SquaredError):
         )
         return derivatives
 
+    def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        slopes, hessians = self.derivatives(scores, threads)
+        assert hessians is not None
+        for output in np.flatnonzero(self._first_errors > self._slope):
+            # These are the weights of iteratively reweighted least squares, whose steps stay within
+            # the errors. Adding the round's typical error keeps near hits from stalling a leaf.
+            unit = self._first_errors[output]
+            errors = np.abs(scores[output] - self.columns[output])
+            typical = max(self._percentile(errors, 0.5), self._slope)
+            hessians[output] = unit / np.maximum(errors, typical)
+            hessians[output] *= 1.0 if self.weights is None else self.weights
+            slopes[output] *= unit / self._slope
+        return slopes, hessians
+
+    @cached_property
+    def _first_errors(self) -> Floats:
+        """Each column's median error at the start, among the rows that the start does not hit."""
+        medians = np.zeros(self.n_outputs)
+        for output, errors in enumerate(np.abs(self.columns - self.best_start()[:, None])):
+            hits = self._means((errors == 0)[None])[0]
+            medians[output] = self._percentile(errors, (1 + hits) / 2)
+        return medians
+
 
 class SquaredLogError(SquaredError):
     """Half the squared difference of log(1 + prediction) and log(1 + y)."""
@@ -85,3 +111,28 @@ class SquaredLogError(SquaredError):
             Loss.SQUARED_LOG, 0.0, scores, self.columns, self.weights, *derivatives, threads
         )
         return derivatives
+
+    def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        slopes, hessians = self.derivatives(scores, threads)
+        assert hessians is not None
+        for output in np.flatnonzero(self._typical_sizes > LARGE_TARGET):
+            # The slope is taken along the logarithm of the prediction, so that large targets count
+            # as much as small ones. The hessian keeps a row's own step from taking it below -1,
+            # and below the smallest target the logarithm goes on as a straight line.
+            sizes = np.maximum(1 + scores[output], self._smallest_sizes[output])
+            errors = gradients.log(sizes / (1 + self.columns[output]))
+            errors += (1 + scores[output] - sizes) / sizes
+            factors = self._typical_sizes[output] * (1.0 if self.weights is None else self.weights)
+            slopes[output] = factors * errors
+            hessians[output] = factors * np.maximum(errors, 1.0) / sizes
+        return slopes, hessians
+
+    @cached_property
+    def _typical_sizes(self) -> Floats:
+        return 1 + self.best_start()
+
+    @cached_property
+    def _smallest_sizes(self) -> Floats:
+        used = True if self.weights is None else self.weights > 0
+        smallest = self.columns.min(axis=1, initial=np.inf, where=used)
+        return 1 + np.asarray(over_machines(smallest, np.minimum.reduce))

@@ -191,8 +191,9 @@ def test_offsets_equal_xgboosts(n_classes):
 def test_offsets_that_do_not_fit_are_reported():
     with pytest.raises(ValueError, match="base_margin has 1 column"):
         XGBClassifier().fit(X, CLASSES, base_margin=OFFSETS)
-    with pytest.warns(UserWarning, match="only one has a base_margin"):
-        fitted = XGBRegressor(**SMALL).fit(X, Y, base_margin=OFFSETS, eval_set=[(X, Y)])
+    with pytest.raises(ValueError, match="only one has a base_margin"):
+        XGBRegressor(**SMALL).fit(X, Y, base_margin=OFFSETS, eval_set=[(X, Y)])
+    fitted = XGBRegressor(**SMALL).fit(X, Y, base_margin=OFFSETS)
     with pytest.raises(ValueError, match="base_margin"):
         fitted.predict(X, base_margin=OFFSETS[1:])
 

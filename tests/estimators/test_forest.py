@@ -253,3 +253,10 @@ def test_a_constrained_tree_equals_scikit_learns():
 def test_constraints_need_one_score():
     with pytest.raises(ValueError, match="monotonic_cst needs one output"):
         RandomForestClassifier(monotonic_cst=[1, 0, 0, 0, 0]).fit(X, LABELS[:, 1])
+
+
+def test_the_out_of_bag_score_leaves_out_the_rows_that_every_tree_drew():
+    X = np.arange(200.0)[:, None]
+    with pytest.warns(UserWarning, match="leaves them out"):
+        forest = RandomForestRegressor(3, oob_score=True, random_state=0).fit(X, 1000 + X[:, 0])
+    assert forest.oob_score_ > 0.99

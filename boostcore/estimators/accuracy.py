@@ -1,0 +1,67 @@
+"""A classifier's accuracy, on labels that are first checked against its classes."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import accuracy_score
+
+from boostcore.data.arrays import to_array
+from boostcore.data.label_checks import describe_twin
+from boostcore.data.notices import warn
+from boostcore.data.sparse import is_sparse
+from boostcore.data.targets import check_weights, number_labels
+from boostcore.data.values import Value, read_cell, show
+
+# A label of so many rows, and of such a share of them, is not missing from training by chance.
+TELLING_ROWS, TELLING_SHARE = 10, 0.1
+
+
+def accuracy(y: Any, predictions: NDArray[Any], classes: NDArray[Any], sample_weight: Any) -> float:
+    """Return the weighted share of the rows whose label, or whose every label, is predicted."""
+    weights = check_weights(sample_weight, len(predictions))
+    if predictions.ndim > 1:
+        cells = (y.data if is_sparse(y) else to_array(y, exact=True)).ravel()
+        if len(cells):
+            _check_labels(*number_labels(cells, len(cells), "y"), classes, [])
+        return float(accuracy_score(y, predictions, sample_weight=weights))
+    labels, numbers = number_labels(y, len(predictions), "y")
+    predicted, choices = number_labels(predictions, len(predictions), "the prediction")
+    _check_labels(labels, numbers if weights is None else numbers[weights > 0], classes, predicted)
+    number_of = {label: number for number, label in enumerate(labels)}
+    as_labels = np.array([number_of.get(label, -1) for label in predicted])
+    return float(np.average(as_labels[choices] == numbers, weights=weights))
+
+
+def _check_labels(
+    labels: list[Value], numbers: NDArray[np.int32], classes: NDArray[Any], predicted: list[Value]
+) -> None:
+    """Refuse labels that are written otherwise than the classes.
+
+    A rare class that training did not see, as in a fold of cross-validation, is merely a miss.
+    """
+    # A subclass may translate the classes into labels of its own.
+    known: Any = {read_cell(label, "y")[1] for label in classes} | set(predicted)
+    counts = np.bincount(numbers, minlength=len(labels)).tolist()
+    unknown = Counter(
+        {it: n for it, n in zip(labels, counts, strict=True) if n and it not in known}
+    )
+    if not unknown:
+        return
+    named, n_rows = [label for label, _ in unknown.most_common()], len(numbers)
+    fault = (
+        f"y holds the label(s) {show(named)} in {unknown.total():,} of {n_rows:,} rows, but the "
+        f"classes seen in training are {show(classes.tolist())}."
+    )
+    most = unknown[named[0]]
+    is_common = unknown.total() == n_rows > 1 or most >= max(TELLING_ROWS, TELLING_SHARE * n_rows)
+    twin = describe_twin(named, known)
+    if twin or is_common or not _types(named) <= _types(known):
+        raise ValueError(fault + (twin or " Write the labels as they were written for fit."))
+    warn(f"{fault} These rows count as wrongly predicted.")
+
+
+def _types(labels: Iterable[Value]) -> set[type]:
+    return set(map(type, labels))
