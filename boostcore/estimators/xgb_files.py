@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from boostcore.data.notices import warn
 from boostcore.estimators.base import Classifier, Estimator
 from boostcore.interop import documents, xgboost_export, xgboost_import, xgboost_notes
 from boostcore.interop.documents import Section
@@ -35,9 +36,21 @@ class XGBoostFiles(Estimator):
         ------
         ValueError
             If XGBoost cannot express the model. ``model_.save`` takes every model.
+
+        Warns
+        -----
+        UserWarning
+            If float32 is too coarse for the model, so that XGBoost will refuse the file, or if
+            the model has several quantiles, which only XGBoost 3.4 and later put in order.
         """
         model = self._fitted_model()
         document = xgboost_export.make_document(model, self.get_params())
+        if fault := xgboost_export.float32_fault(model):
+            # The float64 model is whole, so only XGBoost has to refuse. It quotes this name.
+            document["learner"]["objective"] = {"name": fault}
+            warn(f"load_model reads this file, but XGBoost will refuse it. {fault}")
+        else:
+            xgboost_export.warn_if_sorted(model)
         attributes = document["learner"]["attributes"]
         attributes |= xgboost_notes.exact_copy(model, Section(document["learner"], "'learner'"))
         if self._best_round is not None:
@@ -66,7 +79,8 @@ class XGBoostFiles(Estimator):
         """
         missing = self._parameters["missing"].read(self.get_params()["missing"])
         with documents.opened(fname) as document:
-            model = xgboost_import.read_model(document, None if math.isnan(missing) else missing)
+            marker = None if math.isnan(missing) else missing
+            model = xgboost_import.read_model(document, marker, all_rounds=False)
             learner = document.section("learner")
             best_round = xgboost_import.best_iteration(learner)
             best_score = float(learner.section("attributes", {}).get("best_score", str, "nan"))

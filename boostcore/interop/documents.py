@@ -18,6 +18,9 @@ from boostcore.interop.float32 import nearest
 
 Document = dict[str, Any]
 
+# XGBoost writes the text \u as it stands, and escapes with it only control characters.
+_ESCAPE = re.compile(rb"\\(?:(u(?!00[01][0-9a-f]))|.)", re.DOTALL)
+
 
 class Section:
     """A JSON object. Each getter returns what it promises or raises ValueError."""
@@ -127,7 +130,8 @@ def _decode(data: bytes) -> Section:
     if data[:1] == b"{" and data[1:2] in ubjson.LENGTH_MARKERS:
         return Section(ubjson.loads(data), "the model")
     if data[:1024].lstrip()[:1] == b"{":
-        return parse_json(data, "the model")
+        standard = _ESCAPE.sub(lambda found: rb"\\u" if found[1] else found[0], data)
+        return parse_json(standard, "the model")
     if data.startswith(b"\x89BOOST"):
         raise ValueError("it is a boostcore model, which boostcore.load reads")
     raise ValueError(
@@ -139,7 +143,7 @@ def _decode(data: bytes) -> Section:
 def parse_json(text: str | bytes, name: str) -> Section:
     """Parse a JSON object."""
     try:
-        return Section(json.loads(text), name)
+        return Section(json.loads(text, strict=False), name)
     except RecursionError:
         raise ValueError(f"{name} is nested too deeply") from None
     except json.JSONDecodeError as error:

@@ -4,7 +4,9 @@ Everything after the inputs is float64, so no threshold or leaf is rounded.
 """
 
 import json
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 import boostcore
 from boostcore.data.class_state import classes_to_state
@@ -17,17 +19,22 @@ if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: Model) -> "ModelProto":
+def to_onnx(model: Model, dtype: Any = None, base_margin: bool | None = None) -> "ModelProto":
     """Convert a model to ONNX.
 
-    A model trained on an array has one float32 input, ``X``, of rows by features. One trained on
-    a frame has an input of rows by 1 for each column, under its name: text as strings and the
-    rest as float64. The outputs ``prediction`` and ``raw`` are what `Model.predict` returns
-    without and with ``raw=True``.
+    A model trained on an array has one input, ``X``, of rows by features. One trained on a frame
+    has an input of rows by 1 for each column, under its name: text as strings and the rest as
+    float64. The outputs ``prediction`` and ``raw`` are what `Model.predict` returns without and
+    with ``raw=True``.
 
     Parameters
     ----------
     model : Model
+    dtype : {float32, float64}, optional
+        The type of ``X``. By default it is float32, unless that is too coarse for the model.
+    base_margin : bool, optional
+        Whether there is an input ``base_margin``, of float64 and rows by outputs. By default
+        there is one if the model was trained with offsets.
 
     Returns
     -------
@@ -40,19 +47,24 @@ def to_onnx(model: Model) -> "ModelProto":
     """
     if not isinstance(model, Model):
         raise TypeError(f"model is a {type(model).__name__}; give a Model, such as model_")
+    if base_margin is None:
+        base_margin = _was_trained_with_offsets(model)
+    elif not isinstance(base_margin, bool | np.bool_):
+        raise TypeError(
+            f"base_margin is a {type(base_margin).__name__}; give True or False, and feed the "
+            "offsets themselves to the graph"
+        )
     schema = model._schema
     graph = Graph(reserved=onnx_inputs.input_names(schema))
-    table = onnx_inputs.read_inputs(graph, schema)
+    table = onnx_inputs.read_inputs(graph, schema, onnx_inputs.array_type(model, dtype))
     if model._derived is not None:
         table = onnx_derived.extend(graph, table, model._derived)
-    scores = _raw_scores(graph, table, model)
+    scores = _raw_scores(graph, table, model, base_margin)
     for name, tensor in (("prediction", _response(graph, scores, model)), ("raw", scores)):
         if model.n_outputs == 1:
             graph.output(name, graph.columns(tensor, 0), [])
         else:
             graph.output(name, tensor, [model.n_outputs])
-    if onnx_inputs.takes_array(schema):
-        float32.warn_if_blurred(model, "The ONNX model of an array")
 
     metadata = {"objective": model.objective}
     if model.classes is not None:
@@ -60,8 +72,21 @@ def to_onnx(model: Model) -> "ModelProto":
     return graph.finish(boostcore.__version__, metadata)
 
 
-def _raw_scores(graph: Graph, table: Tensor, model: Model) -> Tensor:
-    terms = [onnx_scores.repeat_for_rows(graph, table, model._base_score)]
+def _was_trained_with_offsets(model: Model) -> bool:
+    if model._expects_offsets or model._replaced_score is None:
+        return model._expects_offsets
+    # A stored model may lack that record. It names the score that offsets replace if it had some,
+    # but so does every model from XGBoost, which its float32 gains give away.
+    gains = model._trees.nodes["gain"]
+    return not (model._schema.absent_is_missing or (gains == float32.nearest(gains)).all())
+
+
+def _raw_scores(graph: Graph, table: Tensor, model: Model, takes_offsets: bool) -> Tensor:
+    start, terms = model._base_score, []
+    if takes_offsets:
+        start = start - model._replaced_by_offsets()
+        terms.append(graph.input(graph.free_name("base_margin"), np.float64, model.n_outputs))
+    terms.append(onnx_scores.repeat_for_rows(graph, table, start))
     if model._coefficients is not None:
         terms += onnx_scores.linear_terms(graph, table, model._coefficients, model._category_counts)
     if model.n_trees and model._tree_weights is not None:

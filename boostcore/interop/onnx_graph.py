@@ -37,13 +37,13 @@ class Graph:
 
     def output(self, name: str, tensor: Tensor, row_shape: Sequence[int]) -> None:
         """Declare a float64 output."""
-        name = self._free(name)
+        name = self.free_name(name)
         self._nodes.append(helper.make_node("Identity", [tensor], [name]))
         self._outputs.append(helper.make_tensor_value_info(name, _type(float), [ROWS, *row_shape]))
 
     def constant(self, value: ArrayLike, dtype: DTypeLike = np.float64) -> Tensor:
         """Add a constant."""
-        name = self._free(f"constant_{len(self._constants)}")
+        name = self.free_name(f"constant_{len(self._constants)}")
         self._constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
         return name
 
@@ -59,7 +59,7 @@ class Graph:
         self, operator: str, count: int, *inputs: Tensor, **attributes: Any
     ) -> list[Tensor]:
         """Add a node with ``count`` outputs. An attribute that is an array becomes a tensor."""
-        names = [self._free(f"{operator}_{len(self._nodes)}") for _ in range(count)]
+        names = [self.free_name(f"{operator}_{len(self._nodes)}") for _ in range(count)]
         for key, value in attributes.items():
             if isinstance(value, np.ndarray):
                 attributes[key] = numpy_helper.from_array(value)
@@ -94,7 +94,8 @@ class Graph:
         helper.set_model_props(model, metadata)
         return model
 
-    def _free(self, name: str) -> str:
+    def free_name(self, name: str) -> str:
+        """Reserve a name, with underscores after it if it is taken."""
         while name in self._taken:
             name += "_"
         self._taken.add(name)

@@ -83,14 +83,16 @@ def _ensemble(
     """Add the ``values`` of the leaves that a row reaches to their trees' ``targets``."""
     nodes, sizes, roots = trees.nodes, np.diff(trees.starts), trees.starts[:-1]
     is_leaf = nodes["feature"] == LEAF
-    # A tree of one leaf is written as a split whose two sides are that leaf.
+    # A tree of one leaf is written as a split between two copies of it. With one leaf on both
+    # sides, onnxruntime before 1.30 reads another tree's.
     is_split = ~is_leaf
     is_split[roots] = True
+    copies = is_leaf.astype(np.int64) + (is_leaf & is_split)
     split_numbers = np.cumsum(is_split) - 1
-    numbers = np.where(is_leaf, np.cumsum(is_leaf) - 1, split_numbers)
-    splits = nodes[is_split]
+    numbers = np.where(is_leaf, np.cumsum(copies) - copies, split_numbers)
+    splits, is_lone = nodes[is_split], is_leaf[is_split]
     left = (nodes["left"] + np.repeat(roots, sizes))[is_split]
-    right = left + ~is_leaf[is_split]
+    right = left + ~is_lone
 
     counts = splits["category_count"]
     sets = {}
@@ -108,9 +110,9 @@ def _ensemble(
         nodes_missing_value_tracks_true=splits["missing_goes_left"].tolist(),
         nodes_truenodeids=numbers[left].tolist(),
         nodes_trueleafs=is_leaf[left].astype(int).tolist(),
-        nodes_falsenodeids=numbers[right].tolist(),
+        nodes_falsenodeids=(numbers[right] + is_lone).tolist(),
         nodes_falseleafs=is_leaf[right].astype(int).tolist(),
-        leaf_targetids=np.repeat(targets, sizes)[is_leaf].tolist(),
-        leaf_weights=values[is_leaf],
+        leaf_targetids=np.repeat(targets, sizes).repeat(copies).tolist(),
+        leaf_weights=values.repeat(copies),
         **sets,
     )

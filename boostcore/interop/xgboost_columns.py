@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.limits import MAX_LEVELS
+from boostcore.data.names import find_name
 from boostcore.data.schema import Schema
 from boostcore.data.values import Value, read_cell, show
 from boostcore.interop.documents import Document, Section
@@ -47,10 +48,11 @@ def read_schema(
     names = _read_names(learner, n_features)
     levels = _given_levels(categories, names, n_features)
     levels |= _read_levels(booster, n_features, levels, version)
-    levels |= _bare_levels({at: code for at, code in largest_codes.items() if at not in levels})
+    bare = _bare_levels({at: code for at, code in largest_codes.items() if at not in levels})
+    levels |= bare
     types = learner.texts("feature_types")[:n_features] if "trees" in booster else []
     unused = {at for at, name in enumerate(types) if name == "c"} - levels.keys()
-    return _make_schema(n_features, names, levels, unused), levels
+    return _make_schema(n_features, names, levels, unused, sorted(bare)), levels
 
 
 def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.int64]:
@@ -113,7 +115,9 @@ def write_levels(levels: Levels, n_features: int) -> Document:
             continue
         texts = [value.encode() for value in values]
         offsets = np.cumsum([0, *map(len, texts)] if texts else [], dtype=np.int32)
-        entries.append({"offsets": offsets, "values": np.frombuffer(b"".join(texts), np.int8)})
+        # XGBoost before 3.0 cannot parse UBJSON that has an array of int8, so this is a plain list.
+        signed = np.frombuffer(b"".join(texts), np.int8).tolist()
+        entries.append({"offsets": offsets, "values": signed})
         # XGBoost searches in the order of signed bytes.
         keys = [np.frombuffer(text, np.int8).tolist() for text in texts]
         orders.append(sorted(range(len(keys)), key=keys.__getitem__))
@@ -169,10 +173,9 @@ def _given_levels(
     categories: Mapping[Any, Any], names: list[str] | None, n_features: int
 ) -> Levels:
     """Return the levels that the user gives, by name or position."""
-    positions = {name: position for position, name in enumerate(names or ())}
     levels: Levels = {}
     for key, values in categories.items():
-        position = positions.get(key, key)
+        position = find_name(key, names or ()) if isinstance(key, str) else key
         if not (isinstance(position, int | np.integer) and 0 <= position < n_features):
             raise ValueError(f"categories has the key {show(key)}, which is not one of its columns")
         levels[int(position)] = list(values)
@@ -191,9 +194,9 @@ def _bare_levels(largest_codes: Mapping[int, int]) -> Levels:
 
 
 def _make_schema(
-    n_features: int, names: list[str] | None, levels: Levels, unused: set[int]
+    n_features: int, names: list[str] | None, levels: Levels, unused: set[int], bare: list[int]
 ) -> Schema:
-    """Return the schema of these columns. The ``unused`` ones may hold anything."""
+    """Return the schema. The ``unused`` columns may hold anything, and the ``bare`` ones codes."""
     features = {position: {"kind": "empty", "levels": []} for position in unused}
     for position, cells in levels.items():
         column = subject(names, position)
@@ -207,9 +210,14 @@ def _make_schema(
             raise ValueError(f"the levels of {column} are not distinct values of one type")
         features[position] = {"kind": min(kinds, default="empty"), "levels": sorted(values)}
     entries = [{"position": position, **features[position]} for position in sorted(features)]
-    return Schema.from_state(
-        {"n_features": n_features, "names": names, "missing": "nan", "features": entries}
-    )
+    state: Document = {
+        "n_features": n_features,
+        "names": names,
+        "missing": "nan",
+        "features": entries,
+    }
+    state |= {"absent_is_missing": True} | ({"bare_codes": bare} if bare else {})
+    return Schema.from_state(state)
 
 
 def _read_texts(column: Section, data: bytes) -> list[str]:

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,26 +10,43 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.notices import warn
 from boostcore.data.values import show
 from boostcore.engine.predict_links import exp, logistic
 from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop import documents, float32, xgboost_notes
 from boostcore.interop import xgboost_columns as columns
 from boostcore.interop.documents import Document
-from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED
+from boostcore.interop.float32_error import blurred_columns
+from boostcore.interop.xgboost_import import raw_base_score
+from boostcore.interop.xgboost_missing import as_xgboost_reads
+from boostcore.interop.xgboost_objectives import (
+    OBJECTIVES,
+    OLD_RANKING_GROUP,
+    SORTED,
+    SORTED_QUANTILES_SINCE,
+)
 from boostcore.interop.xgboost_trees import write_trees
 from boostcore.model.files import write_atomically
 from boostcore.model.model import LOGIT_SCALES, Model
 
 VERSION = [3, 4, 0]
+FEWEST_SCORE_STEPS = 1000  # of float32, between the lowest score and the highest
 # The raw scores that survive being stored as a float32 response.
 STORABLE_SCORES = {"logistic": (-12.0, 3.0), "exp": (-80.0, 80.0)}
+# The raw scores that all releases read alike: from 3.2 on, a probability stays 1e-6 from 0 and 1.
+BOUNDS = {"logistic": 13.8155, "exp": 80.0}
 # XGBoost's JSON parser knows no escape for these.
 _CONTROL_CHARACTERS = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f]")
 
 
-def to_xgboost(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
+def to_xgboost(
+    model: Any, path: str | os.PathLike[str] | None = None, *, strict: bool = True
+) -> Any:
     """Convert a model to XGBoost's format. Writing a file does not need XGBoost.
+
+    The trees are rewritten so that XGBoost, with its default settings, agrees on a ``missing``
+    number and on the absent cells of a model that was trained on sparse rows.
 
     Parameters
     ----------
@@ -38,6 +54,9 @@ def to_xgboost(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     path : str or path, optional
         The file to write: JSON if its name ends in ``.json``, otherwise UBJSON. An existing file
         is replaced in one step, so it stays whole if saving fails.
+    strict : bool, default=True
+        Refuse a model that XGBoost could hold, but would predict otherwise with. The error says
+        what differs, and False accepts that.
 
     Returns
     -------
@@ -52,37 +71,71 @@ def to_xgboost(model: Any, path: str | os.PathLike[str] | None = None) -> Any:
     Warns
     -----
     UserWarning
-        If float32 is too coarse for the model, or XGBoost must be told its ``missing`` number.
+        If a file holds several quantiles, which only XGBoost 3.4 and later put in order.
     """
     parameters = model.get_params() if hasattr(model, "get_params") else {}
     model = model._fitted_model() if hasattr(model, "_fitted_model") else model
     if not isinstance(model, Model):
         raise TypeError(f"model is a {type(model).__name__}; give a boostcore model or estimator")
-    document = make_document(model, parameters)
-    if (missing := model._schema.missing) == missing:
-        advice = "pass it with the data"
-        if model._category_counts.any() and missing >= 0:
-            advice = "put NaN for it in the data, or XGBoost takes a category's code for it"
-        warnings.warn(
-            f"XGBoost's format has no place for missing={missing}; {advice}", stacklevel=2
-        )
+    document = make_document(model, parameters, strict)
+    if strict and (fault := float32_fault(model)):
+        raise ValueError(fault)
     if path is not None:
+        if strict:
+            warn_if_sorted(model)
         return write_document(document, path)
     import xgboost
 
+    release = tuple(map(int, re.findall("[0-9]+", xgboost.__version__)[:3]))
+    if strict and model._link == SORTED and release < SORTED_QUANTILES_SINCE:
+        raise ValueError(
+            f"XGBoost {xgboost.__version__} would predict otherwise where quantiles cross, since "
+            "it does not sort them. Use XGBoost 3.4 or later, or pass strict=False and sort each "
+            "row of its predictions."
+        )
     return xgboost.Booster(model_file=bytearray(documents.encode(document, binary=True)))
+
+
+def warn_if_sorted(model: Model) -> None:
+    """Say which releases read a file of several quantiles rightly, since its reader is unknown."""
+    if model._link == SORTED:
+        warn(
+            "XGBoost needs release 3.4 to predict these quantiles in order. With 2.0 to 3.3, sort "
+            "each row of its predictions."
+        )
+
+
+def float32_fault(model: Model) -> str | None:
+    """Return why XGBoost's float32 would give wrong predictions, and the remedy, if it would."""
+    if blurred := blurred_columns(model):
+        names = [model.feature_names[at] if model.feature_names else at for at in blurred]
+        return (
+            f"XGBoost reads float32, which is too coarse for the splits on the columns "
+            f"{show(names)}. Centre those columns, or cast them to float32, before training; or "
+            "use to_onnx. to_xgboost with strict=False accepts the difference."
+        )
+    size, spread = _score_range(model)
+    # Behind any other link, an error of float32's size in a raw score is as small in the response.
+    is_plain = model._link in ("identity", SORTED)
+    if is_plain and 0 < spread < FEWEST_SCORE_STEPS * float(np.finfo(np.float32).eps) * size:
+        return (
+            f"XGBoost adds in float32, which is too coarse for scores of about {size:.3g} that "
+            f"vary by {spread:.3g}. Centre the target before training, or use to_onnx. to_xgboost "
+            "with strict=False accepts the difference."
+        )
+    return None
 
 
 def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     """Write the encoding that the file's name asks for, as XGBoost does."""
-    binary = Path(path).suffix != ".json"
+    binary = not os.fspath(path).lower().endswith(".json")
     for name in () if binary else document["learner"]["feature_names"]:
         if _CONTROL_CHARACTERS.search(name):
             raise ValueError(f"XGBoost cannot read the name {show(name)} from JSON; write a .ubj")
     write_atomically(documents.encode(document, binary), Path(path).expanduser())
 
 
-def make_document(model: Model, parameters: Mapping[str, Any]) -> Document:
+def make_document(model: Model, parameters: Mapping[str, Any], strict: bool = True) -> Document:
     """Return a model's document. ``parameters`` may hold the objective's settings."""
     if model._tree_weights is not None:
         raise ValueError(
@@ -99,6 +152,8 @@ def make_document(model: Model, parameters: Mapping[str, Any]) -> Document:
     names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema)
     if len(set(names)) < len(names):
         raise ValueError("XGBoost cannot express an integer name beside the same name as text")
+    _check_range(model)
+    model = as_xgboost_reads(model, strict)
     objective = _choose_objective(model)
     link = OBJECTIVES[objective].link
     scale = LOGIT_SCALES.get(model._link, 1.0)
@@ -108,12 +163,12 @@ def make_document(model: Model, parameters: Mapping[str, Any]) -> Document:
         booster = _tree_booster(model, levels, scale, remainder)
     else:
         booster = _linear_booster(model, model._coefficients * scale, remainder)
-    _check_precision(model)
-    float32.warn_if_blurred(model, "XGBoost")
 
     typed = range(model.n_features if names or levels else 0)
     learner = {
-        "attributes": xgboost_notes.describe(model, objective),
+        "attributes": xgboost_notes.describe(
+            model, objective, len(booster["model"].get("trees", ()))
+        ),
         "feature_names": names,
         "feature_types": ["c" if position in levels else "float" for position in typed],
         "gradient_booster": booster,
@@ -158,7 +213,8 @@ def _objective_entry(name: str, n_outputs: int, parameters: Mapping[str, Any]) -
             settings[key] = str(np.sort(np.ravel(given) if known else evenly).tolist())
         else:
             settings[key] = str(int(given) if isinstance(given, bool) else given or default)
-    return {"name": name} | ({objective.group: settings} if objective.group else {})
+    entry: Document = {"name": name} | ({objective.group: settings} if objective.group else {})
+    return entry | OLD_RANKING_GROUP if name.startswith("rank:") else entry
 
 
 def _header_score(model: Model, scale: float, link: str) -> tuple[str, NDArray[np.float64]]:
@@ -172,10 +228,15 @@ def _header_score(model: Model, scale: float, link: str) -> tuple[str, NDArray[n
     is_shared = bool((scores == scores[0]).all())
     if model._replaced_score is None and not (is_shared and low < scores[0] < high):
         scores, is_shared = np.zeros(len(scores)), True
-    responses = scores
+    responses = float32.nearest(scores)
     if link in STORABLE_SCORES:
-        responses = exp(scores.copy()) if link == "exp" else logistic(scores.copy(), 1.0)
-    texts = [str(response) for response in float32.nearest(responses)]
+        bounded = scores.clip(-BOUNDS[link], BOUNDS[link])
+        responses = float32.nearest(exp(bounded) if link == "exp" else logistic(bounded, 1.0))
+        if not model._expects_offsets:
+            # What the bound or the rounding takes off the score, the trees make up for.
+            read = raw_base_score(responses, link, tuple(VERSION))
+            scores = np.where(np.abs(read - scores) < 1e-5, scores, read)
+    texts = [str(response) for response in responses]
     return texts[0] if is_shared else f"[{','.join(texts)}]", scores
 
 
@@ -183,7 +244,11 @@ def _tree_booster(
     model: Model, levels: columns.Levels, scale: float, remainder: NDArray[np.float64]
 ) -> Document:
     trees = replace(model._trees, values=model._trees.values * scale)
-    ends = list(range(0, len(trees) + 1, model._trees_per_round))
+    per_round = model._trees_per_round
+    if trees.leaf_width > 1 and len(trees.categories):
+        # XGBoost 3.2 loses the categories of a tree with vector leaves when it saves or pickles it.
+        trees, per_round = _scalar_trees(trees, per_round), per_round * trees.leaf_width
+    ends = list(range(0, len(trees) + 1, per_round))
     width, n_outputs = trees.leaf_width, model.n_outputs
     first_outputs = np.arange(0, n_outputs, width, dtype=np.int32)
     if remainder.any():
@@ -195,16 +260,29 @@ def _tree_booster(
     recodings = {at: columns.recoding(model._schema, at, cells) for at, cells in levels.items()}
     parts: Document = {
         "gbtree_model_param": {
-            "num_parallel_tree": str(max(1, model._trees_per_round // len(first_outputs))),
+            "num_parallel_tree": str(max(1, per_round // len(first_outputs))),
             "num_trees": str(len(trees)),
         },
         "iteration_indptr": ends,
         "tree_info": trees.outputs.tolist(),
         "trees": write_trees(trees, model.n_features, recodings),
     }
-    if levels:
+    # Without levels XGBoost goes by a frame's codes, as it did with the model that it trained.
+    if levels.keys() - model._schema.bare_codes:
         parts["cats"] = columns.write_levels(levels, model.n_features)
     return {"name": "gbtree", "model": parts}
+
+
+def _scalar_trees(trees: Trees, per_round: int) -> Trees:
+    """Return a copy of each round's trees for each value of their leaves."""
+    rounds = (trees.slice(first, first + per_round) for first in range(0, len(trees), per_round))
+    return Trees.join(
+        [
+            replace(own, values=own.values[:, [place]], outputs=own.outputs + np.int32(place))
+            for own in rounds
+            for place in range(trees.leaf_width)
+        ]
+    )
 
 
 def _lone_leaves(outputs: NDArray[np.int32], width: int) -> Trees:
@@ -226,23 +304,22 @@ def _linear_booster(
     return {"name": "gblinear", "model": {"boosted_rounds": 1, "weights": weights}}
 
 
-def _check_precision(model: Model) -> None:
-    """Refuse scores outside float32's range, and warn if its rounding would swamp them."""
-    trees, limits = model._trees, np.finfo(np.float32)
+def _score_range(model: Model) -> tuple[float, float]:
+    """Return bounds on the size of the raw scores, and on how far the trees make them vary."""
+    trees = model._trees
     highs = np.maximum.reduceat(trees.values, trees.starts[:-1])
     lows = np.minimum.reduceat(trees.values, trees.starts[:-1])
     with np.errstate(over="ignore"):
         size = np.abs(model._base_score).max() + np.maximum(highs, -lows).max(axis=1).sum()
-        spread = (highs - lows).max(axis=1).sum()
         if model._coefficients is not None:
             size += np.abs(model._coefficients).max()
-    if size > limits.max / 2 or 0 < size < limits.tiny / limits.eps:
+        return float(size), float((highs - lows).max(axis=1).sum())
+
+
+def _check_range(model: Model) -> None:
+    """Refuse scores outside float32's range."""
+    size, limits = _score_range(model)[0], np.finfo(np.float32)
+    if size > float(limits.max) / 2 or 0 < size < float(limits.tiny / limits.eps):
         raise ValueError(
             f"XGBoost cannot express scores of about {size:.0e} in float32. Rescale the target."
-        )
-    if 0 < spread < 1000 * float(limits.eps) * size:
-        warnings.warn(
-            f"XGBoost adds in float32, which is too coarse for scores of about {size:.3g} that "
-            f"vary by {spread:.3g}. Centre the target before training.",
-            stacklevel=4,
         )

@@ -15,7 +15,7 @@ from boostcore.data.values import show
 from boostcore.interop import documents, xgboost_notes, xgboost_trees
 from boostcore.interop import xgboost_columns as columns
 from boostcore.interop.documents import Section
-from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED
+from boostcore.interop.xgboost_objectives import OBJECTIVES, SORTED, SORTED_QUANTILES_SINCE
 from boostcore.interop.xgboost_trees import ForeignTree, Integers
 from boostcore.model.model import Model
 from boostcore.model.validation import MAX_NODES
@@ -24,7 +24,7 @@ from boostcore.objectives.logistic import LEAST_PRIOR
 
 NEWEST_MAJOR_VERSION = 3
 RAW_LOGIT_BASE_SINCE = (1, 3, 1)
-SORTED_QUANTILES_SINCE = (3, 4, 0)
+BOUNDED_LOGIT_BASE_SINCE = (3, 2, 0)
 
 
 def from_xgboost(
@@ -32,9 +32,11 @@ def from_xgboost(
     *,
     missing: float | None = None,
     categories: Mapping[Any, Sequence[Any]] | None = None,
-    all_rounds: bool = False,
+    all_rounds: bool | None = None,
 ) -> Model:
     """Convert an XGBoost model. Reading a file does not need XGBoost.
+
+    The result reads a table as XGBoost does: a cell that a sparse matrix does not store is missing.
 
     Parameters
     ----------
@@ -46,9 +48,11 @@ def from_xgboost(
     categories : dict, optional
         For a column's name or position, its levels in the order of their codes, such as
         ``frame["city"].cat.categories``. XGBoost stores them only since 3.1. A column that has
-        neither is read as codes.
-    all_rounds : bool, default=False
-        Keep the rounds after ``best_iteration`` too, as ``Booster.predict`` does.
+        neither takes its codes as plain numbers.
+    all_rounds : bool, optional
+        Whether to keep the rounds after ``best_iteration``. By default the source decides: a
+        booster predicts with all its rounds, an estimator up to its best, and a file as the one
+        that saved it.
 
     Returns
     -------
@@ -59,8 +63,11 @@ def from_xgboost(
     ValueError
         If the model is damaged, or uses something that boostcore cannot express.
     """
-    if missing is None and hasattr(source, "get_booster"):
+    is_estimator = hasattr(source, "get_booster")
+    if missing is None and is_estimator:
         missing = source.missing
+    if all_rounds is None and (is_estimator or hasattr(source, "save_raw")):
+        all_rounds = not is_estimator
     if missing is not None:
         missing = _check_missing(missing)
     with documents.opened(source) as document:
@@ -71,15 +78,22 @@ def read_model(
     document: Section,
     missing: float | None,
     categories: Mapping[Any, Sequence[Any]] | None = None,
-    all_rounds: bool = False,
+    all_rounds: bool | None = None,
 ) -> Model:
     """Return the model in a document. The other arguments are those of `from_xgboost`."""
     version = tuple(document.integers("version", 3).tolist())
     if version[0] > NEWEST_MAJOR_VERSION:
         raise ValueError(f"XGBoost {version[0]} wrote it; upgrade boostcore")
     learner = document.section("learner")
+    if all_rounds is None:
+        all_rounds = "scikit_learn" not in learner.section("attributes", {})
+    if missing is None:
+        missing = _noted_marker(learner)
     model = None if categories else xgboost_notes.read_exact_copy(learner)
-    if model is None:
+    # Only XGBoost's trees go on routing the model's own marker once another is given.
+    if model is None or not (
+        missing in (None, model._schema.missing) or math.isnan(model._schema.missing)
+    ):
         model = _convert(learner, version, missing, categories or {}, all_rounds)
     if missing is None:
         return model
@@ -107,7 +121,7 @@ def _convert(
     )
     objective, link = _read_objective(learner, n_outputs, version)
     was_logit = objective == "binary:logitraw" and version < RAW_LOGIT_BASE_SINCE
-    base_score = _read_base_score(sizes, n_outputs, "logistic" if was_logit else link)
+    base_score = _read_base_score(sizes, n_outputs, "logistic" if was_logit else link, version)
 
     booster = learner.section("gradient_booster")
     kind = booster.get("name", str)
@@ -141,6 +155,8 @@ def _convert(
             xgboost_trees.route_as_missing(trees, missing, levels)
     else:
         schema, levels = described.schema, columns.levels_for_xgboost(described.schema)
+        if missing is None:
+            described.check_marker(len(trees))
     classes = described.classes if described else _read_classes(learner, objective, n_outputs)
     recodings = {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
     return Model(
@@ -153,6 +169,7 @@ def _convert(
         classes=classes,
         coefficients=coefficients,
         replaced_score=replaced_score,
+        expects_offsets=described is not None and described.expects_offsets,
     )
 
 
@@ -160,6 +177,17 @@ def best_iteration(learner: Section) -> int | None:
     """Return the round that early stopping chose, if it was used."""
     attributes = learner.section("attributes", {})
     return attributes.count("best_iteration", MAX_NODES) if "best_iteration" in attributes else None
+
+
+def _estimator_notes(learner: Section) -> Section:
+    """Return the attribute in which the estimators of XGBoost 1 kept labels and parameters."""
+    text = learner.section("attributes", {}).get("scikit_learn", str, "{}")
+    return documents.parse_json(text, "'scikit_learn'")
+
+
+def _noted_marker(learner: Section) -> float | None:
+    marker = _estimator_notes(learner).entries.get("missing")
+    return _check_missing(marker) if type(marker) in (int, float) and marker == marker else None
 
 
 def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) -> tuple[str, str]:
@@ -174,7 +202,9 @@ def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) 
     return name, OBJECTIVES[name].link
 
 
-def _read_base_score(sizes: Section, n_outputs: int, link: str) -> NDArray[np.float64]:
+def _read_base_score(
+    sizes: Section, n_outputs: int, link: str, version: tuple[int, ...]
+) -> NDArray[np.float64]:
     """Return raw scores. The file has one response, or since XGBoost 3.1 one for each output."""
     scores = sizes.number_list("base_score")
     if len(scores) not in (1, n_outputs):
@@ -182,10 +212,20 @@ def _read_base_score(sizes: Section, n_outputs: int, link: str) -> NDArray[np.fl
     allowed = {"logistic": (scores >= 0) & (scores <= 1), "exp": scores > 0}
     if not allowed.get(link, np.isfinite(scores)).all():
         raise sizes.fault("base_score", f"is outside the range of the {link} link")
-    if link == "logistic":
-        # The odds are taken in float32, as XGBoost does: near 1 that shows.
-        return np.full(n_outputs, -log(1 / scores.clip(LEAST_PRIOR, 1 - LEAST_PRIOR) - 1))
-    return np.full(n_outputs, log(scores) if link == "exp" else scores, dtype=np.float64)
+    return np.full(n_outputs, raw_base_score(scores, link, version), dtype=np.float64)
+
+
+def raw_base_score(
+    responses: NDArray[np.float32], link: str, version: tuple[int, ...]
+) -> NDArray[Any]:
+    """Return the raw scores that this release of XGBoost makes of its base score."""
+    if link != "logistic":
+        return log(responses) if link == "exp" else responses
+    if version >= BOUNDED_LOGIT_BASE_SINCE:
+        responses = responses.clip(LEAST_PRIOR, 1 - LEAST_PRIOR)
+    # The odds are taken in float32, as XGBoost does: near 1 that shows.
+    with np.errstate(divide="ignore", over="ignore"):  # the model refuses an infinite score
+        return -log(1 / responses - 1)
 
 
 def _read_trees(
@@ -237,9 +277,7 @@ def _read_classes(learner: Section, objective: str, n_outputs: int) -> NDArray[A
     is_binary = objective == "binary:logistic" and n_outputs == 1
     if not (is_binary or objective.startswith("multi:")):
         return None
-    # The estimators of XGBoost 1 took labels of any type, and noted them here.
-    text = learner.section("attributes", {}).get("scikit_learn", str, "{}")
-    labels = documents.parse_json(text, "'scikit_learn'").get("classes_", list, [])
+    labels = _estimator_notes(learner).get("classes_", list, [])
     count = max(2, n_outputs)
     if len(labels) == count and set(map(type, labels)) in ({str}, {int}, {float}, {bool}):
         classes = np.array(labels, dtype=object if isinstance(labels[0], str) else None)

@@ -17,6 +17,7 @@ from boostcore.interop.documents import Section, parse_json
 from boostcore.interop.xgboost_columns import write_names
 from boostcore.model import storage
 from boostcore.model.model import Model
+from boostcore.model.validation import MAX_NODES
 
 DESCRIPTION, EXACT_COPY, DIGEST = "boostcore", "boostcore_model", "boostcore_digest"
 _ROUTING = ("left_children", "split_indices", "default_left", "categories")
@@ -29,15 +30,29 @@ class Description(NamedTuple):
     schema: Schema
     objective: str
     classes: NDArray[Any] | None
+    expects_offsets: bool
+    n_trees: int
+
+    def check_marker(self, n_trees: int) -> None:
+        """Refuse trees that XGBoost has added, which may or may not know the missing number."""
+        marker = self.schema.missing
+        if marker == marker and n_trees > self.n_trees:
+            raise ValueError(
+                f"XGBoost added rounds to a model that had missing={marker:g}, and does not record "
+                f"whether it was given that number. Call from_xgboost with missing={marker:g} if "
+                "it was, and otherwise with missing=float('nan')"
+            )
 
 
-def describe(model: Model, written_as: str) -> dict[str, str]:
+def describe(model: Model, written_as: str, n_trees: int) -> dict[str, str]:
     """Return the attribute that describes a model exported under this objective."""
     fields = {
         "schema": model._schema.to_state(),
         "objective": model.objective,
         "classes": None if model.classes is None else classes_to_state(model.classes),
         "written_as": written_as,
+        "expects_offsets": model._expects_offsets,
+        "n_trees": n_trees,
     }
     return {DESCRIPTION: json.dumps(fields, separators=(",", ":"))}
 
@@ -55,7 +70,9 @@ def read_description(learner: Section, n_features: int, objective: str) -> Descr
         return None
     state = fields.entries.get("classes")
     classes = None if state is None else classes_from_state(state)
-    return Description(schema, fields.get("objective", str), classes)
+    expects_offsets = fields.get("expects_offsets", bool, False)
+    n_trees = fields.count("n_trees", MAX_NODES, MAX_NODES)
+    return Description(schema, fields.get("objective", str), classes, expects_offsets, n_trees)
 
 
 def exact_copy(model: Model, learner: Section) -> dict[str, str]:

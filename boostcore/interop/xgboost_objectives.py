@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 SORTED = "sorted"  # the link that puts each row's quantiles in order
+SORTED_QUANTILES_SINCE = (3, 4, 0)
 
 
 class Objective(NamedTuple):
@@ -16,6 +17,8 @@ class Objective(NamedTuple):
 _WEIGHTED = "reg_loss_param", (("scale_pos_weight", "1"),)
 _CLASSES = "softmax_multiclass_param", (("num_class", "0"),)
 _RANKING = "lambdarank_param", (("lambdarank_pair_method", "topk"), ("ndcg_exp_gain", "1"))
+# XGBoost 1.7 requires this group of a ranker, and later releases pass over it.
+OLD_RANKING_GROUP = {"lambda_rank_param": {"fix_list_weight": "0", "num_pairsample": "1"}}
 _LIFETIMES = (("aft_loss_distribution", "normal"), ("aft_loss_distribution_scale", "1"))
 
 # The first of each link stands in for any loss that XGBoost lacks.

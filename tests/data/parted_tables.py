@@ -5,6 +5,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from boostcore.data.schema import Schema
+from boostcore.interop.xgboost_import import changed
 from boostcore.model.storage import to_bytes
 
 
@@ -41,3 +43,9 @@ def cut(values, shares):
 
 def same_bytes(first, second):
     return to_bytes(first) == to_bytes(second)
+
+
+def without_form(model):
+    """Return a model's bytes, less the note of a sparse table that the XGBoost export reads."""
+    state = {key: it for key, it in model._schema.to_state().items() if key != "sparse"}
+    return to_bytes(changed(model, schema=Schema.from_state(state)))

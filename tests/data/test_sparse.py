@@ -94,7 +94,7 @@ def test_width_costs_nothing():
     X = sparse.csr_array(([1.0], ([0], [9_999_999])), shape=(1000, 10_000_000))
     schema, matrix = Schema.infer(X)
     assert matrix.n_features == 10_000_000
-    assert len(str(schema.to_state())) < 100
+    assert len(str(schema.to_state())) < 150
 
 
 def test_categories_need_a_dense_table():

@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boostcore
 from boostcore import GradientBoostingClassifier, GradientBoostingRegressor
+from tests.data.parted_tables import without_form
 from tests.levels import capped_at
 
 REGRESSION = ["squared_error", "absolute_error", "huber", "quantile"]
@@ -272,7 +273,8 @@ def test_a_warm_start_keeps_columns_and_classes():
 def test_sparse_and_dense_give_one_model(case):
     X, y, weights = table(case)
     X[abs(X) < 0.6], X[::9, 1] = 0, np.nan
-    models = {state(make(case).fit(it(X), y, weights)) for it in (np.array, sparse.csr_array)}
+    fits = (make(case).fit(it(X), y, weights) for it in (np.array, sparse.csr_array))
+    models = {without_form(fitted.model_) for fitted in fits}
     assert len(models) == 1
 
 

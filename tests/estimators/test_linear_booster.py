@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 import boostcore
 from boostcore import XGBClassifier, XGBRegressor
 from boostcore.boosting.parameters import BOOSTER_ONLY
+from tests.data.parted_tables import without_form
 from tests.levels import capped_at
 
 # XGBoost announces that it will drop this booster.
@@ -125,9 +126,9 @@ def test_the_attributes_give_the_scores(n_classes):
 def test_every_form_of_a_table_gives_the_same_bytes(n_classes):
     X, y, weights = make(n_classes, rows=5000)
     forms = [np.asfortranarray(X), X.astype(float), sparse.csr_array(X), sparse.csc_matrix(X)]
-    expected = as_bytes(linear(n_classes).fit(X, y, weights))
+    expected = without_form(linear(n_classes).fit(X, y, weights).model_)
     for form in [*forms, np.where(X == 0, np.nan, X)]:
-        assert as_bytes(linear(n_classes).fit(form, y, weights)) == expected
+        assert without_form(linear(n_classes).fit(form, y, weights).model_) == expected
 
 
 @TASKS

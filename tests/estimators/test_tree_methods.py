@@ -12,6 +12,7 @@ from sklearn.datasets import make_moons
 from sklearn.model_selection import train_test_split
 
 import boostcore
+from tests.data.parted_tables import without_form
 
 TASKS = pytest.mark.parametrize("n_classes", [0, 2, 3])
 METHODS = pytest.mark.parametrize(
@@ -133,7 +134,7 @@ def test_sparse_and_dense_input_give_the_same_bytes(method):
     X = np.nan_to_num(X)
     forms = X, sparse.csr_matrix(X), sparse.csc_array(X)
     assert (
-        len({pickle.dumps(fit(boostcore, 2, it, y, weights, **method).model_) for it in forms}) == 1
+        len({without_form(fit(boostcore, 2, it, y, weights, **method).model_) for it in forms}) == 1
     )
 
 

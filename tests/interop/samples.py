@@ -71,6 +71,7 @@ SHAPES = {
     "multi-label": {"link": "logistic", "n_outputs": 2, "objective": "binary:logistic"},
     "unsorted quantiles": {"n_outputs": 3, "objective": "reg:quantileerror"},
     "vector leaves": {"n_outputs": 3, "width": 3},
+    "vector leaves on numbers": {"counts": (0, 0, 0), "n_outputs": 3, "width": 3},
     "vector softmax": {"n_outputs": 3, "width": 3, "link": "softmax", "trees_per_round": 2},
     "linear": {
         "counts": (0, 0, 0),
@@ -91,3 +92,18 @@ def fitted(family, task, X, y):
         y = np.array(["low", "mid", "top"])[np.digitize(y, edges)]
     estimator = getattr(boostcore, family + ("Regressor" if task == "number" else "Classifier"))
     return estimator(n_estimators=8, random_state=0).fit(X, y)
+
+
+def fine_columns():
+    """Columns in which float32 merges values that the target tells apart, with that target."""
+    steps = np.arange(200.0)
+    tenths = np.random.default_rng(0).integers(1, 6, size=(2, 200))
+    sums = (tenths / 10).sum(axis=0)
+    return {
+        "seconds": (1.7e9 + steps, steps // 10 % 2),
+        "one moment": (1.7e9 + steps, 1.0 * (steps >= 30)),
+        "latitudes": ((59.9 + steps * 1e-6).round(6), steps % 7),
+        "near one": (1 + steps * 1e-10, steps),
+        "tiny": (steps * 1e-60, steps),
+        "rounded sums": (sums, 1.0 * (sums == tenths.sum(axis=0) / 10)),
+    }

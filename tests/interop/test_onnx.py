@@ -20,12 +20,11 @@ onnxruntime = pytest.importorskip("onnxruntime")
 
 from boostcore.interop.onnx import to_onnx  # noqa: E402
 
-pytestmark = pytest.mark.filterwarnings("ignore:The ONNX model of an array")
 TYPES = {"tensor(double)": float, "tensor(int64)": np.int64}
 
 
-def start(model):
-    exported = to_onnx(model)
+def start(model, **arguments):
+    exported = model.to_onnx(**arguments)
     onnx.checker.check_model(exported, full_check=True)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
@@ -132,13 +131,17 @@ def test_dates_are_seconds():
     assert_allclose(start(model).run(None, {"day": seconds})[0], model.predict(X))
 
 
-def test_what_the_graph_cannot_hold_is_refused_or_announced():
+def test_what_the_graph_cannot_hold_is_refused():
     def model_of(X, **parameters):
         return XGBRegressor(n_estimators=2, **parameters).fit(X, [0, 1]).model_
 
     with pytest.raises(ValueError, match="column name ''"):
         to_onnx(model_of(pd.DataFrame({"": [0, 1]})))
     with pytest.raises(ValueError, match="levels of column 0"):
-        to_onnx(model_of(np.array([[0.1], [0.2]]), feature_types=["c"]))
-    with pytest.warns(UserWarning, match=r"too coarse for the splits on the columns \[0\]"):
-        to_onnx(model_of(np.array([[1.7e9], [1.7e9 + 1]])))
+        to_onnx(model_of(np.array([[0.1], [0.2]]), feature_types=["c"]), dtype=np.float32)
+    with pytest.raises(ValueError, match="use float32 or float64"):
+        to_onnx(model_of(np.eye(2)), dtype=int)
+    with pytest.raises(ValueError, match="frame's columns are float64"):
+        to_onnx(model_of(pd.DataFrame({"a": [0, 1]})), dtype=np.float32)
+    with pytest.raises(TypeError, match="give True or False"):
+        to_onnx(model_of(np.eye(2)), base_margin=np.zeros(2))

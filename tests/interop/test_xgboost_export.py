@@ -2,7 +2,6 @@
 
 import json
 import os
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,12 +20,9 @@ from tests.model.reference import random_model, rows_for
 
 xgboost = pytest.importorskip("xgboost")
 RELEASE = tuple(map(int, xgboost.__version__.split(".")[:2]))
-# Random trees have thresholds at the ends of float64's range.
-extreme_thresholds = pytest.mark.filterwarnings("ignore:XGBoost reads float32")
 no_warnings = pytest.mark.filterwarnings("error:XGBoost:UserWarning")
 
 
-@extreme_thresholds
 @pytest.mark.parametrize("name", ["model.json", "model.ubj"])
 @pytest.mark.parametrize("shape", SHAPES)
 def test_every_shape_of_model(shape, name, tmp_path):
@@ -42,17 +38,16 @@ def test_every_shape_of_model(shape, name, tmp_path):
     assert_allclose(from_xgboost(tmp_path / name).predict(X), model.predict(X), **CLOSE)
 
 
-@extreme_thresholds
 @settings(derandomize=True, max_examples=40, deadline=None)
 @given(st.integers(0, 2**32), st.sampled_from([1, 2]))
 def test_random_trees_route_every_float32_and_unseen_code_alike(seed, width):
     model = random_model(seed, counts=(0, 9, 0, 70), sizes=(15, 0, 9), n_outputs=2, width=width)
     X = nearest(rows_for(model))
     X[::7, 1], X[::9, 3] = 9, 500
-    assert_allclose(to_xgboost(model).inplace_predict(X), model.predict(X), **CLOSE)
+    saved_again = xgboost.Booster(model_file=to_xgboost(model).save_raw())
+    assert_allclose(saved_again.inplace_predict(X), model.predict(X), **CLOSE)
 
 
-@extreme_thresholds
 @pytest.mark.parametrize("objective", [*OBJECTIVES, "custom"])
 def test_each_objective_keeps_its_name_link_and_raw_scores(objective):
     link = OBJECTIVES[objective].link if objective in OBJECTIVES else "identity"
@@ -126,7 +121,8 @@ def test_odd_names_and_levels_are_unchanged(name, tmp_path):
     X.columns = ODD_NAMES
     model = XGBRegressor(n_estimators=5).fit(X, y).model_
     to_xgboost(model, tmp_path / name)
-    assert from_xgboost(tmp_path / name)._schema == model._schema
+    state = from_xgboost(tmp_path / name)._schema.to_state()
+    assert state == model._schema.to_state() | {"absent_is_missing": True}
     booster = xgboost.Booster(model_file=tmp_path / name)
     assert booster.feature_names == list(map(str, ODD_NAMES))
     if RELEASE >= (3, 4):  # earlier releases garble a frame's levels unless they are ASCII
@@ -143,41 +139,46 @@ def test_small_whole_levels_work_as_an_array_and_as_a_frame():
     assert_allclose(predicted, model.predict(table), **CLOSE)
 
 
-def test_the_missing_number_is_announced_and_remembered():
-    X = np.nan_to_num(numbers(), nan=-999)
-    model = XGBRegressor(n_estimators=5, missing=-999).fit(X, target(numbers())).model_
-    with pytest.warns(UserWarning, match="missing=-999"):
-        booster = to_xgboost(model)
-    assert_allclose(booster.inplace_predict(X, missing=-999), model.predict(X), **CLOSE)
-    assert_allclose(from_xgboost(booster).predict(X), model.predict(X), **CLOSE)
-
-
-def test_a_missing_number_that_could_be_a_code_is_not_to_be_passed_on():
-    X = pd.DataFrame({"kind": ["a", "b"] * 10})
-    with pytest.warns(UserWarning, match="put NaN for it"):
-        to_xgboost(XGBRegressor(n_estimators=1, missing=0).fit(X, [0, 1] * 10))
+@pytest.mark.parametrize("estimator", [XGBRegressor, GradientBoostingRegressor])
+@pytest.mark.parametrize("column", samples.fine_columns())
+def test_splits_that_float32_blurs_are_refused(column, estimator):
+    values, y = samples.fine_columns()[column]
+    X = pd.DataFrame({"fine": values})
+    model = estimator(n_estimators=10).fit(X, y)
+    with pytest.raises(ValueError, match=r"too coarse for the splits on the columns \['fine'\]"):
+        to_xgboost(model)
+    assert not np.allclose(to_xgboost(model, strict=False).inplace_predict(X), model.predict(X))
 
 
 @pytest.mark.parametrize("estimator", [XGBRegressor, GradientBoostingRegressor])
-def test_what_float32_blurs_is_announced(estimator):
+def test_large_numbers_and_decimals_that_float32_tells_apart_are_exported(estimator):
+    random = np.random.default_rng(0)
+    days, prices = 1.7e9 + 86400 * np.arange(400), random.lognormal(17, 1, 400).round(-3)
+    X = np.column_stack([days, prices, random.integers(30, size=400) / 10])
+    model = estimator(n_estimators=10).fit(X, np.sin(days / 3e6) + np.log(prices) + X[:, 2])
+    assert_allclose(to_xgboost(model).inplace_predict(X), model.predict(X), **CLOSE)
+
+
+def test_scores_that_float32_swamps_are_refused():
     steps = np.arange(60.0)
-    for values, y in ((1.7e9 + steps, steps >= 30), (1 + steps * 1e-10, steps)):
-        with pytest.warns(
-            UserWarning, match=r"too coarse for the splits on the columns \['when'\]"
-        ):
-            to_xgboost(estimator().fit(pd.DataFrame({"when": values}), y.astype(float)))
-    with pytest.warns(UserWarning, match="Centre the target"):
-        to_xgboost(estimator().fit(steps[:, None], 1e9 + steps))
+    with pytest.raises(ValueError, match="Centre the target"):
+        to_xgboost(XGBRegressor().fit(steps[:, None], 1e9 + steps))
+    slow = XGBClassifier(n_estimators=1, learning_rate=1e-6).fit(steps[:, None], steps > 50)
+    expected = slow.predict_proba(steps[:, None])[:, 1]
+    assert_allclose(to_xgboost(slow).inplace_predict(steps[:, None]), expected, **CLOSE)
 
 
-def test_a_threshold_on_a_decimal_that_the_cast_moves_is_announced():
-    model = random_model(counts=(0,), sizes=(1,))
-    nodes = model._trees.nodes.copy()
-    nodes["threshold"][0] = 0.2
-    model = random_model(counts=(0,), trees=replace(model._trees, nodes=nodes))
-    assert model.apply([[0.2]]) != model.apply(np.float32([[0.2]]))
-    with pytest.warns(UserWarning, match=r"columns \[0\]"):
-        to_xgboost(model)
+@pytest.mark.parametrize("name", ["model.json", "model.ubj"])
+def test_save_model_keeps_a_model_that_is_too_fine_and_xgboost_refuses_it(name, tmp_path):
+    values, y = samples.fine_columns()["seconds"]
+    X = pd.DataFrame({"when": values})
+    model, back = XGBRegressor(n_estimators=5).fit(X, y), XGBRegressor()
+    with pytest.warns(UserWarning, match="XGBoost will refuse it"):
+        model.save_model(tmp_path / name)
+    back.load_model(tmp_path / name)
+    assert_array_equal(back.predict(X), model.predict(X))
+    with pytest.raises(ValueError, match=r"too coarse for the splits on the columns \['when'\]"):
+        xgboost.XGBRegressor().load_model(tmp_path / name)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,116 @@
+"""Whether a model predicts otherwise once its input is cast to float32.
+
+Training puts a threshold on the border between two float32 values wherever it can, and no cast
+crosses such a one. A threshold inside a float32 therefore shows that the model tells apart values
+which float32 merges. Among many rows a few do so by chance, so what matters is how many rows lie
+that close. The model holds no rows, and this module estimates it from the thresholds.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine.trees import LEAF
+from boostcore.interop import float32
+from boostcore.model.derived import SUM
+from boostcore.model.model import Model
+
+Floats = NDArray[np.float64]
+
+WHOLE_NUMBERS_UP_TO = 2.0**24
+MOST_MOVED_SHARE = 1e-3  # of the rows, by the splits on one feature
+# A number that was typed or measured has few digits, and one that was drawn at random has sixteen.
+RECORDED_DIGITS = 11
+# Arithmetic leaves twins such as 0.3 and 0.1 + 0.2, and many rows hold each of the two.
+TWIN_DIGITS = 4
+
+
+def blurred_columns(model: Model) -> list[int]:
+    """Return the columns in which the cast sends a notable share of the rows another way."""
+    return [
+        column
+        for column, thresholds in _thresholds(model)
+        if column < model.n_features and _moved_share(thresholds) > MOST_MOVED_SHARE
+    ]
+
+
+def needs_float64(model: Model) -> bool:
+    """Tell whether the cast changes predictions by more than the chance meeting of two values."""
+    by_feature = dict(_thresholds(model))
+    for feature, thresholds in by_feature.items():
+        if feature < model.n_features and _is_deliberate(thresholds[_is_inside(thresholds)]).any():
+            return True
+    return bool(blurred_columns(model)) or _blurs_a_sum(model, by_feature)
+
+
+def _thresholds(model: Model) -> Iterator[tuple[int, Floats]]:
+    """Yield each feature that numeric splits read, with its distinct thresholds, ascending."""
+    nodes = model._trees.nodes
+    sizes, limits = np.abs(nodes["threshold"]), np.finfo(np.float64)
+    # The outermost thresholds only set infinity or missing values apart, and the least ones zero.
+    nodes = nodes[(nodes["feature"] != LEAF) & (sizes >= limits.tiny) & (sizes < limits.max)]
+    nodes = nodes[np.argsort(nodes["feature"])]
+    features, starts = np.unique(nodes["feature"], return_index=True)
+    groups = np.split(nodes["threshold"], starts)[1:]
+    for feature, thresholds in zip(features.tolist(), groups, strict=True):
+        yield feature, np.unique(thresholds)
+
+
+def _moved_share(thresholds: Floats) -> float:
+    """Estimate the share of rows that the cast carries across one of a column's thresholds."""
+    inside = _is_inside(thresholds)
+    if not inside.any():
+        return 0.0
+    if len(thresholds) == 1:  # nothing shows how widely the rows spread
+        return float(_is_deliberate(thresholds)[0])
+    moved = _shares_of_gaps(thresholds, _rounding_error(thresholds))[inside]
+    moved[_is_decimal(thresholds[inside], TWIN_DIGITS, 1e-12)] = 0.5
+    return float(moved.sum()) / (len(thresholds) + 1)
+
+
+def _blurs_a_sum(model: Model, by_feature: dict[int, Floats]) -> bool:
+    """Tell whether a derived sum is small beside its terms, as a difference of timestamps is."""
+    if (derived := model._derived) is None:
+        return False
+    errors = {it: _rounding_error(np.median(np.abs(own))) for it, own in by_feature.items()}
+    for number, (operation, first, second) in enumerate(derived.pairs.tolist()):
+        thresholds = by_feature.get(model.n_features + number, np.empty(0))
+        if operation == SUM and len(thresholds) > 1:
+            error = errors.get(first, 0) + abs(derived.pair_factors[number]) * errors.get(second, 0)
+            if np.median(_shares_of_gaps(thresholds, error)) > MOST_MOVED_SHARE:
+                return True
+    return False
+
+
+def _shares_of_gaps(thresholds: Floats, errors: Floats | float) -> Floats:
+    """Return the share of the rows between two thresholds that an error of this size moves."""
+    with np.errstate(over="ignore"):
+        return np.fmin(errors / np.gradient(thresholds), 1.0)
+
+
+def _rounding_error(values: Floats) -> Floats:
+    """Return how far the cast can move each value, which outside float32's range is all the way."""
+    sizes, limits = np.abs(values), np.finfo(np.float32)
+    return np.where((sizes < limits.tiny) | (sizes > limits.max), sizes, sizes * limits.eps / 2)
+
+
+def _is_inside(thresholds: Floats) -> NDArray[np.bool_]:
+    inside: NDArray[np.bool_] = thresholds != float32.to_thresholds(
+        float32.to_conditions(thresholds)
+    )
+    return inside
+
+
+def _is_deliberate(thresholds: Floats) -> NDArray[np.bool_]:
+    """Find the thresholds among whole numbers that float32 skips, or among recorded decimals."""
+    is_decimal = _is_decimal(thresholds, RECORDED_DIGITS, 5e-16)
+    is_decimal |= _is_decimal(thresholds, TWIN_DIGITS, 1e-12)
+    return is_decimal | (np.abs(thresholds) >= WHOLE_NUMBERS_UP_TO)
+
+
+def _is_decimal(thresholds: Floats, digits: int, tolerance: float) -> NDArray[np.bool_]:
+    """Find the thresholds next to a number of few digits, unless they are float32 themselves."""
+    decimals = np.array([float(f"{value:.{digits}g}") for value in thresholds.tolist()])
+    is_near = np.isclose(decimals, thresholds, rtol=tolerance, atol=0)
+    return is_near & (thresholds != float32.nearest(thresholds))
