@@ -12,7 +12,6 @@ import dask.array as da
 import numpy as np
 from distributed import Client, get_client
 from sklearn.base import is_classifier
-from sklearn.metrics import accuracy_score, r2_score
 
 from boostcore.boosting import continuation, refusals
 from boostcore.boosting.custom import MetricFunction
@@ -32,6 +31,8 @@ from boostcore.data.dataset import (
     _check_categories,
     check_missing_suits,
 )
+from boostcore.data.label_checks import warn_if_continuous
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.estimators import xgb
 from boostcore.estimators.validation_data import list_validation_sets
 from boostcore.model.model import Model
@@ -157,8 +158,9 @@ class DaskModel(xgb.XGBModel):
             read = dask.compute(*map(dask.delayed(_read), table), optimize_graph=False)
             values = parts.join_values([it for it in read if it])
             predictions, y, sample_weight = values["data"], values["label"], values.get("weight")
-        measure = accuracy_score if is_classifier(self) else r2_score
-        return float(measure(y, predictions, sample_weight=sample_weight))
+        else:
+            warn_if_reordered(X, y=y, sample_weight=sample_weight)
+        return self._measure(y, predictions, sample_weight)
 
     def _plan(
         self,
@@ -170,20 +172,23 @@ class DaskModel(xgb.XGBModel):
         """Agree on the columns and the classes, and settle the options that depend on them."""
         has_classes, classes = is_classifier(self), None
         mask = _categorical_mask(options.feature_types)
-        glances, layouts = fit.survey(partitions.Reading(options.missing, mask, has_classes))
-        survey, *others = (it.survey for it in glances if it.survey is not None)
-        for other in others:
-            survey.absorb(other)
-        schema = survey.schema()
+        reading = partitions.Reading(options.missing, mask, has_classes)
+        glances, layouts = fit.survey(reading)
+        survey = partitions.merge_surveys(glances)
+        if counted := survey.uncounted():
+            survey = partitions.merge_surveys(fit.count_values(reading._replace(counted=counted)))
+        schema = survey.schema(defers=previous is not None)
         _check_categories(schema, options.feature_types, options.enable_categorical)
         if previous is not None:
             check_missing_suits(schema, previous._schema)
-            schema = previous._schema
+            schema = previous._schema.continued_on(schema)
         if has_classes:
             seen = [{"label": it.labels} for it in glances if it.labels is not None]
             labels = parts.join_values(seen)["label"]
             examples = Dataset(np.zeros((len(labels), 1)), labels)
             classes = self._read_targets(examples, options, previous).classes
+            if classes is not None and previous is None:
+                warn_if_continuous(classes, layouts[0].n_used)
         return Job(options, schema, has_classes, classes, layouts, metrics, previous)
 
     def _missing_row(self, X: Any) -> Any:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from boostcore.data import parts
 from boostcore.data.limits import MAX_CLASSES
+from boostcore.data.row_order import is_reordered
 from boostcore.data.survey import Survey
 from boostcore.data.targets import _read_labels
 
@@ -26,6 +27,7 @@ class Glance(NamedTuple):
     n_used: int
     survey: Survey | None = None
     labels: NDArray[Any] | None = None
+    reordered: tuple[str, ...] = ()  # the arguments whose index is that of X in another order
 
 
 class Reading(NamedTuple):
@@ -34,6 +36,7 @@ class Reading(NamedTuple):
     missing: float | None
     categorical: list[bool] | None
     has_classes: bool
+    counted: frozenset[int] = frozenset()
 
 
 def split(collections: Mapping[str, Any]) -> list[Partition]:
@@ -57,11 +60,21 @@ def glance(given: Partition, subject: str, reading: Reading | None) -> Glance:
         values = parts.read_values(given, n_rows)
         used = parts.used_rows(values)
         n_used = n_rows if used is None else int(np.count_nonzero(used))
+        X = given["data"]
+        reordered = tuple(ARGUMENTS[key] for key, it in given.items() if is_reordered(X, it))
         if reading is None or n_rows == 0:
-            return Glance(n_rows, n_used)
-        survey = Survey.of(given["data"], reading.missing, reading.categorical, used)
+            return Glance(n_rows, n_used, reordered=reordered)
+        survey = Survey.of(X, reading.missing, reading.categorical, used, counted=reading.counted)
         labels = _distinct_labels(values["label"], used) if reading.has_classes else None
-    return Glance(n_rows, n_used, survey, labels)
+    return Glance(n_rows, n_used, survey, labels, reordered)
+
+
+def merge_surveys(glances: Sequence[Glance]) -> Survey:
+    """Return the survey of the whole training table."""
+    survey, *others = (it.survey for it in glances if it.survey is not None)
+    for other in others:
+        survey.absorb(other)
+    return survey
 
 
 def first_row(given: Partition) -> Partition:

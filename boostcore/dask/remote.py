@@ -18,6 +18,7 @@ from boostcore.dask.share import Job, Layout, Opening
 from boostcore.dask.team import POLL_SECONDS, Team, WorkerLostError, find_holders, settle
 from boostcore.data.notices import warn
 from boostcore.data.parts import naming
+from boostcore.data.row_order import describe_reordering
 from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
 
@@ -62,16 +63,27 @@ class RemoteFit:
             spans, n_used = [range(*pair) for pair in ends], sum(it.n_used for it in seen)
             if not n_used:
                 raise ValueError(f"{name} has no rows{' of positive weight' * any(spans)}")
+            for argument in dict.fromkeys(name for it in seen for name in it.reordered):
+                warn(describe_reordering(argument))
             glances.append([it for it in seen if it.n_rows])
             layouts.append(Layout(name, spans, n_used, self._is_own[place]))
         return glances[0], layouts
+
+    def count_values(self, reading: Reading) -> list[Glance]:
+        """Glance at the training partitions again, for the columns that `reading` has counted."""
+        return self._glance(0, TRAINING, reading)
+
+    def is_higher_better(self, set_name: str, metric_name: str) -> bool | None:
+        """Tell the direction of a validation set's score, or None if it does not show."""
+        direction: bool | None = self._call("is_higher_better", set_name, metric_name)
+        return direction
 
     def begin(self, job: Job) -> None:
         """Set the workers up for the first round."""
         self._job = job
         self._persevere(lambda: None)
         assert self._opening is not None
-        self.options, self.metrics = self._opening.options, self._opening.metrics
+        self.options = self._opening.options
         self.intercept = self._opening.intercept
         self.first_round = self._opening.model.n_rounds
         self.latest = self.best = self._snapshot()
@@ -186,5 +198,6 @@ class RemoteFit:
                 trees_per_round=first._trees_per_round,
                 base_score=first._base_score,
                 replaced_score=first._replaced_score,
+                expects_offsets=first._expects_offsets,
             )
         )

@@ -21,7 +21,6 @@ from boostcore.data.targets import match_labels
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
-from boostcore.objectives.metrics import Metric
 from boostcore.objectives.objective import Floats, Targets
 from boostcore.objectives.sums import summing_over
 
@@ -65,7 +64,6 @@ class Opening(NamedTuple):
     options: SimpleNamespace
     model: Model
     intercept: Floats
-    metrics: list[Metric]
     total_weight: float
     marks: dict[tuple[int, int], tuple[int, int]]
 
@@ -80,13 +78,13 @@ class Share(PartedDataset):
         for number, given in held:
             span = range(STAND_IN, STAND_IN + 1) if number == STAND_IN else layout.spans[number]
             with parts.naming(f"partition {max(number, 0)} of {layout.name}"):
-                matrix = schema.encode_part(given["data"])
-                if matrix.n_rows != len(span):
+                if parts.count_rows(given["data"]) != len(span):
                     raise ValueError("its length changed when Dask computed it again")
-                values.append(parts.read_values(given, matrix.n_rows))
+                values.append(parts.read_values(given, len(span)))
+                matrix = schema.encode_part(given["data"], parts.used_rows(values[-1]))
             self._encoded.append(matrix)
             self._spans.append(span)
-            self.marks[number] = parts.checksum(values[-1]), parts.spot_check(matrix)
+            self.marks[number] = parts.checksum(values[-1]), parts.fingerprint(matrix)
         joined = parts.join_values(values)
         self._label, self._base_margin = joined["label"], joined.get("base_margin")
         self._weights, self._used_rows = joined.get("weight"), parts.used_rows(joined)
@@ -132,7 +130,7 @@ class ShareFit(Fit):
         model = self.latest()
         intercept = self.objective.to_base_score(model._base_score.copy())
         total_weight = self.booster._total_weight
-        return Opening(self.options, model, intercept, self.metrics, total_weight, self._marks)
+        return Opening(self.options, model, intercept, total_weight, self._marks)
 
     def take_round(self, number: int, rate: float) -> tuple[Trees, Any] | None:
         """Return the trees and the metrics of the model's round of this number."""
@@ -199,6 +197,10 @@ class GatheredScorer(Scorer):
         self._whole._scores[:] = gathered
         with summing_over(None):
             return self._whole.score()
+
+    def is_higher_better(self, name: str) -> bool | None:
+        with summing_over(None):
+            return None if self._whole is None else self._whole.is_higher_better(name)
 
 
 def _read_targets(job: Job, share: Share) -> Targets:

@@ -16,6 +16,7 @@ from boostcore.data.dataset import _categorical_mask, _check_categories
 from boostcore.data.limits import check_shape
 from boostcore.data.parted import PartedDataset
 from boostcore.data.queries import read_queries
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.data.schema import Schema
 from boostcore.data.survey import Survey
 from boostcore.data.target_tables import check_bounds
@@ -52,8 +53,12 @@ class BatchedDataset(PartedDataset):
         self._feature_types = feature_types
         self._kept_blocks = {}
         self._value_checksums: list[int] = []
+        self._table_checksums: list[list[int]] = []
         self._feature_checksums: dict[tuple[Schema, int], int] = {}
-        survey, values = self._survey(missing, _categorical_mask(feature_types))
+        categorical = _categorical_mask(feature_types)
+        survey, values = self._survey(missing, categorical)
+        if survey.uncounted():
+            survey = self._count_values(survey, categorical)
 
         values = {name: self._set_aside(array) for name, array in values.items()}
         n_rows = self._spans[-1].stop
@@ -67,7 +72,7 @@ class BatchedDataset(PartedDataset):
         self._bounds = None
         if lower is not None or upper is not None:
             self._bounds = check_bounds(lower, upper, n_rows)
-        self._schema = survey.schema()
+        self._schema = survey.schema(defers=True)
         _check_categories(self._schema, feature_types, enable_categorical)
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -80,7 +85,7 @@ class BatchedDataset(PartedDataset):
         whole: Survey | None = None
         sizes: list[int] = []
         kept: list[parts.Values] = []
-        for name, X, n_rows, values in self._read():
+        for name, X, n_rows, values in self._read(is_first=True):
             with parts.naming(name):
                 names = None if whole is None else whole.names
                 survey = Survey.of(X, missing, categorical, parts.used_rows(values), names)
@@ -94,12 +99,29 @@ class BatchedDataset(PartedDataset):
             # A view would keep its whole batch alive, and the source may reuse its buffers.
             kept.append({key: array.copy() for key, array in values.items()})
             self._value_checksums.append(parts.checksum(values))
+            self._table_checksums.append(parts.fingerprint_of_table(X))
         if whole is None:
             raise ValueError("the batches have 0 rows, while a minimum of 1 is required")
         self._spans = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         return whole, parts.join_values(kept)
 
-    def _read(self) -> Iterator[tuple[str, Any, int, parts.Values]]:
+    def _count_values(self, first: Survey, categorical: list[bool] | None) -> Survey:
+        """Survey the batches again, for the columns that are text in only some of them."""
+        whole: Survey | None = None
+        counted = first.uncounted()
+        for name, X, _, values in self._read():
+            with parts.naming(name):
+                used = parts.used_rows(values)
+                survey = Survey.of(X, first.missing, categorical, used, first.names, counted)
+                if whole is None:
+                    whole = survey
+                else:
+                    whole.absorb(survey)
+        if whole is None or whole.uncounted():
+            raise ValueError(CHANGED)
+        return whole
+
+    def _read(self, is_first: bool = False) -> Iterator[tuple[str, Any, int, parts.Values]]:
         """Give the name, the features, the length and the other values of each batch with rows."""
         for number, batch in enumerate(
             self._batches() if callable(self._batches) else self._batches
@@ -109,6 +131,8 @@ class BatchedDataset(PartedDataset):
                 X = given["data"]
                 n_rows = parts.count_rows(X)
                 values = parts.read_values(given, n_rows)
+            if is_first:
+                warn_if_reordered(X, y=given.get("label"), sample_weight=given.get("weight"))
             if n_rows:
                 yield name, X, n_rows, values
 
@@ -119,8 +143,11 @@ class BatchedDataset(PartedDataset):
                 number, marks = next(expected, (0, None))
                 if marks != (n_rows, parts.checksum(values)):
                     raise ValueError(CHANGED)
-                matrix = schema.encode_part(X)
-                mark = parts.spot_check(matrix)
+                is_new = (schema, number) not in self._feature_checksums
+                if is_new and parts.fingerprint_of_table(X) != self._table_checksums[number]:
+                    raise ValueError(CHANGED)
+                matrix = schema.encode_part(X, parts.used_rows(values))
+                mark = parts.fingerprint(matrix)
                 if self._feature_checksums.setdefault((schema, number), mark) != mark:
                     raise ValueError(CHANGED)
             yield matrix

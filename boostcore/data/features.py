@@ -1,8 +1,7 @@
-"""How one column becomes floats: learnt from the training data, then applied to any batch."""
+"""What a column held in training, and how any later column becomes floats by that record."""
 
 import math
-import re
-from collections import Counter
+from collections.abc import Mapping
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -11,25 +10,19 @@ from numpy.typing import NDArray
 
 from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.limits import MAX_LEVELS, MAX_TABLE_LEVELS
-from boostcore.data.notices import warn
-from boostcore.data.spelling import (
-    LOST_BY_READERS,
-    TELLING_ROWS,
-    least_numeric,
-    plain_form,
-    warn_if_suspect,
-)
+from boostcore.data.matching import Matcher
+from boostcore.data.notation import CONVENTIONS, DOTTED_THOUSANDS, Notation
+from boostcore.data.parsing import UNITS
 from boostcore.data.values import Kind, Value, read_cell, show
-from boostcore.engine.lazy import cached_property
 
-_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
 _REMEDIES = {
     "number": "Convert it to numbers, with None or NaN for missing values.",
-    "text": "Pass the text itself, not codes or parsed values; tell a file reader that it is text.",
+    "text": "Pass the text itself, not category codes: levels match by value.",
     "date": "Convert it to dates, with None or NaT for missing values.",
     "duration": "Convert it to durations, with None or NaT for missing values.",
 }
+_PLAIN = Notation()
 
 
 class Feature:
@@ -38,28 +31,60 @@ class Feature:
     Parameters
     ----------
     kind : {"number", "text", "date", "duration", "empty"}
-        An empty feature held no value, so its type is unknown and no tree depends on it.
+        An empty feature kept no value, so no tree depends on it.
     levels : tuple
         The ascending values of a categorical feature. Empty for any other.
+    notation : Notation
+        How text is read if the kind is another.
+    spellings : mapping, optional
+        The code of each other spelling that a text level had in training.
+    pruned : bool
+        Whether rare texts were left out of the levels.
     """
 
-    def __init__(self, kind: Kind, levels: tuple[Value, ...] = ()) -> None:
+    def __init__(
+        self,
+        kind: Kind,
+        levels: tuple[Value, ...] = (),
+        notation: Notation = _PLAIN,
+        spellings: Mapping[str, int] | None = None,
+        pruned: bool = False,
+    ) -> None:
         self.kind = kind
         self.levels = levels
+        self.notation = notation
+        self.spellings = dict(sorted(spellings.items())) if spellings else {}
+        self.pruned = pruned
         self.codes = {level: float(code) for code, level in enumerate(levels)}
+        self.codes.update((text, float(code)) for text, code in self.spellings.items())
+        # Whether each distinct value must be looked at, even in a column of this feature's kind.
+        self.reads_values = bool(levels) or notation.name == DOTTED_THOUSANDS
+        self._matcher = Matcher(kind, levels)
 
-    def encode(self, column: Column, subject: str) -> NDArray[Any]:
-        """Return a float for each row of a column, which is coded if this feature has levels."""
-        if column.kind != self.kind:
-            if self.kind != "empty" and not column.is_empty():
-                raise self._mismatch(column.kind, column.examples(), subject)
-            n_rows = len(column.factor.slots if isinstance(column, CodedColumn) else column.values)
-            return np.full(n_rows, np.nan, dtype=np.float32)
-        if not self.levels:
+    def encode(
+        self,
+        column: Column,
+        subject: str,
+        missing: float,
+        used_rows: NDArray[np.bool_] | None = None,
+    ) -> NDArray[Any]:
+        """Return a float for each row of a column, which is coded if `reads_values`.
+
+        A value that cannot be read is an error, unless no row of the mask `used_rows` holds it.
+        """
+        if column.kind == self.kind and not self.reads_values:
             return column.floats()
-        assert isinstance(column, CodedColumn)
-        codes = [self.codes.get(value, math.nan) for value in column.values]
-        return column.factor.spread(column.slots, codes, np.float32("nan"))
+        if self.kind == "empty" or not isinstance(column, CodedColumn):
+            if not (self.kind == "empty" or self.notation.strays or column.is_empty(used_rows)):
+                raise self._mismatch(column.kind, column.examples(), subject)
+            return np.full(column.n_rows, np.nan, dtype=np.float32)
+        floats: list[float | None] = [None] * len(column.values)
+        if self.levels and column.kind == self.kind and not column.kinds:
+            floats = list(map(self.codes.get, column.values))
+        if None in floats:
+            self._encode_rest(floats, column, subject, missing, used_rows)
+        blank = np.float32("nan") if self.levels else np.float64("nan")
+        return column.factor.spread(column.slots, floats, blank)
 
     def encode_cell(self, cell: object, subject: str, missing: float) -> float:
         """Return what `encode` would give for a column of this one cell."""
@@ -68,61 +93,89 @@ class Feature:
         kind, value = read_cell(cell, subject)
         if value is None or (kind == "number" and value == missing):
             return math.nan
-        if kind != self.kind:
-            raise self._mismatch(kind, [cell], subject)
+        return self.encode_value(kind, value, subject, missing)
+
+    def encode_value(self, kind: Kind, value: Value, subject: str, missing: float) -> float:
+        """Return the float for a canonical value that is not missing."""
+        if self.kind == "text":
+            return self._find_text_level(kind, value, subject)
+        if isinstance(value, str):
+            read = self.notation.read(self.kind, value, subject)
+            if read is None:
+                raise self._mismatch(kind, [value], subject)
+            if read != read or (self.kind == "number" and read == missing):
+                return math.nan
+            is_identifier = self.levels and abs(read) >= 2**53 and value.strip().isdecimal()
+            value = int(value) if is_identifier else read
+        elif kind != self.kind:
+            if self.notation.strays:
+                return math.nan
+            raise self._mismatch(kind, [value] if kind == "number" else [], subject)
+        elif self.notation.name:
+            self.notation.check_number(value, subject)
         if not self.levels:
             return float(value)
-        self.warn_if_respelt([value], subject)
-        return self.codes.get(value, math.nan)
+        if value in self.codes:
+            return self.codes[value]
+        codes = self._matcher.by_value(self.kind, value) if isinstance(value, float) else []
+        return self._only_level(codes, value, subject)
 
-    def warn_if_respelt(self, values: list[Value], subject: str) -> None:
-        """Warn about an unseen value that is a level but for its spelling or its precision."""
-        for value in values:
-            if value not in self.codes and (level := self._by_spelling.get(_fold(value))):
-                warn(
-                    f"{subject} holds {show(value)}, which is read as missing: training saw only "
-                    f"{show(level)}. Write it alike if they are the same."
-                )
-                return
+    def to_state(self) -> dict[str, Any]:
+        """Return this feature as plain JSON data, without the keys that it does not use."""
+        name, unit, strays = self.notation
+        optional = {"notation": name, "unit": unit, "strays": strays}
+        optional |= {"spellings": dict(self.spellings), "pruned": self.pruned}
+        optional["wide"] = len(self.levels) > MAX_LEVELS  # only derived tables can read so many
+        used = {key: value for key, value in optional.items() if value}
+        return {"kind": self.kind, "levels": list(self.levels)} | used
 
-    def warn_if_recoded(self, column: CodedColumn, subject: str) -> None:
-        """Warn if a batch as a whole seems to name the levels in another way, such as by codes."""
-        values, codes = set(column.values), range(-1, len(self.levels))  # pandas' NaN is -1
-        if len(column.factor.slots) < TELLING_ROWS or len(values) < 2:
-            return
-        if 0 in values and 0 not in self.codes and values.issubset(codes):
-            warn(
-                f"{subject} seems to hold category codes, which count from 0, but its levels in "
-                f"training were {show(self.levels)}. Levels match by value: pass those."
+    def _encode_rest(
+        self,
+        floats: list[float | None],
+        column: CodedColumn,
+        subject: str,
+        missing: float,
+        used_rows: NDArray[np.bool_] | None,
+    ) -> None:
+        """Fill in the floats of the values that are not levels as they stand."""
+        used = None if used_rows is None else set(column.factor.occupied(used_rows).tolist())
+        for index, (kind, value) in enumerate(column.typed_values()):
+            if floats[index] is None:
+                try:
+                    floats[index] = self.encode_value(kind, value, subject, missing)
+                except ValueError:
+                    if used is None or column.slots[index] in used:
+                        raise
+                    floats[index] = math.nan
+
+    def _find_text_level(self, kind: Kind, value: Value, subject: str) -> float:
+        if isinstance(value, str):
+            if value in self.codes:
+                return self.codes[value]
+            # If two levels differ only in case, then case matters, and a third spelling is new.
+            codes = self._matcher.by_text(value)
+            return float(codes[0]) if len(codes) == 1 else math.nan
+        # A reader gives numbers or dates for lines that hold nothing else, but only if some did.
+        if not self.pruned and kind not in self._matcher.kinds:
+            raise self._mismatch(kind, [value] if kind == "number" else [], subject)
+        return self._only_level(self._matcher.by_value(kind, value), value, subject)
+
+    def _only_level(self, codes: list[int], value: Value, subject: str) -> float:
+        if len(codes) > 1:
+            first, second = (show(self.levels[code]) for code in codes[:2])
+            raise ValueError(
+                f"{subject} holds {show(value)}, which is ambiguous: it may be the level {first} "
+                f"or {second}. Pass the values as in training; for text, tell the file's reader "
+                "so, as with pandas.read_csv(path, dtype=str)."
             )
-        elif values.isdisjoint(self.codes):
-            warn(
-                f"{subject} holds none of its levels in training, so all of it is read as missing. "
-                f"It has {show(column.values)}, and training saw {show(self.levels)}. Write them "
-                "alike if they are the same."
-            )
-
-    def warn_if_lost(self, column: CodedColumn, subject: str) -> None:
-        """Warn if a batch has gaps, and none of a level that a CSV reader would turn into gaps."""
-        words, factor = [word for word in LOST_BY_READERS if word in self.codes], column.factor
-        if not words or len(factor.slots) < TELLING_ROWS or set(words) & set(column.values):
-            return
-        if not factor.spread(column.slots, True, np.False_).all():
-            warn(
-                f"{subject} had the level {words[0]!r} in training, and now has missing values but "
-                "not that level. If pandas.read_csv took it for a missing value, pass it "
-                "keep_default_na=False, na_values=['']."
-            )
-
-    @cached_property
-    def _by_spelling(self) -> dict[Value, Value]:
-        return {_fold(level): level for level in self.levels}
+        return float(codes[0]) if codes else math.nan
 
     def _mismatch(self, kind: Kind, examples: list[Any], subject: str) -> ValueError:
-        example = f", such as {show(least_numeric(examples))}" if examples else ""
+        example = f", such as {show(examples[0])}" if examples else ""
+        levels = f" Its levels are {show(self.levels)}." if self.levels else ""
         return ValueError(
             f"{subject} held {_NOUNS[self.kind]} in training but now holds {_NOUNS[kind]}"
-            f"{example}. {_REMEDIES[self.kind]}"
+            f"{example}. {_REMEDIES[self.kind]}{levels}"
         )
 
 
@@ -130,42 +183,30 @@ NUMBER = Feature("number")
 EMPTY = Feature("empty")
 
 
-def learn_feature(
-    column: Column,
-    subject: str,
-    is_category: bool,
-    used_rows: NDArray[np.bool_] | None,
-    most_levels: int,
-) -> Feature:
-    """Describe a training column, which must be coded if `is_category`."""
-    if column.is_empty(used_rows):
-        return EMPTY
-    if not is_category and column.kind != "text":
-        return NUMBER if column.kind == "number" else Feature(column.kind)
-    assert isinstance(column, CodedColumn)
-    if used_rows is None and len(column.values) <= most_levels:
-        levels = tuple(sorted(dict.fromkeys(column.values)))
-    else:
-        levels = choose_levels(count_levels(column, used_rows), subject, most_levels)
-    n_rows = len(column.factor.slots) if used_rows is None else int(used_rows.sum())
-    return categorical_feature(column.kind, levels, subject, is_category, n_rows)
-
-
-def categorical_feature(
-    kind: Kind, levels: tuple[Value, ...], subject: str, is_category: bool, n_rows: int
-) -> Feature:
-    """Check the levels that so many training rows hold. Only text needs no `is_category`."""
-    if math.inf in (levels[0], levels[-1]) or levels[0] == -math.inf:
-        raise ValueError(f"{subject} is categorical but holds infinity. Replace it with NaN.")
-    if not is_category:
-        warn_if_suspect(levels, n_rows, subject)
-    return Feature(kind, levels)
-
-
-def restore_feature(kind: Any, levels: Any) -> Feature:
-    """Rebuild a feature from untrusted data."""
+def restore_feature(state: dict[str, Any]) -> Feature:
+    """Rebuild a feature from untrusted data, which `Feature.to_state` must have written."""
+    kind: Any = state.get("kind")
     if kind not in get_args(Kind):
         raise ValueError(f"invalid schema: unknown kind of feature {show(kind)}")
+    levels = _check_levels(kind, state.get("levels"))
+    name, unit, spellings = state.get("notation", ""), state.get("unit", ""), state.get("spellings")
+    strays, pruned = "strays" in state, "pruned" in state
+    is_valid = (
+        name in ("", *CONVENTIONS.get(kind, ()))
+        and unit in ("", *(UNITS if kind == "number" else ""))
+        and not ((name or unit or strays) and (levels or kind == "empty"))
+        and (not pruned or kind in ("text", "empty"))
+        and all(state[key] is True for key in ("strays", "pruned", "wide") if key in state)
+        and (spellings is None or (kind == "text" and _are_spellings(spellings, levels)))
+    )
+    if is_valid:
+        feature = Feature(kind, levels, Notation(name, unit, strays), spellings, pruned)
+        if feature.to_state().keys() == state.keys():
+            return feature
+    raise ValueError(f"invalid schema: bad record of a feature of kind {kind}")
+
+
+def _check_levels(kind: Kind, levels: Any) -> tuple[Value, ...]:
     fewest, most = int(kind == "text"), 0 if kind == "empty" else MAX_TABLE_LEVELS
     if type(levels) is not list or not fewest <= len(levels) <= most:
         raise ValueError(f"invalid schema: wrong number of levels for a feature of kind {kind}")
@@ -178,41 +219,13 @@ def restore_feature(kind: Any, levels: Any) -> Feature:
             raise ValueError(f"invalid schema: {show(level)} is not a level of kind {kind}")
     if any(low >= high for low, high in pairwise(levels)):
         raise ValueError("invalid schema: levels are not ascending and distinct")
-    return Feature(kind, tuple(levels))
-
-
-def count_levels(column: CodedColumn, used_rows: NDArray[np.bool_] | None) -> Counter[Value]:
-    """Return how many of all rows, or of the masked ones, hold each value."""
-    slots = column.factor.slots if used_rows is None else column.factor.slots[used_rows]
-    slot_counts = np.bincount(slots[slots >= 0], minlength=column.factor.size)[column.slots]
-    counts: Counter[Value] = Counter()
-    for value, count in zip(column.values, slot_counts.tolist(), strict=True):
-        if count:
-            counts[value] += count
-    return counts
-
-
-def choose_levels(
-    counts: Counter[Value], subject: str, most_levels: int = MAX_LEVELS
-) -> tuple[Value, ...]:
-    """Return the values that a feature has room for, ascending."""
-    levels = sorted(counts)
-    if len(levels) > most_levels:
-        warn(
-            f"{subject} has {len(levels):,} levels. The {most_levels:,} most frequent are kept and "
-            "the rest are read as missing. Drop the column if it is an identifier."
-        )
-        # The sort is stable, so a tie goes to the lower value.
-        levels = sorted(sorted(levels, key=counts.__getitem__, reverse=True)[:most_levels])
     return tuple(levels)
 
 
-def _fold(value: Value) -> Value:
-    if isinstance(value, str):
-        text = plain_form(value).removesuffix(".")
-        if _UUID.fullmatch(text):  # polars hands over its bare bytes
-            raw = bytes.fromhex(text.replace("-", ""))
-            return _fold(read_cell(raw, "a UUID")[1] or "")
-        return text.casefold()
-    # A fraction that has passed through float32 is no longer equal to itself.
-    return float(np.float32(value)) if isinstance(value, float) else value
+def _are_spellings(spellings: Any, levels: tuple[Value, ...]) -> bool:
+    return (
+        type(spellings) is dict
+        and all(type(text) is str and text.strip() for text in spellings)
+        and all(type(code) is int and 0 <= code < len(levels) for code in spellings.values())
+        and spellings.keys().isdisjoint(levels)
+    )

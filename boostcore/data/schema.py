@@ -1,31 +1,35 @@
 """What a model remembers of its training table, so that it reads every later table alike."""
 
+import copy
 import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.arrays import ENGINE_TYPES, to_floats
+from boostcore.data.bare_codes import check_codes
 from boostcore.data.columns import CodedColumn, read_column
-from boostcore.data.features import NUMBER, Feature, learn_feature, restore_feature
+from boostcore.data.features import EMPTY, NUMBER, Feature, restore_feature
+from boostcore.data.inference import learn_feature
 from boostcore.data.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS, check_shape
+from boostcore.data.names import Name, canonical_names, find_columns, find_name
+from boostcore.data.notation import AmbiguityError
+from boostcore.data.notices import warn
+from boostcore.data.recoding import check_batch
+from boostcore.data.separators import check_separator
 from boostcore.data.sparse import is_sparse, to_canonical
-from boostcore.data.tables import (
-    FEW_ROWS,
-    Name,
-    Table,
-    as_records,
-    canonical_names,
-    find_columns,
-    open_table,
-)
+from boostcore.data.sparse_summary import SparseSummary, read_positions
+from boostcore.data.tables import FEW_ROWS, Table, as_records, open_table
 from boostcore.data.values import Value, show, to_float
 from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 
+_KEYS = ("n_features", "names", "missing", "features")
+_OPTIONAL_KEYS = {"absent_is_missing", "sparse", "bare_codes"}
 _FLOAT32 = np.dtype(np.float32)
 _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
 
@@ -43,6 +47,9 @@ class Schema:
         features: Mapping[int, Feature],
         missing: float,
         absent_is_missing: bool = False,
+        sparse: SparseSummary | None = None,
+        bare_codes: frozenset[int] = frozenset(),
+        doubt: str | None = None,
     ) -> None:
         self._n_features = n_features
         self._names = names
@@ -50,6 +57,9 @@ class Schema:
         self._features = dict(features)
         self._missing = missing
         self._absent_is_missing = absent_is_missing
+        self._sparse = sparse
+        self._bare_codes = bare_codes
+        self._doubt = doubt
         self._is_plain = all(feature.kind == "empty" for feature in features.values())
 
     @classmethod
@@ -69,6 +79,7 @@ class Schema:
         categorical: Iterable[Any] | None = None,
         used_rows: NDArray[np.bool_] | None = None,
         most_levels: int = MAX_LEVELS,
+        defers: bool = False,
     ) -> tuple["Schema", Matrix]:
         """Learn the schema of a training table, and encode that table.
 
@@ -83,6 +94,9 @@ class Schema:
             The rows that count in training. A value seen only in other rows is not a level.
         most_levels : int, default=65535
             The most levels that a column keeps. Trees cannot split on more than the default.
+        defers : bool, default=False
+            Leave the error for an ambiguous column to `check_settled`. The rows may be meant for
+            a model whose own schema settles it.
 
         Returns
         -------
@@ -96,18 +110,42 @@ class Schema:
         if used_rows is not None and used_rows.shape != (table.n_rows,):
             raise ValueError(f"X has {table.n_rows} rows but there are {len(used_rows)} weights")
         if table.block is not None and not declared:
-            return cls(table.n_columns, table.names, {}, missing), _view_block(table.block, missing)
+            sparse = (
+                SparseSummary.of_table(table.block, missing, used_rows) if is_sparse(X) else None
+            )
+            schema = cls(table.n_columns, table.names, {}, missing, sparse=sparse)
+            return schema, _view_block(table.block, missing)
+        if not declared:
+            check_separator(table)
 
-        features, encoded = {}, []
+        decisions, encoded = Decisions(defers), []
         for position in range(table.n_columns):
             subject = _subject(table.names, position)
             is_category = position in declared or table.is_category(position)
-            column = read_column(table.cells(position, is_category), subject, missing, is_category)
-            feature = learn_feature(column, subject, is_category, used_rows, most_levels)
-            if feature is not NUMBER:
-                features[position] = feature
-            encoded.append(feature.encode(column, subject))
-        return cls(table.n_columns, table.names, features, missing), Matrix(encoded)
+            cells = table.cells(position, is_category)
+            column = read_column(cells, subject, missing, is_category, mixed=True)
+            feature = decisions.add(
+                position,
+                partial(
+                    learn_feature, column, subject, is_category, missing, used_rows, most_levels
+                ),
+            )
+            encoded.append(feature.encode(column, subject, missing, used_rows))
+        return decisions.schema(table.n_columns, table.names, missing), Matrix(encoded)
+
+    def check_settled(self) -> None:
+        """Refuse to train with a schema of which a column could be read in two ways."""
+        if self._doubt is not None:
+            raise ValueError(self._doubt)
+
+    def continued_on(self, later: "Schema") -> "Schema":
+        """Return the schema of a model that goes on training with a table of the `later` one."""
+        sparse = None if self._absent_is_missing else later._sparse
+        if sparse and self._sparse:
+            sparse = sparse.merged(self._sparse)
+        continued = copy.copy(self)
+        continued._sparse = sparse
+        return continued
 
     def encode(self, X: Any) -> Matrix:
         """Encode validation or prediction data.
@@ -141,12 +179,14 @@ class Schema:
         elif hasattr(type(X), "_matrix_for"):  # a Dataset, whose module imports this one
             matrix: Matrix = X._matrix_for(self)
             return matrix
-        return self._encode_table(open_table(X, exact=not self._is_plain))
+        return self._encode_table(self._open(X))
 
-    def encode_part(self, X: Any) -> Matrix:
-        """Encode a part of a table, which may lack any level without a warning."""
-        table = open_table(X, exact=not self._is_plain)
-        return self._encode_table(table._replace(rows=None), warns=False)
+    def encode_part(self, X: Any, used_rows: NDArray[np.bool_] | None = None) -> Matrix:
+        """Encode a part of a table, which may lack any level and is not judged as a whole.
+
+        Outside the mask `used_rows`, a value that cannot be read is missing, as it is to `infer`.
+        """
+        return self._encode_table(self._open(X)._replace(rows=None), False, used_rows)
 
     @property
     def n_features(self) -> int:
@@ -169,6 +209,16 @@ class Schema:
         return self._absent_is_missing
 
     @property
+    def sparse(self) -> SparseSummary | None:
+        """What the training table held, if it was a SciPy sparse matrix."""
+        return self._sparse
+
+    @property
+    def bare_codes(self) -> frozenset[int]:
+        """The columns of a model from XGBoost whose levels are only its codes."""
+        return self._bare_codes
+
+    @property
     def category_counts(self) -> NDArray[np.int32]:
         """A new array of each feature's number of levels, which is 0 unless it is categorical."""
         counts = np.zeros(self._n_features, dtype=np.int32)
@@ -181,17 +231,15 @@ class Schema:
             raise IndexError(f"there is no feature {feature} among {self._n_features}")
         return self._features.get(feature, NUMBER).levels
 
+    def spellings(self, feature: int) -> dict[str, int]:
+        """Return the code of each other spelling that this feature's levels had in training."""
+        return dict(self._features.get(feature, NUMBER).spellings)
+
     def to_state(self) -> dict[str, Any]:
-        """Return this schema as plain JSON data."""
-        return {
-            "n_features": self._n_features,
-            "names": None if self._names is None else list(self._names),
-            "missing": repr(self._missing),  # JSON has no NaN or infinity
-            "features": [
-                {"position": position, "kind": feature.kind, "levels": list(feature.levels)}
-                for position, feature in self._features.items()
-            ],
-        } | ({"absent_is_missing": True} if self._absent_is_missing else {})
+        """Return this schema as plain JSON data, without the optional keys that it does not use."""
+        self.check_settled()
+        state = self._reading_state()
+        return state if self._sparse is None else state | {"sparse": self._sparse.to_state()}
 
     @classmethod
     def from_state(cls, state: Any) -> "Schema":
@@ -202,12 +250,10 @@ class Schema:
         ValueError
             If `to_state` could not have written it.
         """
-        absent_is_missing = type(state) is dict and state.get("absent_is_missing") is True
-        if absent_is_missing:
-            state = {key: it for key, it in state.items() if key != "absent_is_missing"}
-        n_features, names, missing, entries = _fields(
-            state, "n_features", "names", "missing", "features"
+        _require(
+            type(state) is dict and state.keys() - _OPTIONAL_KEYS == set(_KEYS), "set of fields"
         )
+        n_features, names, missing, entries = (state[key] for key in _KEYS)
         _require(type(n_features) is int and 0 < n_features <= MAX_FEATURES, "number of features")
         if names is not None:
             _require(type(names) is list and len(names) == n_features, "number of names")
@@ -218,15 +264,27 @@ class Schema:
         _require(type(entries) is list, "list of features")
         features, previous = {}, -1
         for entry in entries:
-            position, kind, levels = _fields(entry, "position", "kind", "levels")
+            _require(type(entry) is dict, "set of fields")
+            record = dict(entry)
+            position = record.pop("position", None)
             _require(type(position) is int and previous < position < n_features, "position")
-            _require(kind != "number" or levels != [], "entry for a plain number")
-            features[position] = restore_feature(kind, levels)
+            _require(record != NUMBER.to_state(), "entry for a plain number")
+            features[position] = restore_feature(record)
             previous = position
-        return cls(n_features, names, features, float(missing), absent_is_missing)
+        _require(state.get("absent_is_missing", True) is True, "reading of absent entries")
+        sparse, bare_codes = None, frozenset[int]()
+        if "sparse" in state:
+            sparse = SparseSummary.from_state(state["sparse"], n_features)
+        if "bare_codes" in state:
+            bare_codes = read_positions(state["bare_codes"], n_features)
+            _require(bool(bare_codes), "list of columns of bare codes")
+        absent_is_missing = "absent_is_missing" in state
+        return cls(
+            n_features, names, features, float(missing), absent_is_missing, sparse, bare_codes
+        )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schema) and self.to_state() == other.to_state()
+        return isinstance(other, Schema) and self._reading_state() == other._reading_state()
 
     def __hash__(self) -> int:
         return hash((self._n_features, self._names))
@@ -238,11 +296,35 @@ class Schema:
         n_categorical = sum(bool(feature.levels) for feature in self._features.values())
         return f"<Schema of {self._n_features} features, {n_categorical} categorical>"
 
-    def _encode_table(self, table: Table, warns: bool = True) -> Matrix:
+    def _reading_state(self) -> dict[str, Any]:
+        """Return the part of the state that says how a table is read."""
+        optional = {
+            "absent_is_missing": self._absent_is_missing,
+            "bare_codes": sorted(self._bare_codes),
+        }
+        return {
+            "n_features": self._n_features,
+            "names": None if self._names is None else list(self._names),
+            "missing": repr(self._missing),  # JSON has no NaN or infinity
+            "features": [
+                {"position": position} | feature.to_state()
+                for position, feature in self._features.items()
+            ],
+        } | {key: value for key, value in optional.items() if value}
+
+    def _open(self, X: Any) -> Table:
+        if self._absent_is_missing and not self._is_plain and is_sparse(X):
+            X = Matrix(to_canonical(X), absent_is_missing=True).to_dense()
+        return open_table(X, exact=not self._is_plain, with_index=self._names is not None)
+
+    def _encode_table(
+        self, table: Table, is_whole: bool = True, used_rows: NDArray[np.bool_] | None = None
+    ) -> Matrix:
         positions: Sequence[int] = range(table.n_columns)
         if self._names is not None and table.names is not None:
             positions = find_columns(self._names, table.names)
         elif table.n_columns != self._n_features:
+            check_separator(table)
             raise ValueError(
                 f"X has {table.n_columns} features, but boostcore is expecting "
                 f"{self._n_features} features as input."
@@ -251,7 +333,12 @@ class Schema:
             block = table.block
             if table.names is not None and self._names not in (None, table.names):
                 block = to_canonical(block[:, positions])
-            return _view_block(block, self._missing, self._absent_is_missing)
+            # XGBoost reads the zeros that a sparse frame leaves out as zeros.
+            return _view_block(block, self._missing, self._absent_is_missing and not table.names)
+        for number in self._bare_codes:
+            if table.is_category(positions[number]):
+                subject = _subject(self._names or table.names, number)
+                check_codes(table.cells(positions[number], True), subject)
         if table.rows is not None and self._reads_python_values:
             return self._encode_rows(table.rows(positions), self._missing, table.names)
 
@@ -262,15 +349,12 @@ class Schema:
                 encoded.append(np.full(table.n_rows, np.nan, dtype=np.float32))
                 continue
             subject = _subject(self._names or table.names, number)
-            as_levels = bool(feature.levels)
-            column = read_column(
-                table.cells(position, as_levels), subject, self._missing, as_levels
-            )
-            encoded.append(feature.encode(column, subject))
-            if warns and feature.levels and isinstance(column, CodedColumn):
-                feature.warn_if_respelt(column.values, subject)
-                feature.warn_if_recoded(column, subject)
-                feature.warn_if_lost(column, subject)
+            cells = table.cells(position, feature.reads_values)
+            column = read_column(cells, subject, self._missing, feature.reads_values, mixed=True)
+            encoded.append(feature.encode(column, subject, self._missing, used_rows))
+            is_checked = feature.levels or feature.notation.strays
+            if is_whole and is_checked and isinstance(column, CodedColumn):
+                check_batch(feature, column, encoded[-1], subject)
         return Matrix(encoded)
 
     def _order_record(self, record: Mapping[Any, Any], number: int) -> list[Any]:
@@ -334,6 +418,45 @@ class Schema:
         ]
 
 
+class Decisions:
+    """The features of a training table as they are decided, one column after another."""
+
+    def __init__(self, defers: bool) -> None:
+        self._defers = defers
+        self._features: dict[int, Feature] = {}
+        self._doubt: str | None = None
+
+    def add(self, position: int, decide: Callable[[], Feature]) -> Feature:
+        """Decide a column. If it is ambiguous and the error is deferred, it counts as empty."""
+        try:
+            feature = decide()
+        except AmbiguityError as error:
+            if not self._defers:
+                raise ValueError(str(error)) from None
+            feature, self._doubt = EMPTY, self._doubt or str(error)
+        if feature is not NUMBER:
+            self._features[position] = feature
+        return feature
+
+    def schema(
+        self,
+        n_features: int,
+        names: tuple[Name, ...] | None,
+        missing: float,
+        sparse: SparseSummary | None = None,
+    ) -> Schema:
+        """Return the schema of the whole table."""
+        features = self._features
+        if len(features) == n_features and all(it.kind == "empty" for it in features.values()):
+            for position in [at for at, feature in features.items() if feature.pruned][:1]:
+                warn(
+                    f"{_subject(names, position)} holds identifiers or free text, of which no "
+                    "value is common enough to learn from, and X has no other values. Add other "
+                    "columns, or give it a categorical type if each text is meant as one."
+                )
+        return Schema(n_features, names, features, missing, sparse=sparse, doubt=self._doubt)
+
+
 def _subject(names: tuple[Name, ...] | None, position: int) -> str:
     return f"column {position if names is None else names[position]!r}"
 
@@ -361,11 +484,10 @@ def _find_categorical(categorical: Any, table: Table) -> set[int]:
                 f"{table.n_columns} columns"
             )
         return set(np.flatnonzero(entries).tolist())
-    position_of = {name: position for position, name in enumerate(table.names or ())}
     positions = set()
     for entry in entries:
-        if isinstance(entry, str) and entry in position_of:
-            positions.add(position_of[entry])
+        if isinstance(entry, str) and (position := find_name(entry, table.names)) is not None:
+            positions.add(position)
         elif isinstance(entry, int | np.integer) and 0 <= entry < table.n_columns:
             positions.add(int(entry))
         else:
@@ -374,11 +496,6 @@ def _find_categorical(categorical: Any, table: Table) -> set[int]:
                 f"position from 0 to {table.n_columns - 1}"
             )
     return positions
-
-
-def _fields(state: Any, *keys: str) -> list[Any]:
-    _require(type(state) is dict and state.keys() == set(keys), "set of fields")
-    return [state[key] for key in keys]
 
 
 def _spells_float(text: str) -> bool:

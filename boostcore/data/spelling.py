@@ -1,53 +1,43 @@
-"""Recognise text that probably stands for something else, to say so rather than guess."""
+"""The several spellings of one level: which of them training merges, and what they fold to."""
 
 import re
 import unicodedata
-from collections import Counter
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
-from boostcore.data.notices import warn
-from boostcore.data.values import show
+# `pandas.read_csv` takes these for missing values. Since no category is called so, we do as well.
+MISSING_WORDS = frozenset({"N/A", "n/a", "#N/A", "NULL", "null", "nan", "NaN", "<NA>", "NaT"})
+# It takes these for missing values too, but Namibia and the lack of a garage are categories.
+LOST_BY_READERS = ("None", "NA")
 
-_NUMBER = re.compile(r"[-+\u2212($€£¥\s]*[.,]?\d[\d.,'\s]*([eE][-+]?\d+)?[-%)$€£¥\s]*")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
-_MONTH_NUMBER = r"(0?[1-9]|1[0-2])"
-_YEAR = r"(19|20)\d\d"
-_DAYS = (
-    r"\d{4}[-/.]\d\d?[-/.]\d\d?",
-    r"\d\d?[-/.]\d\d?[-/.](\d\d){1,2}",
-    rf"\d\d?(st|nd|rd|th|\.)?[-/\s]?{_MONTH}[-/,\s]*(\d\d){{1,2}}",
-    rf"{_MONTH}[-/\s]\d\d?(st|nd|rd|th)?[-/,\s]+(\d\d){{1,2}}",
-    rf"{_YEAR}[-/]{_MONTH_NUMBER}|{_MONTH_NUMBER}[-/]{_YEAR}",
-    rf"{_MONTH}[-/,\s]*{_YEAR}",
-)
-_DATE = re.compile(rf"\s*([a-z]+,\s)?({'|'.join(_DAYS)})([T,\s].*)?", re.IGNORECASE)
-_TIME = re.compile(r"\s*(-?\d+ days?,? )?\d+:\d\d(:\d\d([.,]\d+)?)?\s*([ap]m)?\s*", re.IGNORECASE)
-_QUANTITY = re.compile(r"\s*[-+\u2212]?\d[\d.,]* ?(?P<unit>(?:[^\W\d]|°)[\w/]{0,7})\s*")
-_PADDED_CODE = re.compile(r"0\d+")
-_PLACEHOLDERS = frozenset(
-    {"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", "\\n", "?", "-", "--", "."}
-    | {"inf", "-inf", "infinity", "-infinity", "\u2013", "\u2014", "missing", "unknown"}
-    | {"#div/0!", "#value!", "#ref!", "#num!", "#name?", "#null!"}
-)
-# The words that `pandas.read_csv` takes for missing values and that can be meant as categories.
-LOST_BY_READERS = ("None", "NA", "N/A", "n/a", "NULL", "null", "nan", "NaN", "<NA>", "#N/A")
-TELLING_ROWS = 50  # fewer may all differ, or lack a level, by chance
-_SAMPLE_SIZE = 200
-_MANY_QUANTITIES = 20  # a few, such as "36 months" and "60 months", do well as categories
-_SHARE = 0.8  # leaves room for a few notes such as "unknown" among the numbers
-
-
-def warn_if_suspect(levels: Sequence[Any], n_rows: int, subject: str) -> None:
-    """Warn if a text column's distinct values are unlikely to be meant as categories."""
-    suspicion = _disguise(levels) or _quantities(levels) or _twins(levels)
-    if suspicion := suspicion or _identifiers(levels, n_rows):
-        warn(f"{subject} {suspicion}")
+_UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
+_WORD = re.compile(r"[^\W\d_]{3}")
+_SYSTEMATIC = 3  # so many levels with twins are no coincidence of meanings
+_MOSTLY = 0.75
 
 
 def plain_form(text: str) -> str:
     """Undo padding, and the differences of Unicode form that a reader does not see."""
-    return " ".join(unicodedata.normalize("NFKC", text).split())
+    if not text.isascii():
+        text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
+    return " ".join(text.split())
+
+
+def tidy_form(text: str) -> str:
+    """Return the plain form, without the ".0" that a whole number gains by being a float."""
+    text = plain_form(text)
+    return text[:-2] if text[-2:] == ".0" and _WHOLE_FLOAT.fullmatch(text) else text
+
+
+def loose_form(text: str) -> str:
+    """Return the tidy form without case or a final full stop. A UUID gets that of its bytes."""
+    text = tidy_form(text).removesuffix(".")
+    if len(text) == 36 and _UUID.fullmatch(text):  # polars hands over its bare bytes
+        return loose_form(bytes.fromhex(text.replace("-", "")).decode(errors="backslashreplace"))
+    return text.casefold()
 
 
 def least_numeric(texts: Sequence[Any]) -> Any:
@@ -60,59 +50,54 @@ def least_numeric(texts: Sequence[Any]) -> Any:
     return texts[0]
 
 
-def _sample(levels: Sequence[Any]) -> list[str]:
-    sample = levels[:: len(levels) // _SAMPLE_SIZE + 1]
-    return [text for text in sample if text.strip().lower() not in _PLACEHOLDERS]
+def merge_spellings(counts: dict[str, int]) -> dict[str, str]:
+    """Move the rows of each lesser spelling to its level, and return the level of each."""
+    level_of = _merge(_twins(counts, tidy_form), counts)
+    twins = _twins(counts, lambda text: tidy_form(text).casefold())
+    if _is_case_noise(twins, counts):
+        by_case = _merge(twins, counts)
+        level_of = {text: by_case.get(level, level) for text, level in level_of.items()} | by_case
+    return level_of
 
 
-def _disguise(levels: Sequence[Any]) -> str | None:
-    sample = _sample(levels)
-    if any(map(_PADDED_CODE.fullmatch, sample)):
-        return None
-    for pattern, noun in ((_DATE, "dates"), (_TIME, "times"), (_NUMBER, "numbers")):
-        matches = list(filter(pattern.fullmatch, sample))
-        if matches and len(matches) >= _SHARE * len(sample):
-            odd = next((text for text in levels if not pattern.fullmatch(text)), None)
-            return (
-                f"is text that looks like {noun}, such as {show(matches[-1])}"
-                + (f" (but also holds {show(odd)})" if odd else "")
-                + f", and is read as unordered categories. Convert it to {noun}, or to a "
-                "categorical type if categories are meant."
-            )
-    return None
+def has_twins(texts: Collection[str]) -> bool:
+    """Tell whether `merge_spellings` may have anything to merge."""
+    return len(set(map(str.casefold, map(tidy_form, texts)))) < len(texts)
 
 
-def _quantities(levels: Sequence[Any]) -> str | None:
-    sample = _sample(levels)
-    matches = list(filter(None, map(_QUANTITY.fullmatch, sample)))
-    for unit, count in Counter(match["unit"] for match in matches).most_common(1):
-        if count >= max(_MANY_QUANTITIES, _SHARE * len(sample)):
-            return (
-                f"is text that looks like numbers with the unit {unit!r}, and is read as unordered "
-                "categories. Strip the unit and convert it to numbers, or give it a categorical "
-                "type if categories are meant."
-            )
-    return None
+def _twins(texts: Collection[str], form: Callable[[str], str]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for text in texts:
+        groups[form(text)].append(text)
+    return [group for group in groups.values() if len(group) > 1]
 
 
-def _twins(levels: Sequence[Any]) -> str | None:
-    first_seen: dict[str, str] = {}
-    for text in levels:
-        twin = first_seen.setdefault(plain_form(text), text)
-        if twin is not text:
-            return (
-                f"holds both {twin[:60]!a} and {text[:60]!a}, which differ only in padding or "
-                "Unicode form and are read as two categories. Write them alike, or give the column "
-                "a categorical type if two are meant."
-            )
-    return None
+def _merge(twins: list[list[str]], counts: dict[str, int]) -> dict[str, str]:
+    level_of = {}
+    for group in twins:
+        level = min(group, key=lambda text: (text != text.strip(), -counts[text], text))
+        for text in group:
+            if text != level:
+                counts[level] += counts.pop(text)
+                level_of[text] = level
+    return level_of
 
 
-def _identifiers(levels: Sequence[Any], n_rows: int) -> str | None:
-    if not TELLING_ROWS <= n_rows == len(levels):
-        return None
-    return (
-        f"holds another text in every row, such as {show(levels[0])}, so a model can only memorise "
-        "it. Drop it if it is an identifier or free text, or check the separator that its file was "
-        "read with."
-    )
+def _is_case_noise(twins: list[list[str]], counts: Mapping[str, int]) -> bool:
+    """Tell whether a column's texts differ in case by accident, and not to mean different things.
+
+    Merging "a" with "A", or "aB3x" with "Ab3X", would lose what no tree can win back, while two
+    frequent spellings of one word cost next to nothing. So the twins must be words in a usual case,
+    and either be far rarer than their level or affect many levels.
+    """
+    groups = [sorted(group, key=lambda text: (-counts[text], text)) for group in twins]
+    n_usual = sum(all(map(_has_usual_case, group[1:])) for group in groups)
+    n_words = sum(bool(_WORD.search(group[0])) for group in groups)
+    if not n_words or n_usual < _MOSTLY * len(groups):
+        return False
+    first, second = (sum(counts[group[rank]] for group in groups) for rank in (0, 1))
+    return n_words >= _SYSTEMATIC or 2 * second <= first
+
+
+def _has_usual_case(text: str) -> bool:
+    return all(word in (word.lower(), word.upper(), word.title()) for word in text.split())

@@ -20,6 +20,7 @@ Kind = Literal["number", "text", "date", "duration", "empty"]
 Value = str | int | float
 
 _EPOCH = datetime.datetime(1970, 1, 1, tzinfo=datetime.UTC)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _TICKS_PER_SECOND = {
     unit: 1000**power for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
 }
@@ -58,7 +59,11 @@ def read_cell(cell: Any, subject: str) -> tuple[Kind, Value | None]:
             return "empty", None
         return _canonical("number", cell)
     if isinstance(cell, datetime.date | datetime.timedelta | datetime.time):
-        return _read_time(cell, subject)
+        if hasattr(cell, "to_numpy"):  # pandas' subclasses carry nanoseconds
+            return read_cell(cell.to_numpy(), subject)
+        return _canonical(
+            "date" if isinstance(cell, datetime.date) else "duration", read_time(cell)
+        )
     if isinstance(cell, bytes):
         return read_cell(cell.decode(errors="backslashreplace"), subject)
     if isinstance(cell, enum.Enum):
@@ -107,22 +112,20 @@ def to_seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     return seconds
 
 
+def read_time(time: datetime.date | datetime.time | datetime.timedelta) -> float:
+    """Return the seconds since 1970 of a date, since midnight of a time, or of a duration."""
+    if isinstance(time, datetime.time):
+        time = datetime.datetime.combine(_EPOCH, time)
+    elif isinstance(time, datetime.date) and not isinstance(time, datetime.datetime):
+        time = datetime.datetime.combine(time, datetime.time())
+    if isinstance(time, datetime.datetime):
+        time = time - (_EPOCH if time.tzinfo else _NAIVE_EPOCH)
+    return time.days * 86400 + time.seconds + time.microseconds / 1e6
+
+
 def _canonical(kind: Kind, number: Any) -> tuple[Kind, Value | None]:
     rounded = float(number)
     if rounded != rounded:
         return "empty", None
     # Converting the original keeps a Decimal identifier exact beyond 2**53.
     return kind, round(number) if rounded.is_integer() else rounded
-
-
-def _read_time(cell: Any, subject: str) -> tuple[Kind, Value | None]:
-    if hasattr(cell, "to_numpy"):  # pandas' subclasses carry nanoseconds
-        return read_cell(cell.to_numpy(), subject)
-    kind: Kind = "date" if isinstance(cell, datetime.date) else "duration"
-    if isinstance(cell, datetime.time):
-        cell = datetime.datetime.combine(_EPOCH, cell)
-    elif kind == "date" and not isinstance(cell, datetime.datetime):
-        cell = datetime.datetime.combine(cell, datetime.time())
-    if isinstance(cell, datetime.datetime):
-        cell = cell.replace(tzinfo=cell.tzinfo or datetime.UTC) - _EPOCH
-    return _canonical(kind, cell.days * 86400 + cell.seconds + cell.microseconds / 1e6)

@@ -18,7 +18,8 @@ import boostcore
 from boostcore import callback
 from boostcore.dask import XGBClassifier, XGBRegressor
 from tests.cluster.clusters import count_members, spread
-from tests.data.parted_tables import awkward_table, cut, same_bytes
+from tests.data.parted_tables import awkward_table, cut, same_bytes, without_form
+from tests.data.untidy_file import as_file, untidy_lines
 
 UNEVEN = (0.001, 0.02, 0.02, 0.8, 0.85)  # one partition is tiny, one empty and one most of the rows
 SAMPLING = {"subsample": 0.7, "colsample_bytree": 0.9, "colsample_bynode": 0.8, "random_state": 5}
@@ -97,7 +98,8 @@ def test_sparse_blocks_beside_labels_that_are_cut_otherwise(client):
     values = np.nan_to_num(NUMBERS).clip(0)
     table = da.from_array(values, chunks=(700, 3)).rechunk({1: -1}).map_blocks(sparse.csr_matrix)
     fitted = XGBRegressor(n_estimators=3).fit(table, da.from_array(Y.to_numpy(), chunks=1100))
-    assert same_bytes(fitted.model_, twin(fitted).fit(values, Y).model_)
+    assert same_bytes(fitted.model_, twin(fitted).fit(sparse.csr_matrix(values), Y).model_)
+    assert without_form(fitted.model_) == without_form(twin(fitted).fit(values, Y).model_)
 
 
 @pytest.mark.parametrize("n_classes", [2, 3])
@@ -259,7 +261,7 @@ def test_the_names_of_xgboost_dask_lead_to_ours():
 
 
 def test_warnings_reach_the_client(client):
-    table, y = spread(client, (X.assign(code=X["steps"].astype(str)), Y), UNEVEN, 2)
+    table, y = spread(client, (X.assign(code=X["steps"].astype(str) + " kg"), Y), UNEVEN, 2)
     with pytest.warns(UserWarning) as caught:
         XGBRegressor(n_estimators=1, gamma=1e9).fit(table, y)
     messages = " ".join(str(it.message) for it in caught)
@@ -315,3 +317,15 @@ def test_bad_input_is_refused_and_leaves_the_estimator_unfitted(client):
     with pytest.raises(ValueError, match="only one class"):
         XGBClassifier().fit(table, y > 99)
     assert not hasattr(estimator, "model_")
+
+
+def test_partitions_that_were_parsed_apart_give_the_model_of_the_whole_file(client):
+    lines, y = untidy_lines(), pd.Series(np.arange(240.0) % 7)
+    pieces = [slice(start, start + 60) for start in range(0, 240, 60)]
+    frames = [dask.delayed(pd.read_csv(as_file(lines[rows]))) for rows in pieces]
+    whole = pd.read_csv(as_file(lines))
+    with dask.config.set({"dataframe.convert-string": False}):
+        table = dd.from_delayed(frames, whole[:0], verify_meta=False)
+    labels = dd.from_delayed([dask.delayed(y[rows]) for rows in pieces], y[:0])
+    fitted = XGBRegressor(n_estimators=3).fit(table, labels)
+    assert same_bytes(fitted.model_, boostcore.XGBRegressor(n_estimators=3).fit(whole, y).model_)

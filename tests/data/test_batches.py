@@ -13,7 +13,7 @@ from scipy import sparse
 
 import boostcore
 from boostcore import Dataset, callback, train
-from tests.data.parted_tables import awkward_table, cut, same_bytes
+from tests.data.parted_tables import awkward_table, cut, same_bytes, without_form
 
 SHARES = (0.001, 0.3, 0.3, 0.35, 0.9)  # one batch is tiny and one is empty
 SAMPLING = {"subsample": 0.7, "colsample_bynode": 0.7, "seed": 3}
@@ -77,9 +77,10 @@ def test_arrays_and_sparse_matrices(layout, missing):
     X[::7, 0] = 0.1
     y = X.sum(axis=1)
     batches = [(layout(part), labels) for part, labels in batches_of(X, y)]
-    assert_same_model(
-        Dataset.from_batches(batches, missing=missing), Dataset(X, y, missing=missing)
-    )
+    batched = Dataset.from_batches(batches, missing=missing)
+    assert_same_model(batched, Dataset(layout(X), y, missing=missing))
+    dense = train(SAMPLING, Dataset(X, y, missing=missing), 4)
+    assert without_form(train(SAMPLING, batched, 4)) == without_form(dense)
 
 
 def test_declared_categories_and_offsets():
@@ -168,7 +169,7 @@ ONE = pd.DataFrame({"a": [1.0, 2.0]})
         ([(ONE, [0, 1], [1, -1])], "negative weight"),
         ([(ONE, [0, 1], [0, 0])], "every weight"),
         ([(ONE, [0, 1]), (ONE.add_prefix("x"), [0, 1])], "in batch 1: X has the columns 'xa'"),
-        ([(ONE, [0, 1]), (ONE.astype(str), [0, 1])], "'a' holds text values, but earlier"),
+        ([(ONE, [0, 1]), (ONE.astype("m8[s]"), [0, 1])], "'a' holds duration values in some"),
         ([(ONE, [0, 1]), (ONE.astype("category"), [0, 1])], "'a' holds number categories"),
         ([(ONE, np.array([0, 1])), (ONE, np.array(["0", "1"]))], "mixes"),
     ],

@@ -140,8 +140,8 @@ def test_columns_match_by_name(frame, cells):
     schema, _ = Schema.infer(frame(a=[1, 2], b=[3, 4]))
     encoded = schema.encode(frame(extra=[[1], [2]], b=[5, 6], a=[7, 8]))
     assert_array_equal(cells(encoded), [[7, 5], [8, 6]])
-    with pytest.raises(ValueError, match=r"lacks columns .*: 'b'.*instead: 'B'"):
-        schema.encode(frame(a=[1, 2], B=[3, 4]))
+    with pytest.raises(ValueError, match=r"lacks columns .*: 'b'.*instead: 'c'"):
+        schema.encode(frame(a=[1, 2], c=[3, 4]))
 
 
 def test_names_are_kept_as_given(cells):
@@ -157,14 +157,14 @@ def test_names_are_kept_as_given(cells):
 @pytest.mark.parametrize("n_rows", [1, 40])
 @pytest.mark.parametrize("bytes_first", [False, True])
 @pytest.mark.parametrize("spell", [lambda key: key, str, lambda key: str(key).upper()])
-def test_a_uuid_and_its_bytes_are_not_told_apart_in_silence(frame, spell, bytes_first, n_rows):
+def test_a_uuid_and_its_bytes_are_one_level(frame, cells, spell, bytes_first, n_rows):
     keys = [UUID("3b51de2c-787a-42d0-8e1c-40a67959aae9"), UUID(int=7)] * 20
     spelt = pd.DataFrame({"key": [spell(key) for key in keys]})
     raw = [key.bytes for key in keys]
-    schema, _ = Schema.infer(frame(key=raw) if bytes_first else spelt)
-    with pytest.warns(UserWarning, match="column 'key' holds .* read as missing: training saw"):
-        schema.encode(spelt[:n_rows] if bytes_first else frame(key=raw[:n_rows]))
-    schema.encode([{"key": UUID(int=8)}, {"key": UUID(int=9).bytes}])  # merely new, so no warning
+    schema, matrix = Schema.infer(frame(key=raw) if bytes_first else spelt)
+    later = schema.encode(spelt[:n_rows] if bytes_first else frame(key=raw[:n_rows]))
+    assert_array_equal(cells(later), cells(matrix)[:n_rows])
+    assert np.isnan(cells(schema.encode([{"key": UUID(int=8)}, {"key": UUID(int=9).bytes}]))).all()
 
 
 def test_tuple_names_match_in_frames_and_dicts(cells):
@@ -185,11 +185,11 @@ def test_duplicate_names_are_refused(X):
 @pytest.mark.parametrize(
     ("training", "later", "message"),
     [
-        ([1.5, 2], ["n/a", "3"], "held numbers .* holds text, such as 'n/a'. Convert"),
-        ([1.5, 2], ["3", "3"], "held numbers .* holds text, such as '3'"),
+        ([1.5, 2], ["3", "big"], "held numbers .* holds text, such as 'big'. Convert"),
+        ([1.5, 2], ["2024-03-01"] * 2, "held numbers .* holds text, such as '2024-03-01'"),
         (["a", "b"], [None, 7.5], "held text .* holds numbers, such as 7.5"),
         ([MOMENT] * 2, [17, 17], "held dates .* holds numbers, such as 17"),
-        ([MOMENT] * 2, ["2024-03-01"] * 2, "held dates .* holds text, such as '2024-03-01'"),
+        ([MOMENT] * 2, ["2024-02-30"] * 2, "held dates .* holds text, such as '2024-02-30'"),
         ([1, 2], [dt.timedelta(1)] * 2, "held numbers .* holds durations"),
     ],
 )
@@ -210,8 +210,8 @@ def test_an_empty_column_is_missing_whatever_its_type(frame, cells, dtype):
 
 
 def test_mixed_and_nested_columns_are_refused():
-    with pytest.raises(ValueError, match=r"column 'x' mixes the number 1.5 and the text '\?'"):
-        Schema.infer(pd.DataFrame({"x": [1.5, "?"]}))
+    with pytest.raises(ValueError, match=r"column 'x' mixes the number 1.5 and the date"):
+        Schema.infer(pd.DataFrame({"x": [1.5, MOMENT]}))
     with pytest.raises(TypeError, match=r"column 'x' holds \[1\]"):
         Schema.infer(pl.DataFrame({"x": [[1], [2]]}))
     with pytest.raises(ValueError, match="Complex data not supported: column 'x'"):
@@ -220,29 +220,14 @@ def test_mixed_and_nested_columns_are_refused():
         Schema.infer(pl.LazyFrame({"x": [1]}))
 
 
-@pytest.mark.parametrize(
-    ("texts", "message"),
-    [
-        (["1.5", "NA", "2"], r"numbers, such as '2' \(but also holds 'NA'\)"),
-        (["1,234.50", "$12", "7 %"], "numbers"),
-        (["2024-01-31", "2024-02-01 10:00"], "dates"),
-    ],
-)
-def test_numbers_and_dates_spelt_as_text_draw_a_warning(texts, message):
-    with pytest.warns(UserWarning, match=f"column 'x' is text that looks like {message}"):
-        Schema.infer(pd.DataFrame({"x": texts}))
-    Schema.infer(pd.DataFrame({"x": pd.Categorical(texts)}))
-
-
 def test_zero_padded_codes_are_plain_text():
     assert Schema.infer(pd.DataFrame({"zip": ["02134", "90210"]}))[0].category_counts == [2]
 
 
 @pytest.mark.parametrize("text", [" paris", "Paris.", "\uff30aris"])
-def test_a_respelt_level_draws_a_warning(frame, cells, text):
+def test_a_respelt_level_is_that_level(frame, cells, text):
     schema, _ = Schema.infer(frame(x=["Paris", "Rome"]))
-    with pytest.warns(UserWarning, match=f"'{text}', which is read as missing.*'Paris'"):
-        assert_array_equal(cells(schema.encode(frame(x=[text, "Rome"]))), [[nan], [1]])
+    assert_array_equal(cells(schema.encode(frame(x=[text, "Rome"]))), [[0], [1]])
 
 
 def test_csv_readers_agree(cells):

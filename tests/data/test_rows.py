@@ -1,6 +1,5 @@
 """Tables that arrive row by row: lists, labelled rows, and the small frames of a service."""
 
-import datetime
 import decimal
 import fractions
 import io
@@ -122,16 +121,9 @@ def test_a_near_miss_gets_its_remedy(X, message):
 @pytest.mark.parametrize(
     ("texts", "message"),
     [
-        (["Jan 5, 2024", "5 March 2023", "05-Jan-24", "Monday, May 6, 2024"], "looks like dates"),
-        (["9:30", "13:45:01", "1:05 PM", str(datetime.timedelta(2, 5))], "looks like times"),
-        (["1.5", "inf", "#DIV/0!", "#VALUE!"], "looks like numbers"),
-        ([f"{age};Oslo" for age in range(50)], "another text in every row.*separator"),
-        (["2024-01", "2023/7", "03/2021", "Dec-2011", "May 1999"], "looks like dates"),
-        ([f"{mass / 4} kg" for mass in range(20)], "numbers with the unit 'kg'"),
-        (["New York", "New\u00a0York"], "read as two categories"),
-        (["New York", "New  York"], "read as two categories"),
-        (["Oslo", "Oslo "], "both 'Oslo' and 'Oslo '"),
-        (["Z\u00fcrich", "Zu\u0308rich"], "read as two categories"),
+        ([f"order-{number}" for number in range(50)], "identifiers or free text.*no other values"),
+        ([f"{mass / 4} kg" for mass in range(20)] * 5, "numbers with the unit 'kg'"),
+        ([*map(str, range(99)), "12 - 14"], "read as numbers, but 1 of its cells.*'12 - 14'"),
     ],
 )
 def test_suspect_text_draws_a_warning_at_the_callers_line(texts, message):
@@ -157,10 +149,11 @@ def test_labels_that_start_with_a_number_are_plain_text(no_warnings, texts):
 
 
 @pytest.mark.parametrize("rows", [1, 20])
-def test_a_level_rounded_to_float32_draws_a_warning(rows):
-    schema, _ = Schema.infer([[0.1], [0.2]], categorical=0)
-    with pytest.warns(UserWarning, match=r"0\.10000000149.*training saw only 0\.1\."):
-        schema.encode(np.full((rows, 1), 0.1, np.float32))
+@pytest.mark.parametrize(("first", "later"), [(np.float64, np.float32), (np.float32, np.float64)])
+def test_a_level_rounded_to_float32_is_that_level(cells, no_warnings, rows, first, later):
+    schema, _ = Schema.infer(np.array([[0.1], [0.2]], first), categorical=0)
+    encoded = schema.encode(np.tile(np.array([[0.2], [0.1], [0.3]], later), (rows, 1)))
+    assert_array_equal(cells(encoded), [[1], [0], [nan]] * rows)
 
 
 def test_a_level_that_pandas_reads_as_missing_draws_a_warning(no_warnings):
@@ -173,17 +166,17 @@ def test_a_level_that_pandas_reads_as_missing_draws_a_warning(no_warnings):
 
 
 @pytest.mark.parametrize("word", ["nan", "<NA>"])
-def test_a_missing_value_that_training_saw_spelt_out_draws_a_warning(word):
-    schema, _ = Schema.infer([["Brick"], [word]])
-    with pytest.warns(UserWarning, match=f"had the level '{word}'"):
-        schema.encode([["Brick"], [None]] * 25)
+def test_a_missing_value_that_is_spelt_out_is_missing(cells, no_warnings, word):
+    schema, matrix = Schema.infer([["Brick"], [word], ["Nan"]])
+    assert_array_equal(cells(matrix), [[0], [nan], [1]])
+    assert_array_equal(cells(schema.encode([["Brick"], [None]] * 25)), [[0], [nan]] * 25)
 
 
-def test_codes_in_place_of_levels_draw_a_warning(no_warnings):
+def test_codes_in_place_of_levels_are_refused(no_warnings):
     months = pd.Series(np.arange(60) % 12 + 1, dtype="category")
     schema, _ = Schema.infer(months.to_frame("month"))
     schema.encode(pd.DataFrame({"month": np.arange(60) % 13}))
-    with pytest.warns(UserWarning, match=r"'month' seems to hold category codes.*\(1, 2, 3"):
+    with pytest.raises(ValueError, match=r"'month' seems to hold category codes.*\(1, 2, 3"):
         schema.encode(months.cat.codes.to_frame("month"))
 
 

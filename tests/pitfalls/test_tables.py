@@ -114,8 +114,8 @@ def test_a_change_of_type_is_named_and_an_empty_column_is_missing(kind, towns, p
                 predictor.predict(rows.assign(town=17))
         empty = pd.DataFrame({"town": [np.nan], "size": pd.array([None], dtype="string")})
         assert outputs(predictor, empty) == outputs(predictor, {"town": None, "size": None})
-    with pytest.raises(ValueError, match=r"'size' mixes the number 1 and the text '\?'"):
-        fit(kind, table.assign(size=[1, "?"] * 150), y)
+    with pytest.raises(ValueError, match="'size' mixes the number 1 and the date"):
+        fit(kind, table.assign(size=[1, pd.Timestamp(0)] * 150), y)
 
 
 @each(CLASSIFIERS)

@@ -1,0 +1,294 @@
+"""What a training column is, decided from how many rows hold each of its values.
+
+Nothing here sees a row, so a table in memory, its batches and its partitions are decided alike.
+"""
+
+import datetime
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.columns import CodedColumn, Column
+from boostcore.data.features import EMPTY, NUMBER, Feature
+from boostcore.data.matching import CODE, read_plainly
+from boostcore.data.notation import Notation, settle
+from boostcore.data.notices import warn
+from boostcore.data.parsing import PARSERS, PLAIN_PARSERS, is_placeholder, plain_number
+from boostcore.data.spelling import MISSING_WORDS, has_twins, merge_spellings
+from boostcore.data.values import Kind, Value, show
+
+# The number of rows that hold each value, by the kind of the value.
+Tally = dict[Kind, Counter[Any]]
+
+_RARE_ROWS = 5  # a text of fewer rows is rare
+_MANY_TEXTS = 20  # a table with fewer is too small to show that its texts are unique
+_MANY_REPEATED_TEXTS = 100  # with fewer, a few rows for each level are a design and no join
+_MOST_COPIES = 3  # of each row, as after a join or oversampling
+_MANY_VALUES = 32  # fewer numbers do as well as levels, which keep a "3+" apart
+_FEW_UNIQUE_VALUES = 8
+_STRAY_SHARE = 0.05
+_FEW_WORDS = 3
+_SAMPLE_SIZE = 50
+
+_PROSE = re.compile(r"[^\W\d_]\S*\s+(\S+\s+)?[^\W\d_]|\w@\w|[\u3040-\u9fff]{4}")
+_QUANTITY = re.compile(r"\s*[-+\u2212]?\d[\d.,]* ?(?P<unit>(?:[^\W\d]|°)[\w/]{0,7})\s*")
+_MOSTLY, _NEARLY_ALL = 0.8, 0.9
+
+
+def learn_feature(
+    column: Column,
+    subject: str,
+    is_category: bool,
+    missing: float,
+    used_rows: NDArray[np.bool_] | None,
+    most_levels: int,
+) -> Feature:
+    """Describe a training column, which must be coded if `is_category`."""
+    if column.is_empty(used_rows):
+        return EMPTY
+    if not is_category and column.kind != "text":
+        return plain_feature(column.kind)
+    assert isinstance(column, CodedColumn)
+    values = column.values
+    is_whole = used_rows is None and not column.kinds and len(values) <= most_levels
+    # Counting the rows takes a pass over them, which ordinary categories do not need.
+    if is_whole and (is_category or (len(values) < _MANY_TEXTS and _are_words(values))):
+        return _categorical(column.kind, tuple(sorted(set(values))), subject)
+    return decide(count_values(column, used_rows), subject, is_category, missing, most_levels)
+
+
+def plain_feature(kind: Kind) -> Feature:
+    """Return the feature of a column that is not categorical, and needs no notation."""
+    return NUMBER if kind == "number" else EMPTY if kind == "empty" else Feature(kind)
+
+
+def count_values(column: CodedColumn, used_rows: NDArray[np.bool_] | None) -> Tally:
+    """Return how many of all rows, or of the masked ones, hold each value."""
+    tally: Tally = {}
+    counts = column.counts(used_rows).tolist()
+    if not column.kinds and all(counts):
+        by_value = Counter(dict(zip(column.values, counts, strict=True)))
+        if len(by_value) == len(counts):
+            return {column.kind: by_value}
+    for (kind, value), count in zip(column.typed_values(), counts, strict=True):
+        if count:
+            (tally.get(kind) or tally.setdefault(kind, Counter()))[value] += count
+    return tally
+
+
+def decide(
+    tally: Tally, subject: str, is_category: bool, missing: float, most_levels: int
+) -> Feature:
+    """Describe a column from its values, which are of one kind unless some are text.
+
+    Raises
+    ------
+    AmbiguityError
+        If it holds numbers or dates in a notation that they do not settle.
+    """
+    if "text" not in tally:
+        kind, counts = next(iter(tally.items()))
+        if not is_category:
+            return plain_feature(kind)
+        return _categorical(kind, _most_frequent(counts, subject, most_levels), subject)
+    texts = _as_texts(tally)
+    if is_category:
+        return Feature("text", _most_frequent(texts, subject, most_levels))
+    if plain := plain_kind(texts):
+        return plain_feature(plain)
+    # Sorted once, the texts give samples that do not depend on the order of the rows.
+    texts = {text: texts[text] for text in sorted(texts) if text not in MISSING_WORDS}
+    return _learn_notation(texts, subject) or _learn_levels(texts, subject, missing, most_levels)
+
+
+def plain_kind(texts: Collection[str]) -> Kind | None:
+    """Return the kind that a file reader would give these texts but for placeholders, if any."""
+    for kind, parse in PLAIN_PARSERS.items():
+        n_others = 0
+        for text in texts:
+            if parse(text) is None:
+                if not is_placeholder(text):
+                    break
+                n_others += 1
+        else:
+            if n_others < len(texts) and not any(map(CODE.fullmatch, texts)):
+                return kind
+    return None
+
+
+def _are_words(texts: Sequence[Any]) -> bool:
+    """Tell whether a few texts are levels as they stand, whatever their counts."""
+    return (
+        not any(parse(text) for text in texts for parse in PARSERS.values())
+        and MISSING_WORDS.isdisjoint(texts)
+        and not has_twins(texts)
+    )
+
+
+def _as_texts(tally: Tally) -> dict[str, int]:
+    """Turn the values that a reader has parsed back into text, as other rows spell them."""
+    texts = dict(tally["text"])
+    if len(tally) == 1:
+        return texts
+    spelling_of = {
+        read_plainly(text): text for text in sorted(texts, key=lambda it: (texts[it], it))
+    }
+    for kind in tally.keys() - {"text"}:
+        for value, count in tally[kind].items():
+            text = spelling_of.get((kind, value)) or _spell(kind, value)
+            texts[text] = texts.get(text, 0) + count
+    return texts
+
+
+def _spell(kind: Kind, value: Any) -> str:
+    if kind == "number":
+        return str(value)
+    span = datetime.timedelta(seconds=value)
+    if kind == "duration":
+        return str(span)
+    return str(datetime.datetime(1970, 1, 1) + span).removesuffix(" 00:00:00")
+
+
+def _learn_notation(counts: dict[str, int], subject: str) -> Feature | None:
+    """Return the feature of a column of numbers, dates or durations, and None for any other."""
+    sample = [text for text in _sample(list(counts)) if not is_placeholder(text)]
+    for kind, parse in PARSERS.items():
+        if 10 * sum(parse(text) is not None for text in sample) <= len(sample):
+            continue
+        parsed = {text: readings for text in counts if (readings := parse(text))}
+        if kind == "number" and _are_codes(parsed):
+            continue
+        others = (text for text in counts if text not in parsed)
+        strays = {text: counts[text] for text in others if not is_placeholder(text)}
+        if strays and not _are_strays(strays, {text: counts[text] for text in parsed}):
+            continue
+        notation = settle(kind, parsed, subject)._replace(strays=bool(strays))
+        if notation == Notation():
+            return plain_feature(kind)
+        _warn_of_strays(strays, kind, notation, subject)
+        return Feature(kind, notation=notation)
+    return None
+
+
+def _are_codes(numbers: Collection[str]) -> bool:
+    return any(map(CODE.fullmatch, numbers)) and all(
+        text.strip(" \t+").isdecimal() for text in numbers
+    )
+
+
+def _are_strays(others: dict[str, int], values: dict[str, int]) -> bool:
+    """Tell whether reading these other texts as missing loses less than making levels of all."""
+    n_others, n_values = sum(others.values()), sum(values.values())
+    if len(values) >= _FEW_UNIQUE_VALUES and 2 * len(values) > n_values > n_others:
+        return True  # as levels, nearly all would be too rare to learn from
+    return len(values) > _MANY_VALUES and (
+        len(others) <= _FEW_WORDS
+        or n_others <= _STRAY_SHARE * (n_others + n_values)
+        or (n_others < n_values and _is_mostly_unique(values))
+    )
+
+
+def _warn_of_strays(strays: dict[str, int], kind: Kind, notation: Notation, subject: str) -> None:
+    """Say what is lost, unless it is one word, which is this column's own placeholder."""
+    lost = [text for text in strays if math.isnan(notation.read(kind, text, subject) or 0)]
+    if len(lost) > 1 or any(map(str.isdigit, "".join(lost))):
+        n_lost, example = sum(map(strays.__getitem__, lost)), max(lost, key=strays.__getitem__)
+        warn(
+            f"{subject} is read as {kind}s, but {n_lost:,} of its cells, such as {show(example)}, "
+            "are not and count as missing. Convert those, or give it a categorical type if "
+            "categories are meant."
+        )
+
+
+def _learn_levels(
+    counts: dict[str, int], subject: str, missing: float, most_levels: int
+) -> Feature:
+    if missing == missing:  # a reader turns such a text into the number, which is missing
+        counts = {text: count for text, count in counts.items() if plain_number(text) != missing}
+    level_of = merge_spellings(counts) if has_twins(counts) else {}
+    _warn_of_quantities(counts, subject)
+    n_texts = len(counts)
+    if _is_mostly_unique(counts):
+        fewest = _RARE_ROWS * _copies(counts)
+        counts = {text: count for text, count in counts.items() if count >= fewest}
+    levels = _most_frequent(counts, subject, most_levels)
+    spellings = {}
+    if level_of:
+        code_of = {level: code for code, level in enumerate(levels)}
+        spellings = {text: code_of[it] for text, it in level_of.items() if it in code_of}
+    kind: Kind = "text" if levels else "empty"
+    return Feature(kind, levels, spellings=spellings, pruned=len(levels) < n_texts)
+
+
+def _is_mostly_unique(counts: dict[str, int]) -> bool:
+    """Tell whether the texts mostly belong to one row each, once copies of rows are allowed for.
+
+    Names and sentences count as unique when they are rare, however unevenly their rows were
+    repeated. Short codes with a few rows each are just as often a category with many levels.
+    """
+    if len(counts) < _MANY_TEXTS:
+        return False
+    n_rows = sum(counts.values())
+    copies = _copies(counts) if len(counts) >= _MANY_REPEATED_TEXTS else 1
+    if 2 * len(counts) * copies > n_rows:
+        return True
+    # A few common texts, such as "no comment", may fill most rows of a column of free text.
+    if sum(count <= copies for count in counts.values()) >= _NEARLY_ALL * len(counts):
+        return True
+    rare = [text for text, count in counts.items() if count < _RARE_ROWS]
+    if 2 * sum(map(counts.__getitem__, rare)) <= n_rows:
+        return False
+    sample = _sample(rare)
+    return 2 * sum(bool(_PROSE.search(text[:200])) for text in sample) > len(sample)
+
+
+def _copies(counts: dict[str, int]) -> int:
+    """Return how often every row seems to be repeated: nearly no text has fewer rows."""
+    with_count, n_fewer = Counter(counts.values()), 0
+    for copies in range(1, _MOST_COPIES + 1):
+        n_fewer += with_count[copies]
+        if 2 * with_count[copies] > len(counts) and n_fewer - with_count[copies] < len(counts) / 20:
+            return copies
+    return 1
+
+
+def _warn_of_quantities(texts: Collection[str], subject: str) -> None:
+    if len(texts) < _MANY_TEXTS:  # a few, such as "36 months" and "60 months", do well as levels
+        return
+    sample = _sample(list(texts), 4 * _SAMPLE_SIZE)
+    units = Counter(match["unit"] for match in map(_QUANTITY.fullmatch, sample) if match)
+    for unit, count in units.most_common(1):
+        if count >= max(_MANY_TEXTS, _MOSTLY * len(sample)):
+            warn(
+                f"{subject} is text that looks like numbers with the unit {unit!r}, and is read as "
+                "unordered categories. Strip the unit and convert it to numbers, or give it a "
+                "categorical type if categories are meant."
+            )
+
+
+def _sample(texts: list[str], size: int = _SAMPLE_SIZE) -> list[str]:
+    return texts[:: len(texts) // size + 1]
+
+
+def _most_frequent(counts: dict[Any, int], subject: str, most_levels: int) -> tuple[Value, ...]:
+    """Return the values that a feature has room for, ascending."""
+    levels = sorted(counts)
+    if len(levels) > most_levels:
+        warn(
+            f"{subject} has {len(levels):,} levels. The {most_levels:,} most frequent are kept and "
+            "the rest are read as missing. Drop the column if it is an identifier."
+        )
+        # The sort is stable, so a tie goes to the lower value.
+        levels = sorted(sorted(levels, key=counts.__getitem__, reverse=True)[:most_levels])
+    return tuple(levels)
+
+
+def _categorical(kind: Kind, levels: tuple[Value, ...], subject: str) -> Feature:
+    if math.inf in (levels[0], levels[-1]) or levels[0] == -math.inf:
+        raise ValueError(f"{subject} is categorical but holds infinity. Replace it with NaN.")
+    return Feature(kind, levels)
