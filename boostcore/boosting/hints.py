@@ -7,7 +7,6 @@ of the keyboard away from a known one, since lambda_l1 looks like lambda and mea
 import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
-from os.path import commonprefix
 
 Synonyms = Sequence[str]
 
@@ -111,7 +110,7 @@ def find_meant(word: str, known: Iterable[str], synonyms: Synonyms = ()) -> str 
         pairs = zip(translations, groups, strict=True)
         meant = {ours for ours, group in pairs if ours and not set(group).isdisjoint(nearest)}
     # Of equally near words, the one that begins alike is the likelier.
-    return max(sorted(meant), key=lambda name: len(commonprefix([name, word])), default=None)
+    return max(sorted(meant), key=lambda name: name[:1] == word[:1], default=None)
 
 
 def _distance(first: str, second: str) -> int | None:

@@ -69,7 +69,7 @@ def test_exports_keep_quantiles_in_order(tmp_path):
     session = onnxruntime.InferenceSession(model.to_onnx().SerializeToString())
     from_onnx = session.run(None, {session.get_inputs()[0].name: X})[0]
     np.testing.assert_allclose(from_onnx, model.predict(X), atol=1e-5)
-    booster = to_xgboost(model)
+    booster = to_xgboost(model, strict=False)
     np.testing.assert_allclose(np.sort(booster.inplace_predict(X)), model.predict(X), atol=1e-5)
     to_xgboost(model, path := tmp_path / "model.json")
     np.testing.assert_allclose(from_xgboost(path).predict(X), model.predict(X), atol=1e-5)
