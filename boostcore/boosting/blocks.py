@@ -2,9 +2,11 @@
 
 from dataclasses import replace
 
-from boostcore.data.dataset import Dataset
+from boostcore.data.dataset import Dataset, Floats
 from boostcore.engine.approximate import ApproximateBuilder
 from boostcore.engine.builder import TreeBuilder
+from boostcore.engine.checksum import checksum_values
+from boostcore.engine.matrix import Matrix
 from boostcore.engine.ranked_blocks import RankedBlocks
 from boostcore.engine.settings import TreeSettings
 from boostcore.engine.sketch import Sketch
@@ -23,10 +25,13 @@ def make_builder(
     tree_method: str,
     max_bin: int = 256,
     proposal: str = "global",
+    weights: Floats | None = None,
 ) -> Builder:
     """Return what grows this method's trees. Its blocks are built now or kept from an earlier fit.
 
     ``tree_method`` is "exact", "approx" or "hist", and ``proposal`` "global" or "local".
+    ``weights`` are for bin edges to follow, where those of classes make them differ from the
+    dataset's own.
     """
     counts = dataset._schema.category_counts
     if tree_method == "approx" and proposal == "global":
@@ -40,6 +45,9 @@ def make_builder(
         return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
 
     # The layout is planned for a number of threads, though the trees do not depend on it.
-    key = (max_bin, settings.convention, threads)
-    binned = dataset._blocks(key, lambda: dataset._bin(*key))
+    layout = (max_bin, settings.convention, threads)
+    weights = dataset._weights if weights is None else weights
+    is_own = weights is None or weights is dataset._weights
+    key = (*layout, None if is_own else checksum_values(Matrix([weights])))
+    binned = dataset._blocks(key, lambda: dataset._bin(*layout, weights))
     return TreeBuilder(binned, settings, threads, dataset._cluster)

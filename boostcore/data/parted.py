@@ -9,20 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset, check_missing_suits
+from boostcore.data.dataset import Dataset, Floats, check_missing_suits
 from boostcore.data.parts import checksum_of_matrix
 from boostcore.data.schema import Schema
 from boostcore.engine import edges
 from boostcore.engine.binned import BinnedBlocks
+from boostcore.engine.edge_sample import Plan, alone, draw_rows, plan_sample
 from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.sampling import sample_rows
 from boostcore.engine.settings import Convention
 from boostcore.engine.stacking import stack_rows
+from boostcore.engine.thin_columns import ThinSample
 
 
 class EdgeSummary(NamedTuple):
-    """All that bin edges depend on. The sampled rows are in pieces, each with its weights."""
+    """What most features' edges depend on. The sampled rows are in pieces, each with weights."""
 
     distinct: edges.Distinct
     samples: list[tuple[Matrix, NDArray[np.float64] | None]]
@@ -61,12 +63,11 @@ class PartedDataset(Dataset, ABC):
                 f"{chosen} needs the whole table in memory; use trees with tree_method='hist'"
             )
 
-    def _bin(self, max_bin: int, convention: Convention, threads: int) -> BinnedBlocks:
+    def _bin(
+        self, max_bin: int, convention: Convention, threads: int, weights: Floats | None
+    ) -> BinnedBlocks:
         counts, cluster = self._schema.category_counts, self._cluster
-        summary = self._summarise(max_bin, threads)
-        cut = partial(_cut, max_bin=max_bin, convention=convention, threads=threads)
-        found, starts, has_missing = cluster.agree(summary, cut) if cluster else cut([summary])
-        del summary
+        found, starts, has_missing = self._find_edges(max_bin, convention, threads, weights)
         return BinnedBlocks(
             self._matrices(self._schema),
             found,
@@ -89,20 +90,48 @@ class PartedDataset(Dataset, ABC):
         check_missing_suits(self._schema, schema)
         return stack_rows(self._matrices(schema), self.n_rows, schema.n_features, self._zeros)
 
-    def _summarise(self, max_bin: int, threads: int) -> EdgeSummary:
-        counts, share = self._schema.category_counts, edges.sample_share(self._n_used, max_bin)
-        merged: list[edges.Distinct] = []
-        samples, stop = [], 0
+    def _detach(self, table: bool) -> None:
+        """Do nothing: the values of each row are copies, and each pass checks the parts."""
+
+    def _find_edges(
+        self, max_bin: int, convention: Convention, threads: int, weights: Floats | None
+    ) -> Any:
+        """Take the steps of `edges.find_edges`, each on all parts of all machines."""
+        agree = self._cluster.agree if self._cluster else alone
+        n_used = self._n_used
+        if weights is not None and weights is not self._weights:
+            n_used = agree(np.count_nonzero(weights), sum)
+        plan = plan_sample(weights, n_used, max_bin, agree)
+        cut = partial(_cut, plan=plan, max_bin=max_bin, convention=convention, threads=threads)
+        draft = agree(self._summarise(plan, max_bin, threads, weights), cut)
+        if plan is not None and len(draft.thin.features):
+            sample = ThinSample(draft.thin, plan, max_bin)
+            for matrix, own, first_row in self._weighted_parts(weights):
+                sample.add(matrix, own, first_row, threads)
+            cut_thin = partial(_cut_thin, draft, plan, max_bin, convention, threads)
+            draft = agree(sample.export(), cut_thin)
+        return edges.finish_edges(draft)
+
+    def _weighted_parts(self, weights: Floats | None) -> Iterator[tuple[Matrix, Any, int]]:
+        """Give each part with its weights, and the number of its first row in the whole table."""
+        stop = 0
         for matrix, span in zip(self._matrices(self._schema), self._spans, strict=True):
             start, stop = stop, stop + len(span)
-            weights = None if self._weights is None else self._weights[start:stop]
-            used = None if weights is None else weights > 0
+            yield matrix, None if weights is None else weights[start:stop], span.start
+
+    def _summarise(
+        self, plan: Plan | None, max_bin: int, threads: int, weights: Floats | None
+    ) -> EdgeSummary:
+        counts = self._schema.category_counts
+        merged: list[edges.Distinct] = []
+        samples = []
+        for matrix, own, first_row in self._weighted_parts(weights):
+            used = None if own is None else own > 0
             distinct = edges.collect_values(matrix, used, counts, max_bin, threads)
             merged = [edges.merge_values([*merged, distinct], max_bin)]
-            drawn = sample_rows(len(span), share, edges.SAMPLE_KEY, span.start)
-            rows = np.flatnonzero(drawn if used is None else drawn & used)
+            rows, row_weights = draw_rows(plan, own, matrix.n_rows, first_row)
             if len(rows):
-                samples.append((matrix.take(rows), None if weights is None else weights[rows]))
+                samples.append((matrix.take(rows), row_weights))
         return EdgeSummary(merged[0], samples)
 
 
@@ -131,12 +160,31 @@ class Unread:
 
 
 def _cut(
-    summaries: Sequence[EdgeSummary], max_bin: int, convention: Convention, threads: int
-) -> Any:
+    summaries: Sequence[EdgeSummary],
+    plan: Plan | None,
+    max_bin: int,
+    convention: Convention,
+    threads: int,
+) -> edges.Draft:
     distinct = edges.merge_values([summary.distinct for summary in summaries], max_bin)
     pieces, weights = zip(*(it for summary in summaries for it in summary.samples), strict=True)
     n_rows = sum(piece.n_rows for piece in pieces)
     sample = stack_rows(pieces, n_rows, len(distinct.overflowed))
     joined = None if weights[0] is None else np.concatenate(weights)
     rows = np.arange(n_rows, dtype=np.int64)
-    return edges.cut_edges(distinct, sample, rows, joined, max_bin, convention, threads)
+    return edges.cut_edges(distinct, sample, rows, joined, plan, max_bin, convention, threads)
+
+
+def _cut_thin(
+    draft: edges.Draft,
+    plan: Plan,
+    max_bin: int,
+    convention: Convention,
+    threads: int,
+    exports: Sequence[Any],
+) -> edges.Draft:
+    whole = ThinSample(draft.thin, plan, max_bin)
+    for exported in exports:
+        whole.absorb(exported)
+    whole.cut(draft, convention, threads)
+    return draft

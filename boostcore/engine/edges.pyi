@@ -4,16 +4,23 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.engine.edge_sample import Plan
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.settings import Convention
-
-SAMPLE_KEY: int
+from boostcore.engine.thin_columns import Thin
 
 class Distinct(NamedTuple):
     values: NDArray[np.float64]
     starts: NDArray[np.int64]
     overflowed: NDArray[np.bool_]
     has_missing: NDArray[np.bool_]
+
+class Draft(NamedTuple):
+    edges: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    counts: NDArray[np.int32]
+    has_missing: NDArray[np.bool_]
+    thin: Thin
 
 def find_edges(
     matrix: Matrix,
@@ -23,7 +30,6 @@ def find_edges(
     convention: Convention,
     threads: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...
-def sample_share(n_used: int, max_bin: int) -> float: ...
 def collect_values(
     matrix: Matrix,
     used: NDArray[np.bool_] | None,
@@ -37,9 +43,13 @@ def cut_edges(
     matrix: Matrix,
     rows: NDArray[np.int64],
     weights: NDArray[np.float64] | None,
+    plan: Plan | None,
     max_bin: int,
     convention: Convention,
     threads: int,
+) -> Draft: ...
+def finish_edges(
+    draft: Draft,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...
 def room_for_edges(
     sizes: NDArray[np.int64], max_bin: int

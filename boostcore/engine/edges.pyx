@@ -3,9 +3,10 @@
 
 Distinct values are collected over all rows, so a rare one keeps its bin; a continuous feature
 overflows its hash set within the first block and costs nothing more. Quantiles come from the rows
-that a hash of the row number picks, with integer weights. Neither summary depends on the order in
-which rows are seen, on threads, or on whether the table is dense or sparse. The summaries of a
-table's parts therefore merge into those of the whole, and `cut_edges` needs nothing else.
+that edge_sample.pyx draws, with integer weights. A feature that is nearly always zero, missing or
+of some other common value leaves too few cells in that sample, and gets one of its own from
+thin_columns.pyx. No summary depends on the order in which rows are seen, on threads, or on whether
+the table is dense or sparse, so the summaries of a table's parts merge into those of the whole.
 """
 
 cimport numpy as cnp
@@ -14,6 +15,15 @@ from libc.string cimport memset
 
 from boostcore.engine.arrays cimport address
 from boostcore.engine.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
+from boostcore.engine.cuts cimport (
+    COMMON_SHARE,
+    COMMON_VALUES,
+    WEIGHT_BITS,
+    Cutting,
+    merge_equal,
+    place_edges,
+    quantile_bins,
+)
 from boostcore.engine.intrinsics cimport prefetch
 from boostcore.engine.matrix cimport (
     Column,
@@ -26,29 +36,29 @@ from boostcore.engine.matrix cimport (
     read_values,
 )
 from boostcore.engine.radix_sort cimport Keyed, key_of, sort_by_key, value_of
-from boostcore.engine.thresholds cimport just_below, midway
 from boostcore.engine.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
 from collections import namedtuple
 
 import numpy as np
 
-from boostcore.engine.sampling import sample_rows
+from boostcore.engine.edge_sample import draw_rows, plan_sample, sample_size
+from boostcore.engine.thin_columns import Thin, ThinSample
 
 cnp.import_array()
 
-SAMPLE_ROWS = 1 << 17  # places a quantile to about a third of a bin, at 256 bins
-SAMPLE_ROWS_PER_BIN = 32
-SAMPLE_KEY = 0xED6E5
-WEIGHT_BITS = 38  # of the heaviest sampled row, which leaves room for 2**24 rows
+THIN_CELLS = 1 << 11  # a feature with fewer rare cells in the sample is thin
+THIN_CELLS_PER_BIN = 8
+THIN_FEATURES = 256  # sampled at a time, which bounds the memory that a wide table needs
 
 # Each feature's values, ascending and end to end. One that has more than `max_bin` lists none.
 Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module=__name__)
+# The `counts` edges of each feature begin at its start. The `thin` features have none yet.
+Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__name__)
 
 cdef enum:
     CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
     TILE_ROWS = 256
-    BYTE_CODES = 256
     PREFETCH_ROWS = 48
     EMPTY = 0  # no number has this key
 
@@ -71,7 +81,7 @@ cdef struct Job:
     Py_ssize_t n_sampled
     int64_t sampled_total
     Py_ssize_t max_bin
-    bint like_xgboost
+    Cutting cutting
     Py_ssize_t chunk_features
     ThreadBuffers sets
     ThreadBuffers items
@@ -83,6 +93,11 @@ cdef struct Job:
     int32_t* counts
     uint8_t* overflowed
     uint8_t* has_missing
+    Py_ssize_t thin_below
+    uint8_t* thin
+    const int64_t* common_places  # each overflowed feature's row in the next two tables
+    double* common_values
+    int64_t* common_weights
 
 
 cdef inline int set_bits(Py_ssize_t capacity) noexcept nogil:
@@ -148,87 +163,73 @@ cdef void insert_sparse(const Job* job, ValueSet* values, Py_ssize_t feature) no
         insert(values, absent_value(matrix))
 
 
-cdef Py_ssize_t gather_sample(const Job* job, Py_ssize_t feature, Keyed* items) noexcept nogil:
+cdef Py_ssize_t gather_sample(
+    const Job* job, Py_ssize_t feature, Keyed* items, int64_t* zero_weight
+) noexcept nogil:
+    """List the sampled cells that are neither missing nor zero, and weigh the zeros."""
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t i, ahead, count = 0
-    cdef int64_t weight, absent = job.sampled_total
+    cdef int64_t weight, zeros = 0, absent = job.sampled_total
     cdef double value
     cdef Column column
+    cdef uint64_t key
     if is_sparse(matrix):
         for i in range(matrix.starts[feature], matrix.starts[feature + 1]):
             value = read_value(matrix.values, i, matrix.missing)
             weight = job.sampled_weights[matrix.indices[i]]
             absent -= weight
+            zeros += weight if value == 0 else 0
             items[count] = Keyed(key_of(value), weight)
-            count += value == value and weight > 0
-        items[count] = Keyed(key_of(0.0), absent)
-        return count + (absent > 0 and absent_value(matrix) == 0)
+            count += (value == value) & (value != 0) & (weight > 0)
+        zero_weight[0] = zeros + (absent if absent_value(matrix) == 0 else 0)
+        return count
     column = dense_column(matrix, feature)
     for i in range(job.n_sampled):
         ahead = job.sampled_rows[min(i + PREFETCH_ROWS, job.n_sampled - 1)]
         prefetch(column.data + ahead * column.stride)
         value = read_value(column, job.sampled_rows[i], matrix.missing)
         items[i] = Keyed(key_of(value) if value == value else EMPTY, job.sampled_weights[i])
-    for i in range(job.n_sampled):
-        if items[i].key != EMPTY:
-            items[count] = items[i]
-            count += 1
+    # Most columns have nothing to leave out, and are not rewritten.
+    while count < job.n_sampled and items[count].key != EMPTY and items[count].key != key_of(0.0):
+        count += 1
+    for i in range(count, job.n_sampled):
+        key, weight = items[i].key, items[i].payload
+        zeros += weight if key == key_of(0.0) else 0
+        items[count] = Keyed(key, weight)
+        count += (key != EMPTY) & (key != key_of(0.0))
+    zero_weight[0] = zeros
     return count
 
 
-cdef Py_ssize_t merge_equal(Keyed* items, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, last = 0
-    for i in range(1, count):
-        if items[i].key == items[last].key:
-            items[last].payload += items[i].payload
-        else:
-            last += 1
-            items[last] = items[i]
-    return min(last + 1, count)
-
-
-cdef inline double edge_before(const Job* job, const Keyed* item) noexcept nogil:
-    cdef double low = value_of((item - 1).key), high = value_of(item.key)
-    return just_below(low, high) if job.like_xgboost else midway(low, high)
-
-
-cdef Py_ssize_t cut_quantiles(
-    const Job* job, const Keyed* items, Py_ssize_t count, Py_ssize_t n_bins, double* edges
+cdef bint is_thin(
+    const Job* job, const Keyed* items, Py_ssize_t count, double* values, int64_t* weights
 ) noexcept nogil:
-    """Cut more than `n_bins` distinct values into at most that many bins of like weight.
-
-    A value that outweighs a bin gets one to itself, and the other values share the other bins.
-    """
-    cdef Py_ssize_t i, n_heavy = -1, found = 0, n_edges = 0, light_bins
-    cdef int64_t light = 0, held = 0
-    cdef double heavy = 1e300
-    cdef bint opens
-    while found > n_heavy or heavy == 1e300:
-        if n_heavy >= 0:
-            heavy = <double> light / (n_bins - found)
-        n_heavy = found
-        found = light = 0
-        for i in range(count):
-            found += items[i].payload > heavy
-            light += 0 if items[i].payload > heavy else items[i].payload
-    light_bins = n_bins - found
-    for i in range(count):
-        if i == 0:
-            opens = False
-        elif items[i - 1].payload > heavy:
-            opens = light_bins > 0 or items[i].payload > heavy
-        elif items[i].payload > heavy:
-            opens = True
+    """Tell whether few of these ascending cells lack a common value, and list the common ones."""
+    cdef Py_ssize_t i = 0, n_rare = 0, n_common = 0, run = job.n_sampled // COMMON_SHARE + 1
+    cdef uint64_t key
+    while i < count and n_rare < job.thin_below:
+        key = items[i].key
+        if i + run <= count and items[i + run - 1].key == key:
+            values[n_common] = value_of(key)
+            while i < count and items[i].key == key:
+                weights[n_common] += items[i].payload
+                i += 1
+            n_common += 1
         else:
-            opens = light_bins > 1 and (held + 0.5 * items[i].payload) * light_bins > light
-        if opens and n_edges < n_bins - 1:
-            edges[n_edges] = edge_before(job, items + i)
-            n_edges += 1
-            light_bins -= held > 0
-            light -= held
-            held = 0
-        held += 0 if items[i].payload > heavy else items[i].payload
-    return n_edges
+            n_rare += 1
+            i += 1
+    return n_rare < job.thin_below
+
+
+cdef Py_ssize_t insert_zero(Keyed* items, Py_ssize_t count, int64_t weight) noexcept nogil:
+    cdef Py_ssize_t place = count
+    if weight == 0:
+        return count
+    while place > 0 and items[place - 1].key > key_of(0.0):
+        items[place] = items[place - 1]
+        place -= 1
+    items[place] = Keyed(key_of(0.0), weight)
+    return count + 1
 
 
 cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
@@ -240,23 +241,28 @@ cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
 
 cdef void write_edges(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
     cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
-    cdef double* edges = job.results + job.starts[feature]
+    cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + 2 * job.item_capacity)
     cdef Py_ssize_t i, first = job.distinct_starts[feature], n_bins = job.max_bin
     cdef Py_ssize_t count = job.distinct_starts[feature + 1] - first
+    cdef Py_ssize_t common = job.common_places[feature] * COMMON_VALUES
     for i in range(count):
         items[i] = Keyed(key_of(job.distinct[first + i]), 1)
     if job.overflowed[feature]:
-        # Giving up one quantile for the missing bin keeps the feature in one byte.
-        n_bins -= n_bins == BYTE_CODES
-        count = gather_sample(job, feature, items)
+        n_bins = quantile_bins(n_bins)
+        count = gather_sample(job, feature, items, job.common_weights + common)
+        if count < min(job.thin_below, job.n_sampled // COMMON_SHARE):
+            job.thin[feature] = True  # with too few cells for any but zero to be common
+            return
         items = sort_by_key(items, items + job.item_capacity, count)
-        count = merge_equal(items, count)
-    if count > n_bins:
-        job.counts[feature] = cut_quantiles(job, items, count, n_bins, edges)
-        return
-    for i in range(1, count):
-        edges[i - 1] = edge_before(job, items + i)
-    job.counts[feature] = max(count - 1, 0)
+        job.thin[feature] = is_thin(
+            job, items, count, job.common_values + common + 1, job.common_weights + common + 1
+        )
+        if job.thin[feature]:
+            return
+        count = insert_zero(items, merge_equal(items, count), job.common_weights[common])
+    job.counts[feature] = place_edges(
+        &job.cutting, items, count, n_bins, cuts, job.results + job.starts[feature]
+    )
 
 
 cdef void write_values(
@@ -316,17 +322,16 @@ def find_edges(
     """
     matrix = matrix.by_columns()
     used = None if weights is None or weights.all() else weights > 0
-    n_used = matrix.n_rows if used is None else np.count_nonzero(used)
-    drawn = sample_rows(matrix.n_rows, sample_share(n_used, max_bin), SAMPLE_KEY)
-    rows = np.flatnonzero(drawn if used is None else drawn & used).astype(np.int64, copy=False)
+    plan = plan_sample(weights, matrix.n_rows if used is None else np.count_nonzero(used), max_bin)
     distinct = collect_values(matrix, used, category_counts, max_bin, threads)
-    sampled_weights = None if weights is None else weights[rows]
-    return cut_edges(distinct, matrix, rows, sampled_weights, max_bin, convention, threads)
-
-
-def sample_share(n_used, max_bin):
-    """Return the chance that a row of positive weight, of which there are so many, is sampled."""
-    return max(SAMPLE_ROWS, SAMPLE_ROWS_PER_BIN * max_bin) / max(n_used, 1)
+    rows, row_weights = draw_rows(plan, weights, matrix.n_rows)
+    draft = cut_edges(distinct, matrix, rows, row_weights, plan, max_bin, convention, threads)
+    for start in range(0, len(draft.thin.features), THIN_FEATURES):
+        thin = Thin(*[part[start : start + THIN_FEATURES] for part in draft.thin])
+        sample = ThinSample(thin, plan, max_bin)
+        sample.add(matrix, weights, 0, threads)
+        sample.cut(draft, convention, threads)
+    return finish_edges(draft)
 
 
 cdef int start_job(Job* job, Team* team, Matrix matrix, Py_ssize_t max_bin) except -1:
@@ -394,27 +399,49 @@ def merge_values(parts, Py_ssize_t max_bin):
     return Distinct(kept, starts, overflowed, has_missing | overflowed)
 
 
-cdef object integer_weights(weights, Py_ssize_t count):
+cdef tuple integer_weights(weights, Py_ssize_t count):
+    """The weights as integers, and the power of two that they were multiplied by."""
     if weights is None:
-        return np.ones(count, np.int64)
-    exponent = np.frexp(weights.max(initial=0.0))[1]
-    return np.maximum(np.rint(np.ldexp(weights, WEIGHT_BITS - exponent)), 1).astype(np.int64)
+        return np.ones(count, np.int64), 0
+    shift = WEIGHT_BITS - int(np.frexp(weights.max(initial=0.0))[1])
+    return np.maximum(np.rint(np.ldexp(weights, shift)), 1).astype(np.int64), shift
+
+
+cdef bint seeks_steps(plan, row_weights, Py_ssize_t max_bin) except -1:
+    """Whether edges may follow the weights of single rows, which copies of rows would not show.
+
+    A weight of k counts exactly as k copies wherever those would all fit in the sample.
+    """
+    if plan is not None:
+        return not plan.is_even
+    return len(row_weights) and row_weights.sum() // row_weights.min() > sample_size(max_bin)
 
 
 def cut_edges(
-    distinct, Matrix matrix not None, rows, weights, Py_ssize_t max_bin, convention, int threads
+    distinct, Matrix matrix not None, rows, weights, plan, Py_ssize_t max_bin, convention,
+    int threads,
 ):
-    """Return what `find_edges` does. The sample is these `rows` of `matrix`, with a weight each."""
+    """Return a `Draft`, given the `rows` of `matrix` and the `weights` that `draw_rows` gave."""
     cdef Team team = make_team(threads)
     cdef Job job
     matrix = matrix.by_columns()
     cdef Py_ssize_t n_features = matrix.view.n_features
     sizes = np.where(distinct.overflowed, max_bin, np.diff(distinct.starts))
     edges, starts, counts, _ = room_for_edges(sizes, max_bin)
-    row_weights = integer_weights(weights, len(rows))
+    row_weights, shift = integer_weights(weights, len(rows))
+    thin = np.zeros(n_features, np.bool_)
+    places = np.cumsum(distinct.overflowed, dtype=np.int64) - distinct.overflowed
+    common_values = np.zeros((np.count_nonzero(distinct.overflowed), COMMON_VALUES))
+    common_weights = np.zeros(common_values.shape, np.int64)
 
     start_job(&job, &team, matrix, max_bin)
     aim_job(&job, edges, starts, counts, distinct.overflowed)
+    job.cutting = Cutting(convention == "xgboost", seeks_steps(plan, row_weights, max_bin))
+    job.thin_below = 0 if plan is None else max(THIN_CELLS, THIN_CELLS_PER_BIN * max_bin)
+    job.thin = <uint8_t*> address(thin, cnp.NPY_BOOL, n_features)
+    job.common_places = <const int64_t*> address(places, cnp.NPY_INT64, n_features)
+    job.common_values = <double*> address(common_values, cnp.NPY_FLOAT64, common_values.size)
+    job.common_weights = <int64_t*> address(common_weights, cnp.NPY_INT64, common_values.size)
     job.sampled_total = row_weights.sum()
     if matrix.is_sparse:
         row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
@@ -424,14 +451,21 @@ def cut_edges(
     job.n_sampled = len(rows)
     job.sampled_rows = <const int64_t*> address(rows, cnp.NPY_INT64, len(rows))
     job.sampled_weights = <const int64_t*> address(row_weights, cnp.NPY_INT64, len(row_weights))
-    job.like_xgboost = convention == "xgboost"
     job.item_capacity = max(job.n_sampled, max_bin) + 2
     with nogil:
-        if reserve_per_thread(&job.items, 2 * job.item_capacity * sizeof(Keyed), &team):
+        if reserve_per_thread(&job.items, (2 * job.item_capacity + max_bin) * sizeof(Keyed), &team):
             run_tasks(&team, cut_chunk, &job, (n_features - 1) // job.chunk_features + 1)
         release(&job.items.buffer)
     raise_failure(&team)
-    return (*pack_edges(edges, starts, counts), distinct.has_missing)
+    chosen = places[thin]
+    amounts = np.ldexp(common_weights[chosen].astype(np.float64), -shift)
+    found = Thin(np.flatnonzero(thin).astype(np.int64, copy=False), common_values[chosen], amounts)
+    return Draft(edges, starts, counts, distinct.has_missing, found)
+
+
+def finish_edges(draft):
+    """Return what `find_edges` does, once the thin features have their edges."""
+    return (*pack_edges(draft.edges, draft.starts, draft.counts), draft.has_missing)
 
 
 def room_for_edges(sizes, Py_ssize_t max_bin):
