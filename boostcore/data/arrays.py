@@ -1,5 +1,6 @@
 """NumPy arrays and nested lists."""
 
+from collections import UserList, deque
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -7,8 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.limits import MAX_FEATURES, MAX_ROWS
+from boostcore.data.nested import holds_text
+
 ENGINE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _FLOAT32_EXACT = 2**24  # every integer of smaller size is a float32
+_LIMITS = (MAX_ROWS, MAX_FEATURES)
+_LISTS = (list, tuple, deque, UserList)
+_ROWS = (*_LISTS, range)
 
 
 def to_array(data: Any, exact: bool = False, name: str = "X") -> NDArray[Any]:
@@ -16,23 +23,10 @@ def to_array(data: Any, exact: bool = False, name: str = "X") -> NDArray[Any]:
 
     With `exact`, integers are never rounded to floats on the way. `name` is for errors.
     """
-    if _is_masked(data):
-        return _unmask(data, exact)
-    if not isinstance(data, list | tuple):
-        return np.asarray(data)
-    if data and isinstance(data[0], np.ndarray):
-        data = [_unmask(row, exact) if _is_masked(row) else row for row in data]
-    try:
-        array = np.asarray(data)
-    except ValueError:
-        _check_lengths(data, name)
-        return _nested_cells(data)
-    # NumPy would turn the numbers of a mixed list into text, or into durations.
-    if array.dtype.kind in "US" or (exact and array.dtype.kind == "f"):
-        return np.asarray(data, dtype=object)
-    if array.dtype.kind in "Mm" and array.ndim == 2:
-        return _nested_cells(data)
-    return array
+    if isinstance(data, _LISTS):
+        return _read_list(data, exact, name)
+    _check_size((len(data),) if isinstance(data, range) else getattr(data, "shape", ()), name)
+    return _unmask(data, exact) if _is_masked(data) else np.asarray(data)
 
 
 def to_floats(array: NDArray[Any]) -> NDArray[Any]:
@@ -47,11 +41,40 @@ def to_floats(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(np.float32 if narrow else np.float64, copy=not array.flags.aligned)
 
 
+def _read_list(data: Any, exact: bool, name: str) -> NDArray[Any]:
+    first: Any = data[0] if data else None
+    if _is_row(first) and len(first) > MAX_FEATURES:
+        _check_size((len(data), len(first)), name)
+    if isinstance(first, np.ndarray):
+        data = [_unmask(row, exact) if _is_masked(row) else row for row in data]
+    try:
+        # NumPy would turn a mixed list's numbers into text, and widen all cells to the longest.
+        array = np.asarray(data, object) if holds_text(data) else np.asarray(data)
+    except ValueError:
+        return _nested_cells(data, name)
+    kind = array.dtype.kind
+    if kind in "US" or (exact and kind == "f"):
+        return np.asarray(data, dtype=object)
+    is_ragged = kind == "O" and array.ndim == 1 and any(map(_is_row, data))
+    # NumPy has turned the numbers beside a duration into durations.
+    if is_ragged or (kind in "Mm" and array.ndim == 2):
+        return _nested_cells(data, name)
+    return array
+
+
+def _check_size(shape: Sequence[int | None], name: str) -> None:
+    """Refuse what is too large by the shape that it declares, before it is converted."""
+    for count, limit, noun in zip(shape, _LIMITS, ("samples", "features"), strict=False):
+        if count is not None and count > limit:
+            raise ValueError(f"{name} has {count:,} {noun}; boostcore takes at most {limit:,}")
+
+
+def _is_row(item: Any) -> bool:
+    return isinstance(item, _ROWS) or getattr(item, "ndim", 0) > 0
+
+
 def _check_lengths(rows: Sequence[Any], name: str) -> None:
-    lengths = [
-        len(row) if isinstance(row, list | tuple) or getattr(row, "ndim", 0) > 0 else None
-        for row in rows
-    ]
+    lengths = [len(row) if _is_row(row) else None for row in rows]
     for number, length in enumerate(lengths):
         if length != lengths[0]:
             first, other = (
@@ -64,8 +87,9 @@ def _check_lengths(rows: Sequence[Any], name: str) -> None:
             ) from None
 
 
-def _nested_cells(rows: Sequence[Any]) -> NDArray[np.object_]:
+def _nested_cells(rows: Sequence[Any], name: str) -> NDArray[np.object_]:
     """Return rows of one length with each cell as it is, even a list or a datetime64."""
+    _check_lengths(rows, name)
     return np.fromiter(chain.from_iterable(rows), object).reshape(len(rows), -1)
 
 

@@ -9,11 +9,13 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.limits import MAX_LEVELS
 from boostcore.data.notices import refuse_keywords
 from boostcore.data.queries import read_queries
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.data.schema import Schema
-from boostcore.data.sparse import is_sparse
-from boostcore.data.tables import open_table
+from boostcore.data.snapshots import Snapshot, copy_values
+from boostcore.data.tables import count_rows
 from boostcore.data.target_tables import check_bounds, check_columns
 from boostcore.data.targets import check_weights
 from boostcore.data.values import show
@@ -23,6 +25,7 @@ from boostcore.engine.edges import find_edges
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.sampling import sample_rows
 from boostcore.engine.settings import Convention
+from boostcore.engine.stacking import private_copy
 
 FEATURE_TYPES = ("c", "q", "float", "int", "i")
 # Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
@@ -37,14 +40,16 @@ DMATRIX_ADVICE = {
 }
 
 Blocks = TypeVar("Blocks")
+Floats = NDArray[np.float64]
 
 
 class Dataset:
     """Rows to train on, to validate with or to predict.
 
     The table is read once, and binned by the first call of `train` that needs it. Later calls with
-    the same ``max_bin`` and ``n_jobs`` reuse the bins. Nothing is copied that can be read in place,
-    so leave the inputs unchanged while the Dataset is in use.
+    the same ``max_bin`` and ``n_jobs`` reuse the bins. Labels and weights are copied. The table's
+    numbers are read in place, and if they are changed afterwards, using the Dataset raises
+    ValueError.
 
     Parameters
     ----------
@@ -75,6 +80,8 @@ class Dataset:
     """
 
     _cluster: Cluster | None = None  # the machines that hold the table's other rows
+    _snapshot: Snapshot | None = None  # watches the cells that are read in place
+    _borrows = False
 
     def __init__(
         self,
@@ -93,25 +100,24 @@ class Dataset:
         **unsupported: Any,
     ) -> None:
         refuse_keywords("Dataset", unsupported, DMATRIX_ADVICE)
-        self._data = data
-        self._label = label
-        self._feature_types = feature_types
+        self._feature_types = feature_types[:] if type(feature_types) is list else feature_types
         self._weights = self._used_rows = self._queries = None
         if weight is not None or qid is not None or group is not None:
-            # Opening a sparse matrix checks every index, which `infer` is about to do.
-            n_rows = data.shape[0] if is_sparse(data) else open_table(data, exact=False).n_rows
+            n_rows = count_rows(data)
             queries = self._queries = read_queries(qid, group, n_rows)
             self._weights = (
                 queries.row_weights(weight) if queries else check_weights(weight, n_rows)
             )
         if self._weights is not None and not self._weights.all():
             self._used_rows = self._weights > 0
-        self._schema, self._matrix = Schema.infer(
-            data,
-            missing=missing,
-            categorical=_categorical_mask(feature_types),
-            used_rows=self._used_rows,
-        )
+        read = self._reader(missing)
+        if self._borrows:
+            self._data, (self._schema, self._matrix) = data, read(data)
+        else:
+            kept = self._snapshot = Snapshot(data, read)
+            self._data, self._schema, self._matrix = kept.table, kept.schema, kept.matrix
+        self._label = label
+        warn_if_reordered(data, y=label, sample_weight=weight, base_margin=base_margin, qid=qid)
         _check_categories(self._schema, feature_types, enable_categorical)
         self._base_margin = self._bounds = None
         if base_margin is not None:
@@ -119,6 +125,8 @@ class Dataset:
         if label_lower_bound is not None or label_upper_bound is not None:
             self._bounds = check_bounds(label_lower_bound, label_upper_bound, self.n_rows)
         self._kept_blocks: dict[Hashable, Any] = {}
+        if not self._borrows:
+            self._copy_row_values()
 
     @staticmethod
     def from_batches(
@@ -179,6 +187,8 @@ class Dataset:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
+        if self._snapshot is not None:
+            self._snapshot.check_table()
         lower, upper = (None, None) if self._bounds is None else self._bounds.T
         rebuild = partial(
             type(self),
@@ -201,12 +211,42 @@ class Dataset:
         self._kept_blocks = dict([*others, (key, blocks)][-KEPT_BLOCKS:])
         return blocks
 
+    def _reader(self, missing: float | None) -> partial[tuple[Schema, Matrix]]:
+        """Return the function that finds a table's schema and matrix."""
+        mask = _categorical_mask(self._feature_types)
+        # Rows that can be read two ways are refused only in training; a model knows the way.
+        return partial(
+            Schema.infer, missing=missing, categorical=mask, used_rows=self._used_rows, defers=True
+        )
+
+    def _copy_row_values(self) -> None:
+        self._label = copy_values(self._label, self.n_rows)
+        self._weights = copy_values(self._weights, self.n_rows)
+        self._base_margin = copy_values(self._base_margin, self.n_rows)
+
+    def _check_unchanged(self, threads: int = 1) -> None:
+        """Refuse a table that was changed in place."""
+        if self._snapshot is not None:
+            self._snapshot.check_matrix(threads)
+
+    def _detach(self, table: bool) -> None:
+        """Copy what a user's function could change during a fit: with `table`, the features too."""
+        if self._borrows:
+            self._copy_row_values()
+        if table and (private := private_copy(self._matrix)) is not self._matrix:
+            self._matrix = private
+            kept = self._kept_blocks.items()  # all but bins point into the old matrix
+            self._kept_blocks = {key: it for key, it in kept if isinstance(it, BinnedBlocks)}
+
     def _check_method(self, booster: str, tree_method: str) -> None:
         """Refuse a way of training that cannot read these rows. A table in memory suits all."""
 
-    def _bin(self, max_bin: int, convention: Convention, threads: int) -> BinnedBlocks:
+    def _bin(
+        self, max_bin: int, convention: Convention, threads: int, weights: Floats | None
+    ) -> BinnedBlocks:
+        """Bin the rows at the quantiles of these weights."""
         columns, counts = self._matrix.by_columns(), self._schema.category_counts
-        edges = find_edges(columns, self._weights, counts, max_bin, convention, threads)
+        edges = find_edges(columns, weights, counts, max_bin, convention, threads)
         return BinnedBlocks(columns, *edges, counts, threads)
 
     def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
@@ -220,9 +260,42 @@ class Dataset:
     def _matrix_for(self, schema: Schema) -> Matrix:
         """Return the rows as a model with this schema reads them."""
         if schema is self._schema or schema == self._schema:
+            self._check_unchanged()
             return self._matrix
         check_missing_suits(self._schema, schema)
+        if self._snapshot is not None:
+            self._snapshot.check_table()
         return schema.encode(self._data)
+
+
+class BorrowedDataset(Dataset):
+    """The rows of an estimator's fit, which uses them at once and so need not guard them.
+
+    Parameters
+    ----------
+    data, label, **arguments
+        As for `Dataset`.
+    categorical, most_levels
+        As for `Schema.infer`.
+    """
+
+    _borrows = True
+
+    def __init__(
+        self,
+        data: Any,
+        label: Any = None,
+        *,
+        categorical: Iterable[Any] | None = None,
+        most_levels: int = MAX_LEVELS,
+        **arguments: Any,
+    ) -> None:
+        self._categorical, self._most_levels = categorical, most_levels
+        super().__init__(data, label, **arguments)
+
+    def _reader(self, missing: float | None) -> partial[tuple[Schema, Matrix]]:
+        read = partial(super()._reader(missing), most_levels=self._most_levels)
+        return read if self._categorical is None else partial(read, categorical=self._categorical)
 
 
 def check_missing_suits(own: Schema, trained: Schema) -> None:

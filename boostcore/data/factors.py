@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from boostcore.data.values import unsupported_cell
 
+WIDE_TEXT = 256  # bytes in each cell of an array
 _SAMPLE_SIZE = 2048
 _DENSE_RANGE = 2**16
 _SCATTER_COST = 64  # about as many bytes are compared in the time of one indexed store
@@ -63,7 +64,8 @@ def factorize_objects(cells: list[Any], subject: str) -> Factor:
 
 def factorize_array(array: NDArray[Any], subject: str) -> Factor:
     """Factorize a 1-D array without sorting its rows."""
-    if array.dtype.kind in "OT":
+    # Copies of fixed-width text would be as wide in every row as in the longest.
+    if array.dtype.kind in "OT" or (array.dtype.kind in "SU" and array.itemsize > WIDE_TEXT):
         return factorize_objects(array.tolist(), subject)
     if array.dtype.kind in "biuf" and (factor := _factorize_small_integers(array)):
         return factor

@@ -4,23 +4,29 @@ narwhals opens the frame and names the types. It has no call for a dictionary's 
 categories ask their own library for those and never become one Python string per row.
 """
 
+import copy
 import json
-import re
+import pickle
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import narwhals as nw
 import numpy as np
 from narwhals.exceptions import DuplicateError as DuplicateError
 
+from boostcore.data import arrow_columns
 from boostcore.data.arrays import to_floats
 from boostcore.data.columns import Cells
 from boostcore.data.factors import Factor
 from boostcore.data.sparse import to_canonical
 
 _ZERO = frozenset({0})  # a set, because comparing pd.NA with 0 gives no answer
+_RAW_CELLS = frozenset({bytes, dict})
 # What Arrow and Dask call an index that had no name.
-_UNNAMED_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_UNNAMED_INDEX = frozenset({"__null_dask_index__", *(f"__index_level_{it}__" for it in range(64))})
 
 
 def open_frame(native: Any) -> nw.DataFrame[Any]:
@@ -36,18 +42,40 @@ def open_frame(native: Any) -> nw.DataFrame[Any]:
     return frame
 
 
-def drop_index(frame: nw.DataFrame[Any]) -> nw.DataFrame[Any]:
-    """Leave out the columns in which Arrow or Parquet has kept a pandas index."""
+def find_index(frame: nw.DataFrame[Any], labels: Sequence[Any]) -> list[str]:
+    """Return those of a frame's labels under which Arrow or Parquet has kept a pandas index."""
     named = []
     if frame.implementation.is_pyarrow():
         metadata = frame.to_native().schema.metadata or {}
-        named = json.loads(metadata.get(b"pandas", "{}")).get("index_columns", [])
-    index = [
-        label
-        for label in frame.columns
-        if isinstance(label, str) and (label in named or _UNNAMED_INDEX.fullmatch(label))
-    ]
-    return frame.drop(index) if index else frame
+        named = _index_columns(metadata.get(b"pandas", b"{}"))
+    return [label for label in labels if label in _UNNAMED_INDEX or label in named]
+
+
+@lru_cache(maxsize=8)
+def _index_columns(metadata: bytes) -> list[Any]:
+    return list(json.loads(metadata).get("index_columns", []))
+
+
+def shallow_copy(native: Any) -> Any:
+    """Return a frame that shares its numbers with this one, but not its list of columns."""
+    frame = open_frame(native)
+    if frame.implementation.is_polars():
+        return native.clone()
+    if not frame.implementation.is_pandas():
+        return native  # Arrow's tables cannot be edited
+    own = native.copy(deep=False)
+    for position, dtype in enumerate(native.dtypes):
+        # Before pandas 3, an edit to a cell shows through a shallow copy.
+        if dtype.kind in "OU":
+            own.isetitem(position, native.iloc[:, position].copy())
+    return own
+
+
+def deep_copy(native: Any) -> Any:
+    """Return a frame or a series that shares no memory with this one."""
+    if nw.dependencies.is_polars_dataframe(native) or nw.dependencies.is_polars_series(native):
+        return pickle.loads(pickle.dumps(native))  # its copies share the memory of a NumPy source
+    return copy.deepcopy(native)
 
 
 def open_series(native: Any) -> nw.Series[Any] | None:
@@ -58,6 +86,18 @@ def open_series(native: Any) -> nw.Series[Any] | None:
 
 def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
     """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
+    # A library's own conversion is quick. It fails on some of Arrow's types, and leaves others in
+    # their raw form, so those are read as they are in a long frame.
+    with suppress(NotImplementedError, ValueError):
+        rows = _native_rows(frame, positions)
+        if _RAW_CELLS.isdisjoint(map(type, chain.from_iterable(rows))):
+            return rows
+    labels = frame.columns
+    columns = (series_cells(frame.get_column(labels[it]), exact=True) for it in positions)
+    return list(zip(*map(_as_list, columns), strict=True))
+
+
+def _native_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
     native = frame.to_native()
     if frame.implementation.is_pandas():
         if native.shape[1] == 1:  # pandas would round a lone category column with gaps to floats
@@ -71,6 +111,14 @@ def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[S
     else:
         return frame[:, list(positions)].rows()
     return list(zip(*columns, strict=True))
+
+
+def _as_list(cells: Cells) -> list[Any]:
+    if not isinstance(cells, Factor):
+        return list(cells)
+    occupied = cells.occupied()
+    value_of = dict(zip(occupied.tolist(), cells.fetch(occupied), strict=True))
+    return [value_of.get(slot) for slot in cells.slots.tolist()]
 
 
 def sparse_block(frame: nw.DataFrame[Any]) -> Any:
@@ -110,6 +158,8 @@ def series_cells(series: nw.Series[Any], exact: bool) -> Cells:
             return np.asarray(native)
         if isinstance(native.dtype, pandas.ArrowDtype):
             series = nw.from_native(native.array.__arrow_array__(), series_only=True)
+    if is_arrow := series.implementation.is_pyarrow():
+        series = nw.from_native(arrow_columns.plain_layout(series.to_native()), series_only=True)
 
     dtype = series.dtype
     if dtype in (nw.String, nw.Categorical, nw.Enum):
@@ -123,7 +173,7 @@ def series_cells(series: nw.Series[Any], exact: bool) -> Cells:
         return series.cast(nw.Float32).to_numpy()
     if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
         return series.to_numpy()
-    return series.to_list()
+    return arrow_columns.python_values(series.to_native()) if is_arrow else series.to_list()
 
 
 def _is_numpy_backed(series: nw.Series[Any]) -> bool:
@@ -136,7 +186,7 @@ def _factorize(series: nw.Series[Any]) -> Cells:
     if series.implementation.is_polars():
         return _factorize_polars(series.to_native())
     if series.implementation.is_pyarrow():
-        return _factorize_arrow(series.to_native())
+        return arrow_columns.factorize(series.to_native())
     return series.to_list()
 
 
@@ -159,12 +209,3 @@ def _factorize_polars(series: Any) -> Factor:
     slots = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
     size = max(value_of, default=-1) + 1
     return Factor(slots, size, lambda wanted: [value_of[slot] for slot in wanted.tolist()])
-
-
-def _factorize_arrow(chunks: Any) -> Factor:
-    if not nw.dependencies.get_pyarrow().types.is_dictionary(chunks.type):
-        chunks = chunks.dictionary_encode()
-    array = chunks.combine_chunks()
-    slots = array.indices.cast("int32").fill_null(-1).to_numpy()
-    values = array.dictionary
-    return Factor(slots, len(values), lambda wanted: [values[slot].as_py() for slot in wanted])

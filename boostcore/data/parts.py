@@ -8,14 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.factors import Factor
+from boostcore.data.arrays import to_floats
+from boostcore.data.columns import Cells
+from boostcore.data.factors import WIDE_TEXT, Factor
+from boostcore.data.limits import check_shape
+from boostcore.data.tables import open_table
 from boostcore.data.target_tables import check_columns, count_columns
 from boostcore.data.targets import _finite_numbers, _open_vector
+from boostcore.engine.checksum import checksum_values
 from boostcore.engine.matrix import Matrix
 
 Values = dict[str, NDArray[Any]]
-
-CHECKED_ROWS = 64
 
 
 @contextmanager
@@ -33,7 +36,9 @@ def count_rows(X: Any) -> int:
     shape = getattr(X, "shape", ())
     if not shape and not hasattr(X, "__len__"):
         raise TypeError(f"X is a {type(X).__name__}; pass an array or a data frame")
-    return int(shape[0]) if shape else len(X)
+    n_rows = int(shape[0]) if shape else len(X)
+    check_shape(max(n_rows, 1), 1)
+    return n_rows
 
 
 def read_values(given: Mapping[str, Any], n_rows: int) -> Values:
@@ -82,10 +87,34 @@ def checksum_of_matrix(matrix: Matrix) -> int:
     return checksum({str(number): array for number, array in enumerate(arrays)})
 
 
-def spot_check(matrix: Matrix) -> int:
-    """Return the checksum of a few evenly spaced rows, which costs next to nothing."""
-    rows = np.arange(0, matrix.n_rows, matrix.n_rows // CHECKED_ROWS + 1)
-    return checksum_of_matrix(matrix.take(rows))
+def fingerprint(matrix: Matrix) -> int:
+    """Return a far quicker checksum than `checksum_of_matrix`, which checkpoints store."""
+    values = checksum_values(matrix)
+    if not matrix.is_sparse:
+        return values
+    return values ^ checksum({"starts": matrix.source.indptr, "indices": matrix.source.indices})
+
+
+def fingerprint_of_table(X: Any) -> list[int]:
+    """Return the like of `fingerprint` for a table that has no schema yet."""
+    table = open_table(X, exact=True)
+    if table.block is not None:
+        block = to_floats(table.block) if isinstance(table.block, np.ndarray) else table.block
+        return [fingerprint(Matrix(block))]
+    positions = sorted(range(table.n_columns), key=lambda it: str(table.names and table.names[it]))
+    return [_fingerprint_of_cells(table.cells(position, False)) for position in positions]
+
+
+def _fingerprint_of_cells(cells: Cells) -> int:
+    if isinstance(cells, Factor):
+        occupied = cells.occupied()
+        marks = [zlib.crc32(ascii(value).encode()) for value in cells.fetch(occupied)]
+        cells = cells.spread(occupied, marks, np.float64("nan"))
+    if isinstance(cells, list):
+        cells = _as_objects(cells)
+    if cells.dtype.kind in "biuf":
+        return checksum_values(Matrix([to_floats(cells)]))
+    return checksum({"cells": cells})
 
 
 def _read(values: Any, n_rows: int, name: str) -> NDArray[Any]:
@@ -109,7 +138,9 @@ def _join(arrays: list[NDArray[Any]], name: str) -> NDArray[Any]:
     if len({array.shape[1:] for array in arrays}) > 1:
         raise ValueError(f"{name} must have the same number of columns throughout")
     kinds = {array.dtype.kind for array in arrays}
-    if len(kinds) > 1 and not kinds <= set("biuf"):  # NumPy would turn numbers into text
+    # NumPy would turn numbers into text, and give all texts the width of the longest.
+    is_mixed = len(kinds) > 1 and not kinds <= set("biuf")
+    if is_mixed or max(array.itemsize for array in arrays) > WIDE_TEXT:
         arrays = [_as_objects(array) for array in arrays]
     return np.concatenate(arrays)
 

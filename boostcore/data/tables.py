@@ -9,13 +9,8 @@ from typing import Any, NamedTuple
 from boostcore.data.arrays import to_array
 from boostcore.data.columns import Cells
 from boostcore.data.limits import check_shape
-from boostcore.data.names import Name as Name
-from boostcore.data.names import canonical_names as canonical_names
-from boostcore.data.names import find_columns as find_columns
-from boostcore.data.names import list_names, match_names
+from boostcore.data.names import Name, canonical_names, list_names, match_names
 from boostcore.data.sparse import is_sparse, to_canonical
-
-_list_names = list_names
 
 FEW_ROWS = 8  # up to here, reading cell by cell is quicker than building columns
 
@@ -70,7 +65,9 @@ def frame_shape(frame: Any) -> tuple[int, ...]:
     """Return a data frame's shape, without an index that Arrow kept."""
     from boostcore.data import frames
 
-    return frames.drop_index(frames.open_frame(frame)).shape
+    opened = frames.open_frame(frame)
+    n_rows, n_columns = opened.shape
+    return n_rows, n_columns - len(frames.find_index(opened, opened.columns))
 
 
 def count_rows(X: Any) -> int:
@@ -123,9 +120,10 @@ def _open_frame(X: Any, with_index: bool) -> Table:
     except frames.DuplicateError:
         canonical_names(X.column_names if hasattr(type(X), "column_names") else X.columns)
         raise
-    if not with_index:
-        frame = frames.drop_index(frame)
     labels = frame.columns
+    if not with_index and (index := frames.find_index(frame, labels)):
+        frame = frame.drop(index)
+        labels = frame.columns
     check_shape(*frame.shape)
 
     @lru_cache(maxsize=1)

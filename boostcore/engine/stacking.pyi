@@ -5,6 +5,7 @@ from numpy.typing import NDArray
 
 from boostcore.engine.matrix import Matrix
 
+def private_copy(matrix: Matrix) -> Matrix: ...
 def stack_rows(
     batches: Iterable[Matrix],
     n_rows: int,

@@ -1,10 +1,25 @@
-"""One matrix from consecutive batches of rows, however each of them is laid out."""
+"""Copies of a table: one matrix from consecutive batches of rows, however each is laid out."""
 
 from boostcore.engine.matrix cimport Matrix
 
 from itertools import chain
 
 import numpy as np
+
+
+cdef class PrivateMatrix(Matrix):
+    """A matrix whose memory no caller shares, so that its values cannot change."""
+
+
+def private_copy(Matrix matrix not None):
+    """Return a `PrivateMatrix` with the same values and layout, or this one if it is one."""
+    if isinstance(matrix, PrivateMatrix):
+        return matrix
+    if isinstance(matrix.source, list):
+        source = [column.copy() for column in matrix.source]
+    else:
+        source = matrix.source.copy() if matrix.is_sparse else matrix.source.copy("K")
+    return PrivateMatrix(source, matrix.view.missing, matrix.view.absent_is_missing)
 
 
 def stack_rows(batches, Py_ssize_t n_rows, Py_ssize_t n_features, zeros=np.zeros):
@@ -31,7 +46,7 @@ def stack_rows(batches, Py_ssize_t n_rows, Py_ssize_t n_features, zeros=np.zeros
             del narrow
         stacked[start : start + batch.n_rows] = values
         start += batch.n_rows
-    return Matrix(stacked)
+    return PrivateMatrix(stacked)
 
 
 cdef object dense_values(Matrix matrix):
@@ -57,4 +72,4 @@ cdef Matrix stack_sparse(list batches):
         part = batch.source.tocsr(copy=True)
         part.data = unmarked(part.data, batch)
         parts.append(part)
-    return Matrix(vstack(parts, format="csr"), np.nan, batch.view.absent_is_missing)
+    return PrivateMatrix(vstack(parts, format="csr"), np.nan, batch.view.absent_is_missing)
