@@ -8,6 +8,7 @@ them by their plain names.
 import os
 from collections.abc import MutableSequence
 
+from boostcore.engine import openmp as openmp  # It must be the first to load the OpenMP runtime.
 from boostcore.engine.processor import supported_level
 
 SIMD_LEVELS = ("portable", "avx2", "avx512")

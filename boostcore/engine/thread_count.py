@@ -7,12 +7,10 @@ import os
 import sys
 from pathlib import Path
 
-from boostcore.engine.threads import has_openmp, openmp_thread_limit, stop_idle_workers
+from boostcore.engine.openmp import bound_processor_count
+from boostcore.engine.threads import has_openmp, openmp_processor_count, openmp_thread_limit
 
 MAX_THREADS = 1024
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=stop_idle_workers)
 
 
 def resolve_threads(n_jobs: int | None) -> int:
@@ -32,8 +30,12 @@ def resolve_threads(n_jobs: int | None) -> int:
     if n_jobs == 1 or not has_openmp():
         return 1
     limit = openmp_thread_limit()
+    # The affinity of a thread that OpenMP has pinned says nothing of what the process may use.
+    bound = bound_processor_count()
+    if bound and limit == _PINNED_DEFAULT:
+        limit = _OPENMP_DEFAULT
     if n_jobs <= 0:
-        allowed = min(limit, _usable_processors(), _quota_processors(), MAX_THREADS)
+        allowed = min(limit, bound or _usable_processors(), _quota_processors(), MAX_THREADS)
         return max(1, allowed + 1 + int(n_jobs or -1))
     # OpenMP does not record who set its limit, so a limit shows as a change from the default.
     is_limited = limit != _OPENMP_DEFAULT or _in_joblib_worker()
@@ -46,13 +48,16 @@ def _usable_processors() -> int:
     return os.cpu_count() or 1
 
 
-def _openmp_default() -> int:
-    """The limit that OpenMP starts with, even if threadpoolctl has since changed it."""
+def _requested_threads() -> int:
+    """The count that OMP_NUM_THREADS gives, or 0."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
-    return (int(outermost) if outermost.isdecimal() else 0) or _usable_processors()
+    return int(outermost) if outermost.isdecimal() else 0
 
 
-_OPENMP_DEFAULT = _openmp_default()
+# The limit that OpenMP starts with, even if threadpoolctl has since changed it.
+_OPENMP_DEFAULT = _requested_threads() or bound_processor_count() or _usable_processors()
+# If another library loaded our runtime on a pinned thread, it starts with too low a limit instead.
+_PINNED_DEFAULT = _requested_threads() or (bound_processor_count() and openmp_processor_count())
 
 
 def _in_joblib_worker() -> bool:

@@ -17,12 +17,24 @@ cdef extern from "openmp.h" nogil:
     const bint HAS_OPENMP
     int thread_number()
     int openmp_limit()
+    int openmp_processors()
     int possible_team(int wanted, ptrdiff_t tasks)
-    void release_workers()
     void count_one(ptrdiff_t* counter)
     ptrdiff_t read_count(const ptrdiff_t* counter)
     void nap()
     double clock_seconds()
+
+cdef extern from "forks.h" nogil:
+    bint has_lost_workers
+    void start_runtime()
+    void prepare_fork()
+    void finish_fork(bint is_child)
+
+cdef extern from "places.h" nogil:
+    bint keeps_workers_bound
+    void add_processor(int number)
+    void unbind_caller()
+    void unbind_team(int threads)
 
 cdef extern from "Python.h":
     # Declared without an error value: the exception stays pending until `raise_failure`.
@@ -47,18 +59,49 @@ def has_openmp():
 
 def openmp_thread_limit():
     """Return OpenMP's limit for this thread, which threadpoolctl and OMP_NUM_THREADS set."""
-    return openmp_limit()
+    return 1 if has_lost_workers else openmp_limit()
 
 
-def stop_idle_workers():
-    """End OpenMP's waiting threads. The next parallel loop starts new ones."""
+def openmp_processor_count():
+    """Return how many processors OpenMP found, which is its limit unless another is set."""
+    return 1 if has_lost_workers else openmp_processors()
+
+
+def start_openmp():
+    """Make OpenMP read its settings from the environment, unless it has done so."""
+    start_runtime()
+
+
+def use_processors(processors, bint keep_workers_bound):
+    """Let threads that OpenMP pins run on all these, but for this thread's workers if asked."""
+    global keeps_workers_bound
+    keeps_workers_bound = keep_workers_bound
+    for number in processors:
+        add_processor(number)
+
+
+def before_fork():
+    """End this thread's idle workers. The next parallel loop starts new ones."""
     global seconds_saved, pause_end
     seconds_saved = pause_end = 0.0
-    release_workers()
+    prepare_fork()
+
+
+def after_fork_in_parent():
+    """Undo what `before_fork` did to OpenMP's settings."""
+    finish_fork(False)
+
+
+def after_fork_in_child():
+    """Find out whether OpenMP can start workers in this process."""
+    global keeps_workers_bound
+    keeps_workers_bound = False
+    finish_fork(True)
 
 
 cdef Team make_team(int threads) noexcept nogil:
     cdef Team team
+    unbind_caller()
     team.threads = threads if HAS_OPENMP and threads > 1 else 1
     team.status = RUNNING
     team.parent = NULL
@@ -153,7 +196,7 @@ cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noex
     cdef Py_ssize_t index, done = 0
     cdef double start = 0.0, busy = 0.0
     while done < count:
-        if team.threads > 1 and count - done > 1:
+        if team.threads > 1 and count - done > 1 and not has_lost_workers:
             start = clock_seconds()
             # The upper bound holds even if the clock is set back.
             if not 0 < pause_end - start <= LONGEST_PAUSE:
@@ -164,6 +207,7 @@ cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noex
         return not stopped(team)
     cdef Loop loop = Loop(team, task, context, start, count, done, done)
     cdef int threads = possible_team(team.threads, count)
+    unbind_team(threads)
     if count <= threads:
         # Task i stays on thread i from one call to the next, and finds its data in that cache.
         for index in prange(done, count, num_threads=threads, schedule="static", chunksize=1):

@@ -9,10 +9,12 @@
 #define HAS_OPENMP 1
 #define thread_number() omp_get_thread_num()
 #define openmp_limit() omp_get_max_threads()
+#define openmp_processors() omp_get_num_procs()
 #else
 #define HAS_OPENMP 0
 #define thread_number() 0
 #define openmp_limit() 1
+#define openmp_processors() 1
 #endif
 
 #if defined(_OPENMP) && !defined(_WIN32)
@@ -70,13 +72,6 @@ static inline int possible_team(int wanted, ptrdiff_t tasks) {
 #else
 #define possible_team(wanted, tasks) (wanted)
 #define forget_team() ((void)0)
-#endif
-
-/* GNU's runtime would wait in a forked child for threads that stayed with the parent. */
-#if defined(_OPENMP) && defined(__GNUC__) && !defined(__clang__) && __GNUC__ >= 9
-#define release_workers() (forget_team(), (void)omp_pause_resource_all(omp_pause_soft))
-#else
-#define release_workers() ((void)forget_team())
 #endif
 
 static inline void count_one(volatile ptrdiff_t *counter) {
