@@ -1,5 +1,7 @@
 """What a fit shows while it runs."""
 
+import functools
+import os
 import sys
 import time
 from typing import Any
@@ -98,6 +100,8 @@ def _open_bar(run: Run, stays: bool) -> Any:
 
     class Bar(tqdm):
         monitor_interval = 0  # tqdm's watchdog thread would outlive the fit and make fork unsafe
+        # tqdm would make a lock for processes, after which their start method cannot be chosen.
+        _lock = getattr(tqdm, "_lock", _thread_lock())
 
     return Bar(
         total=run.planned_rounds,
@@ -106,3 +110,16 @@ def _open_bar(run: Run, stays: bool) -> Any:
         unit="round",
         leave=stays,
     )
+
+
+@functools.cache
+def _thread_lock() -> Any:
+    """Return the lock of all tqdm's bars. A fork waits for it, so no child finds it taken."""
+    from tqdm.std import TqdmDefaultWriteLock
+
+    lock = TqdmDefaultWriteLock.th_lock
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(
+            before=lock.acquire, after_in_parent=lock.release, after_in_child=lock.release
+        )
+    return lock
