@@ -10,10 +10,12 @@ HEADERS := $(shell find boostcore -name '*.h')
 HAS_OPENMP := from boostcore.engine.threads import has_openmp; raise SystemExit(not has_openmp())
 SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on one thread.
 
-# The floors that pyproject.toml declares, and table libraries of the same age.
-OLDEST := narwhals==2.0.* numpy==1.26.* scikit-learn==1.6.0 scipy==1.11.* threadpoolctl==3.5.0 \
-	tqdm==4.66.* matplotlib==3.8.* onnx==1.16.* pandas==2.1.* polars==1.0.0 pyarrow==14.0.* \
-	shap==0.46.*
+# Every floor that pyproject.toml declares, the oldest onnxruntime that the docs name, and table
+# libraries of the same age. tests/docs/test_floors.py checks that these lists are complete.
+OLDEST_BUILD := Cython==3.1.0 numpy==2.0.0 setuptools==77.0.1
+OLDEST := narwhals==2.0.0 numpy==1.26.0 scikit-learn==1.6.0 scipy==1.11.1 threadpoolctl==3.5.0 \
+	tqdm==4.66.0 matplotlib==3.8.0 onnx==1.16.0 dask==2025.5.0 onnxruntime==1.24.1 \
+	Cython==3.1.0 setuptools==77.0.1 pandas==2.1.4 polars==1.0.0 pyarrow==14.0.2 shap==0.46.0
 
 .PHONY: demo test test-oldest sanitize lint bench build clean
 
@@ -24,9 +26,11 @@ demo: build
 test: build
 	$(BIN)/python -m pytest $(ARGS)
 
+# The modules must be built against NumPy 2. pip builds them before it installs the older NumPy.
 test-oldest:
 	python3.11 -m venv build/oldest
-	set -f; build/oldest/bin/pip install --quiet --editable '.[dev]' $(OLDEST)
+	build/oldest/bin/pip install --quiet $(OLDEST_BUILD)
+	build/oldest/bin/pip install --quiet --no-build-isolation --editable '.[dev]' $(OLDEST)
 	build/oldest/bin/python -m pytest $(ARGS)
 
 sanitize: build
