@@ -18,11 +18,13 @@ def check_separator(table: Table) -> None:
     if table.block is not None or table.n_columns > _MOST_PIECES:
         return
     names = [str(name) for name in table.names or ("",) * table.n_columns]
-    for separator in _SEPARATORS:
-        if table.n_columns > 1 and not all(separator in name for name in names):
-            continue
-        n_joints = sum(name.count(separator) for name in names)
-        if not table.is_category(0) and _holds_lines(table, separator, n_joints):
+    # A heading that commas have cut has the true separator in every piece.
+    suspects = [it for it in _SEPARATORS if len(names) == 1 or all(it in name for name in names)]
+    if not suspects or table.is_category(0):
+        return
+    cells = _first_cells(table)
+    for separator in suspects:
+        if _are_lines(cells, names, separator):
             raise ValueError(
                 f"X holds several fields in one column, joined by {separator!r}. "
                 f"{separator_advice(separator)} If each cell is meant as one category, give the "
@@ -30,12 +32,11 @@ def check_separator(table: Table) -> None:
             )
 
 
-def _holds_lines(table: Table, separator: str, n_joints: int) -> bool:
-    """Tell this from the first cells, and from how often the heading has the separator."""
+def _are_lines(cells: list[Any], names: list[str], separator: str) -> bool:
+    n_joints = sum(name.count(separator) for name in names)
     # Decimal commas cut the lines as well, and pandas keeps only the last piece as a column.
-    if n_joints > 1 and table.n_columns == 1 and separator != "|":
+    if n_joints > 1 and len(names) == 1 and separator != "|":
         return True
-    cells = _first_cells(table)
     lines = [cell.split(separator) for cell in cells if isinstance(cell, str) and cell.strip()]
     if n_joints:
         return any(len(fields) > 1 for fields in lines)

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from boostcore.data.limits import MAX_FEATURES
 from boostcore.data.schema import Schema
 from boostcore.data.sparse import is_sparse
 from boostcore.data.tables import count_rows, is_frame, open_table
@@ -77,7 +78,7 @@ def copy_values(values: Any, n_rows: int) -> Any:
     if not hasattr(values, "__len__") or isinstance(values, str):
         return values
     shape = values.shape if hasattr(values, "shape") else (len(values),)
-    if shape[:1] != (n_rows,):
+    if shape[:1] != (n_rows,) or max(shape[1:], default=0) > MAX_FEATURES:
         return values  # it will be refused, and may be of any size
     if is_sparse(values) or isinstance(values, np.ndarray):
         return copy.deepcopy(values)

@@ -194,11 +194,12 @@ HUGE = MAX_ROWS + 1
         {"data": [range(MAX_FEATURES + 1)]},
         {"data": range(HUGE)},
         {"data": np.eye(2), "weight": range(HUGE)},
+        {"data": np.eye(2), "label": np.broadcast_to(np.int8(1), (2, MAX_FEATURES + 1))},
     ],
 )
 def test_too_much_is_refused_before_any_memory_is_taken(arguments):
     def refuse():
         with pytest.raises(ValueError, match="at most"):
-            Dataset(**arguments)
+            train({}, Dataset(**arguments))
 
     assert peak_megabytes(refuse) < 1
