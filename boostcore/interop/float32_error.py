@@ -38,8 +38,10 @@ def blurred_columns(model: Model) -> list[int]:
 def needs_float64(model: Model) -> bool:
     """Tell whether the cast changes predictions by more than the chance meeting of two values."""
     by_feature = dict(_thresholds(model))
+    # Pairs of columns come next among the features. The cast changes nothing that a table looks up.
+    n_computed = model.n_features + (0 if model._derived is None else len(model._derived.pairs))
     for feature, thresholds in by_feature.items():
-        if feature < model.n_features and _is_deliberate(thresholds[_is_inside(thresholds)]).any():
+        if feature < n_computed and _is_deliberate(thresholds[_is_inside(thresholds)]).any():
             return True
     return bool(blurred_columns(model)) or _blurs_a_sum(model, by_feature)
 

@@ -152,6 +152,14 @@ def test_a_difference_of_timestamps_makes_an_array_float64():
     assert_same(model, 1.7e9 + np.column_stack([np.zeros(40), np.arange(40)]))
 
 
+def test_a_split_between_two_roundings_of_a_sum_makes_an_array_float64():
+    total = Derived(2, np.array([[SUM, 0, 1]], np.int32), np.array([1.0]))
+    model = with_splits_on(total, Schema.numeric(2), [(2, 0.3)])
+    table = np.array([[0.1, 0.2], [0.3, 0]])
+    assert (model.predict(table) != model.predict(np.float32(table))).any()
+    assert_same(model, table)
+
+
 def test_a_table_of_more_levels_than_a_digit_holds():
     codes = np.array([0, 7, OTHER - 1, OTHER, OTHER + 1, 69_999])
     keys = np.array([0, 7, OTHER - 1, OTHER, OTHER + 1, OTHER + 2, 70_000])
