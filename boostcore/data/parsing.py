@@ -37,6 +37,7 @@ _AMOUNT = re.compile(
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([' ]\d{3})+))(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?")
 _TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
+_TYPOGRAPHY |= {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # the full-width forms of ASCII
 _AS_POINT = str.maketrans("", "", ",' "), str.maketrans(",", ".", ".' ")
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
@@ -106,6 +107,8 @@ def parse_number(text: str) -> tuple[Readings, str] | None:
     text = (text if text.isascii() else text.translate(_TYPOGRAPHY)).strip()
     if text[:1] == "(" and text[-1] == ")":  # a debit, as accountants write it
         text = "-" + text[1:-1].strip()
+    elif text[-1:] == "-":  # and as their software does
+        text = "-" + text[:-1]
     if not (match := _AMOUNT.fullmatch(text)):
         return None
     sign, digits = match["sign"] + match["inner"], match["digits"]

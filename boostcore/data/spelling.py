@@ -53,7 +53,7 @@ def least_numeric(texts: Sequence[Any]) -> Any:
 def merge_spellings(counts: dict[str, int]) -> dict[str, str]:
     """Move the rows of each lesser spelling to its level, and return the level of each."""
     level_of = _merge(_twins(counts, tidy_form), counts)
-    twins = _twins(counts, lambda text: tidy_form(text).casefold())
+    twins = _twins(counts, loose_form)
     if _is_case_noise(twins, counts):
         by_case = _merge(twins, counts)
         level_of = {text: by_case.get(level, level) for text, level in level_of.items()} | by_case
@@ -62,7 +62,7 @@ def merge_spellings(counts: dict[str, int]) -> dict[str, str]:
 
 def has_twins(texts: Collection[str]) -> bool:
     """Tell whether `merge_spellings` may have anything to merge."""
-    return len(set(map(str.casefold, map(tidy_form, texts)))) < len(texts)
+    return len(set(map(loose_form, texts))) < len(texts)
 
 
 def _twins(texts: Collection[str], form: Callable[[str], str]) -> list[list[str]]:

@@ -47,7 +47,7 @@ def test_a_table_with_stray_spellings_gives_the_model_of_the_clean_one():
     random = np.random.default_rng(0)
     clean = random.choice(["no", "yes", "Z\u00fcrich"], 300).astype(object)
     dirty, y = clean.copy(), (clean == "yes") + random.normal(size=300)
-    for start, respell in enumerate([str.upper, "\t{}".format, "{} ".format]):
+    for start, respell in enumerate([str.upper, "\t{}".format, "{}. ".format]):
         dirty[start::10] = list(map(respell, clean[start::10]))
     dirty[3::10] = [text.replace("\u00fc", "u\u0308") for text in clean[3::10]]
     fitted, expected = (XGBRegressor(n_estimators=5).fit(table(it), y) for it in (dirty, clean))
