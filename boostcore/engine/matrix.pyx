@@ -108,7 +108,7 @@ cdef class Matrix:
         if self.view.layout == COLUMNS:
             return np.column_stack(cells).astype(np.float64, copy=False)
         if is_sparse(&self.view):
-            stored = cells.tocoo()
+            stored = cells.copy().tocoo(copy=False)  # SciPy caches flags on what it converts
             cells = np.full(stored.shape, absent_value(&self.view))
             cells[stored.row, stored.col] = stored.data
         return np.where(cells == self.view.missing, np.nan, cells).astype(np.float64, copy=False)
