@@ -4,7 +4,6 @@ The result holds one feature after another, so that each is written, and later r
 """
 
 cimport numpy as cnp
-from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t
 
 from boostcore.engine.arrays cimport address
@@ -20,28 +19,6 @@ from boostcore.engine.threads cimport (
 
 cnp.import_array()
 
-cdef enum:
-    SUM = 0
-    PRODUCT = 1
-    RATIO = 2
-    KEY_COLUMNS = 3
-    DIGIT_BITS = 16
-    OTHER = (1 << DIGIT_BITS) - 1  # the digit of anything but a smaller whole number
-    MAX_TABLE_LEVELS = 1 << 24
-
-
-cdef struct Recipes:
-    Py_ssize_t n_pairs
-    Py_ssize_t n_tables
-    Py_ssize_t width
-    const int32_t* pairs
-    const double* factors
-    const int32_t* columns
-    const int64_t* starts
-    const int64_t* keys
-    const double* values
-    const double* defaults
-
 
 cdef struct Job:
     const Recipes* recipes
@@ -51,40 +28,14 @@ cdef struct Job:
     double* cells
 
 
-cdef inline int64_t digit_of(double value) noexcept nogil:
-    return <int64_t> value if 0 <= value < <double> OTHER and <int64_t> value == value else OTHER
-
-
-cdef inline int64_t single_key(double value) noexcept nogil:
-    """The key of a table of one column, which may have more levels than a digit can tell apart."""
-    if 0 <= value < <double> MAX_TABLE_LEVELS and <int64_t> value == value:
-        return <int64_t> value + (<int64_t> value >= OTHER)
-    return OTHER
-
-
-cdef inline const double* look_up(
-    const Recipes* recipes, Py_ssize_t table, int64_t key
-) noexcept nogil:
-    cdef Py_ssize_t half, low = recipes.starts[table], count = recipes.starts[table + 1] - low
-    while count > 1:
-        half = count >> 1
-        low += half * (recipes.keys[low + half] <= key)
-        count -= half
-    return recipes.values + low * recipes.width if recipes.keys[low] == key else recipes.defaults
-
-
 cdef void derive_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
     cdef const Job* job = <const Job*> context
     cdef const Recipes* recipes = job.recipes
-    cdef Py_ssize_t i, number, place, n_rows = job.n_rows, start = block * BLOCK_ROWS
+    cdef Py_ssize_t number, place, n_columns, n_rows = job.n_rows, start = block * BLOCK_ROWS
     cdef Py_ssize_t count = min(<Py_ssize_t> BLOCK_ROWS, n_rows - start)
     cdef double* cells = job.cells + start
     cdef double* target = cells
-    cdef const double* first
-    cdef const double* second
-    cdef const int32_t* columns
-    cdef double size, factor
-    cdef int64_t key
+    cdef const double* columns[KEY_COLUMNS]
     for number in range(job.matrix.n_features):
         read_values(
             dense_column(job.matrix, number), job.first_row + start, count, job.matrix.missing,
@@ -92,43 +43,22 @@ cdef void derive_block(void* context, Py_ssize_t block, int thread) noexcept nog
         )
         target += n_rows
     for number in range(recipes.n_pairs):
-        first = cells + recipes.pairs[3 * number + 1] * n_rows
-        second = cells + recipes.pairs[3 * number + 2] * n_rows
-        factor = recipes.factors[number]
-        for i in range(count):
-            if recipes.pairs[3 * number] == SUM:
-                target[i] = first[i] + factor * second[i]
-            elif recipes.pairs[3 * number] == PRODUCT:
-                target[i] = first[i] * second[i]
-            elif recipes.pairs[3 * number] == RATIO:
-                # The sign of a zero must not decide between the two infinities.
-                target[i] = first[i] / second[i] if second[i] != 0 else NAN
-            else:
-                size = fabs(second[i])
-                target[i] = first[i] / (factor if size < factor else size)
+        for place in range(2):
+            columns[place] = cells + recipes.pairs[3 * number + 1 + place] * n_rows
+        derive_pair(recipes, number, columns[0], columns[1], count, target)
         target += n_rows
     for number in range(recipes.n_tables):
-        columns = recipes.columns + KEY_COLUMNS * number
-        for i in range(count):
-            if columns[1] < 0 and columns[2] < 0:
-                key = single_key(cells[columns[0] * n_rows + i])
-            else:
-                key = 0
-                for place in range(KEY_COLUMNS):
-                    if columns[place] >= 0:
-                        key = key << DIGIT_BITS | digit_of(cells[columns[place] * n_rows + i])
-            first = look_up(recipes, number, key)
-            for place in range(recipes.width):
-                target[place * n_rows + i] = first[place]
+        n_columns = 0
+        for place in range(KEY_COLUMNS * number, KEY_COLUMNS * (number + 1)):
+            if recipes.columns[place] >= 0:
+                columns[n_columns] = cells + recipes.columns[place] * n_rows
+                n_columns += 1
+        derive_table(recipes, number, columns, n_columns, count, target, n_rows)
         target += recipes.width * n_rows
 
 
 cdef class Deriver:
     """The arrays of a `Derived`, which are trusted, made ready. Threads may share it."""
-
-    cdef Recipes recipes
-    cdef object arrays
-    cdef Py_ssize_t n_columns
 
     def __cinit__(
         self, Py_ssize_t n_columns, pairs, factors, columns, starts, keys, values, defaults

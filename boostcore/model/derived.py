@@ -75,9 +75,13 @@ class Derived:
         pairs = [(first, second) for _, first, second in self.pairs.tolist()]
         return pairs + [own for own in tables for _ in self.table_defaults]
 
+    def columns_of(self, feature: int) -> tuple[int, ...]:
+        """Return the columns behind any feature that the trees can test."""
+        return (feature,) if feature < self.n_columns else self.sources[feature - self.n_columns]
+
     def extend(self, matrix: Matrix, threads: int = 1) -> NDArray[np.float64]:
         """Return the columns and then the derived features, for a matrix that is not sparse."""
-        return self._deriver.extend(matrix, 0, matrix.n_rows, threads)
+        return self.deriver.extend(matrix, 0, matrix.n_rows, threads)
 
     def chunks(self, matrix: Matrix, threads: int) -> Iterator[tuple[slice, Matrix]]:
         """Yield runs of the rows of any matrix, each extended."""
@@ -88,21 +92,13 @@ class Derived:
             if matrix.is_sparse:
                 cells = self.extend(Matrix(matrix.take(np.arange(start, stop)).to_dense()), threads)
             else:
-                cells = self._deriver.extend(matrix, start, stop, threads)
+                cells = self.deriver.extend(matrix, start, stop, threads)
             yield slice(start, stop), Matrix(cells)
 
     @cached_property
-    def _deriver(self) -> Deriver:
+    def deriver(self) -> Deriver:
+        """The engine's form of these features."""
         return Deriver(self.n_columns, *self.arrays().values())
-
-    def credit_columns(self, amounts: NDArray[np.float64], axis: int) -> NDArray[np.float64]:
-        """Share each derived feature's amount, along an axis, equally among its columns."""
-        amounts = np.moveaxis(amounts, axis, 0)
-        credited = amounts[: self.n_columns].copy()
-        for amount, columns in zip(amounts[self.n_columns :], self.sources, strict=True):
-            for column in columns:
-                credited[column] += amount / len(columns)
-        return np.moveaxis(credited, 0, axis)
 
     def labels(self, schema: Schema) -> list[str]:
         """Return a name for each derived feature."""

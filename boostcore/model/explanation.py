@@ -1,6 +1,15 @@
-"""SHAP values of a whole model, by the columns of the user's table."""
+"""SHAP values of a whole model, by the columns of the user's table.
 
-from typing import TYPE_CHECKING, Any
+| Model                  | Without a background        | With one            |
+|------------------------|-----------------------------|---------------------|
+| A sum of trees         | path-dependent              | interventional      |
+| With derived features  | against its own background  | interventional      |
+| A linear term          | against a row of zeros      | against the mean    |
+| A weighted median      | refused                     | by enumeration      |
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +18,8 @@ from boostcore.data.schema import Schema
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.model.cells import decode_cell, feature_label
+from boostcore.model.coalitions import enumerated_values
+from boostcore.model.derived import CHUNK_CELLS
 
 if TYPE_CHECKING:
     from boostcore.model.model import Model
@@ -16,36 +27,114 @@ if TYPE_CHECKING:
 Values = NDArray[np.float64]
 
 
-def column_values(model: "Model", matrix: Matrix, n_jobs: int | None, pairs: bool) -> Values:
-    """Return rows by columns by outputs, with the columns twice for ``pairs``.
+class Background(NamedTuple):
+    """The rows that others are compared with. Their shares add up to 1, or are equal if None."""
 
-    Every explanation passes through here, which is the one place where the features that the trees
-    split on become the columns of the schema.
-    """
+    matrix: Matrix
+    shares: Values | None = None
+
+    def shares_spelt_out(self) -> Values:
+        """Return each row's share."""
+        n_rows = self.matrix.n_rows
+        return np.full(n_rows, 1 / n_rows) if self.shares is None else self.shares
+
+    def chunks(self) -> Iterator[tuple[NDArray[np.intp], Matrix]]:
+        """Yield runs of the rows that are small enough to make dense, with their numbers."""
+        matrix = self.matrix.by_rows()
+        step = max(CHUNK_CELLS // matrix.n_features, 1)
+        for start in range(0, matrix.n_rows, step):
+            numbers = np.arange(start, min(start + step, matrix.n_rows))
+            yield numbers, matrix.take(numbers)
+
+
+def read_background(model: "Model", table: Any) -> Background | None:
+    """Return the user's background, or else the model's own if it needs one."""
+    if table is None:
+        return None if model._derived is None else Background(model._own_background)
+    try:
+        matrix = model._schema.encode(table)
+    except (TypeError, ValueError) as error:
+        error.add_note("This is about background, which takes rows like those of X.")
+        raise
+    weights = table._weights if _is_dataset(table) else None
+    if weights is None:
+        return Background(matrix)
+    kept = np.flatnonzero(weights)
+    shares = weights[kept].astype(np.float64) / weights.max()
+    return Background(matrix.take(kept), shares / shares.sum())
+
+
+def column_values(
+    model: "Model", matrix: Matrix, background: Background | None, n_jobs: int | None, pairs: bool
+) -> Values:
+    """Return rows by columns by outputs, with the columns twice for ``pairs``."""
     threads = 1 if n_jobs is None and matrix.n_rows == 1 else resolve_threads(n_jobs)
-    if (derived := model._derived) is not None:
-        parts = []
-        for _, chunk in model._chunks(matrix, threads):
-            part = derived.credit_columns(model._explainer().explain(chunk, pairs, threads), 1)
-            parts.append(derived.credit_columns(part, 2) if pairs else part)
-        return np.ascontiguousarray(np.concatenate(parts))
-    values = model._explainer().explain(matrix, pairs, threads)
-    if model._coefficients is not None:
+    if background is None:
+        values = model._path_explainer.explain(matrix, pairs, threads)
+    elif model._tree_weights is not None:
+        return enumerated_values(model, matrix, background, pairs, n_jobs)
+    else:
+        values = model._background_explainer.explain(matrix, *background, pairs, threads)
+    if (coefficients := model._coefficients) is not None:
         own = np.einsum("rffo->rfo", values) if pairs else values  # a view of the diagonal
-        _add_linear_terms(own, model, model._coefficients, matrix)
+        own += _linear_terms(model, coefficients, matrix)
+        if background is not None:
+            shares = background.shares_spelt_out()[:, None, None]
+            own -= sum(
+                (_linear_terms(model, coefficients, chunk) * shares[numbers]).sum(axis=0)
+                for numbers, chunk in background.chunks()
+            )
     return values
 
 
-def _add_linear_terms(values: Values, model: "Model", coefficients: Values, matrix: Matrix) -> None:
+def _linear_terms(model: "Model", coefficients: Values, matrix: Matrix) -> Values:
     cells = matrix.to_dense()
     counts = model._category_counts
     sizes = np.maximum(counts, 1)
     present = ~np.isnan(cells)
     terms = np.cumsum(sizes) - sizes + np.where(present & (counts > 0), cells, 0).astype(np.int64)
     amounts = np.where(present, np.where(counts > 0, 1.0, cells), 0.0)
-    slopes = coefficients[terms]
+    slopes: Values = coefficients[terms]
     # An infinite value in a feature that the model does not use must not give NaN.
-    values += np.multiply(slopes, amounts[..., None], out=slopes, where=slopes != 0)
+    return np.multiply(slopes, amounts[..., None], out=slopes, where=slopes != 0)
+
+
+def expected_scores(model: "Model", background: Background | None, n_jobs: int | None) -> Values:
+    """Return the raw scores from which the values start if there are no offsets, by output."""
+    if background is None:
+        return model._base_score + model._path_explainer.means
+    scores = model._scores(background.matrix, n_jobs)
+    expected: Values = (scores * background.shares_spelt_out()[:, None]).sum(axis=0)
+    return expected
+
+
+def offsets_of(model: "Model", X: Any, n_rows: int, base_margin: Any) -> Values | None:
+    """Return the offsets that are given, or else those of a Dataset, rows by outputs."""
+    if base_margin is None and _is_dataset(X):
+        base_margin = X._base_margin
+    if base_margin is None:
+        return None
+    from boostcore.model.offsets import read_offsets
+
+    return read_offsets(base_margin, n_rows, model.n_outputs)
+
+
+def base_values(
+    model: "Model",
+    n_rows: int,
+    background: Background | None,
+    offsets: Values | None,
+    n_jobs: int | None,
+) -> Values:
+    """Return the raw scores from which each row's values start, rows by outputs."""
+    expected = expected_scores(model, background, n_jobs)
+    if offsets is None:
+        return np.tile(expected, (n_rows, 1))
+    return offsets + (expected - model._replaced_by_offsets())
+
+
+def _is_dataset(table: Any) -> bool:
+    return hasattr(type(table), "_matrix_for")  # its module needs more than NumPy
 
 
 def output_labels(model: "Model") -> list[Any]:
@@ -55,7 +144,9 @@ def output_labels(model: "Model") -> list[Any]:
     return list(model.classes[-model.n_outputs :].tolist())
 
 
-def shap_explanation(model: "Model", X: Any, n_jobs: int | None) -> Any:
+def shap_explanation(
+    model: "Model", X: Any, table: Any, base_margin: Any, n_jobs: int | None
+) -> Any:
     """Return what `Model.explain` does."""
     try:
         import shap
@@ -65,12 +156,14 @@ def shap_explanation(model: "Model", X: Any, n_jobs: int | None) -> Any:
             "boostcore.plot work without it."
         ) from error
     schema, single = model._schema, model.n_outputs == 1
-    matrix = schema.encode(X)
-    values = column_values(model, matrix, n_jobs, pairs=False)
+    matrix, background = schema.encode(X), read_background(model, table)
+    offsets = offsets_of(model, X, matrix.n_rows, base_margin)
+    starts = base_values(model, matrix.n_rows, background, offsets, n_jobs)
+    values = column_values(model, matrix, background, n_jobs, pairs=False)
     cells = matrix.to_dense()
     return shap.Explanation(
         values[..., 0] if single else values,
-        base_values=np.repeat([model.expected_value], len(cells), axis=0),
+        base_values=starts[:, 0] if single else starts,
         data=cells,
         display_data=_readable_cells(schema, cells) if schema._features else None,
         feature_names=[str(feature_label(schema, feature)) for feature in range(model.n_features)],

@@ -8,7 +8,7 @@ import numpy as np
 from boostcore.data.schema import Schema
 from boostcore.data.targets import classes_from_state, classes_to_state
 from boostcore.engine.trees import NODE_DTYPE, Trees
-from boostcore.model import container, derived
+from boostcore.model import container, derived, marginals
 from boostcore.model.files import write_atomically
 from boostcore.model.model import Model
 
@@ -52,6 +52,7 @@ def to_bytes(model: Model) -> bytes:
         "replaced_score": model._replaced_score,
         "tree_weights": model._tree_weights,
         **({} if model._derived is None else model._derived.arrays()),
+        **({} if model._marginals is None else model._marginals.arrays()),
     }
     present = {name: array for name, array in arrays.items() if array is not None}
     return container.pack(fields, present)
@@ -105,14 +106,16 @@ def _read_model(data: bytes) -> Model:
     container.check_keys("the header", fields, FIELDS, ("expects_offsets",))
     if fields.get("expects_offsets", True) is not True:
         raise ValueError("expects_offsets must be true or absent")
-    derives = any(name in arrays for name in derived.ARRAYS)
-    required = ARRAYS | set(derived.ARRAYS) if derives else ARRAYS
+    # The arrays of a group come all together or not at all.
+    groups = [it for it in (derived.ARRAYS, marginals.ARRAYS) if arrays.keys() & it]
+    required = ARRAYS.union(*groups)
     container.check_keys("the list of arrays", arrays, required, OPTIONAL_ARRAYS)
     nodes = _read_nodes(arrays)
     # Copies, so that the model does not keep the whole file in memory.
     owned = {name: array.copy() for name, array in arrays.items() if name not in NODE_ARRAYS}
     schema = Schema.from_state(fields["schema"])
-    recipes = [owned[name] for name in derived.ARRAYS if derives]
+    recipes = [owned[name] for name in derived.ARRAYS if name in owned]
+    strata = [owned[name] for name in marginals.ARRAYS if name in owned]
     return Model(
         schema=schema,
         trees=Trees(
@@ -127,7 +130,8 @@ def _read_model(data: bytes) -> Model:
         replaced_score=owned.get("replaced_score"),
         expects_offsets="expects_offsets" in fields,
         tree_weights=owned.get("tree_weights"),
-        derived=derived.Derived(schema.n_features, *recipes) if derives else None,
+        derived=derived.Derived(schema.n_features, *recipes) if recipes else None,
+        marginals=marginals.Marginals(*strata) if strata else None,
     )
 
 

@@ -60,7 +60,7 @@ def decision_boundary(
     if not hasattr(model, "predict"):
         raise TypeError(f"model is a {type(model).__name__}; give a Model or a fitted estimator")
     check_count("resolution", resolution, 2)
-    points, names = _read_points(X)
+    points, names = _read_points(X, model)
     classes = model.classes if isinstance(model, Model) else getattr(model, "classes_", None)
     frame = nw.from_native(X, eager_only=True, pass_through=True)
 
@@ -105,8 +105,10 @@ def decision_boundary(
     return ax
 
 
-def _read_points(X: Any) -> tuple[Numbers, tuple[Any, ...] | None]:
-    schema, matrix = Schema.infer(X)
+def _read_points(X: Any, model: Any) -> tuple[Numbers, tuple[Any, ...] | None]:
+    own = getattr(model, "model_", model)
+    missing = own._schema.missing if isinstance(own, Model) else np.nan
+    schema, matrix = Schema.infer(X, missing=missing)
     if schema.n_features != 2:
         raise ValueError(f"X has {schema.n_features} features; a decision boundary needs 2")
     if schema.category_counts.any():

@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boostcore.model.cells import decode_cell, feature_label
-from boostcore.model.explanation import column_values, output_labels
+from boostcore.model.explanation import (
+    base_values,
+    column_values,
+    offsets_of,
+    output_labels,
+    read_background,
+)
 from boostcore.model.model import Model
 from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
 
@@ -28,6 +34,7 @@ def importance(
     model: Any,
     X: Any = None,
     *,
+    background: Any = None,
     kind: str | None = None,
     max_features: int = 20,
     ax: "Axes | None" = None,
@@ -39,6 +46,8 @@ def importance(
     model : Model or fitted estimator
     X : array, data frame or sparse matrix, optional
         With rows, a bar is the feature's mean absolute SHAP value on them, summed over the outputs.
+    background : array, data frame, sparse matrix or Dataset, optional
+        The rows that SHAP values compare with, as for `Model.shap_values`.
     kind : {"gain", "weight", "cover", "total_gain", "total_cover"}, optional
         Without rows, the kind of `Model.feature_importances`; ``gain`` by default. A linear model's
         bars are the sizes of its coefficients.
@@ -56,8 +65,11 @@ def importance(
     if X is not None:
         if kind is not None:
             raise ValueError("give X to rank by SHAP values or kind to rank by splits, not both")
-        values = column_values(model, model._schema.encode(X), None, pairs=False)
+        matrix, others = model._schema.encode(X), read_background(model, background)
+        values = column_values(model, matrix, others, None, pairs=False)
         kind, amounts = "shap", np.abs(values, out=values).mean(axis=0).sum(axis=1)
+    elif background is not None:
+        raise ValueError("background serves SHAP values; give X too, the rows to explain")
     elif model._coefficients is not None and not model.n_trees:
         kind, amounts = "coefficients", model.feature_importances(kind)
     elif model._coefficients is not None:
@@ -79,6 +91,8 @@ def contributions(
     X: Any,
     row: int | None = None,
     *,
+    background: Any = None,
+    base_margin: Any = None,
     output: Any = None,
     max_features: int = 10,
     ax: "Axes | None" = None,
@@ -92,6 +106,10 @@ def contributions(
         Rows, as for `Model.predict`.
     row : int, optional
         The position of the row in ``X``. It may be left out if there is only one.
+    background : array, data frame, sparse matrix or Dataset, optional
+        The rows that SHAP values compare with, as for `Model.shap_values`.
+    base_margin : array-like of shape (rows,) or (rows, outputs), optional
+        The offsets of the rows of ``X``, as for `Model.predict`. They move the expected score.
     output : class or int, optional
         Whose score to explain if the model has several: a class, by default the predicted one, or
         the number of a regressor's output, by default 0.
@@ -114,10 +132,14 @@ def contributions(
     check_count("row", row, 0)
     if row >= matrix.n_rows:
         raise ValueError(f"row is {row}, but X has {matrix.n_rows} rows")
+    others = read_background(model, background)
+    offsets = offsets_of(model, X, matrix.n_rows, base_margin)
+    starts = base_values(model, matrix.n_rows, others, offsets, None)[row]
     matrix = matrix.take(np.array([row]))
-    by_output, scores = column_values(model, matrix, None, False)[0], model._scores(matrix, None)[0]
+    by_output = column_values(model, matrix, others, None, pairs=False)[0]
     if not np.isfinite(by_output).all():
         raise ValueError("the row's contributions are infinite, so they cannot be drawn")
+    scores = model._scores(matrix, None, None, None if offsets is None else offsets[[row]])[0]
     chosen = _choose_output(model, output, int(scores.argmax()))
     values, cells = by_output[:, chosen], matrix.to_dense()[0]
 
@@ -132,7 +154,7 @@ def contributions(
         steps = np.append(steps, values[rest].sum())
         labels.append(f"{len(rest):,} other feature{'s' * (len(rest) > 1)}")
     ax = open_bars(ax, labels)
-    _draw_steps(ax, steps, float(np.ravel(model.expected_value)[chosen]), scores[chosen])
+    _draw_steps(ax, steps, starts[chosen], scores[chosen])
     subject = "raw score"
     if model.classes is not None or model.n_outputs > 1:
         noun = "output" if model.classes is None else "class"

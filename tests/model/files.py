@@ -9,6 +9,7 @@ import numpy as np
 
 from boostcore.data.schema import Schema
 from boostcore.model.derived import Derived
+from boostcore.model.marginals import Marginals
 from tests.model.reference import coded_schema, random_model
 
 NAMED_SCHEMA = {
@@ -32,6 +33,7 @@ DERIVED = Derived(
     table_values=np.array([[1.0, 10], [2, 20], [3, 30], [4, 40]]),
     table_defaults=np.array([0.0, -1]),
 )
+MARGINALS = Marginals.of({0: np.linspace(-2, 2, 60), 1: np.repeat([4.0, 0, 2], 20)}, {(0, 1): 0.5})
 
 
 def sample_models():
@@ -53,6 +55,13 @@ def sample_models():
         "median": random_model(tree_weights=np.arange(6.0)),
         "derived": random_model(
             counts=[0, 5] + [0] * 7, schema=coded_schema([0, 5]), derived=DERIVED
+        ),
+        "marginals": random_model(
+            counts=[0, 5] + [0] * 7,
+            schema=coded_schema([0, 5]),
+            derived=DERIVED,
+            marginals=MARGINALS,
+            expects_offsets=True,
         ),
     }
 

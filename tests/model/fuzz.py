@@ -130,6 +130,9 @@ def exercise(model):
             expected = add_leaves(trees, leaves[: matrix.n_rows], model._base_score)
         if model._coefficients is None and model._tree_weights is None:
             assert np.array_equal(scores, expected)
+    if model._derived is not None:
+        with np.errstate(all="ignore"):
+            assert model.shap_values(X[:3]).shape[:2] == (3, model.n_features)
     assert len(model.predict([[None] * model.n_features])) == 1
 
 

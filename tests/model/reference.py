@@ -91,13 +91,18 @@ def with_derived(derived, X):
     with np.errstate(all="ignore"):
         for (operation, a, b), factor in zip(derived.pairs, derived.pair_factors, strict=True):
             a, b = X[:, a], X[:, b]
-            features.append([a + factor * b, a * b, np.where(b == 0, np.nan, a / b)][operation])
+            ratios = np.where(b == 0, np.nan, a / b), a / np.maximum(np.abs(b), factor)
+            features.append([a + factor * b, a * b, *ratios][operation])
     digits = np.where(np.isin(X, np.arange(65535)), X, 65535).astype(np.int64)
     for table, columns in enumerate(derived.table_columns):
         own = slice(*derived.table_starts[table : table + 2])
         stored = dict(zip(derived.table_keys[own], derived.table_values[own], strict=True))
         columns = columns[columns >= 0]
         keys = digits[:, columns] @ 65536 ** np.arange(len(columns))[::-1]
+        if len(columns) == 1:
+            cells = X[:, columns[0]]
+            is_large = (cells >= 65535) & (cells < 2**24) & (np.floor(cells) == cells)
+            keys = np.where(is_large, cells + 1, keys).astype(np.int64)
         features += list(np.transpose([stored.get(key, derived.table_defaults) for key in keys]))
     return np.column_stack(features)
 
@@ -134,6 +139,7 @@ def coded_schema(counts, missing=np.nan):
     """Return the schema of a table whose categories are their own codes."""
     features = [
         {"position": position, "kind": "number", "levels": list(range(count))}
+        | ({"wide": True} if count > 65535 else {})
         for position, count in enumerate(counts)
         if count
     ]

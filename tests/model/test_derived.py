@@ -11,9 +11,10 @@ from numpy.testing import assert_array_equal
 from boostcore import load
 from boostcore.data.schema import Schema
 from boostcore.engine.matrix import Matrix
-from boostcore.model.derived import ARRAYS
+from boostcore.model.derived import ARRAYS, Derived
 from boostcore.model.storage import from_bytes
 from tests.model.files import DERIVED, describe, put_together, take_apart
+from tests.model.reference import random_model, with_derived
 
 FIXTURE = Path(__file__).with_name("fixtures") / "version-1-derived.boost"
 
@@ -34,13 +35,36 @@ def test_a_worked_example():
         "mean(f1)",
         "mean(f0, f1)",
     ]
-    assert_array_equal(DERIVED.credit_columns(np.arange(9.0), 0), [12, 24])
+
+
+def test_a_bounded_ratio_and_a_table_of_many_levels():
+    derived = Derived(
+        2,
+        pairs=np.array([[3, 0, 1]], np.int32),
+        pair_factors=np.array([0.5]),
+        table_columns=np.array([[0, -1, -1]], np.int32),
+        table_starts=np.array([0, 3]),
+        table_keys=np.array([65534, 65535, 65536]),
+        table_values=np.array([[1.0], [2], [3]]),
+        table_defaults=np.zeros(1),
+    ).checked(2)
+    rows = np.array([[65534, 0], [65535, -5], [np.nan, 1], [65536, 0.25], [3, np.nan]])
+    expected = [[131068, 1], [13107, 3], [np.nan, 2], [131072, 0], [np.nan, 0]]
+    assert_array_equal(derived.extend(Matrix(rows))[:, 2:], expected)
+    assert_array_equal(with_derived(derived, rows)[:, 2:], expected)
+
+
+def test_only_a_table_may_read_a_column_of_so_many_levels():
+    for parts in ({}, {"sizes": [], "coefficients": np.zeros((65536, 1))}):
+        with pytest.raises(ValueError, match="only a table"):
+            random_model(counts=[65536], **parts)
 
 
 @pytest.mark.parametrize(
     ("name", "place", "value"),
     [
         ("pairs", 0, 3),
+        ("pairs", 0, 4),
         ("pairs", 1, 2),
         ("pairs", 2, -1),
         ("pair_factors", 0, np.nan),
@@ -58,7 +82,7 @@ def test_a_worked_example():
 def test_unsound_arrays_are_refused(name, place, value):
     array = getattr(DERIVED, name).copy()
     array.flat[place] = value
-    with pytest.raises(ValueError, match=name.split("_")[0].rstrip("s")):
+    with pytest.raises(ValueError, match=name.split("_")[0].rstrip("s") + "|ratio"):
         replace(DERIVED, **{name: array}).checked(2)
 
 

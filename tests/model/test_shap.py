@@ -178,10 +178,10 @@ def test_the_linear_booster_is_explained_on_sparse_rows():
     assert_allclose(fitted.model_.expected_value, fitted.intercept_)
 
 
-def test_a_weighted_median_is_refused():
+def test_a_weighted_median_asks_for_a_background():
     model = random_model(tree_weights=np.ones(6))
     for method in (model.shap_values, model.shap_interaction_values):
-        with pytest.raises(ValueError, match="weighted median"):
+        with pytest.raises(ValueError, match=r"weighted median.*background"):
             method(rows_for(model, 3))
     with pytest.raises(ValueError, match="weighted median"):
         _ = model.expected_value

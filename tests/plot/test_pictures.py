@@ -80,6 +80,21 @@ def test_contributions_lead_from_the_expected_score_to_the_rows(trained):
     assert ax.get_xlabel() == f"raw score of class {estimator.predict(X)[3]}"
 
 
+def test_shap_plots_take_a_background_and_offsets(trained):
+    estimator, X = trained
+    model, others = estimator.model_, X[100:130]
+    offsets = np.arange(3.0 * len(X)).reshape(-1, 3) / 10
+    values = model.shap_values(X, background=others)
+    ax = plot.importance(model, X, background=others)
+    assert_allclose(widths(ax), sorted(np.abs(values).mean(axis=0).sum(axis=1), reverse=True))
+    ax = plot.contributions(model, X, 3, background=others, base_margin=offsets, output="$^$")
+    assert_allclose(widths(ax), sorted(values[3, :, 0], key=abs, reverse=True), atol=1e-12)
+    end = ax.patches[0].get_x() + ax.patches[0].get_width()
+    assert_allclose(end, model.predict(X, raw=True, base_margin=offsets)[3, 0])
+    with pytest.raises(ValueError, match="give X too"):
+        plot.importance(model, background=others)
+
+
 def test_a_date_is_shown_as_a_date():
     X = pd.DataFrame({"day": pd.date_range("2020-01-01", periods=20)})
     model = boostcore.XGBRegressor(n_estimators=1, max_depth=1).fit(X, np.arange(20) >= 10)

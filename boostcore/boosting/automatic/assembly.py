@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 from boostcore.boosting.automatic.features import Features
+from boostcore.boosting.automatic.rows import weights_of
 from boostcore.data.schema import Schema
 from boostcore.engine.trees import Trees
 from boostcore.model.model import Model
+from boostcore.model.row_marginals import summarise
 from boostcore.objectives.objective import Floats, Objective
 
 
@@ -21,16 +23,23 @@ def assemble(
     for factor, trees in members:
         for number, tree in enumerate(trees, 1):
             tree.values[...] *= factor
+            tree.nodes["gain"] *= factor  # so that a member is as important as its part in the sum
             placed.append((number / len(trees), tree))
     # Interleaved, so that the first trees of the model are an earlier state of the whole blend.
     placed.sort(key=lambda it: it[0])
+    joined = Trees.join([tree for _, tree in placed])
+    derived, marginals, rows = None, None, features.rows
+    if len(features.derived):
+        derived, weights = features.derived, weights_of(rows.training)
+        marginals = summarise(rows.matrix, weights, rows.category_counts, joined, derived)
     return Model(
         schema=schema,
-        trees=Trees.join([tree for _, tree in placed]),
+        trees=joined,
         base_score=base_score,
         link=objective.link,
         objective=objective.name,
         trees_per_round=1,
         classes=objective.classes,
-        derived=features.derived if len(features.derived) else None,
+        derived=derived,
+        marginals=marginals,
     )
