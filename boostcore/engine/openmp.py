@@ -73,8 +73,10 @@ def _start() -> None:
 def _fork_handler_chosen() -> Iterator[None]:
     """Let a runtime that starts in this block install its fork handler, wherever that works."""
     before = os.environ.pop(FORK_VARIABLE, None)
-    # After the handler has run, LLVM 19 and 23 abort on this setting.
-    if "disabled" in os.environ.get("KMP_AFFINITY", "").lower():
+    # The handler crashes the child under each of these settings: LLVM 14's under the first, and
+    # that of 19 and 23 under the second.
+    lists_places = re.match(r"\s*[{!\d]", os.environ.get("OMP_PLACES", ""))
+    if lists_places or "disabled" in os.environ.get("KMP_AFFINITY", "").lower():
         os.environ[FORK_VARIABLE] = "FALSE"
     try:
         yield

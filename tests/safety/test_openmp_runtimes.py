@@ -63,8 +63,11 @@ def test_forked_children_fit_if_llvms_runtime_started_without_its_fork_handler(l
     assert counts == dict.fromkeys((*FORKS, "limited"), 1)
 
 
-def test_forked_children_fit_if_llvms_runtime_has_affinity_disabled(llvm):
-    counts = run("forks", runtime=llvm, KMP_INIT_AT_FORK="FALSE", KMP_AFFINITY="disabled")
+@pytest.mark.parametrize(
+    "setting", [{"KMP_AFFINITY": "disabled"}, {"OMP_PLACES": f"{{{PROCESSORS[0]}}}"}]
+)
+def test_forked_children_fit_under_settings_that_llvms_fork_handler_cannot_bear(llvm, setting):
+    counts = run("forks", runtime=llvm, KMP_INIT_AT_FORK="FALSE", **setting)
     assert counts == dict.fromkeys((*FORKS, "limited"), 1)
 
 
