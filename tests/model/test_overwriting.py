@@ -245,12 +245,15 @@ def test_a_full_disk_while_overwriting_harms_no_old_byte(path, room):
     def save(handler):
         signal.signal(signal.SIGXFSZ, handler)
         with capped("RLIMIT_CORE", 0), capped("RLIMIT_FSIZE", room):
-            write_atomically(LONGER, path)
+            try:
+                write_atomically(LONGER, path)
+            except OSError as error:
+                return error.errno
 
-    assert as_user(lambda: save(signal.SIG_IGN)) == errno.EFBIG
+    assert in_child(lambda: save(signal.SIG_IGN)) == errno.EFBIG
     assert path.read_bytes() == OLD
     with pytest.raises(DiedError):
-        as_user(lambda: save(signal.SIG_DFL))
+        in_child(lambda: save(signal.SIG_DFL))
     assert path.read_bytes().startswith(OLD)
 
 
