@@ -42,10 +42,9 @@ def summarise(
     strata: dict[int, Floats] = {}
     ranks: dict[int, NDArray[np.int64]] = {}
     for column, cells in zip(ranked, _cells(matrix, rows, ranked), strict=True):
-        # Adding 0 makes one value of the two zeros.
-        values, places, n_rows = np.unique(
-            cells.astype(np.float64) + 0.0, return_inverse=True, return_counts=True
-        )
+        cells = cells.astype(np.float64) + 0.0  # which makes one value of the two zeros
+        values, n_rows = np.unique(cells, return_counts=True)
+        places = np.searchsorted(values, cells)  # `return_inverse` is slow where most are equal
         amounts = np.bincount(places, units).astype(np.float64)
         if category_counts[column]:
             order = level_order(values, derived, column)

@@ -1,5 +1,6 @@
 """A model with derived features knows its columns' distributions, and none of their rows."""
 
+import json
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
-from boostcore import BoostClassifier, BoostRegressor
+from boostcore import BoostClassifier, BoostRegressor, load
 from boostcore.engine.matrix import Matrix
 from boostcore.engine.trees import Trees
 from boostcore.model.derived import Derived
@@ -20,6 +21,7 @@ from boostcore.model.row_marginals import summarise
 from boostcore.model.storage import from_bytes, to_bytes
 from tests.model.files import MARGINALS, describe, put_together, sample_models, take_apart
 from tests.model.reference import random_model
+from tests.model.test_derived import FIXTURE
 from tests.model.test_shap import conjunction
 
 
@@ -74,6 +76,14 @@ def test_a_file_without_marginals_recovers_them_from_its_trees(ledger):
     assert np.abs(values - terms[:300]).mean(axis=0).max() < 0.25
     assert_allclose(values.sum(axis=1) + bare.expected_value, model.predict(X[:300]))
     assert to_bytes(bare) == data
+
+
+def test_a_released_file_with_derived_features_is_explained():
+    model = load(FIXTURE)
+    rows = json.loads(FIXTURE.with_suffix(".json").read_text(encoding="utf-8"))["rows"]
+    totals = model.shap_values(rows).sum(axis=1) + model.expected_value
+    assert_allclose(totals, model.predict(rows, raw=True), atol=1e-12)
+    assert to_bytes(model) == FIXTURE.read_bytes()
 
 
 def test_recovery_finds_missing_values_and_the_shares_of_two_levels():

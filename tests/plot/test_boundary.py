@@ -84,3 +84,11 @@ draw(boostcore.XGBRegressor(n_estimators=1).fit(X, [0, 1]), X)
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert "pip install 'boostcore[plot]'" in result.stderr
+
+
+def test_the_models_mark_of_a_missing_value_does_not_stretch_the_plane():
+    X, y = blobs(2)
+    X[0, 0] = -999
+    estimator = boostcore.XGBClassifier(n_estimators=2, missing=-999).fit(X, y)
+    ax = boostcore.plot.decision_boundary(estimator, X, resolution=10)
+    assert surface(ax)[0][:, 0].min() > -10
