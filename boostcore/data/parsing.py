@@ -30,7 +30,7 @@ _MARKS = "?-\u2013\u2014._*#/ "  # any run of these is a placeholder too
 _TRUTHS = {"true": 1.0, "false": 0.0}
 
 _AMOUNT = re.compile(
-    rf"(?P<sign>[-+]?) ?(?P<before>[{UNITS}]?) ?(?P<inner>-?)(?P<digits>[.,]?\d[\d.,' ]*?)"
+    rf"(?P<sign>[-+]?) ?(?P<before>[{UNITS}]?) ?(?P<inner>-?)(?P<digits>[.,]?\d(?:[\d.,']| \d)*)"
     rf"(?P<power>[eE][-+]?\d+)? ?(?P<after>[{UNITS}]?)"
 )
 # Groups of two digits before the last are India's.
@@ -38,7 +38,6 @@ _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([' ]\d{3})+))(\.
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?")
 _TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
 _TYPOGRAPHY |= {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # the full-width forms of ASCII
-_AS_POINT = str.maketrans("", "", ",' "), str.maketrans(",", ".", ".' ")
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(
@@ -101,8 +100,7 @@ def plain_duration(text: str) -> float | None:
 
 def parse_number(text: str) -> tuple[Readings, str] | None:
     """Return a number as read with a decimal point and with a decimal comma, and its unit."""
-    plain = plain_number(text)
-    if plain is not None and "." not in text:
+    if "." not in text and "," not in text and (plain := plain_number(text)) is not None:
         return (plain, plain), ""
     text = (text if text.isascii() else text.translate(_TYPOGRAPHY)).strip()
     if text[:1] == "(" and text[-1] == ")":  # a debit, as accountants write it
@@ -111,15 +109,17 @@ def parse_number(text: str) -> tuple[Readings, str] | None:
         text = "-" + text[:-1]
     if not (match := _AMOUNT.fullmatch(text)):
         return None
-    sign, digits = match["sign"] + match["inner"], match["digits"]
-    unit, power = match["before"] + match["after"], match["power"] or ""
+    sign, before, inner, digits, power, after = match.groups("")
+    sign, unit = sign + inner, before + after
     if len(sign) > 1 or len(unit) > 1:
         return None
-    point, comma = (
-        plain_number(sign + digits.translate(table) + power) if form.fullmatch(digits) else None
-        for form, table in zip((_WITH_POINT, _WITH_COMMA), _AS_POINT, strict=True)
-    )
-    if point not in (None, comma) and match["before"] in ("$", "£") and "," in digits:
+    point = comma = None
+    bare = digits.replace("'", "").replace(" ", "")
+    if _WITH_POINT.fullmatch(digits):
+        point = plain_number(sign + bare.replace(",", "") + power)
+    if _WITH_COMMA.fullmatch(digits):
+        comma = plain_number(sign + bare.replace(".", "").replace(",", ".") + power)
+    if point not in (None, comma) and before in ("$", "£") and "," in digits:
         comma = None  # nobody writes "$1,234" for a dollar and a bit
     return None if point is None and comma is None else ((point, comma), unit)
 
