@@ -13,15 +13,17 @@ from numpy.typing import NDArray
 from boostcore.boosting.automatic import intervals, losses, parameters
 from boostcore.boosting.automatic.fitting import Fit, Outcome
 from boostcore.boosting.automatic.members import Problem
+from boostcore.boosting.automatic.preparing import counted_rows, date_rows, prepare
 from boostcore.boosting.automatic.rows import Rows, weights_of
 from boostcore.boosting.class_weights import class_factors
 from boostcore.boosting.constraints import interaction_groups, monotone_directions
 from boostcore.boosting.domains import Between
 from boostcore.boosting.evaluation import naming_validation_set
 from boostcore.data.dataset import Dataset
+from boostcore.data.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.data.queries import number_identifiers
+from boostcore.data.row_order import warn_if_reordered
 from boostcore.data.targets import check_targets, check_weights, encode_labels, match_labels
-from boostcore.engine.matrix import Matrix
 from boostcore.engine.thread_count import resolve_threads
 from boostcore.estimators.base import Classifier, Estimator, Regressor, declare
 from boostcore.estimators.ensemble import log_of, read_dataset
@@ -54,7 +56,8 @@ class Boost(Estimator):
         y : array-like of shape (rows,)
             Numbers for a regressor; labels of any type for a classifier.
         sample_weight : array-like of shape (rows,), optional
-            Only their ratios matter. A weight of 0 removes the row.
+            Only their ratios matter. A weight of 0 removes the row, and copies of a row act as a
+            weight.
         groups : array-like of shape (rows,), optional
             Rows with the same value, such as one patient's, are held out together.
         X_val, y_val, sample_weight_val : optional
@@ -66,13 +69,20 @@ class Boost(Estimator):
         """
         began = time.monotonic()
         options = self._read_parameters()
-        dataset = read_dataset(X, y, sample_weight, options.categorical_features)
+        # A column of more levels than trees can split on is read through its statistics.
+        most_levels = MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS
+        dataset = read_dataset(X, y, sample_weight, options.categorical_features, most_levels)
         schema, targets = dataset._schema, self._read_targets(y, dataset)
         factors = self._class_factors(options, targets)
-        matrix, targets, kept = _weigh(dataset._matrix, targets, factors)
-        numbers = None if groups is None else number_identifiers(groups, dataset.n_rows, "groups")
-        owners = None if numbers is None else numbers[kept].astype(np.intp)
-        rows = Rows(matrix, schema.category_counts, targets, matrix.n_rows, owners)
+        rows = Rows.of(dataset._matrix, schema.category_counts, targets)
+        if groups is not None:
+            warn_if_reordered(X, groups=groups)
+            numbers = number_identifiers(groups, dataset.n_rows, "groups")
+            rows = replace(rows, groups=numbers.astype(np.intp))
+        rows = counted_rows(rows, factors)
+        self._loss(options, rows.targets).objective(rows.targets)  # checks y before any is capped
+        rows, findings = prepare(rows, factors, merges=True)
+        targets = rows.targets
         problem = Problem(
             self._loss(options, targets),
             monotone_directions(options.monotone_constraints, schema),
@@ -99,12 +109,17 @@ class Boost(Estimator):
                 else:
                     values = match_labels(y_val, classes, n_rows, "y_val")
                 weights = check_weights(sample_weight_val, n_rows, "sample_weight_val")
-                held_out = _weigh(given.matrix, Targets(values, weights, classes), factors)
-            rows = rows.with_held_out(*held_out[:2])
+                judges = Rows.of(
+                    given.matrix, schema.category_counts, Targets(values, weights, classes)
+                )
+                judges, _ = prepare(counted_rows(judges, factors), factors, merges=False)
+            rows = rows.with_held_out(judges.matrix, judges.targets)
+        rows, sorted_by = date_rows(rows, schema, getattr(X, "index", None), options.time_ordered)
 
         deadline = began + (options.time_limit or math.inf)
         outcome = Fit(options, schema, problem, resolve_threads(options.n_jobs), deadline).run(rows)
-        return self._commit(outcome.model, chosen_=outcome.chosen, **self._further_state(outcome))
+        chosen = outcome.chosen | findings | {"sorted_by": sorted_by}
+        return self._commit(outcome.model, chosen_=chosen, **self._further_state(outcome))
 
     @property
     def feature_importances_(self) -> Floats:
@@ -139,8 +154,8 @@ class BoostClassifier(Classifier, Boost):
     ----------
     model_ : Model
     chosen_ : dict
-        What ``fit`` chose: the ``shapes`` with their settings, rounds and weights, the
-        ``derived_features``, the ``temperature`` and the ``held_out_loss``.
+        What ``fit`` found in the rows and what it chose, such as the rows that were ``held_out``,
+        the ``shapes`` and the ``derived_features``. ``docs/defaults.md`` lists the keys.
 
     Examples
     --------
@@ -236,8 +251,8 @@ class BoostRegressor(Regressor, Boost):
     ----------
     model_ : Model
     chosen_ : dict
-        What ``fit`` chose: the ``shapes`` with their settings, rounds and weights, the
-        ``derived_features`` and the ``held_out_loss``.
+        What ``fit`` found in the rows and what it chose, such as the rows that were ``held_out``,
+        the ``shapes`` and the ``derived_features``. ``docs/defaults.md`` lists the keys.
 
     Examples
     --------
@@ -305,26 +320,3 @@ class BoostRegressor(Regressor, Boost):
         predictions = outcome.model._response(scores.reshape(-1, 1)).ravel()
         calibration = intervals.calibrate(predictions, targets.values, weights_of(targets))
         return {"_calibration": calibration}
-
-
-def _weigh(
-    matrix: Matrix, targets: Targets, class_factors: Floats | None
-) -> tuple[Matrix, Targets, NDArray[np.intp]]:
-    """Return the rows that count, their targets with a typical weight of 1, and their numbers."""
-    weights, kept = targets.weights, np.arange(matrix.n_rows)
-    if class_factors is not None:
-        weights = weights_of(targets) * class_factors[targets.values]
-        if not weights.any():
-            raise ValueError("class_weight leaves every row a weight of zero")
-    if weights is None:
-        return matrix, targets, kept
-    # Rounding to float32's digits takes away the last bits, in which the scale still shows.
-    digits, exponents = np.frexp(weights / weights.max())
-    weights = np.ldexp(digits.astype(np.float32).astype(np.float64), exponents)
-    if not weights.all():
-        kept = np.flatnonzero(weights)
-        matrix, weights = matrix.take(kept), weights[kept]
-    # By the mean, one very heavy row would leave all the others too light to fill a leaf.
-    typical = max(np.median(weights), weights.mean() * 1e-6)
-    scaled = None if weights.min() == 1 else weights / typical
-    return matrix, replace(targets, values=targets.values[kept], weights=scaled), kept

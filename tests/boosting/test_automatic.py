@@ -1,5 +1,7 @@
 """The parts of automatic boosting, each against a plain reference."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -9,6 +11,7 @@ from boostcore.boosting.automatic import blending, losses
 from boostcore.boosting.automatic.holdout import hold_out
 from boostcore.boosting.automatic.rows import Rows
 from boostcore.boosting.automatic.statistics import PRIOR_NUMBERS, Statistics
+from boostcore.boosting.automatic.timeline import ages_of
 from boostcore.engine.matrix import Matrix
 from boostcore.model.derived import Derived
 from boostcore.objectives.objective import Targets
@@ -17,7 +20,13 @@ CODES = np.random.default_rng(0).integers(0, 9, (300, 2)).astype(float)
 
 
 def statistics_of(y, groups=None):
-    return Statistics(Rows(Matrix(CODES), np.full(2, 9, np.int32), Targets(y), 200, groups))
+    rows = Rows.of(Matrix(CODES), np.full(2, 9, np.int32), Targets(y))
+    return Statistics(replace(rows, n_training=200, groups=groups))
+
+
+def rows_of(targets, **marks):
+    matrix = Matrix(np.zeros((len(targets.values), 1)))
+    return replace(Rows.of(matrix, np.zeros(1, np.int32), targets), **marks)
 
 
 def test_held_out_rows_get_the_stored_smoothed_means():
@@ -47,26 +56,29 @@ def test_not_one_bit_of_a_rows_features_depends_on_its_own_target():
 def test_a_row_does_not_see_its_own_group():
     y, groups = np.arange(300.0), CODES[:200, 0].astype(np.intp)
     assert not statistics_of(y, groups).features([(0,)], seed=0)[1][:200].any()
+    assert not statistics_of(y, groups).features([(0,)], seed=0)[0][:200].any()
 
 
 def test_held_out_rows_are_stratified_and_never_a_whole_class():
     codes = np.repeat([0, 1, 2], [4949, 50, 1])
     for seed in range(10):
-        ((_, held),) = hold_out(Targets(codes, classes=np.arange(3)), None, None, False, seed)
+        ((_, held),) = hold_out(rows_of(Targets(codes, classes=np.arange(3))), None, seed)
         assert_allclose(np.bincount(codes[held], minlength=3), [990, 10, 0], atol=2)
         assert 4999 not in held
 
 
 def test_groups_stay_together_and_time_runs_forwards():
     targets, groups = Targets(np.arange(100.0)), np.arange(100) // 5
-    splits = hold_out(targets, None, groups, False, 0)
+    splits = hold_out(rows_of(targets, groups=groups), None, 0)
     assert sorted(np.concatenate([held for _, held in splits])) == list(range(100))
     assert not any(set(groups[training]) & set(groups[held]) for training, held in splits)
     for given in (None, groups):
-        ((_, held),) = hold_out(targets, 0.1, given, True, 0)
+        ((_, held),) = hold_out(
+            rows_of(targets, groups=given, ages=ages_of(targets.values)), 0.1, 0
+        )
         assert held.tolist() == list(range(90, 100))
     with pytest.raises(ValueError, match="two distinct"):
-        hold_out(targets, None, np.zeros(100, np.intp), False, 0)
+        hold_out(rows_of(targets, groups=np.zeros(100, np.intp)), None, 0)
 
 
 def test_the_blend_drops_a_bad_member_and_the_scale_undoes_overconfidence():

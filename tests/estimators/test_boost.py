@@ -206,6 +206,7 @@ def test_groups_keep_it_from_trusting_what_it_memorised():
     rng = np.random.default_rng(0)
     groups = np.arange(900) // 10
     X, y = rng.normal(size=(90, 3))[groups], rng.normal(size=90)[groups]
+    X += rng.normal(0, 1e-6, X.shape)  # equal rows would be held out together without groups
     options = {"n_estimators": 30, "learning_rate": 0.3, "n_jobs": 1}
     fits = [BoostRegressor(**options).fit(X, y, groups=it) for it in (None, groups.astype(str))]
     assert fits[0].chosen_["held_out_loss"] < 0.2 and fits[1].chosen_["held_out_loss"] > 0.5
@@ -233,7 +234,8 @@ def test_each_loss_aims_at_its_own_summary(loss):
     X = rng.integers(0, 2, (3000, 1))
     y = rng.exponential(1 + 3 * X[:, 0])
     options = {"quantile": 0.9} if loss == "quantile" else {}
-    factor = {"absolute_error": np.log(2), "huber": 0.83, "quantile": np.log(10)}.get(loss, 1)
+    huber = np.array([0.81, 0.71])  # nearer the median where the errors dwarf its threshold
+    factor = {"absolute_error": np.log(2), "huber": huber, "quantile": np.log(10)}.get(loss, 1)
     fitted = BoostRegressor(loss=loss, n_shapes=1, n_jobs=1, **options).fit(X, y)
     assert_allclose(fitted.predict([[0], [1]]), factor * np.array([1, 4]), rtol=0.13)
 

@@ -27,12 +27,43 @@ class Pair(NamedTuple):
     factor: float = 1.0
 
 
+class Clock(NamedTuple):
+    """A column that tells the time, and how many of the latest rows share its last bin.
+
+    Attributes
+    ----------
+    column : int
+    sign : int
+        1 if it rises with time, and -1 if it falls.
+    width : float
+        The share of the training rows in the last bin.
+    since : float
+        That bin starts no earlier than this, in the column's values times the sign.
+    """
+
+    column: int
+    sign: int
+    width: float
+    since: float = -np.inf
+
+    def read(self, rows: Rows) -> NDArray[np.floating]:
+        """Return the column, stopped at the start of its last bin."""
+        times = self.sign * rows.column(self.column)
+        known = times[: rows.n_training][~np.isnan(times[: rows.n_training])]
+        if len(known):
+            rank = min(int((1 - self.width) * len(known)), len(known) - 1)
+            times = np.minimum(times, max(np.partition(known, rank)[rank], self.since))
+        return self.sign * times
+
+
 @dataclass(frozen=True)
 class Recipe:
-    """Which features are derived."""
+    """The derived features, the columns of many levels that are split on too, and the clocks."""
 
     pairs: tuple[Pair, ...] = ()
     keys: tuple[Key, ...] = ()
+    split_columns: tuple[int, ...] = ()
+    clocks: tuple[Clock, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -58,6 +89,7 @@ class Features:
             np.array([pair.factor for pair in recipe.pairs], np.float64),
         )
         self.derived = self._statistics.add_tables(pairs, recipe.keys)
+        self._times = [clock.read(rows) for clock in recipe.clocks]
         self._pairs = []
         if recipe.pairs:
             chunks = pairs.chunks(rows.matrix, 1)
@@ -73,9 +105,13 @@ class Features:
         def sees(own: Key) -> bool:
             return shape.combines if len(own) > 1 else shape.few_levels or own[0] in many
 
-        numbers = [column for column in range(len(counts)) if column not in many]
+        clocks = [clock.column for clock in recipe.clocks]
+        hidden = many.difference(recipe.split_columns).union(clocks)
+        numbers = [column for column in range(len(counts)) if column not in hidden]
         statistics = self._statistics.features(list(filter(sees, recipe.keys)), seed)
-        matrix = rows.table(numbers, [*(self._pairs if shape.combines else []), *statistics])
+        pairs = self._pairs if shape.combines else []
+        matrix = rows.table(numbers, [*self._times, *pairs, *statistics])
+        numbers += clocks
         numbers += [it for it in range(len(counts), len(sources)) if sees(sources[it])]
         counts = np.pad(counts, (0, len(self.derived)))[numbers]
         bins = min(shape.bins, max(MOST_BINS // len(numbers), LEAST_BINS))

@@ -8,33 +8,38 @@ Leaf values carry the blend and the calibration, so the model is a plain sum of 
 
 import math
 import time
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from boostcore.boosting.automatic import blending
 from boostcore.boosting.automatic.assembly import assemble
+from boostcore.boosting.automatic.balancing import balancing_shift
+from boostcore.boosting.automatic.candidates import single_keys
+from boostcore.boosting.automatic.drift import Drift, find_drift
 from boostcore.boosting.automatic.features import Features, Recipe
-from boostcore.boosting.automatic.holdout import hold_out
+from boostcore.boosting.automatic.holdout import SHARE, describe, hold_out
+from boostcore.boosting.automatic.judging import Judge
 from boostcore.boosting.automatic.members import Member, Problem
 from boostcore.boosting.automatic.rows import Rows, join_targets
 from boostcore.boosting.automatic.shapes import TRIAL_RATE, Shape, Survey, choose_shapes
 from boostcore.boosting.automatic.survey import Surveyor
+from boostcore.boosting.automatic.timeline import ages_of
 from boostcore.boosting.automatic.turns import Job, take_turns
 from boostcore.boosting.progress import progress_monitors
 from boostcore.boosting.rounds import Run
 from boostcore.data.schema import Schema
 from boostcore.engine.sampling import derive_key
 from boostcore.engine.trees import Trees
+from boostcore.model.cells import feature_label
 from boostcore.model.model import Model
-from boostcore.objectives.objective import Floats, Targets
+from boostcore.objectives.objective import Floats, Objective, Targets
 
-HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS = range(3)
+HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS, DRIFT_DRAWS = range(4)
 MOST_ROUNDS = 1000
 UNJUDGED_ROUNDS = 100  # where no row can be held out
 CHECK_EVERY = 5
@@ -60,6 +65,15 @@ class Trial:
     rounds: int = 0
     loss: float = math.nan
     scores: Floats | None = None
+
+
+class Blend(NamedTuple):
+    """The members' weights, a factor and a term for their sum, and its scores on held-out rows."""
+
+    weights: Floats
+    scale: float = 1.0
+    shift: float = 0.0
+    held_out: tuple[Targets, Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -94,8 +108,13 @@ class Fit:
     def run(self, rows: Rows) -> Outcome:
         """Train on the training rows. If some are held out already, no others are."""
         options = self._options
-        folds = self._folds(rows)
-        recipe, survey = self._survey(folds or [rows])
+        drift = self._study_time(rows)
+        folds = self._folds(rows, drift)
+        if not folds and rows.ages is not None and not options.time_ordered:
+            # The order was only noticed, and random rows judge better than none.
+            rows, drift = replace(rows, ages=None), Drift()
+            folds = self._folds(rows, drift)
+        recipe, survey = self._survey(folds or [rows], drift)
         began = time.monotonic()
         stages = [Features(fold, recipe) for fold in folds or [rows]]
         objective = self._problem.loss.objective(stages[0].rows.training)
@@ -110,27 +129,11 @@ class Fit:
         ]
         rounds = options.n_estimators or (None if folds else round(UNJUDGED_ROUNDS * self._stretch))
         self._grow(trials, stages, [rounds] * len(trials))
-
-        weights, scale, shift = np.full(len(trials), 1 / len(trials)), 1.0, 0.0
-        held_out, held_out_loss = None, None
-        if folds:
-            targets = join_targets([fold.held_out for fold in folds])
-            loss = partial(self._problem.loss, targets)
-            members = np.array([trial.scores for trial in trials])
-            weights = blending.choose_weights(members, loss)
-            scores = blending.blend(weights, members)
-            if targets.classes is not None and options.calibrate:
-                start = objective.best_start()
-                scale = blending.choose_scale(scores, start, loss)
-                scores = start[:, None] + scale * (scores - start[:, None])
-            shift = self._problem.loss.shift(targets, scores)
-            scores += shift
-            held_out, held_out_loss = (targets, scores), loss(scores)
+        blend = self._blend(trials, folds, objective)
 
         features, finals = stages[0], trials
-        if refits and self._has_time(
-            time.monotonic() - began, growth * (TRIAL_RATE if hastens else 1)
-        ):
+        seconds = (time.monotonic() - began) * growth * (TRIAL_RATE if hastens else 1)
+        if refits and time.monotonic() + seconds < self._deadline:
             whole = Features(rows, recipe)
             again = [Trial(shape, trial.seed) for shape, trial in zip(shapes, trials, strict=True)]
             # More rows bear more rounds before they overfit.
@@ -141,46 +144,76 @@ class Fit:
                 )
                 for shape, it in zip(shapes, trials, strict=True)
             ]
-            if self._grow(again, [whole], list(np.where(weights > 0, counts, 0))):
+            if self._grow(again, [whole], list(np.where(blend.weights > 0, counts, 0))):
                 features, finals = whole, again
 
-        model = self._assemble(features, finals, weights * scale, shift)
+        model = self._assemble(features, finals, blend)
+        names = [feature_label(self._schema, column) for column in recipe.split_columns]
+        held_out = describe(rows) if rows.n_training == len(rows) else "X_val"
         chosen = {
             "shapes": [
                 final.shape.describe()
                 | {"n_estimators": final.rounds if weight else 0, "weight": float(weight)}
                 | {"held_out_loss": trial.loss if folds else None}
-                for trial, final, weight in zip(trials, finals, weights, strict=True)
+                for trial, final, weight in zip(trials, finals, blend.weights, strict=True)
             ],
             "derived_features": features.derived.labels(self._schema),
-            "temperature": 1 / scale,
+            "split_on_many_levels": names,
+            "temperature": 1 / blend.scale,
+            "held_out": held_out if folds else None,
             "held_out_rows": sum(len(fold) - fold.n_training for fold in folds),
-            "held_out_loss": held_out_loss,
+            "held_out_loss": blend.held_out and self._problem.loss(*blend.held_out),
             "training_rows": features.rows.n_training,
+            "rows_since_break": drift.rows_since_break,
         }
-        return Outcome(model, chosen, held_out)
+        return Outcome(model, chosen, blend.held_out)
 
-    def _folds(self, rows: Rows) -> list[Rows]:
+    def _study_time(self, rows: Rows) -> Drift:
+        options = self._options
+        if rows.ages is None:
+            return Drift()
+        recipe = Recipe(keys=single_keys(rows) if options.category_statistics else ())
+        seed = derive_key(options.random_state, DRIFT_DRAWS)
+        return find_drift(rows, recipe, self._problem, seed, _threads_for(rows, self._threads))
+
+    def _folds(self, rows: Rows, drift: Drift) -> list[Rows]:
         options = self._options
         if rows.n_training < len(rows):
             return [rows]
         seed = derive_key(options.random_state, HOLDOUT_DRAWS)
-        splits = hold_out(
-            rows.targets, options.validation_share, rows.groups, options.time_ordered, seed
-        )
+        share = options.validation_share
+        if drift.rows_since_break and rows.ages is not None:
+            # The trials must train on some rows from after the break, or they learn too little.
+            share = share or min(drift.rows_since_break / 2 / len(rows), SHARE)
+            rows = replace(rows, ages=ages_of(-rows.ages, most_tied=0.0))
+        splits = hold_out(rows, share, seed)
         most = max(FOLD_CELLS // (len(rows) * rows.matrix.n_features), 1)
         return [rows.take(*split) for split in splits[:most]]
 
-    def _survey(self, folds: list[Rows]) -> tuple[Recipe, Survey]:
+    def _judge(self, folds: Iterable[Rows]) -> Judge:
+        return Judge(self._problem.loss, join_targets([fold.held_out for fold in folds]))
+
+    def _blend(self, trials: list[Trial], folds: list[Rows], objective: Objective) -> Blend:
+        if not folds:
+            return Blend(np.full(len(trials), 1 / len(trials)))
+        judge, members = self._judge(folds), np.array([trial.scores for trial in trials])
+        weights, scale = blending.choose_weights(members, judge), 1.0
+        scores = blending.blend(weights, members)
+        if objective.classes is not None and self._options.calibrate:
+            start = objective.best_start()
+            scale = blending.choose_scale(scores, start, judge)
+            scores = start[:, None] + scale * (scores - start[:, None])
+        shift = self._problem.loss.shift(judge.targets, scores)
+        return Blend(weights, scale, shift, (judge.targets, scores + shift))
+
+    def _survey(self, folds: list[Rows], drift: Drift) -> tuple[Recipe, Survey]:
         options = self._options
         seed = derive_key(options.random_state, SURVEY_DRAWS)
         deadline = self._deadline - (options.time_limit or 0) * (1 - SURVEY_TIME)
         threads = _threads_for(folds[0], self._threads)
-        surveyor = Surveyor(folds[0], self._problem, seed, threads, deadline)
-        return surveyor.run(options.category_statistics, options.combine_columns)
-
-    def _has_time(self, trial_seconds: float, growth: float) -> bool:
-        return time.monotonic() + trial_seconds * growth < self._deadline
+        surveyor = Surveyor(folds[0], drift.clocks, self._problem, seed, threads, deadline)
+        recipe, survey = surveyor.run(options.category_statistics, options.combine_columns)
+        return replace(recipe, clocks=drift.clocks), survey
 
     def _grow(
         self, trials: list[Trial], stages: list[Features], counts: Sequence[int | None]
@@ -212,16 +245,17 @@ class Fit:
     def _boost(self, trial: Trial, stages: list[Features], count: int | None, threads: int) -> Job:
         """Advance one member on all folds in step. The trees of the first fold are kept."""
         members = [Member(it, self._problem, trial.shape, trial.seed, threads) for it in stages]
-        targets = join_targets([stage.rows.held_out for stage in stages])
+        judge = self._judge(stage.rows for stage in stages)
+        is_judged = len(judge.targets.values) > 0
         landmark, landmark_round = math.inf, 0
         rounds = zip(*(it.rounds() for it in members), strict=True)
         for number, (tree, *_) in enumerate(islice(rounds, count or self._most_rounds), 1):
             trial.trees.append(tree)
-            if not len(targets.values):
+            if not is_judged:
                 trial.rounds = number
             elif number in (1, count) or number % CHECK_EVERY == 0:
                 scores = np.hstack([member.held_out_scores() for member in members])
-                loss = self._problem.loss(targets, scores)
+                loss = judge(scores)
                 if count or number == 1 or loss < trial.loss:
                     trial.rounds, trial.loss, trial.scores = number, loss, scores
                 if loss < landmark * (1 - LEAST_PROGRESS):
@@ -231,16 +265,17 @@ class Fit:
                     return
             yield
 
-    def _assemble(
-        self, features: Features, trials: list[Trial], factors: Floats, shift: float
-    ) -> Model:
+    def _assemble(self, features: Features, trials: list[Trial], blend: Blend) -> Model:
         objective = self._problem.loss.objective(features.rows.training)
         members = [
             (factor, it.trees[: it.rounds])
-            for it, factor in zip(trials, factors, strict=True)
+            for it, factor in zip(trials, blend.weights * blend.scale, strict=True)
             if factor
         ]
-        return assemble(self._schema, features, objective, objective.best_start() + shift, members)
+        start = objective.best_start() + blend.shift
+        if objective.link == "exp":
+            start += balancing_shift(features, start, members, self._threads)
+        return assemble(self._schema, features, objective, start, members)
 
 
 def _threads_for(rows: Rows, most: int) -> int:

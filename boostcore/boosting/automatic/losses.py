@@ -7,7 +7,7 @@ here, since they use NumPy's logarithm.
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.objectives.gradients import exp, log
 from boostcore.objectives.objective import Floats, Objective, Targets
+from boostcore.objectives.squared_error import SquaredError
 
 REGRESSION_LOSSES = (
     "squared_error",
@@ -31,6 +32,35 @@ SQUARED_RANGE = 1e140  # sums of squares of more, or of less than its inverse, l
 RowLosses = Callable[[NDArray[Any], Floats], Floats]
 
 
+class Huber(SquaredError):
+    """Squared for errors up to ``delta``, and linear past it.
+
+    The true hessian is 0 past ``delta``. The gradient over the error stands in for it, which is the
+    curvature of a parabola that lies above the loss, so no step can overshoot.
+    """
+
+    names: ClassVar = {"huber": "mae"}
+
+    def __init__(self, name: str, targets: Targets, delta: float) -> None:
+        super().__init__(name, targets)
+        self._delta = delta
+
+    def best_start(self) -> Floats:
+        return np.array([self._percentile(self.columns[0], 0.5)])
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        errors, hessians = np.subtract(scores, self.columns, out=self._gradients), self._hessians
+        np.maximum(np.abs(errors, out=hessians), self._delta, out=hessians)
+        np.divide(self._delta, hessians, out=hessians)
+        if self.weights is not None:
+            hessians *= self.weights
+        errors *= hessians
+        return errors, hessians
+
+
+_OBJECTIVES = OBJECTIVES | {"huber": Huber}
+
+
 @dataclass(frozen=True)
 class Loss:
     """An objective's name and options, and each row's loss at scores of shape (outputs, rows)."""
@@ -41,7 +71,7 @@ class Loss:
 
     def objective(self, targets: Targets) -> Objective:
         """Return the objective on these rows."""
-        return OBJECTIVES[self.name](self.name, targets, **self.options)
+        return _OBJECTIVES[self.name](self.name, targets, **self.options)
 
     def __call__(self, targets: Targets, scores: Floats) -> float:
         """Return the mean loss."""
@@ -88,8 +118,8 @@ def regression_loss(name: str, targets: Targets, quantile: float, power: float) 
         options = {"quantile_alpha": (quantile,)}
         return Loss("reg:quantileerror", partial(_pinball, quantile), options)
     if name == "huber":
-        slope = _typical_departure(targets.values)
-        return Loss("reg:pseudohubererror", partial(_huber, slope), {"huber_slope": slope})
+        delta = _typical_departure(targets.values)
+        return Loss("huber", partial(_huber, delta), {"delta": delta})
     if name == "tweedie":
         return Loss("reg:tweedie", partial(_tweedie, power), {"tweedie_variance_power": power})
     return Loss("count:poisson", _poisson) if name == "poisson" else Loss("reg:gamma", _gamma)
@@ -113,8 +143,10 @@ def _pinball(quantile: float, y: Floats, scores: Floats) -> Floats:
     return np.maximum(quantile * errors, (quantile - 1) * errors)
 
 
-def _huber(slope: float, y: Floats, scores: Floats) -> Floats:
-    return slope * slope * (np.sqrt(1 + np.square((y - scores[0]) / slope)) - 1)
+def _huber(delta: float, y: Floats, scores: Floats) -> Floats:
+    errors = np.abs(y - scores[0])
+    squared = np.minimum(errors, delta)
+    return squared * (errors - squared / 2)
 
 
 def _poisson(y: Floats, scores: Floats) -> Floats:

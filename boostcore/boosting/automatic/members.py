@@ -24,6 +24,9 @@ from boostcore.objectives.objective import Floats
 ROW_DRAWS, FEATURE_DRAWS, MIXTURE_DRAWS, FOLD_DRAWS = range(4)
 # The largest step of a class's score, where a leaf of confident mistakes would ask for any size.
 MAX_STEP = 4.0
+# The same under a log link, where the hessian of a target far below its prediction vanishes.
+MAX_LOG_STEP = 1.0
+TREE_FEATURES = 3  # with fewer to a tree, the columns of a narrow table could hardly interact
 HISTOGRAM_BYTES = 1 << 26  # of one member; several grow at once
 SOFTMAX_FACTOR = 2.0  # the softmax objective doubles its hessians, as XGBoost does
 
@@ -136,12 +139,13 @@ class Member:
             unit = float(hessians[..., : self._rows.n_training].sum())
             unit /= float(weights_of(self._rows.training).sum())
             unit /= SOFTMAX_FACTOR if is_vector else 1.0
-        per_tree = math.ceil(shape.tree_share * len(sources))
+        per_tree = max(math.ceil(shape.tree_share * len(sources)), min(len(sources), TREE_FEATURES))
         return TreeSettings(
             leaf_width=shape.mixtures if is_vector else 1,
             learning_rate=shape.learning_rate,
             max_depth=shape.max_depth,
             l2=shape.l2 * (unit if self._objective.classes is None else 1.0),
+            max_step=MAX_LOG_STEP if self._objective.link == "exp" else 0.0,
             min_child_hessian=shape.min_leaf_size * unit,
             features_per_tree=per_tree,
             features_per_node=math.ceil(shape.column_share * per_tree),

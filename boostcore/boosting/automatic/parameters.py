@@ -99,9 +99,10 @@ COMMON = (
     ),
     Parameter(
         "time_ordered",
-        Flag(),
-        False,
-        "Whether the rows run from the oldest to the newest, so that the last are held out.",
+        OrNone(Flag()),
+        None,
+        "Whether the rows run from the oldest to the newest, so that the latest are held out. None "
+        "says so if they are sorted by a date column or index.",
     ),
     Parameter(
         "refit", Flag(), True, "Whether to train again on all rows once everything is chosen."
@@ -149,7 +150,13 @@ CLASSIFIER = ParameterTable(
 )
 REGRESSOR = ParameterTable(
     (
-        Parameter("loss", Choice(*REGRESSION_LOSSES), "squared_error", "What is minimised."),
+        Parameter(
+            "loss",
+            Choice(*REGRESSION_LOSSES),
+            "squared_error",
+            "What is minimised. Huber's loss is squared up to the median absolute deviation of y, "
+            "and linear past it.",
+        ),
         Parameter(
             "quantile",
             Between(0, 1, inclusive=False),

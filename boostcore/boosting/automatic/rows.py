@@ -23,15 +23,29 @@ class Rows:
     targets : Targets
         The weights are positive, and a typical one is 1.
     n_training : int
+    origins : ndarray of int
+        Each training row's number in the user's table.
     groups : ndarray of int, or None
-        A number from 0 for each training row. Rows that share one are held out together.
+        The user's group of each training row, numbered from 0.
+    twins : ndarray of int, or None
+        Without groups, the first training row whose features each one repeats, or itself.
+    ages : ndarray of float, or None
+        If the training rows are in time order, the share of them that are later than each.
     """
 
     matrix: Matrix
     category_counts: NDArray[np.int32]
     targets: Targets
     n_training: int
+    origins: NDArray[np.intp]
     groups: NDArray[np.intp] | None = None
+    twins: NDArray[np.intp] | None = None
+    ages: NDArray[np.float64] | None = None
+
+    @classmethod
+    def of(cls, matrix: Matrix, category_counts: NDArray[np.int32], targets: Targets) -> "Rows":
+        """Return all rows of a user's table, with none held out."""
+        return cls(matrix, category_counts, targets, matrix.n_rows, np.arange(matrix.n_rows))
 
     def __len__(self) -> int:
         return self.matrix.n_rows
@@ -45,6 +59,11 @@ class Rows:
     def held_out(self) -> Targets:
         """The targets of the others."""
         return _take(self.targets, slice(self.n_training, None))
+
+    @property
+    def kin(self) -> NDArray[np.intp] | None:
+        """A number for each training row. Rows that share one must not learn from each other."""
+        return self.twins if self.groups is None else self.groups
 
     def column(self, number: int) -> NDArray[Any]:
         """Return one column's cells."""
@@ -73,8 +92,10 @@ class Rows:
         """Return a copy of the rows with these numbers."""
         numbers = training if held_out is None else np.concatenate([training, held_out])
         matrix, targets = self.matrix.take(numbers), _take(self.targets, numbers)
-        groups = None if self.groups is None else self.groups[training]
-        return Rows(matrix, self.category_counts, targets, len(training), groups)
+        marks = self.groups, self.twins, self.ages
+        taken: list[Any] = [None if it is None else it[training] for it in marks]
+        origins = self.origins[training]
+        return Rows(matrix, self.category_counts, targets, len(training), origins, *taken)
 
     def with_held_out(self, matrix: Matrix, targets: Targets) -> "Rows":
         """Return these rows, followed by others that are held out."""

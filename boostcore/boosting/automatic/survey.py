@@ -2,19 +2,22 @@
 
 A run on the plain columns shows how much there is to learn, and which columns matter. Further runs
 are offered many combinations of those, and the ones that the trees use most are kept. That choice
-sees only training rows, so the held-out rows can then judge whether it helped.
+sees only training rows, so the held-out rows can then judge whether it helped. They also judge
+whether trees should split on a column of many levels, or see only its statistics.
 """
 
 import math
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import combinations, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from boostcore.boosting.automatic import candidates
-from boostcore.boosting.automatic.features import Features, Pair, Recipe
+from boostcore.boosting.automatic.features import Clock, Features, Pair, Recipe
+from boostcore.boosting.automatic.judging import Judge
 from boostcore.boosting.automatic.members import Member, Problem
 from boostcore.boosting.automatic.rows import Rows
 from boostcore.boosting.automatic.shapes import Survey, quick_shape
@@ -53,8 +56,16 @@ class Surveyor:
     """Surveys a sample of the rows. No run goes on past the deadline."""
 
     def __init__(
-        self, rows: Rows, problem: Problem, seed: int, threads: int, deadline: float
+        self,
+        rows: Rows,
+        clocks: tuple[Clock, ...],
+        problem: Problem,
+        seed: int,
+        threads: int,
+        deadline: float,
     ) -> None:
+        self._clocks = clocks
+        self._all_rows = rows
         self._growth = max(rows.n_training / SAMPLE_ROWS, 1.0)
         if self._growth > 1:
             drawn = sample_rows(len(rows), 1 / self._growth, seed)
@@ -79,10 +90,40 @@ class Surveyor:
         plain = self._try(Recipe(keys=singles), JUDGED_ROUNDS, 0.6)
         length = plain.rounds * quick_shape(len(rows), 1.0).learning_rate * math.sqrt(self._growth)
         survey = Survey(length, plain.rounds * self._growth > JUDGED_ROUNDS - PATIENCE)
+        recipe = Recipe(keys=singles)
         is_wide = rows.matrix.n_features > MOST_COLUMNS
-        if is_wide or not with_combinations or time.monotonic() >= self._deadline:
-            return Recipe(keys=singles), survey
+        if with_combinations and not is_wide and time.monotonic() < self._deadline:
+            recipe, combines = self._choose_combinations(plain, singles, with_statistics)
+            survey = survey._replace(combines=combines)
+        if with_statistics:
+            recipe = replace(recipe, split_columns=self._choose_splits(plain, singles))
+        return recipe, survey
 
+    def _choose_splits(self, plain: Findings, singles: tuple[Key, ...]) -> tuple[int, ...]:
+        """Return the columns of many levels on which splits clearly help.
+
+        All rows take part, since a sample would leave each level too few. The column of the fewest
+        levels is tried first, and then ever twice as many of them.
+        """
+        rows, offered = self._all_rows, candidates.splittable_columns(self._all_rows)
+        if not offered or time.monotonic() >= self._deadline:
+            return ()
+        statistics = self._statistics if rows is self._rows else Statistics(rows)
+        if rows is not self._rows:
+            plain = self._try(Recipe(keys=singles), JUDGED_ROUNDS, 0.6, statistics)
+        least = plain.loss
+        best: tuple[int, ...] = ()
+        for halvings in reversed(range(len(offered).bit_length())):
+            columns = tuple(sorted(offered[: len(offered) >> halvings]))
+            loss = self._try(Recipe((), singles, columns), JUDGED_ROUNDS, 0.6, statistics).loss
+            if loss < CLEAR_GAIN * least:
+                least, best = loss, columns
+        return best
+
+    def _choose_combinations(
+        self, plain: Findings, singles: tuple[Key, ...], with_statistics: bool
+    ) -> tuple[Recipe, bool]:
+        """Return the features to derive, and whether combined columns clearly helped."""
         uses = plain.columns.copy()
         uses[[column for (column,) in singles]] += plain.keys
         ranked = [it for it in _best(range(len(uses)), uses) if self._problem.may_combine((it,))]
@@ -99,10 +140,10 @@ class Surveyor:
         is_clear = min(ratios) < CLEAR_GAIN
         keeps_pairs, keeps_keys = (ratio < (1.0 if is_clear else CLEAR_HARM) for ratio in ratios)
         recipe = Recipe(pairs if keeps_pairs else (), singles + (keys if keeps_keys else ()))
-        return recipe, survey._replace(combines=is_clear)
+        return recipe, is_clear
 
     def _screen_pairs(self, ranked: list[int], singles: tuple[Key, ...]) -> tuple[Pair, ...]:
-        offered = candidates.pairs_among(self._rows, ranked)
+        offered = candidates.pairs_among(self._rows, ranked, {it.column for it in self._clocks})
         pairs = tuple(it for it in offered if self._problem.may_combine((it.first, it.second)))
         # Near copies share their use, so a second run among the best tells them apart.
         for share, most in ((0.2, 2 * MOST_PAIRS), (0.5, MOST_PAIRS)):
@@ -130,16 +171,25 @@ class Surveyor:
         # A table holds a count and a mean for each of several classes.
         return _best(keys, uses, LEAST_USE)[: max(2 * MOST_KEYS // self._statistics.width, 2)]
 
-    def _try(self, recipe: Recipe, most_rounds: int, tree_share: float) -> Findings:
-        rows, problem, trees = self._rows, self._problem, []
-        features = Features(rows, recipe, self._statistics)
+    def _try(
+        self,
+        recipe: Recipe,
+        most_rounds: int,
+        tree_share: float,
+        statistics: Statistics | None = None,
+    ) -> Findings:
+        """Make a quick run on the rows of these statistics, which by default are the sample."""
+        statistics = statistics or self._statistics
+        rows, problem, trees = statistics.rows, self._problem, []
+        features = Features(rows, replace(recipe, clocks=self._clocks), statistics)
+        judge = Judge(problem.loss, rows.held_out)
         shape = quick_shape(len(rows), tree_share)
         member = Member(features, problem, shape, self._seed, self._threads)
         least, best_round = math.inf, 1
         for number, tree in enumerate(islice(member.rounds(), most_rounds), 1):
             trees.append(tree)
             if number % CHECK_EVERY == 0:
-                if (loss := problem.loss(rows.held_out, member.held_out_scores())) < least:
+                if (loss := judge(member.held_out_scores())) < least:
                     least, best_round = loss, number
                 if number - best_round >= PATIENCE or time.monotonic() >= self._deadline:
                     break

@@ -1,0 +1,150 @@
+"""How the target moves with time, and so what the latest rows say about the future.
+
+Trees give every future row what they learnt of the last bin of time. If that bin is narrow they
+carry a passing spell forward for ever, and if it is wide they miss a trend or a break. One split by
+time cannot choose between these, since it sees the future only once. So a quick model without time
+is fitted, and the choice is made on its errors from many points in time.
+"""
+
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.boosting.automatic.features import Clock, Features, Recipe
+from boostcore.boosting.automatic.holdout import SHARE
+from boostcore.boosting.automatic.members import Member, Problem
+from boostcore.boosting.automatic.rows import Rows
+from boostcore.boosting.automatic.shapes import quick_shape
+from boostcore.boosting.automatic.timeline import direction_of
+from boostcore.engine.sampling import sample_rows
+from boostcore.objectives.objective import Floats
+
+LEAST_ROWS = 200
+LEAST_VALUES = 10  # a column with fewer marks a few periods, and cannot single out a spell
+BLOCKS, SAMPLE_ROWS, ROUNDS = 12, 15_000, 30
+# The shares of the rows that the last bin may hold. The last leaves it as narrow as any other.
+WIDTHS, NARROWEST = (0.2, 0.1, 0.05, 0.025, 0.0), 0.01
+ORIGINS = np.arange(8, 40) / 40
+# A break is followed by at least so many rows and this share of them, and at most that share.
+BREAK_ROWS, LEAST_AFTER, MOST_AFTER = 30, 0.01, 0.4
+# In standard deviations of earlier stretches: all rows after a break, and each half of them.
+SURPRISE, HALF_SURPRISE = 4.5, 2.5
+
+
+class Drift(NamedTuple):
+    """The columns that tell the time, and the number of rows since a break with the past."""
+
+    clocks: tuple[Clock, ...] = ()
+    rows_since_break: int = 0
+
+
+def find_drift(rows: Rows, base: Recipe, problem: Problem, seed: int, threads: int) -> Drift:
+    """Study rows that are in time order, with the features of this recipe."""
+    if rows.ages is None or len(rows) < LEAST_ROWS:
+        return Drift()
+    order = np.argsort(-rows.ages, kind="stable")
+    signs = {it: _sign(rows.column(it)[order]) for it in _full_numeric_columns(rows)}
+    stopped = tuple(Clock(column, sign, 1.0) for column, sign in signs.items() if sign)
+    scores = _cross_fit(rows, order, replace(base, clocks=stopped), problem, seed, threads)
+    targets = replace(rows.targets, values=rows.targets.values[order], weights=None)
+    gradients = problem.loss.objective(targets).derivatives(scores, threads)[0]
+    with np.errstate(over="ignore", invalid="ignore"):
+        losses = np.sqrt(problem.loss.row_losses(targets.values, scores).clip(min=0))
+    series = np.vstack([gradients, losses])
+    if targets.classes is None:
+        ranks = [len(rows) // 100, -1 - len(rows) // 100]
+        series = series.clip(*np.partition(series, ranks)[:, ranks].T[..., None])
+    series /= np.abs(series).max(axis=1, keepdims=True) + np.finfo(float).tiny
+
+    after = _rows_since_break(series)
+    levels = series[:-1]
+    if after:
+        levels[:, -after:] -= (levels[:, -after:].mean(1) - levels[:, :-after].mean(1))[:, None]
+    width = _best_width(levels)
+    if after and width == WIDTHS[0]:
+        width = 1.0  # nothing but the break has moved the level
+    clocks = []
+    for clock in stopped:
+        later = clock.sign * rows.column(clock.column)[order[len(rows) - after :]]
+        known = later[~np.isnan(later)]
+        clocks.append(clock._replace(width=width, since=float(known[0]) if len(known) else -np.inf))
+    return Drift(tuple(clocks), after)
+
+
+def _full_numeric_columns(rows: Rows) -> list[int]:
+    is_usable = rows.category_counts == 0
+    if rows.matrix.is_sparse:
+        is_usable &= 2 * np.diff(rows.matrix.by_columns().source.indptr) >= len(rows)
+    return np.flatnonzero(is_usable).tolist()
+
+
+def _sign(column: NDArray[np.floating]) -> int:
+    """Return 1 if a column in time order keeps rising, -1 if it keeps falling, and otherwise 0."""
+    known = column[~np.isnan(column)]
+    sign = direction_of(known)
+    return sign if sign and len(np.unique(known)) >= LEAST_VALUES else 0
+
+
+def _cross_fit(
+    rows: Rows, order: NDArray[np.intp], recipe: Recipe, problem: Problem, seed: int, threads: int
+) -> Floats:
+    """Return scores in time order, by models that saw neither a row's block nor the latest rows."""
+    places = np.arange(len(rows))
+    sides = places * BLOCKS // len(rows) % 2
+    is_usable = (places < (1 - SHARE) * len(rows)) & sample_rows(
+        len(rows), 2 * SAMPLE_ROWS / len(rows), seed
+    )
+    scores = np.empty((problem.loss.objective(rows.targets).n_outputs, len(rows)))
+    for side in (0, 1):
+        half = rows.take(order[is_usable & (sides != side)], order[sides == side])
+        shape = quick_shape(half.n_training, 1.0)
+        member = Member(Features(half, recipe), problem, shape, seed, threads)
+        for _ in islice(member.rounds(), ROUNDS):
+            pass
+        scores[:, sides == side] = member.held_out_scores()
+    return scores
+
+
+def _rows_since_break(series: Floats) -> int:
+    """Return the number of rows after the last break in any line, or 0. The last line is a loss."""
+    n_rows = series.shape[1]
+    least = max(BREAK_ROWS, int(LEAST_AFTER * n_rows))
+    counts = np.arange(least, int(MOST_AFTER * n_rows) + 1)
+    breaks = []
+    for number, line in enumerate(series):
+        sums = np.r_[0.0, np.cumsum(line)]
+        steps = (sums[-1] - sums[n_rows - counts]) / counts - sums[n_rows - counts] / (
+            n_rows - counts
+        )
+        # The likeliest place of one step in the mean.
+        after = int(counts[np.argmax(steps * steps * counts * (n_rows - counts))])
+        before = n_rows - after
+        # Whole stretches are compared, since neighbouring rows err alike.
+        length = min(after, before // 8)
+        stretches = (sums[length : before + 1] - sums[: before + 1 - length]) / length
+        spread, usual = stretches.std(), sums[before] / before
+        halves = np.array([it.mean() for it in np.array_split(line[before:], 2)]) - usual
+        halves *= 1 if number == len(series) - 1 else np.sign(halves.sum())
+        lasts = halves[1] > halves.mean() / 2 and halves.min() > HALF_SURPRISE * spread
+        if lasts and halves.mean() > SURPRISE * spread:
+            breaks.append((halves.mean() / (spread + 1e-12), after))
+    return max(breaks)[1] if breaks else 0
+
+
+def _best_width(series: Floats) -> float:
+    """Return the share of the latest rows whose mean has best foretold that of the next fifth."""
+    n_rows = series.shape[1]
+    sums = np.pad(np.cumsum(series, axis=1), ((0, 0), (1, 0)))
+    origins = (ORIGINS * n_rows).astype(np.intp)
+    ends = np.minimum(origins + int(SHARE * n_rows), n_rows)
+    future = (sums[:, ends] - sums[:, origins]) / (ends - origins)
+
+    def error(width: float) -> float:
+        length = int(max(width, NARROWEST) * n_rows)
+        past = (sums[:, origins] - sums[:, origins - length]) / length
+        return float((np.square(future - past) * (ends - origins)).sum())
+
+    return min(WIDTHS, key=error)

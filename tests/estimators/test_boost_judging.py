@@ -1,0 +1,191 @@
+"""How the Boost estimators judge themselves on tables with copies, dates and wild targets."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose
+from scipy import sparse
+from sklearn.metrics import log_loss
+
+from boostcore import BoostClassifier, BoostRegressor
+from boostcore.model.storage import to_bytes
+
+ONE = {"n_shapes": 1, "n_jobs": 1}
+BARE = ONE | {"combine_columns": False}
+
+
+def noisy(rows, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(rows, 5))
+    return X, X[:, 0] + np.abs(X[:, 1]) + rng.normal(size=rows)
+
+
+def coarse(rows, seed):
+    rng = np.random.default_rng(seed)
+    codes = rng.integers(0, [300, 40, 12], (rows, 3))
+    X = pd.DataFrame({name: pd.Categorical(it) for name, it in zip("abc", codes.T, strict=True)})
+    return X, codes[:, 1] / 20 + rng.normal(size=rows)
+
+
+def coverage(regressor, X, y):
+    low, high = regressor.predict_interval(X).T
+    return np.mean((low <= y) & (y <= high))
+
+
+def rmse(regressor, X, y):
+    return np.sqrt(np.mean((regressor.predict(X) - y) ** 2))
+
+
+@pytest.mark.parametrize("table", [noisy, coarse])
+def test_a_repeated_table_gives_the_model_of_one_copy(table):
+    X, y = table(400, 0)
+    rows = np.tile(np.arange(400), 3)
+    once = BoostRegressor(**ONE).fit(X, y)
+    thrice = BoostRegressor(**ONE).fit(X.take(rows, axis=0), y[rows])
+    assert to_bytes(thrice.model_) == to_bytes(once.model_)
+    assert (once.chosen_["merged_copies"], thrice.chosen_["merged_copies"]) == (0, 800)
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, sparse.csc_array])
+def test_copies_of_a_row_are_its_weight(form):
+    X, y = noisy(400, 0)
+    counts = np.random.default_rng(0).integers(0, 4, 400)
+    rows = np.arange(400).repeat(counts)
+    copied = BoostRegressor(**BARE).fit(form(X[rows]), y[rows])
+    weighted = BoostRegressor(**BARE).fit(form(X), y, counts)
+    assert to_bytes(copied.model_) == to_bytes(weighted.model_)
+
+
+@pytest.mark.parametrize("table", [noisy, coarse])
+def test_intervals_cover_after_a_bootstrap_sample(table):
+    X, y = table(1500, 0)
+    rows = np.random.default_rng(0).integers(1500, size=3000)
+    fitted = BoostRegressor(**ONE).fit(X.take(rows, axis=0), y[rows])
+    assert coverage(fitted, *table(4000, 1)) == pytest.approx(0.9, abs=0.04)
+
+
+def test_equal_features_with_other_targets_are_held_out_together():
+    X, y = noisy(800, 0)
+    measured = y.repeat(3) + np.random.default_rng(1).normal(0, 0.05, 2400)
+    fitted = BoostRegressor(**ONE).fit(X.repeat(3, axis=0), measured)
+    assert fitted.chosen_["rows_with_equal_features"] == 2400
+    assert coverage(fitted, *noisy(4000, 1)) > 0.85
+
+
+def test_oversampling_a_class_is_weighting_it():
+    X, y = noisy(800, 0)
+    rows = np.r_[np.arange(800), np.flatnonzero(y > 3).repeat(12)]
+    copied = BoostClassifier(**ONE).fit(X[rows], y[rows] > 3)
+    weighted = BoostClassifier(**ONE).fit(X, y > 3, np.where(y > 3, 13, 1))
+    assert to_bytes(copied.model_) == to_bytes(weighted.model_)
+
+
+@pytest.mark.parametrize("noise", [0, 0.3])
+@pytest.mark.parametrize("balanced", [False, True])
+def test_rows_that_new_rows_will_repeat_are_learnt_from(noise, balanced):
+    rng = np.random.default_rng(0)
+    product = np.arange(2400) % 120 if balanced else rng.integers(120, size=2400)
+    X = pd.DataFrame({"product": pd.Categorical(product), "price": rng.random(120)[product]})
+    y = rng.normal(size=120)[product] + noise * rng.normal(size=2400)
+    fitted = BoostRegressor(**ONE).fit(X, y)
+    assert fitted.chosen_["merged_copies"] == fitted.chosen_["rows_with_equal_features"] == 0
+    assert rmse(fitted, X, y) < noise + 0.05
+
+
+def weather(rows, seed):
+    """A slow noise that the date explains in the past, and not in the future."""
+    rng = np.random.default_rng(seed)
+    slow = np.convolve(rng.normal(size=rows + 24), np.full(25, 0.2), "valid")
+    X = pd.DataFrame({"when": pd.date_range("2021-03-01", periods=rows, freq="h")})
+    return X.assign(x=rng.normal(size=rows)), slow
+
+
+ORDERS = {
+    "oldest first": lambda X: X,
+    "newest first": lambda X: X[::-1],
+    "roughly": lambda X: X.iloc[np.argsort(X.index + np.sin(X.index) * 30)],
+    "by store": lambda X: X.iloc[np.argsort(X.index % 20, kind="stable")],
+    "as text": lambda X: X.assign(when=X["when"].astype(str)),
+    "with gaps": lambda X: X.assign(when=X["when"].where(X.index % 50 > 0)),
+}
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_rows_sorted_by_a_date_are_judged_on_the_latest(order):
+    X, slow = weather(4000, 0)
+    y = X["x"] + slow
+    past = ORDERS[order](X[:2500])
+    fitted = BoostRegressor(**BARE).fit(past, y[past.index])
+    assert (fitted.chosen_["held_out"], fitted.chosen_["sorted_by"]) == ("the latest rows", "when")
+    assert coverage(fitted, X[2500:], y[2500:]) > 0.8
+
+
+def test_an_index_of_dates_counts_and_the_user_has_the_last_word():
+    X, slow = weather(500, 0)
+    shuffled = np.random.default_rng(0).permutation(500)
+
+    def held_out(table, y=slow, **options):
+        return BoostRegressor(n_estimators=2, **BARE, **options).fit(table, y).chosen_["held_out"]
+
+    assert held_out(X.set_index("when")) == "the latest rows"
+    assert held_out(X[["x"]], time_ordered=True) == "the latest rows"
+    assert held_out(X, time_ordered=False) == held_out(X[["x"]]) == "random rows"
+    assert held_out(X.iloc[shuffled], slow[shuffled]) == "random rows"
+    early = BoostClassifier(n_estimators=2, **BARE).fit(X, (X.index < 300) & (X["x"] > 0))
+    assert early.chosen_["held_out"] == "random rows"
+
+
+@pytest.mark.parametrize("start", [1600, 1800, 1920])
+@pytest.mark.parametrize("change", ["level", "slope", "small"])
+def test_the_refit_learns_what_only_the_latest_rows_show(start, change):
+    rng = np.random.default_rng(0)
+    day, x = np.arange(2300), rng.uniform(-1, 1, 2300)
+    late = day >= start
+    signal = {"level": x + 20 * late, "slope": np.where(late, -3, 3) * x, "small": 0.5 * late}
+    X, y = np.c_[day // 40, x], signal[change] + rng.normal(0, 0.2, 2300)
+    fitted = BoostRegressor(time_ordered=True, **BARE).fit(X[:2000], y[:2000])
+    assert rmse(fitted, X[2000:], y[2000:]) < (0.45 if change == "slope" else 0.27)
+
+
+def test_a_quantile_is_not_shifted_twice_by_a_break():
+    day = np.arange(2400)
+    X, y = day[:, None] // 40, 20 * (day >= 1600) + np.random.default_rng(0).normal(size=2400)
+    regressor = BoostRegressor(loss="quantile", time_ordered=True, **ONE).fit(X[:2000], y[:2000])
+    assert_allclose(regressor.predict(X[2000:]), 20, atol=0.5)
+
+
+@pytest.mark.parametrize("loss", ["squared_error", "poisson", "absolute_error"])
+@pytest.mark.parametrize("wrong", [[0], [3], [5, 700, 1100]])
+def test_mistyped_targets_leave_the_other_rows_alone(loss, wrong):
+    (X, y), (X_new, y_new) = noisy(1500, 0), noisy(2000, 1)
+    y, y_new = y + 20, y_new + 20
+    typed = np.where(np.isin(np.arange(1500), wrong), 1000 * y, y)
+    clean, fitted = (BoostRegressor(loss=loss, **BARE).fit(X, it) for it in (y, typed))
+    assert fitted.chosen_["capped_rows"] == wrong and clean.chosen_["capped_rows"] == []
+    assert rmse(fitted, X_new, y_new) < 1.03 * rmse(clean, X_new, y_new)
+    assert 0.85 < coverage(fitted, X_new, y_new) < 0.95
+
+
+def test_a_mistyped_validation_target_does_not_stop_the_fit():
+    (X, y), (X_val, y_val) = noisy(1000, 0), noisy(300, 1)
+    fitted = BoostRegressor(**BARE).fit(X, y, X_val=X_val, y_val=np.r_[-1e6, y_val[1:]])
+    assert rmse(fitted, *noisy(2000, 2)) < 1.12
+
+
+def test_large_targets_that_a_column_marks_are_learnt():
+    X, y = noisy(6000, 0)
+    is_palace = np.arange(6000) % 500 == 0
+    X, y = np.c_[X, is_palace], y + 1000 * is_palace
+    fitted = BoostRegressor(**BARE).fit(X, y)
+    assert fitted.chosen_["capped_rows"] == [] and fitted.predict(X[is_palace]).min() > 900
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_one_heavy_row_does_not_decide_the_rounds(seed):
+    (X, y), (X_val, y_val) = noisy(1000, 0), noisy(300, seed + 1)
+    heavy = np.r_[1e6, np.ones(299)]
+    fitted = BoostClassifier(**BARE).fit(
+        X, y > 1, X_val=X_val, y_val=y_val > 1, sample_weight_val=heavy
+    )
+    X_new, y_new = noisy(3000, 9)
+    assert log_loss(y_new > 1, fitted.predict_proba(X_new)) < 0.56
