@@ -12,7 +12,7 @@ from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.data.matching import Matcher
 from boostcore.data.notation import CONVENTIONS, DOTTED_THOUSANDS, Notation
-from boostcore.data.parsing import UNITS
+from boostcore.data.quantities import is_unit
 from boostcore.data.values import Kind, Value, read_cell, show
 
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
@@ -193,7 +193,7 @@ def restore_feature(state: dict[str, Any]) -> Feature:
     strays, pruned = "strays" in state, "pruned" in state
     is_valid = (
         name in ("", *CONVENTIONS.get(kind, ()))
-        and unit in ("", *(UNITS if kind == "number" else ""))
+        and (unit == "" or (kind == "number" and type(unit) is str and is_unit(unit)))
         and not ((name or unit or strays) and (levels or kind == "empty"))
         and (not pruned or kind in ("text", "empty"))
         and all(state[key] is True for key in ("strays", "pruned", "wide") if key in state)

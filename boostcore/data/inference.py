@@ -18,7 +18,14 @@ from boostcore.data.features import EMPTY, NUMBER, Feature
 from boostcore.data.matching import CODE, read_plainly
 from boostcore.data.notation import Notation, settle
 from boostcore.data.notices import warn
-from boostcore.data.parsing import PARSERS, PLAIN_PARSERS, is_placeholder, plain_number
+from boostcore.data.parsing import (
+    PARSERS,
+    PLAIN_PARSERS,
+    is_placeholder,
+    parse_number,
+    plain_number,
+)
+from boostcore.data.quantities import is_one_unit, split_word
 from boostcore.data.spelling import MISSING_WORDS, has_twins, merge_spellings
 from boostcore.data.values import Kind, Value, show
 
@@ -36,7 +43,9 @@ _FEW_WORDS = 3
 _SAMPLE_SIZE = 50
 
 _PROSE = re.compile(r"[^\W\d_]\S*\s+(\S+\s+)?[^\W\d_]|\w@\w|[\u3040-\u9fff]{4}")
-_QUANTITY = re.compile(r"\s*[-+\u2212]?\d[\d.,]* ?(?P<unit>(?:[^\W\d]|°)[\w/]{0,7})\s*")
+_OPEN_RANGE = re.compile(r"\s*\d+-\s*")  # a column of nothing but "50-" holds bands, not debits
+_ONE_PART = re.compile(r"\s*\d+ ?[a-zA-Z]+\s*")  # only beside "2h 5m" is "5m" sure to be minutes
+_LAP_TIME = re.compile(r"\s*\d+:[0-5]\d([.,]\d+|:[0-5]\d)?\s*")
 _MOSTLY, _NEARLY_ALL = 0.8, 0.9
 
 
@@ -103,7 +112,11 @@ def decide(
         return plain_feature(plain)
     # Sorted once, the texts give samples that do not depend on the order of the rows.
     texts = {text: texts[text] for text in sorted(texts) if text not in MISSING_WORDS}
-    return _learn_notation(texts, subject) or _learn_levels(texts, subject, missing, most_levels)
+    return (
+        _learn_notation(texts, subject)
+        or _learn_quantities(texts, subject)
+        or _learn_levels(texts, subject, missing, most_levels)
+    )
 
 
 def plain_kind(texts: Collection[str]) -> Kind | None:
@@ -154,14 +167,43 @@ def _spell(kind: Kind, value: Any) -> str:
     return str(datetime.datetime(1970, 1, 1) + span).removesuffix(" 00:00:00")
 
 
-def _learn_notation(counts: dict[str, int], subject: str) -> Feature | None:
-    """Return the feature of a column of numbers, dates or durations, and None for any other."""
+def _learn_quantities(counts: dict[str, int], subject: str) -> Feature | None:
+    """Return the feature of a column of numbers that all have the same word, or else None."""
+    # A few, such as "36 months" and "60 months", do well as levels.
+    if _words(_sample(list(counts), 4 * _SAMPLE_SIZE)).total() < _MANY_TEXTS:
+        return None
+    words, numbers = Counter[str](), Counter[str]()
+    for text, count in counts.items():
+        number, word = split_word(text)
+        numbers[number] += count
+        if word:
+            words[word] += count
+        elif (bare := parse_number(text)) and bare != ((0, 0), ""):
+            return None  # "950" may be in another unit than "1.2 million", and "12" is no "12 bis"
+    if not is_one_unit(words):
+        return None
+    return _learn_notation(numbers, subject, words.most_common(1)[0][0])
+
+
+def _words(texts: list[str]) -> Counter[str]:
+    return Counter(word for _, word in map(split_word, texts) if word)
+
+
+def _learn_notation(counts: dict[str, int], subject: str, word: str = "") -> Feature | None:
+    """Return the feature of a column of numbers, dates or durations, and None for any other.
+
+    If there is a `word`, it has been taken off the texts, which can then only be numbers.
+    """
     sample = [text for text in _sample(list(counts)) if not is_placeholder(text)]
     for kind, parse in PARSERS.items():
+        if word and kind != "number":
+            continue
         if 10 * sum(parse(text) is not None for text in sample) <= len(sample):
             continue
-        parsed = {text: readings for text in counts if (readings := parse(text))}
-        if kind == "number" and _are_codes(parsed):
+        parsed = {text: (it[0], word) if word else it for text in counts if (it := parse(text))}
+        if kind == "number" and (_are_codes(parsed) or all(map(_OPEN_RANGE.fullmatch, parsed))):
+            continue
+        if kind == "duration" and all(map(_ONE_PART.fullmatch, parsed)):
             continue
         others = (text for text in counts if text not in parsed)
         strays = {text: counts[text] for text in others if not is_placeholder(text)}
@@ -176,9 +218,14 @@ def _learn_notation(counts: dict[str, int], subject: str) -> Feature | None:
 
 
 def _are_codes(numbers: Collection[str]) -> bool:
-    return any(map(CODE.fullmatch, numbers)) and all(
-        text.strip(" \t+").isdecimal() for text in numbers
-    )
+    codes = [text.strip() for text in numbers if CODE.fullmatch(text)]
+    if not codes or not all(text.strip(" \t+").isdecimal() for text in numbers):
+        return False
+    if len(numbers) <= _MANY_VALUES or len(codes) > _FEW_WORDS or any(it[0] != "0" for it in codes):
+        return True
+    # Codes are padded to a width. If most of the short numbers are not, the zeros are a slip.
+    width = max(map(len, codes))
+    return 2 * len(codes) >= sum(len(text.strip()) < width for text in numbers)
 
 
 def _are_strays(others: dict[str, int], values: dict[str, int]) -> bool:
@@ -213,8 +260,7 @@ def _learn_levels(
     level_of = merge_spellings(counts) if has_twins(counts) else {}
     _warn_of_quantities(counts, subject)
     n_texts = len(counts)
-    if _is_mostly_unique(counts):
-        fewest = _RARE_ROWS * _copies(counts)
+    if (fewest := _fewest_rows(counts)) > 1:
         counts = {text: count for text, count in counts.items() if count >= fewest}
     levels = _most_frequent(counts, subject, most_levels)
     spellings = {}
@@ -223,6 +269,16 @@ def _learn_levels(
         spellings = {text: code_of[it] for text, it in level_of.items() if it in code_of}
     kind: Kind = "text" if levels else "empty"
     return Feature(kind, levels, spellings=spellings, pruned=len(levels) < n_texts)
+
+
+def _fewest_rows(counts: dict[str, int]) -> int:
+    """Return how many rows must hold a text for it to be a level."""
+    if _is_mostly_unique(counts):
+        return _RARE_ROWS * _copies(counts)
+    # Stock answers may fill most rows of a column in which others wrote words of their own.
+    single = [text for text, count in counts.items() if count == 1]
+    is_open = len(single) >= _MANY_TEXTS and 2 * len(single) > len(counts) and _is_prose(single)
+    return 2 if is_open else 1
 
 
 def _is_mostly_unique(counts: dict[str, int]) -> bool:
@@ -241,9 +297,12 @@ def _is_mostly_unique(counts: dict[str, int]) -> bool:
     if sum(count <= copies for count in counts.values()) >= _NEARLY_ALL * len(counts):
         return True
     rare = [text for text, count in counts.items() if count < _RARE_ROWS]
-    if 2 * sum(map(counts.__getitem__, rare)) <= n_rows:
-        return False
-    sample = _sample(rare)
+    return 2 * sum(map(counts.__getitem__, rare)) > n_rows and _is_prose(rare)
+
+
+def _is_prose(texts: list[str]) -> bool:
+    """Tell whether most of these texts are names, sentences or e-mail addresses."""
+    sample = _sample(texts)
     return 2 * sum(bool(_PROSE.search(text[:200])) for text in sample) > len(sample)
 
 
@@ -258,17 +317,23 @@ def _copies(counts: dict[str, int]) -> int:
 
 
 def _warn_of_quantities(texts: Collection[str], subject: str) -> None:
-    if len(texts) < _MANY_TEXTS:  # a few, such as "36 months" and "60 months", do well as levels
+    """Say so if texts that become levels seem to be amounts, whose order is then lost."""
+    if len(texts) < _MANY_TEXTS:
         return
     sample = _sample(list(texts), 4 * _SAMPLE_SIZE)
-    units = Counter(match["unit"] for match in map(_QUANTITY.fullmatch, sample) if match)
-    for unit, count in units.most_common(1):
-        if count >= max(_MANY_TEXTS, _MOSTLY * len(sample)):
-            warn(
-                f"{subject} is text that looks like numbers with the unit {unit!r}, and is read as "
-                "unordered categories. Strip the unit and convert it to numbers, or give it a "
-                "categorical type if categories are meant."
-            )
+    most = max(_MANY_TEXTS, _MOSTLY * len(sample))
+    units = dict(_words(sample).most_common(_FEW_WORDS))
+    are_seats = len(units) > 1 and all(it.isalnum() and it.isupper() for it in sample)  # "12A"
+    if sum(units.values()) >= most and not are_seats:
+        found = f"numbers with the unit {' or '.join(map(repr, units))}"
+    elif sum(bool(_LAP_TIME.fullmatch(text)) for text in sample) >= most:
+        found = f"times in minutes or in hours, such as {show(sample[-1])}"
+    else:
+        return
+    warn(
+        f"{subject} is text that looks like {found}, and is read as unordered categories. Convert "
+        "it to numbers in one unit, or give it a categorical type if categories are meant."
+    )
 
 
 def _sample(texts: list[str], size: int = _SAMPLE_SIZE) -> list[str]:

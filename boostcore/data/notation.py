@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from boostcore.data import parsing
-from boostcore.data.parsing import PARSERS, PLAIN_PARSERS, Readings, is_placeholder
+from boostcore.data.parsing import PARSERS, PLAIN_PARSERS, UNITS, Readings, is_placeholder
+from boostcore.data.quantities import split_word, word_form
 from boostcore.data.values import Kind, read_time, show
 
 # The name of a notation in which a reader that is not told so takes "1.234" for a fraction.
@@ -50,7 +51,7 @@ class Notation(NamedTuple):
     name : str
         One of `CONVENTIONS`. If it is empty, only text with a single reading is read.
     unit : str
-        The currency or percent sign that the numbers carried, if any.
+        The currency or percent sign, or the word such as "kg", that the numbers carried, if any.
     strays : bool
         Whether some cells held other text than values and placeholders. If so, it is missing.
     """
@@ -65,16 +66,18 @@ class Notation(NamedTuple):
 
     def read(self, kind: Kind, text: str, subject: str) -> float | None:
         """Return a text's value, NaN if it is missing, or None if it is not of this kind."""
-        if not self._has_decimal_comma and (plain := PLAIN_PARSERS[kind](text)) is not None:
+        bare, word = (text, "") if self.unit in UNITS else split_word(text)
+        is_plain = not (word or self._has_decimal_comma)
+        if is_plain and (plain := PLAIN_PARSERS[kind](text)) is not None:
             return plain
-        parsed = PARSERS[kind](text)
+        parsed = PARSERS[kind](bare)
         if parsed is None and self.strays and kind == "number":
-            parsed = PARSERS[kind](_BOUND.sub("", text))  # "<0.1" and "90+" lie at their bounds
+            parsed = PARSERS[kind](_BOUND.sub("", bare))  # "<0.1" and "90+" lie at their bounds
         if parsed is None:
             return math.nan if self.strays or is_placeholder(text) else None
-        readings, unit = parsed
+        readings, unit = parsed[0], parsed[1] or word
         # A bare number in training may have been a percentage or a share.
-        if unit not in ("", self.unit) and (self.unit or unit == "%"):
+        if unit and word_form(unit) != word_form(self.unit) and (self.unit or unit == "%"):
             had = f"were in {self.unit!r}" if self.unit else "had no such sign"
             raise ValueError(
                 f"{subject} holds {show(text)}, but its numbers in training {had}. Convert it to "

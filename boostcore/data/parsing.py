@@ -31,8 +31,9 @@ _TRUTHS = {"true": 1.0, "false": 0.0}
 
 _AMOUNT = re.compile(
     rf"(?P<sign>[-+]?) ?(?P<before>[{UNITS}]?) ?(?P<inner>-?)(?P<digits>[.,]?\d(?:[\d.,']| \d)*)"
-    rf"(?P<power>[eE][-+]?\d+)? ?(?P<after>[{UNITS}]?)"
+    rf"(?P<power>[eE][-+]?\d+| ?(?:[kKmMB]|bn))? ?(?P<after>[{UNITS}]?)"
 )
+_MAGNITUDES = {"k": "e3", "m": "e6", "b": "e9", "bn": "e9"}
 # Groups of two digits before the last are India's.
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([' ]\d{3})+))(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?")
@@ -40,13 +41,25 @@ _TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
 _TYPOGRAPHY |= {0xFEE0 + code: code for code in range(0x21, 0x7F)}  # the full-width forms of ASCII
 
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+# CSV readers leave these forms of ISO 8601 as text: "20240131T093000" and the week "2024-W05".
+_OTHER_ISO = re.compile(r"\d{8}T\d{4}|\d{4}[- ]?W\d\d")
 _CLOCK = re.compile(
     r"(?P<hour>\d\d?)(?P<rest>:\d\d(:\d\d([.,]\d+)?)?) ?(?P<half>[AP]M)? ?(UTC|GMT)?"
-    r"(?P<zone>Z|[-+]\d\d(:?\d\d)?)?$"
+    r"(?P<zone>Z|[-+]\d\d(:?\d\d)?)?(?= |,|$)"
 )
 _DAYS = re.compile(r"(-?\d{1,6}) DAYS?,? \+?")
+# The days, hours, minutes and seconds of "38:31:00", or of "2H 50M" and "1 HOUR, 5 MINS".
+_LONG_CLOCK = re.compile(r"()(\d{1,4}):([0-5]\d):([0-5]\d(?:\.\d+)?)")
+_SPAN = re.compile(
+    "".join(
+        rf"(?:(\d{{1,6}}) ?(?:{unit}),? ?)?"
+        for unit in ("D|DAYS?", "H|HRS?|HOURS?", "M|MINS?|MINUTES?", "S|SECS?|SECONDS?")
+    )
+)
+_DAY_RANGE = re.compile(r"[A-Z]\.? \d\d? ?[-\u2013/] ?\d\d$")  # "MARCH 22-26" is not in 2026
 _DAY_FIELDS = re.compile(r"(\d{1,4})([-/.])(\d\d?)\2(\d\d|\d{4}|\d)")
 _MONTH_FIELDS = re.compile(r"((?:19|20)\d\d)[-/](\d\d)|(\d\d?)[-/]((?:19|20)\d\d)")
+_QUARTER = re.compile(r"((?:19|20)\d\d)[- ]?Q([1-4])|Q([1-4])[-/ ]?((?:19|20)\d\d)")
 _FIELD = re.compile(r"(\d+)(?:ST|ND|RD|TH)?|([A-Z]+)")
 _LONGEST_DATE = 64
 # strptime would read these names in the language of the process's locale.
@@ -94,7 +107,7 @@ def plain_duration(text: str) -> float | None:
         return None
     text = text.strip().upper()
     days = _DAYS.match(text)
-    time = _read_clock(_CLOCK.match(text, days.end() if days else 0))
+    time = _read_clock(_CLOCK.fullmatch(text, days.end() if days else 0))
     return None if time is None else read_time(time) + (86400 * int(days[1]) if days else 0)
 
 
@@ -113,6 +126,10 @@ def parse_number(text: str) -> tuple[Readings, str] | None:
     sign, unit = sign + inner, before + after
     if len(sign) > 1 or len(unit) > 1:
         return None
+    if magnitude := _MAGNITUDES.get(power.strip().lower()):
+        if unit in ("", "%"):  # only of money is "5M" sure to be millions, and not months or metres
+            return None
+        power = magnitude
     point = comma = None
     bare = digits.replace("'", "").replace(" ", "")
     if _WITH_POINT.fullmatch(digits):
@@ -131,11 +148,15 @@ def parse_date(text: str) -> tuple[Readings, str] | None:
     if len(text) > _LONGEST_DATE:
         return None
     text, time = " ".join(text.upper().split()), datetime.time()
+    if _OTHER_ISO.match(text):
+        with suppress(ValueError):
+            return (read_time(datetime.datetime.fromisoformat(text.replace(" W", "-W"))),) * 3, ""
     if ":" in text:
         clock = _CLOCK.search(text)
         if clock is None or (read := _read_clock(clock)) is None:
             return None
-        text, time = text[: clock.start()].removesuffix("T").rstrip(", "), read
+        before = text[: clock.start()].removesuffix("T").removesuffix(" AT ").rstrip(", ")
+        text, time = f"{before} {text[clock.end() :].lstrip(', ')}".strip(), read
     days = _read_day(text)
     if not any(days):
         return None
@@ -145,7 +166,10 @@ def parse_date(text: str) -> tuple[Readings, str] | None:
 
 def parse_duration(text: str) -> tuple[Readings, str] | None:
     """Return the seconds of a duration, for which there is one convention."""
-    seconds = plain_duration(text)
+    seconds, text = plain_duration(text), text.strip().upper()
+    if seconds is None and text and (match := _LONG_CLOCK.fullmatch(text) or _SPAN.fullmatch(text)):
+        days, hours, minutes, rest = (float(part or 0) for part in match.groups())
+        seconds = 86400 * days + 3600 * hours + 60 * minutes + rest
     return None if seconds is None else ((seconds,), "")
 
 
@@ -180,6 +204,8 @@ def _read_clock(clock: re.Match[str] | None) -> datetime.time | None:
 def _read_day(text: str) -> tuple[datetime.date | None, ...]:
     if match := _MONTH_FIELDS.fullmatch(text):
         return (_day(match[1] or match[4], match[2] or match[3], "1"),) * 3
+    if match := _QUARTER.fullmatch(text):
+        return (_day(match[1] or match[4], str(3 * int(match[2] or match[3]) - 2), "1"),) * 3
     if not (match := _DAY_FIELDS.fullmatch(text)):
         return (_read_named_day(text),) * 3
     first, mark, second, third = match.groups()
@@ -196,7 +222,7 @@ def _read_named_day(text: str) -> datetime.date | None:
     """Read a date whose month is a word, such as "5 March 2023", "Jan 5, 2024" or "Dec-2011"."""
     fields = _FIELD.findall(_WEEKDAY.sub("", text))
     numbers, words = ([field[side] for field in fields if field[side]] for side in (0, 1))
-    if len(words) != 1 or words[0] not in _MONTHS:
+    if len(words) != 1 or words[0] not in _MONTHS or _DAY_RANGE.search(text):
         return None
     if len(numbers) == 1 and len(numbers[0]) == 4:
         numbers.append("1")

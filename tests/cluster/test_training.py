@@ -261,7 +261,7 @@ def test_the_names_of_xgboost_dask_lead_to_ours():
 
 
 def test_warnings_reach_the_client(client):
-    table, y = spread(client, (X.assign(code=X["steps"].astype(str) + " kg"), Y), UNEVEN, 2)
+    table, y = spread(client, (X.assign(code=X["steps"].astype(str) + "M"), Y), UNEVEN, 2)
     with pytest.warns(UserWarning) as caught:
         XGBRegressor(n_estimators=1, gamma=1e9).fit(table, y)
     messages = " ".join(str(it.message) for it in caught)

@@ -64,6 +64,12 @@ def test_common_texts_stay_however_many_rows_they_fill():
     assert Schema.infer(table(NOTES + ["no comment"] * 900))[0].levels(1) == ("no comment",)
 
 
+def test_own_words_among_stock_answers_are_left_out():
+    stock = [f"answer {letter}" for letter in "abcdefgh"]
+    schema, _ = Schema.infer(table(stock * 50 + NOTES[:30]))
+    assert schema.levels(1) == tuple(stock)
+
+
 @pytest.mark.parametrize(
     "texts",
     [

@@ -122,7 +122,8 @@ def test_a_near_miss_gets_its_remedy(X, message):
     ("texts", "message"),
     [
         ([f"order-{number}" for number in range(50)], "identifiers or free text.*no other values"),
-        ([f"{mass / 4} kg" for mass in range(20)] * 5, "numbers with the unit 'kg'"),
+        ([f"{mass / 4} M" for mass in range(20)] * 5, "numbers with the unit 'M'"),
+        ([f"{minute}:30" for minute in range(20, 50)] * 5, "times in minutes or in hours"),
         ([*map(str, range(99)), "12 - 14"], "read as numbers, but 1 of its cells.*'12 - 14'"),
     ],
 )

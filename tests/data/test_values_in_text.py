@@ -45,6 +45,13 @@ def at(*fields):
         (["31.12.2020 23:59", "2020/1/2"], [at(2020, 12, 31, 23, 59), at(2020, 1, 2)]),
         (["Jan 5, 2024", "05-Jan-24", "Friday, 5th January 2024"], [at(2024, 1, 5)] * 3),
         (["2021-03", "03/2021", "Mar-2021"], [at(2021, 3, 1)] * 3),
+        (["2021Q2", "2021 Q2", "Q2-2021", "q22021"], [at(2021, 4, 1)] * 4),
+        (["2024-W05", "2024 W05", "20240129T000000"], [at(2024, 1, 29)] * 3),
+        (["Fri Jan  5 09:30:00 2024", "Jan 5, 2024 at 9:30 AM"], [at(2024, 1, 5, 9, 30)] * 2),
+        (["Fri Jan 05 09:30:00 +0100 2024", "08:30, 5 Jan 2024"], [at(2024, 1, 5, 8, 30)] * 2),
+        (["€110.5M", "€565K", "€0", "2 bn €", "(€1k)"], [110.5e6, 565e3, 0, 2e9, -1000]),
+        (["38:31:00", "2:00:00.5"], [138660, 7200.5]),
+        (["2h 50m", "19h", "5m", "1 day, 2 hrs 3 secs"], [10200, 68400, 300, 93603]),
         (["9:30", "1:05 PM", "2 days 00:00:05"], [34200, 47100, 172805]),
     ],
 )
@@ -67,6 +74,11 @@ def test_text_is_read_as_what_it_spells(cells, expected):
         ["735-739", "715-719"],
         ["19-Dec", "18-May"],
         ["1_000", "2_000"],
+        ["50-", "55-", "60-"],
+        ["March 22-26", "April 19-23"],
+        ["3M", "6M", "1D"],
+        ["5m", "10m", "2h"],
+        ["5 Jan 2024 10:00 EST", "5 Jan 2024 10:00 - 11:00"],
     ],
 )
 def test_codes_and_short_scales_stay_levels(texts):
@@ -160,6 +172,20 @@ def test_a_few_stray_texts_leave_a_column_numeric():
     assert_array_equal(learn([*sizes, *["refused"] * 300])[1][199:201], [599, nan])
 
 
+def test_a_slipped_leading_zero_does_not_make_codes_of_numbers():
+    numbers = [*map(str, range(100)), "?"]
+    assert_array_equal(learn([*numbers, "05"])[1], [*range(100), nan, 5])
+    for codes in (["0389", "0380", "0381", "042"], ["4111111111111111"]):
+        assert set(codes) < set(learn([*numbers, *codes] * 5)[0].levels(0))
+    zip_codes = ["02134", *map(str, range(10001, 10050))]
+    assert learn(zip_codes * 5)[0].levels(0) == tuple(zip_codes)
+
+
+def test_a_few_labels_on_most_rows_are_not_given_up_for_unique_numbers():
+    labels = ["cash", "cheque", "gift", "refund", "voucher"]
+    assert learn([*labels * 30, *map(str, range(1000, 1100))])[0].levels(0) == tuple(labels)
+
+
 def test_the_missing_marker_and_unused_rows_apply_to_text():
     used = np.array([True, True, False])
     schema, values = learn(["-999", "1.5", "oops"], missing=-999, used_rows=used)
@@ -204,6 +230,8 @@ def test_any_text_is_refused_by_name_or_read_again_as_in_training(texts):
         {"kind": "number", "notation": ""},
         {"kind": "number", "unit": ["%"]},
         {"kind": "date", "unit": "%"},
+        {"kind": "number", "unit": "two words"},
+        {"kind": "number", "unit": "%$"},
         {"kind": "number", "strays": 1},
         {"kind": "number", "pruned": True},
         {"kind": "number", "levels": [1], "unit": "%"},
