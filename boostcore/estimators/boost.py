@@ -318,5 +318,8 @@ class BoostRegressor(Regressor, Boost):
             return {"_calibration": None}
         targets, scores = outcome.held_out
         predictions = outcome.model._response(scores.reshape(-1, 1)).ravel()
-        calibration = intervals.calibrate(predictions, targets.values, weights_of(targets))
+        widening = outcome.chosen["interval_widening"]
+        calibration = intervals.calibrate(
+            predictions, targets.values, weights_of(targets), widening
+        )
         return {"_calibration": calibration}

@@ -120,6 +120,15 @@ def test_rows_sorted_by_a_date_are_judged_on_the_latest(order):
     assert coverage(fitted, X[2500:], y[2500:]) > 0.8
 
 
+def test_intervals_allow_for_more_drift_than_the_held_out_rows_happened_to_show():
+    rng = np.random.default_rng(0)
+    X, noise = weather(2000, 0)[0], rng.normal(0, 0.3, 2000)
+    walk = np.cumsum(rng.normal(0, 0.05, 2000) * (X.index < 1550))
+    steady, drifting = (BoostRegressor(**BARE).fit(X, it) for it in (noise, noise + walk))
+    assert steady.chosen_["interval_widening"] < 1.02 < 1.5 < drifting.chosen_["interval_widening"]
+    assert np.diff(drifting.predict_interval(X[:1])) > 1.5 * np.diff(steady.predict_interval(X[:1]))
+
+
 def test_an_index_of_dates_counts_and_the_user_has_the_last_word():
     X, slow = weather(500, 0)
     shuffled = np.random.default_rng(0).permutation(500)
@@ -164,6 +173,17 @@ def test_mistyped_targets_leave_the_other_rows_alone(loss, wrong):
     assert fitted.chosen_["capped_rows"] == wrong and clean.chosen_["capped_rows"] == []
     assert rmse(fitted, X_new, y_new) < 1.03 * rmse(clean, X_new, y_new)
     assert 0.85 < coverage(fitted, X_new, y_new) < 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mistyped_amount_is_found_among_skewed_ones(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(2000, 3))
+    y = rng.lognormal(1.3 * X[:, 0], 0.3)
+    row = int(np.argsort(y)[300])
+    typed = np.where(np.arange(2000) == row, 1000 * y, y)
+    clean, fitted = (BoostRegressor(n_estimators=2, **BARE).fit(X, it) for it in (y, typed))
+    assert (clean.chosen_["capped_rows"], fitted.chosen_["capped_rows"]) == ([], [row])
 
 
 def test_a_mistyped_validation_target_does_not_stop_the_fit():

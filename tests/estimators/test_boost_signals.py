@@ -29,7 +29,7 @@ def test_held_out_rows_choose_the_columns_of_many_levels_to_split_on():
     X = pd.DataFrame({"clerk": pd.Categorical(clerk), "store": pd.Categorical(store), "x": x})
     y = rng.normal(size=60)[store] * x + errors
     fitted = BoostRegressor(combine_columns=False, **ONE).fit(X[:5000], y[:5000])
-    assert "store" in fitted.chosen_["split_on_many_levels"]
+    assert fitted.chosen_["split_on_many_levels"] == ["store"]
     assert np.std(fitted.predict(X[5000:]) - y[5000:]) < 0.42
     flat = BoostRegressor(combine_columns=False, **ONE).fit(X[:5000], (x + errors)[:5000])
     assert flat.chosen_["split_on_many_levels"] == []

@@ -7,48 +7,55 @@ is fitted, and the choice is made on its errors from many points in time.
 """
 
 from dataclasses import replace
-from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.boosting.automatic.features import Clock, Features, Recipe
+from boostcore.boosting.automatic.cross_fit import cross_fit
+from boostcore.boosting.automatic.features import Clock, Recipe
 from boostcore.boosting.automatic.holdout import SHARE
-from boostcore.boosting.automatic.members import Member, Problem
+from boostcore.boosting.automatic.members import Problem
 from boostcore.boosting.automatic.rows import Rows
-from boostcore.boosting.automatic.shapes import quick_shape
 from boostcore.boosting.automatic.timeline import direction_of
-from boostcore.engine.sampling import sample_rows
 from boostcore.objectives.objective import Floats
 
 LEAST_ROWS = 200
 LEAST_VALUES = 10  # a column with fewer marks a few periods, and cannot single out a spell
-BLOCKS, SAMPLE_ROWS, ROUNDS = 12, 15_000, 30
+BLOCKS = 12
 # The shares of the rows that the last bin may hold. The last leaves it as narrow as any other.
 WIDTHS, NARROWEST = (0.2, 0.1, 0.05, 0.025, 0.0), 0.01
 ORIGINS = np.arange(8, 40) / 40
 # A break is followed by at least so many rows and this share of them, and at most that share.
-BREAK_ROWS, LEAST_AFTER, MOST_AFTER = 30, 0.01, 0.4
+BREAK_ROWS, LEAST_AFTER, MOST_AFTER = 30, 0.005, 0.4
 # In standard deviations of earlier stretches: all rows after a break, and each half of them.
 SURPRISE, HALF_SURPRISE = 4.5, 2.5
+MOST_WIDENING = 3.0
+
+Places = NDArray[np.intp]
 
 
 class Drift(NamedTuple):
-    """The columns that tell the time, and the number of rows since a break with the past."""
+    """The columns that tell the time, the rows since a break, and a factor for intervals."""
 
     clocks: tuple[Clock, ...] = ()
     rows_since_break: int = 0
+    widening: float = 1.0
 
 
-def find_drift(rows: Rows, base: Recipe, problem: Problem, seed: int, threads: int) -> Drift:
+def find_drift(rows: Rows, base: Recipe, problem: Problem, threads: int) -> Drift:
     """Study rows that are in time order, with the features of this recipe."""
     if rows.ages is None or len(rows) < LEAST_ROWS:
         return Drift()
     order = np.argsort(-rows.ages, kind="stable")
     signs = {it: _sign(rows.column(it)[order]) for it in _full_numeric_columns(rows)}
     stopped = tuple(Clock(column, sign, 1.0) for column, sign in signs.items() if sign)
-    scores = _cross_fit(rows, order, replace(base, clocks=stopped), problem, seed, threads)
+    # In blocks, since neighbours in time tell too much of each other. No model sees the latest.
+    places = np.empty(len(rows), np.intp)
+    places[order] = np.arange(len(rows))
+    sides, is_early = places * BLOCKS // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
+    scores = cross_fit(rows, sides, is_early, replace(base, clocks=stopped), problem, threads)
+    scores = np.take(scores, order, axis=1)
     targets = replace(rows.targets, values=rows.targets.values[order], weights=None)
     gradients = problem.loss.objective(targets).derivatives(scores, threads)[0]
     with np.errstate(over="ignore", invalid="ignore"):
@@ -64,6 +71,7 @@ def find_drift(rows: Rows, base: Recipe, problem: Problem, seed: int, threads: i
     if after:
         levels[:, -after:] -= (levels[:, -after:].mean(1) - levels[:, :-after].mean(1))[:, None]
     width = _best_width(levels)
+    widening = _widening(levels, width, after // 2 or int(SHARE * len(rows)))
     if after and width == WIDTHS[0]:
         width = 1.0  # nothing but the break has moved the level
     clocks = []
@@ -71,7 +79,7 @@ def find_drift(rows: Rows, base: Recipe, problem: Problem, seed: int, threads: i
         later = clock.sign * rows.column(clock.column)[order[len(rows) - after :]]
         known = later[~np.isnan(later)]
         clocks.append(clock._replace(width=width, since=float(known[0]) if len(known) else -np.inf))
-    return Drift(tuple(clocks), after)
+    return Drift(tuple(clocks), after, widening)
 
 
 def _full_numeric_columns(rows: Rows) -> list[int]:
@@ -86,26 +94,6 @@ def _sign(column: NDArray[np.floating]) -> int:
     known = column[~np.isnan(column)]
     sign = direction_of(known)
     return sign if sign and len(np.unique(known)) >= LEAST_VALUES else 0
-
-
-def _cross_fit(
-    rows: Rows, order: NDArray[np.intp], recipe: Recipe, problem: Problem, seed: int, threads: int
-) -> Floats:
-    """Return scores in time order, by models that saw neither a row's block nor the latest rows."""
-    places = np.arange(len(rows))
-    sides = places * BLOCKS // len(rows) % 2
-    is_usable = (places < (1 - SHARE) * len(rows)) & sample_rows(
-        len(rows), 2 * SAMPLE_ROWS / len(rows), seed
-    )
-    scores = np.empty((problem.loss.objective(rows.targets).n_outputs, len(rows)))
-    for side in (0, 1):
-        half = rows.take(order[is_usable & (sides != side)], order[sides == side])
-        shape = quick_shape(half.n_training, 1.0)
-        member = Member(Features(half, recipe), problem, shape, seed, threads)
-        for _ in islice(member.rounds(), ROUNDS):
-            pass
-        scores[:, sides == side] = member.held_out_scores()
-    return scores
 
 
 def _rows_since_break(series: Floats) -> int:
@@ -136,15 +124,44 @@ def _rows_since_break(series: Floats) -> int:
 
 def _best_width(series: Floats) -> float:
     """Return the share of the latest rows whose mean has best foretold that of the next fifth."""
-    n_rows = series.shape[1]
-    sums = np.pad(np.cumsum(series, axis=1), ((0, 0), (1, 0)))
-    origins = (ORIGINS * n_rows).astype(np.intp)
-    ends = np.minimum(origins + int(SHARE * n_rows), n_rows)
-    future = (sums[:, ends] - sums[:, origins]) / (ends - origins)
+    origins, ends = _horizons(series.shape[1])
+    future = _means(series, origins, ends)
 
     def error(width: float) -> float:
-        length = int(max(width, NARROWEST) * n_rows)
-        past = (sums[:, origins] - sums[:, origins - length]) / length
+        past = _means_before(series, origins, width)
         return float((np.square(future - past) * (ends - origins)).sum())
 
     return min(WIDTHS, key=error)
+
+
+def _widening(series: Floats, width: float, n_held_out: int) -> float:
+    """Return how much more the errors have usually wandered than they did on the held-out rows.
+
+    Wandering is the error about the level so far, in units of the noise from one row to the next.
+    """
+    n_rows = series.shape[1]
+    origins, ends = _horizons(n_rows)
+    is_whole = ends - origins == (ends - origins).max()
+    origins, ends = np.r_[origins[is_whole], n_rows - n_held_out], np.r_[ends[is_whole], n_rows]
+    past, future = _means_before(series, origins, width), _means(series, origins, ends)
+    errors = _means(np.square(series), origins, ends) - past * (2 * future - past)
+    noise = _means(np.square(np.diff(series)), origins, ends - 1)
+    wandering = errors.sum(axis=0) / (noise.sum(axis=0) + 1e-12)
+    ratio = wandering[:-1].mean() / max(wandering[-1], 1e-12)
+    return float(np.sqrt(np.clip(ratio, 1, MOST_WIDENING**2)))
+
+
+def _horizons(n_rows: int) -> tuple[Places, Places]:
+    origins = (ORIGINS * n_rows).astype(np.intp)
+    return origins, np.minimum(origins + int(SHARE * n_rows), n_rows)
+
+
+def _means_before(series: Floats, origins: Places, width: float) -> Floats:
+    length = int(max(width, NARROWEST) * series.shape[1])
+    return _means(series, np.maximum(origins - length, 0), origins)
+
+
+def _means(series: Floats, starts: Places, stops: Places) -> Floats:
+    sums = np.pad(np.cumsum(series, axis=1), ((0, 0), (1, 0)))
+    means: Floats = (sums[:, stops] - sums[:, starts]) / (stops - starts)
+    return means

@@ -39,7 +39,7 @@ from boostcore.model.cells import feature_label
 from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Objective, Targets
 
-HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS, DRIFT_DRAWS = range(4)
+HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS = range(3)
 MOST_ROUNDS = 1000
 UNJUDGED_ROUNDS = 100  # where no row can be held out
 CHECK_EVERY = 5
@@ -165,6 +165,7 @@ class Fit:
             "held_out_loss": blend.held_out and self._problem.loss(*blend.held_out),
             "training_rows": features.rows.n_training,
             "rows_since_break": drift.rows_since_break,
+            "interval_widening": drift.widening,
         }
         return Outcome(model, chosen, blend.held_out)
 
@@ -173,8 +174,7 @@ class Fit:
         if rows.ages is None:
             return Drift()
         recipe = Recipe(keys=single_keys(rows) if options.category_statistics else ())
-        seed = derive_key(options.random_state, DRIFT_DRAWS)
-        return find_drift(rows, recipe, self._problem, seed, _threads_for(rows, self._threads))
+        return find_drift(rows, recipe, self._problem, _threads_for(rows, self._threads))
 
     def _folds(self, rows: Rows, drift: Drift) -> list[Rows]:
         options = self._options

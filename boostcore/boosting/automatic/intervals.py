@@ -18,9 +18,12 @@ ROWS_PER_KNOT = 200
 Calibration = dict[str, Floats]
 
 
-def calibrate(predictions: Floats, truth: Floats, weights: Floats) -> Calibration:
-    """Summarise the errors of predictions for rows that the model did not train on."""
-    errors = np.abs(truth - predictions)
+def calibrate(predictions: Floats, truth: Floats, weights: Floats, widening: float) -> Calibration:
+    """Summarise the errors of predictions for rows that the model did not train on.
+
+    New rows are expected to err ``widening`` times as much.
+    """
+    errors = widening * np.abs(truth - predictions)
     n_knots = min(max(len(errors) // ROWS_PER_KNOT, 1), MOST_KNOTS)
     bands = np.array_split(np.argsort(predictions, kind="stable"), n_knots)
     knots = np.array([np.median(predictions[band]) for band in bands])

@@ -111,7 +111,7 @@ def regression_loss(name: str, targets: Targets, quantile: float, power: float) 
     if name in ("squared_error", "huber"):
         _check_squares(targets.values)
     if name == "squared_error":
-        return Loss("reg:squarederror", lambda y, scores: np.square(y - scores[0]))
+        return Loss("reg:squarederror", squared_errors)
     if name == "absolute_error":
         return Loss("reg:absoluteerror", lambda y, scores: np.abs(y - scores[0]))
     if name == "quantile":
@@ -123,6 +123,12 @@ def regression_loss(name: str, targets: Targets, quantile: float, power: float) 
     if name == "tweedie":
         return Loss("reg:tweedie", partial(_tweedie, power), {"tweedie_variance_power": power})
     return Loss("count:poisson", _poisson) if name == "poisson" else Loss("reg:gamma", _gamma)
+
+
+def squared_errors(y: Floats, scores: Floats) -> Floats:
+    """Return each row's loss under squared error."""
+    errors: Floats = np.square(y - scores[0])
+    return errors
 
 
 def _check_squares(y: Floats) -> None:

@@ -3,36 +3,75 @@
 Far is measured by the tail of the targets themselves, so the largest of skewed amounts are left
 alone. In a tail of index t, the logarithm of the ratio between the k-th largest value and the next
 is exponential with mean t / k (Hill, "A Simple General Approach to Inference About the Tail of a
-Distribution", 1975).
+Distribution", 1975). Among skewed amounts a wrong one can hide in the tail, so the largest are also
+measured against what their features foretell.
 """
+
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.boosting.automatic.candidates import single_keys
+from boostcore.boosting.automatic.cross_fit import SEED, cross_fit
+from boostcore.boosting.automatic.features import Recipe
+from boostcore.boosting.automatic.losses import Loss, squared_errors
+from boostcore.boosting.automatic.members import Problem
 from boostcore.boosting.automatic.rows import Rows
-from boostcore.objectives.gradients import log
-from boostcore.objectives.objective import Floats
+from boostcore.engine.sampling import uniform
+from boostcore.objectives.gradients import exp, log
+from boostcore.objectives.objective import Floats, Targets
 
 FEW, MOST_SHARE = 3, 0.002  # more values than both of these are a part of the distribution
 TAIL, LEAST_TAIL = 50, 10  # the values below a gap that show what gaps are usual
 LEAST_GAP = 1.1  # the logarithm of 3
 SURPRISE = 7.0  # a gap of so many means has a chance of one in a thousand
+TELLING_SHARE = 0.02  # of the variance; a row with less is not worth a model to check it
+LEAST_ROWS = 200  # for such a model
 
 
 def cap_outliers(rows: Rows) -> Floats:
-    """Return the targets, with each wild one replaced by the most extreme of the others."""
+    """Return the targets, with each wild one brought to the edge of the others."""
     capped = np.array(rows.targets.values)
     halves = capped / 2  # whose differences cannot overflow
     centre = np.median(halves)
     for departures in (halves - centre, centre - halves):
-        count = min(max(FEW, int(MOST_SHARE * len(rows))) + TAIL, int((departures > 0).sum()))
-        if count > LEAST_TAIL:
-            largest = -np.sort(np.partition(-departures, count - 1)[:count])
-            edge = largest[_count_wild(log(largest), max(FEW, count - TAIL))]
-            wild = np.flatnonzero(departures > edge)
-            if len(wild) and not _is_marked(rows, wild):
-                capped[wild] = rows.targets.values[np.argmax(departures == edge)]
-    return capped
+        wild, edge = _find_wild(rows, departures)
+        capped[wild] = rows.targets.values[edge]
+    return _cap_ratios(rows, capped)
+
+
+def _cap_ratios(rows: Rows, amounts: Floats) -> Floats:
+    """Cap the largest of skewed amounts that are wild only for rows with their features."""
+    if len(rows) < LEAST_ROWS or amounts.min() < 0 or amounts.min() == amounts.max():
+        return amounts
+    shares = amounts / amounts.max()
+    squares = np.square(shares - shares.mean())
+    matters = squares > TELLING_SHARE * squares.sum()
+    if not matters.any():
+        return amounts
+    floor = np.median(shares[shares > 0]) / 10  # which gives 0 a logarithm
+    logs = log(shares + floor)
+    logged = replace(rows, targets=Targets(logs))
+    problem = Problem(Loss("reg:squarederror", squared_errors))
+    sides = uniform(len(rows), SEED + 1) < 0.5
+    scores = cross_fit(logged, sides, ~matters, Recipe(keys=single_keys(logged)), problem, 1)[0]
+    ratios = exp(logs - scores)
+    wild, edge = _find_wild(rows, ratios)
+    wild = wild[matters[wild]]
+    amounts[wild] = np.maximum(exp(scores[wild]) * ratios[edge] - floor, 0) * amounts.max()
+    return amounts
+
+
+def _find_wild(rows: Rows, sizes: Floats) -> tuple[NDArray[np.intp], int]:
+    """Return the rows whose sizes lie past a surprising gap, and the largest row before it."""
+    count = min(max(FEW, int(MOST_SHARE * len(rows))) + TAIL, int((sizes > 0).sum()))
+    if count <= LEAST_TAIL:
+        return np.zeros(0, np.intp), 0
+    largest = -np.sort(np.partition(-sizes, count - 1)[:count])
+    edge = largest[_count_wild(log(largest), max(FEW, count - TAIL))]
+    wild = np.flatnonzero(sizes > edge)
+    return wild[:0] if _is_marked(rows, wild) else wild, int(np.argmax(sizes == edge))
 
 
 def _count_wild(logs: Floats, most: int) -> int:

@@ -96,10 +96,10 @@ class Surveyor:
             recipe, combines = self._choose_combinations(plain, singles, with_statistics)
             survey = survey._replace(combines=combines)
         if with_statistics:
-            recipe = replace(recipe, split_columns=self._choose_splits(plain, singles))
+            recipe = replace(recipe, split_columns=self._choose_splits(singles))
         return recipe, survey
 
-    def _choose_splits(self, plain: Findings, singles: tuple[Key, ...]) -> tuple[int, ...]:
+    def _choose_splits(self, singles: tuple[Key, ...]) -> tuple[int, ...]:
         """Return the columns of many levels on which splits clearly help.
 
         All rows take part, since a sample would leave each level too few. The column of the fewest
@@ -109,13 +109,12 @@ class Surveyor:
         if not offered or time.monotonic() >= self._deadline:
             return ()
         statistics = self._statistics if rows is self._rows else Statistics(rows)
-        if rows is not self._rows:
-            plain = self._try(Recipe(keys=singles), JUDGED_ROUNDS, 0.6, statistics)
-        least = plain.loss
+        # With all features in every tree, since one more would change how many a tree draws.
+        least = self._try(Recipe(keys=singles), JUDGED_ROUNDS, 1.0, statistics).loss
         best: tuple[int, ...] = ()
         for halvings in reversed(range(len(offered).bit_length())):
             columns = tuple(sorted(offered[: len(offered) >> halvings]))
-            loss = self._try(Recipe((), singles, columns), JUDGED_ROUNDS, 0.6, statistics).loss
+            loss = self._try(Recipe((), singles, columns), JUDGED_ROUNDS, 1.0, statistics).loss
             if loss < CLEAR_GAIN * least:
                 least, best = loss, columns
         return best
