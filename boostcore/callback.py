@@ -13,7 +13,6 @@ from boostcore.boosting import checkpoints, evaluation
 from boostcore.boosting.domains import Flag, Integer, NonNegative
 from boostcore.boosting.driver import Training
 from boostcore.boosting.progress import score_line
-from boostcore.data.dataset import Dataset
 from boostcore.model.files import write_atomically
 
 __all__ = [
@@ -265,11 +264,12 @@ class TrainingCheckPoint(_Configured):
 
     def before_training(self, model: Training) -> Training:
         self._job = checkpoints.describe_job(model._only_fit())
+        self._edition = checkpoints.EDITION
         os.makedirs(self.directory, exist_ok=True)
         path = self._path(".checkpoint")
-        if self.resume and path.exists():
+        if (saved := self._saved_state()) is not None:
             try:
-                checkpoints.restore(model, self._job, path.read_bytes())
+                self._edition = checkpoints.restore(model, self._job, saved)
             except ValueError as error:
                 raise ValueError(
                     f"cannot resume from {str(path)!r}: {error}. To start afresh, choose another "
@@ -291,12 +291,10 @@ class TrainingCheckPoint(_Configured):
         self._save(model)
         return model
 
-    def _read_as_saved(self, dataset: Dataset) -> Dataset:
-        """Return the training rows as the fit that is to be resumed read them."""
+    def _saved_state(self) -> bytes | None:
+        """Return the checkpoint from which a fit would resume, if there is one."""
         path = self._path(".checkpoint")
-        if self.resume and path.exists():
-            return checkpoints.as_read_by(path.read_bytes(), dataset)
-        return dataset
+        return path.read_bytes() if self.resume and path.exists() else None
 
     def _path(self, ending: str) -> Path:
         return Path(self.directory, f"{self.name}{ending}")
@@ -308,4 +306,6 @@ class TrainingCheckPoint(_Configured):
         else:
             model.save_model(self._path(f"{stem}.boostcore"))
         if not model._was_interrupted:  # which may leave the scores halfway through a round
-            write_atomically(checkpoints.dump(model, self._job), self._path(".checkpoint"))
+            write_atomically(
+                checkpoints.dump(model, self._job, self._edition), self._path(".checkpoint")
+            )

@@ -13,19 +13,22 @@ import numpy as np
 from boostcore.boosting.continuation import with_schema
 from boostcore.boosting.driver import Training
 from boostcore.boosting.fitting import Fit
+from boostcore.boosting.newton import NewtonBooster
 from boostcore.boosting.settling import has_default
 from boostcore.data.dataset import Dataset
 from boostcore.data.queries import Queries
 from boostcore.data.schema import Schema
 from boostcore.engine.trees import Trees
 from boostcore.model import container, storage
+from boostcore.model.model import Model
 
 # A job may resume with other values of these.
 FREE_OPTIONS = ("n_jobs", "verbosity", "n_estimators", "callbacks", "importance_type")
 HASHED_ROWS = 1 << 14  # at a time, so that a strided table is never copied whole
-# Raise this when `Schema.infer` comes to read the same text otherwise. It is 1 where absent.
-TEXT_READING = 2
-FIELDS = {"job", "text_reading", "rounds", "rate", "best", "columns"}
+# Raise this when the same table or xgb_model comes to be read otherwise. A job keeps the edition in
+# which it began, however often it resumes. It is 1 where absent.
+EDITION = 2
+FIELDS = {"job", "edition", "rounds", "rate", "best", "columns"}
 
 
 def describe_job(fit: Fit) -> dict[str, str]:
@@ -50,13 +53,13 @@ def describe_job(fit: Fit) -> dict[str, str]:
     return job
 
 
-def dump(training: Training, job: dict[str, str]) -> bytes:
+def dump(training: Training, job: dict[str, str], edition: int) -> bytes:
     """Return the state after the last finished round."""
     fit, run = training._only_fit(), training._run
     columns = [[name, metric] for name, metrics in run.history.items() for metric in metrics]
     fields = {
         "job": job,
-        "text_reading": TEXT_READING,
+        "edition": edition,
         "rounds": len(run.rounds),
         "rate": training._rate,
         "best": None if run.best_round is None else [run.best_round, repr(run.best_score)],
@@ -73,8 +76,11 @@ def dump(training: Training, job: dict[str, str]) -> bytes:
     return container.pack(fields, arrays)
 
 
-def restore(training: Training, job: dict[str, str], data: bytes) -> None:
-    """Put a fit that has not begun into the state that `dump` wrote, or raise ValueError."""
+def restore(training: Training, job: dict[str, str], data: bytes) -> int:
+    """Put a fit that has not begun into the state that `dump` wrote, and return its edition.
+
+    Raise ValueError if the state is of another fit.
+    """
     fit, run = training._only_fit(), training._run
     fields, arrays = _unpack(data)
     saved, latest = fields["job"], storage.from_bytes(arrays["latest"].tobytes())
@@ -87,6 +93,8 @@ def restore(training: Training, job: dict[str, str], data: bytes) -> None:
         raise ValueError(f"it is of a fit that differs in {' and '.join(changed)}")
     if fields["rounds"] > run.planned_rounds:
         raise ValueError(f"it has {fields['rounds']} rounds, but {run.planned_rounds} are wanted")
+    if fields["edition"] == 1 and isinstance(fit.booster, NewtonBooster):
+        fit.booster.bin_without_class_weights()
     fit.booster.adopt(latest, arrays["tree_weights"])
     fit.finish_round()
     for name, scores in _scores_of(fit).items():
@@ -99,36 +107,57 @@ def restore(training: Training, job: dict[str, str], data: bytes) -> None:
         fit.best = lambda: best
         run.best_round, run.best_score = fields["best"][0], float(fields["best"][1])
     training._rate = fields["rate"]
+    return int(fields["edition"])
 
 
-def as_read_by(data: bytes, dataset: Dataset) -> Dataset:
-    """Return the rows by a checkpoint's own schema, if it was written when text was read otherwise.
+def as_read_by(
+    data: bytes, dataset: Dataset, previous: Model | None
+) -> tuple[Dataset, Model | None] | None:
+    """Return the rows and the model to go on from, as a job of an earlier edition read them.
 
-    A checkpoint that is damaged, or of another table, is left for `restore` to refuse.
+    The result is None for any other checkpoint. One that is damaged, or of another job, is left for
+    `restore` to refuse.
     """
+    from boostcore.interop.xgboost_import import changed
+
     with suppress(ValueError, TypeError):
         fields, arrays = _unpack(data)
-        if fields["text_reading"] != TEXT_READING:
-            schema = storage.from_bytes(arrays["latest"].tobytes())._schema
-            if _differs_only_in_text(schema, dataset._schema):
-                return with_schema(dataset, schema)
-    return dataset
+        if fields["edition"] == EDITION:
+            return None
+        latest = storage.from_bytes(arrays["latest"].tobytes())
+        schema = Schema.from_state(latest._schema._reading_state())
+        if not _is_same_table(schema, (previous or dataset)._schema):
+            return None
+        if previous is not None:
+            # A booster that had stopped early was read up to its best round.
+            n_rounds = latest.n_rounds - fields["rounds"]
+            n_trees = min(max(n_rounds, 0) * previous._trees_per_round, previous.n_trees)
+            trees = previous._trees.slice(0, n_trees)
+            previous = changed(previous, schema=schema, trees=trees, expects_offsets=False)
+        return with_schema(dataset, schema), previous
+    return None
 
 
 def _unpack(data: bytes) -> tuple[dict[str, Any], container.Arrays]:
     fields, arrays = container.unpack(data)
     if isinstance(fields, dict):
-        fields.setdefault("text_reading", 1)
+        fields.setdefault("edition", 1)
     container.check_keys("the header", fields, FIELDS)
     return fields, arrays
 
 
-def _differs_only_in_text(saved: Schema, own: Schema) -> bool:
-    """Tell whether two schemas agree on all but the columns that the saved one read as text."""
+def _is_same_table(saved: Schema, own: Schema) -> bool:
+    """Tell whether two schemas agree, but for the saved one's text and any last columns of it.
+
+    Those may be the index that an Arrow table kept. Reading a table that lacks them fails.
+    """
     outlines = _outline(saved), _outline(own)
     texts = {it["position"] for it in outlines[0]["features"] if it["kind"] == "text"}
+    skipped = texts.union(range(own.n_features, saved.n_features))
     for outline in outlines:
-        outline["features"] = [it for it in outline["features"] if it["position"] not in texts]
+        outline["features"] = [it for it in outline["features"] if it["position"] not in skipped]
+        outline["names"] = outline["names"] and outline["names"][: own.n_features]
+        outline["n_features"] = min(outline["n_features"], own.n_features)
     return outlines[0] == outlines[1]
 
 

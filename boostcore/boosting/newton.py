@@ -67,6 +67,7 @@ class NewtonBooster:
         mean_weight = self._total_weight / n_used
         self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(mean_weight, 1.0)
         self._dataset = dataset
+        self._edge_factor: float = options.scale_pos_weight
         self._width = objective.n_outputs if options.multi_strategy == "multi_output_tree" else 1
         self._count = objective.n_outputs // self._width
         self.round_shape = self._count * options.num_parallel_tree, self._width
@@ -140,6 +141,12 @@ class NewtonBooster:
         # A model does not record the weights, but they follow from the seed and the parameters.
         for number in range(model.n_rounds):
             dropout.plan(number, self._options.learning_rate)
+
+    def bin_without_class_weights(self) -> None:
+        """Keep ``scale_pos_weight`` out of the bin edges, for a stored job that began so."""
+        if self._edge_factor != 1:
+            self._edge_factor = 1.0
+            vars(self).pop("_main_builder", None)
 
     def snapshot(self) -> Callable[[], dict[str, Any]]:
         """Return a function that gives the booster's arguments of `Model` as they are now."""
@@ -250,7 +257,7 @@ class NewtonBooster:
 
     def _edge_weights(self) -> Floats | None:
         """Return the weights that bin edges follow, if they are not the dataset's own."""
-        factor, own = self._options.scale_pos_weight, self._dataset._weights
+        factor, own = self._edge_factor, self._dataset._weights
         if factor == 1 or self._objective.n_outputs > 1:
             return None
         # The objective's weights would be those of one fold, but all folds share their bins.

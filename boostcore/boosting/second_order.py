@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
 
-from boostcore.boosting import continuation, isolation
+from boostcore.boosting import checkpoints, continuation, isolation
 from boostcore.boosting.custom import LossFunction, MetricFunction
 from boostcore.boosting.driver import Training
 from boostcore.boosting.evaluation import ValidationSet
@@ -93,14 +93,15 @@ def boost(
     return Outcome(model, intercept, history, training.best_iteration, training.best_score)
 
 
-def as_read_before(dataset: Dataset, previous: Model | None, callbacks: Any) -> Dataset:
-    """Return the rows as the model or the checkpoint that training goes on from reads them."""
-    if previous is not None:
-        return continuation.as_read_by(previous, dataset)
+def as_read_before(
+    dataset: Dataset, previous: Model | None, callbacks: Any
+) -> tuple[Dataset, Model | None]:
+    """Return the rows and the model to go on from, as a checkpoint or that model reads them."""
     for callback in CALLBACKS.read(callbacks) or ():
-        if isinstance(callback, TrainingCheckPoint):
-            dataset = callback._read_as_saved(dataset)
-    return dataset
+        saved = callback._saved_state() if isinstance(callback, TrainingCheckPoint) else None
+        if saved and (read := checkpoints.as_read_by(saved, dataset, previous)):
+            return read
+    return dataset if previous is None else continuation.as_read_by(previous, dataset), previous
 
 
 def gather_callbacks(callbacks: Any, patience: int | None, maximize: bool | None) -> list[Any]:

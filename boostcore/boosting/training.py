@@ -98,8 +98,8 @@ def train(
     patience = parameters.EARLY_STOPPING_ROUNDS.read(early_stopping_rounds)
     if evals_result is not None and not isinstance(evals_result, MutableMapping):
         raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
-    previous = continuation.read_model(xgb_model)
-    given, dtrain = dtrain, as_read_before(dtrain, previous, callbacks)
+    given = dtrain
+    dtrain, previous = as_read_before(given, continuation.read_model(xgb_model), callbacks)
     validation_sets = _validation_sets(evals or (), given, dtrain, options.objective)
     outcome = boost(
         options,

@@ -118,7 +118,7 @@ class XGBModel(XGBoostFiles, ABC):
             feature_types=options.feature_types,
             enable_categorical=options.enable_categorical,
         )
-        dataset = as_read_before(dataset, previous, options.callbacks)
+        dataset, previous = as_read_before(dataset, previous, options.callbacks)
         targets = self._read_targets(dataset, options, previous)
         if targets.classes is not None and previous is None:
             used = dataset._used_rows

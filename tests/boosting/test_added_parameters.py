@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from scipy import sparse
 
 from boostcore import Dataset, GradientBoostingRegressor, XGBRegressor, callback, train
 from boostcore.data.schema import Schema
+from boostcore.interop.xgboost_import import changed, from_xgboost
 from boostcore.model import container
 from tests.boosting.samples import X, Y
 from tests.ecosystem.test_persistence import through_joblib, through_skops
@@ -98,10 +100,52 @@ def test_a_checkpoint_from_when_all_text_was_levels_goes_on_reading_it_so(read, 
     run(AS_LEVELS, 3, saver)
     with pytest.raises(ValueError, match="differs in the training data"):
         run(TEXT, 6, saver)
-    rewrite(tmp_path / "model.checkpoint", lambda fields: fields.pop("text_reading"))
+    rewrite(tmp_path / "model.checkpoint", lambda fields: fields.pop("edition"))
     for other in (TEXT.assign(c=1.0), TEXT[["b", "a"]], TEXT[::-1], TEXT.astype({"b": "category"})):
         with pytest.raises(ValueError, match="differs in the training data"):
             run(other, 6, saver)
-    resumed = run(TEXT, 6, saver, first := FirstRound())
-    assert first.epoch == 3
-    assert_array_equal(resumed.predict(TEXT), run(AS_LEVELS, 6).predict(TEXT))
+    for done, wanted in ((3, 6), (6, 8)):
+        resumed = run(TEXT, wanted, saver, first := FirstRound())
+        assert first.epoch == done
+        assert_array_equal(resumed.predict(TEXT), run(AS_LEVELS, wanted).predict(TEXT))
+
+
+def test_a_checkpoint_from_when_an_arrow_index_was_a_feature_keeps_it(tmp_path):
+    arrow = pytest.importorskip("pyarrow")
+    plain = pd.DataFrame({"a": X[:, 0], "row": Y.argsort().argsort()})
+    table = arrow.Table.from_pandas(plain.set_index("row"))
+    saver = callback.TrainingCheckPoint(tmp_path)
+    train({}, Dataset(plain, Y), 3, callbacks=[saver])
+    rewrite(tmp_path / "model.checkpoint", lambda fields: fields.pop("edition"))
+    with pytest.raises(ValueError, match="differs in the training data"):
+        train({}, Dataset(plain[["a"]], Y), 6, callbacks=[saver])
+    resumed = train({}, Dataset(table, Y), 6, callbacks=[saver])
+    assert_array_equal(resumed.predict(table), train({}, Dataset(plain, Y), 6).predict(plain))
+
+
+def test_a_checkpoint_keeps_the_reading_of_its_xgboost_model(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    table = sparse.csr_matrix(np.where(abs(X) < 0.5, 0, X))
+    rows, saver = Dataset(table, Y), callback.TrainingCheckPoint(tmp_path)
+    booster = xgboost.train({"nthread": 1}, xgboost.DMatrix(table, Y), 5)
+    # The first edition read absent cells as 0, and a booster up to its best round.
+    as_then = changed(from_xgboost(booster[:2]), schema=Schema.numeric(X.shape[1]))
+    train({}, rows, 3, xgb_model=as_then, callbacks=[saver])
+    rewrite(tmp_path / "model.checkpoint", lambda fields: fields.pop("edition"))
+    with pytest.raises(ValueError, match="differs in xgb_model"):
+        train({}, rows, 6, xgb_model=booster[1:], callbacks=[saver])
+    for wanted in (6, 8):
+        resumed = train({}, rows, wanted, xgb_model=booster, callbacks=[saver])
+        expected = train({}, rows, wanted, xgb_model=as_then)
+        assert_array_equal(resumed.predict(table), expected.predict(table))
+
+
+def test_a_checkpoint_keeps_bins_that_ignore_scale_pos_weight(tmp_path):
+    rows, saver = Dataset(X, np.quantile(Y, 0.9) < Y), callback.TrainingCheckPoint(tmp_path)
+    parameters = {"objective": "binary:logistic", "scale_pos_weight": 9, "max_bin": 4}
+    train(parameters, rows, 1, callbacks=[saver])
+    rewrite(tmp_path / "model.checkpoint", lambda fields: fields.pop("edition"))
+    resumed = train(parameters, rows, 5, callbacks=[saver, FirstRound()])
+    unweighted = train(parameters | {"scale_pos_weight": 1, "min_child_weight": 0}, rows, 30)
+    later, plain = (it.trees_to_dataframe().query("tree > 0") for it in (resumed, unweighted))
+    assert set(later["threshold"].dropna()) <= set(plain["threshold"].dropna())
