@@ -40,8 +40,8 @@ class XGBoostFiles(Estimator):
         Warns
         -----
         UserWarning
-            If float32 is too coarse for the model, so that XGBoost will refuse the file, or if
-            the model has several quantiles, which only XGBoost 3.4 and later put in order.
+            If float32 is too coarse for the model, so that XGBoost will refuse the file, and
+            wherever `boostcore.interop.to_xgboost` warns.
         """
         model = self._fitted_model()
         document = xgboost_export.make_document(model, self.get_params())
@@ -50,6 +50,7 @@ class XGBoostFiles(Estimator):
             document["learner"]["objective"] = {"name": fault}
             warn(f"load_model reads this file, but XGBoost will refuse it. {fault}")
         else:
+            xgboost_export.warn_if_blurred(model)
             xgboost_export.warn_if_sorted(model)
         attributes = document["learner"]["attributes"]
         attributes |= xgboost_notes.exact_copy(model, Section(document["learner"], "'learner'"))

@@ -31,8 +31,30 @@ def blurred_columns(model: Model) -> list[int]:
     return [
         column
         for column, thresholds in _thresholds(model)
-        if column < model.n_features and _moved_share(thresholds) > MOST_MOVED_SHARE
+        if column < model.n_features and _moved_shares(thresholds).sum() > MOST_MOVED_SHARE
     ]
+
+
+def spoilt_share(model: Model, columns: list[int]) -> float:
+    """Estimate the squared error that casting these columns adds, over the predictions' variance.
+
+    The splits' gains add up to that variance. A split loses its gain as the rows that are carried
+    across it come to outweigh its smaller side.
+    """
+    trees, by_feature = model._trees, dict(_thresholds(model))
+    nodes, roots = trees.nodes, trees.starts[:-1].repeat(np.diff(trees.starts))
+    lost = 0.0
+    for column in columns:
+        thresholds = by_feature[column]
+        own = np.flatnonzero((nodes["feature"] == column) & np.isin(nodes["threshold"], thresholds))
+        moved = _moved_shares(thresholds)[thresholds.searchsorted(nodes["threshold"][own])]
+        moved *= nodes["cover"][roots[own]]
+        lefts = roots[own] + nodes["left"][own]
+        smaller = np.minimum(nodes["cover"][lefts], nodes["cover"][lefts + 1])
+        shares = np.divide(moved, smaller, out=np.sign(moved), where=moved < smaller)
+        lost += float((nodes["gain"][own] * shares).sum())
+    total = float(nodes["gain"][nodes["feature"] != LEAF].sum())
+    return lost / total if total > 0 else 1.0
 
 
 def needs_float64(model: Model) -> bool:
@@ -59,16 +81,17 @@ def _thresholds(model: Model) -> Iterator[tuple[int, Floats]]:
         yield feature, np.unique(thresholds)
 
 
-def _moved_share(thresholds: Floats) -> float:
-    """Estimate the share of rows that the cast carries across one of a column's thresholds."""
-    inside = _is_inside(thresholds)
-    if not inside.any():
-        return 0.0
+def _moved_shares(thresholds: Floats) -> Floats:
+    """Estimate the share of rows that the cast carries across each of a column's thresholds."""
+    moved, inside = np.zeros(len(thresholds)), _is_inside(thresholds)
     if len(thresholds) == 1:  # nothing shows how widely the rows spread
-        return float(_is_deliberate(thresholds)[0])
-    moved = _shares_of_gaps(thresholds, _rounding_error(thresholds))[inside]
-    moved[_is_decimal(thresholds[inside], TWIN_DIGITS, 1e-12)] = 0.5
-    return float(moved.sum()) / (len(thresholds) + 1)
+        return moved + (inside & _is_deliberate(thresholds))
+    moved[inside] = _shares_of_gaps(thresholds, _rounding_error(thresholds))[inside]
+    moved[np.flatnonzero(inside)[_is_decimal(thresholds[inside], TWIN_DIGITS, 1e-12)]] = 0.5
+    # The rows between all the thresholds that one float32 holds move as one.
+    _, sets, sizes = np.unique(float32.nearest(thresholds), return_inverse=True, return_counts=True)
+    moved = np.maximum(moved, inside * (sizes[sets] - 1) / 2)
+    return moved / (len(thresholds) + 1)
 
 
 def _blurs_a_sum(model: Model, by_feature: dict[int, Floats]) -> bool:

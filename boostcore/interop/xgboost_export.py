@@ -17,7 +17,7 @@ from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop import documents, float32, xgboost_notes
 from boostcore.interop import xgboost_columns as columns
 from boostcore.interop.documents import Document
-from boostcore.interop.float32_error import blurred_columns
+from boostcore.interop.float32_error import blurred_columns, spoilt_share
 from boostcore.interop.xgboost_import import raw_base_score
 from boostcore.interop.xgboost_missing import as_xgboost_reads
 from boostcore.interop.xgboost_objectives import (
@@ -31,6 +31,7 @@ from boostcore.model.files import write_atomically
 from boostcore.model.model import LOGIT_SCALES, Model
 
 VERSION = [3, 4, 0]
+MOST_SPOILT_SHARE = 0.01  # of the predictions' variance, by the cast of the input to float32
 FEWEST_SCORE_STEPS = 1000  # of float32, between the lowest score and the highest
 # The raw scores that survive being stored as a float32 response.
 STORABLE_SCORES = {"logistic": (-12.0, 3.0), "exp": (-80.0, 80.0)}
@@ -71,7 +72,8 @@ def to_xgboost(
     Warns
     -----
     UserWarning
-        If a file holds several quantiles, which only XGBoost 3.4 and later put in order.
+        If float32 sends a few rows to a neighbouring leaf, or if a file holds several quantiles,
+        which only XGBoost 3.4 and later put in order.
     """
     parameters = model.get_params() if hasattr(model, "get_params") else {}
     model = model._fitted_model() if hasattr(model, "_fitted_model") else model
@@ -80,6 +82,8 @@ def to_xgboost(
     document = make_document(model, parameters, strict)
     if strict and (fault := float32_fault(model)):
         raise ValueError(fault)
+    if strict:
+        warn_if_blurred(model)
     if path is not None:
         if strict:
             warn_if_sorted(model)
@@ -105,14 +109,27 @@ def warn_if_sorted(model: Model) -> None:
         )
 
 
+def warn_if_blurred(model: Model) -> None:
+    """Name the columns in which float32 moves some rows, though too few to spoil the model."""
+    if blurred := blurred_columns(model):
+        warn(
+            f"XGBoost reads float32, which merges some values of the columns "
+            f"{_show_columns(model, blurred)}, so a few rows will reach a neighbouring leaf. For "
+            "exact agreement, cast those columns to float32 before training."
+        )
+
+
+def _show_columns(model: Model, positions: list[int]) -> str:
+    return show([model.feature_names[at] if model.feature_names else at for at in positions])
+
+
 def float32_fault(model: Model) -> str | None:
     """Return why XGBoost's float32 would give wrong predictions, and the remedy, if it would."""
-    if blurred := blurred_columns(model):
-        names = [model.feature_names[at] if model.feature_names else at for at in blurred]
+    if (blurred := blurred_columns(model)) and spoilt_share(model, blurred) > MOST_SPOILT_SHARE:
         return (
             f"XGBoost reads float32, which is too coarse for the splits on the columns "
-            f"{show(names)}. Centre those columns, or cast them to float32, before training; or "
-            "use to_onnx. to_xgboost with strict=False accepts the difference."
+            f"{_show_columns(model, blurred)}. Centre those columns, or cast them to float32, "
+            "before training; or use to_onnx. to_xgboost with strict=False accepts the difference."
         )
     size, spread = _score_range(model)
     # Behind any other link, an error of float32's size in a raw score is as small in the response.

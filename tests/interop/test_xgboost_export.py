@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from boostcore import GradientBoostingRegressor, XGBClassifier, XGBRegressor
+from boostcore import GradientBoostingRegressor, RandomForestRegressor, XGBClassifier, XGBRegressor
 from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.interop.float32 import nearest
 from boostcore.interop.xgboost_objectives import OBJECTIVES
@@ -157,6 +157,19 @@ def test_large_numbers_and_decimals_that_float32_tells_apart_are_exported(estima
     X = np.column_stack([days, prices, random.integers(30, size=400) / 10])
     model = estimator(n_estimators=10).fit(X, np.sin(days / 3e6) + np.log(prices) + X[:, 2])
     assert_allclose(to_xgboost(model).inplace_predict(X), model.predict(X), **CLOSE)
+
+
+@pytest.mark.parametrize("estimator", [XGBRegressor, RandomForestRegressor])
+def test_coordinates_of_which_float32_merges_a_few_are_exported(estimator):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.normal([40.7, -74], 0.02, (3000, 2)).round(6), columns=["y", "x"])
+    y = np.sin(80 * X["y"]) + np.cos(60 * X["x"]) + random.normal(0, 0.3, 3000)
+    model = estimator(n_estimators=40, random_state=0).fit(X, y)
+    with pytest.warns(UserWarning, match="merges some values of the columns .*'x'"):
+        theirs = to_xgboost(model).inplace_predict(X)
+    ours = model.predict(X)
+    assert np.isclose(theirs, ours, **CLOSE).mean() > 0.95
+    assert np.square(theirs - ours).mean() < 1e-3 * ours.var()
 
 
 def test_scores_that_float32_swamps_are_refused():
