@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.queries import Queries
 from boostcore.data.values import show
+from boostcore.engine.sampling import uniform
 from boostcore.objectives.objective import Floats, Targets
 
 # Both take the predictions and then `Rows`.
 LossFunction = Callable[[Floats, Any], Any]
 MetricFunction = Callable[[Floats, Any], Any]
 Derivatives = Callable[[Floats, int], tuple[Floats, Floats | None]]
+
+ORDER_SURPRISE = 3.0  # in standard deviations
+TIE_DRAWS = 0  # a seed
 
 
 class Rows:
@@ -127,6 +132,7 @@ class EstimatorMetric:
     """Adapts ``function(y_true, y_pred)``, such as one of scikit-learn's metrics.
 
     Where rows form queries, it scores each query alone, and the result is their weighted mean.
+    If the order of the rows gives their labels away, the function gets tied rows shuffled.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
@@ -139,6 +145,8 @@ class EstimatorMetric:
         weights, queries = rows.get_weight(), rows._targets.queries
         if queries is not None:
             labels = rows.get_label()
+            if labels.ndim == predictions.ndim == 1 and _follows_order(labels, queries):
+                labels = _shuffle_ties(labels, predictions, queries.numbers)
             # As in XGBoost, a query of one row cannot be out of order, and scores 1.
             scores = [
                 function(labels[own], predictions[own]) if len(own) > 1 else 1.0
@@ -149,6 +157,27 @@ class EstimatorMetric:
             )
         extra = {"sample_weight": weights} if len(weights) else {}
         return name, function(rows.get_label(), predictions, **extra)
+
+
+def _follows_order(labels: Floats, queries: Queries) -> bool:
+    """Tell whether labels rise or fall along each query's rows by more than chance would."""
+    sizes = np.diff(queries.starts)
+    numbers, ordered = np.arange(len(sizes)).repeat(sizes), labels[queries.rows]
+    places = np.arange(len(ordered)) - (queries.starts[:-1] + (sizes - 1) / 2)[numbers]
+    departures = ordered - (np.bincount(numbers, ordered) / sizes)[numbers]
+    # Over all orders of a query's n rows, the squared places count for n (n + 1) / 12.
+    variance = (np.square(departures) * (sizes * (sizes + 1) / 12)[numbers]).sum()
+    return bool((places * departures).sum() ** 2 > ORDER_SURPRISE**2 * variance)
+
+
+def _shuffle_ties(labels: Floats, predictions: Floats, queries: NDArray[Any]) -> Floats:
+    """Deal the labels of a query's rows of equal score out among those rows, by fixed draws."""
+    by_label = np.lexsort((labels, predictions, queries))
+    draws = uniform(len(labels), TIE_DRAWS)
+    shuffled = by_label[np.lexsort((draws, predictions[by_label], queries[by_label]))]
+    dealt = np.empty_like(labels)
+    dealt[np.lexsort((predictions, queries))] = labels[shuffled]
+    return dealt
 
 
 def _flattened(predictions: Floats) -> Floats:

@@ -70,3 +70,17 @@ def test_validation_rows_sorted_best_first_choose_the_same_round():
         histories.append(ranker.evals_result()["validation_0"])
     for history in histories[1:]:
         assert history == {name: pytest.approx(line) for name, line in histories[0].items()}
+
+
+def test_a_metric_function_is_not_flattered_by_the_order_of_tied_rows():
+    def first_grade(labels, scores):
+        return labels[scores.argmax()]
+
+    random, qid = np.random.default_rng(0), np.arange(4000) // 10
+    X = random.integers(2, size=(4000, 1))
+    y = X[:, 0] + random.integers(3, size=4000)
+    ranker = XGBRanker(n_estimators=2, eval_metric=first_grade).fit(X, y, qid=qid)
+    orders = np.arange(4000), np.lexsort((-y, qid)), np.lexsort((y, qid))
+    scores = [ranker.score(X[order], y[order], qid=qid) for order in orders]
+    assert scores == pytest.approx([2, 2, 2], abs=0.1)
+    assert scores[1] == scores[2]
