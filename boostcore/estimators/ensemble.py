@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.boosting.continuation import with_schema
 from boostcore.data.dataset import BorrowedDataset, Dataset
 from boostcore.data.limits import MAX_LEVELS
 from boostcore.engine.trees import LEAF, Trees
@@ -143,14 +144,24 @@ def impurity_importances(model: Model, tree_weights: Floats) -> Floats:
 
 
 def read_dataset(
-    X: Any, y: Any, weights: Any, categorical: Any = None, most_levels: int = MAX_LEVELS
+    X: Any,
+    y: Any,
+    weights: Any,
+    categorical: Any = None,
+    most_levels: int = MAX_LEVELS,
+    previous: Model | None = None,
 ) -> Dataset:
-    """Return the training rows, with scikit-learn's ``categorical_features`` read as categories."""
+    """Return the training rows, with scikit-learn's ``categorical_features`` read as categories.
+
+    The rows of a warm start are read as the ``previous`` model reads them.
+    """
     if isinstance(categorical, str) and categorical == "from_dtype":
         categorical = None
     dataset = BorrowedDataset(
         X, y, weight=weights, categorical=categorical, most_levels=most_levels
     )
+    if previous is not None:
+        return with_schema(dataset, previous._schema)
     dataset._schema.check_settled()
     return dataset
 

@@ -133,9 +133,10 @@ class Forest(Ensemble):
         for name in ("max_samples", "oob_score"):
             if getattr(options, name) and not options.bootstrap:
                 raise ValueError(f"{name} is only available if bootstrap=True")
-        dataset = read_dataset(X, y, sample_weight, options.categorical_features)
+        old = self.model_ if options.warm_start and self.__sklearn_is_fitted__() else None
+        dataset = read_dataset(X, y, sample_weight, options.categorical_features, previous=old)
         problem = self._read_problem(options, dataset, _split_outputs(y))
-        if options.warm_start and self.__sklearn_is_fitted__():
+        if old is not None:
             trees, samples = self._grow_more(options, dataset, problem)
         else:
             trees, samples = _grow(options, dataset, problem, 0)
@@ -233,7 +234,6 @@ class Forest(Ensemble):
             map(np.array_equal, old_classes, problem.classes)
         ):
             raise ValueError("warm_start needs y to have the outputs and classes of the last fit")
-        dataset._matrix, dataset._schema = dataset._matrix_for(old._schema), old._schema
         trees = forest.unaveraged(old._trees, old.n_trees)
         # Other targets may have another origin.
         trees = replace(trees, values=trees.values + (old._base_score - problem.goal.origin))

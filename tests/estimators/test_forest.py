@@ -1,6 +1,7 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn import ensemble
 from sklearn.datasets import load_diabetes, load_digits
@@ -260,3 +261,11 @@ def test_the_out_of_bag_score_leaves_out_the_rows_that_every_tree_drew():
     with pytest.warns(UserWarning, match="leaves them out"):
         forest = RandomForestRegressor(3, oob_score=True, random_state=0).fit(X, 1000 + X[:, 0])
     assert forest.oob_score_ > 0.99
+
+
+def test_a_warm_start_reads_ambiguous_dates_as_the_first_fit_did():
+    days = pd.DataFrame({"day": [f"{day:02}/02/2024" for day in range(1, 29)] * 4})
+    y, early = np.tile(np.arange(28.0), 4), np.tile(np.arange(28) < 12, 4)
+    forest = RandomForestRegressor(1, bootstrap=False, warm_start=True).fit(days, y)
+    forest.set_params(n_estimators=2).fit(days[early], y[early])
+    np.testing.assert_allclose(forest.predict(days[:12]), np.arange(12), atol=1e-9)
