@@ -63,7 +63,6 @@ def test_only_a_table_may_read_a_column_of_so_many_levels():
 @pytest.mark.parametrize(
     ("name", "place", "value"),
     [
-        ("pairs", 0, 3),
         ("pairs", 0, 4),
         ("pairs", 1, 2),
         ("pairs", 2, -1),
@@ -82,8 +81,16 @@ def test_only_a_table_may_read_a_column_of_so_many_levels():
 def test_unsound_arrays_are_refused(name, place, value):
     array = getattr(DERIVED, name).copy()
     array.flat[place] = value
-    with pytest.raises(ValueError, match=name.split("_")[0].rstrip("s") + "|ratio"):
+    with pytest.raises(ValueError, match=name.split("_")[0].rstrip("s")):
         replace(DERIVED, **{name: array}).checked(2)
+
+
+@pytest.mark.parametrize("least", [0.0, -1.0])
+def test_a_bounded_ratio_needs_a_positive_bound(least):
+    pairs, factors = DERIVED.pairs.copy(), DERIVED.pair_factors.copy()
+    pairs[0, 0], factors[0] = 3, least
+    with pytest.raises(ValueError, match="least denominator"):
+        replace(DERIVED, pairs=pairs, pair_factors=factors).checked(2)
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
