@@ -1,12 +1,13 @@
 """Class labels that are unlikely to mean what they say."""
 
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from numpy.typing import NDArray
 
 from boostcore.data.notices import warn
+from boostcore.data.spelling import tidy_form
 from boostcore.data.values import Value, read_cell, show
 
 MANY_CLASSES = 20  # so few are plausible as classes, whatever they are
@@ -17,7 +18,8 @@ FEW_ROWS, FEW_ROWS_OF_NUMBERS = 4, 100
 MINORITY = 0.4
 NEGATIVE = frozenset({"0", "-1", "no", "n", "false", "f", "negative", "neg"})
 POSITIVE = frozenset({"1", "yes", "y", "true", "t", "positive", "pos"})
-SLIGHT_DIFFERENCES = "padding, case, Unicode form or a final full stop"
+SLIGHT_DIFFERENCES = 'padding, case, Unicode form or a final "." or ".0"'
+ALPHABET = 5  # so many single letters in both cases are characters to recognise
 
 
 def loose_form(label: Value) -> Value:
@@ -26,15 +28,17 @@ def loose_form(label: Value) -> Value:
         return label
     # Format characters, such as a byte order mark, are padding that cannot be seen.
     visible = "".join(letter for letter in label if unicodedata.category(letter) != "Cf")
-    text = " ".join(unicodedata.normalize("NFKC", visible).casefold().split())
-    return text.removesuffix(".").rstrip()
+    return tidy_form(visible).casefold().removesuffix(".").rstrip()
 
 
-def refuse_twins(labels: Iterable[Value], name: str) -> None:
+def refuse_twins(labels: Collection[Value], name: str) -> None:
     """Refuse distinct labels of which two may be spellings of one class."""
+    letters = {it for it in labels if isinstance(it, str) and len(it) == 1 and it.isalpha()}
+    is_alphabet = len(letters) - len(set(map(str.casefold, letters))) >= ALPHABET
     first_seen: dict[Value, Value] = {}
     for label in labels:
-        if (twin := first_seen.setdefault(loose_form(label), label)) != label:
+        form = label if is_alphabet and label in letters else loose_form(label)
+        if (twin := first_seen.setdefault(form, label)) != label:
             raise ValueError(
                 f"{name} holds the labels {_show_pair(twin, label)}, which differ only in "
                 f"{SLIGHT_DIFFERENCES}. Write them alike if they are one class. If they are two, "

@@ -51,6 +51,8 @@ def silence():
         (">50K", ">50K."),
         ("Yes", "YES"),
         ("sick", " Sick. "),
+        ("y", "Y"),
+        ("1", "1.0"),
         ("not ok", "not\u00a0ok"),
         ("caf\u00e9", "cafe\u0301"),
         ("yes", "\ufeffyes"),
@@ -70,6 +72,11 @@ def test_every_classifier_refuses_twins_unless_they_have_no_weight(kind):
     with pytest.raises(ValueError, match="differ only in"):
         fit(kind, X, labels)
     assert fit(kind, X, labels, labels != "ckd\t").classes_.tolist() == ["ckd", "other"]
+
+
+def test_the_letters_of_an_alphabet_are_classes_in_both_cases():
+    letters = np.resize(list("aAbBcCdDeE"), len(X))
+    assert XGBClassifier(n_estimators=1).fit(X, letters).classes_.tolist() == sorted(set(letters))
 
 
 def test_twins_are_refused_wherever_labels_are_read():
