@@ -114,11 +114,13 @@ class Boost(Estimator):
                 )
                 judges, _ = prepare(counted_rows(judges, factors), factors, merges=False)
             rows = rows.with_held_out(judges.matrix, judges.targets)
-        rows, sorted_by = date_rows(rows, schema, getattr(X, "index", None), options.time_ordered)
+        index = getattr(X, "index", None)
+        rows, date_column, order = date_rows(rows, schema, index, options.time_ordered)
 
         deadline = began + (options.time_limit or math.inf)
-        outcome = Fit(options, schema, problem, resolve_threads(options.n_jobs), deadline).run(rows)
-        chosen = outcome.chosen | findings | {"sorted_by": sorted_by}
+        fit = Fit(options, schema, problem, resolve_threads(options.n_jobs), deadline)
+        outcome = fit.run(rows, date_column)
+        chosen = outcome.chosen | findings | order
         return self._commit(outcome.model, chosen_=chosen, **self._further_state(outcome))
 
     @property

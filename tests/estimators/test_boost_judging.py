@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse
+from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from boostcore import BoostClassifier, BoostRegressor
-from boostcore.model.storage import to_bytes
+from boostcore.model.storage import from_bytes, to_bytes
 
 ONE = {"n_shapes": 1, "n_jobs": 1}
 BARE = ONE | {"combine_columns": False}
@@ -72,6 +73,38 @@ def test_equal_features_with_other_targets_are_held_out_together():
     assert coverage(fitted, *noisy(4000, 1)) > 0.85
 
 
+JOINED = np.arange(700).repeat(np.random.default_rng(0).integers(1, 6, 700))
+
+
+@pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
+def test_copies_with_row_numbers_of_their_own_are_held_out_together(form):
+    (X, y), (X_new, y_new) = noisy(700, 0), noisy(4000, 1)
+    fitted = BoostRegressor(**BARE).fit(form(np.c_[X[JOINED], np.arange(len(JOINED))]), y[JOINED])
+    assert fitted.chosen_["rows_with_equal_features"] == np.sum(np.bincount(JOINED)[JOINED] > 1)
+    assert coverage(fitted, np.c_[X_new, np.arange(4000)], y_new) > 0.85
+
+
+def test_rows_of_one_store_are_no_copies():
+    X, y = noisy(700, 0)
+    own = np.random.default_rng(1).normal(size=len(JOINED))
+    fitted = BoostRegressor(n_estimators=2, **BARE).fit(np.c_[X[JOINED], own], y[JOINED] + own)
+    assert fitted.chosen_["rows_with_equal_features"] == 0
+
+
+def test_the_target_shows_the_copies_among_coarse_columns():
+    X, y = noisy(700, 0)
+    copied = BoostRegressor(**BARE).fit(X.round()[JOINED], y[JOINED])
+    weighted = BoostRegressor(**BARE).fit(X.round(), y, np.bincount(JOINED))
+    assert to_bytes(copied.model_) == to_bytes(weighted.model_)
+
+
+def test_copies_in_several_groups_count_once():
+    X, y = noisy(700, 0)
+    fitted = BoostRegressor(**BARE).fit(X[JOINED], y[JOINED], groups=np.arange(len(JOINED)) % 50)
+    assert fitted.chosen_["held_out"] == "random groups"
+    assert coverage(fitted, *noisy(4000, 1)) > 0.85
+
+
 def test_oversampling_a_class_is_weighting_it():
     X, y = noisy(800, 0)
     rows = np.r_[np.arange(800), np.flatnonzero(y > 3).repeat(12)]
@@ -120,6 +153,61 @@ def test_rows_sorted_by_a_date_are_judged_on_the_latest(order):
     assert coverage(fitted, X[2500:], y[2500:]) > 0.8
 
 
+DAYS = pd.date_range("2019-06-01", periods=700)
+
+
+@pytest.mark.parametrize(
+    ("name", "numbers", "is_date"),
+    [
+        ("t", DAYS.strftime("%Y%m%d").astype(int), True),
+        ("t", DAYS.strftime("%Y%m").astype(int), True),
+        ("t", DAYS.as_unit("s").asi8, True),
+        ("t", DAYS.as_unit("ms").asi8, True),
+        ("Year", 1980 + np.arange(700) // 20, True),
+        ("saleDate", np.arange(700), True),
+        ("id", np.arange(700), False),
+        ("candidate", 20_200_000 + np.arange(700), False),
+        ("area", 1950 + np.arange(700) / 10, False),
+    ],
+)
+def test_dates_count_when_they_are_written_as_numbers(name, numbers, is_date):
+    fitted = BoostRegressor(n_estimators=2, **BARE)
+    fitted.fit(pd.DataFrame({name: numbers}), noisy(700, 0)[1])
+    assert fitted.chosen_["sorted_by"] == (name if is_date else None)
+
+
+@pytest.mark.parametrize("kind", ["squared_error", "quantile", "gamma", 2, 3])
+def test_rows_between_sorted_ones_are_predicted_as_well_as_after_a_shuffle(kind):
+    X, slow = weather(2000, 0)
+    y, is_between = 10 + X["x"] + 2 * slow, np.arange(2000) % 4 == 2
+    if kind in (2, 3):
+        estimator, y = BoostClassifier(**BARE), pd.qcut(y, kind, labels=False)
+    else:
+        estimator = BoostRegressor(loss=kind, **BARE)
+    noticed, shuffled, told = (
+        clone(estimator).set_params(time_ordered=it).fit(X[~is_between], y[~is_between])
+        for it in (None, False, True)
+    )
+    scores = [it.score(X[is_between], y[is_between]) for it in (noticed, shuffled, told)]
+    assert scores[0] > scores[1] - 0.03 and scores[0] > scores[2] + 0.05
+    assert noticed.chosen_["period_trees"] > told.chosen_["period_trees"] == 0
+    # Outside the period they add nothing. Under a log link the balance of the totals differs.
+    outside = pd.concat([X.assign(when=X["when"] + pd.Timedelta(days=it)) for it in (-99, 99)])
+    differences = noticed.model_.predict(outside, raw=True) - told.model_.predict(outside, raw=True)
+    assert_allclose(differences, differences.mean() * (kind == "gamma"), atol=1e-9)
+    model = from_bytes(to_bytes(noticed.model_))
+    rows = pd.concat([X[:5], outside[-5:]])
+    assert_allclose(
+        model.shap_values(rows).sum(axis=1) + model.expected_value, model.predict(rows, raw=True)
+    )
+
+
+def test_a_steady_series_gets_no_trees_for_its_period():
+    X = weather(2000, 0)[0]
+    fitted = BoostRegressor(**BARE).fit(X, X["x"] + noisy(2000, 1)[1])
+    assert (fitted.chosen_["sorted_by"], fitted.chosen_["period_trees"]) == ("when", 0)
+
+
 def test_intervals_allow_for_more_drift_than_the_held_out_rows_happened_to_show():
     rng = np.random.default_rng(0)
     X, noise = weather(2000, 0)[0], rng.normal(0, 0.3, 2000)
@@ -164,7 +252,7 @@ def test_a_quantile_is_not_shifted_twice_by_a_break():
 
 
 @pytest.mark.parametrize("loss", ["squared_error", "poisson", "absolute_error"])
-@pytest.mark.parametrize("wrong", [[0], [3], [5, 700, 1100]])
+@pytest.mark.parametrize("wrong", [[0], [3], [5, 700, 1100], list(range(0, 1500, 125))])
 def test_mistyped_targets_leave_the_other_rows_alone(loss, wrong):
     (X, y), (X_new, y_new) = noisy(1500, 0), noisy(2000, 1)
     y, y_new = y + 20, y_new + 20

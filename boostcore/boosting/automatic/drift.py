@@ -48,7 +48,8 @@ def find_drift(rows: Rows, base: Recipe, problem: Problem, threads: int) -> Drif
     if rows.ages is None or len(rows) < LEAST_ROWS:
         return Drift()
     order = np.argsort(-rows.ages, kind="stable")
-    signs = {it: _sign(rows.column(it)[order]) for it in _full_numeric_columns(rows)}
+    numeric = (it for it in rows.full_columns() if not rows.category_counts[it])
+    signs = {it: _sign(rows.column(it)[order]) for it in numeric}
     stopped = tuple(Clock(column, sign, 1.0) for column, sign in signs.items() if sign)
     # In blocks, since neighbours in time tell too much of each other. No model sees the latest.
     places = np.empty(len(rows), np.intp)
@@ -80,13 +81,6 @@ def find_drift(rows: Rows, base: Recipe, problem: Problem, threads: int) -> Drif
         known = later[~np.isnan(later)]
         clocks.append(clock._replace(width=width, since=float(known[0]) if len(known) else -np.inf))
     return Drift(tuple(clocks), after, widening)
-
-
-def _full_numeric_columns(rows: Rows) -> list[int]:
-    is_usable = rows.category_counts == 0
-    if rows.matrix.is_sparse:
-        is_usable &= 2 * np.diff(rows.matrix.by_columns().source.indptr) >= len(rows)
-    return np.flatnonzero(is_usable).tolist()
 
 
 def _sign(column: NDArray[np.floating]) -> int:

@@ -25,9 +25,16 @@ from boostcore.boosting.automatic.features import Features, Recipe
 from boostcore.boosting.automatic.holdout import SHARE, describe, hold_out
 from boostcore.boosting.automatic.judging import Judge
 from boostcore.boosting.automatic.members import Member, Problem
+from boostcore.boosting.automatic.period import confine
 from boostcore.boosting.automatic.rows import Rows, join_targets
-from boostcore.boosting.automatic.shapes import TRIAL_RATE, Shape, Survey, choose_shapes
-from boostcore.boosting.automatic.survey import Surveyor
+from boostcore.boosting.automatic.shapes import (
+    TRIAL_RATE,
+    Shape,
+    Survey,
+    choose_shapes,
+    period_shape,
+)
+from boostcore.boosting.automatic.survey import CLEAR_GAIN, Surveyor
 from boostcore.boosting.automatic.timeline import ages_of
 from boostcore.boosting.automatic.turns import Job, take_turns
 from boostcore.boosting.progress import progress_monitors
@@ -39,7 +46,7 @@ from boostcore.model.cells import feature_label
 from boostcore.model.model import Model
 from boostcore.objectives.objective import Floats, Objective, Targets
 
-HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS = range(3)
+HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS, PERIOD_DRAWS = range(4)
 MOST_ROUNDS = 1000
 UNJUDGED_ROUNDS = 100  # where no row can be held out
 CHECK_EVERY = 5
@@ -57,7 +64,7 @@ SHARED_CELLS = 1 << 22
 
 @dataclass
 class Trial:
-    """One member's progress, and its best state so far on the held-out rows."""
+    """One member's progress, and its best state so far. Without held-out rows, its last."""
 
     shape: Shape
     seed: int
@@ -105,8 +112,11 @@ class Fit:
         self._stretch = min(max(USUAL_RATE / rate, 1), MOST_STRETCH)
         self._most_rounds = round(MOST_ROUNDS * self._stretch)
 
-    def run(self, rows: Rows) -> Outcome:
-        """Train on the training rows. If some are held out already, no others are."""
+    def run(self, rows: Rows, date_column: int | None) -> Outcome:
+        """Train on the training rows. If some are held out already, no others are.
+
+        ``date_column`` is the one by which the rows were found to be sorted, if any.
+        """
         options = self._options
         drift = self._study_time(rows)
         folds = self._folds(rows, drift)
@@ -131,7 +141,7 @@ class Fit:
         self._grow(trials, stages, [rounds] * len(trials))
         blend = self._blend(trials, folds, objective)
 
-        features, finals = stages[0], trials
+        features, finals, period = stages[0], trials, []
         seconds = (time.monotonic() - began) * growth * (TRIAL_RATE if hastens else 1)
         if refits and time.monotonic() + seconds < self._deadline:
             whole = Features(rows, recipe)
@@ -146,8 +156,10 @@ class Fit:
             ]
             if self._grow(again, [whole], list(np.where(blend.weights > 0, counts, 0))):
                 features, finals = whole, again
+                if date_column is not None and drift.clocks and not options.time_ordered:
+                    period = self._learn_period(whole, finals, blend, date_column)
 
-        model = self._assemble(features, finals, blend)
+        model = self._assemble(features, finals, blend, period)
         names = [feature_label(self._schema, column) for column in recipe.split_columns]
         held_out = describe(rows) if rows.n_training == len(rows) else "X_val"
         chosen = {
@@ -166,6 +178,7 @@ class Fit:
             "training_rows": features.rows.n_training,
             "rows_since_break": drift.rows_since_break,
             "interval_widening": drift.widening,
+            "period_trees": len(period),
         }
         return Outcome(model, chosen, blend.held_out)
 
@@ -175,6 +188,35 @@ class Fit:
             return Drift()
         recipe = Recipe(keys=single_keys(rows) if options.category_statistics else ())
         return find_drift(rows, recipe, self._problem, _threads_for(rows, self._threads))
+
+    def _learn_period(
+        self, whole: Features, finals: list[Trial], blend: Blend, column: int
+    ) -> list[Trees]:
+        """Return trees for what the blend leaves unexplained in the past, if they clearly help."""
+        options, loss = self._options, self._problem.loss
+        if self._problem.interactions or not self._problem.may_combine((column,)):
+            return []
+        start = loss.objective(whole.rows.targets).best_start()[:, None]
+        offsets = start + blend.shift
+        for final, factor in zip(finals, blend.weights * blend.scale, strict=True):
+            offsets = offsets if final.scores is None else offsets + factor * (final.scores - start)
+        rows = replace(whole.rows, ages=None, offsets=offsets)
+        folds = self._folds(rows, Drift())[:1]
+        if not folds:
+            return []
+        recipe, judge = replace(whole.recipe, clocks=()), self._judge(folds)
+        seed = derive_key(options.random_state, PERIOD_DRAWS)
+        shape = period_shape(options, len(rows), len(start))
+        trial, final = Trial(shape, seed), Trial(shape, seed)
+        self._grow([trial], [Features(folds[0], recipe)], [options.n_estimators])
+        assert folds[0].offsets is not None and trial.scores is not None
+        helps = trial.loss < CLEAR_GAIN * judge(folds[0].offsets[:, folds[0].n_training :])
+        if not (helps and self._grow([final], [Features(rows, recipe)], [trial.rounds])):
+            return []
+        final.trees[0].values[...] += loss.shift(judge.targets, trial.scores)
+        dates = rows.column(column)
+        first, last = float(np.nanmin(dates)), float(np.nanmax(dates))
+        return [confine(tree, column, first, last) for tree in final.trees]
 
     def _folds(self, rows: Rows, drift: Drift) -> list[Rows]:
         options = self._options
@@ -252,7 +294,7 @@ class Fit:
         for number, (tree, *_) in enumerate(islice(rounds, count or self._most_rounds), 1):
             trial.trees.append(tree)
             if not is_judged:
-                trial.rounds = number
+                trial.rounds, trial.scores = number, members[0].training_scores()
             elif number in (1, count) or number % CHECK_EVERY == 0:
                 scores = np.hstack([member.held_out_scores() for member in members])
                 loss = judge(scores)
@@ -265,13 +307,16 @@ class Fit:
                     return
             yield
 
-    def _assemble(self, features: Features, trials: list[Trial], blend: Blend) -> Model:
+    def _assemble(
+        self, features: Features, trials: list[Trial], blend: Blend, period: list[Trees]
+    ) -> Model:
         objective = self._problem.loss.objective(features.rows.training)
         members = [
             (factor, it.trees[: it.rounds])
             for it, factor in zip(trials, blend.weights * blend.scale, strict=True)
             if factor
         ]
+        members += [(1.0, period)] if period else []
         start = objective.best_start() + blend.shift
         if objective.link == "exp":
             start += balancing_shift(features, start, members, self._threads)

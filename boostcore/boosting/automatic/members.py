@@ -64,6 +64,12 @@ class Member:
         self._leaves = np.empty((1, len(rows)), np.int32)
         self._settings = self._choose_settings()
         self._builder = TreeBuilder(self._view.blocks, self._settings, threads)
+        if rows.offsets is not None:
+            self._scores[...] = rows.offsets
+
+    def training_scores(self) -> Floats:
+        """Return a view, of shape (outputs, rows)."""
+        return self._scores[:, : self._rows.n_training]
 
     def held_out_scores(self) -> Floats:
         """Return a copy, of shape (outputs, rows)."""

@@ -22,7 +22,10 @@ from boostcore.engine.sampling import uniform
 from boostcore.objectives.gradients import exp, log
 from boostcore.objectives.objective import Floats, Targets
 
-FEW, MOST_SHARE = 3, 0.002  # more values than both of these are a part of the distribution
+# More values than both a count and a share are a part of the distribution. Past a gap as wide as a
+# slipped decimal point or a code such as 99999 leaves, that takes more of them.
+FEW, MOST_SHARE = 3, 0.002
+SEVERAL, WIDE_SHARE, WIDE_GAP = 5, 0.01, 3.4  # the logarithm of 30
 TAIL, LEAST_TAIL = 50, 10  # the values below a gap that show what gaps are usual
 LEAST_GAP = 1.1  # the logarithm of 3
 SURPRISE = 7.0  # a gap of so many means has a chance of one in a thousand
@@ -65,19 +68,21 @@ def _cap_ratios(rows: Rows, amounts: Floats) -> Floats:
 
 def _find_wild(rows: Rows, sizes: Floats) -> tuple[NDArray[np.intp], int]:
     """Return the rows whose sizes lie past a surprising gap, and the largest row before it."""
-    count = min(max(FEW, int(MOST_SHARE * len(rows))) + TAIL, int((sizes > 0).sum()))
+    least_gaps = np.full(max(SEVERAL, int(WIDE_SHARE * len(rows))), WIDE_GAP)
+    least_gaps[: max(FEW, int(MOST_SHARE * len(rows)))] = LEAST_GAP
+    count = min(len(least_gaps) + TAIL, int((sizes > 0).sum()))
     if count <= LEAST_TAIL:
         return np.zeros(0, np.intp), 0
     largest = -np.sort(np.partition(-sizes, count - 1)[:count])
-    edge = largest[_count_wild(log(largest), max(FEW, count - TAIL))]
+    edge = largest[_count_wild(log(largest), least_gaps[: max(FEW, count - TAIL)])]
     wild = np.flatnonzero(sizes > edge)
     return wild[:0] if _is_marked(rows, wild) else wild, int(np.argmax(sizes == edge))
 
 
-def _count_wild(logs: Floats, most: int) -> int:
+def _count_wild(logs: Floats, least_gaps: Floats) -> int:
     """Return how many of these descending logarithms lie above the last surprising gap."""
     gaps = logs[:-1] - logs[1:]
-    for count in np.flatnonzero(gaps[:most] > LEAST_GAP)[::-1] + 1:
+    for count in np.flatnonzero(gaps[: len(least_gaps)] > least_gaps)[::-1] + 1:
         # At most the upper half, since departures near the centre say nothing of a tail.
         tail = logs[count : count + TAIL]
         tail = tail[: max(len(tail) // 2, LEAST_TAIL)]

@@ -57,23 +57,28 @@ def _scale(weights: Floats) -> Floats | None:
 
 def date_rows(
     rows: Rows, schema: Schema, index: Any, time_ordered: bool | None
-) -> tuple[Rows, Any]:
+) -> tuple[Rows, int | None, Findings]:
     """Give the rows their ages if they are in time order, and return the column that shows it.
 
     ``index`` is the table's pandas index, if it has one.
     """
     if time_ordered is False or rows.n_training < len(rows):
-        return rows, None
+        return rows, None, {"sorted_by": None}
     found = timeline.find_order(_dates(rows, schema, index))
     if found is None and not time_ordered:
-        return rows, None
-    name, times = found or (None, np.arange(len(rows), dtype=np.float64))
-    return replace(rows, ages=timeline.ages_of(times)), name
+        return rows, None, {"sorted_by": None}
+    column, times = found or (None, np.arange(len(rows), dtype=np.float64))
+    name = found and ("the index" if column is None else feature_label(schema, column))
+    return replace(rows, ages=timeline.ages_of(times)), column, {"sorted_by": name}
 
 
-def _dates(rows: Rows, schema: Schema, index: Any) -> Iterator[tuple[Any, NDArray[Any]]]:
+def _dates(rows: Rows, schema: Schema, index: Any) -> Iterator[tuple[int | None, NDArray[Any]]]:
     for column, feature in sorted(schema._features.items()):
         if feature.kind == "date":
-            yield feature_label(schema, column), rows.column(column)
+            yield column, rows.column(column)
     if hasattr(index, "asi8") and index.dtype.kind != "m":  # timestamps or periods
-        yield "the index", np.where(index.isna(), np.nan, index.asi8)[rows.origins]
+        yield None, np.where(index.isna(), np.nan, index.asi8)[rows.origins]
+    for column in rows.full_columns():
+        name = str(feature_label(schema, column))
+        if not rows.category_counts[column] and timeline.are_dates(rows.column(column), name):
+            yield column, rows.column(column)

@@ -26,6 +26,9 @@ CHANCE_MARGIN = 4.0
 REPLICATES, MIXED_SHARE = 4, 0.1
 FEW_COLUMNS = 3
 LEAST_DISTINCT = 30  # of fewer rows, the counts may have a common factor by luck
+MOST_COPIES = 10  # on average; larger sets are the levels of something, which new rows share
+FEW_OWNERS = 2  # a target that no more distinct rows have is their own
+UNIQUE_SHARE, GLIMPSE = 0.99, 1000  # of an identifier's values, and the rows that rule most out
 
 
 class Sets(NamedTuple):
@@ -54,11 +57,32 @@ class Sets(NamedTuple):
 
 def merge_copies(rows: Rows) -> Rows:
     """Return the rows with copies merged into weights, and other equal features in `Rows.twins`."""
+    rows = _merge_equal(rows)
+    if rows.groups is not None or not (kept := _columns_but_identifiers(rows)):
+        return rows
+    # After a join, the copies of a row may each have a row number or a timestamp of their own.
+    rest = replace(rows, matrix=rows.table(kept, []), category_counts=rows.category_counts[kept])
+    twins = Sets.of_matrix(rest.matrix)
+    if len(twins.sizes) == len(rows):
+        return rows
+    copies = Sets.of(twins.numbers, rows.targets.values)
+    expected = _expected_repeats(rest, twins)
+    # Rows of one store agree in its columns too, but not in their targets.
+    is_copy = (CHANCE_MARGIN * expected < twins.sizes - 1) & (twins.sizes > 1)
+    if not is_copy.any() or _targets_differ(twins, copies, is_copy):
+        return rows
+    if twins.sizes[is_copy].mean() > MOST_COPIES:
+        return rows
+    others = np.arange(len(rows)) if rows.twins is None else rows.twins
+    shared = Sets.of(np.where(is_copy[twins.numbers], -1 - twins.numbers, others))
+    return replace(rows, twins=shared.firsts[shared.numbers])
+
+
+def _merge_equal(rows: Rows) -> Rows:
     twins = Sets.of_matrix(rows.matrix)
     if len(twins.sizes) == len(rows):
         return rows
-    owners = () if rows.groups is None else (rows.groups,)
-    copies = Sets.of(twins.numbers, rows.targets.values, *owners)
+    copies = Sets.of(twins.numbers, rows.targets.values)
     expected = _expected_repeats(rows, twins)
     if _describes_levels(rows, twins, copies):
         expected = twins.sizes.astype(np.float64)
@@ -66,7 +90,10 @@ def merge_copies(rows: Rows) -> Rows:
     if factor > 1 and len(copies.sizes) >= LEAST_DISTINCT and not _is_grid(twins, expected, factor):
         # The whole table is repeated, which tells nothing that one copy of it does not.
         shares = copies.places % (copies.row_sizes() // factor)
-        return merge_copies(_merge(rows, Sets.of(copies.numbers, shares)))
+        return _merge_equal(_merge(rows, Sets.of(copies.numbers, shares)))
+    if (is_copy := _repeats_a_measurement(rows, twins, copies)).any():
+        alone = np.where(is_copy[copies.numbers], -1, np.arange(len(rows)))
+        return _merge_equal(_merge(rows, Sets.of(copies.numbers, alone)))
 
     recurs = _will_recur(twins, copies, expected)[twins.numbers]
     alone = np.where(recurs, np.arange(len(rows)), -1)
@@ -81,7 +108,30 @@ def merge_copies(rows: Rows) -> Rows:
 def _merge(rows: Rows, sets: Sets) -> Rows:
     weights = np.bincount(sets.numbers, weights_of(rows.targets)).astype(np.float64)
     merged = rows.take(sets.firsts)
+    if rows.groups is not None and merged.groups is not None:
+        # Where copies span groups, the groups take turns, so that the first does not get them all.
+        owners = np.flatnonzero(sets.places == sets.numbers % sets.row_sizes())
+        merged.groups[sets.numbers[owners]] = rows.groups[owners]
     return replace(merged, targets=replace(merged.targets, weights=weights))
+
+
+def _columns_but_identifiers(rows: Rows) -> list[int]:
+    """Return the columns in which values repeat, or none if that is all of them."""
+
+    def is_unique(values: NDArray[Any]) -> bool:
+        return len(Sets.of(values).sizes) >= UNIQUE_SHARE * len(values)
+
+    columns = ((number, rows.column(number)) for number in rows.full_columns())
+    unique = [number for number, it in columns if is_unique(it[:GLIMPSE]) and is_unique(it)]
+    return np.delete(np.arange(rows.matrix.n_features), unique).tolist() if unique else []
+
+
+def _repeats_a_measurement(rows: Rows, twins: Sets, copies: Sets) -> NDArray[np.bool_]:
+    """Tell for each set of copies whether its target is too fine and noisy to recur by chance."""
+    is_own = Sets.of(rows.targets.values[copies.firsts]).row_sizes() <= FEW_OWNERS
+    is_fine = is_own.sum() >= LEAST_DISTINCT and len(rows) <= MOST_COPIES * len(copies.sizes)
+    is_noisy = _targets_differ(twins, copies, twins.sizes > 1)
+    return is_own & (copies.sizes > 1) & (is_fine and is_noisy)
 
 
 def _describes_levels(rows: Rows, twins: Sets, copies: Sets) -> bool:

@@ -31,6 +31,8 @@ class Rows:
         Without groups, the first training row whose features each one repeats, or itself.
     ages : ndarray of float, or None
         If the training rows are in time order, the share of them that are later than each.
+    offsets : ndarray of shape (outputs, rows), or None
+        The scores that trees start from, if other trees came before them.
     """
 
     matrix: Matrix
@@ -41,6 +43,7 @@ class Rows:
     groups: NDArray[np.intp] | None = None
     twins: NDArray[np.intp] | None = None
     ages: NDArray[np.float64] | None = None
+    offsets: NDArray[np.float64] | None = None
 
     @classmethod
     def of(cls, matrix: Matrix, category_counts: NDArray[np.int32], targets: Targets) -> "Rows":
@@ -73,6 +76,12 @@ class Rows:
         cells: NDArray[Any] = source[number] if isinstance(source, list) else source[:, number]
         return cells
 
+    def full_columns(self) -> list[int]:
+        """Return the columns in which at least half of the cells may be other than zero."""
+        if not self.matrix.is_sparse:
+            return list(range(self.matrix.n_features))
+        return np.flatnonzero(2 * np.diff(self._by_columns.source.indptr) >= len(self)).tolist()
+
     def table(self, numbers: list[int], further: list[NDArray[Any]]) -> Matrix:
         """Return these columns and then further ones, ready for binning."""
         if len(numbers) == self.matrix.n_features and not further:
@@ -94,6 +103,7 @@ class Rows:
         matrix, targets = self.matrix.take(numbers), _take(self.targets, numbers)
         marks = self.groups, self.twins, self.ages
         taken: list[Any] = [None if it is None else it[training] for it in marks]
+        taken.append(None if self.offsets is None else np.take(self.offsets, numbers, axis=1))
         origins = self.origins[training]
         return Rows(matrix, self.category_counts, targets, len(training), origins, *taken)
 

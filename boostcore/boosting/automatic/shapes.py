@@ -99,6 +99,18 @@ def choose_shapes(
     if options.n_estimators:
         rate = min(max(survey.length / options.n_estimators, rate), HIGHEST_RATE)
     shapes = _suited_shapes(survey, n_rows)[: options.n_shapes]
+    return _sized(shapes, rate, options, n_rows, n_outputs)
+
+
+def period_shape(options: SimpleNamespace, n_rows: int, n_outputs: int) -> Shape:
+    """Return the shape of the trees that `period.py` describes."""
+    shape = Shape("period", 6, tree_share=0.7, bins=255, combines=False)
+    return _sized([shape], MOST_RATE, options, n_rows, n_outputs)[0]
+
+
+def _sized(
+    shapes: list[Shape], rate: float, options: SimpleNamespace, n_rows: int, n_outputs: int
+) -> list[Shape]:
     if n_outputs > 1:
         rate *= VECTOR_RATE
         shapes = [replace(it, min_leaf_size=it.min_leaf_size / 10, l2=it.l2 / 3) for it in shapes]

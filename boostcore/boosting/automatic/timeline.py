@@ -1,5 +1,6 @@
 """Whether rows are in time order, and how old each one is."""
 
+import re
 from collections.abc import Iterable
 from typing import Any
 
@@ -12,20 +13,51 @@ from boostcore.objectives.objective import Floats
 SORTED_SHARE, LEAST_CHANGES = 0.9, 10
 STRETCHES = 20  # rows that are roughly sorted are in order from one such stretch to the next
 MOST_TIED = 0.3  # of the rows; a date with more is not held out whole
+YEARS = 1900, 2100
+EPOCH_SECONDS = 9e8, 2.2e9  # from 1998 to 2039, which is narrow enough to exclude most other codes
+GLIMPSE = 64  # so many rows rule out nearly every column
+_DATE_NAME = re.compile(r"(?<![a-z])(date|datetime|timestamp)(?![a-z])")
+
+
+def are_dates(numbers: NDArray[Any], name: str) -> bool:
+    """Tell whether a column's numbers are dates, such as 20240131 or the seconds since 1970."""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    if _DATE_NAME.search(name):
+        return True
+    return all(_spell_dates(it[~np.isnan(it)], name) for it in (numbers[:GLIMPSE], numbers))
+
+
+def _spell_dates(numbers: NDArray[Any], name: str) -> bool:
+    if not len(numbers):
+        return True
+    low, high = float(numbers.min()), float(numbers.max())
+
+    def lie_in(span: tuple[float, float], unit: float) -> bool:
+        return span[0] * unit <= low and high <= span[1] * unit
+
+    if any(lie_in(EPOCH_SECONDS, unit) for unit in (1, 1e3, 1e6, 1e9)):
+        return True
+    if lie_in(YEARS, 1):
+        return "year" in name
+    for day in (1, 100):  # as in 202401 and 20240131
+        if lie_in(YEARS, 100 * day):
+            months, days = numbers // day % 100, numbers % day
+            return bool(((months >= 1) & (months <= 12) & (days <= 31) & (days % 1 == 0)).all())
+    return False
 
 
 def find_order(dates: Iterable[tuple[Any, NDArray[Any]]]) -> tuple[Any, Floats] | None:
-    """Return the first of these named columns by which the rows are sorted, with its gaps filled.
+    """Return the first of these columns by which the rows are sorted, with its gaps filled.
 
     They may be sorted either way, only roughly, or within blocks such as each store's rows.
     """
-    for name, column in dates:
+    for label, column in dates:
         is_known = ~np.isnan(column)
         known = column[is_known].astype(np.float64)
         if 2 * len(known) < len(column):
             continue
         if direction_of(known) or direction_of(known, lag=1):
-            return name, known[np.maximum(np.cumsum(is_known) - 1, 0)]
+            return label, known[np.maximum(np.cumsum(is_known) - 1, 0)]
     return None
 
 
