@@ -102,7 +102,8 @@ COMMON = (
         OrNone(Flag()),
         None,
         "Whether the rows run from the oldest to the newest, so that the latest are held out. None "
-        "says so if they are sorted by a date column or index.",
+        "says so if they are sorted by an index or a column of dates, also in numbers such as "
+        "20240131.",
     ),
     Parameter(
         "refit", Flag(), True, "Whether to train again on all rows once everything is chosen."

@@ -12,7 +12,7 @@ AIMED_ROUNDS = 250
 LEAST_RATE, MOST_RATE = 0.025, 0.1
 HIGHEST_RATE = 0.5  # of any shape, after all factors
 LEAST_LEAVES = 20  # however few the rows, the least leaf size leaves room for so many
-VECTOR_RATE = 2.0  # a factor on the rate, since such a tree serves only some of the classes well
+VECTOR_RATE = 1.5  # a factor on the rate, since such a tree serves only some of the classes well
 # A trial only has to find a length and a weight, which larger steps do in fewer rounds.
 TRIAL_RATE, MOST_TRIAL_RATE = 2.0, 0.3
 
