@@ -50,8 +50,9 @@ def assert_agree(model, booster, forms):
 @pytest.mark.parametrize("booster", ["gbtree", "gblinear"])
 @pytest.mark.parametrize("form", [DENSE, ABSENT, STORED], ids=["dense", "absent", "stored"])
 def test_xgboosts_model_reads_every_form_as_it_does_there(form, booster, missing, tmp_path):
-    peer = xgboost.XGBRegressor(n_estimators=4, booster=booster, missing=missing).fit(form, Y)
-    peer.save_model(tmp_path / "peer.json")
+    # On several threads, XGBoost's linear booster gives another model each time.
+    peer = xgboost.XGBRegressor(n_estimators=4, booster=booster, missing=missing, n_jobs=1)
+    peer.fit(form, Y).save_model(tmp_path / "peer.json")
     loaded = XGBRegressor(missing=missing)
     loaded.load_model(tmp_path / "peer.json")
     from_xgboost(peer).save(tmp_path / "model")

@@ -18,6 +18,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 import boostcore
 from boostcore.boosting.domains import Choice, OrNone
 from boostcore.boosting.parameters import BOOSTER_ONLY
+from tests.data.parted_tables import without_form
 from tests.model.reference import walk, with_derived
 from tests.pitfalls.subjects import KINDS
 from tests.safety.estimators import fit, make, table
@@ -206,4 +207,6 @@ def test_edited_sparse_indices_are_refused_or_read_as_scipy_does(
     else:
         dense = matrix.copy().toarray()
         assert np.array_equal(estimator.predict(matrix), estimator.predict(dense))
-        assert result == outcome(estimator, dense, signal)
+        assert without_form(pickle.loads(result)) == without_form(
+            fit(estimator, dense, signal).model_
+        )
