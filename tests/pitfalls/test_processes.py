@@ -17,7 +17,7 @@ from boostcore.engine import thread_count
 from boostcore.engine.lazy import cached_property
 from boostcore.engine.threads import has_openmp
 from tests.pitfalls.subjects import KINDS
-from tests.safety.children import in_child, needs_linux, status
+from tests.safety.children import IS_SANITIZED, in_child, needs_linux, status
 from tests.safety.estimators import fit, make, table
 
 every_estimator = pytest.mark.parametrize("kind", KINDS)
@@ -68,6 +68,8 @@ def test_a_fork_from_one_thread_while_another_fits():
 
     with ThreadPoolExecutor(2) as pool:
         fits = pool.submit(lambda: [work(boostcore.XGBRegressor, 2) for _ in range(5)])
+        if IS_SANITIZED:  # a child could inherit a held lock of AddressSanitizer's allocator
+            fits.result()
         assert pool.submit(fit_and_fork).result() == expected
         assert fits.result() == [expected] * 5
 

@@ -14,10 +14,11 @@ import pytest
 
 PATIENCE_SECONDS = 300  # only a hang takes this long
 MEGABYTE = 2**20
+IS_SANITIZED = "libasan" in os.environ.get("LD_PRELOAD", "")
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="forks, and reads /proc")
 needs_plain_memory = pytest.mark.skipif(
-    sys.platform != "linux" or "libasan" in os.environ.get("LD_PRELOAD", ""),
+    sys.platform != "linux" or IS_SANITIZED,
     reason="reads /proc, and AddressSanitizer keeps freed memory",
 )
 

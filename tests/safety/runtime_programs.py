@@ -73,6 +73,9 @@ def forks():
         fits = pool.submit(keep_fitting)
         try:
             assert has_fitted.wait(PATIENCE_SECONDS)
+            if "libasan" in os.environ.get("LD_PRELOAD", ""):  # a child could inherit its locks
+                is_done.set()
+                fits.result()
             counts["beside a fit"] = min(forked(refit) for _ in range(5))
             counts["from a thread"] = pool.submit(forked, refit).result()
         finally:
@@ -102,10 +105,11 @@ def places():
     inherited = int(subprocess.check_output(["nproc"], env={"PATH": os.environ["PATH"]}))
     with threadpool_limits(1, "openmp"):
         limited = default_threads()
-    main = team()
+    # The fork comes first: a thread's workers end a moment after it, and a child that is forked
+    # meanwhile may inherit a held lock of AddressSanitizer's allocator.
+    teams = {"main": team(), "child": forked(team)}
     with ThreadPoolExecutor(1) as pool:
-        other = pool.submit(team).result()
-    teams = {"main": main, "thread": other, "child": forked(team)}
+        teams["thread"] = pool.submit(team).result()
     return {"count": count, "inherited": inherited, "limited": limited, **teams}
 
 
