@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from boostcore.data.columns import CodedColumn, Column
 from boostcore.data.features import EMPTY, NUMBER, Feature
 from boostcore.data.matching import CODE, read_plainly
-from boostcore.data.notation import Notation, settle
+from boostcore.data.notation import AmbiguityError, Notation, settle
 from boostcore.data.notices import warn
 from boostcore.data.parsing import (
     PARSERS,
@@ -47,6 +47,9 @@ _OPEN_RANGE = re.compile(r"\s*\d+-\s*")  # a column of nothing but "50-" holds b
 _ONE_PART = re.compile(r"\s*\d+ ?[a-zA-Z]+\s*")  # only beside "2h 5m" is "5m" sure to be minutes
 _LAP_TIME = re.compile(r"\s*\d+:[0-5]\d([.,]\d+|:[0-5]\d)?\s*")
 _MOSTLY, _NEARLY_ALL = 0.8, 0.9
+_AMOUNTS_REMEDY = (
+    "Convert it to numbers in one unit, or give it a categorical type if categories are meant."
+)
 
 
 def learn_feature(
@@ -98,7 +101,8 @@ def decide(
     Raises
     ------
     AmbiguityError
-        If it holds numbers or dates in a notation that they do not settle.
+        If it holds numbers or dates in a notation that they do not settle, or amounts that would
+        be lost for want of one clear unit.
     """
     if "text" not in tally:
         kind, counts = next(iter(tally.items()))
@@ -212,6 +216,8 @@ def _learn_notation(counts: dict[str, int], subject: str, word: str = "") -> Fea
         notation = settle(kind, parsed, subject)._replace(strays=bool(strays))
         if notation == Notation():
             return plain_feature(kind)
+        if _is_sizeable(sum(strays.values()), counts) and (found := _describe_amounts(strays)):
+            raise AmbiguityError(f"{subject} mixes {kind}s and {found}. {_AMOUNTS_REMEDY}")
         _warn_of_strays(strays, kind, notation, subject)
         return Feature(kind, notation=notation)
     return None
@@ -258,9 +264,9 @@ def _learn_levels(
     if missing == missing:  # a reader turns such a text into the number, which is missing
         counts = {text: count for text, count in counts.items() if plain_number(text) != missing}
     level_of = merge_spellings(counts) if has_twins(counts) else {}
-    _warn_of_quantities(counts, subject)
-    n_texts = len(counts)
-    if (fewest := _fewest_rows(counts)) > 1:
+    n_texts, fewest = len(counts), _fewest_rows(counts)
+    _check_amounts(counts, fewest, subject)
+    if fewest > 1:
         counts = {text: count for text, count in counts.items() if count >= fewest}
     levels = _most_frequent(counts, subject, most_levels)
     spellings = {}
@@ -316,24 +322,35 @@ def _copies(counts: dict[str, int]) -> int:
     return 1
 
 
-def _warn_of_quantities(texts: Collection[str], subject: str) -> None:
-    """Say so if texts that become levels seem to be amounts, whose order is then lost."""
-    if len(texts) < _MANY_TEXTS:
+def _check_amounts(counts: dict[str, int], fewest: int, subject: str) -> None:
+    """Refuse amounts that are too rare to learn from as levels. Others only lose their order."""
+    if not (found := _describe_amounts(counts)):
         return
+    fault = f"{subject} is text that looks like {found}"
+    # The share of the rows that are alone with their text is that of the new rows with a new one.
+    if _is_sizeable(sum(count for count in counts.values() if count < max(fewest, 2)), counts):
+        raise AmbiguityError(f"{fault}, too varied to serve as categories. {_AMOUNTS_REMEDY}")
+    warn(f"{fault}, and is read as unordered categories. {_AMOUNTS_REMEDY}")
+
+
+def _is_sizeable(n_rows: int, counts: dict[str, int]) -> bool:
+    return n_rows > _STRAY_SHARE * sum(counts.values())
+
+
+def _describe_amounts(texts: Collection[str]) -> str | None:
+    """Say what these texts are, if they seem to be amounts."""
+    if len(texts) < _MANY_TEXTS:
+        return None
     sample = _sample(list(texts), 4 * _SAMPLE_SIZE)
     most = max(_MANY_TEXTS, _MOSTLY * len(sample))
     units = dict(_words(sample).most_common(_FEW_WORDS))
-    are_seats = len(units) > 1 and all(it.isalnum() and it.isupper() for it in sample)  # "12A"
-    if sum(units.values()) >= most and not are_seats:
-        found = f"numbers with the unit {' or '.join(map(repr, units))}"
-    elif sum(bool(_LAP_TIME.fullmatch(text)) for text in sample) >= most:
-        found = f"times in minutes or in hours, such as {show(sample[-1])}"
-    else:
-        return
-    warn(
-        f"{subject} is text that looks like {found}, and is read as unordered categories. Convert "
-        "it to numbers in one unit, or give it a categorical type if categories are meant."
-    )
+    are_seats = len(units) > 1 and all(it.isalnum() and it == it.upper() for it in sample)  # "12A"
+    n_bare = sum(parse_number(text) is not None for text in sample)  # "950" beside "1.2K"
+    if sum(units.values()) >= max(_MANY_TEXTS, most - n_bare) and not are_seats:
+        return f"numbers with the unit {' or '.join(map(repr, units))}"
+    if sum(bool(_LAP_TIME.fullmatch(text)) for text in sample) >= most:
+        return f"times in minutes or in hours, such as {show(sample[-1])}"
+    return None
 
 
 def _sample(texts: list[str], size: int = _SAMPLE_SIZE) -> list[str]:

@@ -6,6 +6,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from boostcore import Dataset, XGBRegressor, train
+from boostcore.data.schema import Schema
 from tests.data.one_column import learn, read, table
 from tests.data.parted_tables import same_bytes
 
@@ -57,6 +58,29 @@ def test_a_dot_before_a_word_may_stand_between_thousands():
 def test_mixed_or_doubtful_units_stay_levels(texts):
     with pytest.warns(UserWarning, match="'x' is text that looks like numbers with the unit"):
         assert learn(texts * 5)[0].levels(0) == tuple(sorted(texts))
+
+
+@pytest.mark.parametrize("n_small", [50, 150, 250, 300])
+@pytest.mark.parametrize(
+    ("small", "large"), [("{} g", "{}.5 kg"), ("{}K", "{}.5M"), ("{}", "{}.5K"), ("{}", "{} GB")]
+)
+def test_amounts_that_levels_would_lose_are_refused(small, large, n_small):
+    texts = [(small if number < n_small else large).format(number) for number in range(400)]
+    with pytest.raises(ValueError, match=r"'x' .*numbers with the unit.*Convert it"):
+        learn(texts)
+
+
+def test_times_in_minutes_or_hours_are_refused_unless_declared():
+    X = table([f"{25 + number // 60}:{number % 60:02}" for number in range(300)])
+    with pytest.raises(ValueError, match=r"'x' .*minutes or in hours.*categorical type"):
+        XGBRegressor(n_estimators=1).fit(X, np.arange(300))
+    assert len(Schema.infer(X, categorical=[0])[0].levels(0)) == 300
+
+
+@pytest.mark.parametrize("layout", ["{}{}", "{1} {0}"])
+def test_house_numbers_and_tickets_are_no_amounts(layout, recwarn):
+    texts = [layout.format(it, "ABC"[it % 3]) if it % 4 == 0 else str(it) for it in range(400)]
+    assert learn(texts)[1][1] == 1
 
 
 @pytest.mark.parametrize("layout", ["SKU {}", "{:03}ab", "{}-AB"])
