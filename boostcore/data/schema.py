@@ -2,7 +2,6 @@
 
 import copy
 import math
-import numbers
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
@@ -13,10 +12,11 @@ from numpy.typing import NDArray
 from boostcore.data.arrays import ENGINE_TYPES, to_floats
 from boostcore.data.bare_codes import check_codes
 from boostcore.data.columns import CodedColumn, read_column
+from boostcore.data.declarations import check_missing, find_categorical
 from boostcore.data.features import EMPTY, NUMBER, Feature, restore_feature
 from boostcore.data.inference import learn_feature
 from boostcore.data.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS, check_shape
-from boostcore.data.names import Name, canonical_names, find_columns, find_name
+from boostcore.data.names import Name, canonical_names, find_columns
 from boostcore.data.notation import AmbiguityError
 from boostcore.data.notices import warn
 from boostcore.data.recoding import check_batch
@@ -24,7 +24,7 @@ from boostcore.data.separators import check_separator
 from boostcore.data.sparse import is_sparse, to_canonical
 from boostcore.data.sparse_summary import SparseSummary, read_positions
 from boostcore.data.tables import FEW_ROWS, Table, as_records, open_table
-from boostcore.data.values import Value, show, to_float
+from boostcore.data.values import Value
 from boostcore.engine.lazy import cached_property
 from boostcore.engine.matrix import Matrix
 
@@ -104,9 +104,9 @@ class Schema:
         matrix : Matrix
             All the rows. It may share memory with `X`.
         """
-        missing = _check_missing(missing)
+        missing = check_missing(missing)
         table = open_table(X, exact=categorical is not None)
-        declared = set() if categorical is None else _find_categorical(categorical, table)
+        declared = set() if categorical is None else find_categorical(categorical, table)
         if used_rows is not None and used_rows.shape != (table.n_rows,):
             raise ValueError(f"X has {table.n_rows} rows but there are {len(used_rows)} weights")
         if table.block is not None and not declared:
@@ -464,38 +464,6 @@ def _subject(names: tuple[Name, ...] | None, position: int) -> str:
 def _view_block(block: Any, missing: float, absent_is_missing: bool = False) -> Matrix:
     source = to_floats(block) if isinstance(block, np.ndarray) else block
     return Matrix(source, missing, absent_is_missing)
-
-
-def _check_missing(missing: Any) -> float:
-    if missing is None:
-        return math.nan
-    if not isinstance(missing, numbers.Real):
-        raise TypeError(f"missing is {show(missing)}; it must be a number or NaN")
-    return to_float(missing, "missing")
-
-
-def _find_categorical(categorical: Any, table: Table) -> set[int]:
-    """Return the positions that a mask, or a list of positions and names, selects."""
-    entries: list[Any] = [categorical] if np.isscalar(categorical) else list(categorical)
-    if entries and all(isinstance(entry, bool | np.bool_) for entry in entries):
-        if len(entries) != table.n_columns:
-            raise ValueError(
-                f"the mask of categorical columns has {len(entries)} entries, but X has "
-                f"{table.n_columns} columns"
-            )
-        return set(np.flatnonzero(entries).tolist())
-    positions = set()
-    for entry in entries:
-        if isinstance(entry, str) and (position := find_name(entry, table.names)) is not None:
-            positions.add(position)
-        elif isinstance(entry, int | np.integer) and 0 <= entry < table.n_columns:
-            positions.add(int(entry))
-        else:
-            raise ValueError(
-                f"the categorical column {show(entry)} is neither a column name of X nor a "
-                f"position from 0 to {table.n_columns - 1}"
-            )
-    return positions
 
 
 def _spells_float(text: str) -> bool:

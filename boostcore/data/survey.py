@@ -10,12 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.columns import CodedColumn, Column, read_column
+from boostcore.data.declarations import check_missing, find_categorical
 from boostcore.data.features import EMPTY, Feature
 from boostcore.data.inference import Tally, count_values, decide, plain_feature, plain_kind
 from boostcore.data.limits import MAX_LEVELS
 from boostcore.data.names import Name, list_names, match_names
 from boostcore.data.parsing import is_placeholder
-from boostcore.data.schema import Decisions, Schema, _check_missing, _find_categorical, _subject
+from boostcore.data.schema import Decisions, Schema, _subject
 from boostcore.data.separators import check_separator
 from boostcore.data.sparse import is_sparse
 from boostcore.data.sparse_summary import SparseSummary
@@ -118,9 +119,9 @@ class Survey:
         counted: Collection[int] = (),
     ) -> "Survey":
         """Survey a table. If it has these ``names`` in another order, theirs is taken."""
-        missing = _check_missing(missing)
+        missing = check_missing(missing)
         table = open_table(X, exact=categorical is not None or bool(counted))
-        declared = set() if categorical is None else _find_categorical(categorical, table)
+        declared = set() if categorical is None else find_categorical(categorical, table)
         if not declared:
             check_separator(table)
         n_used = table.n_rows if used_rows is None else int(np.count_nonzero(used_rows))

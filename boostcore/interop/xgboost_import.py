@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.class_state import classes_from_state, classes_to_state
+from boostcore.data.declarations import check_missing
 from boostcore.data.limits import MAX_CLASSES, MAX_FEATURES
-from boostcore.data.schema import Schema, _check_missing
+from boostcore.data.schema import Schema
 from boostcore.data.values import show
 from boostcore.interop import documents, xgboost_notes, xgboost_trees
 from boostcore.interop import xgboost_columns as columns
@@ -69,7 +70,7 @@ def from_xgboost(
     if all_rounds is None and (is_estimator or hasattr(source, "save_raw")):
         all_rounds = not is_estimator
     if missing is not None:
-        missing = _check_missing(missing)
+        missing = check_missing(missing)
     with documents.opened(source) as document:
         return read_model(document, missing, categories, all_rounds)
 
@@ -187,7 +188,7 @@ def _estimator_notes(learner: Section) -> Section:
 
 def _noted_marker(learner: Section) -> float | None:
     marker = _estimator_notes(learner).entries.get("missing")
-    return _check_missing(marker) if type(marker) in (int, float) and marker == marker else None
+    return check_missing(marker) if type(marker) in (int, float) and marker == marker else None
 
 
 def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) -> tuple[str, str]:
