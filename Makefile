@@ -7,7 +7,7 @@ BIN := $(VENV)/bin
 CYTHON := $(shell find boostcore -name '*.pyx' -o -name '*.pxd')
 HEADERS := $(shell find boostcore -name '*.h')
 # pip hides the notice that setup.py prints.
-HAS_OPENMP := from boostcore.engine.threads import has_openmp; raise SystemExit(not has_openmp())
+HAS_OPENMP := from boostcore.engine.runtime.threads import has_openmp; raise SystemExit(not has_openmp())
 SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on one thread.
 
 # Every floor that pyproject.toml declares, the oldest onnxruntime that the docs name, and table

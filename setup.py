@@ -21,7 +21,7 @@ from setuptools.command.build_ext import build_ext
 from setuptools.errors import CCompilerError
 
 PER_LEVEL_MARK = "# build: per SIMD level"
-OPENMP_MODULE = "boostcore.engine.threads"
+OPENMP_MODULE = "boostcore.engine.runtime.threads"
 HEADERS = Path("boostcore/engine/simd")
 GENERATED = Path("build/generated")
 SANITIZED_LEVEL = os.environ.get("BOOSTCORE_SANITIZE")

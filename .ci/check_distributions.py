@@ -6,7 +6,7 @@ import tarfile
 import zipfile
 from pathlib import Path
 
-from boostcore.engine import SIMD_LEVELS
+from boostcore.engine.runtime.simd_level import SIMD_LEVELS
 
 PER_LEVEL_MARK = "# build: per SIMD level"
 

@@ -14,7 +14,7 @@ from bench import environment, report
 from bench.results import mean_ratio
 from bench.runner import Options, reason_to_skip, run_case
 from bench.suites import SUITES, Case
-from boostcore.engine.thread_count import resolve_threads
+from boostcore.engine.runtime.thread_count import resolve_threads
 
 CONTENDERS = {
     contender.name: contender

@@ -23,7 +23,7 @@ from bench import environment
 from bench.report import _table
 from bench.tables import MOST_ROWS, TASKS, read_splits
 from bench.workloads import SEED, Data
-from boostcore.engine.thread_count import resolve_threads
+from boostcore.engine.runtime.thread_count import resolve_threads
 
 COVERAGE = 0.9
 WARM_UP_ROWS = 300

@@ -8,8 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from boostcore.engine import SIMD_LEVEL
-from boostcore.engine.threads import has_openmp
+from boostcore.engine.runtime.simd_level import SIMD_LEVEL
+from boostcore.engine.runtime.threads import has_openmp
 
 
 def describe(packages: Iterable[str]) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.objectives.metrics import get_metric
+from boostcore.objectives.metrics.catalogue import get_metric
 
 SEED = 0
 DENSE_FEATURES = 28

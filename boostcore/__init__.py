@@ -8,20 +8,20 @@ if TYPE_CHECKING:
     from boostcore import dask as dask
     from boostcore import interop as interop
     from boostcore import plot as plot
-    from boostcore.boosting.cross_validation import cv
-    from boostcore.boosting.training import train
     from boostcore.data.dataset import Dataset
-    from boostcore.estimators.adaboost import AdaBoostClassifier, AdaBoostRegressor
     from boostcore.estimators.boost import BoostClassifier, BoostRegressor
-    from boostcore.estimators.forest import RandomForestClassifier, RandomForestRegressor
-    from boostcore.estimators.gradient_boosting import (
+    from boostcore.model.model import Model
+    from boostcore.model.storage import load
+    from boostcore.sklearn.adaboost import AdaBoostClassifier, AdaBoostRegressor
+    from boostcore.sklearn.forest import RandomForestClassifier, RandomForestRegressor
+    from boostcore.sklearn.gradient_boosting import (
         GradientBoostingClassifier,
         GradientBoostingRegressor,
     )
-    from boostcore.estimators.ranker import XGBRanker
-    from boostcore.estimators.xgb import XGBClassifier, XGBRegressor
-    from boostcore.model.model import Model
-    from boostcore.model.storage import load
+    from boostcore.xgboost.cross_validation import cv
+    from boostcore.xgboost.estimators import XGBClassifier, XGBRegressor
+    from boostcore.xgboost.ranker import XGBRanker
+    from boostcore.xgboost.training import train
 
 __version__ = "0.1.0"
 __all__ = [
@@ -45,22 +45,22 @@ __all__ = [
 
 # Each name is imported on first use, so a process that only predicts never loads scikit-learn.
 _HOMES = {
-    "AdaBoostClassifier": "estimators.adaboost",
-    "AdaBoostRegressor": "estimators.adaboost",
+    "AdaBoostClassifier": "sklearn.adaboost",
+    "AdaBoostRegressor": "sklearn.adaboost",
     "BoostClassifier": "estimators.boost",
     "BoostRegressor": "estimators.boost",
-    "RandomForestClassifier": "estimators.forest",
-    "RandomForestRegressor": "estimators.forest",
-    "GradientBoostingClassifier": "estimators.gradient_boosting",
-    "GradientBoostingRegressor": "estimators.gradient_boosting",
+    "RandomForestClassifier": "sklearn.forest",
+    "RandomForestRegressor": "sklearn.forest",
+    "GradientBoostingClassifier": "sklearn.gradient_boosting",
+    "GradientBoostingRegressor": "sklearn.gradient_boosting",
     "Dataset": "data.dataset",
     "Model": "model.model",
-    "XGBClassifier": "estimators.xgb",
-    "XGBRanker": "estimators.ranker",
-    "XGBRegressor": "estimators.xgb",
-    "cv": "boosting.cross_validation",
+    "XGBClassifier": "xgboost.estimators",
+    "XGBRanker": "xgboost.ranker",
+    "XGBRegressor": "xgboost.estimators",
+    "cv": "xgboost.cross_validation",
     "load": "model.storage",
-    "train": "boosting.training",
+    "train": "xgboost.training",
 }
 # Modules, of which most need extras, so `from boostcore import *` leaves them out.
 _EXTRAS = ("callback", "dask", "interop", "plot")

@@ -9,11 +9,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
-from boostcore.boosting import checkpoints, evaluation
-from boostcore.boosting.domains import Flag, Integer, NonNegative
-from boostcore.boosting.driver import Training
-from boostcore.boosting.progress import score_line
-from boostcore.model.files import write_atomically
+from boostcore.common.files import write_atomically
+from boostcore.learners.newton import checkpoints
+from boostcore.parameters.domains import Flag, Integer, NonNegative
+from boostcore.training import evaluation
+from boostcore.training.driver import Training
+from boostcore.training.progress import score_line
 
 __all__ = [
     "EarlyStopping",

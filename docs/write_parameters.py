@@ -5,8 +5,8 @@ from pathlib import Path
 
 import boostcore
 from boostcore import XGBClassifier, XGBRanker, XGBRegressor
-from boostcore.boosting import objective_parameters, parameters, refusals
-from boostcore.boosting.declarations import Parameter, ParameterTable, Refusal
+from boostcore.parameters.declarations import Parameter, ParameterTable, Refusal
+from boostcore.xgboost import objective_parameters, parameters, refusals
 
 PAGE = Path(__file__).with_name("parameters.md")
 HEADINGS = ["Name", "Default", "Values", "Meaning"]

@@ -13,29 +13,30 @@ import numpy as np
 from distributed import Client, get_client
 from sklearn.base import is_classifier
 
-from boostcore.boosting import continuation, refusals
-from boostcore.boosting.custom import MetricFunction
-from boostcore.boosting.declarations import refuse_arguments
-from boostcore.boosting.driver import Training
-from boostcore.boosting.fitting import Fit
-from boostcore.boosting.progress import progress_monitors
-from boostcore.boosting.second_order import gather_callbacks
 from boostcore.dask import partitions
+from boostcore.dask.client_learner import TRAINING, RemoteFit
 from boostcore.dask.refusals import refuse_undistributed
-from boostcore.dask.remote import TRAINING, RemoteFit
-from boostcore.dask.share import Job
-from boostcore.data import parts
+from boostcore.dask.worker_learner import Job
 from boostcore.data.dataset import (
     Dataset,
     _categorical_mask,
     _check_categories,
     check_missing_suits,
 )
-from boostcore.data.label_checks import warn_if_continuous
-from boostcore.data.row_order import warn_if_reordered
-from boostcore.estimators import xgb
+from boostcore.data.partitioned import parts
+from boostcore.data.targets.label_checks import warn_if_continuous
+from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.estimators.validation_data import list_validation_sets
+from boostcore.learners.newton import warm_start
+from boostcore.learners.newton.learner import Fit
+from boostcore.learners.newton.second_order import gather_callbacks
 from boostcore.model.model import Model
+from boostcore.parameters.declarations import refuse_arguments
+from boostcore.training.custom import MetricFunction
+from boostcore.training.driver import Training
+from boostcore.training.progress import progress_monitors
+from boostcore.xgboost import estimators as xgb
+from boostcore.xgboost import refusals
 
 
 class DaskModel(xgb.XGBModel):
@@ -101,7 +102,7 @@ class DaskModel(xgb.XGBModel):
         options = self._read_parameters()
         refuse_undistributed(options)
         metrics = self._take_functions(options)[1]
-        previous = continuation.read_model(xgb_model)
+        previous = warm_start.read_model(xgb_model)
         last = X_val, y_val, sample_weight_val, base_margin_val
         entries = {TRAINING: (X, y, sample_weight, base_margin)} | list_validation_sets(
             eval_set, sample_weight_eval_set, base_margin_eval_set, last

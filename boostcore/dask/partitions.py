@@ -8,11 +8,11 @@ import dask.array as da
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data import parts
-from boostcore.data.limits import MAX_CLASSES
-from boostcore.data.row_order import is_reordered
-from boostcore.data.survey import Survey
-from boostcore.data.targets import _read_labels
+from boostcore.common.limits import MAX_CLASSES
+from boostcore.data.partitioned import parts
+from boostcore.data.partitioned.schema_summary import Survey
+from boostcore.data.targets.row_order import is_reordered
+from boostcore.data.targets.vectors import _read_labels
 
 ARGUMENTS = {"data": "X", "label": "y", "weight": "sample_weight", "base_margin": "base_margin"}
 

@@ -20,10 +20,10 @@ import dask
 from dask.utils import parse_timedelta
 from distributed import Client, Future, wait
 
-from boostcore.dask.exchange import OutOfReach
-from boostcore.dask.member import Member, Seat, ask
+from boostcore.dask.actor import Member, Seat, ask
+from boostcore.dask.allreduce import OutOfReach
 from boostcore.dask.partitions import Partition, first_row
-from boostcore.dask.share import STAND_IN, Job, Layout
+from boostcore.dask.worker_learner import STAND_IN, Job, Layout
 from boostcore.model.model import Model
 
 POLL_SECONDS = 0.5

@@ -9,23 +9,23 @@ from typing import Any, NoReturn, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.limits import MAX_LEVELS
-from boostcore.data.notices import refuse_keywords
-from boostcore.data.queries import read_queries
-from boostcore.data.row_order import warn_if_reordered
+from boostcore.common.limits import MAX_LEVELS
+from boostcore.common.messages import refuse_keywords
+from boostcore.data.readers.tables import count_rows
+from boostcore.data.readers.values import show
 from boostcore.data.schema import Schema
 from boostcore.data.snapshots import Snapshot, copy_values
-from boostcore.data.tables import count_rows
-from boostcore.data.target_tables import check_bounds, check_columns
-from boostcore.data.targets import check_weights
-from boostcore.data.values import show
-from boostcore.engine.binned import BinnedBlocks
-from boostcore.engine.cluster import Cluster
-from boostcore.engine.edges import find_edges
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.sampling import sample_rows
-from boostcore.engine.settings import Convention
-from boostcore.engine.stacking import private_copy
+from boostcore.data.targets.queries import read_queries
+from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.data.targets.tables import check_bounds, check_columns
+from boostcore.data.targets.vectors import check_weights
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.sampling import sample_rows
+from boostcore.engine.base.stacking import private_copy
+from boostcore.engine.grow.settings import Convention
+from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.hist.blocks import BinnedBlocks
+from boostcore.engine.runtime.cluster import Cluster
 
 FEATURE_TYPES = ("c", "q", "float", "int", "i")
 # Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
@@ -158,7 +158,7 @@ class Dataset:
         Dataset
             For trees with ``tree_method="hist"``.
         """
-        from boostcore.data.batches import BatchedDataset
+        from boostcore.data.partitioned.batches import BatchedDataset
 
         return BatchedDataset(batches, directory, missing, feature_types, enable_categorical)
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.data.names import find_name
-from boostcore.data.tables import Table
-from boostcore.data.values import show, to_float
+from boostcore.data.readers.names import find_name
+from boostcore.data.readers.tables import Table
+from boostcore.data.readers.values import show, to_float
 
 
 def check_missing(missing: Any) -> float:

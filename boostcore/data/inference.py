@@ -13,21 +13,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.columns import CodedColumn, Column
-from boostcore.data.features import EMPTY, NUMBER, Feature
-from boostcore.data.matching import CODE, read_plainly
-from boostcore.data.notation import AmbiguityError, Notation, settle
-from boostcore.data.notices import warn
-from boostcore.data.parsing import (
+from boostcore.common.messages import warn
+from boostcore.data.encoding import EMPTY, NUMBER, Feature
+from boostcore.data.readers.columns import CodedColumn, Column
+from boostcore.data.readers.values import Kind, Value, show
+from boostcore.data.text.matching import CODE, read_plainly
+from boostcore.data.text.notation import AmbiguityError, Notation, settle
+from boostcore.data.text.parsing import (
     PARSERS,
     PLAIN_PARSERS,
     is_placeholder,
     parse_number,
     plain_number,
 )
-from boostcore.data.quantities import is_one_unit, split_word
-from boostcore.data.spelling import MISSING_WORDS, has_twins, merge_spellings
-from boostcore.data.values import Kind, Value, show
+from boostcore.data.text.quantities import is_one_unit, split_word
+from boostcore.data.text.spelling import MISSING_WORDS, has_twins, merge_spellings
 
 # The number of rows that hold each value, by the kind of the value.
 Tally = dict[Kind, Counter[Any]]

@@ -3,11 +3,11 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.columns import CodedColumn
-from boostcore.data.features import Feature
-from boostcore.data.notices import warn
-from boostcore.data.spelling import LOST_BY_READERS
-from boostcore.data.values import show
+from boostcore.common.messages import warn
+from boostcore.data.encoding import Feature
+from boostcore.data.readers.columns import CodedColumn
+from boostcore.data.readers.values import show
+from boostcore.data.text.spelling import LOST_BY_READERS
 
 TELLING_ROWS = 50  # fewer may lack a level, or hold only new ones, by chance
 _FEWEST_CODES = 3

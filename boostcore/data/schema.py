@@ -9,24 +9,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.arrays import ENGINE_TYPES, to_floats
+from boostcore.common.lazy import cached_property
+from boostcore.common.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS, check_shape
+from boostcore.common.messages import warn
 from boostcore.data.bare_codes import check_codes
-from boostcore.data.columns import CodedColumn, read_column
 from boostcore.data.declarations import check_missing, find_categorical
-from boostcore.data.features import EMPTY, NUMBER, Feature, restore_feature
+from boostcore.data.encoding import EMPTY, NUMBER, Feature, restore_feature
 from boostcore.data.inference import learn_feature
-from boostcore.data.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS, check_shape
-from boostcore.data.names import Name, canonical_names, find_columns
-from boostcore.data.notation import AmbiguityError
-from boostcore.data.notices import warn
+from boostcore.data.readers.arrays import ENGINE_TYPES, to_floats
+from boostcore.data.readers.columns import CodedColumn, read_column
+from boostcore.data.readers.names import Name, canonical_names, find_columns
+from boostcore.data.readers.sparse import is_sparse, to_canonical
+from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, open_table
+from boostcore.data.readers.values import Value
 from boostcore.data.recoding import check_batch
 from boostcore.data.separators import check_separator
-from boostcore.data.sparse import is_sparse, to_canonical
 from boostcore.data.sparse_summary import SparseSummary, read_positions
-from boostcore.data.tables import FEW_ROWS, Table, as_records, open_table
-from boostcore.data.values import Value
-from boostcore.engine.lazy import cached_property
-from boostcore.engine.matrix import Matrix
+from boostcore.data.text.notation import AmbiguityError
+from boostcore.engine.base.matrix import Matrix
 
 _KEYS = ("n_features", "names", "missing", "features")
 _OPTIONAL_KEYS = {"absent_is_missing", "sparse", "bare_codes"}

@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
-from boostcore.data.factors import Factor
-from boostcore.data.names import separator_advice
-from boostcore.data.tables import Table
+from boostcore.data.readers.factors import Factor
+from boostcore.data.readers.names import separator_advice
+from boostcore.data.readers.tables import Table
 
 _SEPARATORS = ";\t|"  # commas and spaces are too common in ordinary text to prove anything
 _LINES_READ = 20

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.data.limits import MAX_FEATURES
+from boostcore.common.limits import MAX_FEATURES
+from boostcore.data.readers.sparse import is_sparse
+from boostcore.data.readers.tables import count_rows, is_frame, open_table
 from boostcore.data.schema import Schema
-from boostcore.data.sparse import is_sparse
-from boostcore.data.tables import count_rows, is_frame, open_table
-from boostcore.engine.checksum import checksum_values
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.checksum import checksum_values
+from boostcore.engine.base.matrix import Matrix
 
 CHANGED = (
     "the table of this Dataset was changed in place after the Dataset was made. Make a new Dataset "
@@ -83,7 +83,7 @@ def copy_values(values: Any, n_rows: int) -> Any:
     if is_sparse(values) or isinstance(values, np.ndarray):
         return copy.deepcopy(values)
     if is_frame(values) or hasattr(values, "to_numpy"):
-        from boostcore.data import frames
+        from boostcore.data.readers import frames
 
         return frames.deep_copy(values)
     return np.array(values) if isinstance(values, memoryview) else copy.deepcopy(values)
@@ -100,7 +100,7 @@ def _own_container(X: Any) -> Any:
         matrix.data = matrix.data.view()
         return matrix
     if is_frame(X):
-        from boostcore.data import frames
+        from boostcore.data.readers import frames
 
         count_rows(X)
         return frames.shallow_copy(X)

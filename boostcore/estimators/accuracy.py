@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score
 
-from boostcore.data.arrays import to_array
-from boostcore.data.label_checks import describe_twin
-from boostcore.data.notices import warn
-from boostcore.data.sparse import is_sparse
-from boostcore.data.targets import check_weights, number_labels
-from boostcore.data.values import Value, read_cell, show
+from boostcore.common.messages import warn
+from boostcore.data.readers.arrays import to_array
+from boostcore.data.readers.sparse import is_sparse
+from boostcore.data.readers.values import Value, read_cell, show
+from boostcore.data.targets.label_checks import describe_twin
+from boostcore.data.targets.vectors import check_weights, number_labels
 
 # A label of so many rows, and of such a share of them, is not missing from training by chance.
 TELLING_ROWS, TELLING_SHARE = 10, 0.1

@@ -11,11 +11,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
-from boostcore.boosting.declarations import ParameterTable
-from boostcore.data.row_order import warn_if_reordered
-from boostcore.engine.thread_count import resolve_threads
+from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.accuracy import accuracy
 from boostcore.model.model import Model, Scores
+from boostcore.parameters.declarations import ParameterTable
 
 Rounds = tuple[int, int] | None
 

@@ -10,25 +10,26 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.boosting.automatic import intervals, losses, parameters
-from boostcore.boosting.automatic.fitting import Fit, Outcome
-from boostcore.boosting.automatic.members import Problem
-from boostcore.boosting.automatic.preparing import counted_rows, date_rows, prepare
-from boostcore.boosting.automatic.rows import Rows, weights_of
-from boostcore.boosting.class_weights import class_factors
-from boostcore.boosting.constraints import interaction_groups, monotone_directions
-from boostcore.boosting.domains import Between
-from boostcore.boosting.evaluation import naming_validation_set
+from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.data.dataset import Dataset
-from boostcore.data.limits import MAX_LEVELS, MAX_TABLE_LEVELS
-from boostcore.data.queries import number_identifiers
-from boostcore.data.row_order import warn_if_reordered
-from boostcore.data.targets import check_targets, check_weights, encode_labels, match_labels
-from boostcore.engine.thread_count import resolve_threads
+from boostcore.data.targets.queries import number_identifiers
+from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels, match_labels
+from boostcore.engine.runtime.thread_count import resolve_threads
+from boostcore.estimators import boost_parameters
 from boostcore.estimators.base import Classifier, Estimator, Regressor, declare
-from boostcore.estimators.ensemble import log_of, read_dataset
 from boostcore.estimators.validation_data import read_validation_sets
-from boostcore.objectives.objective import Floats, Targets
+from boostcore.learners.auto import intervals, losses
+from boostcore.learners.auto.booster import Problem
+from boostcore.learners.auto.folds import Rows, weights_of
+from boostcore.learners.auto.learner import Fit, Outcome
+from boostcore.learners.auto.preparation.prepare import counted_rows, date_rows, prepare
+from boostcore.learners.class_weights import class_factors
+from boostcore.learners.constraints import interaction_groups, monotone_directions
+from boostcore.objectives.base import Floats, Targets
+from boostcore.parameters.domains import Between
+from boostcore.sklearn.ensemble import log_of, read_dataset
+from boostcore.training.evaluation import naming_validation_set
 
 
 class Boost(Estimator):
@@ -141,7 +142,7 @@ class Boost(Estimator):
         return {}
 
 
-@declare(parameters.CLASSIFIER)
+@declare(boost_parameters.CLASSIFIER)
 class BoostClassifier(Classifier, Boost):
     """A boosted classifier that needs no tuning.
 
@@ -238,7 +239,7 @@ class BoostClassifier(Classifier, Boost):
         return class_factors(rule, targets.classes, targets.values, targets.weights)
 
 
-@declare(parameters.REGRESSOR)
+@declare(boost_parameters.REGRESSOR)
 class BoostRegressor(Regressor, Boost):
     """A boosted regressor that needs no tuning, with prediction intervals.
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from boostcore.boosting.evaluation import ValidationSet, naming_validation_set
 from boostcore.data.dataset import Dataset
-from boostcore.data.queries import QueryTable, read_queries
-from boostcore.data.row_order import warn_if_reordered
+from boostcore.data.targets.queries import QueryTable, read_queries
+from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.training.evaluation import ValidationSet, naming_validation_set
 
 
 def read_validation_sets(

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.engine.trees import LEAF
+from boostcore.engine.base.trees import LEAF
 from boostcore.interop import float32
 from boostcore.model.derived import SUM
 from boostcore.model.model import Model

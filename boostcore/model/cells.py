@@ -4,7 +4,7 @@ import datetime
 import math
 from typing import Any
 
-from boostcore.data.features import NUMBER
+from boostcore.data.encoding import NUMBER
 from boostcore.data.schema import Schema
 
 

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.trees import LEAF
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import LEAF
 
 if TYPE_CHECKING:
     from boostcore.model.explanation import Background

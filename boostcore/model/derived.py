@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.limits import MAX_TABLE_LEVELS
+from boostcore.common.lazy import cached_property
+from boostcore.common.limits import MAX_TABLE_LEVELS
 from boostcore.data.schema import Schema
-from boostcore.engine.deriver import Deriver
-from boostcore.engine.lazy import cached_property
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.predict.derived_features import Deriver
 from boostcore.model.cells import feature_label
 from boostcore.model.validation import checked_array
 

@@ -7,21 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.lazy import cached_property
 from boostcore.data.schema import Schema
-from boostcore.engine import predict_links
-from boostcore.engine.lazy import cached_property
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.predict_linear import LinearPredictor
-from boostcore.engine.predictor import Predictor
-from boostcore.engine.shap import Explainer
-from boostcore.engine.shap_background import BackgroundExplainer
-from boostcore.engine.thread_count import resolve_threads
-from boostcore.engine.trees import Trees
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import Trees
+from boostcore.engine.predict import links
+from boostcore.engine.predict.linear import LinearPredictor
+from boostcore.engine.predict.predictor import Predictor
+from boostcore.engine.runtime.thread_count import resolve_threads
+from boostcore.engine.shap.background import BackgroundExplainer
+from boostcore.engine.shap.explainer import Explainer
 from boostcore.model import importance, validation
 from boostcore.model.cells import feature_label
-from boostcore.model.cover_marginals import recover_marginals
 from boostcore.model.derived import Derived
-from boostcore.model.marginals import Marginals, ranked_columns
+from boostcore.model.marginals.distribution import Marginals, ranked_columns
+from boostcore.model.marginals.from_covers import recover_marginals
 from boostcore.model.median import staged_medians
 
 Scores = NDArray[np.float64]
@@ -220,12 +220,12 @@ class Ensemble:
         if link == "identity":
             return scores
         if link == "softmax":
-            return predict_links.softmax(scores)
+            return links.softmax(scores)
         if link == "sorted":
             return np.sort(scores, axis=1)
         if link == "exp":
-            return predict_links.exp(scores)
-        return predict_links.logistic(scores, LOGIT_SCALES[link])
+            return links.exp(scores)
+        return links.logistic(scores, LOGIT_SCALES[link])
 
     def _probabilities(self, scores: Scores) -> Scores:
         """Return one column of probabilities per class, so two for a binary model."""
@@ -235,7 +235,7 @@ class Ensemble:
             shares = np.clip(scores, 0.0, 1.0)
             return np.hstack([1.0 - shares, shares]) if binary else shares
         if binary and self._link in LOGIT_SCALES:
-            return predict_links.logistic_pairs(scores, LOGIT_SCALES[self._link])
+            return links.logistic_pairs(scores, LOGIT_SCALES[self._link])
         return self._response(scores)
 
     def _scores_before_trees(

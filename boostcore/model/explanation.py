@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.schema import Schema
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.thread_count import resolve_threads
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model.cells import decode_cell, feature_label
 from boostcore.model.coalitions import enumerated_values
 from boostcore.model.derived import CHUNK_CELLS

@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.sampling import uniform
-from boostcore.engine.trees import LEAF
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.sampling import uniform
+from boostcore.engine.base.trees import LEAF
 from boostcore.model.derived import Derived
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.engine.trees import Trees
+from boostcore.engine.base.trees import Trees
 
 # Rows are taken a few at a time, which bounds the memory of the sort and lets Ctrl-C through.
 CELLS_PER_CHUNK = 1 << 18

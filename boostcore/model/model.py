@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.notices import refuse_keywords
-from boostcore.engine.thread_count import resolve_threads
+from boostcore.common.messages import refuse_keywords
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import _unpickle, explanation, importance, table
 from boostcore.model.ensemble import LOGIT_SCALES, Ensemble, Scores
 from boostcore.model.importance import IMPORTANCE_KINDS
@@ -275,7 +275,7 @@ class Model(Ensemble):
         ValueError
             If ONNX cannot express the model.
         """
-        from boostcore.interop.onnx import to_onnx
+        from boostcore.interop.onnx.write import to_onnx
 
         return to_onnx(self, dtype, base_margin)
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.target_tables import check_columns
+from boostcore.data.targets.tables import check_columns
 
 
 def read_offsets(base_margin: Any, n_rows: int, n_outputs: int) -> NDArray[np.float64] | None:

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from boostcore.common.files import write_atomically
 from boostcore.data.schema import Schema
-from boostcore.data.targets import classes_from_state, classes_to_state
-from boostcore.engine.trees import NODE_DTYPE, Trees
-from boostcore.model import container, derived, marginals
-from boostcore.model.files import write_atomically
+from boostcore.data.targets.vectors import classes_from_state, classes_to_state
+from boostcore.engine.base.trees import NODE_DTYPE, Trees
+from boostcore.model import container, derived
+from boostcore.model.marginals import distribution
 from boostcore.model.model import Model
 
 FIELDS = {"schema", "link", "objective", "trees_per_round", "classes"}
@@ -107,7 +108,7 @@ def _read_model(data: bytes) -> Model:
     if fields.get("expects_offsets", True) is not True:
         raise ValueError("expects_offsets must be true or absent")
     # The arrays of a group come all together or not at all.
-    groups = [it for it in (derived.ARRAYS, marginals.ARRAYS) if arrays.keys() & it]
+    groups = [it for it in (derived.ARRAYS, distribution.ARRAYS) if arrays.keys() & it]
     required = ARRAYS.union(*groups)
     container.check_keys("the list of arrays", arrays, required, OPTIONAL_ARRAYS)
     nodes = _read_nodes(arrays)
@@ -115,7 +116,7 @@ def _read_model(data: bytes) -> Model:
     owned = {name: array.copy() for name, array in arrays.items() if name not in NODE_ARRAYS}
     schema = Schema.from_state(fields["schema"])
     recipes = [owned[name] for name in derived.ARRAYS if name in owned]
-    strata = [owned[name] for name in marginals.ARRAYS if name in owned]
+    strata = [owned[name] for name in distribution.ARRAYS if name in owned]
     return Model(
         schema=schema,
         trees=Trees(
@@ -131,7 +132,7 @@ def _read_model(data: bytes) -> Model:
         expects_offsets="expects_offsets" in fields,
         tree_weights=owned.get("tree_weights"),
         derived=derived.Derived(schema.n_features, *recipes) if recipes else None,
-        marginals=marginals.Marginals(*strata) if strata else None,
+        marginals=distribution.Marginals(*strata) if strata else None,
     )
 
 

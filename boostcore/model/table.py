@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.schema import Schema
-from boostcore.engine.trees import LEAF, Trees
+from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.cells import decode_cell, feature_label
 
 

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from boostcore.data.limits import MAX_LEVELS
-from boostcore.data.values import show
-from boostcore.engine.trees import NODE_DTYPE, Trees
+from boostcore.common.limits import MAX_LEVELS
+from boostcore.data.readers.values import show
+from boostcore.engine.base.trees import NODE_DTYPE, Trees
+from boostcore.engine.predict.check_trees import check_structure
 from boostcore.model.container import MAYBE_NEWER
-from boostcore.model.structure import check_structure
 
 LINKS = ("identity", "logistic", "half_logit", "softmax", "exp", "sorted")
 # The predictor numbers nodes, and the words of category sets, with 32 bits.

@@ -1,5 +1,1 @@
-"""Losses and metrics."""
-
-from boostcore.engine import add_simd_folder
-
-add_simd_folder(__path__)
+"""Losses and metrics, and their compiled kernels."""

@@ -1,13 +1,13 @@
 """The objectives by name. Listing a class here makes it available everywhere."""
 
-from boostcore.objectives.log_link import Gamma, Poisson, Tweedie
-from boostcore.objectives.logistic import Logistic
-from boostcore.objectives.objective import Objective
-from boostcore.objectives.quantiles import AbsoluteError, Quantiles
-from boostcore.objectives.ranking import LambdaRank
-from boostcore.objectives.softmax import Softmax
-from boostcore.objectives.squared_error import PseudoHuber, SquaredError, SquaredLogError
-from boostcore.objectives.survival import Cox, FailureTime
+from boostcore.objectives.base import Objective
+from boostcore.objectives.losses.log_link import Gamma, Poisson, Tweedie
+from boostcore.objectives.losses.logistic import Logistic
+from boostcore.objectives.losses.quantiles import AbsoluteError, Quantiles
+from boostcore.objectives.losses.ranking import LambdaRank
+from boostcore.objectives.losses.softmax import Softmax
+from boostcore.objectives.losses.squared_error import PseudoHuber, SquaredError, SquaredLogError
+from boostcore.objectives.losses.survival import Cox, FailureTime
 
 _CLASSES: tuple[type[Objective], ...] = (
     SquaredError,

@@ -4,7 +4,7 @@ from bench import cluster, out_of_core
 from bench.contenders import Settings
 from bench.trials import PROCESS_STATUS
 from bench.workloads import dense
-from tests.cluster.clusters import start_cluster
+from tests.dask.clusters import start_cluster
 
 
 @pytest.fixture(scope="module")

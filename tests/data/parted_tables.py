@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from boostcore.data.schema import Schema
-from boostcore.interop.xgboost_import import changed
+from boostcore.interop.xgboost.read import changed
 from boostcore.model.storage import to_bytes
 
 

@@ -14,8 +14,8 @@ from scipy import sparse
 from boostcore import Dataset, GradientBoostingRegressor, XGBRegressor, cv, train
 from boostcore.callback import EarlyStopping, LearningRateScheduler, TrainingCallback
 from boostcore.data import snapshots
-from boostcore.engine.checksum import checksum_values
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.checksum import checksum_values
+from boostcore.engine.base.matrix import Matrix
 
 METHODS = [
     {"tree_method": "hist"},

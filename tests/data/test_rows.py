@@ -13,7 +13,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 from boostcore.data.schema import Schema
-from boostcore.data.targets import check_weights, encode_labels
+from boostcore.data.targets.vectors import check_weights, encode_labels
 
 TABLE = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
 SCHEMA = Schema.infer(TABLE)[0]

@@ -19,7 +19,7 @@ from numpy import nan
 from numpy.testing import assert_array_equal
 
 import boostcore
-from boostcore.data.limits import MAX_LEVELS
+from boostcore.common.limits import MAX_LEVELS
 from boostcore.data.schema import Schema
 
 TABLE = pd.DataFrame(
@@ -150,7 +150,7 @@ def test_serving_imports_no_other_library():
     program = f"""
 import sys, numpy
 from boostcore.data.schema import Schema
-from boostcore.data.targets import classes_from_state
+from boostcore.data.targets.vectors import classes_from_state
 classes_from_state({{"dtype": "str", "values": ["a", "b"]}})
 schema = Schema.from_state({SCHEMA.to_state()})
 schema.encode({ROW | {"day": None}})

@@ -16,8 +16,8 @@ from numpy import inf, nan
 from numpy.testing import assert_array_equal
 from sklearn.exceptions import DataConversionWarning
 
-from boostcore.data.limits import MAX_CLASSES
-from boostcore.data.targets import (
+from boostcore.common.limits import MAX_CLASSES
+from boostcore.data.targets.vectors import (
     check_targets,
     check_weights,
     classes_from_state,

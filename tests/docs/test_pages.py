@@ -67,7 +67,7 @@ def test_a_page_names_everything_public(page, module):
 
 def test_every_objective_and_metric_is_described():
     from boostcore.objectives.catalogue import OBJECTIVES
-    from boostcore.objectives.metrics import METRICS
+    from boostcore.objectives.metrics.catalogue import METRICS
 
     text = PAGES[ROOT / "docs/objectives.md"]
     assert [name for name in (*OBJECTIVES, *METRICS) if not re.search(f"`{name}[`@]", text)] == []

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from boostcore.engine.binned import BinnedBlocks
-from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.edges import find_edges
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.ranked_blocks import RankedBlocks
-from boostcore.engine.sorted_blocks import SortedBlocks
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.exact.blocks import SortedBlocks
+from boostcore.engine.exact.ranked_blocks import RankedBlocks
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.hist.blocks import BinnedBlocks
 
 
 def step(gradients, hessians, settings):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from boostcore.engine.settings import TreeSettings
+from boostcore.engine.grow.settings import TreeSettings
 from tests.engine.reference import binned, grow
 
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boostcore.engine.constraints import enforce_monotone
-from boostcore.engine.settings import TreeSettings
+from boostcore.engine.grow.constraints import enforce_monotone
+from boostcore.engine.grow.settings import TreeSettings
 from tests.engine.reference import binned, grow, presorted, walk
 
 DIRECTIONS = (1, -1, 0)

@@ -7,10 +7,10 @@ import pytest
 from scipy import sparse
 
 from boostcore import Dataset, RandomForestClassifier, XGBClassifier, train
-from boostcore.engine import edge_sample, thin_columns
-from boostcore.engine.edges import find_edges
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.sampling import sample_rows
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.sampling import sample_rows
+from boostcore.engine.hist import edge_sample, thin_columns
+from boostcore.engine.hist.bin_edges import find_edges
 
 N_ROWS = 300_000
 

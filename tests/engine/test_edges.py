@@ -6,12 +6,12 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boostcore.engine.approximate import ApproximateBuilder
-from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.edges import find_edges
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.settings import TreeSettings
-from boostcore.engine.sketch import Sketch
+from boostcore.engine.approx.builder import ApproximateBuilder
+from boostcore.engine.approx.sketch import Sketch
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.settings import TreeSettings
+from boostcore.engine.hist.bin_edges import find_edges
 from tests.engine.reference import binned, bytes_of, grow, walk
 
 ONE_NUMBER = np.zeros(1, np.int32)

@@ -8,8 +8,8 @@ import scipy.sparse
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.settings import TreeSettings
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.settings import TreeSettings
 from tests.engine.reference import binned, brute_force, gains_of, grow, presorted, ranked, walk
 
 BLOCKS = [binned, presorted, ranked]

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.settings import TreeSettings
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.settings import TreeSettings
 from tests.engine.reference import binned, bytes_of, grow, presorted, walk
 from tests.levels import capped_at
 

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boostcore.engine.line_search import LineSearch
-from boostcore.engine.trees import NODE_DTYPE, Trees
+from boostcore.engine.base.trees import NODE_DTYPE, Trees
+from boostcore.engine.leaves.line_search import LineSearch
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.predict_linear import LinearPredictor
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.predict.linear import LinearPredictor
 
 COUNTS = np.array([0, 3, 0, 0, 40, 0], np.int32)
 

@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 
-from boostcore.engine import SIMD_LEVEL, SIMD_LEVELS
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.predictor import Predictor
-from boostcore.engine.trees import Trees
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import Trees
+from boostcore.engine.predict.predictor import Predictor
+from boostcore.engine.runtime.simd_level import SIMD_LEVEL, SIMD_LEVELS
 from tests.levels import capped_at
 from tests.model.reference import SHAPES, add_leaves, probing_rows, random_trees, walk
 

@@ -5,9 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.settings import TreeSettings
-from boostcore.engine.vector_leaves import mix_outputs, take_steps
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.settings import TreeSettings
+from boostcore.engine.leaves.vector_leaves import mix_outputs, take_steps
 from tests.engine.reference import binned, walk
 from tests.engine.test_grower import small_table
 

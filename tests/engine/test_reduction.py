@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from boostcore.engine.binned import BinnedBlocks
-from boostcore.engine.builder import TreeBuilder
-from boostcore.engine.cluster import Cluster
-from boostcore.engine.edges import find_edges
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.hist.blocks import BinnedBlocks
+from boostcore.engine.runtime.cluster import Cluster
 from tests.engine.reference import bytes_of
 from tests.engine.test_large_trees import N_ROWS, VARIANTS, grown, mixed_table
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from boostcore.engine.settings import TreeSettings
+from boostcore.engine.grow.settings import TreeSettings
 from tests.engine.reference import binned, bytes_of, gains_of, grow, presorted, ranked, walk
 from tests.engine.test_large_trees import VARIANTS, grown, mixed_table
 

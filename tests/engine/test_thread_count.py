@@ -11,9 +11,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import boostcore
-from boostcore.engine import thread_count
-from boostcore.engine.thread_count import MAX_THREADS, resolve_threads
-from boostcore.engine.threads import has_openmp
+from boostcore.engine.runtime import thread_count
+from boostcore.engine.runtime.thread_count import MAX_THREADS, resolve_threads
+from boostcore.engine.runtime.threads import has_openmp
 
 needs_openmp = pytest.mark.skipif(not has_openmp(), reason="a serial build has one thread")
 
@@ -67,7 +67,7 @@ def test_threadpool_limits_hold_while_active():
 @needs_openmp
 def test_the_environment_sets_only_the_default():
     program = (
-        "from boostcore.engine.thread_count import resolve_threads as threads\n"
+        "from boostcore.engine.runtime.thread_count import resolve_threads as threads\n"
         "assert (threads(None), threads(8)) == (1, 8)"
     )
     subprocess.run(

@@ -81,7 +81,7 @@ def test_a_failed_fit_changes_nothing(problem, monkeypatch):
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("boostcore.boosting.evaluation.Scorer.score", interrupt)
+    monkeypatch.setattr("boostcore.training.evaluation.Scorer.score", interrupt)
     for classifier in (fitted, fresh):
         before = dict(vars(classifier))
         with pytest.raises(KeyboardInterrupt):

@@ -18,7 +18,7 @@ from tests.model.reference import coded_schema, random_model, rows_for
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
-from boostcore.interop.onnx import to_onnx  # noqa: E402
+from boostcore.interop.onnx.write import to_onnx  # noqa: E402
 
 TYPES = {"tensor(double)": float, "tensor(int64)": np.int64}
 

@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose
 import boostcore
 from boostcore import GradientBoostingRegressor, XGBClassifier, XGBRegressor
 from boostcore.data.schema import Schema
-from boostcore.engine.trees import LEAF
+from boostcore.engine.base.trees import LEAF
 from boostcore.interop import from_xgboost, to_xgboost
-from boostcore.interop.xgboost_import import changed
+from boostcore.interop.xgboost.read import changed
 from boostcore.model.derived import BOUNDED_RATIO, OTHER, SUM, Derived
 from tests.interop.samples import fine_columns, numbers, target
 from tests.interop.test_onnx import assert_same, onnx, start

@@ -13,7 +13,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from boostcore import GradientBoostingRegressor, RandomForestRegressor, XGBClassifier, XGBRegressor
 from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.interop.float32 import nearest
-from boostcore.interop.xgboost_objectives import OBJECTIVES
+from boostcore.interop.xgboost.objectives import OBJECTIVES
 from tests.interop import samples
 from tests.interop.samples import CLOSE, ODD_NAMES, SHAPES, around, frame, numbers, target
 from tests.model.reference import random_model, rows_for

@@ -15,7 +15,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from boostcore.interop import from_xgboost, to_xgboost, ubjson
+from boostcore.interop import from_xgboost, to_xgboost
+from boostcore.interop.xgboost import ubjson
 from tests.interop.samples import CLOSE
 from tests.model.reference import random_model
 

@@ -14,8 +14,9 @@ import boostcore
 from boostcore import XGBRegressor
 from boostcore.data.schema import Schema
 from boostcore.data.sparse_summary import SparseSummary
-from boostcore.interop import from_xgboost, to_xgboost, xgboost_missing
+from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.interop.float32 import nearest, step
+from boostcore.interop.xgboost import missing as xgboost_missing
 from tests.interop import samples
 from tests.interop.samples import CLOSE, frame, numbers, target
 from tests.model.reference import coded_schema, random_model, rows_for

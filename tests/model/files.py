@@ -9,7 +9,7 @@ import numpy as np
 
 from boostcore.data.schema import Schema
 from boostcore.model.derived import Derived
-from boostcore.model.marginals import Marginals
+from boostcore.model.marginals.distribution import Marginals
 from tests.model.reference import coded_schema, random_model
 
 NAMED_SCHEMA = {

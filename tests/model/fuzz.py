@@ -17,7 +17,7 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix
 from boostcore.model.storage import from_bytes, to_bytes
 from tests.model.files import describe, put_together, sample_models, sealed, take_apart
 from tests.model.reference import add_leaves, probing_rows, walk, with_derived

@@ -3,7 +3,7 @@
 import numpy as np
 
 from boostcore.data.schema import Schema
-from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
+from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.model.model import Model
 
 EDGE_VALUES = np.array(

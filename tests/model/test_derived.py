@@ -10,7 +10,7 @@ from numpy.testing import assert_array_equal
 
 from boostcore import load
 from boostcore.data.schema import Schema
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix
 from boostcore.model.derived import ARRAYS, Derived
 from boostcore.model.storage import from_bytes
 from tests.model.files import DERIVED, describe, put_together, take_apart

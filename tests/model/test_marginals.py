@@ -12,12 +12,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from boostcore import BoostClassifier, BoostRegressor, load
-from boostcore.engine.matrix import Matrix
-from boostcore.engine.trees import Trees
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import Trees
 from boostcore.model.derived import Derived
-from boostcore.model.hypercube import independent_orders
-from boostcore.model.marginals import ARRAYS
-from boostcore.model.row_marginals import summarise
+from boostcore.model.marginals.distribution import ARRAYS
+from boostcore.model.marginals.from_rows import summarise
+from boostcore.model.marginals.hypercube import independent_orders
 from boostcore.model.storage import from_bytes, to_bytes
 from tests.model.files import MARGINALS, describe, put_together, sample_models, take_apart
 from tests.model.reference import random_model

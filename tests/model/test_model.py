@@ -7,7 +7,7 @@ import pytest
 from scipy import sparse, special
 
 from boostcore.data.schema import Schema
-from boostcore.engine.trees import Trees
+from boostcore.engine.base.trees import Trees
 from boostcore.model import median
 from tests.model.reference import add_leaves, coded_schema, random_model, rows_for, walk
 

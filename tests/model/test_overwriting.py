@@ -16,8 +16,8 @@ import pytest
 
 import boostcore
 from boostcore.callback import TrainingCheckPoint
+from boostcore.common.files import write_atomically
 from boostcore.interop import to_xgboost
-from boostcore.model.files import write_atomically
 from tests.safety.children import DiedError, capped, in_child
 
 if sys.platform != "linux":
@@ -160,7 +160,7 @@ def test_a_file_that_is_mounted_as_in_a_container(path):
     if not shutil.which("unshare") or subprocess.call([*private, *mount]):
         pytest.skip("this user cannot mount")
     program = (
-        "import subprocess, sys; from boostcore.model.files import write_atomically\n"
+        "import subprocess, sys; from boostcore.common.files import write_atomically\n"
         "subprocess.check_call(sys.argv[1:]); write_atomically(b'new', sys.argv[-1])"
     )
     root = Path(boostcore.__path__[0]).parent

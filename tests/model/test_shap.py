@@ -18,9 +18,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import boostcore
-from boostcore.engine import SIMD_LEVELS
-from boostcore.engine.shap_rule import gauss_rule
-from boostcore.engine.trees import LEAF, NODE_DTYPE, Trees
+from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
+from boostcore.engine.runtime.simd_level import SIMD_LEVELS
+from boostcore.engine.shap.quadrature import gauss_rule
 from tests.levels import capped_at
 from tests.model.reference import SHAPES, coded_schema, random_model, random_trees, rows_for
 

@@ -17,8 +17,8 @@ from scipy import sparse
 from sklearn.datasets import make_friedman1
 
 import boostcore
-from boostcore.engine import SIMD_LEVELS
-from boostcore.engine.trees import Trees
+from boostcore.engine.base.trees import Trees
+from boostcore.engine.runtime.simd_level import SIMD_LEVELS
 from boostcore.model.derived import Derived
 from tests.levels import capped_at
 from tests.model.reference import SHAPES, coded_schema, random_model, random_trees, rows_for

@@ -15,7 +15,7 @@ import joblib
 import numpy as np
 import pytest
 
-from boostcore.engine.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix
 from boostcore.model.model import Model
 from boostcore.model.storage import from_bytes, load, to_bytes
 from tests.model.files import put_together, sample_models, take_apart

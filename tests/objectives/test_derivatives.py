@@ -7,10 +7,10 @@ from hypothesis import strategies as st
 from scipy import special, stats
 from scipy.special import huber
 
-from boostcore.data.queries import read_queries
+from boostcore.data.targets.queries import read_queries
+from boostcore.objectives.base import Targets
 from boostcore.objectives.catalogue import OBJECTIVES
-from boostcore.objectives.metrics import get_metric
-from boostcore.objectives.objective import Targets
+from boostcore.objectives.metrics.catalogue import get_metric
 
 N = 40
 RANDOM = np.random.default_rng(0)

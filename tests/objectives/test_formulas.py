@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.special import huber, logsumexp
 
-from boostcore.objectives.formulas import Formula, evaluate
+from boostcore.objectives.kernels.row_losses import Formula, evaluate
 
 REFERENCES = {
     Formula.RESIDUAL: lambda f, y: y - f,

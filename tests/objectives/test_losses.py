@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 from scipy.special import expit, logsumexp
 
+from boostcore.objectives.base import Targets
 from boostcore.objectives.catalogue import OBJECTIVES
-from boostcore.objectives.logistic import Logistic
-from boostcore.objectives.metrics import get_metric
-from boostcore.objectives.objective import Targets
-from boostcore.objectives.softmax import Softmax
-from boostcore.objectives.squared_error import SquaredError
+from boostcore.objectives.losses.logistic import Logistic
+from boostcore.objectives.losses.softmax import Softmax
+from boostcore.objectives.losses.squared_error import SquaredError
+from boostcore.objectives.metrics.catalogue import get_metric
 
 ROWS = 300
 LOSSES = {

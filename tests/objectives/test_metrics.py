@@ -8,7 +8,7 @@ import pytest
 import xgboost
 from sklearn import metrics as sklearn_metrics
 
-from boostcore.objectives.metrics import METRICS, get_metric
+from boostcore.objectives.metrics.catalogue import METRICS, get_metric
 
 ROWS = 400
 CLASSES = 4
@@ -154,7 +154,7 @@ def test_a_threshold_must_be_a_number(name):
 
 def test_importing_metrics_loads_neither_scipy_nor_scikit_learn():
     program = (
-        "import sys, boostcore.objectives.metrics\n"
+        "import sys, boostcore.objectives.metrics.catalogue\n"
         "assert not {'scipy', 'sklearn'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", program], check=True)

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import ndcg_score
 
 from boostcore import XGBRanker
-from boostcore.data.queries import read_queries
-from boostcore.objectives.metrics import get_metric
+from boostcore.data.targets.queries import read_queries
+from boostcore.objectives.metrics.catalogue import get_metric
 
 
 def in_order(kind, labels, depth):

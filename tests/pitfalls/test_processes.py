@@ -13,9 +13,9 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import boostcore
-from boostcore.engine import thread_count
-from boostcore.engine.lazy import cached_property
-from boostcore.engine.threads import has_openmp
+from boostcore.common.lazy import cached_property
+from boostcore.engine.runtime import thread_count
+from boostcore.engine.runtime.threads import has_openmp
 from tests.pitfalls.subjects import KINDS
 from tests.safety.children import IS_SANITIZED, in_child, needs_linux, status
 from tests.safety.estimators import fit, make, table

@@ -14,7 +14,7 @@ import dask.array as da
 import numpy as np
 
 import boostcore
-from tests.cluster.clusters import start_cluster
+from tests.dask.clusters import start_cluster
 from tests.released import subjects
 
 

@@ -32,7 +32,7 @@ def threads():
 
 
 def default_threads():
-    from boostcore.engine.thread_count import resolve_threads
+    from boostcore.engine.runtime.thread_count import resolve_threads
 
     return resolve_threads(None)
 

@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.base import is_classifier
 
 import boostcore
-from boostcore.data.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS, MAX_ROWS
+from boostcore.common.limits import MAX_CLASSES, MAX_FEATURES, MAX_LEVELS, MAX_ROWS
 from boostcore.model import validation
 from tests.pitfalls.subjects import KINDS
 from tests.safety.children import MEGABYTE, in_child, needs_plain_memory, spare_memory

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import boostcore
-from boostcore.engine.openmp import BINDING_VARIABLES
-from boostcore.engine.thread_count import _quota_processors
-from boostcore.engine.threads import has_openmp
+from boostcore.engine.runtime.openmp import BINDING_VARIABLES
+from boostcore.engine.runtime.thread_count import _quota_processors
+from boostcore.engine.runtime.threads import has_openmp
 
 if sys.platform != "linux" or not has_openmp():
     pytest.skip("needs OpenMP, forks and /proc", allow_module_level=True)
@@ -82,7 +82,7 @@ def assert_all_processors_are_used(found):
     ("variable", "value", "libraries"),
     [
         ("OMP_PROC_BIND", "true", ["sklearn"]),
-        ("OMP_PROC_BIND", "true", ["boostcore.estimators.forest"]),
+        ("OMP_PROC_BIND", "true", ["boostcore.sklearn.forest"]),
         ("OMP_PLACES", "threads", []),
         ("GOMP_CPU_AFFINITY", " ".join(map(str, PROCESSORS)), []),
     ],

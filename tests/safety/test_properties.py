@@ -16,8 +16,8 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import boostcore
-from boostcore.boosting.domains import Choice, OrNone
-from boostcore.boosting.parameters import BOOSTER_ONLY
+from boostcore.parameters.domains import Choice, OrNone
+from boostcore.xgboost.parameters import BOOSTER_ONLY
 from tests.data.parted_tables import without_form
 from tests.model.reference import walk, with_derived
 from tests.pitfalls.subjects import KINDS

@@ -1,7 +1,7 @@
 /* A binary search among at most 255 edges, for sixteen values at once. */
 #pragma once
 
-#include "kernels.h"
+#include "training.h"
 
 #define HAS_VECTOR_SEARCH (VECTOR_BYTES == 64)
 

@@ -1,4 +1,4 @@
-/* The filter of `shap_states.pxd`, for 8 states at a time. */
+/* The filter of `states.pxd`, for 8 states at a time. */
 #pragma once
 
 #include <stddef.h>

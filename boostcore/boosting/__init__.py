@@ -1,1 +1,0 @@
-"""The boosting loops: each hands the engine per-row statistics and collects trees."""

@@ -1,0 +1,1 @@
+"""Messages, limits and other small things that every layer uses."""

@@ -1,0 +1,203 @@
+"""A fit whose rows are on workers, as the client's loop of rounds sees it."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import cache
+from itertools import accumulate, pairwise
+from types import SimpleNamespace
+from typing import Any
+
+from distributed import Client
+
+from boostcore.common.messages import warn
+from boostcore.dask import partitions
+from boostcore.dask.allreduce import OutOfReach
+from boostcore.dask.partitions import Glance, Partition, Reading
+from boostcore.dask.team import POLL_SECONDS, Team, WorkerLostError, find_holders, settle
+from boostcore.dask.worker_learner import Job, Layout, Opening
+from boostcore.data.partitioned.parts import naming
+from boostcore.data.targets.row_order import describe_reordering
+from boostcore.engine.base.trees import Trees
+from boostcore.model.model import Model
+from boostcore.xgboost import diagnosis
+
+TRAINING = "the training data"
+MOST_ATTEMPTS = 4  # at one round, since the round itself may be what kills the workers
+
+
+class RemoteFit:
+    """Stands for a `Fit`. It keeps the finished rounds, so that it can outlive any worker.
+
+    ``tables`` holds the collections of the training table, and then of each validation set.
+    """
+
+    def __init__(self, client: Client, tables: Mapping[str, Mapping[str, Any]]) -> None:
+        self._client, self._team = client, Team(client)
+        self.scorers = list(tables)[1:]
+        self._is_own = [it["data"] is tables[TRAINING]["data"] for it in tables.values()]
+        delayed = []
+        for name, collections in tables.items():
+            with naming(name):
+                delayed.append(partitions.split(collections))
+        flat = [value for table in delayed for partition in table for value in partition.values()]
+        self._futures = client.compute(flat, optimize_graph=False)
+        futures = iter(self._futures)
+        self._tables: list[list[Partition]] = [
+            [{key: next(futures) for key in partition} for partition in table] for table in delayed
+        ]
+        self._holders: list[list[list[str]]] = []
+        self._marks: dict[tuple[int, int], tuple[int, int]] = {}
+        self._pieces: list[Trees] = []
+        self._opening: Opening | None = None
+
+    def survey(self, reading: Reading) -> tuple[list[Glance], list[Layout]]:
+        """Return the glances at the training partitions that have rows, and each table's layout."""
+        if not self._client.nthreads():
+            self._client.wait_for_workers(1)  # a cluster may take minutes to start its first
+        self._locate()
+        glances, layouts = [], []
+        for place, name in enumerate([TRAINING, *self.scorers]):
+            seen = self._glance(place, name, None if place else reading)
+            ends = pairwise(accumulate((it.n_rows for it in seen), initial=0))
+            spans, n_used = [range(*pair) for pair in ends], sum(it.n_used for it in seen)
+            if not n_used:
+                raise ValueError(f"{name} has no rows{' of positive weight' * any(spans)}")
+            for argument in dict.fromkeys(name for it in seen for name in it.reordered):
+                warn(describe_reordering(argument))
+            glances.append([it for it in seen if it.n_rows])
+            layouts.append(Layout(name, spans, n_used, self._is_own[place]))
+        return glances[0], layouts
+
+    def count_values(self, reading: Reading) -> list[Glance]:
+        """Glance at the training partitions again, for the columns that `reading` has counted."""
+        return self._glance(0, TRAINING, reading)
+
+    def is_higher_better(self, set_name: str, metric_name: str) -> bool | None:
+        """Tell the direction of a validation set's score, or None if it does not show."""
+        direction: bool | None = self._call("is_higher_better", set_name, metric_name)
+        return direction
+
+    def begin(self, job: Job) -> None:
+        """Set the workers up for the first round."""
+        self._job = job
+        self._persevere(lambda: None)
+        assert self._opening is not None
+        self.options = self._opening.options
+        self.intercept = self._opening.intercept
+        self.first_round = self._opening.model.n_rounds
+        self.latest = self.best = self._snapshot()
+
+    def step(self, number: int, rate: float) -> dict[str, dict[str, float]]:
+        """Take the round that follows ``number`` others of this fit, and return its metrics."""
+        results: dict[str, dict[str, float]]
+        trees, results = self._call("take_round", self.first_round + number, rate)
+        self._pieces.append(trees)
+        return results
+
+    def finish_round(self) -> None:
+        """Make the newest round part of `latest`."""
+        self.latest = self._snapshot()
+
+    def diagnose(self) -> None:
+        """Warn if the parameters kept the trees from learning."""
+        assert self._opening is not None
+
+        def can_split(options: SimpleNamespace) -> bool:
+            return bool(self._call("can_split", options))
+
+        trees, total_weight = self.latest()._trees, self._opening.total_weight
+        diagnosis.warn_if_idle(self.options, len(trees.nodes) > len(trees), can_split, total_weight)
+
+    def close(self) -> None:
+        """Free all that the fit holds on the workers."""
+        self._team.disband()
+        for future in self._futures:
+            future.release()
+
+    def _glance(self, place: int, name: str, reading: Reading | None) -> list[Glance]:
+        futures = [
+            self._client.submit(
+                partitions.glance,
+                partition,
+                f"partition {number} of {name}",
+                reading,
+                pure=False,
+                workers=self._holders[place][number] or None,
+                allow_other_workers=bool(self._holders[place][number]),
+            )
+            for number, partition in enumerate(self._tables[place])
+        ]
+        try:
+            settle(self._client, futures)
+            glances: list[Glance] = self._client.gather(futures)
+            return glances
+        finally:
+            for future in futures:
+                future.release()
+
+    def _locate(self) -> None:
+        settle(self._client, self._futures)
+        self._holders = [find_holders(self._client, table) for table in self._tables]
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        return self._persevere(lambda: self._team.call(method, *arguments)[0])
+
+    def _persevere(self, action: Callable[[], Any]) -> Any:
+        """Do something with the team. If a worker goes, form a new team and do it again."""
+        loss = None
+        for _ in range(MOST_ATTEMPTS):
+            try:
+                if loss is not None:
+                    self._team.disband()
+                    time.sleep(POLL_SECONDS)  # for the scheduler to learn of the loss too
+                    self._locate()
+                if loss is not None or self._opening is None:
+                    self._start()
+                result = action()
+            except OutOfReach as error:
+                loss = str(error)
+            except Exception as error:
+                if loss is None:
+                    raise
+                raise self._defeat(f"{loss}, and the fit cannot go on: {error}") from error
+            else:
+                if loss is not None and self._job.options.verbosity:
+                    warn(f"{loss}; the fit went on from its last finished round")
+                return result
+        raise self._defeat(f"{MOST_ATTEMPTS} attempts at one round failed; in the last, {loss}")
+
+    def _start(self) -> None:
+        job = replace(self._job, previous=self._snapshot()()) if self._pieces else self._job
+        openings = self._team.start(job, self._tables, self._holders)
+        for (table, number), mark in (item for it in openings for item in it.marks.items()):
+            if self._marks.setdefault((table, number), mark) != mark:
+                raise ValueError(
+                    f"partition {number} of {job.layouts[table].name} changed when Dask computed "
+                    "it again"
+                )
+        self._opening = self._opening or openings[0]
+
+    def _defeat(self, reason: str) -> WorkerLostError:
+        if self._opening is None:
+            return WorkerLostError(reason)
+        model = self._snapshot()()
+        advice = f"This error's `model` has the {model.n_rounds} finished rounds, for xgb_model."
+        return WorkerLostError(f"{reason}. {advice}", model)
+
+    def _snapshot(self) -> Callable[[], Model]:
+        assert self._opening is not None
+        first, pieces, n_pieces = self._opening.model, self._pieces, len(self._pieces)
+        return cache(
+            lambda: Model(
+                schema=first._schema,
+                link=first._link,
+                objective=first.objective,
+                classes=first.classes,
+                trees=Trees.join([first._trees, *pieces[:n_pieces]]),
+                trees_per_round=first._trees_per_round,
+                base_score=first._base_score,
+                replaced_score=first._replaced_score,
+                expects_offsets=first._expects_offsets,
+            )
+        )

@@ -1,0 +1,1 @@
+"""Tables that are read one part at a time."""

@@ -1,0 +1,185 @@
+"""`Dataset.from_batches`: a table that is read again and again, and never held."""
+
+import math
+import mmap
+import os
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import accumulate, pairwise
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.limits import check_shape
+from boostcore.data.dataset import _categorical_mask, _check_categories
+from boostcore.data.partitioned import parts
+from boostcore.data.partitioned.schema_summary import Survey
+from boostcore.data.partitioned.source import PartedDataset
+from boostcore.data.schema import Schema
+from boostcore.data.targets.queries import read_queries
+from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.data.targets.tables import check_bounds
+from boostcore.data.targets.vectors import check_weights
+from boostcore.engine.base.matrix import Matrix
+
+KEYS = ("data", "label", "weight", "base_margin", "qid", "label_lower_bound", "label_upper_bound")
+CHANGED = (
+    "the batches differ from those of an earlier pass. They must come with the same rows in the "
+    "same order each time, so do not shuffle them or change their files."
+)
+
+
+class BatchedDataset(PartedDataset):
+    """See `Dataset.from_batches`."""
+
+    def __init__(
+        self,
+        batches: Any,
+        directory: str | os.PathLike[str] | None,
+        missing: float | None,
+        feature_types: Sequence[str] | None,
+        enable_categorical: bool,
+    ) -> None:
+        if isinstance(batches, Iterator):
+            raise TypeError(
+                "batches is an iterator, which can be read only once. Pass the function that makes "
+                "it, or a list."
+            )
+        if directory is not None and not os.path.isdir(directory):
+            raise NotADirectoryError(f"directory is {os.fspath(directory)!r}, which is no folder")
+        self._batches = batches
+        self._directory = None if directory is None else os.path.abspath(directory)
+        self._feature_types = feature_types
+        self._kept_blocks = {}
+        self._value_checksums: list[int] = []
+        self._table_checksums: list[list[int]] = []
+        self._feature_checksums: dict[tuple[Schema, int], int] = {}
+        categorical = _categorical_mask(feature_types)
+        survey, values = self._survey(missing, categorical)
+        if survey.uncounted():
+            survey = self._count_values(survey, categorical)
+
+        values = {name: self._set_aside(array) for name, array in values.items()}
+        n_rows = self._spans[-1].stop
+        check_shape(n_rows, survey.n_columns)
+        self._label, self._base_margin = values.get("label"), values.get("base_margin")
+        self._queries = queries = read_queries(values.get("qid"), None, n_rows)
+        weights = values.get("weight")
+        self._weights = queries.row_weights(weights) if queries else check_weights(weights, n_rows)
+        self._used_rows, self._n_used = parts.used_rows(values), survey.n_used
+        lower, upper = values.get("label_lower_bound"), values.get("label_upper_bound")
+        self._bounds = None
+        if lower is not None or upper is not None:
+            self._bounds = check_bounds(lower, upper, n_rows)
+        self._schema = survey.schema(defers=True)
+        _check_categories(self._schema, feature_types, enable_categorical)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        missing = self._schema.missing
+        return type(self), (self._batches, self._directory, missing, self._feature_types, True)
+
+    def _survey(
+        self, missing: float | None, categorical: list[bool] | None
+    ) -> tuple[Survey, parts.Values]:
+        whole: Survey | None = None
+        sizes: list[int] = []
+        kept: list[parts.Values] = []
+        for name, X, n_rows, values in self._read(is_first=True):
+            with parts.naming(name):
+                names = None if whole is None else whole.names
+                survey = Survey.of(X, missing, categorical, parts.used_rows(values), names)
+                if whole is None:
+                    whole = survey
+                elif values.keys() == kept[0].keys():
+                    whole.absorb(survey)
+                else:
+                    raise ValueError(f"it has {list(values)}, but the first has {list(kept[0])}")
+            sizes.append(n_rows)
+            # A view would keep its whole batch alive, and the source may reuse its buffers.
+            kept.append({key: array.copy() for key, array in values.items()})
+            self._value_checksums.append(parts.checksum(values))
+            self._table_checksums.append(parts.fingerprint_of_table(X))
+        if whole is None:
+            raise ValueError("the batches have 0 rows, while a minimum of 1 is required")
+        self._spans = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        return whole, parts.join_values(kept)
+
+    def _count_values(self, first: Survey, categorical: list[bool] | None) -> Survey:
+        """Survey the batches again, for the columns that are text in only some of them."""
+        whole: Survey | None = None
+        counted = first.uncounted()
+        for name, X, _, values in self._read():
+            with parts.naming(name):
+                used = parts.used_rows(values)
+                survey = Survey.of(X, first.missing, categorical, used, first.names, counted)
+                if whole is None:
+                    whole = survey
+                else:
+                    whole.absorb(survey)
+        if whole is None or whole.uncounted():
+            raise ValueError(CHANGED)
+        return whole
+
+    def _read(self, is_first: bool = False) -> Iterator[tuple[str, Any, int, parts.Values]]:
+        """Give the name, the features, the length and the other values of each batch with rows."""
+        for number, batch in enumerate(
+            self._batches() if callable(self._batches) else self._batches
+        ):
+            with parts.naming(name := f"batch {number}"):
+                given = _as_arguments(batch)
+                X = given["data"]
+                n_rows = parts.count_rows(X)
+                values = parts.read_values(given, n_rows)
+            if is_first:
+                warn_if_reordered(X, y=given.get("label"), sample_weight=given.get("weight"))
+            if n_rows:
+                yield name, X, n_rows, values
+
+    def _matrices(self, schema: Schema) -> Iterator[Matrix]:
+        expected = enumerate(zip(map(len, self._spans), self._value_checksums, strict=True))
+        for name, X, n_rows, values in self._read():
+            with parts.naming(name):
+                number, marks = next(expected, (0, None))
+                if marks != (n_rows, parts.checksum(values)):
+                    raise ValueError(CHANGED)
+                is_new = (schema, number) not in self._feature_checksums
+                if is_new and parts.fingerprint_of_table(X) != self._table_checksums[number]:
+                    raise ValueError(CHANGED)
+                matrix = schema.encode_part(X, parts.used_rows(values))
+                mark = parts.fingerprint(matrix)
+                if self._feature_checksums.setdefault((schema, number), mark) != mark:
+                    raise ValueError(CHANGED)
+            yield matrix
+        if next(expected, None) is not None:
+            raise ValueError(CHANGED)
+
+    def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self._directory is None or values.dtype.hasobject or not values.nbytes:
+            return values
+        mapped = self._zeros(values.shape, values.dtype)
+        mapped[...] = values
+        return mapped
+
+    def _zeros(self, shape: Any, dtype: Any, for_bins: bool = False) -> NDArray[Any]:
+        if for_bins and self._directory is None:
+            return np.zeros(shape, dtype)
+        size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
+        with tempfile.TemporaryFile(dir=self._directory) as file:
+            # Claiming the space now makes a full disk an error, and not a crash on a later write.
+            if hasattr(os, "posix_fallocate"):
+                os.posix_fallocate(file.fileno(), 0, size)
+            else:
+                file.truncate(size)
+            return np.ndarray(shape, dtype, mmap.mmap(file.fileno(), size))
+
+
+def _as_arguments(batch: Any) -> Mapping[str, Any]:
+    if isinstance(batch, tuple) and len(batch) in (2, 3):
+        return dict(zip(KEYS, batch, strict=False))
+    if isinstance(batch, Mapping) and "data" in batch and batch.keys() <= set(KEYS):
+        return batch
+    raise TypeError(
+        f"it is a {type(batch).__name__}; give (X, y), (X, y, weight), or a dict with 'data' and "
+        f"any of {', '.join(map(repr, KEYS[1:]))}"
+    )

@@ -1,0 +1,1 @@
+"""Arrays, frames and sparse matrices, read as columns."""

@@ -1,0 +1,211 @@
+"""pandas, polars and Arrow columns.
+
+narwhals opens the frame and names the types. It has no call for a dictionary's codes, so text and
+categories ask their own library for those and never become one Python string per row.
+"""
+
+import copy
+import json
+import pickle
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+from narwhals.exceptions import DuplicateError as DuplicateError
+
+from boostcore.data.readers import arrow_columns
+from boostcore.data.readers.arrays import to_floats
+from boostcore.data.readers.columns import Cells
+from boostcore.data.readers.factors import Factor
+from boostcore.data.readers.sparse import to_canonical
+
+_ZERO = frozenset({0})  # a set, because comparing pd.NA with 0 gives no answer
+_RAW_CELLS = frozenset({bytes, dict})
+# What Arrow and Dask call an index that had no name.
+_UNNAMED_INDEX = frozenset({"__null_dask_index__", *(f"__index_level_{it}__" for it in range(64))})
+
+
+def open_frame(native: Any) -> nw.DataFrame[Any]:
+    """Wrap a data frame that is held in memory."""
+    pyarrow = nw.dependencies.get_pyarrow()
+    if pyarrow is not None and isinstance(native, pyarrow.RecordBatch):
+        native = pyarrow.Table.from_batches([native])
+    frame = nw.from_native(native)
+    if not isinstance(frame, nw.DataFrame):
+        raise TypeError(
+            f"a lazy {type(native).__name__} holds no data yet; call collect() or compute() on it"
+        )
+    return frame
+
+
+def find_index(frame: nw.DataFrame[Any], labels: Sequence[Any]) -> list[str]:
+    """Return those of a frame's labels under which Arrow or Parquet has kept a pandas index."""
+    named = []
+    if frame.implementation.is_pyarrow():
+        metadata = frame.to_native().schema.metadata or {}
+        named = _index_columns(metadata.get(b"pandas", b"{}"))
+    return [label for label in labels if label in _UNNAMED_INDEX or label in named]
+
+
+@lru_cache(maxsize=8)
+def _index_columns(metadata: bytes) -> list[Any]:
+    return list(json.loads(metadata).get("index_columns", []))
+
+
+def shallow_copy(native: Any) -> Any:
+    """Return a frame that shares its numbers with this one, but not its list of columns."""
+    frame = open_frame(native)
+    if frame.implementation.is_polars():
+        return native.clone()
+    if not frame.implementation.is_pandas():
+        return native  # Arrow's tables cannot be edited
+    own = native.copy(deep=False)
+    for position, dtype in enumerate(native.dtypes):
+        # Before pandas 3, an edit to a cell shows through a shallow copy.
+        if dtype.kind in "OU":
+            own.isetitem(position, native.iloc[:, position].copy())
+    return own
+
+
+def deep_copy(native: Any) -> Any:
+    """Return a frame or a series that shares no memory with this one."""
+    if nw.dependencies.is_polars_dataframe(native) or nw.dependencies.is_polars_series(native):
+        return pickle.loads(pickle.dumps(native))  # its copies share the memory of a NumPy source
+    return copy.deepcopy(native)
+
+
+def open_series(native: Any) -> nw.Series[Any] | None:
+    """Wrap a series, or return None for anything else."""
+    series = nw.from_native(native, series_only=True, pass_through=True)
+    return series if isinstance(series, nw.Series) else None
+
+
+def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
+    """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
+    # A library's own conversion is quick. It fails on some of Arrow's types, and leaves others in
+    # their raw form, so those are read as they are in a long frame.
+    with suppress(NotImplementedError, ValueError):
+        rows = _native_rows(frame, positions)
+        if _RAW_CELLS.isdisjoint(map(type, chain.from_iterable(rows))):
+            return rows
+    labels = frame.columns
+    columns = (series_cells(frame.get_column(labels[it]), exact=True) for it in positions)
+    return list(zip(*map(_as_list, columns), strict=True))
+
+
+def _native_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
+    native = frame.to_native()
+    if frame.implementation.is_pandas():
+        if native.shape[1] == 1:  # pandas would round a lone category column with gaps to floats
+            native = native.astype(object)
+        rows: list[list[Any]] = native.to_numpy(dtype=object)[:, positions].tolist()
+        return rows
+    if frame.implementation.is_polars():
+        columns = [native.to_series(position).to_list() for position in positions]
+    elif frame.implementation.is_pyarrow():
+        columns = [native.column(position).to_pylist() for position in positions]
+    else:
+        return frame[:, list(positions)].rows()
+    return list(zip(*columns, strict=True))
+
+
+def _as_list(cells: Cells) -> list[Any]:
+    if not isinstance(cells, Factor):
+        return list(cells)
+    occupied = cells.occupied()
+    value_of = dict(zip(occupied.tolist(), cells.fetch(occupied), strict=True))
+    return [value_of.get(slot) for slot in cells.slots.tolist()]
+
+
+def sparse_block(frame: nw.DataFrame[Any]) -> Any:
+    """Return CSC for a pandas frame whose columns all leave out their zeros, or else None."""
+    if not frame.implementation.is_pandas():
+        return None
+    native, sparse_type = frame.to_native(), nw.dependencies.get_pandas().SparseDtype
+    if not all(
+        isinstance(dtype, sparse_type) and dtype.kind in "biuf" and dtype.fill_value in _ZERO
+        for dtype in native.dtypes
+    ):
+        return None
+
+    from scipy import sparse
+
+    # pandas' own `to_coo` would make objects of booleans that sit beside numbers.
+    arrays = [column.array for _, column in native.items()]
+    values = np.concatenate([to_floats(array.sp_values) for array in arrays])
+    rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
+    starts = np.cumsum([0, *(array.npoints for array in arrays)])
+    return to_canonical(sparse.csc_array((values, rows, starts), shape=frame.shape))
+
+
+def is_category(series: nw.Series[Any]) -> bool:
+    """Tell whether the user gave this column a categorical type."""
+    return not _is_numpy_backed(series) and series.dtype in (nw.Categorical, nw.Enum)
+
+
+def series_cells(series: nw.Series[Any], exact: bool) -> Cells:
+    """Return a column's cells. With `exact`, integers are never rounded to floats."""
+    native = series.to_native()
+    if _is_numpy_backed(series):
+        return np.asarray(native)
+    if series.implementation.is_pandas():
+        pandas = nw.dependencies.get_pandas()
+        if isinstance(native.dtype, pandas.SparseDtype):
+            return np.asarray(native)
+        if isinstance(native.dtype, pandas.ArrowDtype):
+            series = nw.from_native(native.array.__arrow_array__(), series_only=True)
+    if is_arrow := series.implementation.is_pyarrow():
+        series = nw.from_native(arrow_columns.plain_layout(series.to_native()), series_only=True)
+
+    dtype = series.dtype
+    if dtype in (nw.String, nw.Categorical, nw.Enum):
+        return _factorize(series)
+    if dtype.is_decimal() or dtype in (nw.Int128, nw.UInt128):
+        # Only the route through text rounds correctly, and so alike, in every library.
+        return series.to_list() if exact else series.cast(nw.String).cast(nw.Float64).to_numpy()
+    if dtype.is_integer() and exact and series.null_count():
+        return series.to_list()
+    if dtype == nw.Boolean and series.null_count():
+        return series.cast(nw.Float32).to_numpy()
+    if dtype.is_numeric() or dtype in (nw.Boolean, nw.Date, nw.Datetime, nw.Duration):
+        return series.to_numpy()
+    return arrow_columns.python_values(series.to_native()) if is_arrow else series.to_list()
+
+
+def _is_numpy_backed(series: nw.Series[Any]) -> bool:
+    return series.implementation.is_pandas() and isinstance(series.to_native().dtype, np.dtype)
+
+
+def _factorize(series: nw.Series[Any]) -> Cells:
+    if series.implementation.is_pandas():
+        return _factorize_pandas(series.to_native().array)
+    if series.implementation.is_polars():
+        return _factorize_polars(series.to_native())
+    if series.implementation.is_pyarrow():
+        return arrow_columns.factorize(series.to_native())
+    return series.to_list()
+
+
+def _factorize_pandas(array: Any) -> Factor:
+    is_coded = hasattr(array, "categories")
+    slots, values = (array.codes, array.categories.array) if is_coded else array.factorize()
+    return Factor(
+        slots, len(values), lambda wanted: np.asarray(values.take(wanted), dtype=object).tolist()
+    )
+
+
+def _factorize_polars(series: Any) -> Factor:
+    polars = nw.dependencies.get_polars()
+    values = series.unique().drop_nulls()
+    if series.dtype == polars.String:
+        dtype = polars.Enum(values)
+        series, values = series.cast(dtype), values.cast(dtype)
+    # Categoricals share one dictionary across the process, of which a column uses any part.
+    value_of = dict(zip(values.to_physical().to_list(), values.to_list(), strict=True))
+    slots = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    size = max(value_of, default=-1) + 1
+    return Factor(slots, size, lambda wanted: [value_of[slot] for slot in wanted.tolist()])

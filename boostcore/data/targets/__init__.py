@@ -1,0 +1,1 @@
+"""Labels, weights, queries and offsets."""

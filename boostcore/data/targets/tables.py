@@ -1,0 +1,93 @@
+"""Several numbers per row: the targets of several outputs, offsets, and censored times."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.readers.arrays import to_array
+from boostcore.data.readers.columns import read_column
+from boostcore.data.readers.names import match_names
+from boostcore.data.readers.sparse import is_sparse
+from boostcore.data.readers.tables import frame_shape, is_frame, open_table
+from boostcore.data.targets.vectors import _finite_numbers, _open_vector
+
+Floats = NDArray[np.float64]
+
+
+def count_columns(values: Any) -> int:
+    """Return the number of columns of a table, or 1 for anything else."""
+    if is_frame(values):
+        return frame_shape(values)[1]
+    shape = values.shape if hasattr(values, "shape") else to_array(values).shape
+    return int(shape[1]) if len(shape) == 2 else 1
+
+
+def check_columns(values: Any, n_rows: int, name: str) -> Floats:
+    """Return finite numbers of shape (rows,) for one column, and (rows, columns) for more."""
+    columns = [
+        _finite_numbers(_open_vector(c, n_rows, name)[0], name) for c in _split(values, name)
+    ]
+    return columns[0] if len(columns) == 1 else np.array(columns).T
+
+
+def check_same_order(training: Any, other: Any) -> None:
+    """Refuse a frame of targets that has the training targets' columns in another order."""
+    if is_frame(training) and is_frame(other):
+        ours, theirs = (list(open_table(it, exact=False).names or ()) for it in (training, other))
+        positions = match_names(ours, theirs)
+        if None not in positions and positions != list(range(len(ours))):
+            raise ValueError(f"the columns of y are taken by position; give {ours} in that order")
+
+
+def check_bounds(lower: Any, upper: Any, n_rows: int) -> Floats:
+    """Return the interval in which each row's time lies, of shape (rows, 2)."""
+    if lower is None or upper is None:
+        raise ValueError(
+            "give both label_lower_bound and label_upper_bound; 0 and inf leave an end open"
+        )
+    lower, upper = (
+        _numbers(lower, n_rows, "the lower bound"),
+        _numbers(upper, n_rows, "the upper bound"),
+    )
+    sound = (lower >= 0) & (lower < math.inf) & (lower <= upper) & (upper > 0)
+    if not sound.all():
+        row = int(sound.argmin())
+        raise ValueError(
+            f"row {row} has the time bounds {lower[row]} and {upper[row]}. They need "
+            "0 <= lower <= upper, a finite lower bound and a positive upper bound."
+        )
+    return np.array([lower, upper]).T
+
+
+def read_bounds(y: Any, n_rows: int) -> Floats:
+    """Read exact times, or two columns of lower and upper bounds, as `check_bounds` does."""
+    columns = _split(y, "y")
+    if len(columns) > 2:
+        raise ValueError(f"y has {len(columns)} columns; give times, or lower and upper bounds")
+    return check_bounds(columns[0], columns[-1], n_rows)
+
+
+def _split(values: Any, name: str) -> list[Any]:
+    n_columns = count_columns(values)
+    if n_columns == 0:
+        raise ValueError(f"{name} has no columns")
+    if n_columns == 1:
+        return [values]
+    if is_frame(values):
+        table = open_table(values, exact=False)
+        cells = [table.cells(position, False) for position in range(n_columns)]
+        return [_finite_or_not(column, name) for column in cells]
+    return list((values.toarray() if is_sparse(values) else to_array(values)).T)
+
+
+def _numbers(values: Any, n_rows: int, name: str) -> Floats:
+    return _finite_or_not(_open_vector(values, n_rows, name)[0], name)
+
+
+def _finite_or_not(cells: Any, name: str) -> Floats:
+    column = read_column(cells, name, math.nan)
+    if column.kind not in ("number", "empty"):
+        raise ValueError(f"{name} holds {column.kind} values. Convert them to numbers.")
+    return np.ascontiguousarray(column.floats(), dtype=np.float64)

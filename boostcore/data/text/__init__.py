@@ -1,0 +1,1 @@
+"""Text that spells a number, a date or a level of a category."""

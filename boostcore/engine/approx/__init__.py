@@ -1,0 +1,1 @@
+"""Split candidates from weighted quantile sketches."""

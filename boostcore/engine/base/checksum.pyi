@@ -1,0 +1,3 @@
+from boostcore.engine.base.matrix import Matrix
+
+def checksum_values(matrix: Matrix, threads: int = 1) -> int: ...

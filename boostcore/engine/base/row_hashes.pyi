@@ -1,0 +1,7 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine.base.matrix import Matrix
+
+def hash_rows(matrix: Matrix) -> NDArray[np.uint64]: ...
+def number_distinct(given: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.int32]]: ...

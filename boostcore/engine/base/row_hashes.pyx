@@ -1,0 +1,100 @@
+"""Find equal rows in linear time.
+
+A row's hash is the sum of one 64-bit hash for each of its cells that is not zero, so it is the same
+whether the table is dense or sparse. Equal hashes are then numbered in an open-addressed table.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, uint64_t
+from libc.string cimport memcpy
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.base.matrix cimport (
+    SPARSE_ROWS,
+    Matrix,
+    MatrixView,
+    dense_column,
+    is_sparse,
+    read_value,
+    read_values,
+)
+from boostcore.engine.base.sampling cimport mix
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    TILE_ROWS = 256  # so many rows of a row-major table stay in the cache across its columns
+
+
+cdef inline uint64_t hash_cell(Py_ssize_t feature, double value) noexcept nogil:
+    cdef uint64_t bits = 0  # of every NaN, since zeros do not come so far
+    if value == 0:
+        return 0
+    if value == value:
+        memcpy(&bits, &value, sizeof(double))
+    return mix(mix(0, feature), bits)
+
+
+cdef void hash_dense(const MatrixView* matrix, uint64_t* hashes) noexcept nogil:
+    cdef double values[TILE_ROWS]
+    cdef Py_ssize_t i, feature, count, start = 0
+    while start < matrix.n_rows:
+        count = min(<Py_ssize_t> TILE_ROWS, matrix.n_rows - start)
+        for feature in range(matrix.n_features):
+            read_values(dense_column(matrix, feature), start, count, matrix.missing, values)
+            for i in range(count):
+                hashes[start + i] += hash_cell(feature, values[i])
+        start += count
+
+
+cdef void hash_sparse(const MatrixView* matrix, uint64_t* hashes) noexcept nogil:
+    cdef bint by_rows = matrix.layout == SPARSE_ROWS
+    cdef Py_ssize_t line, entry, index
+    for line in range(matrix.n_rows if by_rows else matrix.n_features):
+        for entry in range(matrix.starts[line], matrix.starts[line + 1]):
+            index = matrix.indices[entry]
+            hashes[line if by_rows else index] += hash_cell(
+                index if by_rows else line, read_value(matrix.values, entry, matrix.missing)
+            )
+
+
+def hash_rows(Matrix matrix not None):
+    """Return a hash of each row. All NaNs are equal, and so are 0, -0 and an absent cell."""
+    result = np.zeros(matrix.view.n_rows, np.uint64)
+    cdef uint64_t* hashes = <uint64_t*> address(result, cnp.NPY_UINT64, matrix.view.n_rows)
+    with nogil:
+        if is_sparse(&matrix.view):
+            hash_sparse(&matrix.view, hashes)
+        else:
+            hash_dense(&matrix.view, hashes)
+    return result
+
+
+def number_distinct(cnp.ndarray given not None):
+    """Number the distinct hashes from 0 as they first appear.
+
+    Return each entry's number, and how many equal entries come before it.
+    """
+    cdef Py_ssize_t i, count = len(given)
+    cdef uint64_t slot, mask = (<uint64_t> 1 << (2 * len(given)).bit_length()) - 1
+    cdef int32_t n_distinct = 0
+    cdef const uint64_t* hashes = <const uint64_t*> address(given, cnp.NPY_UINT64, count)
+    table, result = np.full(mask + 1, -1, np.int32), np.zeros((2, count), np.int32)
+    cdef int32_t* latest = <int32_t*> address(table, cnp.NPY_INT32, mask + 1)  # entry in each slot
+    cdef int32_t* numbers = <int32_t*> address(result, cnp.NPY_INT32, 2 * count)
+    cdef int32_t* earlier = numbers + count
+    with nogil:
+        for i in range(count):
+            slot = mix(0, hashes[i]) & mask
+            while latest[slot] >= 0 and hashes[latest[slot]] != hashes[i]:
+                slot = (slot + 1) & mask
+            if latest[slot] < 0:
+                numbers[i] = n_distinct
+                n_distinct += 1
+            else:
+                numbers[i] = numbers[latest[slot]]
+                earlier[i] = earlier[latest[slot]] + 1
+            latest[slot] = <int32_t> i
+    return result[0], result[1]

@@ -1,3 +1,0 @@
-from boostcore.engine.matrix import Matrix
-
-def checksum_values(matrix: Matrix, threads: int = 1) -> int: ...

@@ -1,0 +1,168 @@
+"""A table whose columns are each sorted once, stored as layout.pxd describes."""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, uint32_t
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
+from boostcore.engine.grow.finder cimport Finder
+from boostcore.engine.base.matrix cimport MatrixView, absent_value, dense_column, is_sparse, read_value
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.exact.finder cimport make_sorted_finder
+from boostcore.engine.exact.layout cimport (
+    ABOVE,
+    BELOW,
+    MISSING,
+    MISSING_VALUES,
+    NOTHING,
+    ZEROS,
+    SortedColumn,
+    run_length,
+)
+from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    TASK_ENTRIES = 1 << 12
+    OMITTED_SHARE = 3  # omitting costs a second pass over the rest, so it pays from a third
+    MISSING_KEY = 0  # no number has it
+
+
+cdef struct Job:
+    Team* team
+    SortedLayout* layout
+    Py_ssize_t task_features
+    ThreadBuffers items
+
+
+cdef class SortedBlocks(Blocks):
+    """The order of each column of a matrix.
+
+    Parameters
+    ----------
+    matrix : Matrix
+        The values. They are read again for routing and thresholds, so they must not change.
+    category_counts : ndarray of int32
+        Each feature's number of categories, or 0.
+    threads : int
+        How many to use now.
+    """
+
+    def __cinit__(self, Matrix matrix not None, category_counts, int threads):
+        cdef SortedLayout* layout = &self.layout
+        self.matrix = matrix = matrix.by_columns()
+        self.n_rows = matrix.view.n_rows
+        self.n_features = matrix.view.n_features
+        self.most_levels = layout.most_levels = category_counts.max()
+        cdef const int32_t* levels = <const int32_t*> address(
+            category_counts, cnp.NPY_INT32, self.n_features
+        )
+        cdef bint sparse = is_sparse(&matrix.view)
+        if sparse and self.most_levels:
+            raise ValueError("a sparse matrix cannot hold categories")
+        layout.matrix = &matrix.view
+        layout.n_entries = len(matrix.source.data) if sparse else self.n_rows * self.n_features
+        cdef cnp.ndarray entries = np.empty(layout.n_entries, np.uint32)
+        cdef cnp.ndarray columns = np.zeros(self.n_features * sizeof(SortedColumn), np.uint8)
+        self.memory = (entries, columns)
+        layout.entries = <uint32_t*> cnp.PyArray_DATA(entries)
+        layout.columns = <SortedColumn*> cnp.PyArray_DATA(columns)
+        cdef Py_ssize_t feature
+        for feature in range(self.n_features):
+            layout.columns[feature].n_levels = levels[feature]
+            layout.columns[feature].start = (
+                matrix.view.starts[feature] if sparse else feature * self.n_rows
+            )
+            layout.longest = max(layout.longest, stored_count(&matrix.view, feature))
+        sort_columns(layout, threads)
+        for feature in range(self.n_features):
+            self.n_values += run_length(&layout.columns[feature].whole)
+
+    cdef Finder make_finder(self, size_t histogram_bytes):
+        return make_sorted_finder(self, &self.layout)
+
+
+cdef inline Py_ssize_t stored_count(const MatrixView* matrix, Py_ssize_t feature) noexcept nogil:
+    if is_sparse(matrix):
+        return matrix.starts[feature + 1] - matrix.starts[feature]
+    return matrix.n_rows
+
+
+cdef Py_ssize_t read_items(
+    const MatrixView* matrix, Py_ssize_t feature, Keyed* items
+) noexcept nogil:
+    cdef Py_ssize_t i, count = stored_count(matrix, feature)
+    cdef double value
+    if is_sparse(matrix):
+        for i in range(count):
+            value = read_value(matrix.values, matrix.starts[feature] + i, matrix.missing)
+            items[i].key = key_of(value) if value == value else MISSING_KEY
+            items[i].payload = matrix.indices[matrix.starts[feature] + i]
+        return count
+    column = dense_column(matrix, feature)
+    for i in range(count):
+        value = read_value(column, i, matrix.missing)
+        items[i] = Keyed(key_of(value) if value == value else MISSING_KEY, i)
+    return count
+
+
+cdef void sort_column(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef const SortedLayout* layout = job.layout
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef const MatrixView* matrix = layout.matrix
+    cdef SortedColumn* column = layout.columns + feature
+    cdef uint32_t* entries = layout.entries + column.start
+    cdef Py_ssize_t i, count = read_items(matrix, feature, items)
+    cdef Py_ssize_t zeros = 0, missing = 0, below = 0, kept = 0
+    for i in range(count):
+        zeros += items[i].key == key_of(0.0)
+        missing += items[i].key == MISSING_KEY
+    if count < matrix.n_rows:
+        column.omitted = ZEROS if absent_value(matrix) == 0 else MISSING_VALUES
+    elif zeros > missing and zeros * OMITTED_SHARE > count and not column.n_levels:
+        column.omitted = ZEROS
+    else:
+        column.omitted = MISSING_VALUES if missing * OMITTED_SHARE > count else NOTHING
+    zeros *= column.omitted == ZEROS
+    cdef uint32_t* missing_entry = entries + count - missing - zeros
+    for i in range(count):
+        if items[i].key != MISSING_KEY:
+            items[kept] = items[i]
+            kept += zeros == 0 or items[i].key != key_of(0.0)
+        elif column.omitted != MISSING_VALUES:
+            missing_entry[0] = items[i].payload << 1
+            missing_entry += 1
+    items = sort_by_key(items, items + layout.longest, kept, job.team, thread)
+    for i in range(kept):
+        entries[i] = items[i].payload << 1 | (i == 0 or items[i].key != items[i - 1].key)
+        below += items[i].key < key_of(0.0)
+    column.whole.counts[BELOW] = below if column.omitted == ZEROS else 0
+    column.whole.counts[ABOVE] = kept - column.whole.counts[BELOW]
+    column.whole.counts[MISSING] = 0 if column.omitted == MISSING_VALUES else missing
+
+
+cdef void sort_some(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef Py_ssize_t feature, first = task * job.task_features
+    for feature in range(first, min(first + job.task_features, job.layout.matrix.n_features)):
+        sort_column(job, feature, thread)
+
+
+cdef int sort_columns(SortedLayout* layout, int threads) except -1:
+    cdef Py_ssize_t n_features = layout.matrix.n_features
+    cdef Job job
+    job.layout = layout
+    job.task_features = 1 + TASK_ENTRIES * n_features // (layout.n_entries + n_features)
+    job.items.buffer.data = job.items.buffer.allocation = NULL
+    job.items.buffer.capacity = 0
+    cdef Py_ssize_t tasks = count_tiles(n_features, job.task_features)
+    cdef Team team = make_team(min(threads, tasks))
+    job.team = &team
+    with nogil:
+        if reserve_per_thread(&job.items, 2 * layout.longest * sizeof(Keyed), &team):
+            run_tasks(&team, sort_some, &job, tasks)
+        release(&job.items.buffer)
+    return raise_failure(&team)

@@ -1,0 +1,3 @@
+from boostcore.engine.exact.blocks import SortedBlocks
+
+class RankedBlocks(SortedBlocks): ...

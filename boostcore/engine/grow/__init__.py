@@ -1,0 +1,5 @@
+"""Growing a tree from gradients, with any split finder."""
+
+from boostcore.engine.runtime.simd_level import add_simd_folder
+
+add_simd_folder(__path__)

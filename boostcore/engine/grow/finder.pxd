@@ -1,0 +1,29 @@
+from libc.stdint cimport int32_t
+
+from boostcore.engine.grow.state cimport Growth
+from boostcore.engine.split.candidate cimport Split
+
+
+cdef class Finder:
+    cdef Growth* growth
+    cdef bint takes_narrow_cells
+    cdef bint last_tie_wins  # under XGBoost's convention
+
+    cdef bint search_root(self) noexcept nogil
+    cdef bint advance(self, const int32_t* parents, Py_ssize_t count) noexcept nogil
+    cdef void forget(self, Py_ssize_t node) noexcept nogil
+    cdef double threshold(self, const Split* split) noexcept nogil
+
+    cdef bint reserve_slots(self, Py_ssize_t count) noexcept nogil
+    cdef void give_slot(self, Py_ssize_t node, Py_ssize_t slot) noexcept nogil
+    cdef void give_new_slot(self, Py_ssize_t node) noexcept nogil
+
+
+cdef class Blocks:
+    cdef readonly Py_ssize_t n_rows
+    cdef readonly Py_ssize_t n_features
+    cdef readonly Py_ssize_t n_values  # that a pass over all rows reads
+    cdef readonly Py_ssize_t most_levels
+    cdef readonly bint joins_clusters
+
+    cdef Finder make_finder(self, size_t histogram_bytes)

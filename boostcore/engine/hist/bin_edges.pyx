@@ -1,0 +1,482 @@
+# build: per SIMD level
+"""Bin edges: one bin per distinct value where those fit, and weighted quantiles elsewhere.
+
+Distinct values are collected over all rows, so a rare one keeps its bin; a continuous feature
+overflows its hash set within the first block and costs nothing more. Quantiles come from the rows
+that edge_sample.pyx draws, with integer weights. A feature that is nearly always zero, missing or
+of some other common value leaves too few cells in that sample, and gets one of its own from
+thin_columns.pyx. No summary depends on the order in which rows are seen, on threads, or on whether
+the table is dense or sparse, so the summaries of a table's parts merge into those of the whole.
+"""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memset
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
+from boostcore.engine.hist.cuts cimport (
+    COMMON_SHARE,
+    COMMON_VALUES,
+    WEIGHT_BITS,
+    Cutting,
+    merge_equal,
+    place_edges,
+    quantile_bins,
+)
+from boostcore.engine.runtime.intrinsics cimport prefetch
+from boostcore.engine.base.matrix cimport (
+    Column,
+    Matrix,
+    MatrixView,
+    absent_value,
+    dense_column,
+    is_sparse,
+    read_value,
+    read_values,
+)
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, value_of
+from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
+
+from collections import namedtuple
+
+import numpy as np
+
+from boostcore.engine.hist.edge_sample import draw_rows, plan_sample, sample_size
+from boostcore.engine.hist.thin_columns import Thin, ThinSample
+
+cnp.import_array()
+
+THIN_CELLS = 1 << 11  # a feature with fewer rare cells in the sample is thin
+THIN_CELLS_PER_BIN = 8
+THIN_FEATURES = 256  # sampled at a time, which bounds the memory that a wide table needs
+
+# Each feature's values, ascending and end to end. One that has more than `max_bin` lists none.
+Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module=__name__)
+# The `counts` edges of each feature begin at its start. The `thin` features have none yet.
+Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__name__)
+
+cdef enum:
+    CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
+    TILE_ROWS = 256
+    PREFETCH_ROWS = 48
+    EMPTY = 0  # no number has this key
+
+
+cdef struct ValueSet:
+    uint64_t* keys
+    int bits
+    Py_ssize_t count
+    bint saw_missing
+
+
+cdef struct Job:
+    Team* team
+    const MatrixView* matrix
+    const int32_t* category_counts
+    const uint8_t* used  # NULL: every row
+    Py_ssize_t n_used
+    const int64_t* sampled_rows
+    const int64_t* sampled_weights  # dense: per sampled row. Sparse: per row, 0 if not sampled
+    Py_ssize_t n_sampled
+    int64_t sampled_total
+    Py_ssize_t max_bin
+    Cutting cutting
+    Py_ssize_t chunk_features
+    ThreadBuffers sets
+    ThreadBuffers items
+    Py_ssize_t item_capacity
+    const double* distinct
+    const int64_t* distinct_starts
+    double* results  # distinct values, or edges
+    const int64_t* starts
+    int32_t* counts
+    uint8_t* overflowed
+    uint8_t* has_missing
+    Py_ssize_t thin_below
+    uint8_t* thin
+    const int64_t* common_places  # each overflowed feature's row in the next two tables
+    double* common_values
+    int64_t* common_weights
+
+
+cdef inline int set_bits(Py_ssize_t capacity) noexcept nogil:
+    cdef int bits = 2
+    while (1 << bits) < 8 * capacity:
+        bits += 1
+    return bits
+
+
+cdef inline void open_set(ValueSet* values, uint64_t* keys, Py_ssize_t capacity) noexcept nogil:
+    values[0] = ValueSet(keys, set_bits(capacity), 0, False)
+    memset(keys, EMPTY, 8 << values.bits)
+
+
+cdef inline size_t place_of(const ValueSet* values, uint64_t key) noexcept nogil:
+    return ((key ^ key >> 32) * 0x9E3779B97F4A7C15ULL) >> (64 - values.bits)
+
+
+cdef inline void insert(ValueSet* values, double value) noexcept nogil:
+    cdef uint64_t key = key_of(value)
+    cdef size_t place = place_of(values, key)
+    if value != value:
+        values.saw_missing = True
+        return
+    while values.keys[place] != key:
+        if values.keys[place] == EMPTY:
+            values.keys[place] = key
+            values.count += 1
+            return
+        place = (place + 1) & ((1 << values.bits) - 1)
+
+
+cdef void insert_tile(
+    const Job* job, ValueSet* shared, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    cdef double tile[TILE_ROWS]
+    cdef uint8_t strangers[TILE_ROWS]
+    cdef ValueSet values = shared[0]
+    cdef const uint8_t* used = job.used
+    cdef Py_ssize_t i, max_bin = job.max_bin
+    read_values(dense_column(job.matrix, feature), start, count, job.matrix.missing, tile)
+    # Most values sit where they hash to. A loop that only reads finds the few that do not.
+    for i in range(count):
+        strangers[i] = values.keys[place_of(&values, key_of(tile[i]))] != key_of(tile[i])
+    for i in range(count):
+        if strangers[i] and (used == NULL or used[start + i]):
+            insert(&values, tile[i])
+            if values.count > max_bin:
+                break
+    shared[0] = values
+
+
+cdef void insert_sparse(const Job* job, ValueSet* values, Py_ssize_t feature) noexcept nogil:
+    cdef const MatrixView* matrix = job.matrix
+    cdef Py_ssize_t entry, stored = 0
+    for entry in range(matrix.starts[feature], matrix.starts[feature + 1]):
+        if job.used == NULL or job.used[matrix.indices[entry]]:
+            stored += 1
+            insert(values, read_value(matrix.values, entry, matrix.missing))
+            if values.count > job.max_bin:
+                return
+    if stored < job.n_used:
+        insert(values, absent_value(matrix))
+
+
+cdef Py_ssize_t gather_sample(
+    const Job* job, Py_ssize_t feature, Keyed* items, int64_t* zero_weight
+) noexcept nogil:
+    """List the sampled cells that are neither missing nor zero, and weigh the zeros."""
+    cdef const MatrixView* matrix = job.matrix
+    cdef Py_ssize_t i, ahead, count = 0
+    cdef int64_t weight, zeros = 0, absent = job.sampled_total
+    cdef double value
+    cdef Column column
+    cdef uint64_t key
+    if is_sparse(matrix):
+        for i in range(matrix.starts[feature], matrix.starts[feature + 1]):
+            value = read_value(matrix.values, i, matrix.missing)
+            weight = job.sampled_weights[matrix.indices[i]]
+            absent -= weight
+            zeros += weight if value == 0 else 0
+            items[count] = Keyed(key_of(value), weight)
+            count += (value == value) & (value != 0) & (weight > 0)
+        zero_weight[0] = zeros + (absent if absent_value(matrix) == 0 else 0)
+        return count
+    column = dense_column(matrix, feature)
+    for i in range(job.n_sampled):
+        ahead = job.sampled_rows[min(i + PREFETCH_ROWS, job.n_sampled - 1)]
+        prefetch(column.data + ahead * column.stride)
+        value = read_value(column, job.sampled_rows[i], matrix.missing)
+        items[i] = Keyed(key_of(value) if value == value else EMPTY, job.sampled_weights[i])
+    # Most columns have nothing to leave out, and are not rewritten.
+    while count < job.n_sampled and items[count].key != EMPTY and items[count].key != key_of(0.0):
+        count += 1
+    for i in range(count, job.n_sampled):
+        key, weight = items[i].key, items[i].payload
+        zeros += weight if key == key_of(0.0) else 0
+        items[count] = Keyed(key, weight)
+        count += (key != EMPTY) & (key != key_of(0.0))
+    zero_weight[0] = zeros
+    return count
+
+
+cdef bint is_thin(
+    const Job* job, const Keyed* items, Py_ssize_t count, double* values, int64_t* weights
+) noexcept nogil:
+    """Tell whether few of these ascending cells lack a common value, and list the common ones."""
+    cdef Py_ssize_t i = 0, n_rare = 0, n_common = 0, run = job.n_sampled // COMMON_SHARE + 1
+    cdef uint64_t key
+    while i < count and n_rare < job.thin_below:
+        key = items[i].key
+        if i + run <= count and items[i + run - 1].key == key:
+            values[n_common] = value_of(key)
+            while i < count and items[i].key == key:
+                weights[n_common] += items[i].payload
+                i += 1
+            n_common += 1
+        else:
+            n_rare += 1
+            i += 1
+    return n_rare < job.thin_below
+
+
+cdef Py_ssize_t insert_zero(Keyed* items, Py_ssize_t count, int64_t weight) noexcept nogil:
+    cdef Py_ssize_t place = count
+    if weight == 0:
+        return count
+    while place > 0 and items[place - 1].key > key_of(0.0):
+        items[place] = items[place - 1]
+        place -= 1
+    items[place] = Keyed(key_of(0.0), weight)
+    return count + 1
+
+
+cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef Py_ssize_t feature, first = chunk * job.chunk_features
+    for feature in range(first, min(first + job.chunk_features, job.matrix.n_features)):
+        write_edges(job, feature, thread)
+
+
+cdef void write_edges(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + 2 * job.item_capacity)
+    cdef Py_ssize_t i, first = job.distinct_starts[feature], n_bins = job.max_bin
+    cdef Py_ssize_t count = job.distinct_starts[feature + 1] - first
+    cdef Py_ssize_t common = job.common_places[feature] * COMMON_VALUES
+    for i in range(count):
+        items[i] = Keyed(key_of(job.distinct[first + i]), 1)
+    if job.overflowed[feature]:
+        n_bins = quantile_bins(n_bins)
+        count = gather_sample(job, feature, items, job.common_weights + common)
+        if count < min(job.thin_below, job.n_sampled // COMMON_SHARE):
+            job.thin[feature] = True  # with too few cells for any but zero to be common
+            return
+        items = sort_by_key(items, items + job.item_capacity, count)
+        job.thin[feature] = is_thin(
+            job, items, count, job.common_values + common + 1, job.common_weights + common + 1
+        )
+        if job.thin[feature]:
+            return
+        count = insert_zero(items, merge_equal(items, count), job.common_weights[common])
+    job.counts[feature] = place_edges(
+        &job.cutting, items, count, n_bins, cuts, job.results + job.starts[feature]
+    )
+
+
+cdef void write_values(
+    const Job* job, Py_ssize_t feature, const ValueSet* values, int thread
+) noexcept nogil:
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Py_ssize_t i, count = 0
+    job.overflowed[feature] = values.count > job.max_bin
+    job.has_missing[feature] = values.saw_missing or job.overflowed[feature]
+    if job.overflowed[feature]:
+        return
+    for i in range(1 << values.bits):
+        items[count].key = values.keys[i]
+        count += values.keys[i] != EMPTY
+    items = sort_by_key(items, items + job.item_capacity, count)
+    for i in range(count):
+        job.results[job.starts[feature] + i] = value_of(items[i].key)
+    job.counts[feature] = count
+
+
+cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef const MatrixView* matrix = job.matrix
+    cdef Py_ssize_t first = chunk * job.chunk_features
+    cdef Py_ssize_t i, start = 0, count = min(job.chunk_features, matrix.n_features - first)
+    cdef Py_ssize_t capacity = min(job.max_bin, matrix.n_rows), room = 1 << set_bits(capacity)
+    cdef ValueSet sets[CHUNK_FEATURES]
+    cdef bint collecting = not is_sparse(matrix)
+    for i in range(count):
+        if is_sparse(matrix):
+            capacity = min(job.max_bin, matrix.starts[first + i + 1] - matrix.starts[first + i])
+        open_set(&sets[i], <uint64_t*> thread_buffer(&job.sets, thread) + i * room, capacity)
+        if is_sparse(matrix) and not job.category_counts[first + i]:
+            insert_sparse(job, &sets[i], first + i)
+    while collecting and start < matrix.n_rows:
+        collecting = False
+        for i in range(count):
+            if sets[i].count <= job.max_bin and not job.category_counts[first + i]:
+                insert_tile(job, &sets[i], first + i, start, min(TILE_ROWS, matrix.n_rows - start))
+                collecting = True
+        start += TILE_ROWS
+        if start % (TILE_ROWS * TILE_ROWS) == 0 and not keep_going(job.team, thread):
+            return
+    for i in range(count):
+        if job.category_counts[first + i]:
+            job.has_missing[first + i] = True
+        else:
+            write_values(job, first + i, &sets[i], thread)
+
+
+def find_edges(
+    Matrix matrix not None, weights, category_counts, Py_ssize_t max_bin, convention, int threads
+):
+    """Return the features' edges end to end, where each one's begin, and which may have NaN.
+
+    A value is in the first bin whose edge it does not exceed. Categorical features have no edges.
+    """
+    matrix = matrix.by_columns()
+    used = None if weights is None or weights.all() else weights > 0
+    plan = plan_sample(weights, matrix.n_rows if used is None else np.count_nonzero(used), max_bin)
+    distinct = collect_values(matrix, used, category_counts, max_bin, threads)
+    rows, row_weights = draw_rows(plan, weights, matrix.n_rows)
+    draft = cut_edges(distinct, matrix, rows, row_weights, plan, max_bin, convention, threads)
+    for start in range(0, len(draft.thin.features), THIN_FEATURES):
+        thin = Thin(*[part[start : start + THIN_FEATURES] for part in draft.thin])
+        sample = ThinSample(thin, plan, max_bin)
+        sample.add(matrix, weights, 0, threads)
+        sample.cut(draft, convention, threads)
+    return finish_edges(draft)
+
+
+cdef int start_job(Job* job, Team* team, Matrix matrix, Py_ssize_t max_bin) except -1:
+    memset(job, 0, sizeof(Job))
+    job.team = team
+    job.matrix = &matrix.view
+    job.max_bin = max_bin
+    job.chunk_features = min(CHUNK_FEATURES, (matrix.view.n_features - 1) // team.threads + 1)
+    return 0
+
+
+cdef int aim_job(Job* job, results, starts, counts, overflowed) except -1:
+    cdef Py_ssize_t n_features = job.matrix.n_features
+    job.results = <double*> address(results, cnp.NPY_FLOAT64, len(results))
+    job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
+    job.counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
+    job.overflowed = <uint8_t*> address(overflowed, cnp.NPY_BOOL, n_features)
+    return 0
+
+
+def collect_values(Matrix matrix not None, used, category_counts, Py_ssize_t max_bin, int threads):
+    """Return the `Distinct` values of the rows that `used` marks, or of all if it is None."""
+    cdef Team team = make_team(threads)
+    cdef Job job
+    matrix = matrix.by_columns()
+    cdef Py_ssize_t n_rows = matrix.view.n_rows, n_features = matrix.view.n_features
+    # A sparse feature's absent cells may add a value to the stored ones.
+    sizes = np.diff(matrix.source.indptr) + 1 if matrix.is_sparse else np.full(n_features, n_rows)
+    values, starts, counts, has_missing = room_for_edges(sizes, max_bin + 1)
+    overflowed = has_missing.copy()
+
+    start_job(&job, &team, matrix, max_bin)
+    aim_job(&job, values, starts, counts, overflowed)
+    job.category_counts = <const int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
+    job.used = <const uint8_t*> address(used, cnp.NPY_BOOL, n_rows)
+    job.n_used = n_rows if used is None else np.count_nonzero(used)
+    job.item_capacity = max_bin + 2
+    job.has_missing = <uint8_t*> address(has_missing, cnp.NPY_BOOL, n_features)
+    with nogil:
+        if reserve_per_thread(
+            &job.sets, job.chunk_features * 8 << set_bits(min(max_bin, n_rows)), &team
+        ) and reserve_per_thread(&job.items, 2 * job.item_capacity * sizeof(Keyed), &team):
+            run_tasks(&team, summarise_chunk, &job, (n_features - 1) // job.chunk_features + 1)
+        release(&job.sets.buffer)
+        release(&job.items.buffer)
+    raise_failure(&team)
+    return Distinct(*pack_edges(values, starts, counts), overflowed, has_missing)
+
+
+def merge_values(parts, Py_ssize_t max_bin):
+    """Return the `Distinct` values of a table, given those of its parts."""
+    overflowed = np.logical_or.reduce([part.overflowed for part in parts])
+    has_missing = np.logical_or.reduce([part.has_missing for part in parts])
+    numbers = np.arange(len(overflowed))
+    features = np.concatenate([numbers.repeat(np.diff(part.starts)) for part in parts])
+    values = np.concatenate([part.values for part in parts])
+    order = np.lexsort((values, features))
+    features, values = features[order], values[order]
+    is_first = np.ones(len(values), np.bool_)
+    is_first[1:] = (np.diff(features) != 0) | (values[1:] != values[: len(values) - 1])
+    counts = np.bincount(features[is_first], minlength=len(numbers))
+    overflowed |= counts > max_bin
+    starts = np.concatenate([[0], np.cumsum(counts * ~overflowed, dtype=np.int64)])
+    kept = values[is_first & ~overflowed[features]]
+    return Distinct(kept, starts, overflowed, has_missing | overflowed)
+
+
+cdef tuple integer_weights(weights, Py_ssize_t count):
+    """The weights as integers, and the power of two that they were multiplied by."""
+    if weights is None:
+        return np.ones(count, np.int64), 0
+    shift = WEIGHT_BITS - int(np.frexp(weights.max(initial=0.0))[1])
+    return np.maximum(np.rint(np.ldexp(weights, shift)), 1).astype(np.int64), shift
+
+
+cdef bint seeks_steps(plan, row_weights, Py_ssize_t max_bin) except -1:
+    """Whether edges may follow the weights of single rows, which copies of rows would not show.
+
+    A weight of k counts exactly as k copies wherever those would all fit in the sample.
+    """
+    if plan is not None:
+        return not plan.is_even
+    return len(row_weights) and row_weights.sum() // row_weights.min() > sample_size(max_bin)
+
+
+def cut_edges(
+    distinct, Matrix matrix not None, rows, weights, plan, Py_ssize_t max_bin, convention,
+    int threads,
+):
+    """Return a `Draft`, given the `rows` of `matrix` and the `weights` that `draw_rows` gave."""
+    cdef Team team = make_team(threads)
+    cdef Job job
+    matrix = matrix.by_columns()
+    cdef Py_ssize_t n_features = matrix.view.n_features
+    sizes = np.where(distinct.overflowed, max_bin, np.diff(distinct.starts))
+    edges, starts, counts, _ = room_for_edges(sizes, max_bin)
+    row_weights, shift = integer_weights(weights, len(rows))
+    thin = np.zeros(n_features, np.bool_)
+    places = np.cumsum(distinct.overflowed, dtype=np.int64) - distinct.overflowed
+    common_values = np.zeros((np.count_nonzero(distinct.overflowed), COMMON_VALUES))
+    common_weights = np.zeros(common_values.shape, np.int64)
+
+    start_job(&job, &team, matrix, max_bin)
+    aim_job(&job, edges, starts, counts, distinct.overflowed)
+    job.cutting = Cutting(convention == "xgboost", seeks_steps(plan, row_weights, max_bin))
+    job.thin_below = 0 if plan is None else max(THIN_CELLS, THIN_CELLS_PER_BIN * max_bin)
+    job.thin = <uint8_t*> address(thin, cnp.NPY_BOOL, n_features)
+    job.common_places = <const int64_t*> address(places, cnp.NPY_INT64, n_features)
+    job.common_values = <double*> address(common_values, cnp.NPY_FLOAT64, common_values.size)
+    job.common_weights = <int64_t*> address(common_weights, cnp.NPY_INT64, common_values.size)
+    job.sampled_total = row_weights.sum()
+    if matrix.is_sparse:
+        row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
+        row_weights[rows] = packed
+    job.distinct = <const double*> address(distinct.values, cnp.NPY_FLOAT64, len(distinct.values))
+    job.distinct_starts = <const int64_t*> address(distinct.starts, cnp.NPY_INT64, n_features + 1)
+    job.n_sampled = len(rows)
+    job.sampled_rows = <const int64_t*> address(rows, cnp.NPY_INT64, len(rows))
+    job.sampled_weights = <const int64_t*> address(row_weights, cnp.NPY_INT64, len(row_weights))
+    job.item_capacity = max(job.n_sampled, max_bin) + 2
+    with nogil:
+        if reserve_per_thread(&job.items, (2 * job.item_capacity + max_bin) * sizeof(Keyed), &team):
+            run_tasks(&team, cut_chunk, &job, (n_features - 1) // job.chunk_features + 1)
+        release(&job.items.buffer)
+    raise_failure(&team)
+    chosen = places[thin]
+    amounts = np.ldexp(common_weights[chosen].astype(np.float64), -shift)
+    found = Thin(np.flatnonzero(thin).astype(np.int64, copy=False), common_values[chosen], amounts)
+    return Draft(edges, starts, counts, distinct.has_missing, found)
+
+
+def finish_edges(draft):
+    """Return what `find_edges` does, once the thin features have their edges."""
+    return (*pack_edges(draft.edges, draft.starts, draft.counts), draft.has_missing)
+
+
+def room_for_edges(sizes, Py_ssize_t max_bin):
+    """Return arrays for edges, their starts and counts, and missing flags, given stored counts."""
+    starts = np.concatenate([[0], np.cumsum(np.minimum(sizes, max_bin - 1), dtype=np.int64)])
+    counts = np.zeros(len(sizes), np.int32)
+    return np.empty(starts[len(sizes)]), starts, counts, counts.astype(np.bool_)
+
+
+def pack_edges(edges, starts, counts):
+    """Close the gaps after each feature's `counts` edges. Returns the edges and their starts."""
+    packed_starts = np.concatenate([[0], np.cumsum(counts, dtype=np.int64)])
+    gaps = np.repeat((starts - packed_starts)[: len(counts)], counts)
+    return edges[np.arange(len(gaps)) + gaps], packed_starts

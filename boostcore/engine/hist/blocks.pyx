@@ -1,0 +1,248 @@
+"""A table as bin codes, stored as layout.pxd describes."""
+
+cimport numpy as cnp
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.hist.binning cimport bin_matrix
+from boostcore.engine.hist.bundles cimport bundle_columns
+from boostcore.engine.grow.finder cimport Finder
+from boostcore.engine.hist.finder cimport make_histogram_finder
+from boostcore.engine.hist.layout cimport BYTE_CODES, CONSTANT, SPARSE, CodeColumn, Feature, SparseGroup
+from boostcore.engine.base.matrix cimport Matrix
+from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
+
+import numpy as np
+
+cnp.import_array()
+
+cdef enum:
+    MOST_CODES = 1 << 16
+    DENSE_SHARE = 5  # a sparse feature stored in more than one row of this many gets a column
+    GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
+    GROUP_CELLS = 1 << 30
+    COLUMN_PADDING = 192  # keeps the columns' rows in different cache sets, whatever their number
+    POLL_ENTRIES = 1 << 16
+
+
+cdef struct Transposition:
+    const BinnedLayout* layout
+    Team* team
+
+
+cdef class BinnedBlocks(Blocks):
+    """The bin codes of a matrix.
+
+    Parameters
+    ----------
+    source : Matrix, or iterable of Matrix
+        The values, which are not needed afterwards. Consecutive batches of rows are read one at a
+        time, and their sparse features are stored like dense ones.
+    edges, edge_starts, has_missing : ndarray
+        As ``find_edges`` returns them.
+    category_counts : ndarray of int32
+        Each feature's number of categories, or 0.
+    threads : int
+        How many to use now, and to plan for.
+    plain : bool, default=False
+        Give every feature a column of its own, so that the layout follows from the edges alone.
+        The machines of a cluster need that to add their histograms.
+    n_rows : int, optional
+        The number of rows in all batches together.
+    zeros : callable, default=numpy.zeros
+        Makes the array that holds the codes, from its size and type.
+    """
+
+    def __cinit__(
+        self, source not None, edges, edge_starts, has_missing, category_counts, int threads,
+        bint plain=False, n_rows=None, zeros=np.zeros,
+    ):
+        cdef Team team = make_team(threads)
+        cdef Matrix matrix = source.by_columns() if n_rows is None else None
+        cdef Matrix sparse = matrix if n_rows is None and matrix.is_sparse and not plain else None
+        self.n_rows = self.layout.n_rows = matrix.view.n_rows if n_rows is None else n_rows
+        self.n_features = self.layout.n_features = len(category_counts)
+        self.most_levels = category_counts.max()
+        self.memory = [edges]
+        self.joins_clusters = plain
+        describe_features(self, sparse, edges, edge_starts, has_missing, category_counts)
+        allocate_columns(self, zeros)
+        if sparse is not None:
+            self.memory.append(sparse.buffers[:2])
+            self.layout.entry_starts = sparse.view.starts
+            self.layout.entry_rows = sparse.view.indices
+            self.layout.entry_bins = <uint16_t*> allocate(self, 2 * len(sparse.source.data))
+        fill(self, [matrix] if n_rows is None else source, &team)
+        if not plain:
+            self.memory.append(bundle_columns(&self.layout))
+        self.n_values = self.n_rows * self.n_columns
+        if sparse is not None:
+            group_sparse_features(self, &team)
+
+    @property
+    def n_columns(self):
+        """The number of code columns, after bundling."""
+        cdef const CodeColumn* columns = self.layout.columns
+        return sum([columns[i].first_member >= 0 for i in range(self.layout.n_columns)])
+
+    cdef Finder make_finder(self, size_t histogram_bytes):
+        return make_histogram_finder(self, &self.layout, histogram_bytes)
+
+
+cdef void* allocate(BinnedBlocks blocks, size_t size, zeros=np.zeros) except NULL:
+    """Zeroed memory, aligned to a cache line, that lives as long as the blocks."""
+    cdef cnp.ndarray memory = zeros(size + 128, np.uint8)
+    cdef char* data = <char*> cnp.PyArray_DATA(memory)
+    blocks.memory.append(memory)
+    return data + 64 - <size_t> data % 64
+
+
+cdef int describe_features(
+    BinnedBlocks blocks, Matrix matrix, edges, edge_starts, has_missing, category_counts
+) except -1:
+    """Decide how each feature is stored. `matrix` is None unless it is to stay sparse."""
+    cdef BinnedLayout* layout = &blocks.layout
+    cdef Py_ssize_t number, stored, count = layout.n_features
+    cdef const int64_t* starts = <const int64_t*> address(edge_starts, cnp.NPY_INT64, count + 1)
+    cdef const double* values = <const double*> address(edges, cnp.NPY_FLOAT64, starts[count])
+    cdef const uint8_t* missing = <const uint8_t*> address(has_missing, cnp.NPY_BOOL, count)
+    cdef const int32_t* levels = <const int32_t*> address(category_counts, cnp.NPY_INT32, count)
+    cdef bint sparse = matrix is not None
+    cdef Feature* feature
+    layout.features = <Feature*> allocate(blocks, count * sizeof(Feature))
+    for number in range(count):
+        feature = layout.features + number
+        feature.edges = values + starts[number]
+        feature.categorical = levels[number] > 0
+        feature.n_bins = levels[number] or starts[number + 1] - starts[number] + 1
+        feature.n_codes = feature.n_bins + missing[number]
+        feature.next_member = -1
+        if feature.n_bins >= MOST_CODES:
+            raise ValueError(f"feature {number} has {MOST_CODES} bins or more")
+        layout.most_bins = max(layout.most_bins, feature.n_bins)
+        stored = layout.n_rows
+        if sparse:
+            stored = matrix.view.starts[number + 1] - matrix.view.starts[number]
+        if feature.n_codes == 1 or (sparse and stored == 0):
+            feature.column = CONSTANT
+        elif stored * DENSE_SHARE < layout.n_rows and not feature.categorical:
+            feature.column = SPARSE
+        else:
+            feature.column = layout.n_columns
+            feature.cell_start = layout.n_dense_cells
+            layout.n_columns += 1
+            layout.n_dense_cells += feature.n_bins
+    return 0
+
+
+cdef int allocate_columns(BinnedBlocks blocks, zeros) except -1:
+    cdef BinnedLayout* layout = &blocks.layout
+    cdef Py_ssize_t number, units = 0
+    cdef Py_ssize_t stride = (layout.n_rows + 255) // 256 * 256 + COLUMN_PADDING
+    cdef const Feature* feature
+    cdef uint8_t* codes
+    layout.columns = <CodeColumn*> allocate(blocks, layout.n_columns * sizeof(CodeColumn))
+    for number in range(layout.n_features):
+        feature = layout.features + number
+        if feature.column >= 0:
+            layout.columns[feature.column] = CodeColumn(
+                NULL, feature.n_codes, number, feature.n_codes > BYTE_CODES
+            )
+            units += 1 + layout.columns[feature.column].wide
+    codes = <uint8_t*> allocate(blocks, units * stride, zeros)
+    for number in range(layout.n_columns):
+        layout.columns[number].codes = codes
+        codes += stride * (1 + layout.columns[number].wide)
+    return 0
+
+
+cdef int fill(BinnedBlocks blocks, batches, Team* team) except -1:
+    """Bin each batch through a window: a layout whose columns begin at the batch's first row."""
+    cdef BinnedLayout window = blocks.layout
+    cdef Py_ssize_t number, first_row = 0
+    cdef Matrix batch
+    window.columns = <CodeColumn*> allocate(blocks, window.n_columns * sizeof(CodeColumn))
+    for given in batches:
+        batch = given.by_columns()
+        window.n_rows = batch.view.n_rows
+        if batch.view.n_features != window.n_features or first_row + window.n_rows > blocks.n_rows:
+            raise ValueError("a batch does not fit the blocks")
+        for number in range(window.n_columns):
+            window.columns[number] = blocks.layout.columns[number]
+            window.columns[number].codes += first_row * (1 + window.columns[number].wide)
+        bin_matrix(&window, &batch.view, team)
+        first_row += window.n_rows
+    if first_row < blocks.n_rows:
+        raise ValueError("the batches do not fill the blocks")
+    return 0
+
+
+cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
+    cdef BinnedLayout* layout = &blocks.layout
+    cdef int32_t* members = <int32_t*> allocate(blocks, layout.n_features * 4)
+    cdef Py_ssize_t i, number, count = 0, entries = 0, seen = 0, before = 0, groups
+    cdef SparseGroup* group = NULL
+    cdef Feature* feature
+    for number in range(layout.n_features):
+        if layout.features[number].column == SPARSE:
+            members[count] = number
+            count += 1
+            entries += layout.entry_starts[number + 1] - layout.entry_starts[number]
+    blocks.n_values += entries
+    groups = max(1, min(team.threads, entries // (GROUP_ROW_ENTRIES * layout.n_rows)))
+    layout.groups = <SparseGroup*> allocate(
+        blocks, (groups + 2 * entries // GROUP_CELLS + 1) * sizeof(SparseGroup)
+    )
+    for i in range(count):
+        if group == NULL:
+            group = layout.groups + layout.n_groups
+            group.features = members + i
+            layout.n_groups += 1
+        feature = layout.features + members[i]
+        feature.cell_start = group.n_cells
+        group.n_features += 1
+        group.n_cells += feature.n_codes - 1
+        group.n_bins += feature.n_bins
+        seen += layout.entry_starts[members[i] + 1] - layout.entry_starts[members[i]]
+        full = seen * groups >= entries * layout.n_groups or group.n_cells > GROUP_CELLS
+        if full or i == count - 1:
+            group.row_starts = <int64_t*> allocate(blocks, (layout.n_rows + 2) * 8)
+            group.cells = <uint32_t*> allocate(blocks, (seen - before) * 4)
+            before = seen
+            group = NULL
+    cdef Transposition job = Transposition(layout, team)
+    with nogil:
+        run_tasks(team, transpose_group, &job, layout.n_groups)
+    return raise_failure(team)
+
+
+cdef void transpose_group(void* context, Py_ssize_t index, int thread) noexcept nogil:
+    """List, row by row, the cells that a group's entries outside the default bins add to."""
+    cdef const BinnedLayout* layout = (<Transposition*> context).layout
+    cdef Team* team = (<Transposition*> context).team
+    cdef const SparseGroup* group = layout.groups + index
+    # Shifted by one, each row's cursor ends up as the next row's start.
+    cdef int64_t* cursors = <int64_t*> group.row_starts + 1
+    cdef uint32_t* cells = <uint32_t*> group.cells
+    cdef const Feature* feature
+    cdef Py_ssize_t i, entry, row, number, code
+    for i in range(group.n_features):
+        number = group.features[i]
+        code = layout.features[number].default_bin
+        for entry in range(layout.entry_starts[number], layout.entry_starts[number + 1]):
+            cursors[layout.entry_rows[entry] + 1] += layout.entry_bins[entry] != code
+            if entry % POLL_ENTRIES == 0 and not keep_going(team, thread):
+                return
+    for row in range(layout.n_rows):
+        cursors[row + 1] += cursors[row]
+    for i in range(group.n_features):
+        number = group.features[i]
+        feature = layout.features + number
+        for entry in range(layout.entry_starts[number], layout.entry_starts[number + 1]):
+            code = layout.entry_bins[entry]
+            if code != feature.default_bin:
+                row = layout.entry_rows[entry]
+                cells[cursors[row]] = feature.cell_start + code - (code > feature.default_bin)
+                cursors[row] += 1
+            if entry % POLL_ENTRIES == 0 and not keep_going(team, thread):
+                return

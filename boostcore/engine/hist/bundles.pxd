@@ -1,0 +1,3 @@
+from boostcore.engine.hist.layout cimport BinnedLayout
+
+cdef object bundle_columns(BinnedLayout* layout)

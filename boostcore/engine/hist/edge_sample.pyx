@@ -1,0 +1,119 @@
+# build: per SIMD level
+"""The rows from which quantiles are estimated, drawn in proportion to their weights.
+
+A row's importance is its weight times a factor that the whole table shares. It is drawn if its
+importance exceeds a hash of its number, read as a fraction, and then stands for rows of importance
+1 or for itself, whichever is more. A heavy row is therefore never missed, and every sum of weights
+is estimated without bias (Duffield, Lund and Thorup, "Priority sampling for estimation of arbitrary
+subset sums", 2007). The factor comes from counts, so it is the same however the table is divided.
+"""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY
+from libc.stdint cimport int64_t, uint8_t
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.base.exp_log cimport to_bits
+
+from collections import namedtuple
+
+import numpy as np
+
+cnp.import_array()
+
+SAMPLE_ROWS = 1 << 17  # places a quantile to about a third of a bin, at 256 bins
+SAMPLE_ROWS_PER_BIN = 32
+LEAST_SHARE = 2.0**-40  # of the heaviest weight; lighter rows vanish in the sums that place edges
+
+cdef enum:
+    GRADE_SHIFT = 49  # leaves a float's exponent and three more bits, which place it within 12%
+
+# A row of the `heaviest` weight has the importance `top`. With `is_even`, so have all that count.
+Plan = namedtuple("Plan", "heaviest top is_even", module=__name__)
+
+
+def alone(value, conclude):
+    """Stand in for `Cluster.agree` where one machine holds all the rows."""
+    return conclude([value])
+
+
+def sample_size(max_bin):
+    """Return about how many rows are drawn."""
+    return max(SAMPLE_ROWS, SAMPLE_ROWS_PER_BIN * max_bin)
+
+
+def plan_sample(weights, n_used, max_bin, agree=alone):
+    """Return the `Plan` for a table with so many rows of positive weight, or None to take them all.
+
+    `weights` are those of this machine's rows.
+    """
+    size = sample_size(max_bin)
+    if n_used <= size:
+        return None
+    own_range = (1.0, 1.0) if weights is None else weight_range(weights)
+    lightest, heaviest = agree(own_range, join_ranges)
+    if lightest == heaviest:
+        return Plan(heaviest, size / n_used, True)
+    top = agree(count_grades(weights, heaviest), lambda counts: fill_sample(sum(counts), size))
+    return Plan(heaviest, top, False)
+
+
+def draw_rows(plan, weights, Py_ssize_t n_rows, int64_t first_row=0):
+    """Return the rows that are drawn, and what each stands for, which is None if all are alike."""
+    if plan is None:
+        rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
+        return rows.astype(np.int64, copy=False), None if weights is None else weights[rows]
+    drawn = np.empty(n_rows, np.bool_)
+    cdef uint8_t* marks = <uint8_t*> address(drawn, cnp.NPY_BOOL, n_rows)
+    cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    cdef double heaviest = plan.heaviest, top = plan.top
+    cdef Py_ssize_t row
+    with nogil:
+        if own == NULL:
+            for row in range(n_rows):
+                marks[row] = fraction_of(first_row + row) <= top
+        else:
+            for row in range(n_rows):
+                marks[row] = fraction_of(first_row + row) <= own[row] / heaviest * top
+    rows = np.flatnonzero(drawn).astype(np.int64, copy=False)
+    return rows, None if plan.is_even else np.maximum(weights[rows] / heaviest * top, 1.0)
+
+
+cdef tuple weight_range(weights):
+    cdef Py_ssize_t row, n_rows = len(weights)
+    cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    cdef double lightest = INFINITY, heaviest = 0
+    with nogil:
+        for row in range(n_rows):
+            lightest = min(lightest, own[row] if own[row] > 0 else INFINITY)
+            heaviest = max(heaviest, own[row])
+    return lightest, heaviest
+
+
+def join_ranges(ranges):
+    return min([low for low, _ in ranges]), max([high for _, high in ranges])
+
+
+cdef object count_grades(weights, double heaviest):
+    """Count the rows by the leading bits of their shares of the heaviest weight."""
+    cdef Py_ssize_t row, n_rows = len(weights), n_grades = (to_bits(1.0) >> GRADE_SHIFT) + 1
+    counts = np.zeros(n_grades, np.int64)
+    cdef int64_t* tally = <int64_t*> address(counts, cnp.NPY_INT64, n_grades)
+    cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    with nogil:
+        for row in range(n_rows):
+            if 0 < own[row] <= heaviest:
+                tally[to_bits(own[row] / heaviest) >> GRADE_SHIFT] += 1
+    return counts
+
+
+def fill_sample(counts, size):
+    """Return the heaviest row's importance at which about `size` rows are drawn.
+
+    A row is drawn at most once, so what the heaviest grades cannot use goes to the others.
+    """
+    grades = np.flatnonzero(counts)
+    shares = (grades.astype(np.int64) << GRADE_SHIFT).view(np.float64)
+    lighter = np.cumsum(np.maximum(shares, LEAST_SHARE) * counts[grades])
+    n_heavier = counts.sum() - np.cumsum(counts[grades])
+    return float(((size - n_heavier) / lighter).max())

@@ -1,0 +1,315 @@
+# build: per SIMD level
+"""A sample of its own for each feature whose rare values the common sample of rows would miss.
+
+A cell's priority is its row's importance over its row's fraction (see edge_sample.pyx). A feature
+keeps the cells whose priority reaches a floor, which is the least power of two that leaves it no
+more than it has room for. That does not depend on the order in which cells arrive, so the samples
+of a table's parts merge into the sample of the whole. Most thin features keep every rare cell.
+"""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, frexp, ldexp, rint
+from libc.stdint cimport int32_t, int64_t
+from libc.stdlib cimport calloc, free, realloc
+from libc.string cimport memcpy, memset
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
+from boostcore.engine.hist.cuts cimport (
+    COMMON_VALUES,
+    WEIGHT_BITS,
+    Cutting,
+    merge_equal,
+    place_edges,
+    quantile_bins,
+)
+from boostcore.engine.hist.edge_sample cimport fraction_of
+from boostcore.engine.base.matrix cimport (
+    Matrix,
+    MatrixView,
+    dense_column,
+    is_sparse,
+    read_value,
+    read_values,
+)
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.runtime.threads cimport (
+    Team,
+    count_tiles,
+    keep_going,
+    make_team,
+    raise_failure,
+    run_tasks,
+)
+
+from collections import namedtuple
+
+cnp.import_array()
+
+KEPT_CELLS = 1 << 13
+KEPT_CELLS_PER_BIN = 32
+
+# The numbers of some features. For each, its common values, and their weights in units of
+# importance. The first value is zero, and so are the places that are not needed.
+Thin = namedtuple("Thin", "features common_values common_weights", module=__name__)
+
+cdef enum:
+    CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
+    TILE_ROWS = 256
+
+
+cdef struct Cell:
+    double value
+    float importance
+    float priority
+
+
+cdef struct Reservoir:
+    Cell* cells
+    Py_ssize_t count
+    Py_ssize_t room
+    double floor
+
+
+cdef struct Job:
+    Team* team
+    Py_ssize_t n_features
+    const int64_t* features
+    const double* common_values
+    const double* common_weights
+    Reservoir* reservoirs
+    Py_ssize_t capacity
+    double heaviest
+    double top
+    # While a part is added:
+    const MatrixView* matrix
+    const double* weights
+    int64_t first_row
+    Py_ssize_t chunk_features
+    # While edges are placed:
+    Cutting cutting
+    Py_ssize_t max_bin
+    ThreadBuffers items
+    double* edges
+    const int64_t* starts
+    int32_t* counts
+
+
+cdef void drop_below_floor(Reservoir* reservoir) noexcept nogil:
+    cdef Py_ssize_t i, count = 0
+    cdef Cell cell
+    for i in range(reservoir.count):
+        cell = reservoir.cells[i]
+        reservoir.cells[count] = cell
+        count += cell.priority >= reservoir.floor
+    reservoir.count = count
+
+
+cdef void raise_floor(Reservoir* reservoir) noexcept nogil:
+    cdef float least = INFINITY
+    cdef Py_ssize_t i
+    cdef int exponent = 0
+    for i in range(reservoir.count):
+        least = min(least, reservoir.cells[i].priority)
+    frexp(least, &exponent)
+    reservoir.floor = ldexp(1.0, exponent)
+    drop_below_floor(reservoir)
+
+
+cdef inline void keep(Reservoir* reservoir, Cell cell, Py_ssize_t capacity) noexcept nogil:
+    reservoir.cells[reservoir.count] = cell
+    reservoir.count += cell.priority >= reservoir.floor
+    if reservoir.count > capacity:
+        raise_floor(reservoir)
+
+
+cdef inline void offer(
+    const Job* job, Py_ssize_t number, Py_ssize_t row, double value
+) noexcept nogil:
+    """Keep a cell that is not zero or missing, if it is rare and its priority suffices."""
+    cdef const double* common = job.common_values + number * COMMON_VALUES
+    cdef double importance = job.top
+    cdef Py_ssize_t i = 1
+    while i < COMMON_VALUES and common[i] != 0:
+        if value == common[i]:
+            return
+        i += 1
+    if job.weights != NULL:
+        if job.weights[row] == 0:
+            return
+        # With this bound, every importance and priority is in the range of a float32.
+        importance = max(job.weights[row] / job.heaviest * job.top, 2.0**-100)
+    cdef double priority = importance / fraction_of(job.first_row + row)
+    keep(job.reservoirs + number, Cell(value, <float> importance, <float> priority), job.capacity)
+
+
+cdef void add_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef const MatrixView* matrix = job.matrix
+    cdef Py_ssize_t i, number, feature, count, start = 0, first = chunk * job.chunk_features
+    cdef Py_ssize_t last = min(first + job.chunk_features, job.n_features)
+    cdef double tile[TILE_ROWS]
+    cdef double value
+    if is_sparse(matrix):
+        for number in range(first, last):
+            feature = job.features[number]
+            for i in range(matrix.starts[feature], matrix.starts[feature + 1]):
+                value = read_value(matrix.values, i, matrix.missing)
+                if value < 0 or value > 0:
+                    offer(job, number, matrix.indices[i], value)
+        return
+    while start < matrix.n_rows:
+        count = min(TILE_ROWS, matrix.n_rows - start)
+        for number in range(first, last):
+            feature = job.features[number]
+            read_values(dense_column(matrix, feature), start, count, matrix.missing, tile)
+            for i in range(count):
+                if tile[i] < 0 or tile[i] > 0:
+                    offer(job, number, start + i, tile[i])
+        start += TILE_ROWS
+        if start % (TILE_ROWS * TILE_ROWS) == 0 and not keep_going(job.team, thread):
+            return
+
+
+cdef inline Keyed weighed(double value, double weight, double scale) noexcept nogil:
+    return Keyed(key_of(value), max(<int64_t> rint(weight * scale), 1))
+
+
+cdef void cut_feature(void* context, Py_ssize_t number, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef const Reservoir* reservoir = job.reservoirs + number
+    cdef const Cell* cells = reservoir.cells
+    cdef const double* values = job.common_values + number * COMMON_VALUES
+    cdef const double* weights = job.common_weights + number * COMMON_VALUES
+    cdef Py_ssize_t i, count = reservoir.count, room = job.capacity + COMMON_VALUES
+    cdef Py_ssize_t feature = job.features[number]
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + 2 * room)
+    cdef double scale, most = reservoir.floor
+    cdef int exponent = 0
+    for i in range(count):
+        most = max(most, cells[i].importance)
+    for i in range(COMMON_VALUES):
+        most = max(most, weights[i])
+    frexp(most, &exponent)
+    scale = ldexp(1.0, WEIGHT_BITS - exponent)
+    for i in range(count):
+        items[i] = weighed(cells[i].value, max(cells[i].importance, reservoir.floor), scale)
+    for i in range(COMMON_VALUES):
+        items[count] = weighed(values[i], weights[i], scale)
+        count += weights[i] > 0
+    items = sort_by_key(items, items + room, count)
+    job.counts[feature] = place_edges(
+        &job.cutting, items, merge_equal(items, count), quantile_bins(job.max_bin), cuts,
+        job.edges + job.starts[feature],
+    )
+
+
+cdef class ThinSample:
+    """The rare cells of some thin features.
+
+    Parameters
+    ----------
+    thin : Thin
+    plan : Plan
+        That of the common sample.
+    max_bin : int
+    """
+
+    cdef Job job
+    cdef object thin
+
+    def __cinit__(self, thin, plan, Py_ssize_t max_bin):
+        cdef Job* job = &self.job
+        cdef Py_ssize_t count = len(thin.features), size = count * COMMON_VALUES
+        memset(job, 0, sizeof(Job))
+        self.thin = thin
+        job.features = <const int64_t*> address(thin.features, cnp.NPY_INT64, count)
+        job.common_values = <const double*> address(thin.common_values, cnp.NPY_FLOAT64, size)
+        job.common_weights = <const double*> address(thin.common_weights, cnp.NPY_FLOAT64, size)
+        job.capacity = max(KEPT_CELLS, KEPT_CELLS_PER_BIN * max_bin)
+        job.max_bin = max_bin
+        job.heaviest, job.top = plan.heaviest, plan.top
+        job.cutting.seeks_steps = not plan.is_even
+        job.reservoirs = <Reservoir*> calloc(count + 1, sizeof(Reservoir))
+        if job.reservoirs == NULL:
+            raise MemoryError()
+        job.n_features = count
+
+    def __dealloc__(self):
+        cdef Py_ssize_t number
+        for number in range(self.job.n_features):
+            free(self.job.reservoirs[number].cells)
+        free(self.job.reservoirs)
+
+    cdef int make_room(self, Py_ssize_t number, Py_ssize_t n_more) except -1:
+        cdef Reservoir* reservoir = self.job.reservoirs + number
+        cdef Py_ssize_t room = min(reservoir.count + n_more, self.job.capacity) + 1
+        cdef void* cells
+        if room > reservoir.room:
+            cells = realloc(reservoir.cells, room * sizeof(Cell))
+            if cells == NULL:
+                raise MemoryError()
+            reservoir.cells, reservoir.room = <Cell*> cells, room
+        return 0
+
+    def add(self, Matrix matrix not None, weights, int64_t first_row, int threads):
+        """Take in consecutive rows of the table, the first of which has this number."""
+        cdef Job* job = &self.job
+        cdef Team team = make_team(threads)
+        cdef Py_ssize_t number, feature, n_cells = matrix.view.n_rows
+        matrix = matrix.by_columns()
+        job.team, job.matrix, job.first_row = &team, &matrix.view, first_row
+        job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, matrix.view.n_rows)
+        job.chunk_features = min(CHUNK_FEATURES, job.n_features // team.threads + 1)
+        for number in range(job.n_features):
+            feature = job.features[number]
+            if feature >= matrix.view.n_features:
+                raise ValueError("a part lacks a thin feature")
+            if is_sparse(job.matrix):
+                n_cells = job.matrix.starts[feature + 1] - job.matrix.starts[feature]
+            self.make_room(number, n_cells)
+        with nogil:
+            run_tasks(&team, add_chunk, job, count_tiles(job.n_features, job.chunk_features))
+        raise_failure(&team)
+
+    def export(self):
+        """Return each feature's floor and the bytes of its cells, for another's `absorb`."""
+        cdef const Reservoir* each = self.job.reservoirs
+        return [
+            (each[i].floor, (<char*> each[i].cells)[: each[i].count * sizeof(Cell)])
+            for i in range(self.job.n_features)
+        ]
+
+    def absorb(self, exported):
+        """Take in the sample of other rows of the table."""
+        cdef Py_ssize_t i, number, count
+        cdef Reservoir* reservoir
+        cdef bytes cells
+        cdef Cell cell
+        for number in range(self.job.n_features):
+            reservoir = self.job.reservoirs + number
+            floor, cells = exported[number]
+            count = len(cells) // sizeof(Cell)
+            self.make_room(number, count)
+            reservoir.floor = max(reservoir.floor, floor)
+            drop_below_floor(reservoir)
+            for i in range(count):
+                memcpy(&cell, <const char*> cells + i * sizeof(Cell), sizeof(Cell))
+                keep(reservoir, cell, self.job.capacity)
+
+    def cut(self, draft, convention, int threads):
+        """Write these features' edges into the `Draft` that named them."""
+        cdef Job* job = &self.job
+        cdef Team team = make_team(max(1, min(threads, job.n_features)))
+        cdef Py_ssize_t n_features = len(draft.counts)
+        cdef size_t size = (2 * (job.capacity + COMMON_VALUES) + job.max_bin) * sizeof(Keyed)
+        job.cutting.like_xgboost = convention == "xgboost"
+        job.edges = <double*> address(draft.edges, cnp.NPY_FLOAT64, draft.starts[n_features])
+        job.starts = <const int64_t*> address(draft.starts, cnp.NPY_INT64, n_features + 1)
+        job.counts = <int32_t*> address(draft.counts, cnp.NPY_INT32, n_features)
+        with nogil:
+            if reserve_per_thread(&job.items, size, &team):
+                run_tasks(&team, cut_feature, job, job.n_features)
+            release(&job.items.buffer)
+        raise_failure(&team)

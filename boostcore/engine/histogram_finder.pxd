@@ -1,4 +1,0 @@
-from boostcore.engine.finder cimport Finder
-from boostcore.engine.layout cimport BinnedLayout
-
-cdef Finder make_histogram_finder(owner, const BinnedLayout* layout, size_t histogram_bytes)

@@ -1,0 +1,5 @@
+"""Coordinate descent, which trains the linear booster."""
+
+from boostcore.engine.runtime.simd_level import add_simd_folder
+
+add_simd_folder(__path__)

@@ -1,0 +1,5 @@
+"""Prediction."""
+
+from boostcore.engine.runtime.simd_level import add_simd_folder
+
+add_simd_folder(__path__)

@@ -1,0 +1,12 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import Trees
+
+class Predictor:
+    def __init__(
+        self, trees: Trees, n_outputs: int, category_counts: NDArray[np.int32]
+    ) -> None: ...
+    def add_scores(self, matrix: Matrix, scores: NDArray[np.float64], threads: int) -> None: ...
+    def leaves(self, matrix: Matrix, threads: int) -> NDArray[np.int32]: ...

@@ -1,3 +1,0 @@
-from boostcore.engine.sorted_blocks import SortedBlocks
-
-class RankedBlocks(SortedBlocks): ...

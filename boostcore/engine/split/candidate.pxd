@@ -1,0 +1,109 @@
+# A candidate split, and the order among candidates. The order is total, so the best candidate is
+# the same whichever thread looked at which feature.
+
+from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdlib cimport qsort
+
+from boostcore.engine.base.exp_log cimport from_bits, to_bits
+from boostcore.engine.split.gain cimport Rule
+from boostcore.engine.split.monotone cimport Bounds
+
+cdef enum:
+    NO_FEATURE = -1
+    LAST_TIER = 0x7FFFFFFF
+    GAIN_BITS = 36  # gains that agree this far are tied: only rounding tells them apart
+    FEW_CATEGORIES = 64  # up to here an insertion sort is the fastest
+
+
+# In memory a split is followed by the left child's cell and then by its categories.
+cdef struct Split:
+    double gain
+    int32_t feature
+    int32_t place  # the feature's turn in the node's draw; the earlier one wins a tie
+    int32_t tier  # 0, or the place of a feature that counts only if no earlier one can split
+    int32_t bin  # the last bin that goes left; in sorted blocks, a row of the last value that does
+    int32_t next_bin  # in sorted blocks, a row of the first value that goes right
+    int32_t category_count
+    bint saw_missing
+    bint missing_goes_left
+
+
+# One feature of one node, on one thread.
+cdef struct Search:
+    const Rule* rule
+    const int64_t* total
+    double parent_score
+    double shift  # added to children's scores, so that the parent's is not negative
+    Bounds bounds
+    int direction  # of the feature's monotone constraint
+    Split* best
+    void* scratch
+    uint64_t key  # of the node
+    int32_t feature
+    int32_t place
+    int32_t tier
+
+
+cdef inline int64_t* left_cell(const Split* split) noexcept nogil:
+    return <int64_t*> (split + 1)
+
+
+cdef inline uint16_t* split_categories(const Split* split, const Rule* rule) noexcept nogil:
+    return <uint16_t*> (left_cell(split) + rule.format.words)
+
+
+cdef inline int compare_codes(const void* first, const void* second) noexcept nogil:
+    return <int> (<const uint16_t*> first)[0] - <int> (<const uint16_t*> second)[0]
+
+
+cdef inline void sort_categories(Split* split, const Rule* rule) noexcept nogil:
+    cdef uint16_t* codes = split_categories(split, rule)
+    cdef uint16_t code
+    cdef Py_ssize_t i, place
+    if split.category_count > FEW_CATEGORIES:
+        qsort(codes, split.category_count, sizeof(uint16_t), compare_codes)
+        return
+    for i in range(1, split.category_count):
+        code = codes[i]
+        place = i
+        while place and codes[place - 1] > code:
+            codes[place] = codes[place - 1]
+            place -= 1
+        codes[place] = code
+
+
+cdef inline Py_ssize_t split_bytes(const Rule* rule) noexcept nogil:
+    return sizeof(Split) + 8 * (rule.format.words + (rule.max_categories + 3) // 4)
+
+
+cdef inline void clear_split(Split* split) noexcept nogil:
+    split.gain = -1.0
+    split.feature = NO_FEATURE
+    split.place = split.tier = LAST_TIER
+
+
+cdef inline double rounding_noise(double parent_score) noexcept nogil:
+    return parent_score * 2.0**-48
+
+
+cdef inline double settled_gain(double score, double parent_score) noexcept nogil:
+    """The gain of children with this score, with the bits that are only noise rounded away."""
+    cdef uint64_t dropped = <uint64_t> 1 << (52 - GAIN_BITS)
+    cdef double gain = score - parent_score
+    if gain <= rounding_noise(parent_score):
+        return 0.0
+    return from_bits((to_bits(gain) + dropped // 2) & ~(dropped - 1))
+
+
+cdef inline bint beats(int32_t tier, double gain, int32_t place, const Split* other) noexcept nogil:
+    if tier != other.tier:
+        return tier < other.tier
+    return gain > other.gain or (gain == other.gain and place < other.place)
+
+
+cdef inline void claim_best(Search* search, double gain) noexcept nogil:
+    search.best.gain = gain
+    search.best.feature = search.feature
+    search.best.place = search.place
+    search.best.tier = search.tier
+    search.best.category_count = 0

@@ -1,0 +1,13 @@
+from libc.stdint cimport int32_t, int64_t
+
+from boostcore.engine.split.gain cimport Rule
+from boostcore.engine.split.candidate cimport Search
+
+cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil
+cdef void scan_categories(
+    Search* search,
+    const int64_t* cumulative,
+    Py_ssize_t count,
+    const int32_t* codes,
+    Py_ssize_t n_levels,
+) noexcept nogil

@@ -1,0 +1,293 @@
+# build: per SIMD level
+"""Set splits of a categorical feature.
+
+The best split of the categories in two is a cut through their order by leaf value (Fisher, 1958).
+A split lists only a few dozen categories, taken from either end of that order, so thousands of
+levels need no sort: vector loops pick the heavy ones, which have enough of the node to get a value,
+and narrow down each end. The cuts are then scored by the ordinary scan. With several outputs, each
+output's order is tried.
+
+Listed categories go left. Missing values stay with the rest; the other end's list covers the
+other case.
+"""
+
+from libc.math cimport ceil
+from libc.stddef cimport ptrdiff_t
+from libc.stdint cimport INT64_MAX, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy
+
+from boostcore.engine.split.gradient_sums cimport (
+    add_cells,
+    copy_cell,
+    gradient_of,
+    hessian_of,
+    subtract_cells,
+)
+from boostcore.engine.base.exp_log cimport to_bits
+from boostcore.engine.split.gain cimport Penalty, newton_step
+from boostcore.engine.runtime.intrinsics cimport (
+    keep_vectors_up_to,
+    list_vectors,
+    prepare_kernels,
+    word_to_double,
+)
+from boostcore.engine.base.small_sort cimport KEY_LANES, select_key, sort_keys
+from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_run
+from boostcore.engine.split.candidate cimport (
+    Split,
+    beats,
+    clear_split,
+    left_cell,
+    split_bytes,
+    split_categories,
+)
+
+
+cdef enum:
+    INDEX_MASK = 0xFFFF  # a rank key ends in its category's index, so no two are equal
+
+prepare_kernels()
+
+
+cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
+    return rule.most_levels + SCAN_PADDING
+
+
+cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil:
+    """The scratch memory that a search needs, for a feature of any kind."""
+    cdef size_t cells = 1 + rule.max_categories + SCAN_PADDING
+    return cells * rule.format.words * 8 + split_bytes(rule) + 4 * key_room(rule) * 8
+
+
+cdef inline Py_ssize_t keep_up_to(int64_t* keys, Py_ssize_t count, int64_t bound) noexcept nogil:
+    cdef ptrdiff_t kept = 0
+    cdef Py_ssize_t i
+    for i in range(keep_vectors_up_to(keys, count, bound, &kept), count):
+        keys[kept] = keys[i]
+        kept += keys[i] <= bound
+    return kept
+
+
+cdef void sort_least(
+    int64_t* keys, Py_ssize_t count, Py_ssize_t wanted, int64_t* minima
+) noexcept nogil:
+    """Bring the `wanted` least keys to the front, in order. The others may be lost.
+
+    The keys are dealt into lanes. `wanted` of the lanes' minima do not exceed some bound, so the
+    wanted keys do not either, and few others pass it.
+    """
+    cdef Py_ssize_t lane, start, lanes = 2 * wanted + 2
+    while count > 2 * lanes:
+        memcpy(minima, keys, lanes * 8)
+        start = lanes
+        while start < count:
+            for lane in range(min(lanes, count - start)):
+                minima[lane] = min(minima[lane], keys[start + lane])
+            start += lanes
+        count = keep_up_to(keys, count, select_key(minima, lanes, wanted - 1))
+    if count > wanted + KEY_LANES:
+        count = keep_up_to(keys, count, select_key(keys, count, wanted - 1))
+    sort_keys(keys, count)
+
+
+cdef inline int64_t rank_key(
+    Penalty penalty, int64_t gradient, int64_t hessian, Py_ssize_t index
+) noexcept nogil:
+    """An integer that orders like the leaf value. For a value of 0 it is the index."""
+    cdef double step = newton_step(word_to_double(gradient), word_to_double(hessian), penalty)
+    cdef int64_t bits = <int64_t> to_bits(step)
+    bits = bits ^ INT64_MAX if bits < 0 else bits
+    return (bits & ~<int64_t> INDEX_MASK) | index
+
+
+cdef struct Ranking:
+    int64_t* keys
+    int64_t* backwards
+    int64_t* spare
+    uint32_t* heavy
+    uint8_t* light  # per category: whether it is too rare to have a leaf value
+    Py_ssize_t n_heavy
+
+
+cdef inline void find_heavy(
+    Ranking* ranking, const Rule* rule, const int64_t* cells, Py_ssize_t words, Py_ssize_t count
+) noexcept nogil:
+    cdef double least = rule.min_hessian if rule.like_xgboost else 1.0
+    cdef int64_t needed = <int64_t> ceil(min(least, 2.0**62))
+    cdef uint8_t* light = ranking.light
+    cdef uint32_t* end = ranking.heavy
+    cdef const int64_t* before
+    cdef Py_ssize_t i
+    light[0] = hessian_of(cells, words) < needed
+    for i in range(1, count):
+        before = cells + (i - 1) * words
+        light[i] = hessian_of(before + words, words) - hessian_of(before, words) < needed
+    for i in range(list_vectors(light, count, 0, True, &end), count):
+        end[0] = i
+        end += not light[i]
+    ranking.n_heavy = end - ranking.heavy
+
+
+cdef inline void fill_keys(
+    Ranking* ranking, Penalty penalty, const int64_t* cells, Py_ssize_t words, Py_ssize_t output
+) noexcept nogil:
+    cdef int64_t* keys = ranking.keys
+    cdef int64_t* hessians = ranking.spare
+    cdef const uint32_t* heavy = ranking.heavy
+    cdef const int64_t* cell
+    cdef Py_ssize_t i, count = ranking.n_heavy
+    cdef int64_t gradient, hessian
+    for i in range(count):
+        cell = cells + heavy[i] * words
+        gradient, hessian = gradient_of(cell, words, output), hessian_of(cell, words)
+        if heavy[i]:
+            gradient -= gradient_of(cell - words, words, output)
+            hessian -= hessian_of(cell - words, words)
+        keys[i], hessians[i] = gradient, hessian
+    for i in range(count):
+        keys[i] = rank_key(penalty, keys[i], hessians[i], heavy[i])
+
+
+cdef const int64_t* merge_light(
+    const Ranking* ranking, const int64_t* keys, Py_ssize_t count, Py_ssize_t wanted, int step
+) noexcept nogil:
+    """Rank light categories at 0, as XGBoost did up to 3.3. `step` is -1 where keys descend."""
+    cdef Py_ssize_t i, taken = 0, left = count - ranking.n_heavy
+    cdef int64_t index = 0 if step > 0 else count - 1
+    for i in range(wanted):
+        while left and not ranking.light[index]:
+            index += step
+        if left and (taken == ranking.n_heavy or (index < keys[taken]) == (step > 0)):
+            ranking.spare[i] = index
+            index += step
+            left -= 1
+        else:
+            ranking.spare[i] = keys[taken]
+            taken += 1
+    return ranking.spare
+
+
+cdef inline void read_cell(
+    int64_t* cell, const int64_t* cumulative, Py_ssize_t index, Py_ssize_t words
+) noexcept nogil:
+    if index == 0:
+        copy_cell(cell, cumulative, words)
+    else:
+        subtract_cells(cell, cumulative + index * words, cumulative + (index - 1) * words, words)
+
+
+cdef struct Categories:
+    Search search  # with a best split of its own, which holds this feature's candidates alone
+    const int64_t* cumulative
+    Py_ssize_t count
+    const int32_t* codes
+    const int64_t* missing
+    int64_t* cells  # scratch
+
+
+cdef void try_list(
+    Categories* feature, Split* best, const int64_t* keys, Py_ssize_t count, bint missing_goes_left
+) noexcept nogil:
+    """Try sending left the first one, two and so on of these categories."""
+    cdef const Rule* rule = feature.search.rule
+    cdef Split* found = feature.search.best
+    cdef Py_ssize_t i, index, words = rule.format.words
+    cdef int64_t* cell
+    cdef bint lighter
+    for i in range(count):
+        cell = feature.cells + i * words
+        read_cell(cell, feature.cumulative, keys[i] & INDEX_MASK, words)
+        if i:
+            add_cells(cell, cell, cell - words, words)
+    clear_split(found)
+    if not scan_run(&feature.search, feature.cells, count, feature.missing, missing_goes_left):
+        return
+    # Of two lists for one split the lighter is kept, so an absent category joins the heavier side.
+    lighter = (
+        not rule.like_xgboost
+        and found.feature == best.feature
+        and found.gain == best.gain
+        and hessian_of(left_cell(found), words) < hessian_of(left_cell(best), words)
+    )
+    if not (lighter or beats(found.tier, found.gain, found.place, best)):
+        return
+    found.category_count = found.bin + 1
+    for i in range(found.category_count):
+        index = keys[i] & INDEX_MASK
+        split_categories(found, rule)[i] = <uint16_t> (
+            index if feature.codes == NULL else feature.codes[index]
+        )
+    memcpy(best, found, split_bytes(rule))
+
+
+cdef void sort_ends(Ranking* ranking, Py_ssize_t wanted) noexcept nogil:
+    cdef int64_t* keys = ranking.keys
+    cdef int64_t* backwards = ranking.backwards
+    cdef Py_ssize_t i, count = ranking.n_heavy
+    if count <= 2 * wanted:
+        sort_keys(keys, count)
+        for i in range(min(wanted, count)):
+            backwards[i] = keys[count - 1 - i]
+        return
+    for i in range(count):
+        backwards[i] = ~keys[i]
+    sort_least(keys, count, wanted, ranking.spare)
+    sort_least(backwards, count, wanted, ranking.spare)
+    for i in range(wanted):
+        backwards[i] = ~backwards[i]
+
+
+cdef inline void try_orders(Categories* feature, Split* best, Py_ssize_t words) noexcept nogil:
+    cdef const Rule* rule = feature.search.rule
+    cdef Py_ssize_t output, wanted, room = key_room(rule)
+    cdef int64_t* keys = <int64_t*> (<char*> feature.search.best + split_bytes(rule))
+    cdef uint32_t* heavy = <uint32_t*> (keys + 3 * room)
+    cdef Ranking ranking = Ranking(
+        keys, keys + room, keys + 2 * room, heavy, <uint8_t*> (heavy + room), 0
+    )
+    cdef const int64_t* listed
+    cdef int step
+    find_heavy(&ranking, rule, feature.cumulative, words, feature.count)
+    wanted = min(rule.max_categories, feature.count - 1 if rule.like_xgboost else ranking.n_heavy)
+    for output in range(rule.format.width if wanted else 0):
+        if rule.format.width > 1 and gradient_of(feature.search.total, words, output) == 0:
+            continue
+        fill_keys(&ranking, rule.penalty, feature.cumulative, words, output)
+        sort_ends(&ranking, wanted)
+        for step in range(1, -2, -2):
+            listed = ranking.keys if step > 0 else ranking.backwards
+            if rule.like_xgboost and ranking.n_heavy < feature.count:
+                listed = merge_light(&ranking, listed, feature.count, wanted, step)
+            try_list(feature, best, listed, wanted, False)
+
+
+cdef void scan_categories(
+    Search* search,
+    const int64_t* cumulative,
+    Py_ssize_t count,
+    const int32_t* codes,
+    Py_ssize_t n_levels,
+) noexcept nogil:
+    """Try set splits of `count` categories, whose codes are their positions if `codes` is NULL."""
+    cdef const Rule* rule = search.rule
+    cdef Py_ssize_t index, words = rule.format.words
+    cdef int64_t* missing = <int64_t*> search.scratch
+    cdef Categories feature = Categories(search[0], cumulative, count, codes, NULL, missing + words)
+    cdef int64_t single
+    feature.search.best = <Split*> (feature.cells + (rule.max_categories + SCAN_PADDING) * words)
+    subtract_cells(missing, search.total, cumulative + (count - 1) * words, words)
+    if hessian_of(missing, words) > 0:
+        feature.missing = missing
+
+    if n_levels < rule.one_hot_below or n_levels == 1:
+        for index in range(count):
+            single = index
+            try_list(&feature, search.best, &single, 1, False)
+            if feature.missing != NULL:
+                try_list(&feature, search.best, &single, 1, True)
+    elif words == 1:
+        try_orders(&feature, search.best, 1)
+    elif words == 2:
+        try_orders(&feature, search.best, 2)
+    else:
+        try_orders(&feature, search.best, words)

@@ -1,0 +1,138 @@
+# The one gain formula. A split gains score(left) + score(right) - score(parent).
+#
+# With T the gradient sum shrunk towards zero by l1, and d = H + l2, the best step for a leaf is
+# -u / d, where u is T cut to at most max_step * d. Its score is u (2 T - u) / d: without a cut, the
+# familiar T² / d. All of it is worked out in the cells' own units, so no scale can overflow it.
+
+from libc.math cimport copysign, fabs, ldexp
+from libc.stdint cimport int64_t
+
+from boostcore.engine.split.gradient_sums cimport CellFormat, gradient_of, hessian_of
+from boostcore.engine.base.exp_log cimport logarithm
+
+cdef enum Criterion:
+    NEWTON = 0
+    ERROR = 1
+    ENTROPY = 2
+    POISSON = 3
+
+
+cdef struct Penalty:
+    double l1
+    double l2
+    double max_step  # infinite where there is no limit
+
+
+cdef struct Rule:
+    CellFormat format
+    Criterion criterion
+    Penalty penalty
+    bint plain  # one output, the Newton criterion, no limit on values and no row counts
+    bint has_labels  # each output's gradients have one sign
+    bint bounded  # monotone constraints apply
+    double min_hessian  # at least 1, so that a child is never empty
+    int64_t min_rows
+    bint like_xgboost
+    bint last_tie_wins  # among the thresholds of a feature with no missing value in the node
+    int random_thresholds  # drawn for each feature of a node; 0 tries all
+    int one_hot_below
+    int max_categories  # in one split's list
+    int most_levels  # of any feature
+
+
+cdef inline Penalty in_cell_units(Penalty penalty, const CellFormat* format) noexcept nogil:
+    cdef double overwhelming = 1e100  # leaves no step at all, yet its square is finite
+    return Penalty(
+        min(ldexp(penalty.l1, format.gradient_exponent), overwhelming),
+        min(ldexp(penalty.l2, format.hessian_exponent), overwhelming),
+        ldexp(penalty.max_step, format.gradient_exponent - format.hessian_exponent),
+    )
+
+
+cdef inline int gain_exponent(const Rule* rule) noexcept nogil:
+    """A gain in the cells' units, times two to this power, is the gain in real units."""
+    if rule.criterion == NEWTON:
+        return rule.format.hessian_exponent - 2 * rule.format.gradient_exponent
+    return -rule.format.gradient_exponent
+
+
+cdef inline double shrunk(double gradient, double l1) noexcept nogil:
+    cdef double size = fabs(gradient) - l1
+    return size if size > 0 else 0.0
+
+
+cdef inline double cut(double size, double denominator, double max_step) noexcept nogil:
+    cdef double limit = max_step * denominator
+    return size if size < limit else limit
+
+
+cdef inline double score_numerator(
+    double gradient, double denominator, Penalty penalty, bint may_cut
+) noexcept nogil:
+    cdef double size = shrunk(gradient, penalty.l1)
+    cdef double used = cut(size, denominator, penalty.max_step)
+    return used * (2 * size - used) if may_cut else size * size
+
+
+cdef inline double pair_numerator(
+    double left_gradient,
+    double left_hessian,
+    double right_gradient,
+    double right_hessian,
+    Penalty penalty,
+    bint may_cut,
+) noexcept nogil:
+    cdef double left = left_hessian + penalty.l2
+    cdef double right = right_hessian + penalty.l2
+    return (
+        score_numerator(left_gradient, left, penalty, may_cut) * right
+        + score_numerator(right_gradient, right, penalty, may_cut) * left
+    )
+
+
+cdef inline double pair_score(
+    double left_gradient, double left, double right_gradient, double right, Penalty penalty
+) noexcept nogil:
+    """The Newton scores of two children, over one denominator: division is the slow step."""
+    cdef double above = pair_numerator(left_gradient, left, right_gradient, right, penalty, False)
+    return above / ((left + penalty.l2) * (right + penalty.l2))
+
+
+cdef inline double newton_step(double gradient, double hessian, Penalty penalty) noexcept nogil:
+    cdef double denominator = hessian + penalty.l2
+    cdef double size = cut(shrunk(gradient, penalty.l1), denominator, penalty.max_step)
+    return copysign(size / denominator, -gradient) + 0.0 if denominator > 0 else 0.0
+
+
+cdef inline double score_of_step(
+    double gradient, double hessian, Penalty penalty, double step
+) noexcept nogil:
+    """The Newton score of a leaf that may not take its best step. It can be negative."""
+    return -(2 * (gradient * step + penalty.l1 * fabs(step)) + (hessian + penalty.l2) * step * step)
+
+
+cdef inline double log_likelihood(double mass, double whole) noexcept nogil:
+    """mass * ln(mass / whole), shifted by a multiple of `mass` that keeps it positive.
+
+    The shift cancels in a gain. It exceeds the logarithm of any ratio of two 62-bit sums.
+    """
+    return mass * (logarithm(mass / whole) + 44.0) if mass > 0 else 0.0
+
+
+cdef inline double node_score(const Rule* rule, const int64_t* cell) noexcept nogil:
+    """The score of the rows in a cell, under any criterion. It is never negative."""
+    cdef Py_ssize_t output, words = rule.format.words
+    cdef double hessian = <double> hessian_of(cell, words)
+    cdef double denominator = hessian + rule.penalty.l2
+    cdef double gradient = 0.0, score = 0.0
+    for output in range(rule.format.width):
+        gradient = <double> gradient_of(cell, words, output)
+        if rule.criterion == NEWTON:
+            score += score_numerator(gradient, denominator, rule.penalty, True)
+        elif rule.criterion == ERROR:
+            score += fabs(gradient)
+        else:
+            score += log_likelihood(-gradient, hessian)
+    if rule.criterion == ENTROPY and rule.format.width == 1:
+        score += log_likelihood(hessian + gradient, hessian)
+    return score / denominator if rule.criterion == NEWTON else score

@@ -1,0 +1,16 @@
+from libc.stdint cimport int64_t
+
+from boostcore.engine.split.candidate cimport Search
+
+cdef enum:
+    SCAN_CELLS = 256  # scored at a time
+    SCAN_PADDING = 16  # cells past the end that a scan may read
+
+cdef bint scan_run(
+    Search* search,
+    const int64_t* cumulative,
+    Py_ssize_t count,
+    const int64_t* missing,
+    bint missing_goes_left,
+) noexcept nogil
+cdef void scan_bins(Search* search, const int64_t* cumulative, Py_ssize_t n_bins) noexcept nogil

@@ -1,0 +1,105 @@
+"""What boostcore notes in a document's attributes, which XGBoost keeps and does not read.
+
+XGBoost may go on to rename, slice or train the model, so each note says what it was written for
+and is dropped once that has changed.
+"""
+
+import base64
+import hashlib
+import json
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from boostcore.data.schema import Schema
+from boostcore.data.targets.classes import classes_from_state, classes_to_state
+from boostcore.interop.xgboost.columns import write_names
+from boostcore.interop.xgboost.document import Section, parse_json
+from boostcore.model import storage
+from boostcore.model.model import Model
+from boostcore.model.validation import MAX_NODES
+
+DESCRIPTION, EXACT_COPY, DIGEST = "boostcore", "boostcore_model", "boostcore_digest"
+_ROUTING = ("left_children", "split_indices", "default_left", "categories")
+_NUMBERS = ("split_conditions", "leaf_weights")
+
+
+class Description(NamedTuple):
+    """What the format has no place for."""
+
+    schema: Schema
+    objective: str
+    classes: NDArray[Any] | None
+    expects_offsets: bool
+    n_trees: int
+
+    def check_marker(self, n_trees: int) -> None:
+        """Refuse trees that XGBoost has added, which may or may not know the missing number."""
+        marker = self.schema.missing
+        if marker == marker and n_trees > self.n_trees:
+            raise ValueError(
+                f"XGBoost added rounds to a model that had missing={marker:g}, and does not record "
+                f"whether it was given that number. Call from_xgboost with missing={marker:g} if "
+                "it was, and otherwise with missing=float('nan')"
+            )
+
+
+def describe(model: Model, written_as: str, n_trees: int) -> dict[str, str]:
+    """Return the attribute that describes a model exported under this objective."""
+    fields = {
+        "schema": model._schema.to_state(),
+        "objective": model.objective,
+        "classes": None if model.classes is None else classes_to_state(model.classes),
+        "written_as": written_as,
+        "expects_offsets": model._expects_offsets,
+        "n_trees": n_trees,
+    }
+    return {DESCRIPTION: json.dumps(fields, separators=(",", ":"))}
+
+
+def read_description(learner: Section, n_features: int, objective: str) -> Description | None:
+    """Return the description, if there is one and it still applies."""
+    attributes = learner.section("attributes", {})
+    if DESCRIPTION not in attributes:
+        return None
+    fields = parse_json(attributes.get(DESCRIPTION, str), f"the attribute {DESCRIPTION!r}")
+    schema = Schema.from_state(fields.get("schema"))
+    if (schema.n_features, write_names(schema)) != (n_features, learner.texts("feature_names")):
+        return None
+    if fields.get("written_as", str) != objective:
+        return None
+    state = fields.entries.get("classes")
+    classes = None if state is None else classes_from_state(state)
+    expects_offsets = fields.get("expects_offsets", bool, False)
+    n_trees = fields.count("n_trees", MAX_NODES, MAX_NODES)
+    return Description(schema, fields.get("objective", str), classes, expects_offsets, n_trees)
+
+
+def exact_copy(model: Model, learner: Section) -> dict[str, str]:
+    """Return the attributes that hold the model itself, beside its float32 form in ``learner``."""
+    text = base64.b64encode(storage.to_bytes(model)).decode()
+    return {EXACT_COPY: text, DIGEST: _digest(learner)}
+
+
+def read_exact_copy(learner: Section) -> Model | None:
+    """Return the model that was exported, if it is there and the document is still its image."""
+    attributes = learner.section("attributes", {})
+    if EXACT_COPY not in attributes or attributes.get(DIGEST, str) != _digest(learner):
+        return None
+    return storage.from_bytes(base64.b64decode(attributes.get(EXACT_COPY, str), validate=True))
+
+
+def _digest(learner: Section) -> str:
+    """Hash what decides XGBoost's predictions, in a form that does not depend on the encoding."""
+    parts = learner.section("gradient_booster").section("model", {})
+    base_score = learner.section("learner_model_param").number_list("base_score")
+    plain = [learner.texts("feature_names"), learner.section("objective").get("name", str)]
+    digest = hashlib.sha256(json.dumps([*plain, sorted(set(base_score.tolist()))]).encode())
+    arrays = [parts.floats(key) for key in ("weights", "tree_info", "weight_drop") if key in parts]
+    for entry in parts.get("trees", list, []):
+        tree = Section(entry, "a tree")
+        arrays += [tree.integers(key).astype(float) for key in _ROUTING if key in tree]
+        arrays += [tree.floats(key) for key in _NUMBERS if key in tree]
+    for array in arrays:
+        digest.update(array.astype("<f8").tobytes())
+    return digest.hexdigest()

@@ -1,0 +1,163 @@
+"""XGBoost's model document: its two encodings, and checked access to its untrusted entries."""
+
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.readers.values import show
+from boostcore.interop.float32 import nearest
+from boostcore.interop.xgboost import ubjson
+
+Document = dict[str, Any]
+
+# XGBoost writes the text \u as it stands, and escapes with it only control characters.
+_ESCAPE = re.compile(rb"\\(?:(u(?!00[01][0-9a-f]))|.)", re.DOTALL)
+
+
+class Section:
+    """A JSON object. Each getter returns what it promises or raises ValueError."""
+
+    def __init__(self, entries: Any, name: str) -> None:
+        if not isinstance(entries, dict):
+            raise ValueError(f"{name} is not a JSON object")
+        self.entries: Document = entries
+        self.name = name
+
+    def __contains__(self, key: str) -> bool:
+        return key in self.entries
+
+    def fault(self, key: str, problem: str) -> ValueError:
+        """Describe a bad entry."""
+        return ValueError(f"{key!r} of {self.name} {problem}")
+
+    def get(self, key: str, kind: Any = object, default: Any = None) -> Any:
+        """Return an entry of this type. It is required unless it has a default."""
+        value = self.entries.get(key, default)
+        if value is None:
+            raise ValueError(f"{self.name} lacks {key!r}")
+        if not isinstance(value, kind):
+            raise self.fault(key, "has the wrong type")
+        return value
+
+    def section(self, key: str, default: Document | None = None) -> "Section":
+        """Return a nested object."""
+        return Section(self.get(key, default=default), repr(key))
+
+    def texts(self, key: str) -> list[str]:
+        """Return a list of texts, which is empty if the entry is absent."""
+        texts: list[str] = self.get(key, list, [])
+        if not all(isinstance(text, str) for text in texts):
+            raise self.fault(key, "holds something other than text")
+        return texts
+
+    def count(self, key: str, most: int, default: int | None = None) -> int:
+        """Return a parameter that counts something. XGBoost spells those as text."""
+        text = str(self.get(key, str | int, default))
+        if not (re.fullmatch("[0-9]{1,18}", text) and int(text) <= most):
+            raise self.fault(key, f"is {show(text)}, not a count from 0 to {most:,}")
+        return int(text)
+
+    def integers(self, key: str, length: int | None = None) -> NDArray[np.int64]:
+        """Return a list of integers."""
+        return self._numbers(key, length, "biu").astype(np.int64)
+
+    def floats(self, key: str, length: int | None = None) -> NDArray[np.float64]:
+        """Return a list of numbers, as XGBoost holds them: rounded to float32."""
+        with np.errstate(invalid="ignore"):  # a damaged file can hold a signalling NaN
+            return nearest(self._numbers(key, length, "iuf")).astype(np.float64)
+
+    def number_list(self, key: str) -> NDArray[np.float32]:
+        """Return a parameter that is one number, or several in brackets."""
+        text = self.get(key, str)
+        try:
+            return nearest([float(part) for part in text.strip("[]").split(",")])
+        except ValueError:
+            raise self.fault(key, f"is {show(text)}, not numbers") from None
+
+    def _numbers(self, key: str, length: int | None, kinds: str) -> NDArray[Any]:
+        items = self.get(key, list | np.ndarray)
+        # Checked first, as one long text among many numbers would make a huge array.
+        if isinstance(items, list) and not set(map(type, items)) <= {bool, int, float}:
+            raise self.fault(key, "holds something other than numbers")
+        array = np.asarray(items)
+        if array.size and array.dtype.kind not in kinds:
+            raise self.fault(key, "holds numbers of the wrong kind")
+        if length not in (None, len(array)):
+            raise self.fault(key, f"has {len(array):,} entries, not {length:,}")
+        return array
+
+
+@contextmanager
+def opened(source: Any) -> Iterator[Section]:
+    """Give the document of a file, bytes, booster or estimator, and name it in any ValueError."""
+    is_path = isinstance(source, str | os.PathLike)
+    data = Path(source).expanduser().read_bytes() if is_path else _contents(source)
+    try:
+        yield _decode(data)
+    except ValueError as error:
+        name = repr(os.fspath(source)) if is_path else "the XGBoost model"
+        raise ValueError(f"cannot load {name}: {error}") from None
+
+
+def _contents(source: Any) -> bytes:
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    booster = source.get_booster() if hasattr(source, "get_booster") else source
+    if not hasattr(booster, "save_raw"):
+        raise TypeError(
+            f"the source is a {type(source).__name__}; give an XGBoost booster or estimator, a "
+            "path, or the bytes of a file"
+        )
+    try:
+        return bytes(booster.save_raw("ubj"))
+    except TypeError:  # before XGBoost 1.6, only a file can have another format than the old one
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "model.json")
+            booster.save_model(str(path))
+            return path.read_bytes()
+
+
+def _decode(data: bytes) -> Section:
+    """Parse JSON or UBJSON, whichever ``data`` holds."""
+    if data[:1] == b"{" and data[1:2] in ubjson.LENGTH_MARKERS:
+        return Section(ubjson.loads(data), "the model")
+    if data[:1024].lstrip()[:1] == b"{":
+        standard = _ESCAPE.sub(lambda found: rb"\\u" if found[1] else found[0], data)
+        return parse_json(standard, "the model")
+    if data.startswith(b"\x89BOOST"):
+        raise ValueError("it is a boostcore model, which boostcore.load reads")
+    raise ValueError(
+        "it is not XGBoost's JSON or UBJSON. If it is a pickle or has XGBoost's old binary format, "
+        "open it with the XGBoost that wrote it and call save_model('model.json')"
+    )
+
+
+def parse_json(text: str | bytes, name: str) -> Section:
+    """Parse a JSON object."""
+    try:
+        return Section(json.loads(text, strict=False), name)
+    except RecursionError:
+        raise ValueError(f"{name} is nested too deeply") from None
+    except json.JSONDecodeError as error:
+        raise ValueError(f"{name} is not valid JSON: {error}") from None
+
+
+def encode(document: Document, binary: bool) -> bytes:
+    """Return a document as UBJSON or as JSON."""
+    if binary:
+        return ubjson.dumps(document)
+    # XGBoost leaves \u escapes undecoded, so all text goes out as UTF-8.
+    return json.dumps(document, ensure_ascii=False, separators=(",", ":"), default=_plain).encode()
+
+
+def _plain(array: NDArray[Any]) -> Any:
+    # By way of text, a float32 is written with its own shortest digits and not with seventeen.
+    return list(map(float, map(str, array))) if array.dtype.kind == "f" else array.tolist()

@@ -1,0 +1,1 @@
+"""The algorithms. Each turns typed settings and training data into a model."""

@@ -1,0 +1,1 @@
+"""From a user's rows to those that a fit trains on."""

@@ -1,0 +1,1 @@
+"""Tables whose rows have an order in time."""

@@ -1,0 +1,53 @@
+"""From the name of a tree method to the column blocks that it reads, and their builder."""
+
+from dataclasses import replace
+
+from boostcore.data.dataset import Dataset, Floats
+from boostcore.engine.approx.builder import ApproximateBuilder
+from boostcore.engine.approx.sketch import Sketch
+from boostcore.engine.base.checksum import checksum_values
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.exact.blocks import SortedBlocks
+from boostcore.engine.exact.ranked_blocks import RankedBlocks
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.settings import TreeSettings
+
+# Where a node draws at most one feature in this many, the others are not kept in order for it.
+FEW_FEATURES = 3
+
+Builder = TreeBuilder | ApproximateBuilder
+
+
+def make_builder(
+    dataset: Dataset,
+    settings: TreeSettings,
+    threads: int,
+    tree_method: str,
+    max_bin: int = 256,
+    proposal: str = "global",
+    weights: Floats | None = None,
+) -> Builder:
+    """Return what grows this method's trees. Its blocks are built now or kept from an earlier fit.
+
+    ``tree_method`` is "exact", "approx" or "hist", and ``proposal`` "global" or "local".
+    ``weights`` are for bin edges to follow, where those of classes make them differ from the
+    dataset's own.
+    """
+    counts = dataset._schema.category_counts
+    if tree_method == "approx" and proposal == "global":
+        sketch = dataset._blocks("sketch", lambda: Sketch(dataset._matrix, counts, threads))
+        return ApproximateBuilder(dataset._matrix, sketch, counts, max_bin, settings, threads)
+    if tree_method in ("exact", "approx"):
+        few = 0 < settings.features_per_node * FEW_FEATURES <= dataset.n_features
+        kind = RankedBlocks if few else SortedBlocks
+        blocks = dataset._blocks(kind, lambda: kind(dataset._matrix, counts, threads))
+        candidates = max_bin if tree_method == "approx" else 0
+        return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
+
+    # The layout is planned for a number of threads, though the trees do not depend on it.
+    layout = (max_bin, settings.convention, threads)
+    weights = dataset._weights if weights is None else weights
+    is_own = weights is None or weights is dataset._weights
+    key = (*layout, None if is_own else checksum_values(Matrix([weights])))
+    binned = dataset._blocks(key, lambda: dataset._bin(*layout, weights))
+    return TreeBuilder(binned, settings, threads, dataset._cluster)

@@ -1,0 +1,87 @@
+"""scikit-learn's ``class_weight``, as a factor on each row's weight."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.readers.values import show
+from boostcore.engine.base.exact_sum import Floats, class_shares
+from boostcore.parameters.declarations import Parameter
+from boostcore.parameters.domains import Choice, Domain, NonNegative, OrNone
+
+
+class ClassWeights(Domain):
+    """A rule, or weights by label, which are read as a list with a dict for each output."""
+
+    rules = Choice("balanced", "balanced_subsample")
+
+    def read(self, name: str, value: Any) -> str | list[dict[Any, float]]:
+        if isinstance(value, str):
+            return self.rules.read(name, value)
+        tables = [value] if isinstance(value, Mapping) else value
+        if not isinstance(tables, list) or not all(isinstance(it, Mapping) for it in tables):
+            raise TypeError(self._fault(name, value))
+        return [
+            {label: NonNegative().read(f"{name}[{show(label)}]", table[label]) for label in table}
+            for table in tables
+        ]
+
+    def __str__(self) -> str:
+        return "'balanced', 'balanced_subsample', a dict by label, or a list of one for each output"
+
+
+CLASS_WEIGHT = Parameter(
+    "class_weight",
+    OrNone(ClassWeights()),
+    None,
+    "A factor on the weights of each class. balanced gives all classes the same total weight, and "
+    "balanced_subsample does so within each tree's sample.",
+)
+
+
+def weigh_classes(
+    class_weight: str | list[dict[Any, float]] | None,
+    classes: Sequence[NDArray[Any]],
+    codes: Sequence[NDArray[np.int32]],
+    weights: Floats | None,
+) -> Floats | None:
+    """Return the rows' weights times those of their classes in every output."""
+    if class_weight is None:
+        return weights
+    if isinstance(class_weight, list) and len(class_weight) != len(classes):
+        raise ValueError(
+            f"class_weight has {len(class_weight)} dict(s), but y has {len(classes)} output(s); "
+            "give one for each"
+        )
+    product = np.ones(len(codes[0])) if weights is None else weights.copy()
+    for output, (labels, own_codes) in enumerate(zip(classes, codes, strict=True)):
+        rule = class_weight if isinstance(class_weight, str) else class_weight[output]
+        product *= class_factors(rule, labels, own_codes, weights)[own_codes]
+    if not product.any():
+        raise ValueError("class_weight leaves every row a weight of zero")
+    return product
+
+
+def class_factors(
+    rule: str | dict[Any, float],
+    classes: NDArray[Any],
+    codes: NDArray[np.int32],
+    weights: Floats | None,
+) -> Floats:
+    """Return the factor of each class of one output."""
+    if isinstance(rule, str):
+        return 1 / (len(classes) * class_shares(codes, weights, len(classes)))
+    return _look_up(rule, classes)
+
+
+def _look_up(table: dict[Any, float], classes: NDArray[Any]) -> Floats:
+    # A fold may lack a class, so an unknown label is a mistake only if some class goes without.
+    unlisted = [label for label in classes if label not in table]
+    if unlisted and len(classes) - len(unlisted) < len(table):
+        raise ValueError(
+            f"class_weight has the labels {show(list(table))}, but the classes of y are "
+            f"{show(classes.tolist())}"
+        )
+    return np.array([table.get(label, 1.0) for label in classes])

@@ -1,0 +1,1 @@
+"""Second-order boosting, of trees or of a linear model."""

@@ -1,0 +1,58 @@
+"""The rows that a tree is grown on."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.data.dataset import Dataset
+from boostcore.engine.base.sampling import derive_key
+from boostcore.learners.newton import gradient_sampling
+from boostcore.objectives.base import Floats
+
+
+class Sample(NamedTuple):
+    """The rows that count, where None is all, and the derivatives that stand for them."""
+
+    active: NDArray[np.bool_] | None
+    gradients: Floats
+    hessians: Floats | None
+
+
+class RowSampler:
+    """Draws a share of the ``used_rows``. A draw depends on the key and on its number alone."""
+
+    def __init__(
+        self,
+        dataset: Dataset,
+        share: float,
+        method: str,
+        key: int,
+        used_rows: NDArray[np.bool_] | None,
+    ) -> None:
+        self._dataset = dataset
+        self._share = share
+        self._key = key
+        self._used_rows = used_rows
+        self.reweights = method == "gradient_based"
+
+    def draw(self, number: int, gradients: Floats, hessians: Floats | None) -> Sample:
+        """Return a sample. The arguments are left as they are."""
+        used_rows, n_rows = self._used_rows, gradients.shape[1]
+        if self._share == 1:
+            return Sample(used_rows, gradients, hessians)
+        key = derive_key(self._key, number)
+        if not self.reweights:
+            drawn = self._dataset._draw_rows(self._share, key)
+            return Sample(drawn if used_rows is None else drawn & used_rows, gradients, hessians)
+        hessians = np.ones(n_rows) if hessians is None else hessians
+        sizes = gradient_sampling.row_sizes(gradients, hessians.reshape(-1, n_rows))
+        if np.isnan(sizes).any():
+            return Sample(used_rows, gradients, hessians)  # the builder reports the overflow
+        n_used = n_rows
+        if used_rows is not None:
+            sizes *= used_rows
+            n_used = int(np.count_nonzero(used_rows))
+        threshold = gradient_sampling.sure_size(sizes, self._share * n_used)
+        factors = gradient_sampling.draw_factors(sizes, threshold, key)
+        return Sample(factors > 0, gradients * factors, hessians * factors)

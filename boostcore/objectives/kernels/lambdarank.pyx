@@ -1,0 +1,368 @@
+# build: per SIMD level
+"""LambdaMART's gradients: a logistic loss on pairs of rows, weighted by what swapping them costs.
+
+Burges, "From RankNet to LambdaRank to LambdaMART: An Overview", 2010.
+
+A thread takes whole queries, so no sum depends on the threads. It lays a query out in the order of
+its scores, with one exponential per row and none per pair. One row against all those below it is
+then a vector loop without branches.
+"""
+
+cimport numpy as cnp
+from libc.math cimport fabs
+from libc.stdint cimport int64_t, uint64_t
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
+from boostcore.engine.base.exp_log cimport exponential, logarithm, to_bits
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.runtime.threads cimport (
+    BLOCK_ROWS,
+    Task,
+    Team,
+    count_tiles,
+    keep_going,
+    make_team,
+    raise_failure,
+    run_tasks,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+
+cpdef enum Measure:
+    PAIRWISE
+    NDCG
+    AVERAGE_PRECISION
+
+
+cdef enum:
+    LANES = 8
+    PARTS_PER_THREAD = 2  # less work is not worth waking a thread for
+    SCRATCH_PER_ROW = 4 * 16 + 7 * 8  # two sorts with their spare room, and a Ranking's arrays
+
+cdef struct Job:
+    Team team
+    ThreadBuffers scratch
+    Py_ssize_t n_queries
+    Py_ssize_t parts
+    const int64_t* rows
+    const int64_t* starts
+    const double* scores
+    const double* gains
+    const double* discounts
+    const double* weights  # of each query
+    double* gradients
+    double* hessians
+    Measure measure
+    Py_ssize_t n_pairs
+    bint samples
+    bint scales_by_total
+    bint scales_by_gap
+
+
+cdef struct Ranking:
+    # One query, best score first.
+    Py_ssize_t count
+    double* scores
+    double* odds
+    double* gains
+    # Swapping i with a later j costs |gain[i] - gain[j]| * (from_above[i] - from_below[j]).
+    double* from_above
+    double* from_below
+    double* gradients
+    double* hessians
+    # That cost is divided by gap_share * (score[i] - score[j]) + gap_floor.
+    double gap_share
+    double gap_floor
+
+
+cdef struct Pair:
+    double pull  # the gradient of the row that ranks higher, and minus that of the other
+    double curvature
+
+
+cdef inline Pair weigh_pair(Ranking ranking, Py_ssize_t upper, Py_ssize_t lower) noexcept nogil:
+    cdef double lead = ranking.gains[upper] - ranking.gains[lower]
+    cdef double gap = ranking.scores[upper] - ranking.scores[lower]
+    cdef double cost = fabs(ranking.from_above[upper] - ranking.from_below[lower])
+    cdef double share = 1.0 / (ranking.odds[upper] + ranking.odds[lower])
+    cdef double wins = ranking.odds[upper] * share, loses = ranking.odds[lower] * share
+    cdef double spread = wins * loses
+    cost *= fabs(lead) / (ranking.gap_share * gap + ranking.gap_floor)
+    return Pair(
+        cost * (-loses if lead > 0 else wins), 2.0 * cost * (spread if spread > 1e-16 else 1e-16)
+    )
+
+
+cdef inline Pair weigh_plain_pair(
+    Ranking ranking, Py_ssize_t upper, Py_ssize_t lower
+) noexcept nogil:
+    """As `weigh_pair`, where it only counts which row is better, and not by how much."""
+    cdef Pair pair = weigh_pair(ranking, upper, lower)
+    cdef double lead = fabs(ranking.gains[upper] - ranking.gains[lower])
+    cdef double scale = 1.0 / (lead if lead > 0 else 1.0)
+    return Pair(pair.pull * scale, pair.curvature * scale)
+
+
+cdef inline double add_up(const double* terms, Py_ssize_t count, bint sizes) noexcept nogil:
+    """Sum in fixed lanes, which vectorises and rounds alike at any vector width."""
+    cdef double lanes[LANES]
+    cdef double total = 0.0
+    cdef Py_ssize_t i, lane, whole = count // LANES
+    for lane in range(LANES):
+        lanes[lane] = 0.0
+    for i in range(whole):
+        for lane in range(LANES):
+            lanes[lane] += fabs(terms[i * LANES + lane]) if sizes else terms[i * LANES + lane]
+    for i in range(whole * LANES, count):
+        total += fabs(terms[i]) if sizes else terms[i]
+    for lane in range(LANES):
+        total += lanes[lane]
+    return total
+
+
+cdef double pair_top_rows(Job* job, Ranking ranking, int thread) noexcept nogil:
+    """Pair each of the top rows with all below it. Returns the sum of the pulls' sizes."""
+    cdef double pulls[BLOCK_ROWS]
+    cdef double curvatures[BLOCK_ROWS]
+    cdef Py_ssize_t upper, i, start, count
+    cdef double total = 0.0
+    cdef Pair pair
+    for upper in range(min(job.n_pairs, ranking.count)):
+        if ranking.count > BLOCK_ROWS and not keep_going(&job.team, thread):
+            break
+        start = upper + 1
+        while start < ranking.count:
+            count = min(<Py_ssize_t> BLOCK_ROWS, ranking.count - start)
+            if job.measure == PAIRWISE:
+                for i in range(count):
+                    pair = weigh_plain_pair(ranking, upper, start + i)
+                    pulls[i], curvatures[i] = pair.pull, pair.curvature
+            else:
+                for i in range(count):
+                    pair = weigh_pair(ranking, upper, start + i)
+                    pulls[i], curvatures[i] = pair.pull, pair.curvature
+            for i in range(count):
+                ranking.gradients[start + i] -= pulls[i]
+                ranking.hessians[start + i] += curvatures[i]
+            ranking.gradients[upper] += add_up(pulls, count, False)
+            ranking.hessians[upper] += add_up(curvatures, count, False)
+            total += add_up(pulls, count, True)
+            start += count
+    return total
+
+
+cdef void pair_drawn_rows(
+    Job* job, Ranking ranking, Keyed* items, uint64_t key, int thread
+) noexcept nogil:
+    """Pair each row with rows drawn from those of another relevance."""
+    cdef Py_ssize_t i, drawn, upper, lower, _, start = 0, stop = 0, count = ranking.count
+    cdef Pair pair
+    for i in range(count):
+        items[i] = Keyed(key_of(ranking.gains[i]), i)
+        # The scores make the draws new in each round, and the same when training is resumed.
+        key = mix(key, to_bits(ranking.scores[i]))
+    items = sort_by_key(items, items + count, count)
+    if items[0].key == items[count - 1].key:
+        return
+    for i in range(count):
+        if i == stop:
+            start = i
+            while stop < count and items[stop].key == items[start].key:
+                stop += 1
+        if job.n_pairs > BLOCK_ROWS and not keep_going(&job.team, thread):
+            return
+        for _ in range(job.n_pairs):
+            key = mix(key, i)
+            drawn = key % <uint64_t> (count - (stop - start))
+            drawn += stop - start if drawn >= start else 0
+            upper = min(items[i].payload, items[drawn].payload)
+            lower = max(items[i].payload, items[drawn].payload)
+            if job.measure == PAIRWISE:
+                pair = weigh_plain_pair(ranking, upper, lower)
+            else:
+                pair = weigh_pair(ranking, upper, lower)
+            ranking.gradients[upper] += pair.pull
+            ranking.gradients[lower] -= pair.pull
+            ranking.hessians[upper] += pair.curvature
+            ranking.hessians[lower] += pair.curvature
+
+
+cdef void price_swaps(const Job* job, Ranking ranking) noexcept nogil:
+    cdef double hits = 0.0, reciprocals = 0.0
+    cdef Py_ssize_t i
+    for i in range(ranking.count):
+        if job.measure == PAIRWISE:
+            ranking.from_above[i], ranking.from_below[i] = 1.0, 0.0
+        elif job.measure == NDCG:
+            ranking.from_above[i] = ranking.from_below[i] = job.discounts[i]
+        else:
+            # The relevant row's own precision changes, and so does that of each hit in between.
+            ranking.from_above[i] = (hits + 1.0) / (i + 1)
+            hits += 1.0 if ranking.gains[i] > 0 else 0.0
+            ranking.from_below[i] = hits / (i + 1) - reciprocals
+            reciprocals += 1.0 / (i + 1) if ranking.gains[i] > 0 else 0.0
+            ranking.from_above[i] -= reciprocals
+
+
+cdef inline Keyed* sort_query(const Job* job, Py_ssize_t query, Keyed* items) noexcept nogil:
+    """List a query's rows from the best score down. Ties keep their order."""
+    cdef const int64_t* rows = job.rows + job.starts[query]
+    cdef Py_ssize_t i, count = job.starts[query + 1] - job.starts[query]
+    for i in range(count):
+        items[i] = Keyed(key_of(-job.scores[rows[i]]), rows[i])
+    return sort_by_key(items, items + count, count)
+
+
+cdef void differentiate_query(Job* job, Py_ssize_t query, int thread) noexcept nogil:
+    cdef Py_ssize_t i, count = job.starts[query + 1] - job.starts[query]
+    cdef Keyed* items = <Keyed*> thread_buffer(&job.scratch, thread)
+    cdef double* room = <double*> (items + 4 * count)
+    cdef const Keyed* order = sort_query(job, query, items)
+    cdef double middle, total, scale = job.weights[query]
+    cdef Ranking ranking
+    ranking.count = count
+    ranking.scores, ranking.odds, ranking.gains = room, room + count, room + 2 * count
+    ranking.from_above, ranking.from_below = room + 3 * count, room + 4 * count
+    ranking.gradients, ranking.hessians = room + 5 * count, room + 6 * count
+    for i in range(count):
+        ranking.scores[i] = job.scores[order[i].payload]
+        ranking.gains[i] = job.gains[order[i].payload]
+        ranking.gradients[i] = ranking.hessians[i] = 0.0
+    middle = 0.5 * ranking.scores[0] + 0.5 * ranking.scores[count - 1]
+    for i in range(count):
+        ranking.odds[i] = exponential(ranking.scores[i] - middle)
+    ranking.gap_share, ranking.gap_floor = 0.0, 1.0
+    if job.scales_by_gap and order[0].key != order[count - 1].key:
+        ranking.gap_share, ranking.gap_floor = 1.0, 0.01
+    price_swaps(job, ranking)
+    if job.samples:
+        pair_drawn_rows(job, ranking, items + 2 * count, query, thread)
+        scale /= job.n_pairs if job.scales_by_total else 1
+    else:
+        total = 2.0 * pair_top_rows(job, ranking, thread)
+        if job.scales_by_total and total > 0:
+            scale *= logarithm(1.0 + total) / (0.6931471805599453 * total)
+    for i in range(count):
+        job.gradients[order[i].payload] = scale * ranking.gradients[i]
+        job.hessians[order[i].payload] = scale * ranking.hessians[i]
+
+
+cdef void differentiate_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef Job* job = <Job*> context
+    cdef Py_ssize_t query
+    for query in range(job.n_queries * part // job.parts, job.n_queries * (part + 1) // job.parts):
+        differentiate_query(job, query, thread)
+
+
+cdef void arrange_query(const Job* job, Py_ssize_t query, int thread) noexcept nogil:
+    """Write what each position holds on average over all orders of the tied rows.
+
+    McSherry and Najork, "Computing Information Retrieval Performance Measures Efficiently in the
+    Presence of Tied Scores", 2008.
+    """
+    cdef const Keyed* order = sort_query(job, query, <Keyed*> thread_buffer(&job.scratch, thread))
+    cdef Py_ssize_t offset = job.starts[query], count = job.starts[query + 1] - offset
+    cdef Py_ssize_t i, start = 0, stop
+    cdef double first, excess, mean, others, above = 0.0
+    while start < count:
+        # Summing the differences from the first keeps the mean of equal values exact.
+        first, excess, stop = job.gains[order[start].payload], 0.0, start + 1
+        while stop < count and order[stop].key == order[start].key:
+            excess += job.gains[order[stop].payload] - first
+            stop += 1
+        mean = first + excess / (stop - start)
+        for i in range(start, stop):
+            job.gradients[offset + i] = mean
+        if job.measure == AVERAGE_PRECISION:
+            # Given that one of the tied rows is a hit, `others` is the chance that another is.
+            excess += first * (stop - start)
+            others = (excess - 1.0) / max(stop - start - 1, 1)
+            for i in range(start, stop):
+                job.gradients[offset + i] *= above + 1.0 + (i - start) * others
+            above += excess
+        start = stop
+
+
+cdef void arrange_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef Py_ssize_t query
+    for query in range(job.n_queries * part // job.parts, job.n_queries * (part + 1) // job.parts):
+        arrange_query(job, query, thread)
+
+
+cdef run(Job* job, Task task, queries, scores, gains, results, int threads):
+    cdef Py_ssize_t n_rows = len(queries.rows), longest = np.diff(queries.starts).max()
+    job.n_queries = len(queries)
+    job.rows = <const int64_t*> address(queries.rows, cnp.NPY_INT64, n_rows)
+    job.starts = <const int64_t*> address(queries.starts, cnp.NPY_INT64, job.n_queries + 1)
+    job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, n_rows)
+    job.gains = <const double*> address(gains, cnp.NPY_FLOAT64, n_rows)
+    job.gradients = <double*> address(results, cnp.NPY_FLOAT64, n_rows)
+    job.parts = min(job.n_queries, count_tiles(n_rows, BLOCK_ROWS))
+    job.team = make_team(min(threads, count_tiles(job.parts, PARTS_PER_THREAD)))
+    job.scratch.buffer.data = job.scratch.buffer.allocation = NULL
+    job.scratch.buffer.capacity = 0
+    with nogil:
+        if reserve_per_thread(&job.scratch, longest * SCRATCH_PER_ROW, &job.team):
+            run_tasks(&job.team, task, job, job.parts)
+    release(&job.scratch.buffer)
+    raise_failure(&job.team)
+
+
+def derivatives(
+    queries,
+    scores not None,
+    gains not None,
+    weights not None,
+    discounts not None,
+    gradients not None,
+    hessians not None,
+    int threads,
+    *,
+    Measure measure,
+    Py_ssize_t n_pairs,
+    bint samples,
+    bint scales_by_total,
+    bint scales_by_gap,
+):
+    """Fill in each row's gradient and hessian.
+
+    Parameters
+    ----------
+    queries : Queries
+    scores, gains : ndarray of float64, shape (rows,)
+        Gains are relevances, divided by the best that their query's measure can reach.
+    weights : ndarray of float64, shape (queries,)
+    discounts : ndarray of float64, shape (rows of the longest query,)
+    n_pairs : int
+        How many top rows are paired with all others or, with ``samples``, each row's draws.
+    scales_by_total, scales_by_gap : bool
+        XGBoost's two normalisations: of a query's total, and by a pair's gap in score.
+    """
+    cdef Job job
+    job.measure, job.n_pairs, job.samples = measure, n_pairs, samples
+    job.scales_by_total, job.scales_by_gap = scales_by_total, scales_by_gap
+    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, len(queries))
+    job.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, len(queries.rows))
+    job.discounts = <const double*> address(
+        discounts, cnp.NPY_FLOAT64, np.diff(queries.starts).max()
+    )
+    run(&job, differentiate_part, queries, scores, gains, gradients, threads)
+
+
+def arrange(queries, scores not None, values not None, int threads, bint counts_hits=False):
+    """Return the rows' values query after query, and within each from the best score down.
+
+    Each is the mean over all orders of the rows with equal scores. With ``counts_hits`` the values
+    are 0 and 1, and a 1 stands for the number of ones down to and including it.
+    """
+    cdef Job job
+    job.measure = AVERAGE_PRECISION if counts_hits else NDCG
+    arranged = np.empty(len(values))
+    run(&job, arrange_part, queries, scores, values, arranged, threads)
+    return arranged

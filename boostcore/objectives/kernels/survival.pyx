@@ -1,0 +1,270 @@
+"""The derivatives of Cox's partial likelihood and of the accelerated failure time model.
+
+A censored row's likelihood is a difference of two tail probabilities. Tails are handled as
+logarithms and hazards, so that a row far from its interval keeps a finite, accurate gradient.
+"""
+
+cimport numpy as cnp
+from libc.math cimport INFINITY, fabs
+from libc.stdint cimport int32_t
+
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.base.exp_log cimport exponential, logarithm
+from boostcore.engine.runtime.threads cimport (
+    Range,
+    Team,
+    count_parts,
+    make_team,
+    part_range,
+    raise_failure,
+    run_tasks,
+)
+
+import numpy as np
+
+cnp.import_array()
+
+
+cpdef enum Distribution:
+    NORMAL
+    LOGISTIC
+    EXTREME
+
+
+# XGBoost's bounds on a row's derivatives.
+cdef double LARGEST_DERIVATIVE = 15.0
+cdef double LEAST_HESSIAN = 1e-16
+cdef double NARROW = 1e-6  # below this width, in units of the scale, an interval is a point
+cdef double LARGEST_EXTREME = 30.0  # beyond it, 1 - exp(z) loses the 1
+cdef double LEAST_LOG_RISK = -300.0  # the square of a risk must not underflow
+
+# (z + 4) times the normal distribution's Mills ratio, as a polynomial in (z - 4) / (z + 4) that
+# interpolates it at the Chebyshev points. The highest power is first.
+cdef double[20] MILLS = [
+    3.292225301265717e-08, -5.6787393987178804e-08, -3.721041139215228e-07,
+    4.0688901208341107e-07, 2.533302176743745e-06, -1.2886732292827218e-06,
+    -1.4817157170909926e-05, 1.6035263342928375e-06, 8.808397524262547e-05,
+    -4.7019217618071685e-06, -0.0005792661159318869, 0.0003342234209497974,
+    0.004087855189767708, -0.008722292071423252, -0.018900450823788616,
+    0.1513917620649914, -0.4675409629994517, 0.9704095548750451,
+    -1.5237709108199777, 1.893219063308448,
+]
+
+
+cdef struct Density:
+    double log
+    double slope  # of the logarithm
+    double bend  # minus its second derivative
+
+
+cdef struct Tail:
+    double log
+    double hazard  # the density over the tail's probability
+    double slope  # of the density's logarithm
+
+
+cdef struct Terms:
+    double loss
+    double gradient
+    double hessian
+
+
+cdef struct Job:
+    Distribution distribution
+    double scale
+    Py_ssize_t n_rows
+    Py_ssize_t parts
+    const double* scores
+    const double* lower
+    const double* upper
+    const double* weights
+    double* losses
+    double* gradients
+    double* hessians
+
+
+cdef inline double clip(double value, double least, double most) noexcept nogil:
+    return min(max(value, least), most)
+
+
+cdef inline Density density_at(Distribution distribution, double z) noexcept nogil:
+    cdef double odds, share
+    if distribution == NORMAL:
+        return Density(-0.5 * z * z - 0.9189385332046727, -z, 1.0)
+    if distribution == LOGISTIC:
+        odds = exponential(-fabs(z))
+        share = 1.0 / (1.0 + odds)
+        return Density(
+            2.0 * logarithm(share) - fabs(z),
+            (odds - 1.0 if z > 0 else 1.0 - odds) * share,
+            2.0 * odds * share * share,
+        )
+    odds = exponential(min(z, LARGEST_EXTREME))
+    return Density(z - odds, 1.0 - odds, odds)
+
+
+cdef inline double mills_ratio(double z) noexcept nogil:
+    cdef double share = 1.0 / (z + 4.0), t = (z - 4.0) * share, total = 0.0
+    cdef int power
+    for power in range(20):
+        total = total * t + MILLS[power]
+    return total * share
+
+
+cdef inline Tail tail_at(Distribution distribution, double z, bint above) noexcept nogil:
+    """The probability above z, or below it."""
+    cdef Density density = density_at(distribution, z)
+    cdef double outward = z if above else -z, ratio, height, mass
+    if distribution == EXTREME and above:
+        return Tail(-density.bend, density.bend, density.slope)
+    if distribution == EXTREME:
+        height = density.bend
+        mass = 1.0 - exponential(-height) if height > 1e-5 else height * (1.0 - 0.5 * height)
+        return Tail(logarithm(mass), height * exponential(-height) / mass, density.slope)
+    # The smaller tail over the density.
+    ratio = mills_ratio(fabs(z)) if distribution == NORMAL else 1.0 + exponential(-fabs(z))
+    if outward >= 0:
+        return Tail(density.log + logarithm(ratio), 1.0 / ratio, density.slope)
+    height = exponential(density.log)
+    mass = 1.0 - height * ratio
+    return Tail(logarithm(mass), height / mass, density.slope)
+
+
+cdef inline Terms interval_terms(Distribution kind, double lower, double upper) noexcept nogil:
+    """Minus the logarithm of an interval's probability, and its derivatives by the location."""
+    cdef bint above = lower > 0 or upper == INFINITY
+    cdef double start = lower if above else upper, end = upper if above else lower
+    cdef double beyond = 0.0, inside, gradient, bend
+    cdef Tail near, far = Tail(0.0, 0.0, 0.0)
+    if fabs(start) == INFINITY:
+        return Terms(0.0, 0.0, 0.0)
+    near = tail_at(kind, start, above)
+    if fabs(end) < INFINITY:
+        far = tail_at(kind, end, above)
+        # Ends so far out that they cannot be told apart count as one.
+        beyond = exponential(far.log - near.log) if far.log < near.log else 0.0
+    inside = max(1.0 - beyond, LEAST_HESSIAN)
+    gradient = (near.hazard - beyond * far.hazard) / inside
+    bend = (near.hazard * near.slope - beyond * far.hazard * far.slope) / inside
+    return Terms(
+        -near.log - logarithm(inside),
+        -gradient if above else gradient,
+        gradient * gradient + (bend if above else -bend),
+    )
+
+
+cdef void failure_time_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef const Job* job = <const Job*> context
+    cdef Range rows = part_range(job.n_rows, job.parts, part)
+    cdef double lower, upper, weight, per_scale = 1.0 / job.scale, most = LARGEST_DERIVATIVE
+    cdef Density density
+    cdef Terms terms
+    cdef Py_ssize_t row
+    for row in range(rows.start, rows.stop):
+        lower = (job.lower[row] - job.scores[row]) * per_scale
+        upper = (job.upper[row] - job.scores[row]) * per_scale
+        if upper - lower < NARROW:
+            density = density_at(job.distribution, 0.5 * (lower + upper))
+            terms = Terms(-density.log, density.slope, density.bend)
+            if job.losses != NULL and upper > lower:
+                terms.loss -= logarithm(upper - lower)
+            elif job.losses != NULL:
+                terms.loss += logarithm(job.scale) + job.lower[row]
+        else:
+            terms = interval_terms(job.distribution, lower, upper)
+        if job.losses != NULL:
+            job.losses[row] = terms.loss
+            continue
+        weight = 1.0 if job.weights == NULL else job.weights[row]
+        terms.hessian *= per_scale * per_scale
+        job.gradients[row] = weight * clip(terms.gradient * per_scale, -most, most)
+        job.hessians[row] = weight * clip(terms.hessian, LEAST_HESSIAN, most)
+
+
+cdef run(Job* job, scores, log_bounds, int threads):
+    cdef Team team = make_team(threads)
+    job.parts = count_parts(&team, job.n_rows)
+    job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, job.n_rows)
+    job.lower = <const double*> address(log_bounds, cnp.NPY_FLOAT64, 2 * job.n_rows)
+    job.upper = job.lower + job.n_rows
+    with nogil:
+        run_tasks(&team, failure_time_part, job, job.parts)
+    raise_failure(&team)
+
+
+def failure_time(
+    scores not None,
+    log_bounds not None,
+    weights,
+    gradients not None,
+    hessians not None,
+    int threads,
+    Distribution distribution,
+    double scale,
+):
+    """Fill in the derivatives of `failure_time_losses`, weighted and within XGBoost's bounds."""
+    cdef Job job
+    job.distribution, job.scale, job.n_rows, job.losses = distribution, scale, scores.size, NULL
+    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
+    job.gradients = <double*> address(gradients, cnp.NPY_FLOAT64, job.n_rows)
+    job.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, job.n_rows)
+    run(&job, scores, log_bounds, threads)
+
+
+def failure_time_losses(
+    scores not None, log_bounds not None, Distribution distribution, double scale
+):
+    """Return each row's negative log likelihood. ``log_bounds`` has the shape (2, rows)."""
+    cdef Job job
+    job.distribution, job.scale, job.n_rows = distribution, scale, scores.size
+    losses = np.empty(job.n_rows)
+    job.losses = <double*> address(losses, cnp.NPY_FLOAT64, job.n_rows)
+    run(&job, scores, log_bounds, 1)
+    return losses
+
+
+def cox(
+    const double[::1] scores not None,
+    const int32_t[::1] moments not None,
+    const double[::1] weights not None,
+    const double[::1] events not None,
+    double[:, ::1] sums not None,
+    double[::1] gradients not None,
+    double[::1] hessians not None,
+):
+    """Fill in the derivatives of Breslow's negative log partial likelihood.
+
+    ``moments`` ranks each row's time among the distinct times, and ``events`` is the row's weight,
+    or 0 if it is censored. ``sums`` is scratch of shape (distinct times, 2).
+    """
+    cdef Py_ssize_t row, moment, n_rows = len(scores), n_moments = len(sums)
+    cdef double risk, share, top = -INFINITY, at_risk = 0.0, first = 0.0, second = 0.0
+    lengths = len(moments), len(weights), len(events), len(gradients), len(hessians)
+    if set(lengths) != {n_rows} or sums.shape[1] != 2:
+        raise ValueError("the engine was given an array of the wrong size")
+    with nogil:
+        sums[:, :] = 0.0
+        for row in range(n_rows):
+            top = max(top, scores[row]) if weights[row] > 0 else top
+        for row in range(n_rows):
+            hessians[row] = exponential(clip(scores[row] - top, LEAST_LOG_RISK, 0.0))
+        for row in range(n_rows):
+            sums[moments[row], 0] += weights[row] * hessians[row]
+            sums[moments[row], 1] += events[row]
+        for moment in range(n_moments - 1, -1, -1):
+            at_risk += sums[moment, 0]
+            sums[moment, 0] = at_risk
+        # The sums become the cumulative hazard, and its like with squared denominators.
+        for moment in range(n_moments):
+            if sums[moment, 1] > 0:
+                share = sums[moment, 1] / sums[moment, 0]
+                first += share
+                second += share / sums[moment, 0]
+            sums[moment, 0], sums[moment, 1] = first, second
+        for row in range(n_rows):
+            risk = hessians[row]
+            first, second = risk * sums[moments[row], 0], risk * risk * sums[moments[row], 1]
+            # A weight counts as copies of the row, and less than one copy as one smaller row.
+            second *= min(weights[row], 1.0)
+            gradients[row] = weights[row] * first - events[row]
+            hessians[row] = weights[row] * max(first - second, LEAST_HESSIAN)

@@ -1,0 +1,138 @@
+"""Half the squared error, and the two losses that equal it for small errors."""
+
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.lazy import cached_property
+from boostcore.engine.base.exact_sum import over_machines
+from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.kernels import gradients
+from boostcore.objectives.kernels.gradients import Loss
+from boostcore.objectives.losses.columnwise import Columnwise
+
+LARGE_TARGET = 16  # beyond it, the squared log error needs over 256 rows to weigh as one
+
+
+class SquaredError(Columnwise):
+    """The loss whose best prediction is the mean."""
+
+    names: ClassVar = {"reg:squarederror": "rmse"}
+    task = "regression"
+    link = "identity"
+
+    def best_start(self) -> Floats:
+        return self._centres.copy()
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        gradients.squared_error(scores, self.columns, self.weights, self._gradients, threads)
+        return self._gradients, self.weights
+
+    def gain_unit(self) -> float:
+        with np.errstate(over="ignore"):
+            squares = np.subtract(self.columns, self._centres[:, None], out=self._gradients)
+            np.square(squares, out=squares)
+        variances = self._means(squares)
+        return float(variances[variances > 0].min(initial=1.0))
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return self._means(self.columns)
+
+
+class PseudoHuber(SquaredError):
+    """Squared for errors well below ``huber_slope``, and linear far above it."""
+
+    names: ClassVar = {"reg:pseudohubererror": "mphe"}
+    options = ("huber_slope",)
+
+    def __init__(self, name: str, targets: Targets, huber_slope: float = 1.0) -> None:
+        super().__init__(name, targets)
+        self._slope = huber_slope
+
+    def best_start(self) -> Floats:
+        # Far from the targets the hessians vanish, and Newton steps would not find the way back.
+        return np.array([self._percentile(column, 0.5) for column in self.columns])
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        derivatives = self._gradients, self._hessians
+        gradients.regression(
+            Loss.PSEUDO_HUBER,
+            self._slope,
+            scores,
+            self.columns,
+            self.weights,
+            *derivatives,
+            threads,
+        )
+        return derivatives
+
+    def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        slopes, hessians = self.derivatives(scores, threads)
+        assert hessians is not None
+        for output in np.flatnonzero(self._first_errors > self._slope):
+            # These are the weights of iteratively reweighted least squares, whose steps stay within
+            # the errors. Adding the round's typical error keeps near hits from stalling a leaf.
+            unit = self._first_errors[output]
+            errors = np.abs(scores[output] - self.columns[output])
+            typical = max(self._percentile(errors, 0.5), self._slope)
+            hessians[output] = unit / np.maximum(errors, typical)
+            hessians[output] *= 1.0 if self.weights is None else self.weights
+            slopes[output] *= unit / self._slope
+        return slopes, hessians
+
+    @cached_property
+    def _first_errors(self) -> Floats:
+        """Each column's median error at the start, among the rows that the start does not hit."""
+        medians = np.zeros(self.n_outputs)
+        for output, errors in enumerate(np.abs(self.columns - self.best_start()[:, None])):
+            hits = self._means((errors == 0)[None])[0]
+            medians[output] = self._percentile(errors, (1 + hits) / 2)
+        return medians
+
+
+class SquaredLogError(SquaredError):
+    """Half the squared difference of log(1 + prediction) and log(1 + y)."""
+
+    names: ClassVar = {"reg:squaredlogerror": "rmsle"}
+
+    def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
+        if values.min() <= -1:
+            raise ValueError(f"{subject} holds {values.min()}, but {self.name} needs more than -1")
+        return super().checked_values(values, subject)
+
+    def best_start(self) -> Floats:
+        return gradients.exp(self._means(gradients.log(1 + self.columns))) - 1
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        derivatives = self._gradients, self._hessians
+        gradients.regression(
+            Loss.SQUARED_LOG, 0.0, scores, self.columns, self.weights, *derivatives, threads
+        )
+        return derivatives
+
+    def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        slopes, hessians = self.derivatives(scores, threads)
+        assert hessians is not None
+        for output in np.flatnonzero(self._typical_sizes > LARGE_TARGET):
+            # The slope is taken along the logarithm of the prediction, so that large targets count
+            # as much as small ones. The hessian keeps a row's own step from taking it below -1,
+            # and below the smallest target the logarithm goes on as a straight line.
+            sizes = np.maximum(1 + scores[output], self._smallest_sizes[output])
+            errors = gradients.log(sizes / (1 + self.columns[output]))
+            errors += (1 + scores[output] - sizes) / sizes
+            factors = self._typical_sizes[output] * (1.0 if self.weights is None else self.weights)
+            slopes[output] = factors * errors
+            hessians[output] = factors * np.maximum(errors, 1.0) / sizes
+        return slopes, hessians
+
+    @cached_property
+    def _typical_sizes(self) -> Floats:
+        return 1 + self.best_start()
+
+    @cached_property
+    def _smallest_sizes(self) -> Floats:
+        used = True if self.weights is None else self.weights > 0
+        smallest = self.columns.min(axis=1, initial=np.inf, where=used)
+        return 1 + np.asarray(over_machines(smallest, np.minimum.reduce))

@@ -1,0 +1,1 @@
+"""The metrics that score a model on validation data."""

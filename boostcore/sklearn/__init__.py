@@ -1,0 +1,1 @@
+"""scikit-learn's face: AdaBoost, gradient boosting and random forests."""

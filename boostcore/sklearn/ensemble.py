@@ -1,0 +1,172 @@
+"""What AdaBoost and forests share: members that are whole trees, each a predictor of its own."""
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.limits import MAX_LEVELS
+from boostcore.data.dataset import BorrowedDataset, Dataset
+from boostcore.engine.base.exact_sum import Floats
+from boostcore.engine.base.trees import LEAF, Trees
+from boostcore.estimators.base import Estimator
+from boostcore.learners.newton.warm_start import with_schema
+from boostcore.model.model import Model
+
+
+class IndexedEstimator(Estimator, ABC):
+    """An estimator that is also the sequence of its ``estimators_``, as scikit-learn's are."""
+
+    @property
+    @abstractmethod
+    def estimators_(self) -> Any:
+        """What each round fitted."""
+
+    def __len__(self) -> int:
+        return len(self.estimators_)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self.estimators_[index]
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.estimators_)
+
+    def __bool__(self) -> bool:
+        return True  # Python would otherwise ask for the length, which needs a fit
+
+
+class Ensemble(IndexedEstimator):
+    """An estimator whose trees each predict the target."""
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches in each tree.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        ndarray of int32, shape (rows, trees)
+            Node numbers within each tree, which count level by level from 0 at the root.
+        """
+        return self._leaves(X)
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """The fitted trees, each of which can predict alone."""
+        return Members(copy.copy(self)._member, self._fitted_model().n_trees)
+
+    @abstractmethod
+    def _member(self, number: int) -> "Tree": ...
+
+    def _alone(self, trees: Trees) -> Any:
+        """Return a copy of this estimator that predicts with one tree."""
+        model, alone = self._fitted_model(), copy.copy(self)
+        alone.model_ = Model(
+            schema=model._schema,
+            trees=trees,
+            base_score=model._base_score,
+            link=model._link,
+            objective=model.objective,
+            trees_per_round=1,
+            classes=model.classes,
+        )
+        return alone
+
+
+class Tree:
+    """One fitted tree of an ensemble."""
+
+    def __init__(self, alone: Any) -> None:
+        self._alone = alone
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict with this tree alone."""
+        return np.asarray(self._alone.predict(X))
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Return the leaf that each row reaches."""
+        return np.ravel(self._alone.apply(X))
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        return (len(self._alone.model_._trees.nodes) + 1) // 2
+
+    def get_depth(self) -> int:
+        """Return the most splits above a leaf."""
+        nodes = self._alone.model_._trees.nodes
+        depth, level = 0, np.zeros(1, np.intp)
+        while len(lefts := nodes["left"][level][nodes["feature"][level] != LEAF]):
+            depth, level = depth + 1, np.concatenate([lefts, lefts + 1])
+        return depth
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in impurity."""
+        return impurity_importances(self._alone.model_, np.ones(1))
+
+    def __repr__(self) -> str:
+        return f"<boostcore tree depth={self.get_depth()}, n_leaves={self.get_n_leaves()}>"
+
+
+class Members(Sequence[Tree]):
+    """An ensemble's trees, each cut out of the model when it is asked for."""
+
+    def __init__(self, make: Callable[[int], Tree], count: int) -> None:
+        self._make = make
+        self._numbers = range(count)
+
+    def __len__(self) -> int:
+        return len(self._numbers)
+
+    def __getitem__(self, index: Any) -> Any:
+        if isinstance(index, slice):
+            return [self._make(number) for number in self._numbers[index]]
+        return self._make(self._numbers[index])
+
+    def __repr__(self) -> str:
+        return f"<{len(self)} boostcore trees>"
+
+
+def impurity_importances(model: Model, tree_weights: Floats) -> Floats:
+    """Return the weighted mean of the features' shares of each tree's gain, or zeros."""
+    trees = model._trees
+    splits = np.flatnonzero(trees.nodes["gain"] > 0)
+    owners = np.searchsorted(trees.starts, splits, side="right") - 1
+    gains = trees.nodes["gain"][splits]
+    shares = gains / np.bincount(owners, gains)[owners] * tree_weights[owners]
+    totals = np.bincount(trees.nodes["feature"][splits], shares, model.n_features)
+    return totals / (totals.sum() or 1.0)
+
+
+def read_dataset(
+    X: Any,
+    y: Any,
+    weights: Any,
+    categorical: Any = None,
+    most_levels: int = MAX_LEVELS,
+    previous: Model | None = None,
+) -> Dataset:
+    """Return the training rows, with scikit-learn's ``categorical_features`` read as categories.
+
+    The rows of a warm start are read as the ``previous`` model reads them.
+    """
+    if isinstance(categorical, str) and categorical == "from_dtype":
+        categorical = None
+    dataset = BorrowedDataset(
+        X, y, weight=weights, categorical=categorical, most_levels=most_levels
+    )
+    if previous is not None:
+        return with_schema(dataset, previous._schema)
+    dataset._schema.check_settled()
+    return dataset
+
+
+def log_of(probabilities: Floats) -> Floats:
+    """Return logarithms, among them -inf for a probability of 0."""
+    with np.errstate(divide="ignore"):
+        return np.log(probabilities)

@@ -1,0 +1,505 @@
+"""Random forests behind the names and defaults of scikit-learn's classes."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.metrics import accuracy_score, r2_score
+
+from boostcore.data.dataset import Dataset
+from boostcore.data.readers.arrays import to_array
+from boostcore.data.readers.sparse import is_sparse
+from boostcore.data.readers.tables import frame_shape, is_frame, open_table
+from boostcore.data.targets.vectors import check_targets, encode_labels
+from boostcore.engine.base.exact_sum import Floats
+from boostcore.engine.base.trees import LEAF, Trees
+from boostcore.engine.runtime.thread_count import resolve_threads
+from boostcore.estimators.base import Classifier, Regressor, declare, flatten_single
+from boostcore.learners import forest
+from boostcore.learners.cart import (
+    CLASS_CRITERIA,
+    NUMBER_CRITERIA,
+    Codes,
+    Goal,
+    class_goal,
+    number_goal,
+)
+from boostcore.learners.class_weights import CLASS_WEIGHT, weigh_classes
+from boostcore.learners.constraints import Monotone
+from boostcore.model.model import Model, Scores
+from boostcore.parameters.declarations import Parameter, ParameterTable
+from boostcore.parameters.domains import (
+    Choice,
+    Columns,
+    CountOrPositive,
+    Flag,
+    FlagOrFunction,
+    Integer,
+    Level,
+    OrNone,
+)
+from boostcore.sklearn import tree_parameters
+from boostcore.sklearn.ensemble import (
+    Ensemble,
+    Tree,
+    impurity_importances,
+    log_of,
+    read_dataset,
+)
+from boostcore.xgboost.diagnosis import warn
+
+N_ESTIMATORS = Parameter("n_estimators", Integer(1), 100, "The number of trees.")
+BAGGING = (
+    Parameter(
+        "bootstrap",
+        Flag(),
+        True,
+        "Whether each tree gets rows drawn with replacement, in proportion to their weights, or "
+        "all rows with their weights.",
+    ),
+    Parameter(
+        "max_samples",
+        OrNone(CountOrPositive()),
+        None,
+        "The draws for each tree, as a count or a multiple of the total weight; None is the number "
+        "of rows.",
+    ),
+    Parameter(
+        "oob_score",
+        FlagOrFunction(),
+        False,
+        "Whether to score each row with the trees that did not draw it, by accuracy or R², or by a "
+        "function of the truth and the predictions.",
+    ),
+    Parameter(
+        "warm_start", Flag(), False, "Whether fit keeps the trees that it has, and adds the rest."
+    ),
+    Parameter(
+        "monotonic_cst",
+        OrNone(Monotone()),
+        None,
+        "For each feature, whether the prediction, or the second class's probability, may only "
+        "rise with it (1), only fall (-1) or do either (0).",
+    ),
+    Parameter(
+        "categorical_features",
+        OrNone(Columns()),
+        None,
+        "Columns of numbers to read as categories. Text and category columns always are.",
+    ),
+    Parameter("verbose", Level(), 0, "Above 0, shows a progress bar."),
+)
+
+
+class Problem(NamedTuple):
+    """A target, read for a forest. ``truth`` has a row of numbers or codes for each output."""
+
+    goal: Goal
+    truth: NDArray[Any]
+    weights: Floats | None
+    classes: Sequence[NDArray[Any]] = ()
+    balanced: Sequence[Codes] = ()
+
+
+class Forest(Ensemble):
+    """What `RandomForestClassifier` and `RandomForestRegressor` share."""
+
+    n_outputs_: int
+    _samples: list[tuple[Any, ...]]
+    # The classes of each output, where there are several. The model then holds plain shares.
+    _output_classes: list[NDArray[Any]] | None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Train a model. If that fails, the estimator stays as it was.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix or list of dicts
+            The features. Text and category columns are categorical.
+        y : array-like of shape (rows,) or (rows, outputs)
+            Numbers for a regressor; labels of any type for a classifier.
+        sample_weight : array-like of shape (rows,), optional
+            With ``bootstrap``, each row's chance of being drawn.
+
+        Returns
+        -------
+        self
+        """
+        options = self._read_parameters()
+        for name in ("max_samples", "oob_score"):
+            if getattr(options, name) and not options.bootstrap:
+                raise ValueError(f"{name} is only available if bootstrap=True")
+        old = self.model_ if options.warm_start and self.__sklearn_is_fitted__() else None
+        dataset = read_dataset(X, y, sample_weight, options.categorical_features, previous=old)
+        problem = self._read_problem(options, dataset, _split_outputs(y))
+        if old is not None:
+            trees, samples = self._grow_more(options, dataset, problem)
+        else:
+            trees, samples = _grow(options, dataset, problem, 0)
+        forest.average(trees)
+        model = Model(
+            schema=dataset._schema,
+            trees=trees,
+            base_score=problem.goal.origin,
+            link="identity",
+            objective=f"forest:{options.criterion}",
+            trees_per_round=1,
+            classes=problem.classes[0] if len(problem.classes) == 1 else None,
+        )
+        scored = self._score_out_of_bag(options, dataset, problem, model, samples)
+        return self._commit(
+            model,
+            n_outputs_=len(problem.truth),
+            _samples=[tuple(sample) for sample in samples],
+            _output_classes=list(problem.classes) if len(problem.classes) > 1 else None,
+            **scored,
+        )
+
+    def decision_path(self, X: Any) -> tuple[Any, NDArray[np.int64]]:
+        """Find the nodes that each row passes through.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+
+        Returns
+        -------
+        indicator : sparse matrix of shape (rows, nodes)
+            1 where the row passes through the node.
+        n_nodes_ptr : ndarray of shape (trees + 1,)
+            The column at which each tree's nodes begin.
+        """
+        leaves, trees = self._leaves(X), self.model_._trees
+        splits = np.flatnonzero(trees.nodes["feature"] != LEAF)
+        roots = trees.starts[np.searchsorted(trees.starts, splits, side="right") - 1]
+        lefts = roots + trees.nodes["left"][splits]
+        parents = np.full(len(trees.nodes), -1)
+        parents[lefts] = parents[lefts + 1] = splits
+        rows, nodes = (
+            np.arange(len(leaves)).repeat(len(trees)),
+            (leaves + trees.starts[:-1]).ravel(),
+        )
+        visits = []
+        while len(nodes):
+            visits.append((rows, nodes))
+            has_parent = parents[nodes] >= 0
+            rows, nodes = rows[has_parent], parents[nodes[has_parent]]
+        rows, nodes = map(np.concatenate, zip(*visits, strict=True))
+        marks, shape = np.ones(len(rows), np.intp), (len(leaves), len(parents))
+        return sparse.csr_matrix((marks, (rows, nodes)), shape), trees.starts.copy()
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each feature's share of the fall in impurity, averaged over the trees."""
+        model = self._fitted_model()
+        return impurity_importances(model, np.ones(model.n_trees))
+
+    @property
+    def estimators_samples_(self) -> list[NDArray[np.int32]]:
+        """The rows that each tree drew, ascending and with repeats. They are drawn again here."""
+        self._fitted_model()
+        counts = (forest.Sample(*sample).counts().astype(np.intp) for sample in self._samples)
+        return [np.arange(len(own), dtype=np.int32).repeat(own) for own in counts]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    @abstractmethod
+    def _read_problem(self, options: SimpleNamespace, dataset: Dataset, y: list[Any]) -> Problem:
+        """Read the target, which is given as a column for each output."""
+
+    @abstractmethod
+    def _out_of_bag(
+        self, problem: Problem, model: Model, scores: Scores, known: NDArray[np.bool_]
+    ) -> tuple[dict[str, Any], NDArray[Any]]:
+        """Return the attribute that holds these scores, and predictions to set beside the truth."""
+
+    def _grow_more(
+        self, options: SimpleNamespace, dataset: Dataset, problem: Problem
+    ) -> tuple[Trees, list[forest.Sample]]:
+        old = self.model_
+        old_classes = self._output_classes or ([] if old.classes is None else [old.classes])
+        if options.n_estimators < old.n_trees:
+            raise ValueError(
+                f"n_estimators={options.n_estimators} must be larger or equal to "
+                f"len(estimators_)={old.n_trees} when warm_start==True"
+            )
+        if len(problem.truth) != self.n_outputs_ or not all(
+            map(np.array_equal, old_classes, problem.classes)
+        ):
+            raise ValueError("warm_start needs y to have the outputs and classes of the last fit")
+        trees = forest.unaveraged(old._trees, old.n_trees)
+        # Other targets may have another origin.
+        trees = replace(trees, values=trees.values + (old._base_score - problem.goal.origin))
+        samples = [forest.Sample(*sample) for sample in self._samples]
+        if options.n_estimators == old.n_trees:
+            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+            return trees, samples
+        new_trees, new_samples = _grow(options, dataset, problem, old.n_trees)
+        return Trees.join([trees, new_trees]), samples + new_samples
+
+    def _score_out_of_bag(
+        self,
+        options: SimpleNamespace,
+        dataset: Dataset,
+        problem: Problem,
+        model: Model,
+        samples: list[forest.Sample],
+    ) -> dict[str, Any]:
+        if not options.oob_score:
+            return {}
+        if any(sample.n_rows != dataset.n_rows for sample in samples):
+            raise ValueError("oob_score with warm_start needs the same rows in every fit")
+        if len(problem.classes) > 1 and any(len(classes) > 2 for classes in problem.classes):
+            raise ValueError("oob_score takes several outputs only if none has over two classes")
+        threads = resolve_threads(options.n_jobs)
+        scores, known = forest.out_of_bag_scores(model, samples, dataset._matrix, threads)
+        attributes, predictions = self._out_of_bag(problem, model, scores, known)
+        metric = options.oob_score
+        if not callable(metric):
+            metric = accuracy_score if problem.classes else r2_score
+        used = known if dataset._used_rows is None else known & dataset._used_rows
+        truth, predictions = (flatten_single(it)[used] for it in (problem.truth.T, predictions))
+        score = metric(truth, predictions) if used.any() else np.nan
+        return {**attributes, "oob_score_": score}
+
+    def _tree_alone(self, number: int) -> Any:
+        model = self.model_
+        return self._alone(forest.unaveraged(model._trees.slice(number, number + 1), model.n_trees))
+
+
+def _parameter_table(criterion: Parameter, max_features: Any, *own: Parameter) -> ParameterTable:
+    shape = tree_parameters.tree_parameters(max_features=max_features)
+    declared = (N_ESTIMATORS, criterion, *shape, *own, *BAGGING, *tree_parameters.RUNNING)
+    return ParameterTable(declared)
+
+
+CLASS_CRITERION = Parameter(
+    "criterion",
+    Choice(*CLASS_CRITERIA),
+    "gini",
+    "The impurity that splits reduce; log_loss is another name for entropy.",
+)
+NUMBER_CRITERION = Parameter(
+    "criterion",
+    Choice(*NUMBER_CRITERIA),
+    "squared_error",
+    "The impurity that splits reduce; friedman_mse is another name for squared_error.",
+)
+
+
+class ClassTree(Tree):
+    """One fitted tree of a forest of classifiers."""
+
+    def predict_proba(self, X: Any) -> Any:
+        """Return the shares of the classes in each row's leaf."""
+        return self._alone.predict_proba(X)
+
+
+@declare(_parameter_table(CLASS_CRITERION, "sqrt", CLASS_WEIGHT), 1)
+class RandomForestClassifier(Classifier, Forest):
+    """A random forest of classification trees, with scikit-learn's parameter names and defaults.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model. With several outputs it predicts the shares of all their classes.
+    classes_ : ndarray, or a list with one for each output
+        The labels, ascending and in their own type.
+    n_outputs_ : int
+    oob_score_ : float
+        With ``oob_score``, the score of the out-of-bag predictions.
+    oob_decision_function_ : ndarray of shape (rows, classes) or (rows, classes, outputs)
+        With ``oob_score``, each row's probabilities from the trees that did not draw it.
+
+    Examples
+    --------
+    >>> from boostcore import RandomForestClassifier
+    >>> X, y = [[size] for size in range(20)], ["small"] * 10 + ["large"] * 10
+    >>> RandomForestClassifier(random_state=0).fit(X, y).predict([[3], [17]]).tolist()
+    ['small', 'large']
+    """
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict the most probable label.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+            The rows. A frame's columns are matched by name and its categories by value.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+        """
+        scores = self._scores(X)
+        if self._output_classes is None:
+            return self._labels(scores)
+        pairs = zip(self._output_classes, _by_output(scores, self._output_classes), strict=True)
+        return np.column_stack([classes.take(shares.argmax(axis=1)) for classes, shares in pairs])
+
+    def predict_proba(self, X: Any) -> Any:
+        """Predict the mean, over the trees, of each class's share of the row's leaf.
+
+        Parameters
+        ----------
+        X
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (rows, classes), or a list with one for each output
+            In the order of ``classes_``.
+        """
+        scores = self._scores(X)
+        if self._output_classes is None:
+            return self.model_._probabilities(scores)
+        return _by_output(scores, self._output_classes)
+
+    def predict_log_proba(self, X: Any) -> Any:
+        """Return the logarithms of `predict_proba`."""
+        shares = self.predict_proba(X)
+        return list(map(log_of, shares)) if isinstance(shares, list) else log_of(shares)
+
+    @property
+    def classes_(self) -> Any:
+        """The labels seen in ``fit``, or a list of those of each output."""
+        return vars(self).get("_output_classes") or super().classes_
+
+    @property
+    def n_classes_(self) -> Any:
+        """The number of classes, or a list of that of each output."""
+        classes = self.classes_
+        return list(map(len, classes)) if isinstance(classes, list) else len(classes)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def _read_problem(self, options: SimpleNamespace, dataset: Dataset, y: list[Any]) -> Problem:
+        read = encode_labels if len(y) == 1 else _encode_output
+        encoded = [read(column, dataset.n_rows, dataset._used_rows) for column in y]
+        classes, codes = zip(*encoded, strict=True)
+        goal = class_goal(options.criterion, codes, list(map(len, classes)))
+        if options.bootstrap and options.class_weight == "balanced_subsample":
+            return Problem(goal, np.stack(codes), dataset._weights, classes, balanced=codes)
+        weights = weigh_classes(options.class_weight, classes, codes, dataset._weights)
+        return Problem(goal, np.stack(codes), weights, classes)
+
+    def _out_of_bag(
+        self, problem: Problem, model: Model, scores: Scores, known: NDArray[np.bool_]
+    ) -> tuple[dict[str, Any], NDArray[Any]]:
+        if model.classes is None:
+            shares = np.zeros((len(scores), 2, len(problem.classes)))
+            for output, own in enumerate(_by_output(scores, problem.classes)):
+                shares[:, : own.shape[1], output] = own
+        else:
+            shares = model._probabilities(scores)
+        shares[~known] = 0.0
+        return {"oob_decision_function_": shares}, shares.argmax(axis=1).reshape(len(shares), -1)
+
+    def _member(self, number: int) -> Tree:
+        return ClassTree(self._tree_alone(number))
+
+
+@declare(_parameter_table(NUMBER_CRITERION, 1.0), 1)
+class RandomForestRegressor(Regressor, Forest):
+    """A random forest of regression trees, with scikit-learn's parameter names and defaults.
+
+    Parameters
+    ----------
+    {parameters}
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which saves, loads and predicts without scikit-learn.
+    n_outputs_ : int
+    oob_score_ : float
+        With ``oob_score``, the score of the out-of-bag predictions.
+    oob_prediction_ : ndarray of shape (rows,) or (rows, outputs)
+        With ``oob_score``, each row's prediction from the trees that did not draw it.
+
+    Examples
+    --------
+    >>> from boostcore import RandomForestRegressor
+    >>> X, y = [[x] for x in range(20)], [1.0] * 10 + [5.0] * 10
+    >>> RandomForestRegressor(random_state=0).fit(X, y).predict([[2], [17]]).round(2)
+    array([1., 5.])
+    """
+
+    def predict(self, X: Any) -> Floats:
+        """Predict the mean of the trees' values.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+            The rows. A frame's columns are matched by name and its categories by value.
+
+        Returns
+        -------
+        ndarray of shape (rows,) or (rows, outputs)
+        """
+        return self._predictions(self._scores(X))
+
+    def _read_problem(self, options: SimpleNamespace, dataset: Dataset, y: list[Any]) -> Problem:
+        targets = np.stack([check_targets(column, dataset.n_rows) for column in y])
+        goal = number_goal(options.criterion, targets, dataset._used_rows)
+        return Problem(goal, targets, dataset._weights)
+
+    def _out_of_bag(
+        self, problem: Problem, model: Model, scores: Scores, known: NDArray[np.bool_]
+    ) -> tuple[dict[str, Any], NDArray[Any]]:
+        scores[~known] = 0.0
+        return {"oob_prediction_": flatten_single(scores)}, scores
+
+    def _member(self, number: int) -> Tree:
+        return Tree(self._tree_alone(number))
+
+
+def _grow(
+    options: SimpleNamespace, dataset: Dataset, problem: Problem, first_tree: int
+) -> tuple[Trees, list[forest.Sample]]:
+    numbers = range(first_tree, options.n_estimators)
+    return forest.grow_forest(
+        options, dataset, problem.goal, problem.weights, numbers, problem.balanced
+    )
+
+
+def _split_outputs(y: Any) -> list[Any]:
+    """Return the columns of a target that has several, or else the target itself."""
+    if y is None or is_sparse(y) or len(getattr(y, "shape", ())) == 1:
+        return [y]
+    if is_frame(y) and frame_shape(y) != y.shape:  # Arrow has kept an index among the columns
+        y = y.select(list(open_table(y, exact=False).names or ()))
+    table = to_array(y, exact=True)
+    if table.ndim != 2 or table.shape[1] < 2:
+        return [y]
+    return [np.ascontiguousarray(column) for column in table.T]
+
+
+def _encode_output(
+    labels: NDArray[Any], n_rows: int, used_rows: NDArray[np.bool_] | None
+) -> tuple[NDArray[Any], Codes]:
+    """Encode one of several outputs. Unlike a lone one, it may have a single class."""
+    used = labels if used_rows is None or len(labels) != n_rows else labels[used_rows]
+    if len(labels) == n_rows and used[0] is not None and (used == used[0]).all():
+        return np.array(used[:1].tolist()), np.zeros(n_rows, np.int32)
+    return encode_labels(labels, n_rows, used_rows)
+
+
+def _by_output(scores: Scores, classes: Sequence[NDArray[Any]]) -> list[Floats]:
+    ends = np.cumsum([len(own) for own in classes])
+    return [np.clip(shares, 0.0, 1.0) for shares in np.split(scores, ends[:-1], axis=1)]

@@ -1,0 +1,1 @@
+"""The one loop of rounds, with validation, early stopping and progress."""

@@ -1,0 +1,1 @@
+"""XGBoost's face: its parameters, its estimators, `train` and `cv`."""

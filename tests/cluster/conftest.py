@@ -1,9 +1,0 @@
-import pytest
-
-from tests.cluster.clusters import start_cluster
-
-
-@pytest.fixture(scope="module")
-def client():
-    with start_cluster(3) as client:
-        yield client
