@@ -4,10 +4,12 @@
 PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
+PIP_INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 CYTHON := $(shell find boostcore -name '*.pyx' -o -name '*.pxd')
 HEADERS := $(shell find boostcore -name '*.h')
 # pip hides the notice that setup.py prints.
 HAS_OPENMP := from boostcore.engine.runtime.threads import has_openmp; raise SystemExit(not has_openmp())
+LEVELS := $(if $(filter test build-all,$(MAKECMDGOALS)),all,native)
 SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on one thread.
 
 # Every floor that pyproject.toml declares, the oldest onnxruntime that the docs name, and table
@@ -17,13 +19,13 @@ OLDEST := narwhals==2.0.0 numpy==1.26.1 scikit-learn==1.6.0 scipy==1.11.1 thread
 	tqdm==4.66.0 matplotlib==3.8.0 onnx==1.16.0 dask==2025.5.0 onnxruntime==1.24.1 \
 	Cython==3.1.0 setuptools==77.0.1 pandas==2.1.4 polars==1.0.0 pyarrow==14.0.2 shap==0.46.0
 
-.PHONY: demo test test-oldest sanitize lint bench build clean
+.PHONY: demo test test-oldest sanitize lint bench build build-all clean
 
 demo: build
 	$(BIN)/python examples/demo.py
 	$(BIN)/python examples/moons.py build/moons.png
 
-test: build
+test: build-all
 	$(BIN)/python -m pytest $(ARGS)
 
 # The modules must be built against NumPy 2. pip builds them before it installs the older NumPy.
@@ -46,9 +48,10 @@ lint: $(VENV)/installed
 bench: build $(VENV)/peers
 	$(BIN)/python -m bench $(ARGS)
 
+# build compiles only this machine's SIMD level. The tests compare the levels, so they need all.
 # A second make sees the stamp that a fresh install leaves, and so does not compile twice.
-build: $(VENV)/installed
-	@$(MAKE) --silent $(VENV)/built
+build build-all: $(VENV)/installed
+	@$(MAKE) --silent $(VENV)/$(LEVELS)-built
 
 clean:
 	rm -rf $(VENV) build dist boostcore.egg-info
@@ -62,15 +65,15 @@ $(BIN)/pip:
 # The editable install compiles every module, so it counts as a build too.
 $(VENV)/installed: pyproject.toml | $(BIN)/pip
 	@echo "Installing the dependencies and compiling boostcore. This takes a few minutes."
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	BOOSTCORE_BUILD=$(LEVELS) $(PIP_INSTALL) --editable '.[dev]'
 	@$(BIN)/python -c '$(HAS_OPENMP)' || echo '$(SERIAL_NOTICE)'
-	@touch $@ $(VENV)/built
+	@touch $@ $(VENV)/$(LEVELS)-built $(VENV)/native-built
 
-$(VENV)/built: setup.py $(CYTHON) $(HEADERS)
+$(VENV)/%-built: setup.py $(CYTHON) $(HEADERS)
 	@echo "Compiling what changed."
-	$(BIN)/python setup.py --quiet build_ext --inplace
-	@touch $@
+	BOOSTCORE_BUILD=$* $(BIN)/python setup.py --quiet build_ext --inplace
+	@touch $@ $(VENV)/native-built
 
 $(VENV)/peers: pyproject.toml | $(VENV)/installed
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[bench]'
+	BOOSTCORE_BUILD=native $(PIP_INSTALL) --editable '.[bench]'
 	@touch $@

@@ -2,16 +2,20 @@
 
 A module whose source holds the line ``# build: per SIMD level`` is translated to C once and
 compiled once per level, into ``<package>/_<level>/``. Its package puts the folder that suits the
-processor on its import path (see ``boostcore/engine/__init__.py``).
+processor on its import path (see ``boostcore/engine/runtime/simd_level.py``).
 
+``BOOSTCORE_BUILD=native`` builds only this machine's level, which halves the time (``make demo``).
 ``BOOSTCORE_SANITIZE=<level>`` builds that level alone, with run-time checks (``make sanitize``).
 """
 
+import multiprocessing
 import os
 import platform
+import subprocess
 import sys
 import sysconfig
 import tempfile
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy
@@ -25,6 +29,7 @@ OPENMP_MODULE = "boostcore.engine.runtime.threads"
 HEADERS = Path("boostcore/engine/simd")
 GENERATED = Path("build/generated")
 SANITIZED_LEVEL = os.environ.get("BOOSTCORE_SANITIZE")
+IS_NATIVE = os.environ.get("BOOSTCORE_BUILD") == "native"
 
 # Fused multiply-add stays off: every level must round alike.
 COMMON_FLAGS = {
@@ -60,6 +65,7 @@ OPENMP_CANDIDATES = {
     "msvc": [(["/openmp"], [])],
 }
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
+LEVEL_PROBE = '#include "processor.h"\nint main(void) { return detect_level(); }\n'
 SERIAL_NOTICE = """
 ******************************************************************************
 boostcore: this compiler has no OpenMP, so the build will run on one thread.
@@ -87,8 +93,8 @@ def simd_levels():
     return ["portable"]
 
 
-def c_extension(name, source, depends, level="portable"):
-    """Describe one shared library."""
+def c_extension(name, source, depends, level=None):
+    """Describe one shared library. One without a level serves all of them."""
     extension = Extension(
         name,
         [source.as_posix()],
@@ -108,6 +114,8 @@ def extensions():
         [source.as_posix() for source in sources],
         build_dir=GENERATED.as_posix(),
         compiler_directives=DIRECTIVES,
+        # Elsewhere each worker process would start by running this file again.
+        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
     )
     for source, module in zip(sources, translated, strict=True):
         generated = Path(module.sources[0])
@@ -133,9 +141,12 @@ class BuildExtensions(build_ext):
     def build_extensions(self):
         family = "msvc" if self.compiler.compiler_type == "msvc" else "gcc"
         compile_flags, link_flags = self.find_openmp(family)
+        if IS_NATIVE:
+            own = self.find_level()
+            self.extensions = [it for it in self.extensions if it.level in (None, own)]
         checks = SANITIZER_FLAGS if SANITIZED_LEVEL else []
         for extension in self.extensions:
-            flags = COMMON_FLAGS[family] + LEVEL_FLAGS[extension.level][family]
+            flags = COMMON_FLAGS[family] + LEVEL_FLAGS[extension.level or "portable"][family]
             extension.extra_compile_args = flags + checks
             extension.extra_link_args = list(checks)
             if extension.name == OPENMP_MODULE:
@@ -150,22 +161,28 @@ class BuildExtensions(build_ext):
 
     def find_openmp(self, family):
         """Return the first flags with which an OpenMP program builds, or none."""
-        with tempfile.TemporaryDirectory() as folder:
-            probe = Path(folder, "probe.c")
-            probe.write_text(OPENMP_PROBE, encoding="utf-8")
-            for compile_flags, link_flags in OPENMP_CANDIDATES[family]:
-                try:
-                    objects = self.compiler.compile(
-                        [str(probe)], output_dir=folder, extra_postargs=compile_flags
-                    )
-                    self.compiler.link_executable(
-                        objects, "probe", output_dir=folder, extra_postargs=link_flags
-                    )
-                except CCompilerError:
-                    continue
+        for compile_flags, link_flags in OPENMP_CANDIDATES[family]:
+            with suppress(CCompilerError), self.program(OPENMP_PROBE, compile_flags, link_flags):
                 return compile_flags, link_flags
         print(SERIAL_NOTICE, file=sys.stderr)
         return [], []
+
+    def find_level(self):
+        """Return the best SIMD level that this machine runs."""
+        with self.program(LEVEL_PROBE, [], []) as probe:
+            return list(LEVEL_FLAGS)[subprocess.run([probe], check=False).returncode]
+
+    @contextmanager
+    def program(self, text, compile_flags, link_flags):
+        """Build a C program in a temporary folder, and give its path."""
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "probe.c")
+            source.write_text(text, encoding="utf-8")
+            objects = self.compiler.compile(
+                [str(source)], folder, include_dirs=[str(HEADERS)], extra_postargs=compile_flags
+            )
+            self.compiler.link_executable(objects, "probe", folder, extra_postargs=link_flags)
+            yield self.compiler.executable_filename("probe", output_dir=folder)
 
 
 setup(ext_modules=list(extensions()), cmdclass={"build_ext": BuildExtensions})

@@ -19,10 +19,9 @@ from boostcore.data.targets.queries import read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.tables import check_bounds, check_columns
 from boostcore.data.targets.vectors import check_weights
-from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix, private_copy
 from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.base.stacking import private_copy
-from boostcore.engine.grow.settings import Convention
+from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.hist.bin_edges import find_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.engine.runtime.cluster import Cluster
@@ -242,11 +241,11 @@ class Dataset:
         """Refuse a way of training that cannot read these rows. A table in memory suits all."""
 
     def _bin(
-        self, max_bin: int, convention: Convention, threads: int, weights: Floats | None
+        self, max_bin: int, placement: ThresholdPlacement, threads: int, weights: Floats | None
     ) -> BinnedBlocks:
         """Bin the rows at the quantiles of these weights."""
         columns, counts = self._matrix.by_columns(), self._schema.category_counts
-        edges = find_edges(columns, weights, counts, max_bin, convention, threads)
+        edges = find_edges(columns, weights, counts, max_bin, placement, threads)
         return BinnedBlocks(columns, *edges, counts, threads)
 
     def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:

@@ -8,8 +8,8 @@ A table of the first row in each of as many equal stretches as there are rows re
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
 

@@ -7,8 +7,7 @@ from boostcore.engine.approx.builder import ApproximateBuilder
 from boostcore.engine.approx.sketch import Sketch
 from boostcore.engine.base.checksum import checksum_values
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.exact.blocks import SortedBlocks
-from boostcore.engine.exact.ranked_blocks import RankedBlocks
+from boostcore.engine.exact.blocks import RankedBlocks, SortedBlocks
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
 
@@ -45,7 +44,7 @@ def make_builder(
         return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
 
     # The layout is planned for a number of threads, though the trees do not depend on it.
-    layout = (max_bin, settings.convention, threads)
+    layout = (max_bin, settings.threshold_placement, threads)
     weights = dataset._weights if weights is None else weights
     is_own = weights is None or weights is dataset._weights
     key = (*layout, None if is_own else checksum_values(Matrix([weights])))

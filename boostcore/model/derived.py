@@ -14,7 +14,7 @@ from boostcore.common.lazy import cached_property
 from boostcore.common.limits import MAX_TABLE_LEVELS
 from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.predict.derived_features import Deriver
+from boostcore.engine.predict.derived_features import DerivedFeatures
 from boostcore.model.cells import feature_label
 from boostcore.model.validation import checked_array
 
@@ -96,9 +96,9 @@ class Derived:
             yield slice(start, stop), Matrix(cells)
 
     @cached_property
-    def deriver(self) -> Deriver:
+    def deriver(self) -> DerivedFeatures:
         """The engine's form of these features."""
-        return Deriver(self.n_columns, *self.arrays().values())
+        return DerivedFeatures(self.n_columns, *self.arrays().values())
 
     def labels(self, schema: Schema) -> list[str]:
         """Return a name for each derived feature."""

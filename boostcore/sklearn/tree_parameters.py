@@ -22,6 +22,16 @@ from boostcore.parameters.domains import (
 )
 from boostcore.xgboost import parameters
 
+# How scikit-learn's trees decide what the gain leaves open.
+TREE_RULES = TreeSettings(
+    threshold_placement="midway",
+    tie_break="lowest",
+    splits_at_zero_gain=True,
+    redraws_features=True,
+    clips_monotone_gain=False,
+    rare_categories="heavier_side",
+)
+
 MAX_DEPTH = Parameter(
     "max_depth", OrNone(Integer(1)), None, "The most splits above a leaf; None sets no limit."
 )
@@ -124,8 +134,8 @@ def tree_settings(
         error of one target.
     """
     gain_unit = total_weight * gain_per_impurity
-    return TreeSettings(
-        convention="scikit-learn",
+    return replace(
+        TREE_RULES,
         max_depth=options.max_depth or 0,
         max_leaves=options.max_leaf_nodes or 0,
         best_first=options.max_leaf_nodes is not None,

@@ -7,11 +7,15 @@ from functools import partial
 import numpy as np
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.exact.blocks import SortedBlocks
-from boostcore.engine.exact.ranked_blocks import RankedBlocks
+from boostcore.engine.exact.blocks import RankedBlocks, SortedBlocks
 from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.settings import TreeSettings
 from boostcore.engine.hist.bin_edges import find_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
+from boostcore.sklearn.tree_parameters import TREE_RULES
+
+# The two sets of named rules that the faces use.
+RULES = {"xgboost": TreeSettings(), "scikit-learn": TREE_RULES}
 
 
 def step(gradients, hessians, settings):
@@ -100,10 +104,10 @@ def walk(trees, X, tree=0):
     return leaves
 
 
-def binned(X, counts=None, threads=1, max_bin=256, convention="xgboost", missing=np.nan):
+def binned(X, counts=None, threads=1, max_bin=256, placement="below_upper", missing=np.nan):
     matrix = Matrix(X, missing).by_columns()
     counts = np.zeros(matrix.n_features, np.int32) if counts is None else np.int32(counts)
-    edges = find_edges(matrix, None, counts, max_bin, convention, threads)
+    edges = find_edges(matrix, None, counts, max_bin, placement, threads)
     return BinnedBlocks(matrix, *edges, counts, threads)
 
 

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -5,7 +7,7 @@ from hypothesis import strategies as st
 
 from boostcore.engine.grow.constraints import enforce_monotone
 from boostcore.engine.grow.settings import TreeSettings
-from tests.engine.reference import binned, grow, presorted, walk
+from tests.engine.reference import RULES, binned, grow, presorted, walk
 
 DIRECTIONS = (1, -1, 0)
 
@@ -32,9 +34,9 @@ def assert_monotone(trees):
     st.sampled_from(["xgboost", "scikit-learn"]),
     st.sampled_from([200, 20_000]),
 )
-def test_trees_obey_monotone_constraints(seed, make_blocks, convention, n_rows):
+def test_trees_obey_monotone_constraints(seed, make_blocks, rules, n_rows):
     X, gradients, hessians = wavy(seed, n_rows)
-    chosen = TreeSettings(convention, max_depth=6, l1=0.1, l2=1.0, monotone=DIRECTIONS)
+    chosen = replace(RULES[rules], max_depth=6, l1=0.1, l2=1.0, monotone=DIRECTIONS)
     assert_monotone(grow(make_blocks(X), gradients, hessians, chosen)[0])
 
 

@@ -17,7 +17,7 @@ N_ROWS = 300_000
 
 def edges_of(X, weights=None, max_bin=256, threads=1):
     counts = np.zeros(X.shape[1], np.int32)
-    edges, starts, _ = find_edges(Matrix(X), weights, counts, max_bin, "xgboost", threads)
+    edges, starts, _ = find_edges(Matrix(X), weights, counts, max_bin, "below_upper", threads)
     return np.split(edges, starts[1:-1])
 
 

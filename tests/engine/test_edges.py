@@ -18,12 +18,12 @@ ONE_NUMBER = np.zeros(1, np.int32)
 
 
 def sampled_edges(values, weights, max_bin):
-    return find_edges(Matrix(values), weights, ONE_NUMBER, max_bin, "xgboost", 1)[0]
+    return find_edges(Matrix(values), weights, ONE_NUMBER, max_bin, "below_upper", 1)[0]
 
 
 def sketched_edges(values, weights, max_bin, block_rows=300):
     sketch = Sketch(Matrix(values), ONE_NUMBER, 1, block_rows)
-    return sketch.edges(weights, max_bin, "xgboost", 2)[0]
+    return sketch.edges(weights, max_bin, "below_upper", 2)[0]
 
 
 def approximate(X, counts, max_bin, chosen):
@@ -95,11 +95,11 @@ def test_a_common_value_does_not_use_up_the_bins():
 
 @pytest.mark.parametrize("n_values", [2, 17, 33, 65, 129, 256, 700])
 @pytest.mark.parametrize("offset", [0.0, 1e9])
-@pytest.mark.parametrize("convention", ["xgboost", "scikit-learn"])
-def test_every_value_finds_its_own_bin(n_values, offset, convention):
+@pytest.mark.parametrize("placement", ["below_upper", "midway"])
+def test_every_value_finds_its_own_bin(n_values, offset, placement):
     X = np.random.default_rng(0).permutation(np.arange(2100) % n_values)[:, None] + offset
     targets = X[:, 0] - offset
-    blocks = binned(X, max_bin=max(n_values, 256), convention=convention)
+    blocks = binned(X, max_bin=max(n_values, 256), placement=placement)
     trees, scores = grow(blocks, -targets, None, TreeSettings())
     np.testing.assert_allclose(scores[0], targets, atol=1e-9)
     np.testing.assert_array_equal(trees.values[walk(trees, X), 0], scores[0])

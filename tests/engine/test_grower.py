@@ -10,7 +10,16 @@ from hypothesis import strategies as st
 
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
-from tests.engine.reference import binned, brute_force, gains_of, grow, presorted, ranked, walk
+from tests.engine.reference import (
+    RULES,
+    binned,
+    brute_force,
+    gains_of,
+    grow,
+    presorted,
+    ranked,
+    walk,
+)
 
 BLOCKS = [binned, presorted, ranked]
 
@@ -111,7 +120,7 @@ def test_a_set_split_is_the_best_of_all_subsets(make_blocks, seed, missing_share
     X, gradients, hessians = small_table(seed, 80, 3, missing_share)
     X[:, :2] = np.abs(X[:, :2]) * 4
     counts = [7, 7, 0]
-    chosen = TreeSettings(convention="scikit-learn", max_depth=2, min_gain=1e-6, one_hot_below=0)
+    chosen = replace(RULES["scikit-learn"], max_depth=2, min_gain=1e-6, one_hot_below=0)
     assert_matches(make_blocks(X, counts), X, gradients, hessians, chosen, counts)
 
 

@@ -19,7 +19,7 @@ N_ROWS = 40_000
 BASE = TreeSettings(l2=1.0, min_gain=1e-6, min_child_hessian=1.0, max_depth=6)
 VARIANTS = {
     "plain": BASE,
-    "wide cells": replace(BASE, narrow_cells=False),
+    "wide cells": replace(BASE, narrow_sums=False),
     "deep": replace(BASE, max_depth=14),
     "best first": replace(BASE, max_depth=0, max_leaves=300, best_first=True),
     "sampled": replace(BASE, features_per_tree=20, features_per_level=15, features_per_node=9),
@@ -99,16 +99,16 @@ def test_narrow_cells_choose_splits_as_good_as_wide_ones():
     assert narrow == pytest.approx(wide, rel=1e-3)
 
 
-@pytest.mark.parametrize("narrow_cells", [True, False])
+@pytest.mark.parametrize("narrow_sums", [True, False])
 @pytest.mark.parametrize("seed", range(6))
-def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed, narrow_cells):
+def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed, narrow_sums):
     rng = np.random.default_rng(seed)
     column = rng.integers(0, 200, N_ROWS).astype(float)
     gradients = 1e3 ** (seed % 3) * (seed % 2 + (column > 70) + rng.normal(size=N_ROWS) / 100)
     X = np.tile(column[:, None], 6)
     for feature in range(6):
         X[rng.choice(np.flatnonzero(column > 70)), feature] = 0
-    stump = replace(BASE, max_depth=1, narrow_cells=narrow_cells)
+    stump = replace(BASE, max_depth=1, narrow_sums=narrow_sums)
 
     def root(X):
         return grow(binned(X), gradients, None, stump)[0].nodes[0]
@@ -150,7 +150,7 @@ def test_few_columns_are_shared_by_rows():
 def test_two_byte_bins_separate_more_values():
     X = np.random.default_rng(0).permutation(np.arange(N_ROWS) % 1000)[:, None].astype(float)
     targets = X[:, 0] ** 2
-    _, scores = grow(binned(X, max_bin=1000), -targets, None, TreeSettings(narrow_cells=False), 2)
+    _, scores = grow(binned(X, max_bin=1000), -targets, None, TreeSettings(narrow_sums=False), 2)
     np.testing.assert_allclose(scores[0], targets, atol=1e-6)
 
 

@@ -30,7 +30,7 @@ class Threads(Cluster):
 def grow_part(variant, rows, cluster):
     X, counts, gradients, hessians, active = mixed_table()
     counts, threads = np.int32(counts), 1 + cluster.rank
-    edges = find_edges(Matrix(X), None, counts, 256, "xgboost", 1)
+    edges = find_edges(Matrix(X), None, counts, 256, "below_upper", 1)
     blocks = BinnedBlocks(Matrix(X[rows]), *edges, counts, threads, plain=True)
     active = active[rows] if variant == "sampled" else None
     builder = TreeBuilder(blocks, VARIANTS[variant], threads, cluster)

@@ -13,10 +13,9 @@ from boostcore.common.lazy import cached_property
 from boostcore.data.dataset import Dataset, Floats, check_missing_suits
 from boostcore.data.partitioned.parts import checksum_of_matrix
 from boostcore.data.schema import Schema
-from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.matrix import Matrix, stack_rows
 from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.base.stacking import stack_rows
-from boostcore.engine.grow.settings import Convention
+from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.hist import bin_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.engine.hist.edge_sample import Plan, alone, draw_rows, plan_sample
@@ -64,10 +63,10 @@ class PartedDataset(Dataset, ABC):
             )
 
     def _bin(
-        self, max_bin: int, convention: Convention, threads: int, weights: Floats | None
+        self, max_bin: int, placement: ThresholdPlacement, threads: int, weights: Floats | None
     ) -> BinnedBlocks:
         counts, cluster = self._schema.category_counts, self._cluster
-        found, starts, has_missing = self._find_edges(max_bin, convention, threads, weights)
+        found, starts, has_missing = self._find_edges(max_bin, placement, threads, weights)
         return BinnedBlocks(
             self._matrices(self._schema),
             found,
@@ -94,7 +93,7 @@ class PartedDataset(Dataset, ABC):
         """Do nothing: the values of each row are copies, and each pass checks the parts."""
 
     def _find_edges(
-        self, max_bin: int, convention: Convention, threads: int, weights: Floats | None
+        self, max_bin: int, placement: ThresholdPlacement, threads: int, weights: Floats | None
     ) -> Any:
         """Take the steps of `edges.find_edges`, each on all parts of all machines."""
         agree = self._cluster.agree if self._cluster else alone
@@ -102,13 +101,13 @@ class PartedDataset(Dataset, ABC):
         if weights is not None and weights is not self._weights:
             n_used = agree(np.count_nonzero(weights), sum)
         plan = plan_sample(weights, n_used, max_bin, agree)
-        cut = partial(_cut, plan=plan, max_bin=max_bin, convention=convention, threads=threads)
+        cut = partial(_cut, plan=plan, max_bin=max_bin, placement=placement, threads=threads)
         draft = agree(self._summarise(plan, max_bin, threads, weights), cut)
         if plan is not None and len(draft.thin.features):
             sample = ThinSample(draft.thin, plan, max_bin)
             for matrix, own, first_row in self._weighted_parts(weights):
                 sample.add(matrix, own, first_row, threads)
-            cut_thin = partial(_cut_thin, draft, plan, max_bin, convention, threads)
+            cut_thin = partial(_cut_thin, draft, plan, max_bin, placement, threads)
             draft = agree(sample.export(), cut_thin)
         return bin_edges.finish_edges(draft)
 
@@ -163,7 +162,7 @@ def _cut(
     summaries: Sequence[EdgeSummary],
     plan: Plan | None,
     max_bin: int,
-    convention: Convention,
+    placement: ThresholdPlacement,
     threads: int,
 ) -> bin_edges.Draft:
     distinct = bin_edges.merge_values([summary.distinct for summary in summaries], max_bin)
@@ -172,19 +171,19 @@ def _cut(
     sample = stack_rows(pieces, n_rows, len(distinct.overflowed))
     joined = None if weights[0] is None else np.concatenate(weights)
     rows = np.arange(n_rows, dtype=np.int64)
-    return bin_edges.cut_edges(distinct, sample, rows, joined, plan, max_bin, convention, threads)
+    return bin_edges.cut_edges(distinct, sample, rows, joined, plan, max_bin, placement, threads)
 
 
 def _cut_thin(
     draft: bin_edges.Draft,
     plan: Plan,
     max_bin: int,
-    convention: Convention,
+    placement: ThresholdPlacement,
     threads: int,
     exports: Sequence[Any],
 ) -> bin_edges.Draft:
     whole = ThinSample(draft.thin, plan, max_bin)
     for exported in exports:
         whole.absorb(exported)
-    whole.cut(draft, convention, threads)
+    whole.cut(draft, placement, threads)
     return draft

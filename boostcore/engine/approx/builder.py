@@ -74,7 +74,9 @@ class ApproximateBuilder:
         if self._last is None or not np.array_equal(weights, self._last[0]):
             self._last = None  # frees the old bins before the new ones are made
             threads = self._threads
-            edges = self._sketch.edges(weights, self._max_bin, self._settings.convention, threads)
+            edges = self._sketch.edges(
+                weights, self._max_bin, self._settings.threshold_placement, threads
+            )
             blocks = BinnedBlocks(self._matrix, *edges, self._category_counts, threads)
             self._last = weights, TreeBuilder(blocks, self._settings, threads)
         return self._last[1]

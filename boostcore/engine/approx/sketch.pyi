@@ -2,7 +2,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.grow.settings import Convention
+from boostcore.engine.grow.settings import ThresholdPlacement
 
 class Sketch:
     def __init__(
@@ -13,5 +13,9 @@ class Sketch:
         block_rows: int = ...,
     ) -> None: ...
     def edges(
-        self, weights: NDArray[np.float64], max_bin: int, convention: Convention, threads: int
+        self,
+        weights: NDArray[np.float64],
+        max_bin: int,
+        placement: ThresholdPlacement,
+        threads: int,
     ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...

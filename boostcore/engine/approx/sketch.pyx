@@ -10,9 +10,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
-from boostcore.engine.hist.layout cimport BYTE_CODES
+from boostcore.engine.approx.summaries cimport Mark, merge_summaries, prune_summary
 from boostcore.engine.base.matrix cimport Matrix, value_at
 from boostcore.engine.exact.blocks cimport SortedBlocks
 from boostcore.engine.exact.layout cimport (
@@ -26,7 +24,14 @@ from boostcore.engine.exact.layout cimport (
     SortedLayout,
     run_length,
 )
-from boostcore.engine.approx.summaries cimport Mark, merge_summaries, prune_summary
+from boostcore.engine.hist.layout cimport BYTE_CODES
+from boostcore.engine.runtime.buffers cimport (
+    ThreadBuffers,
+    release,
+    reserve_per_thread,
+    thread_buffer,
+)
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
 from boostcore.engine.split.thresholds cimport just_below, midway
 
@@ -56,7 +61,7 @@ cdef struct Job:
     const int64_t* weights
     Py_ssize_t max_bin
     Py_ssize_t size  # of the summaries that are merged
-    bint like_xgboost
+    bint places_midway
     ThreadBuffers groups
     ThreadBuffers marks
     double* edges
@@ -161,7 +166,7 @@ cdef void propose(void* context, Py_ssize_t feature, int thread) noexcept nogil:
         count = min(prune_summary(marks, count, n_bins), n_bins)
     for i in range(1, count):
         low, high = marks[i - 1].value, marks[i].value
-        edges[i - 1] = just_below(low, high) if job.like_xgboost else midway(low, high)
+        edges[i - 1] = midway(low, high) if job.places_midway else just_below(low, high)
     job.edge_counts[feature] = max(count - 1, 0)
 
 
@@ -194,7 +199,7 @@ cdef class Sketch:
         if matrix.is_sparse:
             self.sizes = np.bincount(rows.source.indices, minlength=matrix.n_features)
 
-    def edges(self, weights, Py_ssize_t max_bin, convention, int threads):
+    def edges(self, weights, Py_ssize_t max_bin, placement, int threads):
         """Return what ``find_edges`` does, for these finite weights of the rows."""
         cdef Py_ssize_t i, n_rows = 0, n_features = len(self.sizes)
         cdef Team team = make_team(min(threads, n_features))
@@ -217,7 +222,7 @@ cdef class Sketch:
         job.weights = <const int64_t*> address(whole, cnp.NPY_INT64, n_rows)
         job.max_bin = max_bin
         job.size = min(DETAIL * max_bin, n_rows)
-        job.like_xgboost = convention == "xgboost"
+        job.places_midway = placement == "midway"
         job.edges = <double*> address(edges, cnp.NPY_FLOAT64, len(edges))
         job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
         job.edge_counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)

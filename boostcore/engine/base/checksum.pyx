@@ -10,8 +10,8 @@ cimport numpy as cnp
 from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport llabs
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport DENSE, Column, Matrix, MatrixView, dense_column, is_sparse
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 import numpy as np

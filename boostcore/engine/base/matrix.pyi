@@ -1,3 +1,4 @@
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -19,3 +20,11 @@ class Matrix:
     def by_columns(self) -> Matrix: ...
     def take(self, rows: NDArray[Any]) -> Matrix: ...
     def to_dense(self) -> NDArray[np.float64]: ...
+
+def private_copy(matrix: Matrix) -> Matrix: ...
+def stack_rows(
+    batches: Iterable[Matrix],
+    n_rows: int,
+    n_features: int,
+    zeros: Callable[..., NDArray[Any]] = ...,
+) -> Matrix: ...

@@ -8,7 +8,6 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 from libc.string cimport memcpy
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport (
     SPARSE_ROWS,
     Matrix,
@@ -19,6 +18,7 @@ from boostcore.engine.base.matrix cimport (
     read_values,
 )
 from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
 

@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t
 
-from boostcore.engine.grow.finder cimport Finder
 from boostcore.engine.exact.layout cimport SortedLayout
 from boostcore.engine.exact.partition cimport Marks
 from boostcore.engine.exact.routing cimport ValueRouter
+from boostcore.engine.grow.finder cimport Finder
 
 
 cdef class ValueFinder(Finder):

@@ -2,8 +2,6 @@
 
 from libc.math cimport INFINITY
 
-from boostcore.engine.runtime.buffers cimport Buffer, reserve
-from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud, split_of
 from boostcore.engine.base.matrix cimport absent_value, dense_column, is_sparse, value_at
 from boostcore.engine.exact.layout cimport NO_ROW, ZERO_ROW
 from boostcore.engine.exact.routing cimport (
@@ -14,8 +12,10 @@ from boostcore.engine.exact.routing cimport (
     release_value_router,
     route_by_value,
 )
-from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
+from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud, split_of
+from boostcore.engine.runtime.buffers cimport Buffer, reserve
 from boostcore.engine.runtime.threads cimport stopped
+from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
 from boostcore.engine.split.thresholds cimport far_above, midway, midway_in_float32
 
 
@@ -68,11 +68,11 @@ cdef class ValueFinder(Finder):
 
     cdef double threshold(self, const Split* split) noexcept nogil:
         cdef double high, low = self.value_of(split.bin, split.feature)
-        cdef bint like_xgboost = self.growth.rule.like_xgboost
+        cdef bint places_midway = self.growth.rule.places_midway
         if split.next_bin != NO_ROW:
             high = self.value_of(split.next_bin, split.feature)
-            return midway_in_float32(low, high) if like_xgboost else midway(low, high)
-        return far_above(low) if like_xgboost else INFINITY
+            return midway(low, high) if places_midway else midway_in_float32(low, high)
+        return INFINITY if places_midway else far_above(low)
 
     cdef double value_of(self, int32_t row, int32_t feature) noexcept nogil:
         return 0.0 if row == ZERO_ROW else value_at(self.layout.matrix, row, feature)

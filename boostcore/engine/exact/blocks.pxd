@@ -1,6 +1,6 @@
-from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.base.matrix cimport Matrix
 from boostcore.engine.exact.layout cimport SortedLayout
+from boostcore.engine.grow.finder cimport Blocks
 
 
 cdef class SortedBlocks(Blocks):

@@ -9,6 +9,12 @@ leaves are dropped, as are those that can split nothing further, and columns tha
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy
 
+from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
+from boostcore.engine.exact.base_finder cimport ValueFinder
+from boostcore.engine.exact.layout cimport Run, SortedColumn, run_length
+from boostcore.engine.exact.partition cimport Marks, partition_run
+from boostcore.engine.exact.scan cimport RunScanner, run_scratch_bytes, search_run
+from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud, open_search
 from boostcore.engine.runtime.buffers cimport (
     Buffer,
     ThreadBuffers,
@@ -17,16 +23,10 @@ from boostcore.engine.runtime.buffers cimport (
     reserve_per_thread,
     thread_buffer,
 )
-from boostcore.engine.split.gradient_sums cimport row_words
-from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud, open_search
 from boostcore.engine.runtime.intrinsics cimport prefetch
-from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
-from boostcore.engine.exact.layout cimport Run, SortedColumn, run_length
-from boostcore.engine.exact.partition cimport Marks, partition_run
-from boostcore.engine.exact.scan cimport RunScanner, run_scratch_bytes, search_run
-from boostcore.engine.split.candidate cimport Search
 from boostcore.engine.runtime.threads cimport Team, run_tasks
-from boostcore.engine.exact.base_finder cimport ValueFinder
+from boostcore.engine.split.candidate cimport Search
+from boostcore.engine.split.gradient_sums cimport row_words
 
 cdef enum:
     TASK_WORK = 1 << 12  # in entries

@@ -7,9 +7,9 @@ that went to the other child since its own child's last one.
 
 from libc.stdint cimport uint8_t
 
-from boostcore.engine.runtime.intrinsics cimport divide_vectors, prepare_kernels
-from boostcore.engine.grow.slots cimport Slot
 from boostcore.engine.exact.layout cimport PIECES
+from boostcore.engine.grow.slots cimport Slot
+from boostcore.engine.runtime.intrinsics cimport divide_vectors, prepare_kernels
 
 cdef enum:
     TILE_ENTRIES = 512

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, uint16_t, uint32_t
 
-from boostcore.engine.runtime.buffers cimport Buffer
-from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.base.matrix cimport Column, MatrixView
+from boostcore.engine.grow.state cimport Growth
+from boostcore.engine.runtime.buffers cimport Buffer
 
 # The states of a slot whose node this pass does not split.
 cdef enum:

@@ -7,9 +7,9 @@ takes the absent cells keeps its parent's slot.
 
 from libc.stdint cimport uint8_t
 
-from boostcore.engine.runtime.buffers cimport release, reserve
 from boostcore.engine.base.matrix cimport is_sparse, read_value
 from boostcore.engine.grow.slots cimport Slot
+from boostcore.engine.runtime.buffers cimport release, reserve
 from boostcore.engine.runtime.threads cimport Range, count_parts, part_range, run_tasks
 
 

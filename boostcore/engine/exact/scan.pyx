@@ -9,6 +9,19 @@ With `node_candidates` set, the cumulative hessians serve as the node's weighted
 which has no rank error, and only the first threshold of each quantile is scored.
 """
 
+from boostcore.engine.base.matrix cimport value_at
+from boostcore.engine.exact.layout cimport (
+    ABOVE,
+    BELOW,
+    MISSING,
+    MISSING_VALUES,
+    NO_ROW,
+    NOTHING,
+    ZERO_ROW,
+    ZEROS,
+    SortedColumn,
+)
+from boostcore.engine.runtime.intrinsics cimport add_pairs, load_pair, store_pair, word_pair
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
     CellFormat,
@@ -24,20 +37,7 @@ from boostcore.engine.split.gradient_sums cimport (
     subtract_cells,
     words_of,
 )
-from boostcore.engine.runtime.intrinsics cimport add_pairs, load_pair, store_pair, word_pair
-from boostcore.engine.base.matrix cimport value_at
 from boostcore.engine.split.numeric_scan cimport SCAN_CELLS, SCAN_PADDING, scan_run
-from boostcore.engine.exact.layout cimport (
-    ABOVE,
-    BELOW,
-    MISSING,
-    MISSING_VALUES,
-    NO_ROW,
-    NOTHING,
-    ZERO_ROW,
-    ZEROS,
-    SortedColumn,
-)
 
 cdef enum:
     FULL = SCAN_CELLS - 32

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, int64_t
 
+from boostcore.engine.exact.layout cimport SortedLayout
 from boostcore.engine.exact.subset_scan cimport RankColumn
 from boostcore.engine.grow.finder cimport Finder
-from boostcore.engine.exact.layout cimport SortedLayout
 
 
 # For each row of a sparse matrix, the features in which it has an entry.

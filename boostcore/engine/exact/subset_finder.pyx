@@ -9,14 +9,21 @@ cimport cython
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.runtime.buffers cimport (
-    Buffer,
-    ThreadBuffers,
-    release,
-    reserve,
-    reserve_per_thread,
-    thread_buffer,
+from boostcore.engine.base.radix_sort cimport Keyed, sort_by_key
+from boostcore.engine.base.sampling cimport (
+    FeatureSampler,
+    Shuffle,
+    Unshuffle,
+    item_at,
+    make_unshuffle,
+    shuffle_all,
 )
+from boostcore.engine.exact.base_finder cimport ValueFinder
+from boostcore.engine.exact.layout cimport NOTHING, Run, run_length
+from boostcore.engine.exact.partition cimport Marks, partition_run
+from boostcore.engine.exact.routing cimport ValueRoute
+from boostcore.engine.exact.scan cimport run_scratch_bytes
+from boostcore.engine.exact.subset_routing cimport route_by_rank
 from boostcore.engine.exact.subset_scan cimport NodeRows, search_drawn, tally_bytes, work_bytes
 from boostcore.engine.grow.state cimport (
     NONE,
@@ -28,24 +35,17 @@ from boostcore.engine.grow.state cimport (
     open_drawn_search,
     split_of,
 )
-from boostcore.engine.runtime.intrinsics cimport prefetch
-from boostcore.engine.base.radix_sort cimport Keyed, sort_by_key
-from boostcore.engine.exact.subset_routing cimport route_by_rank
-from boostcore.engine.base.sampling cimport (
-    FeatureSampler,
-    Shuffle,
-    Unshuffle,
-    item_at,
-    make_unshuffle,
-    shuffle_all,
+from boostcore.engine.runtime.buffers cimport (
+    Buffer,
+    ThreadBuffers,
+    release,
+    reserve,
+    reserve_per_thread,
+    thread_buffer,
 )
-from boostcore.engine.exact.layout cimport NOTHING, Run, run_length
-from boostcore.engine.exact.partition cimport Marks, partition_run
-from boostcore.engine.exact.routing cimport ValueRoute
-from boostcore.engine.exact.scan cimport run_scratch_bytes
-from boostcore.engine.split.candidate cimport Search
+from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.threads cimport Team, keep_going, run_tasks
-from boostcore.engine.exact.base_finder cimport ValueFinder
+from boostcore.engine.split.candidate cimport Search
 
 cdef enum:
     ACTIVE = 0

@@ -3,11 +3,11 @@
 
 from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
 
-from boostcore.engine.exact.subset_scan cimport Rank, RankColumn
-from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.base.matrix cimport read_value
 from boostcore.engine.exact.layout cimport NO_ROW, ZERO_ROW, SortedLayout
 from boostcore.engine.exact.routing cimport ValueRoute, goes_left
+from boostcore.engine.exact.subset_scan cimport Rank, RankColumn
+from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.split.candidate cimport Split
 
 

@@ -8,21 +8,9 @@
 
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from boostcore.engine.split.gradient_sums cimport (
-    CellFormat,
-    CellSize,
-    Labelled,
-    ManyWords,
-    ThreeWords,
-    TwoWords,
-    add_row,
-    clear_cell,
-    words_of,
-)
-from boostcore.engine.runtime.intrinsics cimport list_vectors, prepare_kernels
-from boostcore.engine.base.small_sort cimport sort_keys
 from boostcore.engine.base.matrix cimport value_at
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.base.small_sort cimport sort_keys
 from boostcore.engine.exact.layout cimport (
     ABOVE,
     BELOW,
@@ -35,6 +23,18 @@ from boostcore.engine.exact.layout cimport (
 )
 from boostcore.engine.exact.partition cimport partition_run
 from boostcore.engine.exact.scan cimport search_run
+from boostcore.engine.runtime.intrinsics cimport list_vectors, prepare_kernels
+from boostcore.engine.split.gradient_sums cimport (
+    CellFormat,
+    CellSize,
+    Labelled,
+    ManyWords,
+    ThreeWords,
+    TwoWords,
+    add_row,
+    clear_cell,
+    words_of,
+)
 
 cdef enum:
     TALLY_WORDS = 1 << 17  # about the second-level cache

@@ -4,15 +4,27 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport Buffer, release, reserve
-from boostcore.engine.grow.finder cimport Blocks
-from boostcore.engine.grow.grower cimport Grower
-from boostcore.engine.grow.finalise cimport Finish, Harvest, harvest_tree, release_harvest, report_rows
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.grow.finalise cimport (
+    Finish,
+    Harvest,
+    harvest_tree,
+    release_harvest,
+    report_rows,
+)
+from boostcore.engine.grow.finder cimport Blocks
+from boostcore.engine.grow.grower cimport Grower
 from boostcore.engine.grow.quantise cimport RowValues
-from boostcore.engine.runtime.threads cimport Team, make_subteam, make_team, raise_failure, run_tasks
+from boostcore.engine.runtime.buffers cimport Buffer, release, reserve
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.threads cimport (
+    Team,
+    make_subteam,
+    make_team,
+    raise_failure,
+    run_tasks,
+)
 
 import numpy as np
 
@@ -100,8 +112,8 @@ cdef class TreeBuilder:
     cdef Buffer harvests
 
     def __cinit__(self, Blocks blocks not None, settings, int threads, cluster=None):
-        if cluster is not None and not (blocks.joins_clusters and settings.convention == "xgboost"):
-            raise ValueError("a cluster needs plain binned blocks and XGBoost's convention")
+        if cluster is not None and (settings.splits_at_zero_gain or not blocks.joins_clusters):
+            raise ValueError("a cluster needs plain binned blocks and splits that gain")
         self.cluster = cluster
         self.blocks = blocks
         self.settings = settings

@@ -3,9 +3,9 @@
 cimport numpy as cnp
 from libc.stdint cimport int8_t, int64_t
 
+from boostcore.engine.base.node cimport Node
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.split.monotone cimport Bounds, make_monotone
-from boostcore.engine.base.node cimport Node
 
 import numpy as np
 

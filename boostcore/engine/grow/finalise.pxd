@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t
 
-from boostcore.engine.runtime.buffers cimport Buffer
 from boostcore.engine.grow.grower cimport Grower
+from boostcore.engine.runtime.buffers cimport Buffer
 
 
 cdef struct Finish:

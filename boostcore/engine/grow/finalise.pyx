@@ -5,16 +5,23 @@ from libc.math cimport isfinite, ldexp
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memset
 
-from boostcore.engine.runtime.buffers cimport release, reserve
-from boostcore.engine.split.gradient_sums cimport CellFormat, add_cells, copy_cell
-from boostcore.engine.split.gain cimport Penalty, gain_exponent, in_cell_units, newton_step
-from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud, split_of, total_of
-from boostcore.engine.split.monotone cimport Bounds, make_monotone
 from boostcore.engine.base.node cimport Node
-from boostcore.engine.grow.slots cimport Slot
-from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
 from boostcore.engine.grow.quantise cimport sum_by_slot
-from boostcore.engine.runtime.threads cimport NOT_FINITE, Range, count_parts, fail, part_range, run_tasks
+from boostcore.engine.grow.slots cimport Slot
+from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud, split_of, total_of
+from boostcore.engine.runtime.buffers cimport release, reserve
+from boostcore.engine.runtime.threads cimport (
+    NOT_FINITE,
+    Range,
+    count_parts,
+    fail,
+    part_range,
+    run_tasks,
+)
+from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
+from boostcore.engine.split.gain cimport Penalty, gain_exponent, in_cell_units, newton_step
+from boostcore.engine.split.gradient_sums cimport CellFormat, add_cells, copy_cell
+from boostcore.engine.split.monotone cimport Bounds, make_monotone
 
 cdef double GAIN_SLACK = 1 - 2.0**-23  # a gain that equals the limit in float32 passes
 

@@ -7,7 +7,7 @@ from boostcore.engine.split.candidate cimport Split
 cdef class Finder:
     cdef Growth* growth
     cdef bint takes_narrow_cells
-    cdef bint last_tie_wins  # under XGBoost's convention
+    cdef bint last_tie_wins  # where `tie_break` is "scan_order"
 
     cdef bint search_root(self) noexcept nogil
     cdef bint advance(self, const int32_t* parents, Py_ssize_t count) noexcept nogil

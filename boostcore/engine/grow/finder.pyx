@@ -2,9 +2,9 @@
 
 from libc.stdint cimport uint8_t, uint32_t
 
-from boostcore.engine.runtime.buffers cimport reserve
-from boostcore.engine.grow.state cimport bud
 from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slots
+from boostcore.engine.grow.state cimport bud
+from boostcore.engine.runtime.buffers cimport reserve
 
 
 cdef class Finder:

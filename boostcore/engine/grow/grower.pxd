@@ -1,11 +1,11 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
-from boostcore.engine.runtime.buffers cimport Buffer
 from boostcore.engine.grow.finder cimport Finder
-from boostcore.engine.split.gain cimport Penalty
-from boostcore.engine.grow.state cimport Growth, Target
 from boostcore.engine.grow.quantise cimport RowValues
+from boostcore.engine.grow.state cimport Growth, Target
+from boostcore.engine.runtime.buffers cimport Buffer
 from boostcore.engine.runtime.threads cimport Team
+from boostcore.engine.split.gain cimport Penalty
 
 
 # The settings that are given in real units, or that the finder does not need.
@@ -14,7 +14,7 @@ cdef struct Limits:
     Py_ssize_t width
     Py_ssize_t max_leaves
     bint best_first
-    bint narrow_cells
+    bint narrow_sums
     double min_child_hessian
     int64_t min_child_rows
     int64_t min_split_rows

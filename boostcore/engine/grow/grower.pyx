@@ -12,11 +12,23 @@ from libc.math cimport INFINITY, NAN, fabs, ldexp
 from libc.stdint cimport INT32_MAX, int8_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport release, reserve, reserve_per_thread
-from boostcore.engine.split.category_scan cimport scan_scratch_bytes
-from boostcore.engine.split.gradient_sums cimport CellFormat, copy_cell, gradient_of, hessian_of, subtract_cells
+from boostcore.engine.base.sampling cimport make_shuffle, mix
 from boostcore.engine.grow.finder cimport Blocks
+from boostcore.engine.grow.quantise cimport quantise, release_statistics
+from boostcore.engine.grow.queue cimport Queue, pop, push
+from boostcore.engine.grow.slots cimport slot_of
+from boostcore.engine.grow.state cimport NONE, Bud, bud, candidate_of, groups_of, split_of, total_of
+from boostcore.engine.runtime.buffers cimport release, reserve, reserve_per_thread
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.split.candidate cimport (
+    NO_FEATURE,
+    Split,
+    beats,
+    clear_split,
+    left_cell,
+    split_bytes,
+)
+from boostcore.engine.split.category_scan cimport scan_scratch_bytes
 from boostcore.engine.split.gain cimport (
     NEWTON,
     Criterion,
@@ -27,13 +39,14 @@ from boostcore.engine.split.gain cimport (
     node_score,
     score_of_step,
 )
-from boostcore.engine.grow.state cimport NONE, Bud, bud, candidate_of, groups_of, split_of, total_of
+from boostcore.engine.split.gradient_sums cimport (
+    CellFormat,
+    copy_cell,
+    gradient_of,
+    hessian_of,
+    subtract_cells,
+)
 from boostcore.engine.split.monotone cimport Bounds, child_bounds, clipped
-from boostcore.engine.grow.queue cimport Queue, pop, push
-from boostcore.engine.base.sampling cimport make_shuffle, mix
-from boostcore.engine.grow.slots cimport slot_of
-from boostcore.engine.split.candidate cimport NO_FEATURE, Split, beats, clear_split, left_cell, split_bytes
-from boostcore.engine.grow.quantise cimport quantise, release_statistics
 
 import numpy as np
 
@@ -61,7 +74,7 @@ cdef class Grower:
             settings.leaf_width,
             min(settings.max_leaves, INT32_MAX),
             settings.best_first,
-            settings.narrow_cells and self.finder.takes_narrow_cells,
+            settings.narrow_sums and self.finder.takes_narrow_cells,
             settings.min_child_hessian,
             min(settings.min_child_rows, INT32_MAX),
             min(settings.min_split_rows, INT32_MAX),
@@ -71,8 +84,12 @@ cdef class Grower:
         growth.node_candidates = settings.node_candidates
         growth.statistics.n_rows = blocks.n_rows
         growth.rule.criterion = <Criterion> <int> CRITERIA.index(settings.criterion)
-        growth.rule.like_xgboost = settings.convention == "xgboost"
-        growth.rule.last_tie_wins = growth.rule.like_xgboost and self.finder.last_tie_wins
+        growth.rule.places_midway = settings.threshold_placement == "midway"
+        growth.rule.splits_at_zero_gain = settings.splits_at_zero_gain
+        growth.rule.clips_monotone_gain = settings.clips_monotone_gain
+        growth.rule.ranks_light_categories = settings.rare_categories == "neutral"
+        growth.rule.last_tie_wins_going_left = settings.tie_break == "scan_order"
+        growth.rule.last_tie_wins = settings.tie_break == "scan_order" and self.finder.last_tie_wins
         growth.rule.random_thresholds = settings.random_thresholds
         growth.rule.one_hot_below = min(settings.one_hot_below, INT32_MAX)
         growth.rule.most_levels = blocks.most_levels
@@ -87,7 +104,7 @@ cdef class Grower:
         growth.sampler.node = make_shuffle(per_level, per_node)
         growth.sampler.shuffles_nodes = per_node < per_level
         growth.sampler.shuffles_ties = settings.shuffle_ties and per_node == per_level
-        growth.sampler.keeps_drawing = not growth.rule.like_xgboost
+        growth.sampler.keeps_drawing = settings.redraws_features
         directions = np.array(settings.monotone, np.int8) if any(settings.monotone) else None
         if directions is not None and settings.leaf_width != 1:
             raise ValueError("monotone constraints need one value per leaf")
@@ -158,7 +175,7 @@ cdef class Grower:
         cdef const CellFormat* format = &growth.statistics.format
         growth.statistics.values = values
         if not quantise(
-            &growth.statistics, limits.width, counted, limits.narrow_cells, growth.team
+            &growth.statistics, limits.width, counted, limits.narrow_sums, growth.team
         ):
             return False
         if values.hessians == NULL:
@@ -245,7 +262,7 @@ cdef class Grower:
         cdef Py_ssize_t words = growth.rule.format.words
         cdef double score = node_score(&growth.rule, total)
         cdef uint64_t level_key = mix(growth.sampler.key, 1 + new.depth)
-        if growth.rule.bounded and growth.rule.like_xgboost:
+        if growth.rule.bounded and growth.rule.clips_monotone_gain:
             score = score_of_step(
                 <double> gradient_of(total, words, 0),
                 <double> hessian_of(total, words),
@@ -316,8 +333,8 @@ cdef class Grower:
                         total_of(growth, node), words
                     )
                 memcpy(split_of(growth, node), best, growth.split_size)
-                bud(growth, node).splittable = best.gain > 0 or not growth.rule.like_xgboost
-                doubtful |= best.gain == 0 and not growth.rule.like_xgboost
+                bud(growth, node).splittable = best.gain > 0 or growth.rule.splits_at_zero_gain
+                doubtful |= best.gain == 0 and growth.rule.splits_at_zero_gain
         if doubtful and growth.statistics.values.labels == NULL and not self.settle_doubts():
             return False
         for target in range(growth.n_targets):

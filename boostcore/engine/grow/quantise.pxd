@@ -1,9 +1,9 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from boostcore.engine.runtime.buffers cimport Buffer, ThreadBuffers
-from boostcore.engine.split.gradient_sums cimport CellFormat
 from boostcore.engine.grow.slots cimport Slots
+from boostcore.engine.runtime.buffers cimport Buffer, ThreadBuffers
 from boostcore.engine.runtime.threads cimport Team
+from boostcore.engine.split.gradient_sums cimport CellFormat
 
 
 # What a boosting loop hands over for one tree.

@@ -11,12 +11,11 @@ from libc.math cimport fabs, frexp, isfinite, ldexp
 from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.runtime.buffers cimport release, reserve, reserve_per_thread, thread_buffer
-from boostcore.engine.split.gradient_sums cimport Labelled, add_cells, add_row, row_words
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
+from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
+from boostcore.engine.runtime.buffers cimport release, reserve, reserve_per_thread, thread_buffer
 from boostcore.engine.runtime.intrinsics cimport double_to_word
 from boostcore.engine.runtime.reduction cimport add_across
-from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     NOT_FINITE,
@@ -27,6 +26,7 @@ from boostcore.engine.runtime.threads cimport (
     part_range,
     run_tasks,
 )
+from boostcore.engine.split.gradient_sums cimport Labelled, add_cells, add_row, row_words
 
 cdef enum:
     LANES = 16  # partial sums per block, the same at every SIMD level so that all round alike

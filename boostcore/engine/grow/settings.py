@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 Criterion = Literal["newton", "error", "entropy", "poisson"]
-Convention = Literal["xgboost", "scikit-learn"]
+ThresholdPlacement = Literal["below_upper", "midway"]
 
 
 @dataclass(frozen=True)
@@ -13,11 +13,6 @@ class TreeSettings:
 
     Attributes
     ----------
-    convention : {"xgboost", "scikit-learn"}
-        Whose habits settle what the gain leaves open: which of two tied thresholds wins, where a
-        threshold sits between two values, and how categories that are rare or absent in a node
-        are ordered. Under "scikit-learn" a node that is not pure is split even at zero gain, and
-        further features are drawn when those of ``features_per_node`` cannot split it.
     criterion : {"newton", "error", "entropy", "poisson"}
         A node's score, summed over outputs. "newton" is G² / (H + l2), which is also the squared
         error and the Gini index; "error" is the magnitude of G; the others are log-likelihoods.
@@ -58,13 +53,30 @@ class TreeSettings:
     random_thresholds : int
         On binned blocks, the number of thresholds that each node draws for a numeric feature, from
         those that would leave both children heavy enough. 0 tries every threshold.
-    narrow_cells : bool
+    narrow_sums : bool
         Whether 32-bit sums may choose the splits where the data allow it.
     histogram_bytes : int
         The memory for histograms that are kept for sibling subtraction.
+    threshold_placement : {"below_upper", "midway"}
+        Where a threshold sits between two neighbouring values. "below_upper" puts a bin's edge just
+        below the upper value, and an exact threshold at the midpoint as float32 computes it.
+        "midway" puts both at the float64 midpoint.
+    tie_break : {"scan_order", "lowest"}
+        Which of a feature's equally good thresholds wins. "lowest" always takes the lowest.
+        "scan_order" takes the highest where missing values go left, and on sorted blocks also where
+        none is missing, as a scan from the top down would.
+    splits_at_zero_gain : bool
+        Whether a node that is not pure is split even where no split gains anything.
+    redraws_features : bool
+        Whether a node draws further features when those of ``features_per_node`` cannot split it.
+    clips_monotone_gain : bool
+        Whether a split whose values break their monotone bounds is scored at the clipped values.
+        Otherwise it is rejected.
+    rare_categories : {"neutral", "heavier_side"}
+        "neutral" ranks a category that is lighter than ``min_child_hessian`` as if its value were
+        zero. "heavier_side" ranks all that are present, and sends absent ones to the heavier child.
     """
 
-    convention: Convention = "xgboost"
     criterion: Criterion = "newton"
     leaf_width: int = 1
     learning_rate: float = 1.0
@@ -90,5 +102,11 @@ class TreeSettings:
     max_split_categories: int = 64
     node_candidates: int = 0
     random_thresholds: int = 0
-    narrow_cells: bool = True
+    narrow_sums: bool = True
     histogram_bytes: int = 1 << 28
+    threshold_placement: ThresholdPlacement = "below_upper"
+    tie_break: Literal["scan_order", "lowest"] = "scan_order"
+    splits_at_zero_gain: bool = False
+    redraws_features: bool = False
+    clips_monotone_gain: bool = True
+    rare_categories: Literal["neutral", "heavier_side"] = "neutral"

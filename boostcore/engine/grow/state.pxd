@@ -2,14 +2,14 @@
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
 
+from boostcore.engine.base.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node, turn_in_ties
+from boostcore.engine.grow.quantise cimport Statistics
+from boostcore.engine.grow.slots cimport Slots
 from boostcore.engine.runtime.buffers cimport Buffer, ThreadBuffers, thread_buffer
+from boostcore.engine.runtime.threads cimport Team
+from boostcore.engine.split.candidate cimport Search, Split
 from boostcore.engine.split.gain cimport Rule
 from boostcore.engine.split.monotone cimport Bounds
-from boostcore.engine.base.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node, turn_in_ties
-from boostcore.engine.grow.slots cimport Slots
-from boostcore.engine.split.candidate cimport Search, Split
-from boostcore.engine.grow.quantise cimport Statistics
-from boostcore.engine.runtime.threads cimport Team
 
 cdef enum:
     NONE = -1

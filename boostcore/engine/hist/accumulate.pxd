@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from boostcore.engine.split.gradient_sums cimport CellFormat
 from boostcore.engine.hist.layout cimport SparseGroup
+from boostcore.engine.split.gradient_sums cimport CellFormat
 
 cdef enum:
     MOST_LANES = 8

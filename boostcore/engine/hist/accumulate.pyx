@@ -12,6 +12,14 @@ The streams are prefetched by hand, since the scattered sums put the processor's
 
 from libc.stdint cimport uint16_t
 
+from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
+from boostcore.engine.runtime.intrinsics cimport (
+    add_pairs,
+    load_pair,
+    prefetch,
+    store_pair,
+    word_pair,
+)
 from boostcore.engine.split.gradient_sums cimport (
     CellFormat,
     CellSize,
@@ -23,8 +31,6 @@ from boostcore.engine.split.gradient_sums cimport (
     add_row,
     words_of,
 )
-from boostcore.engine.runtime.intrinsics cimport add_pairs, load_pair, prefetch, store_pair, word_pair
-from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
 
 ctypedef fused Code:
     uint8_t

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.grow.settings import Convention
+from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.hist.edge_sample import Plan
 from boostcore.engine.hist.thin_columns import Thin
 
@@ -27,7 +27,7 @@ def find_edges(
     weights: NDArray[np.float64] | None,
     category_counts: NDArray[np.int32],
     max_bin: int,
-    convention: Convention,
+    placement: ThresholdPlacement,
     threads: int,
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...
 def collect_values(
@@ -45,7 +45,7 @@ def cut_edges(
     weights: NDArray[np.float64] | None,
     plan: Plan | None,
     max_bin: int,
-    convention: Convention,
+    placement: ThresholdPlacement,
     threads: int,
 ) -> Draft: ...
 def finish_edges(

@@ -13,18 +13,6 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
-from boostcore.engine.hist.cuts cimport (
-    COMMON_SHARE,
-    COMMON_VALUES,
-    WEIGHT_BITS,
-    Cutting,
-    merge_equal,
-    place_edges,
-    quantile_bins,
-)
-from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.base.matrix cimport (
     Column,
     Matrix,
@@ -36,6 +24,23 @@ from boostcore.engine.base.matrix cimport (
     read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, value_of
+from boostcore.engine.hist.cuts cimport (
+    COMMON_SHARE,
+    COMMON_VALUES,
+    WEIGHT_BITS,
+    Cutting,
+    merge_equal,
+    place_edges,
+    quantile_bins,
+)
+from boostcore.engine.runtime.buffers cimport (
+    ThreadBuffers,
+    release,
+    reserve_per_thread,
+    thread_buffer,
+)
+from boostcore.engine.runtime.intrinsics cimport prefetch
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
 from collections import namedtuple
@@ -314,7 +319,7 @@ cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept 
 
 
 def find_edges(
-    Matrix matrix not None, weights, category_counts, Py_ssize_t max_bin, convention, int threads
+    Matrix matrix not None, weights, category_counts, Py_ssize_t max_bin, placement, int threads
 ):
     """Return the features' edges end to end, where each one's begin, and which may have NaN.
 
@@ -325,12 +330,12 @@ def find_edges(
     plan = plan_sample(weights, matrix.n_rows if used is None else np.count_nonzero(used), max_bin)
     distinct = collect_values(matrix, used, category_counts, max_bin, threads)
     rows, row_weights = draw_rows(plan, weights, matrix.n_rows)
-    draft = cut_edges(distinct, matrix, rows, row_weights, plan, max_bin, convention, threads)
+    draft = cut_edges(distinct, matrix, rows, row_weights, plan, max_bin, placement, threads)
     for start in range(0, len(draft.thin.features), THIN_FEATURES):
         thin = Thin(*[part[start : start + THIN_FEATURES] for part in draft.thin])
         sample = ThinSample(thin, plan, max_bin)
         sample.add(matrix, weights, 0, threads)
-        sample.cut(draft, convention, threads)
+        sample.cut(draft, placement, threads)
     return finish_edges(draft)
 
 
@@ -418,7 +423,7 @@ cdef bint seeks_steps(plan, row_weights, Py_ssize_t max_bin) except -1:
 
 
 def cut_edges(
-    distinct, Matrix matrix not None, rows, weights, plan, Py_ssize_t max_bin, convention,
+    distinct, Matrix matrix not None, rows, weights, plan, Py_ssize_t max_bin, placement,
     int threads,
 ):
     """Return a `Draft`, given the `rows` of `matrix` and the `weights` that `draw_rows` gave."""
@@ -436,7 +441,7 @@ def cut_edges(
 
     start_job(&job, &team, matrix, max_bin)
     aim_job(&job, edges, starts, counts, distinct.overflowed)
-    job.cutting = Cutting(convention == "xgboost", seeks_steps(plan, row_weights, max_bin))
+    job.cutting = Cutting(placement == "midway", seeks_steps(plan, row_weights, max_bin))
     job.thin_below = 0 if plan is None else max(THIN_CELLS, THIN_CELLS_PER_BIN * max_bin)
     job.thin = <uint8_t*> address(thin, cnp.NPY_BOOL, n_features)
     job.common_places = <const int64_t*> address(places, cnp.NPY_INT64, n_features)

@@ -9,8 +9,8 @@ AVX-512 the edges of a byte feature fit in registers, and sixteen values are sea
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 
-from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, CodeColumn, Feature
 from boostcore.engine.base.matrix cimport absent_value, dense_column, is_sparse, read_values
+from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, CodeColumn, Feature
 from boostcore.engine.runtime.threads cimport count_tiles, raise_failure, run_tasks
 
 cdef extern from "bins.h" nogil:

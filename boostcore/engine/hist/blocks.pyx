@@ -3,13 +3,20 @@
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.base.matrix cimport Matrix
+from boostcore.engine.grow.finder cimport Finder
 from boostcore.engine.hist.binning cimport bin_matrix
 from boostcore.engine.hist.bundles cimport bundle_columns
-from boostcore.engine.grow.finder cimport Finder
 from boostcore.engine.hist.finder cimport make_histogram_finder
-from boostcore.engine.hist.layout cimport BYTE_CODES, CONSTANT, SPARSE, CodeColumn, Feature, SparseGroup
-from boostcore.engine.base.matrix cimport Matrix
+from boostcore.engine.hist.layout cimport (
+    BYTE_CODES,
+    CONSTANT,
+    SPARSE,
+    CodeColumn,
+    Feature,
+    SparseGroup,
+)
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
 import numpy as np

@@ -6,9 +6,9 @@ registers allow, and cut so that the threads finish at the same time.
 
 from libc.math cimport ceil
 
+from boostcore.engine.base.sampling cimport NOT_DRAWN
 from boostcore.engine.hist.accumulate cimport BYTE_LANE_CELLS, MOST_LANES
 from boostcore.engine.hist.layout cimport CodeColumn
-from boostcore.engine.base.sampling cimport NOT_DRAWN
 
 cdef enum:
     WIDE_GROUP_CELLS = 1 << 13

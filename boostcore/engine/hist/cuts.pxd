@@ -16,7 +16,7 @@ cdef enum:
 
 
 cdef struct Cutting:
-    bint like_xgboost
+    bint places_midway
     bint seeks_steps
 
 
@@ -141,5 +141,5 @@ cdef inline Py_ssize_t place_edges(
             cuts[i] = i + 1
     for i in range(n_cuts):
         low, high = value_of(items[cuts[i] - 1].key), value_of(items[cuts[i]].key)
-        edges[i] = just_below(low, high) if cutting.like_xgboost else midway(low, high)
+        edges[i] = midway(low, high) if cutting.places_midway else just_below(low, high)
     return n_cuts

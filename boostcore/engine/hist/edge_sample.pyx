@@ -12,8 +12,8 @@ cimport numpy as cnp
 from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.exp_log cimport to_bits
+from boostcore.engine.runtime.pointers cimport address
 
 from collections import namedtuple
 

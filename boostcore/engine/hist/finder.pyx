@@ -11,6 +11,8 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
+from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
+from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud
 from boostcore.engine.hist.accumulate cimport (
     BYTE_LANE_CELLS,
     MOST_LANES,
@@ -19,17 +21,7 @@ from boostcore.engine.hist.accumulate cimport (
     accumulate_columns,
     accumulate_sparse,
 )
-from boostcore.engine.runtime.buffers cimport (
-    Buffer,
-    ThreadBuffers,
-    release,
-    reserve,
-    reserve_per_thread,
-    thread_buffer,
-)
-from boostcore.engine.split.gradient_sums cimport add_cells, row_words
 from boostcore.engine.hist.column_groups cimport plan_groups
-from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud
 from boostcore.engine.hist.histograms cimport (
     Build,
     Worker,
@@ -42,7 +34,6 @@ from boostcore.engine.hist.histograms cimport (
 )
 from boostcore.engine.hist.layout cimport Feature
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
-from boostcore.engine.runtime.reduction cimport add_across
 from boostcore.engine.hist.routing cimport (
     MOST_BATCH_NODES,
     Route,
@@ -53,9 +44,18 @@ from boostcore.engine.hist.routing cimport (
     route_and_list,
     route_of,
 )
-from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
-from boostcore.engine.split.candidate cimport Split
+from boostcore.engine.runtime.buffers cimport (
+    Buffer,
+    ThreadBuffers,
+    release,
+    reserve,
+    reserve_per_thread,
+    thread_buffer,
+)
+from boostcore.engine.runtime.reduction cimport add_across
 from boostcore.engine.runtime.threads cimport Team, make_subteam, part_range, run_tasks
+from boostcore.engine.split.candidate cimport Split
+from boostcore.engine.split.gradient_sums cimport add_cells, row_words
 
 cdef enum:
     CACHED_BYTES = 1100 << 10  # a batch's sums should not outgrow the second-level cache by much

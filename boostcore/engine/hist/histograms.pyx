@@ -18,6 +18,11 @@ child. One that fails can split no descendant either, so work follows the non-ze
 
 from libc.string cimport memset
 
+from boostcore.engine.base.sampling cimport NOT_DRAWN
+from boostcore.engine.grow.state cimport NONE, open_search, total_of
+from boostcore.engine.hist.layout cimport CodeColumn, Feature, SparseGroup
+from boostcore.engine.runtime.intrinsics cimport prefetch, sum_up_vectors
+from boostcore.engine.split.candidate cimport Search
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
     CellSize,
@@ -31,12 +36,7 @@ from boostcore.engine.split.gradient_sums cimport (
     subtract_cells,
     words_of,
 )
-from boostcore.engine.grow.state cimport NONE, open_search, total_of
-from boostcore.engine.runtime.intrinsics cimport prefetch, sum_up_vectors
-from boostcore.engine.hist.layout cimport CodeColumn, Feature, SparseGroup
-from boostcore.engine.base.sampling cimport NOT_DRAWN
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins
-from boostcore.engine.split.candidate cimport Search
 
 
 cdef inline Py_ssize_t scratch_cells(const BinnedLayout* layout) noexcept nogil:

@@ -1,8 +1,8 @@
 from libc.stdint cimport int32_t, uint8_t, uint32_t
 
-from boostcore.engine.runtime.buffers cimport Buffer
 from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.hist.layout cimport BinnedLayout
+from boostcore.engine.runtime.buffers cimport Buffer
 
 cdef enum:
     ROW_BITS = 24  # a list entry is its node's index in the batch, then the row within its part

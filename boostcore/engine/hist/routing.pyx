@@ -11,9 +11,10 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.runtime.buffers cimport release, reserve
-from boostcore.engine.split.gradient_sums cimport hessian_of
+from boostcore.engine.grow.slots cimport Slot, slot_of
 from boostcore.engine.grow.state cimport bud, split_of, total_of
+from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, CodeColumn, Feature
+from boostcore.engine.runtime.buffers cimport release, reserve
 from boostcore.engine.runtime.intrinsics cimport (
     VECTOR_BYTES,
     list_vectors,
@@ -21,10 +22,9 @@ from boostcore.engine.runtime.intrinsics cimport (
     move_vectors_in_wide_set,
     prepare_kernels,
 )
-from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, CodeColumn, Feature
-from boostcore.engine.grow.slots cimport Slot, slot_of
-from boostcore.engine.split.candidate cimport Split, split_categories
 from boostcore.engine.runtime.threads cimport Range, count_parts, count_tiles, part_range, run_tasks
+from boostcore.engine.split.candidate cimport Split, split_categories
+from boostcore.engine.split.gradient_sums cimport hessian_of
 
 ctypedef fused Code:
     uint8_t

@@ -13,17 +13,6 @@ from libc.stdint cimport int32_t, int64_t
 from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
-from boostcore.engine.hist.cuts cimport (
-    COMMON_VALUES,
-    WEIGHT_BITS,
-    Cutting,
-    merge_equal,
-    place_edges,
-    quantile_bins,
-)
-from boostcore.engine.hist.edge_sample cimport fraction_of
 from boostcore.engine.base.matrix cimport (
     Matrix,
     MatrixView,
@@ -33,6 +22,22 @@ from boostcore.engine.base.matrix cimport (
     read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.hist.cuts cimport (
+    COMMON_VALUES,
+    WEIGHT_BITS,
+    Cutting,
+    merge_equal,
+    place_edges,
+    quantile_bins,
+)
+from boostcore.engine.hist.edge_sample cimport fraction_of
+from boostcore.engine.runtime.buffers cimport (
+    ThreadBuffers,
+    release,
+    reserve_per_thread,
+    thread_buffer,
+)
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     Team,
     count_tiles,
@@ -298,13 +303,13 @@ cdef class ThinSample:
                 memcpy(&cell, <const char*> cells + i * sizeof(Cell), sizeof(Cell))
                 keep(reservoir, cell, self.job.capacity)
 
-    def cut(self, draft, convention, int threads):
+    def cut(self, draft, placement, int threads):
         """Write these features' edges into the `Draft` that named them."""
         cdef Job* job = &self.job
         cdef Team team = make_team(max(1, min(threads, job.n_features)))
         cdef Py_ssize_t n_features = len(draft.counts)
         cdef size_t size = (2 * (job.capacity + COMMON_VALUES) + job.max_bin) * sizeof(Keyed)
-        job.cutting.like_xgboost = convention == "xgboost"
+        job.cutting.places_midway = placement == "midway"
         job.edges = <double*> address(draft.edges, cnp.NPY_FLOAT64, draft.starts[n_features])
         job.starts = <const int64_t*> address(draft.starts, cnp.NPY_INT64, n_features + 1)
         job.counts = <int32_t*> address(draft.counts, cnp.NPY_INT32, n_features)

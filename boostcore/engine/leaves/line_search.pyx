@@ -10,7 +10,10 @@ from libc.math cimport frexp, isfinite, ldexp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memset
 
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.base.exp_log cimport from_bits, to_bits
+from boostcore.engine.base.node cimport Node
+from boostcore.engine.base.radix_sort cimport key_of, value_of
+from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.buffers cimport (
     Buffer,
     ThreadBuffers,
@@ -19,10 +22,7 @@ from boostcore.engine.runtime.buffers cimport (
     reserve_per_thread,
     thread_buffer,
 )
-from boostcore.engine.base.exp_log cimport from_bits, to_bits
-from boostcore.engine.base.node cimport Node
-from boostcore.engine.base.radix_sort cimport key_of, value_of
-from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     NOT_FINITE,
     PART_ROWS,

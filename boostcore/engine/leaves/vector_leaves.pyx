@@ -9,9 +9,8 @@ rows), and every sum has one thread and one order, so the bits do not depend on 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.split.gain cimport Penalty, newton_step
 from boostcore.engine.base.node cimport Node
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     Team,
@@ -21,6 +20,7 @@ from boostcore.engine.runtime.threads cimport (
     raise_failure,
     run_tasks,
 )
+from boostcore.engine.split.gain cimport Penalty, newton_step
 
 import numpy as np
 

@@ -15,8 +15,8 @@ from cython cimport floating
 from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.linear.terms cimport LinearTerms, Term
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     NOT_FINITE,

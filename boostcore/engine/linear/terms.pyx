@@ -10,7 +10,6 @@ cimport numpy as cnp
 from libc.math cimport isinf
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport (
     Column,
     Matrix,
@@ -19,6 +18,7 @@ from boostcore.engine.base.matrix cimport (
     is_sparse,
     read_value,
 )
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     Team,
     count_tiles,

@@ -1,6 +1,6 @@
 from boostcore.engine.base.matrix cimport MatrixView
-from boostcore.engine.predict.tree_tops cimport Crowns
 from boostcore.engine.predict.packed_nodes cimport Results, Steps
+from boostcore.engine.predict.tree_tops cimport Crowns
 
 
 cdef Crowns make_crowns(Steps steps)

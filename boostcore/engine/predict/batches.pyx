@@ -21,15 +21,6 @@ from boostcore.engine.base.matrix cimport (
     read_value,
     read_values,
 )
-from boostcore.engine.predict.tree_tops cimport (
-    MAX_SPLITS,
-    RANK_BIAS,
-    Binning,
-    Crown,
-    CrownTable,
-    Plane,
-    Split,
-)
 from boostcore.engine.predict.packed_nodes cimport (
     MISSING_KEY,
     StepTable,
@@ -40,6 +31,15 @@ from boostcore.engine.predict.packed_nodes cimport (
     missing_last,
     number_key,
     source_of_feature,
+)
+from boostcore.engine.predict.tree_tops cimport (
+    MAX_SPLITS,
+    RANK_BIAS,
+    Binning,
+    Crown,
+    CrownTable,
+    Plane,
+    Split,
 )
 from boostcore.engine.predict.walk cimport keep_scalar, leaf_value, record_leaf, walk
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks

@@ -7,8 +7,8 @@ cimport numpy as cnp
 from libc.math cimport isfinite, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.node cimport Node
+from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
 

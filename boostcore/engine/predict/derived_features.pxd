@@ -26,7 +26,7 @@ cdef struct Recipes:
     const double* defaults
 
 
-cdef class Deriver:
+cdef class DerivedFeatures:
     cdef Recipes recipes
     cdef object arrays
     cdef Py_ssize_t n_columns

@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
 
-class Deriver:
+class DerivedFeatures:
     def __init__(
         self,
         n_columns: int,

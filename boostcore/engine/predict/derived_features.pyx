@@ -6,8 +6,8 @@ The result holds one feature after another, so that each is written, and later r
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport Matrix, MatrixView, dense_column, is_sparse, read_values
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     Team,
@@ -57,7 +57,7 @@ cdef void derive_block(void* context, Py_ssize_t block, int thread) noexcept nog
         target += recipes.width * n_rows
 
 
-cdef class Deriver:
+cdef class DerivedFeatures:
     """The arrays of a `Derived`, which are trusted, made ready. Threads may share it."""
 
     def __cinit__(

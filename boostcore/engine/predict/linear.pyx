@@ -9,7 +9,6 @@ alone, and rounds exactly as its dense form does.
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport (
     Matrix,
     MatrixView,
@@ -18,6 +17,7 @@ from boostcore.engine.base.matrix cimport (
     is_sparse,
     read_value,
 )
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
 
 import numpy as np

@@ -8,8 +8,8 @@ polynomial `exponential`, so it vectorises and rounds alike on every machine.
 cimport numpy as cnp
 from libc.math cimport fabs
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.exp_log cimport exponential
+from boostcore.engine.runtime.pointers cimport address
 
 cnp.import_array()
 

@@ -15,8 +15,8 @@ Building takes two passes over the nodes and touches nothing for features that n
 
 cimport numpy as cnp
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.node cimport Node
+from boostcore.engine.runtime.pointers cimport address
 
 cnp.import_array()
 

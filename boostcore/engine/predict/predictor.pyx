@@ -12,12 +12,12 @@ All paths add the same leaf values in the same order, so the choice never shows 
 cimport numpy as cnp
 from libc.stdint cimport int32_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport Matrix, MatrixView, is_sparse
 from boostcore.engine.predict.batches cimport block_bytes, make_crowns, predict_by_blocks
-from boostcore.engine.predict.tree_tops cimport Crowns
-from boostcore.engine.predict.rows cimport predict_by_rows
 from boostcore.engine.predict.packed_nodes cimport Results, Steps
+from boostcore.engine.predict.rows cimport predict_by_rows
+from boostcore.engine.predict.tree_tops cimport Crowns
+from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
 

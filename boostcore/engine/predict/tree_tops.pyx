@@ -18,7 +18,6 @@ a small tree is all crown, and a large one keeps the levels that cost less than 
 cimport numpy as cnp
 from libc.stdint cimport INT8_MAX, INT8_MIN, UINT64_MAX, int64_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.predict.packed_nodes cimport (
     BIT_SET,
     CHUNK_SHIFT,
@@ -34,6 +33,7 @@ from boostcore.engine.predict.packed_nodes cimport (
     source_of_step,
 )
 from boostcore.engine.predict.walk cimport leaf_value
+from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
 

@@ -3,7 +3,7 @@ from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
-from boostcore.engine.predict.derived_features import Deriver
+from boostcore.engine.predict.derived_features import DerivedFeatures
 
 class BackgroundExplainer:
     def __init__(
@@ -11,7 +11,7 @@ class BackgroundExplainer:
         trees: Trees,
         n_outputs: int,
         category_counts: NDArray[np.int32],
-        deriver: Deriver | None,
+        deriver: DerivedFeatures | None,
     ) -> None: ...
     def explain(
         self,

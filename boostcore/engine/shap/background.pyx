@@ -8,12 +8,20 @@ do not depend on the threads.
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport release
-from boostcore.engine.predict.derived_features cimport KEY_COLUMNS, Deriver, Recipes
 from boostcore.engine.base.matrix cimport Matrix, MatrixView
 from boostcore.engine.base.node cimport Node
+from boostcore.engine.predict.derived_features cimport KEY_COLUMNS, DerivedFeatures, Recipes
 from boostcore.engine.predict.packed_nodes cimport StepTable, Steps, allocate
+from boostcore.engine.runtime.buffers cimport release
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.threads cimport (
+    Team,
+    count_tiles,
+    keep_going,
+    make_team,
+    raise_failure,
+    run_tasks,
+)
 from boostcore.engine.shap.credit cimport BYTE_VALUES, MARGIN, Credits, weigh_bytes
 from boostcore.engine.shap.hybrids cimport (
     COLUMN,
@@ -29,14 +37,6 @@ from boostcore.engine.shap.hybrids cimport (
 )
 from boostcore.engine.shap.states cimport GROUP_SLOTS
 from boostcore.engine.shap.walk cimport Pending, Walk, walk_tree
-from boostcore.engine.runtime.threads cimport (
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
-)
 
 import numpy as np
 
@@ -134,17 +134,17 @@ cdef class BackgroundExplainer:
     ----------
     trees, n_outputs, category_counts
         As for `Predictor`. The counts are those of the columns and then of any derived features.
-    deriver : Deriver or None
+    deriver : DerivedFeatures or None
     """
 
     cdef Steps steps
-    cdef Deriver deriver
+    cdef DerivedFeatures deriver
     cdef list buffers
     cdef Walk template
     cdef Py_ssize_t n_read, n_runs, n_mixed_runs, most_depth, most_slots
 
     def __cinit__(
-        self, trees not None, Py_ssize_t n_outputs, category_counts not None, Deriver deriver
+        self, trees not None, Py_ssize_t n_outputs, category_counts not None, DerivedFeatures deriver
     ):
         self.steps, self.deriver, self.buffers = Steps(trees, category_counts), deriver, []
         cdef const StepTable* steps = &self.steps.table

@@ -9,7 +9,6 @@ cimport numpy as cnp
 from libc.stdint cimport uint64_t
 from libc.string cimport memset
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.matrix cimport (
     Matrix,
     MatrixView,
@@ -28,6 +27,15 @@ from boostcore.engine.predict.packed_nodes cimport (
     number_key,
     source_of_feature,
 )
+from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.threads cimport (
+    Team,
+    count_tiles,
+    keep_going,
+    make_team,
+    raise_failure,
+    run_tasks,
+)
 from boostcore.engine.shap.plan cimport Plan, PlanTable, Visit
 from boostcore.engine.shap.sweep cimport (
     BLOCK_LANES,
@@ -39,14 +47,6 @@ from boostcore.engine.shap.sweep cimport (
     pair_number,
     sweep_pairs,
     sweep_values,
-)
-from boostcore.engine.runtime.threads cimport (
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
 )
 
 import numpy as np

@@ -10,9 +10,14 @@
 
 from libc.stdint cimport uint64_t
 
-from boostcore.engine.predict.derived_features cimport KEY_COLUMNS, Recipes, derive_pair, derive_table
 from boostcore.engine.base.matrix cimport MatrixView, value_at
 from boostcore.engine.base.node cimport Node
+from boostcore.engine.predict.derived_features cimport (
+    KEY_COLUMNS,
+    Recipes,
+    derive_pair,
+    derive_table,
+)
 from boostcore.engine.predict.packed_nodes cimport Step, StepTable, category_key
 from boostcore.engine.predict.walk cimport goes_right
 

@@ -6,9 +6,9 @@ may be of any depth.
 
 cimport numpy as cnp
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.predict.packed_nodes cimport StepTable, allocate, source_of_step
+from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
 

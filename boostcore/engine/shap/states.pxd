@@ -13,8 +13,8 @@ from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.runtime.buffers cimport Buffer, reserve
-from boostcore.engine.shap.hybrids cimport RUN
 from boostcore.engine.runtime.threads cimport Team
+from boostcore.engine.shap.hybrids cimport RUN
 
 cdef extern from "states.h" nogil:
     const bint HAS_STATE_VECTORS

@@ -19,10 +19,11 @@
 
 from libc.stdint cimport int32_t, uint64_t
 
-from boostcore.engine.runtime.buffers cimport Buffer
-from boostcore.engine.predict.derived_features cimport KEY_COLUMNS
 from boostcore.engine.base.node cimport Node
+from boostcore.engine.predict.derived_features cimport KEY_COLUMNS
 from boostcore.engine.predict.packed_nodes cimport Step, StepTable, source_of_step
+from boostcore.engine.runtime.buffers cimport Buffer
+from boostcore.engine.runtime.threads cimport Team, keep_going
 from boostcore.engine.shap.credit cimport (
     Credits,
     count_bits,
@@ -58,7 +59,6 @@ from boostcore.engine.shap.states cimport (
     words_for,
     words_of,
 )
-from boostcore.engine.runtime.threads cimport Team, keep_going
 
 cdef extern from *:
     "typedef uint64_t* __restrict unaliased_words;"

@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, int64_t
 
-from boostcore.engine.split.gain cimport Rule
 from boostcore.engine.split.candidate cimport Search
+from boostcore.engine.split.gain cimport Rule
 
 cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil
 cdef void scan_categories(

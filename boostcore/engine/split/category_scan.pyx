@@ -16,23 +16,14 @@ from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT64_MAX, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy
 
-from boostcore.engine.split.gradient_sums cimport (
-    add_cells,
-    copy_cell,
-    gradient_of,
-    hessian_of,
-    subtract_cells,
-)
 from boostcore.engine.base.exp_log cimport to_bits
-from boostcore.engine.split.gain cimport Penalty, newton_step
+from boostcore.engine.base.small_sort cimport KEY_LANES, select_key, sort_keys
 from boostcore.engine.runtime.intrinsics cimport (
     keep_vectors_up_to,
     list_vectors,
     prepare_kernels,
     word_to_double,
 )
-from boostcore.engine.base.small_sort cimport KEY_LANES, select_key, sort_keys
-from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_run
 from boostcore.engine.split.candidate cimport (
     Split,
     beats,
@@ -41,6 +32,15 @@ from boostcore.engine.split.candidate cimport (
     split_bytes,
     split_categories,
 )
+from boostcore.engine.split.gain cimport Penalty, newton_step
+from boostcore.engine.split.gradient_sums cimport (
+    add_cells,
+    copy_cell,
+    gradient_of,
+    hessian_of,
+    subtract_cells,
+)
+from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_run
 
 
 cdef enum:
@@ -112,7 +112,7 @@ cdef struct Ranking:
 cdef inline void find_heavy(
     Ranking* ranking, const Rule* rule, const int64_t* cells, Py_ssize_t words, Py_ssize_t count
 ) noexcept nogil:
-    cdef double least = rule.min_hessian if rule.like_xgboost else 1.0
+    cdef double least = rule.min_hessian if rule.ranks_light_categories else 1.0
     cdef int64_t needed = <int64_t> ceil(min(least, 2.0**62))
     cdef uint8_t* light = ranking.light
     cdef uint32_t* end = ranking.heavy
@@ -204,7 +204,7 @@ cdef void try_list(
         return
     # Of two lists for one split the lighter is kept, so an absent category joins the heavier side.
     lighter = (
-        not rule.like_xgboost
+        not rule.ranks_light_categories
         and found.feature == best.feature
         and found.gain == best.gain
         and hessian_of(left_cell(found), words) < hessian_of(left_cell(best), words)
@@ -248,7 +248,8 @@ cdef inline void try_orders(Categories* feature, Split* best, Py_ssize_t words) 
     cdef const int64_t* listed
     cdef int step
     find_heavy(&ranking, rule, feature.cumulative, words, feature.count)
-    wanted = min(rule.max_categories, feature.count - 1 if rule.like_xgboost else ranking.n_heavy)
+    wanted = feature.count - 1 if rule.ranks_light_categories else ranking.n_heavy
+    wanted = min(rule.max_categories, wanted)
     for output in range(rule.format.width if wanted else 0):
         if rule.format.width > 1 and gradient_of(feature.search.total, words, output) == 0:
             continue
@@ -256,7 +257,7 @@ cdef inline void try_orders(Categories* feature, Split* best, Py_ssize_t words) 
         sort_ends(&ranking, wanted)
         for step in range(1, -2, -2):
             listed = ranking.keys if step > 0 else ranking.backwards
-            if rule.like_xgboost and ranking.n_heavy < feature.count:
+            if rule.ranks_light_categories and ranking.n_heavy < feature.count:
                 listed = merge_light(&ranking, listed, feature.count, wanted, step)
             try_list(feature, best, listed, wanted, False)
 

@@ -7,8 +7,8 @@
 from libc.math cimport copysign, fabs, ldexp
 from libc.stdint cimport int64_t
 
-from boostcore.engine.split.gradient_sums cimport CellFormat, gradient_of, hessian_of
 from boostcore.engine.base.exp_log cimport logarithm
+from boostcore.engine.split.gradient_sums cimport CellFormat, gradient_of, hessian_of
 
 cdef enum Criterion:
     NEWTON = 0
@@ -32,7 +32,11 @@ cdef struct Rule:
     bint bounded  # monotone constraints apply
     double min_hessian  # at least 1, so that a child is never empty
     int64_t min_rows
-    bint like_xgboost
+    bint places_midway  # see `threshold_placement` in settings.py, which explains the next four too
+    bint splits_at_zero_gain
+    bint clips_monotone_gain
+    bint ranks_light_categories
+    bint last_tie_wins_going_left  # among thresholds that send the missing values left
     bint last_tie_wins  # among the thresholds of a feature with no missing value in the node
     int random_thresholds  # drawn for each feature of a node; 0 tries all
     int one_hot_below

@@ -7,8 +7,8 @@
 
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from boostcore.engine.split.gradient_sums cimport CellSize, OneWord
 from boostcore.engine.split.candidate cimport Search
+from boostcore.engine.split.gradient_sums cimport CellSize, OneWord
 
 
 cdef extern from "math.h" nogil:

@@ -11,20 +11,18 @@ A search's scratch memory must hold one cell.
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t, uint64_t
 
-from boostcore.engine.split.gradient_sums cimport (
-    CellSize,
-    ManyWords,
-    OneWord,
-    ThreeWords,
-    TwoWords,
-    add_cells,
-    copy_cell,
-    gradient_of,
-    hessian_of,
-    subtract_cells,
-    words_of,
-)
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
+from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.runtime.intrinsics cimport word_to_double
+from boostcore.engine.split.candidate cimport (
+    GAIN_BITS,
+    Split,
+    beats,
+    claim_best,
+    left_cell,
+    rounding_noise,
+    settled_gain,
+)
 from boostcore.engine.split.gain cimport (
     ENTROPY,
     ERROR,
@@ -38,19 +36,21 @@ from boostcore.engine.split.gain cimport (
     pair_score,
     score_of_step,
 )
-from boostcore.engine.runtime.intrinsics cimport word_to_double
-from boostcore.engine.split.monotone cimport Bounds, clipped
-from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.split.gain_bound cimport falls_short
-from boostcore.engine.split.candidate cimport (
-    GAIN_BITS,
-    Split,
-    beats,
-    claim_best,
-    left_cell,
-    rounding_noise,
-    settled_gain,
+from boostcore.engine.split.gradient_sums cimport (
+    CellSize,
+    ManyWords,
+    OneWord,
+    ThreeWords,
+    TwoWords,
+    add_cells,
+    copy_cell,
+    gradient_of,
+    hessian_of,
+    subtract_cells,
+    words_of,
 )
+from boostcore.engine.split.monotone cimport Bounds, clipped
 
 cdef enum:
     SHORT_RUN = 3  # up to this many thresholds, a padded vector loop is slower than a scalar one
@@ -199,7 +199,7 @@ cdef void apply_bounds(
     cdef double left, right, score, direction = search.direction, shift = search.shift
     cdef bint allowed
     cdef Py_ssize_t i
-    if search.rule.like_xgboost:
+    if search.rule.clips_monotone_gain:
         for i in range(count):
             left = clipped(newton_step(gradients.left[i], hessians.left[i], penalty), bounds)
             right = clipped(newton_step(gradients.right[i], hessians.right[i], penalty), bounds)
@@ -238,11 +238,11 @@ cdef int64_t score_any(
         if rule.has_labels and rule.format.width > 1 and search.total[1 + output] == 0:
             continue
         read_sides(size, search, cumulative, count, extra, 1 + output, &gradients)
-        if not (rule.bounded and rule.like_xgboost):
+        if not (rule.bounded and rule.clips_monotone_gain):
             add_scores(rule, &gradients, &hessians, count, sums)
         if rule.bounded:
             apply_bounds(search, &gradients, &hessians, count, sums)
-    if rule.criterion == NEWTON and not (rule.bounded and rule.like_xgboost):
+    if rule.criterion == NEWTON and not (rule.bounded and rule.clips_monotone_gain):
         for i in range(count):
             sums[i] /= (hessians.left[i] + l2) * (hessians.right[i] + l2)
     if rule.format.counted:
@@ -315,7 +315,9 @@ cdef inline bint scan_cells(
     gain = settled_gain(from_bits(largest), search.parent_score)
     if gain < best.gain and search.tier >= best.tier:
         return False
-    last = rule.last_tie_wins if missing == NULL else missing_goes_left and rule.like_xgboost
+    last = rule.last_tie_wins
+    if missing != NULL:
+        last = missing_goes_left and rule.last_tie_wins_going_left
     if gain == best.gain and search.feature == best.feature:
         # Runs come in ascending order, and missing values go right where that is as good.
         if not (last if best.missing_goes_left == missing_goes_left else best.missing_goes_left):

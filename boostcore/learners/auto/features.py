@@ -117,6 +117,6 @@ class Features:
         bins = min(shape.bins, max(MOST_BINS // len(numbers), LEAST_BINS))
         weights = np.where(np.arange(len(rows)) < rows.n_training, weights_of(rows.targets), 0.0)
         # scikit-learn's thresholds lie midway between two values, which suits new rows best.
-        edges = find_edges(matrix, weights, counts, bins, "scikit-learn", threads)
+        edges = find_edges(matrix, weights, counts, bins, "midway", threads)
         blocks = BinnedBlocks(matrix, *edges, counts, threads)
         return View(blocks, np.array(numbers, np.int32), [sources[number] for number in numbers])

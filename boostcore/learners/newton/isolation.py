@@ -10,7 +10,7 @@ from typing import Any
 
 from boostcore.data.dataset import BorrowedDataset, Dataset
 from boostcore.data.snapshots import copy_values
-from boostcore.engine.base.stacking import private_copy
+from boostcore.engine.base.matrix import private_copy
 from boostcore.learners.newton.learner import Fit
 from boostcore.learners.newton.tree_booster import NewtonBooster
 from boostcore.objectives.base import Targets

@@ -269,7 +269,6 @@ class NewtonBooster:
         per_tree = _share_of(self._dataset.n_features, options.colsample_bytree)
         per_level = _share_of(per_tree, options.colsample_bylevel)
         return TreeSettings(
-            convention="xgboost",
             leaf_width=self._width,
             monotone=self._monotone,
             interactions=self._interactions,

@@ -9,8 +9,8 @@ from libc.float cimport DBL_MIN
 from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.exp_log cimport exponential, logarithm
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     Range,

@@ -12,11 +12,16 @@ cimport numpy as cnp
 from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
-from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread, thread_buffer
 from boostcore.engine.base.exp_log cimport exponential, logarithm, to_bits
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
 from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.runtime.buffers cimport (
+    ThreadBuffers,
+    release,
+    reserve_per_thread,
+    thread_buffer,
+)
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     Task,

@@ -6,8 +6,8 @@ gradients that second-order boosting has no use for. Each formula is a vector lo
 cimport numpy as cnp
 from libc.math cimport fabs
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.exp_log cimport exponential, logarithm
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     Range,

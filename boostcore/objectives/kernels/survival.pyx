@@ -8,8 +8,8 @@ cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
 
-from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.base.exp_log cimport exponential, logarithm
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     Range,
     Team,

@@ -1,3 +1,0 @@
-from boostcore.engine.exact.blocks import SortedBlocks
-
-class RankedBlocks(SortedBlocks): ...
