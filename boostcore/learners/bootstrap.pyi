@@ -1,6 +1,3 @@
-import numpy as np
-from numpy.typing import NDArray
+from boostcore.common.types import Floats
 
-def count_draws(
-    n_rows: int, chances: NDArray[np.float64] | None, n_draws: int, key: int
-) -> NDArray[np.float64]: ...
+def count_draws(n_rows: int, chances: Floats | None, n_draws: int, key: int) -> Floats: ...

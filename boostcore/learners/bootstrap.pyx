@@ -1,14 +1,15 @@
-"""Rows drawn with replacement.
+"""Bootstrap samples: rows drawn with replacement, by inverting their cumulative weights.
 
-Draw i is a point on the line of the cumulative weights, which depends on the key and on i alone.
-Rows of weight 0 take up none of that line, and a row of weight k as much as k copies of it would.
-A table of the first row in each of as many equal stretches as there are rows replaces the search.
+Draw i is a point between 0 and the total weight, which depends on the key and on i alone. A row of
+weight 0 takes up none of that range, and a row of weight k as much as k copies of it would. In
+place of a binary search, a guide table cuts the range into as many equal intervals as there are
+rows, and holds the first row of each.
 """
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 
-from boostcore.engine.base.sampling cimport mix
+from boostcore.engine.base.sampling cimport uniform_draw
 from boostcore.engine.runtime.pointers cimport address
 
 import numpy as np
@@ -16,17 +17,13 @@ import numpy as np
 cnp.import_array()
 
 
-cdef inline double point(uint64_t key, Py_ssize_t draw) noexcept nogil:
-    return (mix(key, draw) >> 11) * 2.0**-53
-
-
-cdef void index_stretches(const double* ends, Py_ssize_t n_rows, int32_t* firsts) noexcept nogil:
-    cdef Py_ssize_t stretch, row = 0
+cdef void fill_guide_table(const double* ends, Py_ssize_t n_rows, int32_t* firsts) noexcept nogil:
+    cdef Py_ssize_t interval, row = 0
     cdef double length = ends[n_rows - 1] / n_rows
-    for stretch in range(n_rows):
-        while row < n_rows - 1 and ends[row] <= stretch * length:
+    for interval in range(n_rows):
+        while row < n_rows - 1 and ends[row] <= interval * length:
             row += 1
-        firsts[stretch] = row
+        firsts[interval] = row
 
 
 def count_draws(Py_ssize_t n_rows, chances, Py_ssize_t n_draws, uint64_t key):
@@ -38,19 +35,19 @@ def count_draws(Py_ssize_t n_rows, chances, Py_ssize_t n_draws, uint64_t key):
     if chances is None:
         with nogil:
             for draw in range(n_draws):
-                counts[<Py_ssize_t> (point(key, draw) * n_rows)] += 1
+                counts[<Py_ssize_t> (uniform_draw(key, draw) * n_rows)] += 1
         return result
 
     cumulative, index = np.cumsum(chances), np.empty(n_rows, np.int32)
     cdef const double* ends = <const double*> address(cumulative, cnp.NPY_FLOAT64, n_rows)
     cdef int32_t* firsts = <int32_t*> address(index, cnp.NPY_INT32, n_rows)
     with nogil:
-        index_stretches(ends, n_rows, firsts)
+        fill_guide_table(ends, n_rows, firsts)
         for draw in range(n_draws):
-            share = point(key, draw)
+            share = uniform_draw(key, draw)
             position = share * ends[n_rows - 1]
             row = firsts[<Py_ssize_t> (share * n_rows)]
-            while row > 0 and ends[row - 1] > position:  # the table rounds in its own way
+            while row > 0 and ends[row - 1] > position:  # the table may round differently
                 row -= 1
             while row < n_rows - 1 and ends[row] <= position:
                 row += 1

@@ -23,6 +23,12 @@ def test_the_order_of_the_rows_does_not_matter():
     assert weighted_mean(values, weights) == pytest.approx(np.average(values, weights=weights))
 
 
+def test_terms_may_be_strided_read_only_or_unaligned():
+    unaligned = np.frombuffer(b"\0" + np.arange(9.0).tobytes(), np.float64, offset=1)
+    assert exact_sum(unaligned) == 36
+    assert exact_sum(unaligned[::2]) == 20
+
+
 def test_the_mean_of_a_constant_is_that_constant():
     assert weighted_mean(np.full(1001, 0.1), None) == 0.1
 

@@ -1,9 +1,9 @@
 # build: per SIMD level
 """A checksum of a matrix's values, at about the speed of reading them.
 
-Each cell's bits are added to a multiple of its position and stirred by a bijection, and the results
-are summed. A change to any one cell therefore changes the sum, and the order in which cells are
-visited, the layout in memory and the number of threads do not.
+Each cell's bits are added to a multiple of its position and scrambled by a bijection, and the
+results are summed. A change to any one cell therefore changes the sum, while the order in which
+cells are visited, the layout in memory and the number of threads do not.
 """
 
 cimport numpy as cnp
@@ -28,15 +28,16 @@ ctypedef fused Bits:
     uint64_t
 
 
-cdef struct Job:
+# One call of `checksum_values`. A sparse matrix counts as one column of its stored values.
+cdef struct ChecksumJob:
     const MatrixView* matrix
-    Py_ssize_t n_rows  # of a sparse matrix, its stored values
+    Py_ssize_t n_rows
     Py_ssize_t n_columns
     Py_ssize_t task_rows
-    uint64_t* sums
+    uint64_t* sums  # by task
 
 
-cdef inline uint64_t stir(uint64_t bits) noexcept nogil:
+cdef inline uint64_t scramble(uint64_t bits) noexcept nogil:
     bits = (bits ^ bits >> 32) * 0xBF58476D1CE4E5B9ULL
     return bits ^ bits >> 29
 
@@ -49,11 +50,11 @@ cdef inline uint64_t sum_bits(
     step *= 0x9E3779B97F4A7C15ULL
     if stride == sizeof(Bits):
         for i in range(count):
-            total += stir(cells[i] + key)
+            total += scramble(cells[i] + key)
             key += step
     else:
         for i in range(count):
-            total += stir((<const Bits*> (<const char*> cells + i * stride))[0] + key)
+            total += scramble((<const Bits*> (<const char*> cells + i * stride))[0] + key)
             key += step
     return total
 
@@ -61,7 +62,7 @@ cdef inline uint64_t sum_bits(
 cdef uint64_t sum_line(
     Column line, Py_ssize_t start, Py_ssize_t count, uint64_t position, uint64_t step
 ) noexcept nogil:
-    """Sum some cells of a row or a column. The first has this position, and each is a step on."""
+    """Sum some cells of a row or a column, whose positions start at `position`, `step` apart."""
     cdef const char* first = line.data + start * line.stride
     if line.is_double:
         return sum_bits(<const uint64_t*> first, line.stride, count, position, step)
@@ -69,7 +70,7 @@ cdef uint64_t sum_line(
 
 
 cdef void sum_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const ChecksumJob* job = <const ChecksumJob*> context
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t row, feature, count, width = job.n_columns, start = task * job.task_rows
     cdef Py_ssize_t stop = min(start + job.task_rows, job.n_rows), tile_rows = TILE_ROWS
@@ -100,7 +101,7 @@ cdef void sum_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 def checksum_values(Matrix matrix not None, int threads=1):
     """Return the checksum of a matrix's cells, or of a sparse one's stored values."""
-    cdef Job job
+    cdef ChecksumJob job
     job.matrix = &matrix.view
     job.n_rows = matrix.view.n_rows
     job.n_columns = matrix.view.n_features

@@ -24,7 +24,7 @@ _CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
 @contextmanager
 def summing_over(cluster: Cluster | None) -> Iterator[None]:
-    """Make this thread's sums include the rows of a cluster, whose machines all make the same."""
+    """Make this thread's sums include a cluster's rows. Every machine must take the same sums."""
     token = _CLUSTER.set(cluster)
     try:
         yield
@@ -46,7 +46,7 @@ def exact_sum(terms: Floats) -> Fraction:
     OverflowError
         If a term is not finite.
     """
-    terms = np.ascontiguousarray(terms, np.float64)
+    terms = np.require(terms, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
     largest = over_machines(largest_magnitude(terms), np.max)
     if not math.isfinite(largest):
         raise OverflowError("a term of the sum is not finite")

@@ -1,8 +1,13 @@
-# exp and log from plain arithmetic. The C library's versions differ between machines in the last
-# bit and do not vectorise; these round alike everywhere and are accurate to about 2 ulp.
+# exp, log and rounding from plain arithmetic on a float's bits. The C library's exp and log differ
+# between machines in the last bit and do not vectorise. These polynomials round alike everywhere
+# and are accurate to about 2 ulp.
 
 from libc.stdint cimport int64_t, uint64_t
 from libc.string cimport memcpy
+
+cdef extern from *:
+    # 1.5 * 2**52. Adding it rounds a float to a whole number, which the low bits then hold.
+    const double ROUNDER "6755399441055744.0"
 
 
 cdef inline double from_bits(uint64_t bits) noexcept nogil:
@@ -17,17 +22,23 @@ cdef inline uint64_t to_bits(double value) noexcept nogil:
     return bits
 
 
+cdef inline void add_digits(double x, double base, int64_t* high, int64_t* low) noexcept nogil:
+    """Add x's nearest integer to `high`, and the nearest to `base` times the rest to `low`."""
+    cdef double rounded = x + ROUNDER
+    high[0] += <int64_t> (to_bits(rounded) - to_bits(ROUNDER))
+    low[0] += <int64_t> (to_bits((x - (rounded - ROUNDER)) * base + ROUNDER) - to_bits(ROUNDER))
+
+
 cdef inline double exponential(double x) noexcept nogil:
-    """exp(x), with x clipped to +-708 so that the result is a normal number."""
-    cdef double rounder = 6755399441055744.0  # 1.5 * 2**52: adding it rounds to a whole number
+    """Return exp(x), with x clipped to +-708 so that the result is a normal number."""
     cdef double shifted, twos, r, r2, r4, tail
     x = -708.0 if x < -708.0 else x
     x = 708.0 if x > 708.0 else x
-    shifted = x * 1.4426950408889634 + rounder
-    twos = shifted - rounder
-    # ln 2 in two parts, the first short enough for an exact product.
+    shifted = x * 1.4426950408889634 + ROUNDER
+    twos = shifted - ROUNDER
+    # ln 2 is split in two parts, of which the first is short enough for an exact product.
     r = (x - twos * 0.693147180369123816490) - twos * 1.90821492927058770002e-10
-    # Taylor's series from its third term, grouped in pairs to shorten the dependency chain.
+    # The Taylor series from its third term on, in Estrin's scheme for a short dependency chain.
     r2 = r * r
     r4 = r2 * r2
     tail = 1.0 / 479001600 + r * (1.0 / 6227020800.0)
@@ -38,7 +49,7 @@ cdef inline double exponential(double x) noexcept nogil:
 
 
 cdef inline double logarithm(double x) noexcept nogil:
-    """ln(x) for a positive normal number."""
+    """Return ln(x) for a positive normal number."""
     cdef uint64_t root_half = 0x3FE6A09E667F3BCDULL
     # Split x into 2**twos times a factor between sqrt(1/2) and sqrt(2).
     cdef int64_t twos = <int64_t> (to_bits(x) - root_half) >> 52

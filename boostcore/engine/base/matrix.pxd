@@ -1,6 +1,7 @@
 from libc.math cimport NAN
 from libc.stdint cimport int32_t, int64_t
 
+# How a matrix is stored.
 cdef enum Layout:
     DENSE = 0  # one array, any strides
     COLUMNS = 1  # one array per column
@@ -8,12 +9,14 @@ cdef enum Layout:
     SPARSE_COLUMNS = 3
 
 
+# A strided array of float32 or float64 values. Read it with `read_value` or `read_values`.
 cdef struct Column:
     const char* data
     Py_ssize_t stride  # bytes from one value to the next
     bint is_double
 
 
+# What the kernels read of a `Matrix`, without the GIL. A field that names a layout is only for it.
 cdef struct MatrixView:
     Layout layout
     Py_ssize_t n_rows
@@ -21,7 +24,7 @@ cdef struct MatrixView:
     double missing  # this value reads as NaN
     bint absent_is_missing  # sparse: whether a cell that is not stored is missing, and not 0
     Column values  # DENSE: the first column. Sparse: the stored values.
-    Py_ssize_t column_stride  # DENSE
+    Py_ssize_t column_stride  # DENSE: bytes from one column to the next
     Column* columns  # COLUMNS
     const int64_t* starts  # sparse: where each row or column begins
     const int32_t* indices  # sparse: ascending and distinct within a row or column
@@ -47,7 +50,7 @@ cdef inline Column dense_column(const MatrixView* matrix, Py_ssize_t feature) no
 
 
 cdef inline double absent_value(const MatrixView* matrix) noexcept nogil:
-    """What a cell that a sparse matrix does not store reads as."""
+    """Return the value of a cell that a sparse matrix does not store."""
     return NAN if matrix.absent_is_missing else 0.0
 
 
@@ -76,7 +79,7 @@ cdef inline void read_values(
 cdef inline double value_at(
     const MatrixView* matrix, Py_ssize_t row, Py_ssize_t feature
 ) noexcept nogil:
-    """One cell of a matrix that is dense or sparse by columns."""
+    """Return one cell of a matrix that is dense or sparse by columns."""
     cdef Py_ssize_t low, high, middle
     if not is_sparse(matrix):
         return read_value(dense_column(matrix, feature), row, matrix.missing)

@@ -1,8 +1,9 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
+
+from boostcore.common.types import Floats
 
 class Matrix:
     def __init__(
@@ -19,7 +20,7 @@ class Matrix:
     def by_rows(self) -> Matrix: ...
     def by_columns(self) -> Matrix: ...
     def take(self, rows: NDArray[Any]) -> Matrix: ...
-    def to_dense(self) -> NDArray[np.float64]: ...
+    def to_dense(self) -> Floats: ...
 
 def private_copy(matrix: Matrix) -> Matrix: ...
 def stack_rows(

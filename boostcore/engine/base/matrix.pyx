@@ -14,7 +14,7 @@ import numpy as np
 
 cnp.import_array()
 
-LONG_CONVERSION = 1 << 23  # stored values
+LONG_CONVERSION = 1 << 23  # converting this many stored values takes long enough to interrupt
 
 
 cdef Column view_column(cnp.ndarray array, int dimensions) except *:
@@ -205,11 +205,11 @@ cdef object dense_values(Matrix matrix):
         return np.column_stack(matrix.source)
     if matrix.is_sparse:
         return matrix.to_dense().astype(matrix.source.dtype, copy=False)
-    return unmarked(matrix.source, matrix)
+    return with_nan_for_missing(matrix.source, matrix)
 
 
-cdef object unmarked(values, Matrix matrix):
-    """The values with NaN for the missing ones, since a marker depends on their precision."""
+cdef object with_nan_for_missing(values, Matrix matrix):
+    """Replace a matrix's marker of missing values by NaN, which any precision keeps."""
     cdef double missing = matrix.view.missing
     return values if missing != missing else np.where(values == missing, np.nan, values)
 
@@ -221,6 +221,6 @@ cdef Matrix stack_sparse(list batches):
     parts = []
     for batch in batches:
         part = batch.source.tocsr(copy=True)
-        part.data = unmarked(part.data, batch)
+        part.data = with_nan_for_missing(part.data, batch)
         parts.append(part)
     return PrivateMatrix(vstack(parts, format="csr"), np.nan, batch.view.absent_is_missing)

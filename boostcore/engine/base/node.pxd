@@ -1,7 +1,7 @@
 from libc.stdint cimport int32_t, uint32_t
 
 
-# The C side of `trees.NODE_DTYPE`, where the fields are described.
+# One node of a tree: the C side of `NODE_DTYPE` in `trees.py`, where the fields are described.
 cdef struct Node:
     double threshold
     double gain

@@ -4,13 +4,14 @@ from boostcore.engine.base.exp_log cimport from_bits, to_bits
 from boostcore.engine.runtime.threads cimport Team
 
 
+# An item to sort. The payload, such as a row's number, travels with the key.
 cdef struct Keyed:
     uint64_t key
     int64_t payload
 
 
 cdef inline uint64_t key_of(double value) noexcept nogil:
-    """An integer that orders like the value. Both zeros get one key; trailing zero bits stay."""
+    """Return an integer that orders like the value, and keeps its trailing zero bits. -0 is 0."""
     cdef uint64_t sign = <uint64_t> 1 << 63
     cdef uint64_t bits = to_bits(value)
     return sign - (bits ^ sign) if bits & sign else sign + bits

@@ -1,4 +1,4 @@
-"""A stable radix sort that skips the bits in which no two keys differ.
+"""A stable least-significant-digit radix sort that skips the bits in which no two keys differ.
 
 Values that came from float32 or from small integers differ in few bits, and take few passes.
 """
@@ -9,9 +9,9 @@ from libc.string cimport memset
 from boostcore.engine.runtime.threads cimport keep_going
 
 cdef enum:
-    FEW_ITEMS = 48
+    FEW_ITEMS = 48  # up to this many, insertion sort is quicker
     MOST_BITS = 12  # in a digit; more buckets than that no longer fit in the cache
-    AHEAD = 8
+    AHEAD = 8  # the digits that are read at a time
 
 
 cdef void insertion_sort(Keyed* items, Py_ssize_t count) noexcept nogil:

@@ -6,8 +6,8 @@ whether the table is dense or sparse. Equal hashes are then numbered in an open-
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
-from libc.string cimport memcpy
 
+from boostcore.engine.base.exp_log cimport to_bits
 from boostcore.engine.base.matrix cimport (
     SPARSE_ROWS,
     Matrix,
@@ -25,16 +25,14 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    TILE_ROWS = 256  # so many rows of a row-major table stay in the cache across its columns
+    TILE_ROWS = 256  # this many rows of a row-major table stay in the cache across its columns
 
 
 cdef inline uint64_t hash_cell(Py_ssize_t feature, double value) noexcept nogil:
-    cdef uint64_t bits = 0  # of every NaN, since zeros do not come so far
     if value == 0:
         return 0
-    if value == value:
-        memcpy(&bits, &value, sizeof(double))
-    return mix(mix(0, feature), bits)
+    # Every NaN takes the bits of zero, which no other value has here.
+    return mix(mix(0, feature), to_bits(value) if value == value else 0)
 
 
 cdef void hash_dense(const MatrixView* matrix, uint64_t* hashes) noexcept nogil:
@@ -78,23 +76,23 @@ def number_distinct(cnp.ndarray given not None):
     Return each entry's number, and how many equal entries come before it.
     """
     cdef Py_ssize_t i, count = len(given)
-    cdef uint64_t slot, mask = (<uint64_t> 1 << (2 * len(given)).bit_length()) - 1
+    cdef uint64_t bucket, mask = (<uint64_t> 1 << (2 * len(given)).bit_length()) - 1
     cdef int32_t n_distinct = 0
     cdef const uint64_t* hashes = <const uint64_t*> address(given, cnp.NPY_UINT64, count)
     table, result = np.full(mask + 1, -1, np.int32), np.zeros((2, count), np.int32)
-    cdef int32_t* latest = <int32_t*> address(table, cnp.NPY_INT32, mask + 1)  # entry in each slot
+    cdef int32_t* latest = <int32_t*> address(table, cnp.NPY_INT32, mask + 1)  # by bucket
     cdef int32_t* numbers = <int32_t*> address(result, cnp.NPY_INT32, 2 * count)
     cdef int32_t* earlier = numbers + count
     with nogil:
         for i in range(count):
-            slot = mix(0, hashes[i]) & mask
-            while latest[slot] >= 0 and hashes[latest[slot]] != hashes[i]:
-                slot = (slot + 1) & mask
-            if latest[slot] < 0:
+            bucket = mix(0, hashes[i]) & mask
+            while latest[bucket] >= 0 and hashes[latest[bucket]] != hashes[i]:
+                bucket = (bucket + 1) & mask
+            if latest[bucket] < 0:
                 numbers[i] = n_distinct
                 n_distinct += 1
             else:
-                numbers[i] = numbers[latest[slot]]
-                earlier[i] = earlier[latest[slot]] + 1
-            latest[slot] = <int32_t> i
+                numbers[i] = numbers[latest[bucket]]
+                earlier[i] = earlier[latest[bucket]] + 1
+            latest[bucket] = <int32_t> i
     return result[0], result[1]

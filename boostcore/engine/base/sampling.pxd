@@ -1,21 +1,26 @@
-# Random draws as pure functions of a key and a row or feature number. No draw depends on another,
-# so they come out alike on any number of threads or machines.
+# Counter-based random draws: each is a pure function of a key and a row or feature number. No draw
+# depends on another, so they come out alike on any number of threads or machines.
 
 from libc.stdint cimport int32_t, uint32_t, uint64_t
 
 
 cdef inline uint64_t mix(uint64_t key, uint64_t number) noexcept nogil:
-    """Output `number` of the SplitMix64 generator that starts at `key`."""
+    """Return output `number` of the SplitMix64 generator that starts at `key`."""
     cdef uint64_t bits = key + (number + 1) * 0x9E3779B97F4A7C15ULL
     bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9ULL
     bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EBULL
     return bits ^ (bits >> 31)
 
 
+cdef inline double uniform_draw(uint64_t key, uint64_t number) noexcept nogil:
+    return (mix(key, number) >> 11) * 2.0**-53
+
+
+# A draw of `kept` out of `size` items without replacement, by a permutation that is never stored.
 cdef struct Shuffle:
     uint32_t size
     uint32_t mask  # one less than the power of two that holds `size`
-    int shift
+    int shift  # half the bits of `mask`, rounded up
     uint32_t kept  # the items that land before this position are drawn
 
 
@@ -31,8 +36,8 @@ cdef inline Shuffle make_shuffle(uint32_t size, uint32_t kept) noexcept nogil:
     return shuffle
 
 
-cdef inline uint32_t stirred(const Shuffle* shuffle, uint64_t key, uint32_t item) noexcept nogil:
-    """A bijection on a power-of-two range."""
+cdef inline uint32_t scrambled(const Shuffle* shuffle, uint64_t key, uint32_t item) noexcept nogil:
+    """Permute the numbers up to `mask`, by three rounds of a multiplication and a xorshift."""
     cdef int step
     cdef uint64_t part
     for step in range(3):
@@ -48,41 +53,41 @@ cdef inline uint32_t rotated(const Shuffle* shuffle, uint64_t key, uint32_t item
 
 
 cdef inline uint32_t shuffled(const Shuffle* shuffle, uint64_t key, uint32_t item) noexcept nogil:
-    """Where `item` lands in the permutation that `key` picks, without building it.
+    """Return where `item` lands in the permutation that `key` picks.
 
-    A result past the end is stirred again. The closing rotation makes every position equally
-    likely even for very few items.
+    A result past the end is scrambled again, which is known as cycle walking. The closing rotation
+    makes every position equally likely even for very few items.
     """
-    item = stirred(shuffle, key, item)
+    item = scrambled(shuffle, key, item)
     while item >= shuffle.size:
-        item = stirred(shuffle, key, item)
+        item = scrambled(shuffle, key, item)
     return rotated(shuffle, key, item)
 
 
 cdef inline void shuffle_all(
     Shuffle shuffle, uint64_t key, uint32_t* items, uint32_t* pending, Py_ssize_t count
 ) noexcept nogil:
-    """`shuffled` for many items in place, in passes that have no branch to mispredict."""
-    cdef Py_ssize_t i, n_stirred, n_pending = count
+    """Apply `shuffled` to many items in place, in passes that have no branch to mispredict."""
+    cdef Py_ssize_t i, n_scrambled, n_pending = count
     cdef uint32_t at
     for i in range(count):
         pending[i] = i
     while n_pending:
-        n_stirred, n_pending = n_pending, 0
-        for i in range(n_stirred):
+        n_scrambled, n_pending = n_pending, 0
+        for i in range(n_scrambled):
             at = pending[i]
-            items[at] = stirred(&shuffle, key, items[at])
+            items[at] = scrambled(&shuffle, key, items[at])
             pending[n_pending] = at
             n_pending += items[at] >= shuffle.size
     for i in range(count):
         items[i] = rotated(&shuffle, key, items[i])
 
 
-# The permutation of `shuffled`, backwards.
+# The inverse of the permutation of `shuffled`, which `item_at` applies.
 cdef struct Unshuffle:
     Shuffle shuffle
     uint64_t key
-    uint32_t inverses[3]  # of each step's factor
+    uint32_t inverses[3]  # of each round's factor, modulo 2**32
 
 
 cdef inline Unshuffle make_unshuffle(const Shuffle* shuffle, uint64_t key) noexcept nogil:
@@ -92,7 +97,7 @@ cdef inline Unshuffle make_unshuffle(const Shuffle* shuffle, uint64_t key) noexc
     inverse.shuffle = shuffle[0]
     inverse.key = key
     for step in range(3):
-        # Newton's iteration doubles the correct bits, and an odd number is its own inverse to 3.
+        # An odd number is its own inverse to 3 bits, and each Newton iteration doubles the bits.
         factor = inverse.inverses[step] = <uint32_t> (key >> (10 * step) | 1)
         for _ in range(4):
             inverse.inverses[step] *= 2 - factor * inverse.inverses[step]
@@ -113,7 +118,7 @@ cdef inline uint32_t item_at(const Unshuffle* inverse, uint32_t place) noexcept 
             return item
 
 
-# Nested draws: a level draws from its tree's features, and a node from its level's.
+# Nested draws of features: a level draws from its tree's features, and a node from its level's.
 cdef struct FeatureSampler:
     Shuffle tree
     Shuffle level
@@ -139,14 +144,14 @@ cdef inline int32_t place_in_tree(const FeatureSampler* sampler, int32_t feature
 cdef inline int32_t turn_in_ties(
     const FeatureSampler* sampler, uint64_t node_key, int32_t feature
 ) noexcept nogil:
-    """A random order that is cheaper than a shuffle. The low bits keep the turns distinct."""
+    """Rank a feature at random, more cheaply than a shuffle. The low bits keep ranks distinct."""
     return <int32_t> (mix(~node_key, feature) >> 34 & ~sampler.tree.mask) | feature
 
 
 cdef inline int32_t place_in_node(
     const FeatureSampler* sampler, uint64_t level_key, uint64_t node_key, int32_t place
 ) noexcept nogil:
-    """A feature's turn in a node's draw, given its place in the tree's."""
+    """Return a feature's place in a node's draw, given its place in the tree's."""
     if sampler.level.kept < sampler.level.size:
         place = shuffled(&sampler.level, level_key, place)
         if <uint32_t> place >= sampler.level.kept:

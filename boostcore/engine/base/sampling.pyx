@@ -35,5 +35,5 @@ def uniform(Py_ssize_t count, uint64_t key):
     cdef Py_ssize_t i
     with nogil:
         for i in range(count):
-            values[i] = (mix(key, i) >> 11) * 2.0**-53
+            values[i] = uniform_draw(key, i)
     return draws

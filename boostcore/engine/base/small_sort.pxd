@@ -1,4 +1,5 @@
-# Sorting a few integers, inlined so that it takes its caller's SIMD level.
+# Sorting and selection of a few integers, by counting the smaller ones. That takes quadratic time,
+# but in vector loops. The functions are inlined so that they take their caller's SIMD level.
 
 from libc.stdint cimport INT64_MAX, INT64_MIN, int64_t
 from libc.stdlib cimport qsort
@@ -14,7 +15,7 @@ cdef inline int compare_keys(const void* first, const void* second) noexcept nog
 
 
 cdef inline void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:
-    """Sort distinct keys. A few are placed by counting the smaller ones, which needs no branch."""
+    """Sort distinct keys in place."""
     cdef int64_t copies[FEW_KEYS]
     cdef int64_t key, rank
     cdef Py_ssize_t i, other, padded = (count + KEY_LANES - 1) & ~(KEY_LANES - 1)
@@ -32,9 +33,9 @@ cdef inline void sort_keys(int64_t* keys, Py_ssize_t count) noexcept nogil:
 
 
 cdef inline int64_t select_key(int64_t* keys, Py_ssize_t count, Py_ssize_t wanted) noexcept nogil:
-    """The distinct key that has `wanted` smaller ones. The keys may be left sorted.
+    """Return the one of some distinct keys that has `wanted` smaller ones. They may get sorted.
 
-    Only a key between the nearest two so far needs ranking, which about 2 ln(count) are.
+    Only a key between the nearest two so far needs ranking, and about 2 ln(count) keys are such.
     """
     cdef int64_t key, rank, low = INT64_MIN, high = INT64_MAX
     cdef Py_ssize_t i, other

@@ -1,7 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from boostcore.common.types import Floats
 
 def mix_outputs(factors: Floats, values: Floats, threads: int) -> Floats: ...
 def take_steps(

@@ -1,7 +1,7 @@
 # build: per SIMD level
-"""Trees for many outputs at the price of trees for few.
+"""Trees with a vector in each leaf, which serve many outputs at the price of trees for few.
 
-Splits are chosen on a few mixtures of the outputs' gradients (Iosipoi and Vakhrushev,
+Splits are chosen on a few random projections of the outputs' gradients (Iosipoi and Vakhrushev,
 "SketchBoost", 2022). Each output then takes its own Newton step in every node. Arrays are (outputs,
 rows), and every sum has one thread and one order, so the bits do not depend on the threads.
 """
@@ -27,17 +27,18 @@ import numpy as np
 cnp.import_array()
 
 
-cdef struct Mixing:
+# One call of `mix_outputs`.
+cdef struct ProjectionJob:
     Py_ssize_t n_rows
     Py_ssize_t n_outputs
     Py_ssize_t n_mixtures
-    const double* factors
+    const double* factors  # (mixtures, outputs)
     const double* values
-    double* mixed
+    double* mixed  # (mixtures, rows)
 
 
 cdef void mix_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    cdef const Mixing* job = <const Mixing*> context
+    cdef const ProjectionJob* job = <const ProjectionJob*> context
     cdef Py_ssize_t i, output, mixture, start = block * BLOCK_ROWS
     cdef Py_ssize_t count = min(<Py_ssize_t> BLOCK_ROWS, job.n_rows - start)
     cdef const double* values
@@ -54,7 +55,7 @@ cdef void mix_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
 
 def mix_outputs(factors not None, values not None, int threads):
     """Return ``factors @ values``, rounded alike on every machine."""
-    cdef Mixing job
+    cdef ProjectionJob job
     cdef Team team = make_team(threads)
     job.n_outputs, job.n_rows = values.shape
     job.n_mixtures = len(factors)
@@ -69,15 +70,16 @@ def mix_outputs(factors not None, values not None, int threads):
     return mixed
 
 
-cdef struct Steps:
+# One call of `take_steps`, in which each task takes one output.
+cdef struct NewtonJob:
     Py_ssize_t n_rows
     Py_ssize_t n_nodes
     const Node* nodes
     const int32_t* leaves
-    const int32_t* bins  # the leaf of an active row, otherwise one past the nodes
+    const int32_t* buckets  # by row: its leaf if it is active, otherwise a spare one past the nodes
     const double* gradients
     const double* hessians
-    double* sums  # (outputs, nodes + 1, 2)
+    double* sums  # (outputs, nodes + 1, 2): of the gradients and of the hessians
     double* values  # (outputs, nodes)
     double* scores
     Penalty penalty
@@ -85,19 +87,19 @@ cdef struct Steps:
 
 
 cdef void step_output(void* context, Py_ssize_t output, int thread) noexcept nogil:
-    cdef const Steps* job = <const Steps*> context
+    cdef const NewtonJob* job = <const NewtonJob*> context
     cdef const double* gradients = job.gradients + output * job.n_rows
     cdef const double* hessians = job.hessians + output * job.n_rows
-    cdef const int32_t* bins = job.bins
+    cdef const int32_t* buckets = job.buckets
     cdef const int32_t* leaves = job.leaves
     cdef double* sums = job.sums + output * 2 * (job.n_nodes + 1)
     cdef double* values = job.values + output * job.n_nodes
     cdef double* scores = job.scores + output * job.n_rows
     cdef double gradient, hessian
-    cdef Py_ssize_t row, node, left, following = bins[0]
+    cdef Py_ssize_t row, node, left, following = buckets[0]
     for row in range(job.n_rows):
         # Read ahead of the store, which the processor might otherwise wait for.
-        node, following = following, bins[row + 1]
+        node, following = following, buckets[row + 1]
         gradient, hessian = sums[2 * node] + gradients[row], sums[2 * node + 1] + hessians[row]
         sums[2 * node], sums[2 * node + 1] = gradient, hessian
     for node in range(job.n_nodes - 1, -1, -1):
@@ -127,17 +129,17 @@ def take_steps(
     ``nodes`` and ``leaves`` are trusted to be what `TreeBuilder.grow` gave. Only the ``active``
     rows count towards the steps.
     """
-    cdef Steps job
+    cdef NewtonJob job
     cdef Team team = make_team(threads)
     cdef Py_ssize_t row, n_outputs = len(scores)
     job.n_rows, job.n_nodes = scores.shape[1], len(nodes)
     sums, values = np.zeros((n_outputs, job.n_nodes + 1, 2)), np.empty((n_outputs, job.n_nodes))
-    bins = np.zeros(job.n_rows + 1, np.int32)
-    cdef int32_t* own_bins = <int32_t*> address(bins, cnp.NPY_INT32, bins.size)
+    buckets = np.zeros(job.n_rows + 1, np.int32)
+    cdef int32_t* own_buckets = <int32_t*> address(buckets, cnp.NPY_INT32, buckets.size)
     cdef const uint8_t* counts = <const uint8_t*> address(active, cnp.NPY_BOOL, job.n_rows)
     job.nodes = <const Node*> address(nodes, cnp.NPY_VOID, job.n_nodes)
     job.leaves = <const int32_t*> address(leaves, cnp.NPY_INT32, job.n_rows)
-    job.bins = own_bins
+    job.buckets = own_buckets
     job.gradients = <const double*> address(gradients, cnp.NPY_FLOAT64, scores.size)
     job.hessians = <const double*> address(hessians, cnp.NPY_FLOAT64, scores.size)
     job.scores = <double*> address(scores, cnp.NPY_FLOAT64, scores.size)
@@ -147,7 +149,7 @@ def take_steps(
     team.threads = min(team.threads, count_parts(&team, scores.size // 4))
     with nogil:
         for row in range(job.n_rows):
-            own_bins[row] = job.n_nodes + counts[row] * (job.leaves[row] - job.n_nodes)
+            own_buckets[row] = job.n_nodes + counts[row] * (job.leaves[row] - job.n_nodes)
         run_tasks(&team, step_output, &job, n_outputs)
     raise_failure(&team)
     return np.ascontiguousarray(values.T)

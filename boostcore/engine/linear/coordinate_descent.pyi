@@ -1,16 +1,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.linear.terms import LinearTerms
-
-_Floats = NDArray[np.float64]
 
 class CoordinateDescent:
     def __init__(
         self,
         terms: LinearTerms,
-        coefficients: _Floats,
-        scores: _Floats,
+        coefficients: Floats,
+        scores: Floats,
         *,
         learning_rate: float,
         l1: float,
@@ -18,5 +17,5 @@ class CoordinateDescent:
         least_hessian: float,
         threads: int,
     ) -> None: ...
-    def move(self, gradients: _Floats, hessians: _Floats, order: NDArray[np.int64]) -> None: ...
-    def steps(self, gradients: _Floats, hessians: _Floats) -> _Floats: ...
+    def move(self, gradients: Floats, hessians: Floats, order: NDArray[np.int64]) -> None: ...
+    def steps(self, gradients: Floats, hessians: Floats) -> Floats: ...

@@ -4,10 +4,10 @@
 Friedman, Hastie and Tibshirani, "Regularization Paths for Generalized Linear Models via Coordinate
 Descent", 2010.
 
-Each step needs the gradients that the one before left, so terms take turns. Threads share out the
-outputs, or else the blocks of a long term. A block is summed in eight lanes and the blocks are
-added in order, which gives the same bits at any thread count and vector width. Where two dense
-terms follow each other, one pass moves the first and sums the second while a block is in cache.
+Each step needs the gradients that the previous one left, so terms are updated one by one. Threads
+share out the outputs, or else the blocks of a long term. A block is summed in eight lanes and the
+blocks are added in order, which gives the same bits at any thread count and vector width. Where two
+dense terms follow each other, one pass moves the first and sums the second while it is in cache.
 """
 
 cimport numpy as cnp
@@ -42,40 +42,44 @@ cdef enum:
     VALUES_PER_POLL = 1 << 18
 
 
-cdef struct Sums:
-    double gradient  # of g x
-    double hessian  # of h x²
+# The first and second derivatives of the loss by one term's coefficient.
+cdef struct TermSums:
+    double gradient  # the sum of g x
+    double hessian  # the sum of h x²
 
 
-cdef struct Rows:
+# One output's arrays, each with a value for every row.
+cdef struct RowArrays:
     double* gradients
     const double* hessians
     double* scores
 
 
-cdef struct Pass:
-    Rows rows
+# One pass over the rows, which applies the step of one term, sums another, or does both.
+cdef struct TermPass:
+    RowArrays rows
     const Term* moved  # or NULL
     double step
     const Term* summed  # or NULL; of the size of `moved` if there are both
-    Sums* block_sums
+    TermSums* block_sums
     Py_ssize_t size
     Py_ssize_t parts
 
 
-cdef struct Job:
+# One call of `CoordinateDescent.move` or `CoordinateDescent.steps`.
+cdef struct DescentJob:
     Team* team
     const Term* terms
     Py_ssize_t n_terms
     Py_ssize_t n_rows
-    Rows rows  # of the first output
+    RowArrays rows  # of the first output
     Py_ssize_t hessian_stride  # from one output to the next; 0 where all share an array
     double* coefficients
     const int64_t* order  # NULL to report every term's step and move none
-    Py_ssize_t order_stride
-    Py_ssize_t n_turns
+    Py_ssize_t order_stride  # from one output to the next; 0 where all share an order
+    Py_ssize_t n_updates
     double* steps
-    Sums* block_sums  # a row for each thread
+    TermSums* block_sums  # (threads, blocks)
     double learning_rate
     double l1
     double l2
@@ -83,7 +87,7 @@ cdef struct Job:
 
 
 cdef inline void move_values(
-    Rows rows, const floating* values, const int32_t* listed, Range block, double step
+    RowArrays rows, const floating* values, const int32_t* listed, Range block, double step
 ) noexcept nogil:
     cdef Py_ssize_t i, row
     cdef double change
@@ -99,12 +103,12 @@ cdef inline void move_values(
             rows.scores[row] += change
 
 
-cdef inline Sums sum_values(
-    Rows rows, const floating* values, const int32_t* listed, Range block
+cdef inline TermSums sum_values(
+    RowArrays rows, const floating* values, const int32_t* listed, Range block
 ) noexcept nogil:
     cdef double gradients[LANES]
     cdef double hessians[LANES]
-    cdef Sums sums = Sums(0, 0)
+    cdef TermSums sums = TermSums(0, 0)
     cdef Py_ssize_t i, row, lane, start = block.start
     cdef double value
     if listed == NULL:
@@ -127,21 +131,23 @@ cdef inline Sums sum_values(
     return sums
 
 
-cdef inline void move_block(Rows rows, const Term* term, Range block, double step) noexcept nogil:
+cdef inline void move_block(
+    RowArrays rows, const Term* term, Range block, double step
+) noexcept nogil:
     if term.is_double:
-        move_values(rows, <const double*> term.values, term.rows, block, step)
+        move_values(rows, term.values.doubles, term.rows, block, step)
     else:
-        move_values(rows, <const float*> term.values, term.rows, block, step)
+        move_values(rows, term.values.floats, term.rows, block, step)
 
 
-cdef inline Sums sum_block(Rows rows, const Term* term, Range block) noexcept nogil:
+cdef inline TermSums sum_block(RowArrays rows, const Term* term, Range block) noexcept nogil:
     if term.is_double:
-        return sum_values(rows, <const double*> term.values, term.rows, block)
-    return sum_values(rows, <const float*> term.values, term.rows, block)
+        return sum_values(rows, term.values.doubles, term.rows, block)
+    return sum_values(rows, term.values.floats, term.rows, block)
 
 
 cdef void run_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef const Pass* work = <const Pass*> context
+    cdef const TermPass* work = <const TermPass*> context
     cdef Range block, share = Range(0, work.size)
     if work.parts > 1:
         share = part_range(work.size, work.parts, part)
@@ -155,7 +161,7 @@ cdef void run_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
         block.start = block.stop
 
 
-cdef inline void run_pass(Team* team, Pass* work, const Term* summed) noexcept nogil:
+cdef inline void run_pass(Team* team, TermPass* work, const Term* summed) noexcept nogil:
     """Make the move that is due, if any, and sum the blocks of a term, if any."""
     work.summed = summed
     work.size = work.moved.size if summed == NULL else summed.size
@@ -167,8 +173,8 @@ cdef inline void run_pass(Team* team, Pass* work, const Term* summed) noexcept n
     work.moved = NULL
 
 
-cdef inline Sums sum_term(Team* team, Pass* work, const Term* term) noexcept nogil:
-    cdef Sums sums = Sums(0, 0)
+cdef inline TermSums sum_term(Team* team, TermPass* work, const Term* term) noexcept nogil:
+    cdef TermSums sums = TermSums(0, 0)
     cdef Py_ssize_t block
     if work.moved != NULL and (work.moved.rows != NULL or term.rows != NULL):
         run_pass(team, work, NULL)
@@ -179,10 +185,10 @@ cdef inline Sums sum_term(Team* team, Pass* work, const Term* term) noexcept nog
     return sums
 
 
-cdef inline double newton_step(
-    const Job* job, Py_ssize_t term, Sums sums, double coefficient
+cdef inline double coordinate_step(
+    const DescentJob* job, Py_ssize_t term, TermSums sums, double coefficient
 ) noexcept nogil:
-    """The step to the least penalised loss along one term. It stops at 0 rather than cross it."""
+    """Return the soft-thresholded Newton step of one term. It stops at 0 rather than cross it."""
     if term == job.n_terms - 1:
         return -sums.gradient / sums.hessian if sums.hessian > 0 else 0
     if sums.hessian <= job.least_hessian:
@@ -194,21 +200,21 @@ cdef inline double newton_step(
     return min(-(slope - job.l1) / curvature, -coefficient)
 
 
-cdef void descend(const Job* job, Py_ssize_t output, Team* team, int thread) noexcept nogil:
+cdef void descend(const DescentJob* job, Py_ssize_t output, Team* team, int thread) noexcept nogil:
     cdef double* coefficients = job.coefficients + output * job.n_terms
-    cdef Py_ssize_t turn, term, unpolled = 0
+    cdef Py_ssize_t update, term, unpolled = 0
     cdef double step
-    cdef Sums sums
-    cdef Pass work
+    cdef TermSums sums
+    cdef TermPass work
     work.rows.gradients = job.rows.gradients + output * job.n_rows
     work.rows.hessians = job.rows.hessians + output * job.hessian_stride
     work.rows.scores = job.rows.scores + output * job.n_rows
     work.block_sums = job.block_sums + thread * count_tiles(job.n_rows, BLOCK_ROWS)
     work.moved = NULL
-    for turn in range(job.n_turns):
-        term = turn if job.order == NULL else job.order[output * job.order_stride + turn]
+    for update in range(job.n_updates):
+        term = update if job.order == NULL else job.order[output * job.order_stride + update]
         sums = sum_term(team, &work, job.terms + term)
-        step = newton_step(job, term, sums, coefficients[term])
+        step = coordinate_step(job, term, sums, coefficients[term])
         if job.order == NULL:
             job.steps[output * job.n_terms + term] = step
         elif step != 0:
@@ -227,7 +233,7 @@ cdef void descend(const Job* job, Py_ssize_t output, Team* team, int thread) noe
 
 
 cdef void descend_alone(void* context, Py_ssize_t output, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const DescentJob* job = <const DescentJob*> context
     cdef Team team = make_subteam(job.team, thread)
     descend(job, output, &team, thread)
 
@@ -248,7 +254,7 @@ cdef class CoordinateDescent:
     threads : int
     """
 
-    cdef Job template
+    cdef DescentJob template
     cdef Py_ssize_t n_outputs
     cdef int threads
     cdef tuple buffers
@@ -265,7 +271,7 @@ cdef class CoordinateDescent:
         double least_hessian,
         int threads,
     ):
-        cdef Job* job = &self.template
+        cdef DescentJob* job = &self.template
         cdef Py_ssize_t term, n_values = 0
         self.n_outputs = len(scores)
         for term in range(terms.n_terms):
@@ -276,41 +282,41 @@ cdef class CoordinateDescent:
         job.terms, job.n_terms, job.n_rows = terms.terms, terms.n_terms, terms.n_rows
         job.coefficients = self.by_output(coefficients, job.n_terms)
         job.rows.scores = self.by_output(scores, job.n_rows)
-        job.block_sums = <Sums*> cnp.PyArray_DATA(block_sums)
+        job.block_sums = <TermSums*> address(block_sums, cnp.NPY_FLOAT64, block_sums.size)
         job.learning_rate, job.l1, job.l2 = learning_rate, l1, l2
         job.least_hessian = least_hessian
 
     def move(self, gradients not None, hessians not None, order not None):
-        """Give terms their turns, and update the gradients in place after each.
+        """Update the terms in the given order, and the gradients in place after each.
 
         Parameters
         ----------
         gradients : ndarray of float64, shape (outputs, rows)
         hessians : ndarray of float64, shape (outputs, rows) or (rows,)
-        order : ndarray of int64, shape (outputs, turns) or (turns,)
+        order : ndarray of int64, shape (outputs, updates) or (updates,)
         """
-        cdef Job job = self.template
+        cdef DescentJob job = self.template
         if not 0 <= order.min() <= order.max() < job.n_terms:
             raise ValueError("the order names a term that does not exist")
-        job.n_turns = order.shape[order.ndim - 1]
-        job.order_stride = 0 if order.ndim == 1 else job.n_turns
+        job.n_updates = order.shape[order.ndim - 1]
+        job.order_stride = 0 if order.ndim == 1 else job.n_updates
         job.order = <const int64_t*> address(
-            order, cnp.NPY_INT64, job.n_turns + (self.n_outputs - 1) * job.order_stride
+            order, cnp.NPY_INT64, job.n_updates + (self.n_outputs - 1) * job.order_stride
         )
         self.run(&job, gradients, hessians)
 
     def steps(self, gradients not None, hessians not None):
         """Return the full step that each term would take if it went first, outputs by terms."""
-        cdef Job job = self.template
+        cdef DescentJob job = self.template
         steps = np.empty((self.n_outputs, job.n_terms))
-        job.order, job.n_turns, job.steps = NULL, job.n_terms, self.by_output(steps, job.n_terms)
+        job.order, job.n_updates, job.steps = NULL, job.n_terms, self.by_output(steps, job.n_terms)
         self.run(&job, gradients, hessians)
         return steps
 
     cdef double* by_output(self, array, Py_ssize_t size) except NULL:
         return <double*> address(array, cnp.NPY_FLOAT64, self.n_outputs * size)
 
-    cdef int run(self, Job* job, gradients, hessians) except -1:
+    cdef int run(self, DescentJob* job, gradients, hessians) except -1:
         cdef Team team = make_team(self.threads)
         cdef Py_ssize_t output, side_by_side = self.n_outputs
         job.team = &team
@@ -319,7 +325,7 @@ cdef class CoordinateDescent:
         job.rows.hessians = <const double*> address(
             hessians, cnp.NPY_FLOAT64, job.n_rows + (self.n_outputs - 1) * job.hessian_stride
         )
-        # Outputs that would leave threads idle take turns instead, if their terms are long enough.
+        # Outputs that would leave threads idle share the whole team, if their terms are long.
         if job.n_rows // VALUES_PER_THREAD > self.n_outputs % team.threads:
             side_by_side -= self.n_outputs % team.threads
         with nogil:

@@ -1,10 +1,17 @@
 from libc.stdint cimport int32_t
 
 
+# A term's values keep the precision of their column. `Term.is_double` says which member to read.
+cdef union TermValues:
+    double* doubles
+    float* floats
+
+
+# One column of the design matrix, dense or sparse.
 cdef struct Term:
     Py_ssize_t size  # the number of stored values
     int32_t* rows  # ascending; NULL where every row has a value
-    void* values
+    TermValues values
     bint is_double
 
 

@@ -33,7 +33,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    DENSE_FROM_ONE_IN = 4  # a vector pass over every row then beats jumping between rows
+    DENSE_FROM_ONE_IN = 4  # with one non-zero in this many rows, a dense vector loop is quicker
     # A tile of a row-major table is read from memory once, for all of its features.
     TILE_FEATURES = 16
     TILE_ROWS = 256
@@ -41,15 +41,16 @@ cdef enum:
     CELLS_PER_THREAD = 1 << 16
 
 
-cdef struct Job:
+# A pass over the table. The first counts each term's non-zeros, and the second stores them.
+cdef struct TermsJob:
     Team* team
     const MatrixView* matrix
     const int32_t* category_counts
-    const int64_t* first_terms
+    const int64_t* first_terms  # by feature
     const uint8_t* used_rows
     uint8_t* has_infinity  # of each feature
     Term* terms
-    bint stores  # the first pass only counts
+    bint stores  # whether this is the second pass
 
 
 cdef inline Column column_of(const MatrixView* matrix, Py_ssize_t feature) noexcept nogil:
@@ -57,19 +58,19 @@ cdef inline Column column_of(const MatrixView* matrix, Py_ssize_t feature) noexc
 
 
 cdef inline void store(Term* term, Py_ssize_t row, double value) noexcept nogil:
-    cdef Py_ssize_t slot = row
+    cdef Py_ssize_t place = row
     if term.rows != NULL:
-        slot = term.size
-        term.rows[slot] = <int32_t> row
+        place = term.size
+        term.rows[place] = <int32_t> row
         term.size += 1
     if term.is_double:
-        (<double*> term.values)[slot] = value
+        term.values.doubles[place] = value
     else:
-        (<float*> term.values)[slot] = <float> value
+        term.values.floats[place] = <float> value
 
 
 cdef void read_cells(
-    const Job* job, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t stop
+    const TermsJob* job, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t stop
 ) noexcept nogil:
     """Count or store a range of a dense column's rows, or of a sparse matrix's entries."""
     cdef Column column = column_of(job.matrix, feature)
@@ -77,11 +78,11 @@ cdef void read_cells(
     cdef Term* first = job.terms + job.first_terms[feature]
     cdef Term* term = first
     cdef int32_t n_levels = job.category_counts[feature]
-    cdef Py_ssize_t cell, row
+    cdef Py_ssize_t entry, row
     cdef double value
-    for cell in range(start, stop):
-        row = cell if rows == NULL else rows[cell]
-        value = read_value(column, cell, job.matrix.missing)
+    for entry in range(start, stop):
+        row = entry if rows == NULL else rows[entry]
+        value = read_value(column, entry, job.matrix.missing)
         if value != value or (job.used_rows != NULL and not job.used_rows[row]):
             continue
         if n_levels:
@@ -97,7 +98,7 @@ cdef void read_cells(
 
 
 cdef void read_features(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const TermsJob* job = <const TermsJob*> context
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t feature, tile, start, first = task * TILE_FEATURES
     cdef Py_ssize_t last = min(first + TILE_FEATURES, matrix.n_features)
@@ -113,7 +114,7 @@ cdef void read_features(void* context, Py_ssize_t task, int thread) noexcept nog
             return
 
 
-cdef int read_table(Job* job, int threads) except -1:
+cdef int read_table(TermsJob* job, int threads) except -1:
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t n_tasks = count_tiles(matrix.n_features, TILE_FEATURES)
     cdef Py_ssize_t cells = matrix.n_rows * matrix.n_features
@@ -127,11 +128,11 @@ cdef int read_table(Job* job, int threads) except -1:
 
 
 cdef inline Py_ssize_t value_words(const Term* term) noexcept:
-    """The room for a term's values, in whole doubles so that the next term is aligned."""
+    """Return the room for a term's values, in whole doubles so that the next term is aligned."""
     return term.size if term.is_double else count_tiles(term.size, 2)
 
 
-cdef tuple allocate(Term* terms, Py_ssize_t count, Py_ssize_t n_rows):
+cdef tuple allocate_terms(Term* terms, Py_ssize_t count, Py_ssize_t n_rows):
     """Give counted terms their layout and their zeroed memory, which is returned."""
     cdef Py_ssize_t number, n_words = 0, n_listed = 0
     cdef Term* term
@@ -147,7 +148,7 @@ cdef tuple allocate(Term* terms, Py_ssize_t count, Py_ssize_t n_rows):
     cdef int32_t* next_rows = <int32_t*> address(rows, cnp.NPY_INT32, n_listed)
     for number in range(count):
         term = terms + number
-        term.values = next_values
+        term.values.doubles = next_values
         next_values += value_words(term)
         if term.size < n_rows:
             term.rows = next_rows
@@ -168,7 +169,7 @@ cdef class LinearTerms:
     """
 
     def __cinit__(self, Matrix matrix not None, category_counts not None, used_rows, int threads):
-        cdef Job job
+        cdef TermsJob job
         cdef Py_ssize_t feature, row, n_features = matrix.view.n_features
         if matrix.is_sparse and category_counts.any():
             raise ValueError("a sparse matrix cannot hold categories")
@@ -179,7 +180,7 @@ cdef class LinearTerms:
         self.n_rows = matrix.view.n_rows
         self.n_terms = sizes.sum() + 1
         records = np.zeros(self.n_terms * sizeof(Term), np.uint8)
-        self.terms = <Term*> cnp.PyArray_DATA(records)
+        self.terms = <Term*> address(records, cnp.NPY_UINT8, records.size)
 
         job.matrix = &matrix.view
         job.category_counts = <const int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
@@ -198,7 +199,7 @@ cdef class LinearTerms:
                 term.is_double = column_of(job.matrix, feature).is_double
         cdef Term* bias = self.terms + self.n_terms - 1
         bias.size = self.n_rows
-        self.buffers = (records, *allocate(self.terms, self.n_terms, self.n_rows))
+        self.buffers = (records, *allocate_terms(self.terms, self.n_terms, self.n_rows))
         job.stores = True
         read_table(&job, threads)
         for row in range(self.n_rows):
