@@ -3,7 +3,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+from boostcore.common.types import Floats
 
 class Loss(IntEnum):
     POISSON = ...

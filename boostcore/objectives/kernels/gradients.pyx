@@ -11,17 +11,8 @@ from libc.stdint cimport int32_t
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
 from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    Range,
-    Team,
-    count_parts,
-    count_tiles,
-    make_team,
-    part_range,
-    raise_failure,
-    run_tasks,
-)
+from boostcore.engine.runtime.threads cimport BLOCK_ROWS
+from boostcore.objectives.kernels.row_blocks cimport run_blocks, weigh
 
 import numpy as np
 
@@ -38,147 +29,122 @@ cpdef enum Loss:
     SQUARED_LOG
 
 
-ctypedef void (*Kernel)(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil
-
-cdef struct Job:
-    Kernel kernel
-    double parameter
-    Py_ssize_t n_rows
-    Py_ssize_t n_outputs
-    Py_ssize_t parts
+# The arrays of a range of rows. A kernel takes this by value, so that the compiler can keep the
+# pointers in registers.
+cdef struct LossRows:
+    Py_ssize_t count
     const double* scores
     const double* targets
-    const int32_t* labels
-    const double* weights
+    const int32_t* labels  # the classes, which softmax has in place of targets
     double* gradients
-    double* hessians
+    double* hessians  # NULL where the loss has none of its own
+    Py_ssize_t n_outputs
+    Py_ssize_t stride  # from one output to the next
+    double parameter
 
 
-cdef void squared_error_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
+ctypedef void (*Kernel)(LossRows rows) noexcept nogil
+
+# One call for the derivatives of all rows.
+cdef struct GradientJob:
+    Kernel kernel
+    LossRows rows
+    const double* weights  # or NULL
+
+
+cdef void squared_error_block(LossRows rows) noexcept nogil:
     cdef Py_ssize_t i
-    for i in range(count):
-        gradients[i] = scores[i] - targets[i]
+    for i in range(rows.count):
+        rows.gradients[i] = rows.scores[i] - rows.targets[i]
 
 
-cdef void logistic_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double* hessians = job.hessians + start
-    cdef double odds, larger, smaller, hessian, least = LEAST_HESSIAN
+cdef void logistic_block(LossRows rows) noexcept nogil:
+    cdef double odds, larger, smaller, target, hessian, least = LEAST_HESSIAN
     cdef Py_ssize_t i
-    for i in range(count):
+    for i in range(rows.count):
         # Both probabilities are computed, since 1 - p has no digits left when p is near 1.
-        odds = exponential(-fabs(scores[i]))
+        odds = exponential(-fabs(rows.scores[i]))
         larger = 1.0 / (1.0 + odds)
         smaller = odds * larger
         hessian = larger * smaller
-        gradients[i] = (1.0 - targets[i]) - smaller if scores[i] > 0 else smaller - targets[i]
-        hessians[i] = hessian if hessian > least else least
+        target = rows.targets[i]
+        rows.gradients[i] = (1.0 - target) - smaller if rows.scores[i] > 0 else smaller - target
+        rows.hessians[i] = hessian if hessian > least else least
 
 
-cdef void poisson_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double* hessians = job.hessians + start
-    cdef double mean, inflation = exponential(job.parameter)
+cdef void poisson_block(LossRows rows) noexcept nogil:
+    cdef double mean, inflation = exponential(rows.parameter)
     cdef Py_ssize_t i
-    for i in range(count):
-        mean = exponential(scores[i])
-        gradients[i] = mean - targets[i]
-        hessians[i] = mean * inflation
+    for i in range(rows.count):
+        mean = exponential(rows.scores[i])
+        rows.gradients[i] = mean - rows.targets[i]
+        rows.hessians[i] = mean * inflation
 
 
-cdef void gamma_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double* hessians = job.hessians + start
+cdef void gamma_block(LossRows rows) noexcept nogil:
     cdef double ratio
     cdef Py_ssize_t i
-    for i in range(count):
-        ratio = targets[i] * exponential(-scores[i])
-        gradients[i] = 1.0 - ratio
-        hessians[i] = ratio
+    for i in range(rows.count):
+        ratio = rows.targets[i] * exponential(-rows.scores[i])
+        rows.gradients[i] = 1.0 - ratio
+        rows.hessians[i] = ratio
 
 
-cdef void tweedie_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double* hessians = job.hessians + start
-    cdef double seen, expected, power = job.parameter
+cdef void tweedie_block(LossRows rows) noexcept nogil:
+    cdef double seen, expected, power = rows.parameter
     cdef Py_ssize_t i
-    for i in range(count):
-        seen = targets[i] * exponential((1.0 - power) * scores[i])
-        expected = exponential((2.0 - power) * scores[i])
-        gradients[i] = expected - seen
-        hessians[i] = (2.0 - power) * expected + (power - 1.0) * seen
+    for i in range(rows.count):
+        seen = rows.targets[i] * exponential((1.0 - power) * rows.scores[i])
+        expected = exponential((2.0 - power) * rows.scores[i])
+        rows.gradients[i] = expected - seen
+        rows.hessians[i] = (2.0 - power) * expected + (power - 1.0) * seen
 
 
-cdef void pseudo_huber_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double* hessians = job.hessians + start
-    cdef double error, shrink, slope = job.parameter
+cdef void pseudo_huber_block(LossRows rows) noexcept nogil:
+    cdef double error, shrink, slope = rows.parameter
     cdef Py_ssize_t i
-    for i in range(count):
-        error = (scores[i] - targets[i]) / slope
+    for i in range(rows.count):
+        error = (rows.scores[i] - rows.targets[i]) / slope
         # The gradient is flat long before the square would overflow.
         error = error if error < 1e50 else 1e50
         error = error if error > -1e50 else -1e50
         shrink = 1.0 / sqrt(1.0 + error * error)
-        gradients[i] = slope * error * shrink
-        hessians[i] = shrink * shrink * shrink
+        rows.gradients[i] = slope * error * shrink
+        rows.hessians[i] = shrink * shrink * shrink
 
 
-cdef void squared_log_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double* hessians = job.hessians + start
-    cdef double shifted, error, hessian, least = 1e-6  # XGBoost's floor on both
+cdef void squared_log_block(LossRows rows) noexcept nogil:
+    cdef double shifted, error, hessian, least = 1e-6  # both floors are XGBoost's
     cdef Py_ssize_t i
-    for i in range(count):
-        shifted = 1.0 + scores[i] if 1.0 + scores[i] > least else least
-        error = logarithm(shifted) - logarithm(1.0 + targets[i])
+    for i in range(rows.count):
+        shifted = 1.0 + rows.scores[i] if 1.0 + rows.scores[i] > least else least
+        error = logarithm(shifted) - logarithm(1.0 + rows.targets[i])
         hessian = (1.0 - error) / (shifted * shifted)
-        gradients[i] = error / shifted
-        hessians[i] = hessian if hessian > least else least
+        rows.gradients[i] = error / shifted
+        rows.hessians[i] = hessian if hessian > least else least
 
 
-cdef void pinball_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
-    cdef double over = 1.0 - job.parameter, under = -job.parameter
+cdef void pinball_block(LossRows rows) noexcept nogil:
+    cdef double over = 1.0 - rows.parameter, under = -rows.parameter
     cdef Py_ssize_t i
-    for i in range(count):
+    for i in range(rows.count):
         # An exact hit gets 0, so that a tree can tell it from a miss on either side.
-        gradients[i] = (over if scores[i] > targets[i] else 0.0) + (
-            under if scores[i] < targets[i] else 0.0
+        rows.gradients[i] = (over if rows.scores[i] > rows.targets[i] else 0.0) + (
+            under if rows.scores[i] < rows.targets[i] else 0.0
         )
 
 
-cdef void rounded_sign_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const double* scores = job.scores + start
-    cdef const double* targets = job.targets + start
-    cdef double* gradients = job.gradients + start
+cdef void rounded_sign_block(LossRows rows) noexcept nogil:
     # With the least positive width, an exact hit gets 0 and every miss its sign.
-    cdef double error, width = job.parameter if job.parameter > DBL_MIN else DBL_MIN
+    cdef double error, width = rows.parameter if rows.parameter > DBL_MIN else DBL_MIN
     cdef Py_ssize_t i
-    for i in range(count):
-        error = scores[i] - targets[i]
-        gradients[i] = (width if error > width else -width if error < -width else error) / width
+    for i in range(rows.count):
+        error = rows.scores[i] - rows.targets[i]
+        error = width if error > width else -width if error < -width else error
+        rows.gradients[i] = error / width
 
 
-cdef void softmax_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef const int32_t* labels = job.labels + start
+cdef void softmax_block(LossRows rows) noexcept nogil:
     cdef double largest[BLOCK_ROWS]
     cdef double shares[BLOCK_ROWS]
     cdef const double* scores
@@ -186,52 +152,55 @@ cdef void softmax_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noex
     cdef double* hessians
     cdef double probability, hessian, least = LEAST_HESSIAN
     cdef Py_ssize_t i, output
-    for i in range(count):
-        largest[i] = job.scores[start + i]
+    for i in range(rows.count):
+        largest[i] = rows.scores[i]
         shares[i] = 0.0
-    for output in range(1, job.n_outputs):
-        scores = job.scores + output * job.n_rows + start
-        for i in range(count):
+    for output in range(1, rows.n_outputs):
+        scores = rows.scores + output * rows.stride
+        for i in range(rows.count):
             largest[i] = scores[i] if scores[i] > largest[i] else largest[i]
-    for output in range(job.n_outputs):
-        scores = job.scores + output * job.n_rows + start
-        gradients = job.gradients + output * job.n_rows + start
-        for i in range(count):
+    for output in range(rows.n_outputs):
+        scores = rows.scores + output * rows.stride
+        gradients = rows.gradients + output * rows.stride
+        for i in range(rows.count):
             gradients[i] = exponential(scores[i] - largest[i])
             shares[i] += gradients[i]
-    for i in range(count):
+    for i in range(rows.count):
         shares[i] = 1.0 / shares[i]
-    for output in range(job.n_outputs):
-        gradients = job.gradients + output * job.n_rows + start
-        hessians = job.hessians + output * job.n_rows + start
-        for i in range(count):
+    for output in range(rows.n_outputs):
+        gradients = rows.gradients + output * rows.stride
+        hessians = rows.hessians + output * rows.stride
+        for i in range(rows.count):
             probability = gradients[i] * shares[i]
             hessian = 2.0 * probability * (1.0 - probability)
-            gradients[i] = probability - (1.0 if labels[i] == output else 0.0)
+            gradients[i] = probability - (1.0 if rows.labels[i] == output else 0.0)
             hessians[i] = hessian if hessian > least else least
 
 
-cdef inline void weigh(double* values, const double* weights, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(count):
-        # A row of weight 0 may be wild enough to have overflowed.
-        values[i] = values[i] * weights[i] if weights[i] > 0 else 0.0
+cdef inline LossRows slice_rows(LossRows rows, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    rows.count = count
+    rows.scores += start
+    rows.gradients += start
+    if rows.targets != NULL:
+        rows.targets += start
+    else:
+        rows.labels += start
+    if rows.hessians != NULL:
+        rows.hessians += start
+    return rows
 
 
-cdef void run_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
-    cdef Range rows = part_range(job.n_rows, job.parts, part)
-    cdef Py_ssize_t block, output, start, count
-    for block in range(count_tiles(rows.stop - rows.start, BLOCK_ROWS)):
-        start = rows.start + block * BLOCK_ROWS
-        count = min(BLOCK_ROWS, rows.stop - start)
-        # With a target for each output, the outputs are separate problems.
-        for output in range(job.n_outputs if job.targets != NULL else 1):
-            job.kernel(job, output * job.n_rows + start, count)
-        for output in range(job.n_outputs if job.weights != NULL else 0):
-            weigh(job.gradients + output * job.n_rows + start, job.weights + start, count)
-            if job.hessians != NULL:
-                weigh(job.hessians + output * job.n_rows + start, job.weights + start, count)
+cdef void differentiate_block(void* context, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const GradientJob* job = <const GradientJob*> context
+    cdef LossRows rows = job.rows
+    cdef Py_ssize_t output
+    # With a target for each output, the outputs are separate problems.
+    for output in range(rows.n_outputs if rows.targets != NULL else 1):
+        job.kernel(slice_rows(rows, output * rows.stride + start, count))
+    for output in range(rows.n_outputs if job.weights != NULL else 0):
+        weigh(rows.gradients + output * rows.stride + start, job.weights + start, count)
+        if rows.hessians != NULL:
+            weigh(rows.hessians + output * rows.stride + start, job.weights + start, count)
 
 
 cdef run(
@@ -245,21 +214,19 @@ cdef run(
     int threads,
     double parameter=0.0,
 ):
-    cdef Team team = make_team(threads)
-    cdef Job job
-    job.kernel, job.parameter = kernel, parameter
-    job.n_outputs, job.n_rows = scores.shape
-    cdef Py_ssize_t size = job.n_outputs * job.n_rows
-    job.parts = count_parts(&team, size)
-    job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, size)
-    job.targets = <const double*> address(targets, cnp.NPY_FLOAT64, size)
-    job.labels = <const int32_t*> address(labels, cnp.NPY_INT32, job.n_rows)
-    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
-    job.gradients = <double*> address(gradients, cnp.NPY_FLOAT64, size)
-    job.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, size)
-    with nogil:
-        run_tasks(&team, run_part, &job, job.parts)
-    raise_failure(&team)
+    cdef GradientJob job
+    cdef Py_ssize_t n_outputs, n_rows
+    n_outputs, n_rows = scores.shape
+    cdef Py_ssize_t size = n_outputs * n_rows
+    job.kernel, job.rows.parameter = kernel, parameter
+    job.rows.n_outputs, job.rows.count, job.rows.stride = n_outputs, n_rows, n_rows
+    job.rows.scores = <const double*> address(scores, cnp.NPY_FLOAT64, size)
+    job.rows.targets = <const double*> address(targets, cnp.NPY_FLOAT64, size)
+    job.rows.labels = <const int32_t*> address(labels, cnp.NPY_INT32, n_rows)
+    job.rows.gradients = <double*> address(gradients, cnp.NPY_FLOAT64, size)
+    job.rows.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, size)
+    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    run_blocks(differentiate_block, &job, n_rows, size, threads)
 
 
 def squared_error(scores, targets not None, weights, gradients not None, int threads):

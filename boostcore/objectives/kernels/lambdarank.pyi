@@ -1,11 +1,7 @@
 from enum import IntEnum
 
-import numpy as np
-from numpy.typing import NDArray
-
+from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
-
-_Floats = NDArray[np.float64]
 
 class Measure(IntEnum):
     PAIRWISE = ...
@@ -14,12 +10,12 @@ class Measure(IntEnum):
 
 def derivatives(
     queries: Queries,
-    scores: _Floats,
-    gains: _Floats,
-    weights: _Floats,
-    discounts: _Floats,
-    gradients: _Floats,
-    hessians: _Floats,
+    scores: Floats,
+    gains: Floats,
+    weights: Floats,
+    discounts: Floats,
+    gradients: Floats,
+    hessians: Floats,
     threads: int,
     *,
     measure: Measure,
@@ -29,5 +25,5 @@ def derivatives(
     scales_by_gap: bool,
 ) -> None: ...
 def arrange(
-    queries: Queries, scores: _Floats, values: _Floats, threads: int, counts_hits: bool = False
-) -> _Floats: ...
+    queries: Queries, scores: Floats, values: Floats, threads: int, counts_hits: bool = False
+) -> Floats: ...

@@ -24,7 +24,6 @@ from boostcore.engine.runtime.buffers cimport (
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
-    Task,
     Team,
     count_tiles,
     keep_going,
@@ -47,20 +46,22 @@ cpdef enum Measure:
 cdef enum:
     LANES = 8
     PARTS_PER_THREAD = 2  # less work is not worth waking a thread for
-    SCRATCH_PER_ROW = 4 * 16 + 7 * 8  # two sorts with their spare room, and a Ranking's arrays
+    SCRATCH_PER_ROW = 4 * 16 + 7 * 8  # bytes: two sorts with spare room, and a RankedQuery
 
-cdef struct Job:
+# One call of `derivatives`, whose parameters describe most fields, or of `arrange`.
+cdef struct RankingJob:
     Team team
     ThreadBuffers scratch
     Py_ssize_t n_queries
     Py_ssize_t parts
-    const int64_t* rows
-    const int64_t* starts
+    void (*task)(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil
+    const int64_t* rows  # the numbers of the rows, query after query
+    const int64_t* starts  # where each query begins in `rows`
     const double* scores
     const double* gains
     const double* discounts
     const double* weights  # of each query
-    double* gradients
+    double* gradients  # for `arrange`, its result
     double* hessians
     Measure measure
     Py_ssize_t n_pairs
@@ -69,11 +70,11 @@ cdef struct Job:
     bint scales_by_gap
 
 
-cdef struct Ranking:
-    # One query, best score first.
+# One query's rows as a structure of arrays, from the best score down.
+cdef struct RankedQuery:
     Py_ssize_t count
     double* scores
-    double* odds
+    double* odds  # exp(score), up to a factor that all rows share
     double* gains
     # Swapping i with a later j costs |gain[i] - gain[j]| * (from_above[i] - from_below[j]).
     double* from_above
@@ -85,35 +86,34 @@ cdef struct Ranking:
     double gap_floor
 
 
-cdef struct Pair:
-    double pull  # the gradient of the row that ranks higher, and minus that of the other
-    double curvature
+# What one pair adds to the derivatives of its two rows.
+cdef struct PairLambda:
+    double gradient  # of the row that ranks higher; the other row gets its negative
+    double hessian
 
 
-cdef inline Pair weigh_pair(Ranking ranking, Py_ssize_t upper, Py_ssize_t lower) noexcept nogil:
-    cdef double lead = ranking.gains[upper] - ranking.gains[lower]
+cdef inline Keyed* scratch_of(const RankingJob* job, int thread) noexcept nogil:
+    return <Keyed*> thread_buffer(&job.scratch, thread)
+
+
+cdef inline PairLambda weigh_pair(
+    RankedQuery ranking, Py_ssize_t upper, Py_ssize_t lower, bint plain
+) noexcept nogil:
+    """Return a pair's lambda. If `plain`, as in RankNet, the size of its gap in gain is ignored."""
+    cdef double gain_gap = ranking.gains[upper] - ranking.gains[lower]
     cdef double gap = ranking.scores[upper] - ranking.scores[lower]
     cdef double cost = fabs(ranking.from_above[upper] - ranking.from_below[lower])
     cdef double share = 1.0 / (ranking.odds[upper] + ranking.odds[lower])
     cdef double wins = ranking.odds[upper] * share, loses = ranking.odds[lower] * share
     cdef double spread = wins * loses
-    cost *= fabs(lead) / (ranking.gap_share * gap + ranking.gap_floor)
-    return Pair(
-        cost * (-loses if lead > 0 else wins), 2.0 * cost * (spread if spread > 1e-16 else 1e-16)
-    )
+    cost *= fabs(gain_gap) / (ranking.gap_share * gap + ranking.gap_floor)
+    spread = spread if spread > 1e-16 else 1e-16
+    cdef double scale = 1.0 / (fabs(gain_gap) if fabs(gain_gap) > 0 else 1.0) if plain else 1.0
+    cdef double slope = -loses if gain_gap > 0 else wins
+    return PairLambda(cost * slope * scale, 2.0 * cost * spread * scale)
 
 
-cdef inline Pair weigh_plain_pair(
-    Ranking ranking, Py_ssize_t upper, Py_ssize_t lower
-) noexcept nogil:
-    """As `weigh_pair`, where it only counts which row is better, and not by how much."""
-    cdef Pair pair = weigh_pair(ranking, upper, lower)
-    cdef double lead = fabs(ranking.gains[upper] - ranking.gains[lower])
-    cdef double scale = 1.0 / (lead if lead > 0 else 1.0)
-    return Pair(pair.pull * scale, pair.curvature * scale)
-
-
-cdef inline double add_up(const double* terms, Py_ssize_t count, bint sizes) noexcept nogil:
+cdef inline double add_up(const double* terms, Py_ssize_t count, bint absolute) noexcept nogil:
     """Sum in fixed lanes, which vectorises and rounds alike at any vector width."""
     cdef double lanes[LANES]
     cdef double total = 0.0
@@ -122,21 +122,21 @@ cdef inline double add_up(const double* terms, Py_ssize_t count, bint sizes) noe
         lanes[lane] = 0.0
     for i in range(whole):
         for lane in range(LANES):
-            lanes[lane] += fabs(terms[i * LANES + lane]) if sizes else terms[i * LANES + lane]
+            lanes[lane] += fabs(terms[i * LANES + lane]) if absolute else terms[i * LANES + lane]
     for i in range(whole * LANES, count):
-        total += fabs(terms[i]) if sizes else terms[i]
+        total += fabs(terms[i]) if absolute else terms[i]
     for lane in range(LANES):
         total += lanes[lane]
     return total
 
 
-cdef double pair_top_rows(Job* job, Ranking ranking, int thread) noexcept nogil:
-    """Pair each of the top rows with all below it. Returns the sum of the pulls' sizes."""
-    cdef double pulls[BLOCK_ROWS]
-    cdef double curvatures[BLOCK_ROWS]
+cdef double pair_top_rows(RankingJob* job, RankedQuery ranking, int thread) noexcept nogil:
+    """Pair each of the top rows with all below it, and return the sum of the absolute lambdas."""
+    cdef double gradients[BLOCK_ROWS]
+    cdef double hessians[BLOCK_ROWS]
     cdef Py_ssize_t upper, i, start, count
     cdef double total = 0.0
-    cdef Pair pair
+    cdef PairLambda pair
     for upper in range(min(job.n_pairs, ranking.count)):
         if ranking.count > BLOCK_ROWS and not keep_going(&job.team, thread):
             break
@@ -145,28 +145,28 @@ cdef double pair_top_rows(Job* job, Ranking ranking, int thread) noexcept nogil:
             count = min(<Py_ssize_t> BLOCK_ROWS, ranking.count - start)
             if job.measure == PAIRWISE:
                 for i in range(count):
-                    pair = weigh_plain_pair(ranking, upper, start + i)
-                    pulls[i], curvatures[i] = pair.pull, pair.curvature
+                    pair = weigh_pair(ranking, upper, start + i, True)
+                    gradients[i], hessians[i] = pair.gradient, pair.hessian
             else:
                 for i in range(count):
-                    pair = weigh_pair(ranking, upper, start + i)
-                    pulls[i], curvatures[i] = pair.pull, pair.curvature
+                    pair = weigh_pair(ranking, upper, start + i, False)
+                    gradients[i], hessians[i] = pair.gradient, pair.hessian
             for i in range(count):
-                ranking.gradients[start + i] -= pulls[i]
-                ranking.hessians[start + i] += curvatures[i]
-            ranking.gradients[upper] += add_up(pulls, count, False)
-            ranking.hessians[upper] += add_up(curvatures, count, False)
-            total += add_up(pulls, count, True)
+                ranking.gradients[start + i] -= gradients[i]
+                ranking.hessians[start + i] += hessians[i]
+            ranking.gradients[upper] += add_up(gradients, count, False)
+            ranking.hessians[upper] += add_up(hessians, count, False)
+            total += add_up(gradients, count, True)
             start += count
     return total
 
 
 cdef void pair_drawn_rows(
-    Job* job, Ranking ranking, Keyed* items, uint64_t key, int thread
+    RankingJob* job, RankedQuery ranking, Keyed* items, uint64_t key, int thread
 ) noexcept nogil:
     """Pair each row with rows drawn from those of another relevance."""
     cdef Py_ssize_t i, drawn, upper, lower, _, start = 0, stop = 0, count = ranking.count
-    cdef Pair pair
+    cdef PairLambda pair
     for i in range(count):
         items[i] = Keyed(key_of(ranking.gains[i]), i)
         # The scores make the draws new in each round, and the same when training is resumed.
@@ -187,17 +187,14 @@ cdef void pair_drawn_rows(
             drawn += stop - start if drawn >= start else 0
             upper = min(items[i].payload, items[drawn].payload)
             lower = max(items[i].payload, items[drawn].payload)
-            if job.measure == PAIRWISE:
-                pair = weigh_plain_pair(ranking, upper, lower)
-            else:
-                pair = weigh_pair(ranking, upper, lower)
-            ranking.gradients[upper] += pair.pull
-            ranking.gradients[lower] -= pair.pull
-            ranking.hessians[upper] += pair.curvature
-            ranking.hessians[lower] += pair.curvature
+            pair = weigh_pair(ranking, upper, lower, job.measure == PAIRWISE)
+            ranking.gradients[upper] += pair.gradient
+            ranking.gradients[lower] -= pair.gradient
+            ranking.hessians[upper] += pair.hessian
+            ranking.hessians[lower] += pair.hessian
 
 
-cdef void price_swaps(const Job* job, Ranking ranking) noexcept nogil:
+cdef void tabulate_swap_costs(const RankingJob* job, RankedQuery ranking) noexcept nogil:
     cdef double hits = 0.0, reciprocals = 0.0
     cdef Py_ssize_t i
     for i in range(ranking.count):
@@ -214,7 +211,7 @@ cdef void price_swaps(const Job* job, Ranking ranking) noexcept nogil:
             ranking.from_above[i] -= reciprocals
 
 
-cdef inline Keyed* sort_query(const Job* job, Py_ssize_t query, Keyed* items) noexcept nogil:
+cdef inline Keyed* sort_query(const RankingJob* job, Py_ssize_t query, Keyed* items) noexcept nogil:
     """List a query's rows from the best score down. Ties keep their order."""
     cdef const int64_t* rows = job.rows + job.starts[query]
     cdef Py_ssize_t i, count = job.starts[query + 1] - job.starts[query]
@@ -223,13 +220,13 @@ cdef inline Keyed* sort_query(const Job* job, Py_ssize_t query, Keyed* items) no
     return sort_by_key(items, items + count, count)
 
 
-cdef void differentiate_query(Job* job, Py_ssize_t query, int thread) noexcept nogil:
+cdef void differentiate_query(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil:
     cdef Py_ssize_t i, count = job.starts[query + 1] - job.starts[query]
-    cdef Keyed* items = <Keyed*> thread_buffer(&job.scratch, thread)
+    cdef Keyed* items = scratch_of(job, thread)
     cdef double* room = <double*> (items + 4 * count)
     cdef const Keyed* order = sort_query(job, query, items)
     cdef double middle, total, scale = job.weights[query]
-    cdef Ranking ranking
+    cdef RankedQuery ranking
     ranking.count = count
     ranking.scores, ranking.odds, ranking.gains = room, room + count, room + 2 * count
     ranking.from_above, ranking.from_below = room + 3 * count, room + 4 * count
@@ -244,7 +241,7 @@ cdef void differentiate_query(Job* job, Py_ssize_t query, int thread) noexcept n
     ranking.gap_share, ranking.gap_floor = 0.0, 1.0
     if job.scales_by_gap and order[0].key != order[count - 1].key:
         ranking.gap_share, ranking.gap_floor = 1.0, 0.01
-    price_swaps(job, ranking)
+    tabulate_swap_costs(job, ranking)
     if job.samples:
         pair_drawn_rows(job, ranking, items + 2 * count, query, thread)
         scale /= job.n_pairs if job.scales_by_total else 1
@@ -257,20 +254,13 @@ cdef void differentiate_query(Job* job, Py_ssize_t query, int thread) noexcept n
         job.hessians[order[i].payload] = scale * ranking.hessians[i]
 
 
-cdef void differentiate_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef Job* job = <Job*> context
-    cdef Py_ssize_t query
-    for query in range(job.n_queries * part // job.parts, job.n_queries * (part + 1) // job.parts):
-        differentiate_query(job, query, thread)
-
-
-cdef void arrange_query(const Job* job, Py_ssize_t query, int thread) noexcept nogil:
+cdef void arrange_query(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil:
     """Write what each position holds on average over all orders of the tied rows.
 
     McSherry and Najork, "Computing Information Retrieval Performance Measures Efficiently in the
     Presence of Tied Scores", 2008.
     """
-    cdef const Keyed* order = sort_query(job, query, <Keyed*> thread_buffer(&job.scratch, thread))
+    cdef const Keyed* order = sort_query(job, query, scratch_of(job, thread))
     cdef Py_ssize_t offset = job.starts[query], count = job.starts[query + 1] - offset
     cdef Py_ssize_t i, start = 0, stop
     cdef double first, excess, mean, others, above = 0.0
@@ -293,14 +283,14 @@ cdef void arrange_query(const Job* job, Py_ssize_t query, int thread) noexcept n
         start = stop
 
 
-cdef void arrange_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+cdef void run_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef RankingJob* job = <RankingJob*> context
     cdef Py_ssize_t query
     for query in range(job.n_queries * part // job.parts, job.n_queries * (part + 1) // job.parts):
-        arrange_query(job, query, thread)
+        job.task(job, query, thread)
 
 
-cdef run(Job* job, Task task, queries, scores, gains, results, int threads):
+cdef run(RankingJob* job, queries, scores, gains, results, int threads):
     cdef Py_ssize_t n_rows = len(queries.rows), longest = np.diff(queries.starts).max()
     job.n_queries = len(queries)
     job.rows = <const int64_t*> address(queries.rows, cnp.NPY_INT64, n_rows)
@@ -314,7 +304,7 @@ cdef run(Job* job, Task task, queries, scores, gains, results, int threads):
     job.scratch.buffer.capacity = 0
     with nogil:
         if reserve_per_thread(&job.scratch, longest * SCRATCH_PER_ROW, &job.team):
-            run_tasks(&job.team, task, job, job.parts)
+            run_tasks(&job.team, run_part, job, job.parts)
     release(&job.scratch.buffer)
     raise_failure(&job.team)
 
@@ -349,7 +339,7 @@ def derivatives(
     scales_by_total, scales_by_gap : bool
         XGBoost's two normalisations: of a query's total, and by a pair's gap in score.
     """
-    cdef Job job
+    cdef RankingJob job
     job.measure, job.n_pairs, job.samples = measure, n_pairs, samples
     job.scales_by_total, job.scales_by_gap = scales_by_total, scales_by_gap
     job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, len(queries))
@@ -357,7 +347,8 @@ def derivatives(
     job.discounts = <const double*> address(
         discounts, cnp.NPY_FLOAT64, np.diff(queries.starts).max()
     )
-    run(&job, differentiate_part, queries, scores, gains, gradients, threads)
+    job.task = differentiate_query
+    run(&job, queries, scores, gains, gradients, threads)
 
 
 def arrange(queries, scores not None, values not None, int threads, bint counts_hits=False):
@@ -366,8 +357,9 @@ def arrange(queries, scores not None, values not None, int threads, bint counts_
     Each is the mean over all orders of the rows with equal scores. With ``counts_hits`` the values
     are 0 and 1, and a 1 stands for the number of ones down to and including it.
     """
-    cdef Job job
+    cdef RankingJob job
     job.measure = AVERAGE_PRECISION if counts_hits else NDCG
     arranged = np.empty(len(values))
-    run(&job, arrange_part, queries, scores, values, arranged, threads)
+    job.task = arrange_query
+    run(&job, queries, scores, values, arranged, threads)
     return arranged

@@ -1,7 +1,6 @@
 from enum import IntEnum
 
-import numpy as np
-from numpy.typing import NDArray
+from boostcore.common.types import Floats
 
 class Formula(IntEnum):
     RESIDUAL = ...
@@ -20,9 +19,9 @@ class Formula(IntEnum):
 def evaluate(
     formula: Formula,
     parameter: float,
-    scores: NDArray[np.float64],
-    targets: NDArray[np.float64],
-    weights: NDArray[np.float64] | None,
-    results: NDArray[np.float64],
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    results: Floats,
     threads: int,
 ) -> None: ...

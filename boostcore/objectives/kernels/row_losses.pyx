@@ -1,6 +1,8 @@
 # build: per SIMD level
-"""One number per row from its scores and its target: the losses of first-order boosting, and the
-gradients that second-order boosting has no use for. Each formula is a vector loop over a block.
+"""One number per row from its scores and its target, for Friedman's gradient boosting.
+
+These are its losses, and the gradients that `gradients.pyx` lacks. The formula is chosen once per
+block of rows, so that each is a vector loop of its own.
 """
 
 cimport numpy as cnp
@@ -8,16 +10,8 @@ from libc.math cimport fabs
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
 from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    Range,
-    Team,
-    count_parts,
-    make_team,
-    part_range,
-    raise_failure,
-    run_tasks,
-)
+from boostcore.engine.runtime.threads cimport BLOCK_ROWS
+from boostcore.objectives.kernels.row_blocks cimport run_blocks, weigh
 
 cnp.import_array()
 
@@ -37,13 +31,13 @@ cpdef enum Formula:
     MULTINOMIAL_LOSS
 
 
-cdef struct Job:
+# One call of `evaluate`.
+cdef struct RowLossJob:
     Formula formula
     double parameter
     Py_ssize_t n_rows
     Py_ssize_t n_outputs
-    Py_ssize_t parts
-    const double* scores
+    const double* scores  # (outputs, rows)
     const double* targets
     const double* weights
     double* results
@@ -55,53 +49,61 @@ cdef inline double clip(double value, double limit) noexcept nogil:
 
 
 cdef inline double softplus(double x) noexcept nogil:
-    """ln(1 + exp(x)). The last term restores what rounding 1 + exp(-|x|) has lost."""
+    """Return ln(1 + exp(x)). The last term restores what rounding 1 + exp(-|x|) has lost."""
     cdef double small = exponential(-fabs(x))
     cdef double rounded = 1.0 + small
     return (x if x > 0 else 0.0) + logarithm(rounded) + (small - (rounded - 1.0)) / rounded
 
 
-cdef inline double compute(
-    Formula formula, double score, double target, double parameter
-) noexcept nogil:
-    cdef double residual = target - score
-    cdef double away = 1.0 - 2.0 * target  # the direction in which a score of two classes is wrong
-    if formula == RESIDUAL:
-        return residual
-    if formula == SQUARED_ERROR:
-        return residual * residual
-    if formula == ABSOLUTE_ERROR:
-        return fabs(residual)
-    if formula == ABSOLUTE_GRADIENT:
-        return 1.0 if residual < 0 else -1.0
-    if formula == PINBALL_LOSS:
-        return residual * (parameter - 1.0 if residual < 0 else parameter)
-    if formula == PINBALL_GRADIENT:
-        return 1.0 - parameter if residual < 0 else -parameter
-    if formula == HUBER_LOSS:
-        return clip(residual, parameter) * (residual - 0.5 * clip(residual, parameter))
-    if formula == HUBER_GRADIENT:
-        return -clip(residual, parameter)
-    if formula == EXPONENTIAL_LOSS:
-        return exponential(away * score)
-    if formula == EXPONENTIAL_GRADIENT:
-        return away * exponential(away * score)
-    return 2.0 * softplus(away * score)
+cdef inline double wrong_sign(double target) noexcept nogil:
+    """Return the sign of a score that misclassifies a target of 0 or 1."""
+    return 1.0 - 2.0 * target
 
 
-cdef inline void fill(
-    Formula formula, const Job* job, Py_ssize_t start, Py_ssize_t count
-) noexcept nogil:
+cdef void fill_single(const RowLossJob* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
     cdef const double* scores = job.scores + start
     cdef const double* targets = job.targets + start
     cdef double* results = job.results + start
-    cdef double parameter = job.parameter
+    cdef double residual, clipped, parameter = job.parameter
     cdef Py_ssize_t i
-    for i in range(count):
-        results[i] = compute(formula, scores[i], targets[i], parameter)
+    if job.formula == RESIDUAL:
+        for i in range(count):
+            results[i] = targets[i] - scores[i]
+    elif job.formula == SQUARED_ERROR:
+        for i in range(count):
+            results[i] = (targets[i] - scores[i]) * (targets[i] - scores[i])
+    elif job.formula == ABSOLUTE_ERROR:
+        for i in range(count):
+            results[i] = fabs(targets[i] - scores[i])
+    elif job.formula == ABSOLUTE_GRADIENT:
+        for i in range(count):
+            results[i] = 1.0 if targets[i] - scores[i] < 0 else -1.0
+    elif job.formula == PINBALL_LOSS:
+        for i in range(count):
+            residual = targets[i] - scores[i]
+            results[i] = residual * (parameter - 1.0 if residual < 0 else parameter)
+    elif job.formula == PINBALL_GRADIENT:
+        for i in range(count):
+            results[i] = 1.0 - parameter if targets[i] - scores[i] < 0 else -parameter
+    elif job.formula == HUBER_LOSS:
+        for i in range(count):
+            clipped = clip(targets[i] - scores[i], parameter)
+            results[i] = clipped * ((targets[i] - scores[i]) - 0.5 * clipped)
+    elif job.formula == HUBER_GRADIENT:
+        for i in range(count):
+            results[i] = -clip(targets[i] - scores[i], parameter)
+    elif job.formula == EXPONENTIAL_LOSS:
+        for i in range(count):
+            results[i] = exponential(wrong_sign(targets[i]) * scores[i])
+    elif job.formula == EXPONENTIAL_GRADIENT:
+        for i in range(count):
+            results[i] = wrong_sign(targets[i]) * exponential(wrong_sign(targets[i]) * scores[i])
+    elif job.formula == BINOMIAL_DEVIANCE:
+        for i in range(count):
+            results[i] = 2.0 * softplus(wrong_sign(targets[i]) * scores[i])
 
 
-cdef void fill_multinomial(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+cdef void fill_softmax(const RowLossJob* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
     cdef const double* targets = job.targets + start
     cdef double largest[BLOCK_ROWS]
     cdef double totals[BLOCK_ROWS]
@@ -127,48 +129,14 @@ cdef void fill_multinomial(const Job* job, Py_ssize_t start, Py_ssize_t count) n
         job.results[start + i] = logarithm(totals[i]) + (largest[i] - own[i])
 
 
-cdef void fill_block(const Job* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    # Each call names its formula, so that the compiler makes a loop for that one alone.
-    if job.formula == RESIDUAL:
-        fill(RESIDUAL, job, start, count)
-    elif job.formula == SQUARED_ERROR:
-        fill(SQUARED_ERROR, job, start, count)
-    elif job.formula == ABSOLUTE_ERROR:
-        fill(ABSOLUTE_ERROR, job, start, count)
-    elif job.formula == ABSOLUTE_GRADIENT:
-        fill(ABSOLUTE_GRADIENT, job, start, count)
-    elif job.formula == PINBALL_LOSS:
-        fill(PINBALL_LOSS, job, start, count)
-    elif job.formula == PINBALL_GRADIENT:
-        fill(PINBALL_GRADIENT, job, start, count)
-    elif job.formula == HUBER_LOSS:
-        fill(HUBER_LOSS, job, start, count)
-    elif job.formula == HUBER_GRADIENT:
-        fill(HUBER_GRADIENT, job, start, count)
-    elif job.formula == EXPONENTIAL_LOSS:
-        fill(EXPONENTIAL_LOSS, job, start, count)
-    elif job.formula == EXPONENTIAL_GRADIENT:
-        fill(EXPONENTIAL_GRADIENT, job, start, count)
-    elif job.formula == BINOMIAL_DEVIANCE:
-        fill(BINOMIAL_DEVIANCE, job, start, count)
+cdef void fill_block(void* context, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const RowLossJob* job = <const RowLossJob*> context
+    if job.formula == MULTINOMIAL_LOSS:
+        fill_softmax(job, start, count)
     else:
-        fill_multinomial(job, start, count)
-
-
-cdef void fill_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
-    cdef Range rows = part_range(job.n_rows, job.parts, part)
-    cdef const double* weights = job.weights
-    cdef double* results = job.results
-    cdef Py_ssize_t row, count, start = rows.start
-    while start < rows.stop:
-        count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        fill_block(job, start, count)
-        if weights != NULL:
-            for row in range(start, start + count):
-                # A row of weight 0 may be wild enough to have overflowed.
-                results[row] = results[row] * weights[row] if weights[row] > 0 else 0.0
-        start += count
+        fill_single(job, start, count)
+    if job.weights != NULL:
+        weigh(job.results + start, job.weights + start, count)
 
 
 def evaluate(
@@ -184,17 +152,13 @@ def evaluate(
 
     Scores are (outputs, rows). Targets are float64, and classes among them are numbered from 0.
     """
-    cdef Team team = make_team(threads)
-    cdef Job job
+    cdef RowLossJob job
     job.formula, job.parameter = formula, parameter
     job.n_outputs, job.n_rows = scores.shape
     cdef Py_ssize_t width = max(job.n_outputs, 1) if formula == MULTINOMIAL_LOSS else 1
     cdef Py_ssize_t size = width * job.n_rows
-    job.parts = count_parts(&team, size)
     job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, size)
     job.targets = <const double*> address(targets, cnp.NPY_FLOAT64, job.n_rows)
     job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
     job.results = <double*> address(results, cnp.NPY_FLOAT64, job.n_rows)
-    with nogil:
-        run_tasks(&team, fill_part, &job, job.parts)
-    raise_failure(&team)
+    run_blocks(fill_block, &job, job.n_rows, size, threads)

@@ -3,7 +3,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
-_Floats = NDArray[np.float64]
+from boostcore.common.types import Floats
 
 class Distribution(IntEnum):
     NORMAL = ...
@@ -11,24 +11,24 @@ class Distribution(IntEnum):
     EXTREME = ...
 
 def failure_time(
-    scores: _Floats,
-    log_bounds: _Floats,
-    weights: _Floats | None,
-    gradients: _Floats,
-    hessians: _Floats,
+    scores: Floats,
+    log_bounds: Floats,
+    weights: Floats | None,
+    gradients: Floats,
+    hessians: Floats,
     threads: int,
     distribution: Distribution,
     scale: float,
 ) -> None: ...
 def failure_time_losses(
-    scores: _Floats, log_bounds: _Floats, distribution: Distribution, scale: float
-) -> _Floats: ...
+    scores: Floats, log_bounds: Floats, distribution: Distribution, scale: float
+) -> Floats: ...
 def cox(
-    scores: _Floats,
+    scores: Floats,
     moments: NDArray[np.int32],
-    weights: _Floats,
-    events: _Floats,
-    sums: _Floats,
-    gradients: _Floats,
-    hessians: _Floats,
+    weights: Floats,
+    events: Floats,
+    sums: Floats,
+    gradients: Floats,
+    hessians: Floats,
 ) -> None: ...

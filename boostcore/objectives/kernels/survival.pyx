@@ -7,18 +7,11 @@ logarithms and hazards, so that a row far from its interval keeps a finite, accu
 cimport numpy as cnp
 from libc.math cimport INFINITY, fabs
 from libc.stdint cimport int32_t
+from libc.string cimport memset
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
 from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.threads cimport (
-    Range,
-    Team,
-    count_parts,
-    make_team,
-    part_range,
-    raise_failure,
-    run_tasks,
-)
+from boostcore.objectives.kernels.row_blocks cimport run_blocks
 
 import numpy as np
 
@@ -35,7 +28,7 @@ cpdef enum Distribution:
 cdef double LARGEST_DERIVATIVE = 15.0
 cdef double LEAST_HESSIAN = 1e-16
 cdef double NARROW = 1e-6  # below this width, in units of the scale, an interval is a point
-cdef double LARGEST_EXTREME = 30.0  # beyond it, 1 - exp(z) loses the 1
+cdef double LARGEST_EXTREME = 30.0  # the largest z of EXTREME, beyond which 1 - exp(z) loses the 1
 cdef double LEAST_LOG_RISK = -300.0  # the square of a risk must not underflow
 
 # (z + 4) times the normal distribution's Mills ratio, as a polynomial in (z - 4) / (z + 4) that
@@ -51,36 +44,46 @@ cdef double[20] MILLS = [
 ]
 
 
+# The logarithm of the noise's density at one point, and its derivatives.
 cdef struct Density:
     double log
-    double slope  # of the logarithm
-    double bend  # minus its second derivative
+    double slope
+    double curvature  # minus the second derivative
 
 
+# The noise's probability beyond one point.
 cdef struct Tail:
     double log
     double hazard  # the density over the tail's probability
     double slope  # of the density's logarithm
 
 
-cdef struct Terms:
+# One row's negative log likelihood, and its derivatives by the location of the noise.
+cdef struct RowLoss:
     double loss
     double gradient
     double hessian
 
 
-cdef struct Job:
+# One call for the losses of the accelerated failure time model or, if `losses` is NULL, for their
+# derivatives.
+cdef struct FailureTimeJob:
     Distribution distribution
     double scale
     Py_ssize_t n_rows
-    Py_ssize_t parts
     const double* scores
-    const double* lower
+    const double* lower  # the logarithms of the bounds on each row's time
     const double* upper
     const double* weights
     double* losses
     double* gradients
     double* hessians
+
+
+# Cox's sums for one distinct time, which `cox` accumulates in place.
+cdef struct TimeSums:
+    double first  # of the weighted risks; in the end, the cumulative hazard
+    double second  # of the events; in the end, that hazard with its denominators squared
 
 
 cdef inline double clip(double value, double least, double most) noexcept nogil:
@@ -112,16 +115,16 @@ cdef inline double mills_ratio(double z) noexcept nogil:
 
 
 cdef inline Tail tail_at(Distribution distribution, double z, bint above) noexcept nogil:
-    """The probability above z, or below it."""
+    """Return the tail above z, or below it."""
     cdef Density density = density_at(distribution, z)
     cdef double outward = z if above else -z, ratio, height, mass
     if distribution == EXTREME and above:
-        return Tail(-density.bend, density.bend, density.slope)
+        return Tail(-density.curvature, density.curvature, density.slope)
     if distribution == EXTREME:
-        height = density.bend
+        height = density.curvature
         mass = 1.0 - exponential(-height) if height > 1e-5 else height * (1.0 - 0.5 * height)
         return Tail(logarithm(mass), height * exponential(-height) / mass, density.slope)
-    # The smaller tail over the density.
+    # This is the smaller tail's probability divided by the density.
     ratio = mills_ratio(fabs(z)) if distribution == NORMAL else 1.0 + exponential(-fabs(z))
     if outward >= 0:
         return Tail(density.log + logarithm(ratio), 1.0 / ratio, density.slope)
@@ -130,14 +133,14 @@ cdef inline Tail tail_at(Distribution distribution, double z, bint above) noexce
     return Tail(logarithm(mass), height / mass, density.slope)
 
 
-cdef inline Terms interval_terms(Distribution kind, double lower, double upper) noexcept nogil:
-    """Minus the logarithm of an interval's probability, and its derivatives by the location."""
+cdef inline RowLoss interval_loss(Distribution kind, double lower, double upper) noexcept nogil:
+    """Return minus the logarithm of an interval's probability, with its derivatives."""
     cdef bint above = lower > 0 or upper == INFINITY
     cdef double start = lower if above else upper, end = upper if above else lower
-    cdef double beyond = 0.0, inside, gradient, bend
+    cdef double beyond = 0.0, inside, gradient, curvature
     cdef Tail near, far = Tail(0.0, 0.0, 0.0)
     if fabs(start) == INFINITY:
-        return Terms(0.0, 0.0, 0.0)
+        return RowLoss(0.0, 0.0, 0.0)
     near = tail_at(kind, start, above)
     if fabs(end) < INFINITY:
         far = tail_at(kind, end, above)
@@ -145,51 +148,46 @@ cdef inline Terms interval_terms(Distribution kind, double lower, double upper) 
         beyond = exponential(far.log - near.log) if far.log < near.log else 0.0
     inside = max(1.0 - beyond, LEAST_HESSIAN)
     gradient = (near.hazard - beyond * far.hazard) / inside
-    bend = (near.hazard * near.slope - beyond * far.hazard * far.slope) / inside
-    return Terms(
+    curvature = (near.hazard * near.slope - beyond * far.hazard * far.slope) / inside
+    return RowLoss(
         -near.log - logarithm(inside),
         -gradient if above else gradient,
-        gradient * gradient + (bend if above else -bend),
+        gradient * gradient + (curvature if above else -curvature),
     )
 
 
-cdef void failure_time_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
-    cdef Range rows = part_range(job.n_rows, job.parts, part)
+cdef void failure_time_block(void* context, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+    cdef const FailureTimeJob* job = <const FailureTimeJob*> context
     cdef double lower, upper, weight, per_scale = 1.0 / job.scale, most = LARGEST_DERIVATIVE
     cdef Density density
-    cdef Terms terms
+    cdef RowLoss result
     cdef Py_ssize_t row
-    for row in range(rows.start, rows.stop):
+    for row in range(start, start + count):
         lower = (job.lower[row] - job.scores[row]) * per_scale
         upper = (job.upper[row] - job.scores[row]) * per_scale
         if upper - lower < NARROW:
             density = density_at(job.distribution, 0.5 * (lower + upper))
-            terms = Terms(-density.log, density.slope, density.bend)
+            result = RowLoss(-density.log, density.slope, density.curvature)
             if job.losses != NULL and upper > lower:
-                terms.loss -= logarithm(upper - lower)
+                result.loss -= logarithm(upper - lower)
             elif job.losses != NULL:
-                terms.loss += logarithm(job.scale) + job.lower[row]
+                result.loss += logarithm(job.scale) + job.lower[row]
         else:
-            terms = interval_terms(job.distribution, lower, upper)
+            result = interval_loss(job.distribution, lower, upper)
         if job.losses != NULL:
-            job.losses[row] = terms.loss
+            job.losses[row] = result.loss
             continue
         weight = 1.0 if job.weights == NULL else job.weights[row]
-        terms.hessian *= per_scale * per_scale
-        job.gradients[row] = weight * clip(terms.gradient * per_scale, -most, most)
-        job.hessians[row] = weight * clip(terms.hessian, LEAST_HESSIAN, most)
+        result.hessian *= per_scale * per_scale
+        job.gradients[row] = weight * clip(result.gradient * per_scale, -most, most)
+        job.hessians[row] = weight * clip(result.hessian, LEAST_HESSIAN, most)
 
 
-cdef run(Job* job, scores, log_bounds, int threads):
-    cdef Team team = make_team(threads)
-    job.parts = count_parts(&team, job.n_rows)
+cdef run(FailureTimeJob* job, scores, log_bounds, int threads):
     job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, job.n_rows)
     job.lower = <const double*> address(log_bounds, cnp.NPY_FLOAT64, 2 * job.n_rows)
     job.upper = job.lower + job.n_rows
-    with nogil:
-        run_tasks(&team, failure_time_part, job, job.parts)
-    raise_failure(&team)
+    run_blocks(failure_time_block, job, job.n_rows, job.n_rows, threads)
 
 
 def failure_time(
@@ -203,7 +201,7 @@ def failure_time(
     double scale,
 ):
     """Fill in the derivatives of `failure_time_losses`, weighted and within XGBoost's bounds."""
-    cdef Job job
+    cdef FailureTimeJob job
     job.distribution, job.scale, job.n_rows, job.losses = distribution, scale, scores.size, NULL
     job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
     job.gradients = <double*> address(gradients, cnp.NPY_FLOAT64, job.n_rows)
@@ -215,7 +213,7 @@ def failure_time_losses(
     scores not None, log_bounds not None, Distribution distribution, double scale
 ):
     """Return each row's negative log likelihood. ``log_bounds`` has the shape (2, rows)."""
-    cdef Job job
+    cdef FailureTimeJob job
     job.distribution, job.scale, job.n_rows = distribution, scale, scores.size
     losses = np.empty(job.n_rows)
     job.losses = <double*> address(losses, cnp.NPY_FLOAT64, job.n_rows)
@@ -224,47 +222,51 @@ def failure_time_losses(
 
 
 def cox(
-    const double[::1] scores not None,
-    const int32_t[::1] moments not None,
-    const double[::1] weights not None,
-    const double[::1] events not None,
-    double[:, ::1] sums not None,
-    double[::1] gradients not None,
-    double[::1] hessians not None,
+    scores not None,
+    moments not None,
+    weights not None,
+    events not None,
+    sums not None,
+    gradients not None,
+    hessians not None,
 ):
     """Fill in the derivatives of Breslow's negative log partial likelihood.
 
     ``moments`` ranks each row's time among the distinct times, and ``events`` is the row's weight,
     or 0 if it is censored. ``sums`` is scratch of shape (distinct times, 2).
     """
-    cdef Py_ssize_t row, moment, n_rows = len(scores), n_moments = len(sums)
-    cdef double risk, share, top = -INFINITY, at_risk = 0.0, first = 0.0, second = 0.0
-    lengths = len(moments), len(weights), len(events), len(gradients), len(hessians)
-    if set(lengths) != {n_rows} or sums.shape[1] != 2:
-        raise ValueError("the engine was given an array of the wrong size")
+    cdef Py_ssize_t row, time, n_rows = len(scores), n_times = len(sums)
+    cdef const double* score = <const double*> address(scores, cnp.NPY_FLOAT64, n_rows)
+    cdef const int32_t* time_rank = <const int32_t*> address(moments, cnp.NPY_INT32, n_rows)
+    cdef const double* weight = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    cdef const double* event = <const double*> address(events, cnp.NPY_FLOAT64, n_rows)
+    cdef TimeSums* at = <TimeSums*> address(sums, cnp.NPY_FLOAT64, 2 * n_times)
+    cdef double* gradient = <double*> address(gradients, cnp.NPY_FLOAT64, n_rows)
+    cdef double* hessian = <double*> address(hessians, cnp.NPY_FLOAT64, n_rows)
+    cdef double* risk = hessian  # each row's risk waits where its hessian will go
+    cdef double share, top = -INFINITY, at_risk = 0.0, first = 0.0, second = 0.0
     with nogil:
-        sums[:, :] = 0.0
+        memset(at, 0, n_times * sizeof(TimeSums))
         for row in range(n_rows):
-            top = max(top, scores[row]) if weights[row] > 0 else top
+            top = max(top, score[row]) if weight[row] > 0 else top
         for row in range(n_rows):
-            hessians[row] = exponential(clip(scores[row] - top, LEAST_LOG_RISK, 0.0))
+            risk[row] = exponential(clip(score[row] - top, LEAST_LOG_RISK, 0.0))
         for row in range(n_rows):
-            sums[moments[row], 0] += weights[row] * hessians[row]
-            sums[moments[row], 1] += events[row]
-        for moment in range(n_moments - 1, -1, -1):
-            at_risk += sums[moment, 0]
-            sums[moment, 0] = at_risk
-        # The sums become the cumulative hazard, and its like with squared denominators.
-        for moment in range(n_moments):
-            if sums[moment, 1] > 0:
-                share = sums[moment, 1] / sums[moment, 0]
+            at[time_rank[row]].first += weight[row] * risk[row]
+            at[time_rank[row]].second += event[row]
+        for time in range(n_times - 1, -1, -1):
+            at_risk += at[time].first
+            at[time].first = at_risk
+        for time in range(n_times):
+            if at[time].second > 0:
+                share = at[time].second / at[time].first
                 first += share
-                second += share / sums[moment, 0]
-            sums[moment, 0], sums[moment, 1] = first, second
+                second += share / at[time].first
+            at[time] = TimeSums(first, second)
         for row in range(n_rows):
-            risk = hessians[row]
-            first, second = risk * sums[moments[row], 0], risk * risk * sums[moments[row], 1]
+            first = risk[row] * at[time_rank[row]].first
+            second = risk[row] * risk[row] * at[time_rank[row]].second
             # A weight counts as copies of the row, and less than one copy as one smaller row.
-            second *= min(weights[row], 1.0)
-            gradients[row] = weights[row] * first - events[row]
-            hessians[row] = weights[row] * max(first - second, LEAST_HESSIAN)
+            second *= min(weight[row], 1.0)
+            gradient[row] = weight[row] * first - event[row]
+            hessian[row] = weight[row] * max(first - second, LEAST_HESSIAN)
