@@ -1,10 +1,10 @@
 from boostcore.engine.base.matrix cimport MatrixView
-from boostcore.engine.predict.packed_nodes cimport Results, Steps
-from boostcore.engine.predict.tree_tops cimport Crowns
+from boostcore.engine.predict.packed_nodes cimport PackedNodes, PackedView, Predictions
+from boostcore.engine.predict.tree_tops cimport TreeTops
 
 
-cdef Crowns make_crowns(Steps steps)
-cdef Py_ssize_t block_bytes(Steps steps, Crowns crowns) noexcept
+cdef TreeTops make_tree_tops(PackedNodes packed)
+cdef Py_ssize_t block_bytes(const PackedView* packed, TreeTops tops) noexcept
 cdef int predict_by_blocks(
-    Steps steps, Crowns crowns, const MatrixView* matrix, const Results* results, int threads
+    PackedNodes packed, TreeTops tops, const MatrixView* matrix, Predictions results, int threads
 ) except -1

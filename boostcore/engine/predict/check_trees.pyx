@@ -15,15 +15,16 @@ import numpy as np
 cnp.import_array()
 
 
-cdef struct Checker:
-    const int32_t* category_counts
+# What the splits are checked against.
+cdef struct TreeChecker:
+    const int32_t* category_counts  # by feature; 0 for a numeric one
     Py_ssize_t n_features
-    const int32_t* categories
+    const int32_t* categories  # `Trees.categories`
     Py_ssize_t n_categories
-    Py_ssize_t categories_seen
+    Py_ssize_t categories_seen  # where the next categorical split's codes must start
 
 
-cdef str category_fault(Checker* checker, const Node* node):
+cdef str category_fault(TreeChecker* checker, const Node* node):
     cdef int32_t previous = -1
     cdef Py_ssize_t i, start = checker.categories_seen
     if node.threshold != 0:
@@ -38,8 +39,8 @@ cdef str category_fault(Checker* checker, const Node* node):
     return None
 
 
-cdef str node_fault(Checker* checker, const Node* node):
-    """What is wrong with a node's own fields, or None."""
+cdef str node_fault(TreeChecker* checker, const Node* node):
+    """Return what is wrong with a node's own fields, or None."""
     if not (isfinite(node.gain) and isfinite(node.cover)):
         return "has a gain or cover that is not finite"
     if node.missing_goes_left not in (0, 1) or node.reserved != 0:
@@ -58,7 +59,7 @@ cdef str node_fault(Checker* checker, const Node* node):
 
 
 cdef str link_fault(const Node* node, Py_ssize_t number, Py_ssize_t size, uint8_t* has_parent):
-    """What is wrong with a node's place in its tree, or None.
+    """Return what is wrong with a node's place in its tree, or None.
 
     Children follow their parent and every node but the root has exactly one, so there is no
     cycle, no shared subtree and no stray node.
@@ -76,14 +77,14 @@ cdef str link_fault(const Node* node, Py_ssize_t number, Py_ssize_t size, uint8_
 
 
 def check_structure(trees, category_counts):
-    """Raise ValueError at the first faulty node. `trees.starts` must be known to be sound."""
+    """Raise ValueError at the first faulty node. `trees.starts` must be known to be valid."""
     cdef Py_ssize_t n_trees = len(trees), n_nodes = len(trees.nodes), tree, number, size
     cdef const Node* nodes = <const Node*> address(trees.nodes, cnp.NPY_VOID, n_nodes)
     cdef const int64_t* starts = <const int64_t*> address(trees.starts, cnp.NPY_INT64, n_trees + 1)
     marks = np.zeros(n_nodes, np.uint8)
     cdef uint8_t* has_parent = <uint8_t*> address(marks, cnp.NPY_UINT8, n_nodes)
     cdef const Node* node
-    cdef Checker checker
+    cdef TreeChecker checker
     checker.n_features = len(category_counts)
     checker.n_categories = len(trees.categories)
     checker.category_counts = <int32_t*> address(category_counts, cnp.NPY_INT32, checker.n_features)

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 
 class DerivedFeatures:
@@ -8,13 +9,11 @@ class DerivedFeatures:
         self,
         n_columns: int,
         pairs: NDArray[np.int32],
-        factors: NDArray[np.float64],
+        factors: Floats,
         columns: NDArray[np.int32],
         starts: NDArray[np.int64],
         keys: NDArray[np.int64],
-        values: NDArray[np.float64],
-        defaults: NDArray[np.float64],
+        values: Floats,
+        defaults: Floats,
     ) -> None: ...
-    def extend(
-        self, matrix: Matrix, start: int, stop: int, threads: int
-    ) -> NDArray[np.float64]: ...
+    def extend(self, matrix: Matrix, start: int, stop: int, threads: int) -> Floats: ...

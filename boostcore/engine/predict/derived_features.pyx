@@ -1,6 +1,7 @@
 """Append a model's derived features to a table. ``model/derived.py`` describes them.
 
-The result holds one feature after another, so that each is written, and later read, as a stream.
+The result is column-major, so each feature is written, and later read, as a stream. A task takes a
+block of rows, whose columns stay in the cache while all features are derived from them.
 """
 
 cimport numpy as cnp
@@ -20,52 +21,51 @@ from boostcore.engine.runtime.threads cimport (
 cnp.import_array()
 
 
-cdef struct Job:
-    const Recipes* recipes
+# One call of `DerivedFeatures.extend`.
+cdef struct ExtensionJob:
+    const DerivedView* derived
     const MatrixView* matrix
     Py_ssize_t first_row
     Py_ssize_t n_rows
-    double* cells
+    double* cells  # the result: (columns and derived features, rows)
 
 
 cdef void derive_block(void* context, Py_ssize_t block, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
-    cdef const Recipes* recipes = job.recipes
-    cdef Py_ssize_t number, place, n_columns, n_rows = job.n_rows, start = block * BLOCK_ROWS
-    cdef Py_ssize_t count = min(<Py_ssize_t> BLOCK_ROWS, n_rows - start)
+    cdef const ExtensionJob* job = <const ExtensionJob*> context
+    cdef const DerivedView* derived = job.derived
+    cdef Py_ssize_t number, place, n_rows = job.n_rows, start = block * BLOCK_ROWS
     cdef double* cells = job.cells + start
-    cdef double* target = cells
-    cdef const double* columns[KEY_COLUMNS]
+    cdef Operands rows
+    rows.count = min(<Py_ssize_t> BLOCK_ROWS, n_rows - start)
+    rows.target, rows.stride = cells, n_rows
     for number in range(job.matrix.n_features):
-        read_values(
-            dense_column(job.matrix, number), job.first_row + start, count, job.matrix.missing,
-            target,
-        )
-        target += n_rows
-    for number in range(recipes.n_pairs):
+        column = dense_column(job.matrix, number)
+        read_values(column, job.first_row + start, rows.count, job.matrix.missing, rows.target)
+        rows.target += n_rows
+    for number in range(derived.n_pairs):
         for place in range(2):
-            columns[place] = cells + recipes.pairs[3 * number + 1 + place] * n_rows
-        derive_pair(recipes, number, columns[0], columns[1], count, target)
-        target += n_rows
-    for number in range(recipes.n_tables):
-        n_columns = 0
+            rows.columns[place] = cells + derived.pairs[3 * number + 1 + place] * n_rows
+        derive_pair(derived, number, rows)
+        rows.target += n_rows
+    for number in range(derived.n_tables):
+        rows.n_columns = 0
         for place in range(KEY_COLUMNS * number, KEY_COLUMNS * (number + 1)):
-            if recipes.columns[place] >= 0:
-                columns[n_columns] = cells + recipes.columns[place] * n_rows
-                n_columns += 1
-        derive_table(recipes, number, columns, n_columns, count, target, n_rows)
-        target += recipes.width * n_rows
+            if derived.columns[place] >= 0:
+                rows.columns[rows.n_columns] = cells + derived.columns[place] * n_rows
+                rows.n_columns += 1
+        derive_table(derived, number, rows)
+        rows.target += derived.width * n_rows
 
 
 cdef class DerivedFeatures:
-    """The arrays of a `Derived`, which are trusted, made ready. Threads may share it."""
+    """The engine's form of a `Derived`, whose arrays it trusts. Threads may share it."""
 
     def __cinit__(
         self, Py_ssize_t n_columns, pairs, factors, columns, starts, keys, values, defaults
     ):
         self.arrays = pairs, factors, columns, starts, keys, values, defaults
         self.n_columns = n_columns
-        self.recipes = Recipes(
+        self.view = DerivedView(
             len(pairs),
             len(columns),
             len(defaults),
@@ -80,7 +80,7 @@ cdef class DerivedFeatures:
 
     def extend(self, Matrix matrix not None, Py_ssize_t start, Py_ssize_t stop, int threads):
         """Return these rows of a matrix that is not sparse, as an array of rows by all features."""
-        cdef const Recipes* recipes = &self.recipes
+        cdef const DerivedView* derived = &self.view
         cdef Team team = make_team(min(threads, count_tiles(stop - start, BLOCK_ROWS)))
         cdef cnp.npy_intp shape[2]
         if is_sparse(&matrix.view) or matrix.view.n_features != self.n_columns:
@@ -88,11 +88,10 @@ cdef class DerivedFeatures:
         if not 0 <= start < stop <= matrix.view.n_rows:
             raise ValueError("the matrix does not have these rows")
         shape[0] = stop - start
-        shape[1] = self.n_columns + recipes.n_pairs + recipes.n_tables * recipes.width
+        shape[1] = self.n_columns + derived.n_pairs + derived.n_tables * derived.width
         cdef cnp.ndarray cells = cnp.PyArray_EMPTY(2, shape, cnp.NPY_FLOAT64, True)
-        cdef Job job = Job(
-            recipes, &matrix.view, start, shape[0], <double*> cnp.PyArray_DATA(cells)
-        )
+        cdef double* data = <double*> cnp.PyArray_DATA(cells)
+        cdef ExtensionJob job = ExtensionJob(derived, &matrix.view, start, shape[0], data)
         with nogil:
             run_tasks(&team, derive_block, &job, count_tiles(job.n_rows, BLOCK_ROWS))
         raise_failure(&team)

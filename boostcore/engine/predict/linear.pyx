@@ -1,9 +1,9 @@
-"""The linear booster's term of the score.
+"""The linear booster's part of the score: a product of the one-hot encoded rows and a matrix.
 
-Coefficients have one column per output, and in the order of the features one row for a numeric
-feature and one row per level for a categorical one. A row of data adds its non-zero numbers in
-feature order and then its categories in feature order. A sparse row therefore costs its non-zeros
-alone, and rounds exactly as its dense form does.
+The coefficients have one column per output and one row per term, where a numeric feature is one
+term and a categorical one has a term for each level. A row of data adds its non-zero numbers in
+feature order and then its categories in feature order. A sparse row therefore costs only its
+non-zeros, and rounds exactly as its dense form does.
 """
 
 cimport numpy as cnp
@@ -18,7 +18,7 @@ from boostcore.engine.base.matrix cimport (
     read_value,
 )
 from boostcore.engine.runtime.pointers cimport address
-from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
+from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 import numpy as np
 
@@ -28,12 +28,13 @@ cdef enum:
     TERMS_PER_TASK = 100000  # enough work to pay for waking a thread
 
 
-cdef struct Job:
+# The coefficients, and the rows that one call scores with them.
+cdef struct LinearJob:
     const MatrixView* matrix
     const double* coefficients
     const int32_t* category_counts
-    const int64_t* first_rows  # of each feature in `coefficients`
-    const int64_t* categorical  # the categorical features
+    const int64_t* first_terms  # by feature: its first row in `coefficients`
+    const int64_t* categorical  # the numbers of the categorical features
     Py_ssize_t n_categorical
     Py_ssize_t n_outputs
     Py_ssize_t rows_per_task
@@ -41,7 +42,7 @@ cdef struct Job:
 
 
 cdef inline void add_term(
-    const Job* job, Py_ssize_t term, double value, double* scores
+    const LinearJob* job, Py_ssize_t term, double value, double* scores
 ) noexcept nogil:
     cdef const double* coefficients = job.coefficients + term * job.n_outputs
     cdef Py_ssize_t output
@@ -51,13 +52,13 @@ cdef inline void add_term(
 
 
 cdef inline void add_number(
-    const Job* job, Py_ssize_t feature, double value, double* scores
+    const LinearJob* job, Py_ssize_t feature, double value, double* scores
 ) noexcept nogil:
     if value != 0 and value == value and job.category_counts[feature] == 0:
-        add_term(job, job.first_rows[feature], value, scores)
+        add_term(job, job.first_terms[feature], value, scores)
 
 
-cdef void add_row(const Job* job, Py_ssize_t row, double* scores) noexcept nogil:
+cdef void add_row(const LinearJob* job, Py_ssize_t row, double* scores) noexcept nogil:
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t feature, i, entry = 0, end = 0
     cdef double value
@@ -81,11 +82,11 @@ cdef void add_row(const Job* job, Py_ssize_t row, double* scores) noexcept nogil
         else:
             value = absent_value(matrix)
         if 0 <= value < job.category_counts[feature]:
-            add_term(job, job.first_rows[feature] + <Py_ssize_t> value, 1.0, scores)
+            add_term(job, job.first_terms[feature] + <Py_ssize_t> value, 1.0, scores)
 
 
 cdef void add_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const LinearJob* job = <const LinearJob*> context
     cdef Py_ssize_t row, start = task * job.rows_per_task
     for row in range(start, min(start + job.rows_per_task, job.matrix.n_rows)):
         add_row(job, row, job.scores + row * job.n_outputs)
@@ -94,31 +95,28 @@ cdef void add_rows(void* context, Py_ssize_t task, int thread) noexcept nogil:
 cdef class LinearPredictor:
     """Coefficients made ready to score rows. It is immutable, so threads may share it."""
 
-    cdef Job template
+    cdef LinearJob template
     cdef Py_ssize_t n_features
     cdef tuple buffers
 
     def __cinit__(self, coefficients not None, category_counts not None):
-        cdef Job* job = &self.template
+        cdef LinearJob* job = &self.template
         sizes = np.maximum(category_counts, 1, dtype=np.int64)
-        first_rows = np.cumsum(sizes) - sizes
+        first_terms = np.cumsum(sizes) - sizes
         categorical = np.flatnonzero(category_counts).astype(np.int64)
-        self.buffers = (coefficients, category_counts, first_rows, categorical)
+        self.buffers = (coefficients, category_counts, first_terms, categorical)
         self.n_features = len(category_counts)
         job.n_outputs = coefficients.shape[1]
         job.n_categorical = len(categorical)
-        job.coefficients = <const double*> address(
-            coefficients, cnp.NPY_FLOAT64, sizes.sum() * job.n_outputs
-        )
-        job.category_counts = <const int32_t*> address(
-            category_counts, cnp.NPY_INT32, self.n_features
-        )
-        job.first_rows = <const int64_t*> address(first_rows, cnp.NPY_INT64, self.n_features)
+        size = sizes.sum() * job.n_outputs
+        job.coefficients = <const double*> address(coefficients, cnp.NPY_FLOAT64, size)
+        job.category_counts = <int32_t*> address(category_counts, cnp.NPY_INT32, self.n_features)
+        job.first_terms = <const int64_t*> address(first_terms, cnp.NPY_INT64, self.n_features)
         job.categorical = <const int64_t*> address(categorical, cnp.NPY_INT64, job.n_categorical)
 
     def add_scores(self, Matrix matrix not None, cnp.ndarray scores not None, int threads):
         """Add each row's linear term to `scores`, C-contiguous float64 of rows by outputs."""
-        cdef Job job = self.template
+        cdef LinearJob job = self.template
         cdef Py_ssize_t n_rows = matrix.view.n_rows, terms = self.n_features, n_tasks
         if matrix.view.n_features != self.n_features:
             raise ValueError(f"the coefficients need {self.n_features} features")
@@ -130,7 +128,7 @@ cdef class LinearPredictor:
         if is_sparse(job.matrix):
             terms = job.matrix.starts[n_rows] // max(n_rows, 1) + job.n_categorical
         job.rows_per_task = 1 + TERMS_PER_TASK // (1 + terms * job.n_outputs)
-        n_tasks = (n_rows + job.rows_per_task - 1) // job.rows_per_task
+        n_tasks = count_tiles(n_rows, job.rows_per_task)
         cdef Team team = make_team(min(threads, n_tasks))
         with nogil:
             run_tasks(&team, add_rows, &job, n_tasks)

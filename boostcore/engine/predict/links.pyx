@@ -1,8 +1,8 @@
 # build: per SIMD level
-"""From raw scores to probabilities and means.
+"""Inverse link functions, which turn raw scores into probabilities and means.
 
-Scores are C-contiguous, rows by outputs. Each function is a flat loop around the shared
-polynomial `exponential`, so it vectorises and rounds alike on every machine.
+Scores are C-contiguous, rows by outputs. Each function is a flat loop around the polynomial
+`exponential` of `base/exp_log.pxd`, so it vectorises and rounds alike on every machine.
 """
 
 cimport numpy as cnp
@@ -15,7 +15,7 @@ cnp.import_array()
 
 
 cdef inline double full_exponential(double x) noexcept nogil:
-    """exp(x) over the whole range: the last product overflows or underflows where exp does."""
+    """Return exp(x) without clipping, as a product that overflows or underflows where exp does."""
     cdef double inner = -708.0 if x < -708.0 else x
     inner = 708.0 if inner > 708.0 else inner
     return exponential(inner) * exponential(x - inner)
@@ -26,7 +26,7 @@ cdef inline double sigmoid(double x) noexcept nogil:
     return (odds if x < 0 else 1.0) / (1.0 + odds)
 
 
-cdef inline double* cells(cnp.ndarray array) except? NULL:
+cdef inline double* doubles_of(cnp.ndarray array) except? NULL:
     return <double*> address(array, cnp.NPY_FLOAT64, cnp.PyArray_SIZE(array))
 
 
@@ -38,8 +38,8 @@ cdef cnp.ndarray new_table(Py_ssize_t n_rows, Py_ssize_t n_columns):
 def exp(cnp.ndarray scores not None):
     """Return exp of each score."""
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(scores.ndim, scores.shape, cnp.NPY_FLOAT64, False)
-    cdef const double* source = cells(scores)
-    cdef double* target = cells(result)
+    cdef const double* source = doubles_of(scores)
+    cdef double* target = doubles_of(result)
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(scores)
     with nogil:
         for i in range(count):
@@ -50,8 +50,8 @@ def exp(cnp.ndarray scores not None):
 def logistic(cnp.ndarray scores not None, double scale):
     """Return the sigmoid of `scale` times each score."""
     cdef cnp.ndarray result = cnp.PyArray_EMPTY(scores.ndim, scores.shape, cnp.NPY_FLOAT64, False)
-    cdef const double* source = cells(scores)
-    cdef double* target = cells(result)
+    cdef const double* source = doubles_of(scores)
+    cdef double* target = doubles_of(result)
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(scores)
     with nogil:
         for i in range(count):
@@ -63,8 +63,8 @@ def logistic_pairs(cnp.ndarray scores not None, double scale):
     """Return 1 - p and p for each score, both to full precision however near 0 they are."""
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(scores)
     cdef cnp.ndarray result = new_table(count, 2)
-    cdef const double* source = cells(scores)
-    cdef double* target = cells(result)
+    cdef const double* source = doubles_of(scores)
+    cdef double* target = doubles_of(result)
     with nogil:
         for i in range(count):
             target[2 * i] = sigmoid(-scale * source[i])
@@ -100,8 +100,8 @@ def softmax(cnp.ndarray scores not None):
         raise ValueError("softmax needs rows of at least one score")
     cdef Py_ssize_t n_rows = scores.shape[0], width = scores.shape[1]
     cdef cnp.ndarray result = new_table(n_rows, width)
-    cdef const double* source = cells(scores)
-    cdef double* target = cells(result)
+    cdef const double* source = doubles_of(scores)
+    cdef double* target = doubles_of(result)
     with nogil:
         softmax_rows(source, target, n_rows, width)
     return result

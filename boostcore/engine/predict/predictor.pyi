@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 
@@ -8,5 +9,5 @@ class Predictor:
     def __init__(
         self, trees: Trees, n_outputs: int, category_counts: NDArray[np.int32]
     ) -> None: ...
-    def add_scores(self, matrix: Matrix, scores: NDArray[np.float64], threads: int) -> None: ...
+    def add_scores(self, matrix: Matrix, scores: Floats, threads: int) -> None: ...
     def leaves(self, matrix: Matrix, threads: int) -> NDArray[np.int32]: ...

@@ -1,6 +1,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.predict.derived_features import DerivedFeatures
@@ -11,13 +12,8 @@ class BackgroundExplainer:
         trees: Trees,
         n_outputs: int,
         category_counts: NDArray[np.int32],
-        deriver: DerivedFeatures | None,
+        derived: DerivedFeatures | None,
     ) -> None: ...
     def explain(
-        self,
-        matrix: Matrix,
-        background: Matrix,
-        shares: NDArray[np.float64] | None,
-        pairs: bool,
-        threads: int,
-    ) -> NDArray[np.float64]: ...
+        self, matrix: Matrix, background: Matrix, shares: Floats | None, pairs: bool, threads: int
+    ) -> Floats: ...

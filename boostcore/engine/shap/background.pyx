@@ -1,5 +1,5 @@
 # build: per SIMD level
-"""Interventional SHAP values and interaction values of trees. `walk.pxd` has the method.
+"""Interventional SHAP values and interaction values of trees. `interventional.pxd` has the method.
 
 A task takes up to 64 rows through each block of the background and each tree in order, so the sums
 do not depend on the threads.
@@ -10,8 +10,8 @@ from libc.stdint cimport int32_t, uint64_t
 
 from boostcore.engine.base.matrix cimport Matrix, MatrixView
 from boostcore.engine.base.node cimport Node
-from boostcore.engine.predict.derived_features cimport KEY_COLUMNS, DerivedFeatures, Recipes
-from boostcore.engine.predict.packed_nodes cimport StepTable, Steps, allocate
+from boostcore.engine.predict.derived_features cimport KEY_COLUMNS, DerivedFeatures, DerivedView
+from boostcore.engine.predict.packed_nodes cimport PackedNodes, allocate
 from boostcore.engine.runtime.buffers cimport release
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
@@ -22,53 +22,53 @@ from boostcore.engine.runtime.threads cimport (
     raise_failure,
     run_tasks,
 )
-from boostcore.engine.shap.credit cimport BYTE_VALUES, MARGIN, Credits, weigh_bytes
+from boostcore.engine.shap.credit cimport BYTE_VALUES, MARGIN, Credits, tabulate_bytes
 from boostcore.engine.shap.hybrids cimport (
     COLUMN,
     PAIR,
-    RUN,
     TABLE,
-    Feature,
+    WORD_ROWS,
+    FeatureSource,
     Hybrids,
-    Unit,
+    TestedFeature,
     count_mixed,
     mix_lane,
     read_rows,
 )
-from boostcore.engine.shap.states cimport GROUP_SLOTS
-from boostcore.engine.shap.walk cimport Pending, Walk, walk_tree
+from boostcore.engine.shap.interventional cimport HybridWalk, PendingNode, walk_tree
+from boostcore.engine.shap.states cimport GROUP_SIZE
 
 import numpy as np
 
 cnp.import_array()
 
 cdef enum:
-    MOST_MIXED_BYTES = 8 << 20  # for one thread, unless a single row needs more
+    MAX_MIXED_BYTES = 8 << 20  # for one thread, unless a single row needs more
     WORK_PER_THREAD = 50000  # rows times nodes times blocks: enough to pay for waking a thread
 
-BYTE_BITS = (np.arange(BYTE_VALUES)[:, None] >> np.arange(GROUP_SLOTS) & 1).astype(np.float64)
+BYTE_BITS = (np.arange(BYTE_VALUES)[:, None] >> np.arange(GROUP_SIZE) & 1).astype(np.float64)
 
 
-cdef struct Job:
+# One call of `BackgroundExplainer.explain`.
+cdef struct BackgroundJob:
     const MatrixView* matrix
     const MatrixView* background
     const double* weights  # of the background's rows, or NULL
-    Walk* walks  # by thread
-    Py_ssize_t lanes
-    Py_ssize_t n_read  # columns, which are the first units
-    Py_ssize_t row_size  # of the results
+    HybridWalk* walks  # by thread
+    Py_ssize_t lanes  # the explained rows in a task
+    Py_ssize_t row_size  # the number of results for one row
     double* results
 
 
-cdef void halve_pairs(const Job* job, const Walk* walk, double* results) noexcept nogil:
+cdef void halve_pairs(const HybridWalk* walk, double* results) noexcept nogil:
     """Give each column half of each of its pairs, and the rest of its value on the diagonal."""
     cdef Py_ssize_t n_outputs = walk.credits.n_outputs, line = walk.credits.n_columns * n_outputs
     cdef Py_ssize_t first, second, one, other, output
     cdef double* entries
     cdef double half
-    for first in range(job.n_read):
+    for first in range(walk.hybrids.n_read):
         for second in range(first):
-            one, other = walk.hybrids.units[first].number, walk.hybrids.units[second].number
+            one, other = walk.hybrids.sources[first].number, walk.hybrids.sources[second].number
             for output in range(n_outputs):
                 entries = results + output
                 half = entries[one * line + other * n_outputs] / 2
@@ -80,30 +80,31 @@ cdef void halve_pairs(const Job* job, const Walk* walk, double* results) noexcep
 
 
 cdef void explain_task(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
-    cdef Walk* walk = job.walks + thread
+    cdef const BackgroundJob* job = <const BackgroundJob*> context
+    cdef HybridWalk* walk = job.walks + thread
     cdef Hybrids* hybrids = &walk.hybrids
-    cdef Py_ssize_t start = task * job.lanes, block, lane, tree
+    cdef Py_ssize_t start = task * job.lanes, block, first, lane, tree
     hybrids.n_lanes = walk.credits.n_lanes = min(job.lanes, job.matrix.n_rows - start)
     walk.credits.results = job.results + start * job.row_size
     read_rows(hybrids, job.matrix, start, hybrids.n_lanes, hybrids.explained)
-    for block in range(count_tiles(job.background.n_rows, RUN)):
-        hybrids.n_background = min(<Py_ssize_t> RUN, job.background.n_rows - block * RUN)
-        read_rows(hybrids, job.background, block * RUN, hybrids.n_background, hybrids.background)
+    for block in range(count_tiles(job.background.n_rows, WORD_ROWS)):
+        first = block * WORD_ROWS
+        hybrids.n_background = min(<Py_ssize_t> WORD_ROWS, job.background.n_rows - first)
+        read_rows(hybrids, job.background, first, hybrids.n_background, hybrids.background)
         if job.weights != NULL:
-            weigh_bytes(&walk.credits, job.weights + block * RUN, hybrids.n_background)
+            tabulate_bytes(&walk.credits, job.weights + first, hybrids.n_background)
         for lane in range(hybrids.n_lanes):
             mix_lane(hybrids, lane)
-        for tree in range(walk.steps.n_trees):
+        for tree in range(walk.packed.n_trees):
             if not walk_tree(walk, tree):
                 return
     for lane in range(hybrids.n_lanes if walk.credits.pairs else 0):
         if keep_going(walk.team, thread):
-            halve_pairs(job, walk, walk.credits.results + lane * job.row_size)
+            halve_pairs(walk, walk.credits.results + lane * job.row_size)
 
 
-cdef double* table_shapley_weights(Py_ssize_t most, list buffers) except NULL:
-    """Table W(p, q) = p! q! / (p + q + 1)! for p + q up to `most`."""
+cdef double* tabulate_shapley_weights(Py_ssize_t most, list buffers) except NULL:
+    """Tabulate W(p, q) = p! q! / (p + q + 1)! for p + q up to `most`."""
     cdef Py_ssize_t stride = MARGIN + most + 1, p, q
     cdef double* table = <double*> allocate(buffers, stride * stride, sizeof(double))
     cdef double* line
@@ -115,15 +116,15 @@ cdef double* table_shapley_weights(Py_ssize_t most, list buffers) except NULL:
     return table
 
 
-cdef tuple recipe_of(const Recipes* recipes, Py_ssize_t n_columns, Py_ssize_t feature):
-    """Return a feature's unit as its origin, number and columns, and its place in that unit."""
+cdef tuple source_of(const DerivedView* derived, Py_ssize_t n_columns, Py_ssize_t feature):
+    """Return a feature's source as its origin, number and columns, and its place in the source."""
     cdef Py_ssize_t i, number = feature - n_columns
     if number < 0:
         return (COLUMN, feature, (feature,)), 0
-    if number < recipes.n_pairs:
-        return (PAIR, number, (recipes.pairs[3 * number + 1], recipes.pairs[3 * number + 2])), 0
-    table, place = divmod(number - recipes.n_pairs, recipes.width)
-    keyed = [recipes.columns[KEY_COLUMNS * <Py_ssize_t> table + i] for i in range(KEY_COLUMNS)]
+    if number < derived.n_pairs:
+        return (PAIR, number, (derived.pairs[3 * number + 1], derived.pairs[3 * number + 2])), 0
+    table, place = divmod(number - derived.n_pairs, derived.width)
+    keyed = [derived.columns[KEY_COLUMNS * <Py_ssize_t> table + i] for i in range(KEY_COLUMNS)]
     return (TABLE, table, tuple([column for column in keyed if column >= 0])), place
 
 
@@ -134,92 +135,84 @@ cdef class BackgroundExplainer:
     ----------
     trees, n_outputs, category_counts
         As for `Predictor`. The counts are those of the columns and then of any derived features.
-    deriver : DerivedFeatures or None
+    derived : DerivedFeatures or None
     """
 
-    cdef Steps steps
-    cdef DerivedFeatures deriver
+    cdef PackedNodes packed
+    cdef DerivedFeatures derived
     cdef list buffers
-    cdef Walk template
-    cdef Py_ssize_t n_read, n_runs, n_mixed_runs, most_depth, most_slots
+    cdef HybridWalk template  # each thread starts from a copy
+    cdef Py_ssize_t n_vectors, n_mixed, max_players
 
     def __cinit__(
-        self, trees not None, Py_ssize_t n_outputs, category_counts not None, DerivedFeatures deriver
+        self, trees not None, Py_ssize_t n_outputs, category_counts, DerivedFeatures derived
     ):
-        self.steps, self.deriver, self.buffers = Steps(trees, category_counts), deriver, []
-        cdef const StepTable* steps = &self.steps.table
-        cdef Walk* walk = &self.template
+        self.packed = PackedNodes(trees, n_outputs, category_counts)
+        self.derived, self.buffers = derived, []
+        cdef HybridWalk* walk = &self.template
         cdef Credits* credits = &walk.credits
-        cdef const Recipes* recipes
-        cdef Py_ssize_t i
-        for i in range(steps.n_trees):
-            if not 0 <= steps.outputs[i] <= n_outputs - steps.leaf_width:
-                raise ValueError(f"tree {i} does not fit in {n_outputs} outputs")
-            self.most_depth = max(self.most_depth, steps.depths[i])
+        cdef Py_ssize_t i, columns_per_split = 1
         credits.n_columns = len(category_counts)
-        if deriver is not None:
-            recipes = walk.hybrids.recipes = &deriver.recipes
-            credits.n_columns -= recipes.n_pairs + recipes.n_tables * recipes.width
-            if credits.n_columns != deriver.n_columns:
+        if derived is not None:
+            walk.hybrids.derived, columns_per_split = &derived.view, KEY_COLUMNS
+            credits.n_columns -= derived.view.n_pairs + derived.view.n_tables * derived.view.width
+            if credits.n_columns != derived.n_columns:
                 raise ValueError("the counts do not suit the derived features")
-        walk.steps = steps
+        walk.packed = &self.packed.view
         walk.nodes = <const Node*> address(trees.nodes, cnp.NPY_VOID, len(trees.nodes))
-        for i in range(RUN):
+        for i in range(WORD_ROWS):
             walk.bits[i] = <uint64_t> 1 << i
-        self.list_units()
-        self.most_slots = min(
-            self.n_read, self.most_depth * (1 if deriver is None else <int> KEY_COLUMNS)
-        )
-        credits.n_outputs, credits.leaf_width = n_outputs, steps.leaf_width
-        credits.shapley_weights = table_shapley_weights(self.most_slots, self.buffers)
-        credits.weights_stride = MARGIN + self.most_slots + 1
+        self.list_sources()
+        self.max_players = min(walk.hybrids.n_read, walk.packed.max_depth * columns_per_split)
+        credits.n_outputs, credits.leaf_width = n_outputs, walk.packed.leaf_width
+        credits.shapley_weights = tabulate_shapley_weights(self.max_players, self.buffers)
+        credits.weights_stride = MARGIN + self.max_players + 1
         credits.byte_bits = <const double*> address(BYTE_BITS, cnp.NPY_FLOAT64, BYTE_BITS.size)
 
-    cdef int list_units(self) except -1:
+    cdef int list_sources(self) except -1:
         """Describe the columns, pairs and tables that the splits read."""
-        cdef Walk* walk = &self.template
-        cdef const Recipes* recipes = walk.hybrids.recipes
+        cdef HybridWalk* walk = &self.template
+        cdef const DerivedView* derived = walk.hybrids.derived
         cdef Py_ssize_t i
         tested = [
-            recipe_of(recipes, walk.credits.n_columns, walk.steps.sources[i].feature)
-            for i in range(walk.steps.n_sources)
+            source_of(derived, walk.credits.n_columns, walk.packed.features[i].index)
+            for i in range(walk.packed.n_used)
         ]
         read = {(COLUMN, column, (column,)) for (_, _, columns), _ in tested for column in columns}
-        numbers = {unit: i for i, unit in enumerate(sorted(read | {it for it, _ in tested}))}
-        cdef Unit* units = <Unit*> allocate(self.buffers, len(numbers), sizeof(Unit))
-        cdef Unit* listed = units
+        numbers = {source: i for i, source in enumerate(sorted(read | {it for it, _ in tested}))}
+        cdef FeatureSource* listed
+        listed = <FeatureSource*> allocate(self.buffers, len(numbers), sizeof(FeatureSource))
+        walk.hybrids.sources, walk.hybrids.n_sources = listed, len(numbers)
         for origin, number, columns in numbers:
             listed.origin, listed.number, listed.n_columns = origin, number, len(columns)
-            listed.width = recipes.width if origin == TABLE else 1
+            listed.width = derived.width if origin == TABLE else 1
             for i, column in enumerate(columns):
                 listed.columns[i] = numbers[COLUMN, column, (column,)]
-            listed.first_run, listed.first_mixed_run = self.n_runs, self.n_mixed_runs
-            self.n_runs += listed.width
-            self.n_mixed_runs += listed.width * count_mixed(listed)
+            listed.first_vector, listed.first_mixed = self.n_vectors, self.n_mixed
+            self.n_vectors += listed.width
+            self.n_mixed += listed.width * count_mixed(listed)
             listed += 1
-        cdef Feature* features = <Feature*> allocate(self.buffers, len(tested), sizeof(Feature))
-        for i, (unit, place) in enumerate(tested):
-            features[i] = Feature(units + <Py_ssize_t> numbers[unit], place)
-        walk.features, walk.hybrids.units, walk.hybrids.n_units = features, units, len(numbers)
-        self.n_read = len(read)
+        walk.features = <TestedFeature*> allocate(self.buffers, len(tested), sizeof(TestedFeature))
+        for i, (source, place) in enumerate(tested):
+            walk.features[i] = TestedFeature(&walk.hybrids.sources[numbers[source]], place)
+        walk.hybrids.n_read = len(read)
         return 0
 
-    cdef int prepare_walk(self, const Job* job, Walk* walk, list buffers) except -1:
-        cdef Py_ssize_t run_bytes = RUN * sizeof(double), n_slots = self.most_slots + 1
+    cdef int prepare_walk(self, BackgroundJob* job, HybridWalk* walk, list buffers) except -1:
+        cdef Py_ssize_t vector_bytes = WORD_ROWS * sizeof(double), n_players = self.max_players + 1
         cdef Credits* credits = &walk.credits
-        walk.hybrids.explained = <double*> allocate(buffers, self.n_runs, run_bytes)
-        walk.hybrids.background = <double*> allocate(buffers, self.n_runs, run_bytes)
-        walk.hybrids.mixed = <double*> allocate(buffers, self.n_mixed_runs * job.lanes, run_bytes)
-        walk.slots = <int32_t*> allocate(buffers, self.n_read, sizeof(int32_t))
-        walk.slot_units = <Py_ssize_t*> allocate(buffers, n_slots, sizeof(Py_ssize_t))
-        walk.pending = <Pending*> allocate(buffers, self.most_depth, sizeof(Pending))
-        credits.slot_columns = <Py_ssize_t*> allocate(buffers, n_slots, sizeof(Py_ssize_t))
-        credits.members = <Py_ssize_t*> allocate(buffers, n_slots, sizeof(Py_ssize_t))
-        credits.sums = <double*> allocate(
-            buffers, count_tiles(n_slots, GROUP_SLOTS) * GROUP_SLOTS * credits.leaf_width, run_bytes
-        )
+        walk.hybrids.explained = <double*> allocate(buffers, self.n_vectors, vector_bytes)
+        walk.hybrids.background = <double*> allocate(buffers, self.n_vectors, vector_bytes)
+        walk.hybrids.mixed = <double*> allocate(buffers, self.n_mixed * job.lanes, vector_bytes)
+        walk.players = <int32_t*> allocate(buffers, walk.hybrids.n_read, sizeof(int32_t))
+        walk.player_sources = <Py_ssize_t*> allocate(buffers, n_players, sizeof(Py_ssize_t))
+        walk.pending = <PendingNode*> allocate(buffers, walk.packed.max_depth, sizeof(PendingNode))
+        credits.player_columns = <Py_ssize_t*> allocate(buffers, n_players, sizeof(Py_ssize_t))
+        credits.members = <Py_ssize_t*> allocate(buffers, n_players, sizeof(Py_ssize_t))
+        cdef Py_ssize_t padded = count_tiles(n_players, GROUP_SIZE) * GROUP_SIZE
+        credits.sums = <double*> allocate(buffers, padded * credits.leaf_width, vector_bytes)
         if job.weights != NULL:
-            credits.byte_weights = <double*> allocate(buffers, BYTE_VALUES, RUN)
+            credits.byte_weights = <double*> allocate(buffers, BYTE_VALUES, WORD_ROWS)
         return 0
 
     def explain(
@@ -237,25 +230,23 @@ cdef class BackgroundExplainer:
             raise ValueError("SHAP values need a row to explain and a row to compare it with")
         matrix, background = matrix.by_columns(), background.by_columns()
         results = np.zeros((n_rows, *[n_columns] * (1 + pairs), self.template.credits.n_outputs))
-        cdef Job job
-        job.matrix, job.background, job.n_read = &matrix.view, &background.view, self.n_read
+        cdef BackgroundJob job
+        job.matrix, job.background = &matrix.view, &background.view
         job.weights = <const double*> address(shares, cnp.NPY_FLOAT64, n_background)
         job.results = <double*> address(results, cnp.NPY_FLOAT64, results.size)
         job.row_size = results.size // n_rows
 
-        cdef const StepTable* steps = self.template.steps
-        cdef double work = (
-            <double> n_rows * steps.roots[steps.n_trees] * count_tiles(n_background, RUN)
-        )
+        cdef double n_nodes = self.packed.view.roots[self.packed.view.n_trees]
+        cdef double work = n_rows * n_nodes * count_tiles(n_background, WORD_ROWS)
         cdef Team team = make_team(<int> min(threads, n_rows, 1 + work / WORK_PER_THREAD))
-        cdef Py_ssize_t lane_bytes = max(self.n_mixed_runs, 1) * RUN * sizeof(double)
-        job.lanes = max(min(<Py_ssize_t> RUN, MOST_MIXED_BYTES // lane_bytes), 1)
-        # Every thread gets as many tasks, and all of about one size.
+        cdef Py_ssize_t lane_bytes = max(self.n_mixed, 1) * WORD_ROWS * sizeof(double)
+        job.lanes = max(min(<Py_ssize_t> WORD_ROWS, MAX_MIXED_BYTES // lane_bytes), 1)
+        # Every thread gets the same number of tasks, and all tasks are of about one size.
         cdef Py_ssize_t tasks_each = count_tiles(n_rows, job.lanes * team.threads)
         job.lanes = count_tiles(n_rows, tasks_each * team.threads)
         cdef list buffers = []
-        cdef Walk* walk
-        job.walks = <Walk*> allocate(buffers, team.threads, sizeof(Walk))
+        cdef HybridWalk* walk
+        job.walks = <HybridWalk*> allocate(buffers, team.threads, sizeof(HybridWalk))
         for thread in range(team.threads):
             walk = job.walks + thread
             walk[0] = self.template

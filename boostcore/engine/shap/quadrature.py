@@ -1,4 +1,4 @@
-"""Gauss-Legendre rules from plain arithmetic, since LAPACK's and libm's last bits vary."""
+"""Gauss-Legendre quadrature in plain arithmetic, since LAPACK's and libm's last bits vary."""
 
 from functools import cache
 

@@ -1,9 +1,9 @@
 /* Look a block of rows up in a small table of 64-bit words, without a gather.
  *
  * AVX-512 picks eight words out of sixteen with one permute, and blends extend that to larger
- * tables. Up to MAX_LOOKUP words this beats plain loads. At other levels MAX_LOOKUP is 0, and
+ * tables. Up to MAX_LOOKUP words this beats plain loads. At other SIMD levels MAX_LOOKUP is 0, and
  * callers keep to their scalar loops. Counts are rounded up to whole vectors, and a table's size to
- * a power of two of at least 16, so the memory behind both must be there.
+ * a power of two of at least 16, so callers must pad both arrays.
  */
 #pragma once
 
@@ -42,7 +42,7 @@ static inline void descend_level(
     const uint64_t* tree, size_t size, const uint64_t* keys, uint64_t* __restrict places,
     size_t count
 ) {
-    const uint64_t* table = size < 16 ? tree : tree + size; /* the first four levels share one */
+    const uint64_t* table = size < 16 ? tree : tree + size; /* four levels fit in 16 words */
 #define DESCEND(among)                                                                      \
     for (size_t i = 0; i < count; i += 8) {                                                 \
         const __m512i place = _mm512_loadu_si512(places + i);                               \
@@ -54,7 +54,7 @@ static inline void descend_level(
     FOR_TABLE_SIZE(size, DESCEND)
 }
 
-/* Add to each sum the one of `size` values that its position names. */
+/* Add `values[positions[i]]` to each `sums[i]`, where `values` has `size` entries. */
 static inline void add_looked_up(
     const double* values, size_t size, const uint8_t* positions, double* __restrict sums,
     size_t count

@@ -1,4 +1,4 @@
-/* The filter of `states.pxd`, for 8 states at a time. */
+/* `append_filtered` of shap/states.pxd for 8 states at a time, by AVX-512's compress. */
 #pragma once
 
 #include <stddef.h>

@@ -1,6 +1,6 @@
-/* Route a block of rows through one split of a crown (see tree_tops.pyx).
+/* Route a block of rows through one split of a tree top (see predict/tree_tops.pyx).
  *
- * A row is one signed byte in every plane, and its position in the crown is one byte of
+ * A row is one signed byte in every plane, and its position in the tree top is one byte of
  * `Positions`, which stays in registers for a whole tree. Thresholds and positions arrive repeated
  * in the four bytes of a word, because broadcasting a word from memory costs only the load.
  */
@@ -12,26 +12,26 @@
 #define BLOCK_ROWS 256
 #define CHUNK_BYTES 16 /* the table of one byte shuffle */
 
-/* Each level defines the operations on a vector of `Lanes`, and two measured costs in units of one
- * numeric split: STEP_COST for one step of a walk, and CHUNK_COST for one chunk of a set. */
+/* Each SIMD level defines the operations on a `Vector` of bytes, and two measured costs in units of
+ * one numeric split: STEP_COST for one step of a walk, and CHUNK_COST for one chunk of a set. */
 
 #if defined(__AVX512BW__)
 #include <immintrin.h>
 
 #define STEP_COST 64
 #define CHUNK_COST 1
-typedef __m512i Lanes;
-typedef __mmask64 Choice;
-#define load_lanes(bytes) _mm512_loadu_si512(bytes)
-#define store_lanes(bytes, lanes) _mm512_storeu_si512(bytes, lanes)
+typedef __m512i Vector;
+typedef __mmask64 Mask;
+#define load_vector(bytes) _mm512_loadu_si512(bytes)
+#define store_vector(bytes, vector) _mm512_storeu_si512(bytes, vector)
 #define repeat_word(word) _mm512_set1_epi32((int)(word))
-#define is_above(lanes, bound) _mm512_cmpgt_epi8_mask(lanes, bound)
-#define lacks_bit(lanes, bit) _mm512_testn_epi8_mask(lanes, bit)
-#define move_chosen(at, choice, source, target) \
-    _mm512_mask_mov_epi8(at, _mm512_mask_cmpeq_epi8_mask(choice, at, source), target)
+#define is_above(vector, bound) _mm512_cmpgt_epi8_mask(vector, bound)
+#define lacks_bit(vector, bit) _mm512_testn_epi8_mask(vector, bit)
+#define move_masked(at, mask, source, target) \
+    _mm512_mask_mov_epi8(at, _mm512_mask_cmpeq_epi8_mask(mask, at, source), target)
 
-static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index) {
-    const Lanes table = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i*)chunk));
+static inline Vector merge_lookup(Vector found, const uint8_t* chunk, Vector index) {
+    const Vector table = _mm512_broadcast_i32x4(_mm_loadu_si128((const __m128i*)chunk));
     return _mm512_or_si512(found, _mm512_shuffle_epi8(table, index));
 }
 
@@ -40,37 +40,37 @@ static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index)
 
 #define STEP_COST 56
 #define CHUNK_COST 1
-typedef __m256i Lanes;
-typedef __m256i Choice;
-#define load_lanes(bytes) _mm256_loadu_si256((const __m256i*)(bytes))
-#define store_lanes(bytes, lanes) _mm256_storeu_si256((__m256i*)(bytes), lanes)
+typedef __m256i Vector;
+typedef __m256i Mask;
+#define load_vector(bytes) _mm256_loadu_si256((const __m256i*)(bytes))
+#define store_vector(bytes, vector) _mm256_storeu_si256((__m256i*)(bytes), vector)
 #define repeat_word(word) _mm256_set1_epi32((int)(word))
-#define is_above(lanes, bound) _mm256_cmpgt_epi8(lanes, bound)
-#define lacks_bit(lanes, bit) _mm256_cmpeq_epi8(_mm256_and_si256(lanes, bit), repeat_word(0))
-#define move_chosen(at, choice, source, target) \
-    _mm256_blendv_epi8(at, target, _mm256_and_si256(choice, _mm256_cmpeq_epi8(at, source)))
+#define is_above(vector, bound) _mm256_cmpgt_epi8(vector, bound)
+#define lacks_bit(vector, bit) _mm256_cmpeq_epi8(_mm256_and_si256(vector, bit), repeat_word(0))
+#define move_masked(at, mask, source, target) \
+    _mm256_blendv_epi8(at, target, _mm256_and_si256(mask, _mm256_cmpeq_epi8(at, source)))
 
-static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index) {
-    const Lanes table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)chunk));
+static inline Vector merge_lookup(Vector found, const uint8_t* chunk, Vector index) {
+    const Vector table = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i*)chunk));
     return _mm256_or_si256(found, _mm256_shuffle_epi8(table, index));
 }
 
 #else
 
-/* One byte at a time, in loops that compilers vectorise for SSE2 and NEON, the lookup apart. */
+/* A vector is one byte here. Compilers vectorise the loops for SSE2 and NEON, except the lookup. */
 #define STEP_COST 24
 #define CHUNK_COST 40
-typedef int8_t Lanes;
-typedef int8_t Choice;
-#define load_lanes(bytes) (*(const int8_t*)(bytes))
-#define store_lanes(bytes, lanes) (*(int8_t*)(bytes) = (lanes))
+typedef int8_t Vector;
+typedef int8_t Mask;
+#define load_vector(bytes) (*(const int8_t*)(bytes))
+#define store_vector(bytes, vector) (*(int8_t*)(bytes) = (vector))
 #define repeat_word(word) ((int8_t)(word))
-#define is_above(lanes, bound) ((lanes) > (bound))
-#define lacks_bit(lanes, bit) (((lanes) & (bit)) == 0)
-#define move_chosen(at, choice, source, target) ((choice) & ((at) == (source)) ? (target) : (at))
+#define is_above(vector, bound) ((vector) > (bound))
+#define lacks_bit(vector, bit) (((vector) & (bit)) == 0)
+#define move_masked(at, mask, source, target) ((mask) & ((at) == (source)) ? (target) : (at))
 
-static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index) {
-    return (Lanes)(found | (chunk[index & (CHUNK_BYTES - 1)] & -(index >= 0)));
+static inline Vector merge_lookup(Vector found, const uint8_t* chunk, Vector index) {
+    return (Vector)(found | (chunk[index & (CHUNK_BYTES - 1)] & -(index >= 0)));
 }
 
 #endif
@@ -82,10 +82,10 @@ static inline Lanes merge_lookup(Lanes found, const uint8_t* chunk, Lanes index)
 #define end_of_split() ((void)0)
 #endif
 
-#define EACH_VECTOR(i) for (size_t i = 0; i < BLOCK_ROWS / sizeof(Lanes); i++)
+#define EACH_VECTOR(i) for (size_t i = 0; i < BLOCK_ROWS / sizeof(Vector); i++)
 
 typedef struct {
-    Lanes vectors[BLOCK_ROWS / sizeof(Lanes)];
+    Vector vectors[BLOCK_ROWS / sizeof(Vector)];
 } Positions;
 
 static inline void start_positions(Positions* at) {
@@ -93,18 +93,18 @@ static inline void start_positions(Positions* at) {
 }
 
 static inline void store_positions(const Positions* at, uint8_t* bytes) {
-    EACH_VECTOR(i) store_lanes(bytes + i * sizeof(Lanes), at->vectors[i]);
+    EACH_VECTOR(i) store_vector(bytes + i * sizeof(Vector), at->vectors[i]);
 }
 
 /* Move the rows at `source` whose byte in `plane` is above `threshold` to `target`. */
 static inline void route_by_rank(
     Positions* at, const int8_t* plane, uint32_t threshold, uint32_t source, uint32_t target
 ) {
-    const Lanes bound = repeat_word(threshold);
-    const Lanes from = repeat_word(source), to = repeat_word(target);
+    const Vector bound = repeat_word(threshold);
+    const Vector from = repeat_word(source), to = repeat_word(target);
     EACH_VECTOR(i) {
-        const Choice goes_right = is_above(load_lanes(plane + i * sizeof(Lanes)), bound);
-        at->vectors[i] = move_chosen(at->vectors[i], goes_right, from, to);
+        const Mask goes_right = is_above(load_vector(plane + i * sizeof(Vector)), bound);
+        at->vectors[i] = move_masked(at->vectors[i], goes_right, from, to);
     }
     end_of_split();
 }
@@ -116,20 +116,20 @@ static inline void route_by_set(
     Positions* at, const int8_t* planes, const uint8_t* set, uint32_t n_chunks, uint32_t source,
     uint32_t target
 ) {
-    const Lanes from = repeat_word(source), to = repeat_word(target);
+    const Vector from = repeat_word(source), to = repeat_word(target);
     const int8_t* places = planes;
     Positions found;
     start_positions(&found);
     for (uint32_t chunk = 0; chunk < n_chunks; chunk++, set += CHUNK_BYTES) {
         places += BLOCK_ROWS;
         EACH_VECTOR(i) {
-            const Lanes place = load_lanes(places + i * sizeof(Lanes));
+            const Vector place = load_vector(places + i * sizeof(Vector));
             found.vectors[i] = merge_lookup(found.vectors[i], set, place);
         }
     }
     EACH_VECTOR(i) {
-        const Lanes bit = load_lanes(planes + i * sizeof(Lanes));
-        const Choice goes_right = lacks_bit(found.vectors[i], bit);
-        at->vectors[i] = move_chosen(at->vectors[i], goes_right, from, to);
+        const Vector bit = load_vector(planes + i * sizeof(Vector));
+        const Mask goes_right = lacks_bit(found.vectors[i], bit);
+        at->vectors[i] = move_masked(at->vectors[i], goes_right, from, to);
     }
 }
