@@ -105,6 +105,16 @@ def test_every_value_finds_its_own_bin(n_values, offset, placement):
     np.testing.assert_array_equal(trees.values[walk(trees, X), 0], scores[0])
 
 
+def test_an_unknown_placement_is_refused():
+    X = np.arange(10.0)[:, None]
+    with pytest.raises(ValueError, match="placement is 'middle'"):
+        binned(X, placement="middle")
+    with pytest.raises(ValueError, match="placement is 'middle'"):
+        Sketch(Matrix(X), ONE_NUMBER, 1).edges(np.ones(10), 4, "middle", 1)
+    with pytest.raises(ValueError, match="placement is 'middle'"):
+        grow(binned(X), X[:, 0], None, TreeSettings(threshold_placement="middle"))
+
+
 def test_each_approximate_tree_has_candidates_of_its_own():
     rng = np.random.default_rng(0)
     X = rng.random((4000, 1))

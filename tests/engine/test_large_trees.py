@@ -1,4 +1,4 @@
-"""The paths that only larger tables take: narrow cells, bundles, threads and wide slots."""
+"""The paths that only larger tables take: narrow sums, bundles, threads and large slots."""
 
 import hashlib
 import subprocess
@@ -19,7 +19,7 @@ N_ROWS = 40_000
 BASE = TreeSettings(l2=1.0, min_gain=1e-6, min_child_hessian=1.0, max_depth=6)
 VARIANTS = {
     "plain": BASE,
-    "wide cells": replace(BASE, narrow_sums=False),
+    "wide sums": replace(BASE, narrow_sums=False),
     "deep": replace(BASE, max_depth=14),
     "best first": replace(BASE, max_depth=0, max_leaves=300, best_first=True),
     "sampled": replace(BASE, features_per_tree=20, features_per_level=15, features_per_node=9),
@@ -93,15 +93,15 @@ def test_every_simd_level_gives_the_same_bytes(level):
     assert output.strip() == digest()
 
 
-def test_narrow_cells_choose_splits_as_good_as_wide_ones():
-    narrow, wide = (grown(variant)[0].nodes["gain"].sum() for variant in ("plain", "wide cells"))
+def test_narrow_sums_choose_splits_as_good_as_wide_ones():
+    narrow, wide = (grown(variant)[0].nodes["gain"].sum() for variant in ("plain", "wide sums"))
     assert narrow != wide
     assert narrow == pytest.approx(wide, rel=1e-3)
 
 
 @pytest.mark.parametrize("narrow_sums", [True, False])
 @pytest.mark.parametrize("seed", range(6))
-def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed, narrow_sums):
+def test_the_gain_bound_keeps_a_feature_that_wins_by_a_hair(seed, narrow_sums):
     rng = np.random.default_rng(seed)
     column = rng.integers(0, 200, N_ROWS).astype(float)
     gradients = 1e3 ** (seed % 3) * (seed % 2 + (column > 70) + rng.normal(size=N_ROWS) / 100)
@@ -113,13 +113,13 @@ def test_the_sieve_keeps_a_feature_that_wins_by_a_hair(seed, narrow_sums):
     def root(X):
         return grow(binned(X), gradients, None, stump)[0].nodes[0]
 
-    # A feature on its own has no rival, and so is never sieved.
+    # A feature on its own has no rival, and so the gain bound never skips it.
     alone = [root(X[:, [feature]])["gain"] for feature in range(6)]
     assert max(alone) < min(alone) * (1 + 1e-4)
     assert root(X)["gain"] == max(alone)
 
 
-def test_the_sieve_keeps_splits_of_a_node_too_light_for_the_upper_halves():
+def test_the_gain_bound_keeps_splits_of_a_node_too_light_for_the_upper_halves():
     X = np.random.default_rng(0).integers(0, 50, (400, 4)).astype(float)
     X[:, 0] = np.arange(400) < 200
     targets = np.where(X[:, 0], 100.0, (X[:, 3] > 30) + X[:, 1] / 1000)

@@ -1,4 +1,4 @@
-"""Trees whose candidate thresholds are proposed afresh for each of them."""
+"""The approximate algorithm with global proposals: each tree gets its own candidate thresholds."""
 
 import numpy as np
 from numpy.typing import NDArray

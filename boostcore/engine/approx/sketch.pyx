@@ -1,16 +1,16 @@
-"""Bin edges at the weighted quantiles of all rows, for weights that change from tree to tree.
+"""A weighted quantile sketch, which proposes bin edges for weights that change from tree to tree.
 
 Blocks of rows are sorted once, each small enough for its weights to stay in the cache. For new
 weights every block is summarised in one pass, and the summaries are merged in pairs (see
-summaries.pxd). With B blocks, at most (1 + (log2(B) + 1) / DETAIL) / bins of the weight lies in a
-bin, beside that of its least value.
+summaries.pxd). With B blocks, a bin holds at most (1 + (log2(B) + 1) / DETAIL) / bins of the
+weight, not counting that of its least value.
 """
 
 cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.approx.summaries cimport Mark, merge_summaries, prune_summary
+from boostcore.engine.approx.summaries cimport SummaryEntry, merge_summaries, prune_summary
 from boostcore.engine.base.matrix cimport Matrix, value_at
 from boostcore.engine.exact.blocks cimport SortedBlocks
 from boostcore.engine.exact.layout cimport (
@@ -24,12 +24,13 @@ from boostcore.engine.exact.layout cimport (
     SortedLayout,
     run_length,
 )
-from boostcore.engine.hist.layout cimport BYTE_CODES
+from boostcore.engine.hist.cuts cimport quantile_bins
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers,
     release,
     reserve_per_thread,
     thread_buffer,
+    thread_words,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
@@ -37,6 +38,7 @@ from boostcore.engine.split.thresholds cimport just_below, midway
 
 import numpy as np
 
+from boostcore.engine.grow.settings import places_midway
 from boostcore.engine.hist.bin_edges import pack_edges, room_for_edges
 
 cnp.import_array()
@@ -45,25 +47,27 @@ BLOCK_ROWS = 1 << 17
 WEIGHT_BITS = 60
 
 cdef enum:
-    DETAIL = 16  # a block's summary has this many marks per bin
+    DETAIL = 16  # a block's summary has this many entries per bin
 
 
-cdef struct Block:
+# Consecutive rows of the table, sorted by column, and their total weight.
+cdef struct RowBlock:
     const SortedLayout* layout
     Py_ssize_t first_row
     int64_t weight
 
 
-cdef struct Job:
-    const Block* blocks
+# One call to `Sketch.edges`, with a task per feature.
+cdef struct SketchJob:
+    const RowBlock* blocks
     Py_ssize_t n_blocks
-    Py_ssize_t longest
+    Py_ssize_t longest  # the most entries in a block's column
     const int64_t* weights
     Py_ssize_t max_bin
     Py_ssize_t size  # of the summaries that are merged
     bint places_midway
-    ThreadBuffers groups
-    ThreadBuffers marks
+    ThreadBuffers distinct
+    ThreadBuffers summary
     double* edges
     const int64_t* starts
     int32_t* edge_counts
@@ -71,18 +75,19 @@ cdef struct Job:
 
 
 # The distinct values of a block's column.
-cdef struct Groups:
-    int64_t* before  # the weight below each, and at the end that of all
-    int32_t* rows
+cdef struct DistinctValues:
+    int64_t* before  # the weight below each value, and at the end the total
+    int32_t* rows  # a row that has each value
     Py_ssize_t count
 
 
-cdef inline int64_t add_groups(
-    Groups* groups, const uint32_t* entries, Py_ssize_t size, const int64_t* weights, int64_t weight
+cdef inline int64_t add_distinct(
+    DistinctValues* distinct, const uint32_t* entries, Py_ssize_t size, const int64_t* weights,
+    int64_t weight,
 ) noexcept nogil:
-    cdef int64_t* before = groups.before
-    cdef int32_t* rows = groups.rows
-    cdef Py_ssize_t i, count = groups.count
+    cdef int64_t* before = distinct.before
+    cdef int32_t* rows = distinct.rows
+    cdef Py_ssize_t i, count = distinct.count
     cdef uint32_t entry
     for i in range(size):
         entry = entries[i]
@@ -90,63 +95,64 @@ cdef inline int64_t add_groups(
         rows[count] = entry >> 1
         count += entry & 1
         weight += weights[entry >> 1]
-    groups.count = count
+    distinct.count = count
     return weight
 
 
 cdef Py_ssize_t summarise_block(
-    const Job* job, const Block* block, Py_ssize_t feature, Mark* marks, int thread
+    const SketchJob* job, const RowBlock* block, Py_ssize_t feature, SummaryEntry* summary,
+    int thread,
 ) noexcept nogil:
     cdef const SortedColumn* column = block.layout.columns + feature
     cdef const uint32_t* entries = block.layout.entries + column.start
     cdef const int64_t* weights = job.weights + block.first_row
-    cdef int64_t* scratch = <int64_t*> thread_buffer(&job.groups, thread)
-    cdef Groups groups = Groups(scratch, <int32_t*> (scratch + job.longest + 2), 0)
+    cdef int64_t* scratch = thread_words(&job.distinct, thread)
+    distinct = DistinctValues(scratch, <int32_t*> (scratch + job.longest + 2), 0)
     cdef Py_ssize_t i, count = 0, below = column.whole.counts[BELOW]
-    cdef int64_t step, wanted = 0, weight = add_groups(&groups, entries, below, weights, 0)
+    cdef int64_t step, wanted = 0, weight = add_distinct(&distinct, entries, below, weights, 0)
     if column.omitted == ZEROS:
-        groups.before[groups.count] = weight
-        groups.rows[groups.count] = ZERO_ROW
-        groups.count += 1
+        distinct.before[distinct.count] = weight
+        distinct.rows[distinct.count] = ZERO_ROW
+        distinct.count += 1
         weight += block.weight
         for i in range(run_length(&column.whole)):
             weight -= weights[entries[i] >> 1]
-    weight = add_groups(&groups, entries + below, column.whole.counts[ABOVE], weights, weight)
-    groups.before[groups.count] = weight
-    for i in range(groups.count):
-        count += groups.before[i + 1] > groups.before[i]
+    weight = add_distinct(&distinct, entries + below, column.whole.counts[ABOVE], weights, weight)
+    distinct.before[distinct.count] = weight
+    for i in range(distinct.count):
+        count += distinct.before[i + 1] > distinct.before[i]
     step = 1 if count <= job.size else weight // job.size + 1
     count = 0
-    for i in range(groups.count):
-        if groups.before[i + 1] > wanted:
-            marks[count] = Mark(0.0, groups.before[i + 1], groups.before[i])
-            if groups.rows[i] != ZERO_ROW:
-                marks[count].value = value_at(block.layout.matrix, groups.rows[i], feature)
-            wanted = min(marks[count].up_to + step - 1, weight - 1)
+    for i in range(distinct.count):
+        if distinct.before[i + 1] > wanted:
+            summary[count] = SummaryEntry(0.0, distinct.before[i + 1], distinct.before[i])
+            if distinct.rows[i] != ZERO_ROW:
+                summary[count].value = value_at(block.layout.matrix, distinct.rows[i], feature)
+            wanted = min(summary[count].up_to + step - 1, weight - 1)
             count += 1
-            if groups.before[i + 1] == weight:
+            if distinct.before[i + 1] == weight:
                 break
     return count
 
 
 cdef Py_ssize_t summarise(
-    const Job* job, const Block* blocks, Py_ssize_t n_blocks, Py_ssize_t feature, Mark* marks,
-    int thread,
+    const SketchJob* job, const RowBlock* blocks, Py_ssize_t n_blocks, Py_ssize_t feature,
+    SummaryEntry* summary, int thread,
 ) noexcept nogil:
-    """The memory after the summary serves as a stack."""
+    """Summarise each half of the blocks and merge them. The memory after `summary` is a stack."""
     cdef Py_ssize_t first, second, count, half = n_blocks // 2
     if n_blocks == 1:
-        return summarise_block(job, blocks, feature, marks, thread)
-    first = summarise(job, blocks, half, feature, marks, thread)
-    second = summarise(job, blocks + half, n_blocks - half, feature, marks + first, thread)
-    count = merge_summaries(marks, first, marks + first, second, marks + first + second)
-    memcpy(marks, marks + first + second, count * sizeof(Mark))
-    return prune_summary(marks, count, job.size)
+        return summarise_block(job, blocks, feature, summary, thread)
+    first = summarise(job, blocks, half, feature, summary, thread)
+    second = summarise(job, blocks + half, n_blocks - half, feature, summary + first, thread)
+    count = merge_summaries(summary, first, summary + first, second, summary + first + second)
+    memcpy(summary, summary + first + second, count * sizeof(SummaryEntry))
+    return prune_summary(summary, count, job.size)
 
 
 cdef void propose(void* context, Py_ssize_t feature, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
-    cdef Mark* marks = <Mark*> thread_buffer(&job.marks, thread)
+    cdef const SketchJob* job = <const SketchJob*> context
+    cdef SummaryEntry* summary = <SummaryEntry*> thread_buffer(&job.summary, thread)
     cdef double* edges = job.edges + job.starts[feature]
     cdef const SortedColumn* column = NULL
     cdef double low, high
@@ -158,14 +164,12 @@ cdef void propose(void* context, Py_ssize_t feature, int thread) noexcept nogil:
     if column.n_levels:
         job.has_missing[feature] = True
         return
-    count = summarise(job, job.blocks, job.n_blocks, feature, marks, thread)
+    count = summarise(job, job.blocks, job.n_blocks, feature, summary, thread)
     if count > n_bins:
-        # Giving up one quantile for the missing bin keeps the feature in one byte.
-        if n_bins == BYTE_CODES and job.has_missing[feature]:
-            n_bins -= 1
-        count = min(prune_summary(marks, count, n_bins), n_bins)
+        n_bins = quantile_bins(n_bins) if job.has_missing[feature] else n_bins
+        count = min(prune_summary(summary, count, n_bins), n_bins)
     for i in range(1, count):
-        low, high = marks[i - 1].value, marks[i].value
+        low, high = summary[i - 1].value, summary[i].value
         edges[i - 1] = midway(low, high) if job.places_midway else just_below(low, high)
     job.edge_counts[feature] = max(count - 1, 0)
 
@@ -182,7 +186,7 @@ cdef class Sketch:
     threads : int
         How many to sort with.
     block_rows : int, optional
-        By default enough that even a very wide table spends little on each block's columns.
+        The rows per block. The default grows with the width, so that a block's columns stay long.
     """
 
     cdef list blocks
@@ -204,15 +208,15 @@ cdef class Sketch:
         cdef Py_ssize_t i, n_rows = 0, n_features = len(self.sizes)
         cdef Team team = make_team(min(threads, n_features))
         cdef SortedBlocks block
-        cdef Job job
-        memset(&job, 0, sizeof(Job))
+        cdef SketchJob job
+        memset(&job, 0, sizeof(SketchJob))
         # Integers add up alike in any order, so a sparse table gets the edges of a dense one.
         exponent = np.frexp(weights.max())[1] + len(weights).bit_length()
         whole = np.ceil(np.ldexp(weights, WEIGHT_BITS - exponent)).astype(np.int64)
-        cdef cnp.ndarray memory = np.empty(len(self.blocks) * sizeof(Block), np.uint8)
-        cdef Block* blocks = <Block*> cnp.PyArray_DATA(memory)
+        cdef cnp.ndarray memory = np.empty(len(self.blocks) * sizeof(RowBlock), np.uint8)
+        cdef RowBlock* blocks = <RowBlock*> cnp.PyArray_DATA(memory)
         for i, block in enumerate(self.blocks):
-            blocks[i] = Block(&block.layout, n_rows, whole[n_rows : n_rows + block.n_rows].sum())
+            blocks[i] = RowBlock(&block.layout, n_rows, whole[n_rows : n_rows + block.n_rows].sum())
             job.longest = max(job.longest, block.layout.longest)
             n_rows += block.n_rows
         edges, starts, counts, has_missing = room_for_edges(self.sizes, max_bin)
@@ -222,17 +226,17 @@ cdef class Sketch:
         job.weights = <const int64_t*> address(whole, cnp.NPY_INT64, n_rows)
         job.max_bin = max_bin
         job.size = min(DETAIL * max_bin, n_rows)
-        job.places_midway = placement == "midway"
+        job.places_midway = places_midway(placement)
         job.edges = <double*> address(edges, cnp.NPY_FLOAT64, len(edges))
         job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
         job.edge_counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
         job.has_missing = <uint8_t*> address(has_missing, cnp.NPY_BOOL, n_features)
-        cdef size_t stack = (len(self.blocks).bit_length() + 4) * (job.size + 2) * sizeof(Mark)
+        cdef size_t stack = (len(self.blocks).bit_length() + 4) * (job.size + 2)
         with nogil:
-            if reserve_per_thread(&job.groups, (job.longest + 2) * 12, &team):
-                if reserve_per_thread(&job.marks, stack, &team):
+            if reserve_per_thread(&job.distinct, (job.longest + 2) * 12, &team):
+                if reserve_per_thread(&job.summary, stack * sizeof(SummaryEntry), &team):
                     run_tasks(&team, propose, &job, n_features)
-            release(&job.groups.buffer)
-            release(&job.marks.buffer)
+            release(&job.distinct.buffer)
+            release(&job.summary.buffer)
         raise_failure(&team)
         return (*pack_edges(edges, starts, counts), has_missing)

@@ -8,19 +8,21 @@
 from libc.stdint cimport int64_t
 
 
-cdef struct Mark:
+# A value that a summary keeps, with bounds on its weighted rank.
+cdef struct SummaryEntry:
     double value
     int64_t up_to  # at least this much weight is at or below the value
     int64_t before  # at most this much is below it
 
 
-cdef inline int64_t summary_weight(const Mark* marks, Py_ssize_t count) noexcept nogil:
-    """The greatest value is always kept, and its rank is exact."""
-    return marks[count - 1].up_to if count else 0
+cdef inline int64_t summary_weight(const SummaryEntry* summary, Py_ssize_t count) noexcept nogil:
+    """Return the total weight, which is exact because the greatest value is always kept."""
+    return summary[count - 1].up_to if count else 0
 
 
 cdef inline Py_ssize_t merge_summaries(
-    const Mark* first, Py_ssize_t n_first, const Mark* second, Py_ssize_t n_second, Mark* merged
+    const SummaryEntry* first, Py_ssize_t n_first, const SummaryEntry* second, Py_ssize_t n_second,
+    SummaryEntry* merged,
 ) noexcept nogil:
     cdef Py_ssize_t i = 0, j = 0, count = 0
     cdef bint in_first, in_second
@@ -37,17 +39,19 @@ cdef inline Py_ssize_t merge_summaries(
     return count
 
 
-cdef inline Py_ssize_t prune_summary(Mark* marks, Py_ssize_t count, Py_ssize_t size) noexcept nogil:
-    """Keep at most `size` + 1 marks, the least and the greatest among them."""
+cdef inline Py_ssize_t prune_summary(
+    SummaryEntry* summary, Py_ssize_t count, Py_ssize_t size
+) noexcept nogil:
+    """Keep at most `size` + 1 entries, among them the least and the greatest."""
     cdef Py_ssize_t i, kept = 1
     cdef int64_t allowed = 0
     if count <= size + 1:
         return count
     for i in range(1, count):
-        allowed = max(allowed, marks[i].before - marks[i - 1].up_to)
-    allowed += summary_weight(marks, count) // size
+        allowed = max(allowed, summary[i].before - summary[i - 1].up_to)
+    allowed += summary_weight(summary, count) // size
     for i in range(1, count):
-        if i == count - 1 or marks[i + 1].before - marks[kept - 1].up_to > allowed:
-            marks[kept] = marks[i]
+        if i == count - 1 or summary[i + 1].before - summary[kept - 1].up_to > allowed:
+            summary[kept] = summary[i]
             kept += 1
     return kept

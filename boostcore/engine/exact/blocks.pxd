@@ -6,4 +6,3 @@ from boostcore.engine.grow.finder cimport Blocks
 cdef class SortedBlocks(Blocks):
     cdef SortedLayout layout
     cdef Matrix matrix
-    cdef tuple memory

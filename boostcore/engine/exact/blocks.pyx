@@ -1,7 +1,8 @@
-"""A table whose columns are each sorted once, stored as layout.pxd describes."""
+"""The column blocks of the exact greedy algorithm, each sorted once (see exact/layout.pxd)."""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.string cimport memset
 
 from boostcore.engine.base.matrix cimport (
     MatrixView,
@@ -11,7 +12,7 @@ from boostcore.engine.base.matrix cimport (
     read_value,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
-from boostcore.engine.exact.finder cimport make_sorted_finder
+from boostcore.engine.exact.finder cimport make_exact_finder
 from boostcore.engine.exact.layout cimport (
     ABOVE,
     BELOW,
@@ -20,10 +21,9 @@ from boostcore.engine.exact.layout cimport (
     NOTHING,
     ZEROS,
     SortedColumn,
-    SortedLayout,
     run_length,
 )
-from boostcore.engine.exact.subset_finder cimport RowFeatures, make_drawn_finder
+from boostcore.engine.exact.subset_finder cimport RowFeatures, make_subset_finder
 from boostcore.engine.exact.subset_scan cimport Rank, RankColumn
 from boostcore.engine.grow.finder cimport Finder
 from boostcore.engine.runtime.buffers cimport (
@@ -41,11 +41,12 @@ cnp.import_array()
 
 cdef enum:
     TASK_ENTRIES = 1 << 12
-    OMITTED_SHARE = 3  # omitting costs a second pass over the rest, so it pays from a third
-    MISSING_KEY = 0  # no number has it
+    OMITTED_SHARE = 3  # omitting a value costs a second pass, so it pays from a third of the rows
+    MISSING_KEY = 0  # no number has this key, and it sorts first
 
 
-cdef struct Job:
+# The sorting of all columns, `task_features` to a task.
+cdef struct SortJob:
     Team* team
     SortedLayout* layout
     Py_ssize_t task_features
@@ -79,11 +80,8 @@ cdef class SortedBlocks(Blocks):
             raise ValueError("a sparse matrix cannot hold categories")
         layout.matrix = &matrix.view
         layout.n_entries = len(matrix.source.data) if sparse else self.n_rows * self.n_features
-        cdef cnp.ndarray entries = np.empty(layout.n_entries, np.uint32)
-        cdef cnp.ndarray columns = np.zeros(self.n_features * sizeof(SortedColumn), np.uint8)
-        self.memory = (entries, columns)
-        layout.entries = <uint32_t*> cnp.PyArray_DATA(entries)
-        layout.columns = <SortedColumn*> cnp.PyArray_DATA(columns)
+        layout.entries = <uint32_t*> self.allocate(layout.n_entries * sizeof(uint32_t), np.empty)
+        layout.columns = <SortedColumn*> self.allocate(self.n_features * sizeof(SortedColumn))
         cdef Py_ssize_t feature
         for feature in range(self.n_features):
             layout.columns[feature].n_levels = levels[feature]
@@ -96,7 +94,7 @@ cdef class SortedBlocks(Blocks):
             self.n_values += run_length(&layout.columns[feature].whole)
 
     cdef Finder make_finder(self, size_t histogram_bytes):
-        return make_sorted_finder(self, &self.layout)
+        return make_exact_finder(self, &self.layout)
 
 
 cdef inline Py_ssize_t stored_count(const MatrixView* matrix, Py_ssize_t feature) noexcept nogil:
@@ -123,7 +121,7 @@ cdef Py_ssize_t read_items(
     return count
 
 
-cdef void sort_column(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
+cdef void sort_column(const SortJob* job, Py_ssize_t feature, int thread) noexcept nogil:
     cdef const SortedLayout* layout = job.layout
     cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
     cdef const MatrixView* matrix = layout.matrix
@@ -159,7 +157,7 @@ cdef void sort_column(const Job* job, Py_ssize_t feature, int thread) noexcept n
 
 
 cdef void sort_some(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const SortJob* job = <const SortJob*> context
     cdef Py_ssize_t feature, first = task * job.task_features
     for feature in range(first, min(first + job.task_features, job.layout.matrix.n_features)):
         sort_column(job, feature, thread)
@@ -167,11 +165,10 @@ cdef void sort_some(void* context, Py_ssize_t task, int thread) noexcept nogil:
 
 cdef int sort_columns(SortedLayout* layout, int threads) except -1:
     cdef Py_ssize_t n_features = layout.matrix.n_features
-    cdef Job job
+    cdef SortJob job
+    memset(&job, 0, sizeof(SortJob))
     job.layout = layout
     job.task_features = 1 + TASK_ENTRIES * n_features // (layout.n_entries + n_features)
-    job.items.buffer.data = job.items.buffer.allocation = NULL
-    job.items.buffer.capacity = 0
     cdef Py_ssize_t tasks = count_tiles(n_features, job.task_features)
     cdef Team team = make_team(min(threads, tasks))
     job.team = &team
@@ -182,13 +179,14 @@ cdef int sort_columns(SortedLayout* layout, int threads) except -1:
     return raise_failure(&team)
 
 
+# The passes that turn sorted columns into ranks, one column to a task.
 cdef struct RankJob:
     const SortedLayout* layout
     RankColumn* ranks
 
 
 cdef class RankedBlocks(SortedBlocks):
-    """`SortedBlocks` whose finder leaves alone the features that a node does not draw.
+    """`SortedBlocks` whose finder skips the features that a node does not draw.
 
     The trees are the same. A sparse matrix gets no ranks, since they would be dense, but a list of
     each row's features.
@@ -196,19 +194,16 @@ cdef class RankedBlocks(SortedBlocks):
 
     cdef RankJob job
     cdef RowFeatures listed
-    cdef list rank_memory
 
     def __cinit__(self, matrix, category_counts, int threads):
         cdef Team team = make_team(threads)
         cdef Py_ssize_t feature, size = 0, stride = (self.n_rows + 3) // 4 * 4
         cdef RankColumn* column
-        cdef cnp.ndarray memory
         if is_sparse(self.layout.matrix):
             self.list_by_row()
             return
-        memory = np.zeros(self.n_features * sizeof(RankColumn), np.uint8)
-        self.rank_memory = [memory]
-        self.job = RankJob(&self.layout, <RankColumn*> cnp.PyArray_DATA(memory))
+        self.job.layout = &self.layout
+        self.job.ranks = <RankColumn*> self.allocate(self.n_features * sizeof(RankColumn))
         with nogil:
             run_tasks(&team, count_values, &self.job, self.n_features)
         raise_failure(&team)
@@ -216,26 +211,22 @@ cdef class RankedBlocks(SortedBlocks):
             column = self.job.ranks + feature
             column.size = 1 if column.missing <= 0xFF else 2 if column.missing <= 0xFFFF else 4
             size += column.size * stride
-        memory = np.empty(size, np.uint8)
-        self.rank_memory.append(memory)
+        cdef uint8_t* ranks = <uint8_t*> self.allocate(size, np.empty)
         for feature in range(self.n_features):
             size -= self.job.ranks[feature].size * stride
-            self.job.ranks[feature].by_row = <char*> cnp.PyArray_DATA(memory) + size
+            self.job.ranks[feature].by_row.one_byte = ranks + size
         with nogil:
             run_tasks(&team, rank_column, &self.job, self.n_features)
         raise_failure(&team)
 
     cdef list_by_row(self):
-        cdef cnp.ndarray starts = np.zeros(self.n_rows + 1, np.int64)
-        cdef cnp.ndarray features = np.empty(self.layout.n_entries, np.int32)
-        self.rank_memory = [starts, features]
-        self.listed.starts = <int64_t*> cnp.PyArray_DATA(starts)
-        self.listed.features = <int32_t*> cnp.PyArray_DATA(features)
+        self.listed.starts = <int64_t*> self.allocate((self.n_rows + 1) * sizeof(int64_t))
+        self.listed.features = <int32_t*> self.allocate(self.layout.n_entries * 4, np.empty)
         with nogil:
             transpose(&self.layout, self.listed)
 
     cdef Finder make_finder(self, size_t histogram_bytes):
-        return make_drawn_finder(self, &self.layout, self.job.ranks, self.listed)
+        return make_subset_finder(self, &self.layout, self.job.ranks, self.listed)
 
 
 cdef void transpose(const SortedLayout* layout, RowFeatures listed) noexcept nogil:
@@ -291,8 +282,8 @@ cdef void rank_column(void* context, Py_ssize_t feature, int thread) noexcept no
     cdef const RankJob* job = <const RankJob*> context
     cdef const RankColumn* column = job.ranks + feature
     if column.size == 1:
-        write_ranks(<uint8_t*> column.by_row, job.layout, feature, column.zero, column.missing)
+        write_ranks(column.by_row.one_byte, job.layout, feature, column.zero, column.missing)
     elif column.size == 2:
-        write_ranks(<uint16_t*> column.by_row, job.layout, feature, column.zero, column.missing)
+        write_ranks(column.by_row.two_byte, job.layout, feature, column.zero, column.missing)
     else:
-        write_ranks(<uint32_t*> column.by_row, job.layout, feature, column.zero, column.missing)
+        write_ranks(column.by_row.four_byte, job.layout, feature, column.zero, column.missing)

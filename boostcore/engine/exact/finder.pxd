@@ -1,4 +1,4 @@
 from boostcore.engine.exact.layout cimport SortedLayout
 from boostcore.engine.grow.finder cimport Finder
 
-cdef Finder make_sorted_finder(owner, const SortedLayout* layout)
+cdef Finder make_exact_finder(owner, const SortedLayout* layout)

@@ -11,6 +11,6 @@ cdef struct RowFeatures:
     int32_t* features
 
 
-cdef Finder make_drawn_finder(
+cdef Finder make_subset_finder(
     owner, const SortedLayout* layout, const RankColumn* ranks, RowFeatures listed
 )

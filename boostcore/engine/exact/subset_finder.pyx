@@ -1,12 +1,12 @@
-"""The exact finder for nodes that draw few features, as in a forest.
+"""The exact greedy split finder for nodes that draw a small subset of the features, as in a forest.
 
-Keeping every column divided by node would cost far more than the scans. So only a list of rows is
-divided, and each node visits the features of its own draw (see subset_scan.pyx). A small node of a
-sparse matrix has no entry in most of those, so it starts from its rows' features instead.
+Keeping every column partitioned by node would cost far more than the scans. So only one list of
+rows is partitioned, and each node orders the features that it draws (see subset_scan.pyx). A small
+node of a sparse matrix has no entry in most of those, so it starts from its rows' features instead.
 """
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.radix_sort cimport Keyed, sort_by_key
@@ -18,46 +18,47 @@ from boostcore.engine.base.sampling cimport (
     make_unshuffle,
     shuffle_all,
 )
-from boostcore.engine.exact.base_finder cimport ValueFinder
-from boostcore.engine.exact.layout cimport NOTHING, Run, run_length
-from boostcore.engine.exact.partition cimport Marks, partition_run
-from boostcore.engine.exact.routing cimport ValueRoute
-from boostcore.engine.exact.scan cimport run_scratch_bytes
+from boostcore.engine.exact.base_finder cimport BaseExactFinder
+from boostcore.engine.exact.layout cimport Run, run_length, thread_entries
+from boostcore.engine.exact.scan cimport RowFilter, make_scanner, partition_run, run_scratch_bytes
 from boostcore.engine.exact.subset_routing cimport route_by_rank
-from boostcore.engine.exact.subset_scan cimport NodeRows, search_drawn, tally_bytes, work_bytes
+from boostcore.engine.exact.subset_scan cimport (
+    NodeRows,
+    rank_sums_bytes,
+    search_feature,
+    work_bytes,
+)
 from boostcore.engine.grow.state cimport (
     NONE,
-    Bud,
+    GrowingNode,
     Growth,
-    Target,
-    bud,
     candidate_of,
     open_drawn_search,
     split_of,
 )
 from boostcore.engine.runtime.buffers cimport (
-    Buffer,
     ThreadBuffers,
-    release,
-    reserve,
-    reserve_per_thread,
+    reserve_array,
+    reserve_scratch,
     thread_buffer,
+    thread_words,
 )
 from boostcore.engine.runtime.intrinsics cimport prefetch
-from boostcore.engine.runtime.threads cimport Team, keep_going, run_tasks
-from boostcore.engine.split.candidate cimport Search
+from boostcore.engine.runtime.threads cimport keep_going, run_tasks
+from boostcore.engine.split.candidate cimport NodeSearch, Search
 
+# ACTIVE and IDLE are the pieces of a node's run in the list of rows.
 cdef enum:
     ACTIVE = 0
-    IDLE = 1  # rows that are routed but not counted
+    IDLE = 1  # rows that are routed but left out of the sums
     TASKS_PER_THREAD = 4
-    LONG_SCAN = 1 << 16  # rows
-    AHEAD_ROWS = 64  # whose ranks are fetched during the work before
-    LISTED_PER_DRAW = 16  # a node's entries that cost as much as visiting a drawn feature
+    LONG_SCAN = 1 << 16  # after a scan of more rows than this, a task checks for Ctrl-C
+    AHEAD_ROWS = 64  # how many rows' ranks are prefetched for the next feature or node
+    LISTED_PER_DRAW = 16  # listing this many entries costs as much as visiting one drawn feature
 
 
 # The feature of each entry in a node's rows, and its place in the node's draw.
-cdef struct Listing:
+cdef struct NodeFeatures:
     uint32_t* features
     uint32_t* places
     Keyed* chosen  # room for twice their number
@@ -65,103 +66,92 @@ cdef struct Listing:
 
 
 @cython.final
-cdef class DrawnFinder(ValueFinder):
+cdef class SubsetFinder(BaseExactFinder):
     cdef const RankColumn* ranks
     cdef RowFeatures listed  # null where there are ranks
-    cdef Buffer rows  # as entries, node by node: the ACTIVE piece, and then the IDLE one
-    cdef Buffer runs  # each node's part of them
-    cdef Buffer members  # uint32 per row: its slot if it is active
+    cdef uint32_t* rows  # as entries, node by node
+    cdef Run* runs  # each node's part of `rows`
+    cdef uint32_t* members  # per row: its slot if it is active, and otherwise NONE
     cdef const int32_t* parents
     cdef Py_ssize_t n_parents
-    cdef Py_ssize_t shares  # tasks per target
+    cdef Py_ssize_t shares  # tasks per searched node
     cdef Unshuffle tree_draw
     cdef ThreadBuffers work
-    cdef ThreadBuffers tally
+    cdef ThreadBuffers rank_sums
     cdef ThreadBuffers scratch
     cdef ThreadBuffers listings
-    cdef Py_ssize_t most_listed
-
-    def __dealloc__(self):
-        release(&self.rows)
-        release(&self.runs)
-        release(&self.members)
-        release(&self.work.buffer)
-        release(&self.tally.buffer)
-        release(&self.scratch.buffer)
-        release(&self.listings.buffer)
+    cdef Py_ssize_t most_listed  # a node with more entries visits its drawn features instead
 
     cdef bint search_root(self) noexcept nogil:
         cdef Growth* growth = self.growth
-        cdef Team* team = growth.team
-        cdef const uint8_t* active = growth.statistics.values.active
-        cdef Py_ssize_t row, count = 0, n_rows = growth.statistics.n_rows
+        cdef const uint8_t* active = growth.quantised.values.active
+        cdef Py_ssize_t row, count = 0, n_rows = growth.quantised.n_rows
         cdef size_t scratch_bytes = run_scratch_bytes(self.layout, growth.rule.format.words)
+        cdef size_t listed_bytes = 2 * sizeof(Keyed) + 2 * sizeof(uint32_t)
         cdef bint counts
         cdef const Shuffle* draw = &growth.sampler.node
-        # Listing takes a feature's number for its item, so only the nodes may draw.
+        # Listing shuffles the features' own numbers, which is right if trees and levels draw none.
         cdef bint lists = self.ranks == NULL and draw.kept < draw.size == growth.sampler.tree.size
         self.most_listed = lists * LISTED_PER_DRAW * <Py_ssize_t> draw.kept
         if not (
             self.start_routing()
-            and reserve(&self.rows, (n_rows + 1) * 4, team)
-            and reserve(&self.members, n_rows * 4, team)
-            and reserve(&self.runs, sizeof(Run), team)
-            and reserve_per_thread(&self.work, work_bytes(n_rows), team)
-            and reserve_per_thread(&self.tally, tally_bytes(), team)
-            and reserve_per_thread(&self.scratch, scratch_bytes, team)
-            and reserve_per_thread(&self.listings, self.most_listed * (2 * sizeof(Keyed) + 8), team)
+            and reserve_array(&growth.arena, &self.rows, (n_rows + 1) * sizeof(uint32_t))
+            and reserve_array(&growth.arena, &self.members, n_rows * sizeof(uint32_t))
+            and reserve_array(&growth.arena, &self.runs, sizeof(Run))
+            and reserve_scratch(&growth.arena, &self.work, work_bytes(n_rows))
+            and reserve_scratch(&growth.arena, &self.rank_sums, rank_sums_bytes())
+            and reserve_scratch(&growth.arena, &self.scratch, scratch_bytes)
+            and reserve_scratch(&growth.arena, &self.listings, self.most_listed * listed_bytes)
         ):
             return False
-        cdef uint32_t* rows = <uint32_t*> self.rows.data
-        cdef int32_t* members = <int32_t*> self.members.data
-        cdef Run* root = <Run*> self.runs.data
+        cdef uint32_t* rows = self.rows
+        cdef uint32_t* members = self.members
         for row in range(n_rows):
             counts = active == NULL or active[row]
             rows[count] = row << 1
-            members[row] = 0 if counts else NONE
+            members[row] = 0 if counts else <uint32_t> NONE
             count += counts
-        memset(root, 0, sizeof(Run))
-        root.counts[ACTIVE] = count
-        if self.ranks != NULL and growth.statistics.values.reports_rows:
-            root.counts[IDLE] = n_rows - count
+        memset(self.runs, 0, sizeof(Run))
+        self.runs[0].counts[ACTIVE] = count
+        if self.ranks != NULL and growth.quantised.values.routes_inactive:
+            self.runs[0].counts[IDLE] = n_rows - count
             for row in range(n_rows if count < n_rows else 0):
                 rows[count] = row << 1
                 count += not active[row]
         self.tree_draw = make_unshuffle(&growth.sampler.tree, growth.sampler.key)
-        return growth.n_targets == 0 or self.search_children()
+        return growth.n_searches == 0 or self.search_nodes()
 
     cdef bint route(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
         self.parents, self.n_parents = parents, count
         return (
-            (self.ranks != NULL or ValueFinder.route(self, parents, count))
-            and reserve(&self.runs, self.growth.n_nodes * sizeof(Run), self.growth.team)
-            and run_tasks(self.growth.team, divide_rows, <void*> self, count)
+            (self.ranks != NULL or BaseExactFinder.route(self, parents, count))
+            and reserve_array(&self.growth.arena, &self.runs, self.growth.n_nodes * sizeof(Run))
+            and run_tasks(self.growth.team, partition_rows, <void*> self, count)
         )
 
-    cdef bint search_children(self) noexcept nogil:
+    cdef bint search_nodes(self) noexcept nogil:
         cdef Growth* growth = self.growth
-        self.shares = 1 + TASKS_PER_THREAD * (growth.team.threads - 1) // growth.n_targets
+        self.shares = 1 + TASKS_PER_THREAD * (growth.team.threads - 1) // growth.n_searches
         self.shares = min(self.shares, <Py_ssize_t> growth.sampler.node.kept)
-        return run_tasks(growth.team, search_share, <void*> self, growth.n_targets * self.shares)
+        return run_tasks(growth.team, search_share, <void*> self, growth.n_searches * self.shares)
 
     cdef inline void fetch_ranks(self, Py_ssize_t node, uint32_t feature) noexcept nogil:
         """A small node's rows lie far apart, so each of their ranks misses the cache."""
-        cdef const Run* run = <const Run*> self.runs.data + node
-        cdef const uint32_t* rows = <const uint32_t*> self.rows.data + run.start
+        cdef const Run* run = self.runs + node
+        cdef const uint32_t* rows = self.rows + run.start
         cdef const RankColumn* column = self.ranks + feature
         cdef Py_ssize_t i
         for i in range(min(run_length(run), <Py_ssize_t> AHEAD_ROWS)):
-            prefetch(<const uint8_t*> column.by_row + <size_t> (rows[i] >> 1) * column.size)
+            prefetch(column.by_row.one_byte + <size_t> (rows[i] >> 1) * column.size)
 
-    cdef void divide_rows(self, Py_ssize_t number, int thread) noexcept nogil:
-        cdef const Bud* parent = bud(self.growth, self.parents[number])
-        cdef bint left_stays = bud(self.growth, parent.left).slot == parent.slot
-        cdef Run* runs = <Run*> self.runs.data
-        cdef const Run* run = runs + self.parents[number]
-        cdef uint32_t* rows = <uint32_t*> self.rows.data + run.start
-        cdef uint32_t* leavers = <uint32_t*> thread_buffer(&self.work, thread)
-        cdef int32_t* members = <int32_t*> self.members.data
-        cdef int32_t slot = bud(self.growth, parent.left + left_stays).slot
+    cdef void partition_rows(self, Py_ssize_t number, int thread) noexcept nogil:
+        cdef const GrowingNode* parent = &self.growth.nodes[self.parents[number]]
+        cdef bint left_stays = self.growth.nodes[parent.left].slot == parent.slot
+        cdef const Run* run = self.runs + self.parents[number]
+        cdef uint32_t* rows = self.rows + run.start
+        cdef uint32_t* leavers = thread_entries(&self.work, thread)
+        cdef uint32_t* members = self.members
+        cdef int32_t slot = self.growth.nodes[parent.left + left_stays].slot
         cdef Run halves[2]
         cdef Py_ssize_t i, following
         if self.ranks != NULL:
@@ -169,34 +159,26 @@ cdef class DrawnFinder(ValueFinder):
             if number + 1 < self.n_parents and self.growth.team.threads == 1:
                 following = self.parents[number + 1]
                 self.fetch_ranks(following, split_of(self.growth, following).feature)
-            route_by_rank(
-                self.growth, self.layout, self.ranks, split_of(self.growth, self.parents[number]),
-                <const ValueRoute*> self.router.routes.data + number, rows, run_length(run),
-            )
-        partition_run(run, rows, &self.marks, rows, leavers, halves)
+            route_by_rank(&self.router, number, self.ranks, rows, run_length(run))
+        partition_run(run, rows, &self.moved, rows, leavers, halves)
         memcpy(rows + run_length(halves), leavers, run_length(halves + 1) * 4)
         for i in range(halves[1].counts[ACTIVE]):
             members[leavers[i] >> 1] = slot
         halves[0].start = run.start
         halves[1].start = run.start + run_length(halves)
-        runs[parent.left + 1 - left_stays] = halves[0]
-        runs[parent.left + left_stays] = halves[1]
+        self.runs[parent.left + 1 - left_stays] = halves[0]
+        self.runs[parent.left + left_stays] = halves[1]
 
     cdef NodeRows node_rows(self, Py_ssize_t number, int thread) noexcept nogil:
-        cdef const Run* run = <const Run*> self.runs.data + number
+        cdef const Run* run = self.runs + number
         cdef NodeRows node
-        node.scanner.layout = self.layout
-        node.scanner.row_cells = <const int64_t*> self.growth.statistics.cells.data
-        node.scanner.scratch = <int64_t*> thread_buffer(&self.scratch, thread)
-        node.scanner.node_candidates = self.growth.node_candidates
-        node.scanner.omitted = NOTHING
-        node.scanner.whole_cells = False
+        node.scanner = make_scanner(self.growth, self.layout, thread_words(&self.scratch, thread))
         node.ranks = self.ranks
-        node.rows = <const uint32_t*> self.rows.data + run.start
+        node.rows = self.rows + run.start
         node.count = run.counts[ACTIVE]
-        node.members = Marks(self.members.data, True, bud(self.growth, number).slot, 1)
+        node.members = RowFilter(NULL, self.members, self.growth.nodes[number].slot, 1)
         node.work = thread_buffer(&self.work, thread)
-        node.tally = thread_buffer(&self.tally, thread)
+        node.rank_sums = thread_words(&self.rank_sums, thread)
         return node
 
     cdef inline uint32_t feature_at(
@@ -220,12 +202,12 @@ cdef class DrawnFinder(ValueFinder):
         return total <= self.most_listed
 
     cdef void search_listed(
-        self, const NodeRows* node, Py_ssize_t target, int thread
+        self, const NodeRows* node, Py_ssize_t index, int thread
     ) noexcept nogil:
-        """Search those of a target's draw that have an entry in the node."""
+        """Search those of a node's drawn features in which it has an entry."""
         cdef const FeatureSampler* sampler = &self.growth.sampler
-        cdef const Target* wanted = <const Target*> self.growth.targets.data + target
-        cdef Listing listing
+        cdef const NodeSearch* wanted = self.growth.searches + index
+        cdef NodeFeatures listing
         cdef Py_ssize_t i, row, entry
         listing.chosen = <Keyed*> thread_buffer(&self.listings, thread)
         listing.features = <uint32_t*> (listing.chosen + 2 * self.most_listed)
@@ -240,12 +222,12 @@ cdef class DrawnFinder(ValueFinder):
         shuffle_all(
             sampler.node, wanted.key, listing.places, <uint32_t*> listing.chosen, listing.count
         )
-        self.search_places(node, target, &listing, 0, sampler.node.kept, thread)
-        if sampler.keeps_drawing and candidate_of(self.growth, target, thread).tier:
-            self.search_places(node, target, &listing, sampler.node.kept, sampler.node.size, thread)
+        self.search_places(node, index, &listing, 0, sampler.node.kept, thread)
+        if sampler.keeps_drawing and candidate_of(self.growth, index, thread).tier:
+            self.search_places(node, index, &listing, sampler.node.kept, sampler.node.size, thread)
 
     cdef void search_places(
-        self, const NodeRows* node, Py_ssize_t target, const Listing* listing, uint32_t first,
+        self, const NodeRows* node, Py_ssize_t index, const NodeFeatures* listing, uint32_t first,
         uint32_t stop, int thread,
     ) noexcept nogil:
         """Search the listed features whose places lie in a range, once each and in order."""
@@ -258,17 +240,17 @@ cdef class DrawnFinder(ValueFinder):
         chosen = sort_by_key(chosen, chosen + count, count)
         for i in range(count):
             if (i == 0 or chosen[i].key != chosen[i - 1].key) and open_drawn_search(
-                &search, self.growth, target, chosen[i].payload, chosen[i].key, thread
+                &search, self.growth, index, chosen[i].payload, chosen[i].key, thread
             ):
-                search_drawn(node, &search)
+                search_feature(node, &search)
 
     cdef void search_share(self, Py_ssize_t task, int thread) noexcept nogil:
-        """Search a share of the places in a target's draw."""
+        """Search every `shares`-th feature of one node's draw."""
         cdef const Growth* growth = self.growth
         cdef const FeatureSampler* sampler = &growth.sampler
-        cdef Py_ssize_t target = task // self.shares
-        cdef const Target* wanted = <const Target*> growth.targets.data + target
-        cdef NodeRows node = self.node_rows(wanted.node, thread)
+        cdef Py_ssize_t index = task // self.shares
+        cdef const NodeSearch* wanted = growth.searches + index
+        cdef NodeRows node = self.node_rows(wanted.number, thread)
         cdef Unshuffle node_draw = make_unshuffle(&sampler.node, wanted.key)
         cdef Unshuffle level_draw = make_unshuffle(&sampler.level, wanted.level_key)
         cdef uint32_t feature, place = task % self.shares
@@ -276,12 +258,12 @@ cdef class DrawnFinder(ValueFinder):
         cdef Search search
         if self.has_few_entries(&node):
             if place == 0:
-                self.search_listed(&node, target, thread)
+                self.search_listed(&node, index, thread)
             return
         while place < sampler.node.kept or (
             place < sampler.node.size
             and sampler.keeps_drawing
-            and <int32_t> place < candidate_of(growth, target, thread).tier
+            and <int32_t> place < candidate_of(growth, index, thread).tier
         ):
             feature = following
             if place >= sampler.node.kept:
@@ -289,27 +271,27 @@ cdef class DrawnFinder(ValueFinder):
             elif place + self.shares < sampler.node.kept:
                 following = self.feature_at(&node_draw, &level_draw, place + self.shares)
                 if self.ranks != NULL:
-                    self.fetch_ranks(wanted.node, following)
-            if open_drawn_search(&search, growth, target, feature, place, thread):
-                search_drawn(&node, &search)
+                    self.fetch_ranks(wanted.number, following)
+            if open_drawn_search(&search, growth, index, feature, place, thread):
+                search_feature(&node, &search)
             if node.count > LONG_SCAN and not keep_going(growth.team, thread):
                 return
             place += self.shares
 
 
-cdef void divide_rows(void* finder, Py_ssize_t task, int thread) noexcept nogil:
-    (<DrawnFinder> finder).divide_rows(task, thread)
+cdef void partition_rows(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<SubsetFinder> finder).partition_rows(task, thread)
 
 
 cdef void search_share(void* finder, Py_ssize_t task, int thread) noexcept nogil:
-    (<DrawnFinder> finder).search_share(task, thread)
+    (<SubsetFinder> finder).search_share(task, thread)
 
 
-cdef Finder make_drawn_finder(
+cdef Finder make_subset_finder(
     owner, const SortedLayout* layout, const RankColumn* ranks, RowFeatures listed
 ):
-    """A finder that reads `layout` and either `ranks` or `listed`, and keeps their owner alive."""
-    cdef DrawnFinder finder = DrawnFinder.__new__(DrawnFinder)
+    """Return a finder that reads `layout` and `ranks` or `listed`, and keeps their owner alive."""
+    cdef SubsetFinder finder = SubsetFinder.__new__(SubsetFinder)
     finder.attach(owner, layout)
     finder.ranks = ranks
     finder.listed = listed

@@ -1,12 +1,12 @@
 # build: per SIMD level
-"""One feature of one node, put in order for the exact scan in the cheapest of three ways.
+"""Ordering one feature of one node for the exact scan, in the cheapest of three ways.
 
-    sift    pick the node's entries out of the sorted column: for a large node or a short column
-    tally   add the rows' cells by rank: where the node's ranks lie close together
-    sort    order the node's rows by rank
+    filter       pick the node's entries out of the sorted column: for a large node or short column
+    sum by rank  build a histogram with a bin per rank: where the node's ranks lie close together
+    sort         order the node's rows by rank, or by value if the matrix is sparse
 """
 
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, uint64_t
 
 from boostcore.engine.base.matrix cimport value_at
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
@@ -21,28 +21,27 @@ from boostcore.engine.exact.layout cimport (
     SortedColumn,
     run_length,
 )
-from boostcore.engine.exact.partition cimport partition_run
-from boostcore.engine.exact.scan cimport search_run
+from boostcore.engine.exact.scan cimport partition_run, search_run
 from boostcore.engine.runtime.intrinsics cimport list_vectors, prepare_kernels
 from boostcore.engine.split.gradient_sums cimport (
-    CellFormat,
-    CellSize,
     Labelled,
     ManyWords,
+    SumsFormat,
+    SumsSize,
     ThreeWords,
     TwoWords,
     add_row,
-    clear_cell,
+    clear_sums,
     words_of,
 )
 
 cdef enum:
-    TALLY_WORDS = 1 << 17  # about the second-level cache
-    TALLY_RANKS = TALLY_WORDS >> 1
-    RANKS_PER_ROW = 24  # that a tally may span
+    SUM_WORDS = 1 << 17  # about the second-level cache
+    SUM_RANKS = SUM_WORDS >> 1
+    RANKS_PER_ROW = 24  # the most ranks per row that summing by rank may span
     FEW_ROWS = 96
-    # What a row costs, in sifted entries.
-    TALLY_COST = 2
+    # The cost of a row, in units of filtering one entry.
+    SUM_COST = 2
     SORT_COST = 8
     LOOKUP_COST = 64  # in a sparse column
 
@@ -55,24 +54,24 @@ cdef size_t work_bytes(Py_ssize_t n_rows) noexcept nogil:
     return n_rows * (2 * sizeof(Keyed) + 4) + 8
 
 
-cdef size_t tally_bytes() noexcept nogil:
-    return TALLY_WORDS * 8 + TALLY_RANKS * (4 + 4 + 1)
+cdef size_t rank_sums_bytes() noexcept nogil:
+    return SUM_WORDS * 8 + SUM_RANKS * (4 + 4 + 1)
 
 
 cdef inline void scan_entries(
-    const NodeRows* node, const int64_t* cells, Search* search, const uint32_t* entries,
+    const NodeRows* node, const int64_t* row_sums, Search* search, const uint32_t* entries,
     Py_ssize_t count, Py_ssize_t n_missing,
 ) noexcept nogil:
     cdef RunScanner scanner = node.scanner
     cdef Run run
-    scanner.whole_cells = cells != scanner.row_cells
-    scanner.row_cells = cells
+    scanner.is_summed = row_sums != scanner.row_sums
+    scanner.row_sums = row_sums
     scanner.omitted = NOTHING
     run.counts[BELOW], run.counts[ABOVE], run.counts[MISSING] = 0, count - n_missing, n_missing
     search_run(&scanner, search, &run, entries)
 
 
-cdef void sift(const NodeRows* node, Search* search) noexcept nogil:
+cdef void filter_column(const NodeRows* node, Search* search) noexcept nogil:
     cdef const SortedColumn* column = node.scanner.layout.columns + search.feature
     cdef const uint32_t* entries = node.scanner.layout.entries + column.start
     cdef uint32_t* others = <uint32_t*> node.work
@@ -85,24 +84,24 @@ cdef void sift(const NodeRows* node, Search* search) noexcept nogil:
         search_run(&scanner, search, halves + 1, own)
 
 
-cdef inline void tally(
-    CellSize* size, const NodeRows* node, Search* search, const uint32_t* ranks, uint32_t least,
+cdef inline void sum_by_rank(
+    SumsSize* size, const NodeRows* node, Search* search, const uint32_t* ranks, uint32_t least,
     Py_ssize_t span,
 ) noexcept nogil:
-    """Let each rank's sums stand in for its rows."""
-    cdef CellFormat format = search.rule.format
+    """Sum the rows by rank, and scan those sums as if each were one row."""
+    cdef SumsFormat format = search.rule.format
     cdef Py_ssize_t i, count = node.count, words = words_of(size, format.words)
-    cdef int64_t* sums = <int64_t*> node.tally
-    cdef uint32_t* examples = <uint32_t*> (sums + TALLY_WORDS)
-    cdef uint32_t* entries = examples + TALLY_RANKS
-    cdef uint8_t* seen = <uint8_t*> (entries + TALLY_RANKS)
-    cdef const int64_t* cells = node.scanner.row_cells
+    cdef int64_t* sums = node.rank_sums
+    cdef uint32_t* examples = <uint32_t*> (sums + SUM_WORDS)
+    cdef uint32_t* entries = examples + SUM_RANKS
+    cdef uint8_t* seen = <uint8_t*> (entries + SUM_RANKS)
+    cdef const int64_t* row_sums = node.scanner.row_sums
     cdef const uint32_t* rows = node.rows
     cdef uint32_t* end = entries
     cdef size_t bin, row
     for i in range(count):
         bin, row = ranks[i] - least, rows[i] >> 1
-        add_row(size, sums + bin * words, cells, row, format)
+        add_row(size, sums + bin * words, row_sums, row, format)
         examples[bin] = row
         seen[bin] = True
     for i in range(span):
@@ -123,7 +122,7 @@ cdef inline void tally(
     for i in range(span):
         seen[i] = False
     for i in range(count):
-        clear_cell(sums + (entries[i] >> 1) * words, words)
+        clear_sums(sums + (entries[i] >> 1) * words, words)
 
 
 cdef void sort_items(
@@ -134,13 +133,13 @@ cdef void sort_items(
     for i in range(node.count):
         entries[i] = items[i].payload | (i == 0 or items[i].key != items[i - 1].key)
         n_missing += items[i].key == missing
-    scan_entries(node, node.scanner.row_cells, search, entries, node.count, n_missing)
+    scan_entries(node, node.scanner.row_sums, search, entries, node.count, n_missing)
 
 
 cdef void sort_ranks(
     const NodeRows* node, Search* search, uint32_t* ranks, Keyed* items
 ) noexcept nogil:
-    """The entries take the ranks' place."""
+    """Sort the node's rows by rank and scan them. The sorted entries overwrite `ranks`."""
     cdef int64_t missing = node.ranks[search.feature].missing, before = -1
     cdef int64_t keys[FEW_ROWS]
     cdef Py_ssize_t i, n_missing = 0
@@ -156,7 +155,7 @@ cdef void sort_ranks(
         ranks[i] = <uint32_t> keys[i] | (keys[i] >> 32 != before)
         before = keys[i] >> 32
         n_missing += before == missing
-    scan_entries(node, node.scanner.row_cells, search, ranks, node.count, n_missing)
+    scan_entries(node, node.scanner.row_sums, search, ranks, node.count, n_missing)
 
 
 cdef inline void read_ranks(
@@ -174,11 +173,11 @@ cdef void search_by_rank(const NodeRows* node, Search* search, Keyed* items) noe
     cdef uint32_t least = column.missing, greatest = 0
     cdef Py_ssize_t i, span, words = search.rule.format.words
     if column.size == 1:
-        read_ranks(<const uint8_t*> column.by_row, node, ranks)
+        read_ranks(column.by_row.one_byte, node, ranks)
     elif column.size == 2:
-        read_ranks(<const uint16_t*> column.by_row, node, ranks)
+        read_ranks(column.by_row.two_byte, node, ranks)
     else:
-        read_ranks(<const uint32_t*> column.by_row, node, ranks)
+        read_ranks(column.by_row.four_byte, node, ranks)
     for i in range(node.count):
         least = min(least, ranks[i])
         greatest = max(greatest, ranks[i])
@@ -186,30 +185,30 @@ cdef void search_by_rank(const NodeRows* node, Search* search, Keyed* items) noe
         return
     span = greatest - least + 1
     if (
-        span > min(RANKS_PER_ROW * node.count, TALLY_WORDS // words)
+        span > min(RANKS_PER_ROW * node.count, SUM_WORDS // words)
         or (node.count <= FEW_ROWS >> 2 and span > node.count)
         or node.scanner.layout.columns[search.feature].n_levels
     ):
         sort_ranks(node, search, ranks, items)
     elif search.rule.format.labelled:
-        tally(<Labelled*> NULL, node, search, ranks, least, span)
+        sum_by_rank(<Labelled*> NULL, node, search, ranks, least, span)
     elif words == 2:
-        tally(<TwoWords*> NULL, node, search, ranks, least, span)
+        sum_by_rank(<TwoWords*> NULL, node, search, ranks, least, span)
     elif words == 3:
-        tally(<ThreeWords*> NULL, node, search, ranks, least, span)
+        sum_by_rank(<ThreeWords*> NULL, node, search, ranks, least, span)
     else:
-        tally(<ManyWords*> NULL, node, search, ranks, least, span)
+        sum_by_rank(<ManyWords*> NULL, node, search, ranks, least, span)
 
 
-cdef void search_drawn(const NodeRows* node, Search* search) noexcept nogil:
+cdef void search_feature(const NodeRows* node, Search* search) noexcept nogil:
     cdef int32_t feature = search.feature
     cdef Py_ssize_t i, cost = LOOKUP_COST
     cdef Keyed* items = <Keyed*> node.work
     cdef double value
     if node.ranks != NULL:
-        cost = TALLY_COST if node.ranks[feature].missing * 4 < node.count else SORT_COST
+        cost = SUM_COST if node.ranks[feature].missing * 4 < node.count else SORT_COST
     if run_length(&node.scanner.layout.columns[feature].whole) <= cost * node.count:
-        sift(node, search)
+        filter_column(node, search)
     elif node.ranks != NULL:
         search_by_rank(node, search, items)
     else:

@@ -1,4 +1,4 @@
-"""Users' constraints in the form that the engine reads."""
+"""Interaction constraints as bit masks, and monotone constraints for leaves that were refitted."""
 
 cimport numpy as cnp
 from libc.stdint cimport int8_t, int64_t

@@ -1,25 +1,30 @@
 from libc.stdint cimport int32_t
 
+from boostcore.engine.base.node cimport Node
 from boostcore.engine.grow.grower cimport Grower
-from boostcore.engine.runtime.buffers cimport Buffer
+from boostcore.engine.runtime.buffers cimport Arena
 
 
-cdef struct Finish:
+# The fields of `TreeSettings` that act after a tree has grown.
+cdef struct FinaliseSettings:
     double learning_rate
     double prune_gain
     double prune_complexity
 
 
-# A finished tree, as the arrays of `Trees`.
-cdef struct Harvest:
-    Buffer nodes
-    Buffer values
-    Buffer categories
-    Buffer work
+# A pruned tree with its leaf values, laid out like the arrays of `Trees`.
+cdef struct FinishedTree:
+    Arena arena
+    Node* nodes
+    double* values  # (nodes, leaf width)
+    int32_t* categories
     Py_ssize_t n_nodes
     Py_ssize_t n_categories
 
 
-cdef bint harvest_tree(Grower grower, const Finish* finish, Harvest* tree) noexcept nogil
-cdef bint report_rows(Grower grower, Harvest* tree, double* scores, int32_t* leaves) noexcept nogil
-cdef void release_harvest(Harvest* tree) noexcept nogil
+cdef bint finalise_tree(
+    Grower grower, const FinaliseSettings* settings, FinishedTree* tree
+) noexcept nogil
+cdef bint update_rows(
+    Grower grower, const FinishedTree* tree, double* scores, int32_t* leaves
+) noexcept nogil

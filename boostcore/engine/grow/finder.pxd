@@ -6,8 +6,8 @@ from boostcore.engine.split.candidate cimport Split
 
 cdef class Finder:
     cdef Growth* growth
-    cdef bint takes_narrow_cells
-    cdef bint last_tie_wins  # where `tie_break` is "scan_order"
+    cdef bint takes_narrow_sums
+    cdef bint last_tie_wins  # whether the "scan_order" tie break applies without missing values
 
     cdef bint search_root(self) noexcept nogil
     cdef bint advance(self, const int32_t* parents, Py_ssize_t count) noexcept nogil
@@ -22,8 +22,10 @@ cdef class Finder:
 cdef class Blocks:
     cdef readonly Py_ssize_t n_rows
     cdef readonly Py_ssize_t n_features
-    cdef readonly Py_ssize_t n_values  # that a pass over all rows reads
-    cdef readonly Py_ssize_t most_levels
-    cdef readonly bint joins_clusters
+    cdef readonly Py_ssize_t n_values  # how many values a pass over all rows reads
+    cdef readonly Py_ssize_t most_levels  # the number of categories of the feature that has most
+    cdef readonly bint joins_clusters  # whether machines can add up their histograms
+    cdef list memory  # the arrays that the layout points into
 
+    cdef void* allocate(self, size_t size, make=*) except NULL
     cdef Finder make_finder(self, size_t histogram_bytes)

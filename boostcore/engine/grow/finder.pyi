@@ -1,11 +1,9 @@
+from typing import Final
+
 class Finder: ...
 
 class Blocks:
-    @property
-    def n_rows(self) -> int: ...
-    @property
-    def n_features(self) -> int: ...
-    @property
-    def n_values(self) -> int: ...
-    @property
-    def most_levels(self) -> int: ...
+    n_rows: Final[int]
+    n_features: Final[int]
+    n_values: Final[int]
+    most_levels: Final[int]

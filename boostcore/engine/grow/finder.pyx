@@ -1,20 +1,24 @@
-"""What the grower asks of a split finder, and of the column blocks that it reads."""
+"""The interfaces between the grower and a split finder, and the columns that a finder reads."""
 
+cimport numpy as cnp
 from libc.stdint cimport uint8_t, uint32_t
 
-from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slots
-from boostcore.engine.grow.state cimport bud
-from boostcore.engine.runtime.buffers cimport reserve
+from boostcore.engine.grow.slots cimport BYTE_SLOTS
+from boostcore.engine.runtime.buffers cimport CACHE_LINE, reserve_array
+
+import numpy as np
+
+cnp.import_array()
 
 
 cdef class Finder:
     """One way to route rows and to find splits. A method that returns False has failed the team.
 
-    A search leaves its results in the growth's candidates, one per target and thread.
+    A search leaves each thread's best split for each searched node in `growth.candidates`.
     """
 
     cdef bint search_root(self) noexcept nogil:
-        """Start a tree whose rows are all in slot 0, and search its root if that is a target."""
+        """Start a tree whose rows are all in slot 0, and search the root if the grower asks."""
         return False
 
     cdef bint advance(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
@@ -22,30 +26,30 @@ cdef class Finder:
         return False
 
     cdef void forget(self, Py_ssize_t node) noexcept nogil:
-        """Let go of what was kept for a node that will not be split."""
+        """Free whatever was kept for a node that will not be split."""
 
     cdef double threshold(self, const Split* split) noexcept nogil:
-        """The value that a numeric split's bins stand for."""
+        """Return the feature value that a numeric split's bins stand for."""
         return 0.0
 
     cdef bint reserve_slots(self, Py_ssize_t count) noexcept nogil:
-        """Make room for `count` slots in all, and widen the rows' slots if bytes will not do."""
-        cdef Slots* slots = &self.growth.slots
-        cdef Py_ssize_t row, n_rows = self.growth.statistics.n_rows
-        cdef const uint8_t* narrow = <const uint8_t*> slots.bytes.data
-        cdef uint32_t* wide
-        if count > BYTE_SLOTS and not slots.wide:
-            if not reserve(&slots.words, n_rows * 4, self.growth.team):
+        """Make room for `count` slots, and move the rows' slots to four bytes if one is too few."""
+        cdef Growth* growth = self.growth
+        cdef Py_ssize_t row, n_rows = growth.quantised.n_rows
+        cdef const uint8_t* small = growth.slots.small
+        cdef uint32_t* large
+        if count > BYTE_SLOTS and not growth.slots.is_large:
+            if not reserve_array(&growth.arena, &growth.slots.large, n_rows * sizeof(uint32_t)):
                 return False
-            wide = <uint32_t*> slots.words.data
+            large = growth.slots.large
             for row in range(n_rows):
-                wide[row] = narrow[row]
-            slots.wide = True
-        return reserve(&self.growth.slot_nodes, count * 4, self.growth.team)
+                large[row] = small[row]
+            growth.slots.is_large = True
+        return reserve_array(&growth.arena, &growth.slot_nodes, count * sizeof(int32_t))
 
     cdef void give_slot(self, Py_ssize_t node, Py_ssize_t slot) noexcept nogil:
-        bud(self.growth, node).slot = slot
-        (<int32_t*> self.growth.slot_nodes.data)[slot] = node
+        self.growth.nodes[node].slot = slot
+        self.growth.slot_nodes[slot] = node
 
     cdef void give_new_slot(self, Py_ssize_t node) noexcept nogil:
         self.give_slot(node, self.growth.slots.count)
@@ -53,7 +57,17 @@ cdef class Finder:
 
 
 cdef class Blocks:
-    """A table prepared for one kind of finder. It is read-only, and any number may share it."""
+    """A table's columns, prepared for one kind of finder. They are read-only and can be shared."""
+
+    def __cinit__(self):
+        self.memory = []
+
+    cdef void* allocate(self, size_t size, make=np.zeros) except NULL:
+        """Return memory from `make`, aligned to a cache line, that lives as long as the blocks."""
+        memory = make(size + 2 * CACHE_LINE, np.uint8)
+        self.memory.append(memory)
+        cdef char* data = <char*> cnp.PyArray_DATA(memory)
+        return data + CACHE_LINE - <size_t> data % CACHE_LINE
 
     cdef Finder make_finder(self, size_t histogram_bytes):
         raise NotImplementedError

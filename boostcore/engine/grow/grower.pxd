@@ -1,14 +1,15 @@
 from libc.stdint cimport int32_t, int64_t, uint64_t
 
 from boostcore.engine.grow.finder cimport Finder
-from boostcore.engine.grow.quantise cimport RowValues
-from boostcore.engine.grow.state cimport Growth, Target
-from boostcore.engine.runtime.buffers cimport Buffer
+from boostcore.engine.grow.quantise cimport RowGradients
+from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.runtime.threads cimport Team
+from boostcore.engine.split.candidate cimport NodeSearch
 from boostcore.engine.split.gain cimport Penalty
+from boostcore.engine.split.monotone cimport Bounds
 
 
-# The settings that are given in real units, or that the finder does not need.
+# Limits on growth in the user's units. `start_tree` converts some to each tree's fixed point.
 cdef struct Limits:
     Penalty penalty
     Py_ssize_t width
@@ -25,23 +26,30 @@ cdef class Grower:
     cdef Growth growth
     cdef Finder finder
     cdef Limits limits
-    cdef double min_gain  # in the cells' units
+    cdef double min_gain  # in fixed-point units, as is the next
     cdef double min_split_hessian
-    cdef Buffer chosen
-    cdef Buffer queue
-    cdef Buffer doubts
-    cdef tuple constraints  # the arrays that `growth` points into
+    cdef int32_t* chosen  # the nodes that the next pass splits
+    cdef int32_t* queue
+    cdef int32_t* examples  # see `reject_pure_nodes`
+    cdef tuple constraints  # keeps alive the arrays that `growth` points into
+    # The working arrays of finalise.pyx.
+    cdef double* surplus
+    cdef int32_t* order
+    cdef int64_t* wide_totals
+    cdef Bounds* bounds
+    cdef double* slot_values
+    cdef int32_t* slot_leaves
 
-    cdef bint grow(self, RowValues values, uint64_t key, Team* team) noexcept nogil
-    cdef bint start_tree(self, RowValues values, uint64_t key) noexcept nogil
+    cdef bint grow(self, RowGradients values, uint64_t key, Team* team) noexcept nogil
+    cdef bint start_tree(self, RowGradients values, uint64_t key) noexcept nogil
     cdef bint reserve_nodes(self, Py_ssize_t count) noexcept nogil
     cdef void add_node(self, Py_ssize_t parent, uint64_t key) noexcept nogil
     cdef void constrain(self, Py_ssize_t parent) noexcept nogil
-    cdef Target make_target(self, Py_ssize_t node) noexcept nogil
+    cdef NodeSearch make_search(self, Py_ssize_t node) noexcept nogil
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil
-    cdef bint open_targets(self, Py_ssize_t first_node) noexcept nogil
-    cdef bint close_targets(self) noexcept nogil
-    cdef bint settle_doubts(self) noexcept nogil
+    cdef bint begin_searches(self, Py_ssize_t first_node) noexcept nogil
+    cdef bint end_searches(self) noexcept nogil
+    cdef bint reject_pure_nodes(self) noexcept nogil
     cdef Py_ssize_t choose_all(self) noexcept nogil
     cdef Py_ssize_t choose_within_limit(self) noexcept nogil
-    cdef Py_ssize_t play_queue(self, double* cutoff) noexcept nogil
+    cdef Py_ssize_t simulate_queue(self, double* cutoff) noexcept nogil

@@ -1,10 +1,10 @@
-"""The one grower: which nodes are split, and in what order.
+"""The tree grower, which decides which nodes are split: depth-wise, or leaf-wise (best first).
 
-A tree is the first `max_leaves - 1` splits of one queue, ordered by depth or by gain. A pass over
-the rows is too dear to spend on a single split, so the grower plays the queue through on what it
-knows so far, and has the finder apply, in one pass, the splits that came up and are not yet made.
-New children may push some of those out of the queue again; they are dropped at the end. The tree
-is exactly the one that splitting a node at a time would give.
+A tree is the first `max_leaves - 1` splits of a priority queue, ordered by depth or by gain. A pass
+over the rows costs too much to spend on a single split. So the grower simulates the queue with the
+gains that it knows so far, and the finder makes all the splits that came up in one pass. New
+children may later push some of those splits out of the queue, and they are dropped at the end. The
+tree is exactly the one that splitting one node at a time would give.
 """
 
 cimport numpy as cnp
@@ -14,43 +14,53 @@ from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.sampling cimport make_shuffle, mix
 from boostcore.engine.grow.finder cimport Blocks
-from boostcore.engine.grow.quantise cimport quantise, release_statistics
-from boostcore.engine.grow.queue cimport Queue, pop, push
+from boostcore.engine.grow.quantise cimport quantise
+from boostcore.engine.grow.queue cimport NodeQueue, pop, push
 from boostcore.engine.grow.slots cimport slot_of
-from boostcore.engine.grow.state cimport NONE, Bud, bud, candidate_of, groups_of, split_of, total_of
-from boostcore.engine.runtime.buffers cimport release, reserve, reserve_per_thread
+from boostcore.engine.grow.state cimport (
+    NONE,
+    GrowingNode,
+    candidate_of,
+    groups_of,
+    node_hessian,
+    split_of,
+    total_of,
+)
+from boostcore.engine.runtime.buffers cimport release_arena, reserve_array, reserve_scratch
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.split.candidate cimport (
     NO_FEATURE,
     Split,
     beats,
     clear_split,
-    left_cell,
+    left_sums,
     split_bytes,
 )
 from boostcore.engine.split.category_scan cimport scan_scratch_bytes
 from boostcore.engine.split.gain cimport (
     NEWTON,
     Criterion,
-    Rule,
+    SplitRule,
     gain_exponent,
-    in_cell_units,
+    in_fixed_point,
+    least_passing,
     newton_step,
     node_score,
     score_of_step,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    CellFormat,
-    copy_cell,
+    SumsFormat,
+    copy_sums,
     gradient_of,
     hessian_of,
-    subtract_cells,
+    subtract_sums,
 )
-from boostcore.engine.split.monotone cimport Bounds, child_bounds, clipped
+from boostcore.engine.split.monotone cimport child_bounds, clipped
 
 import numpy as np
 
 from boostcore.engine.grow.constraints import group_masks
+from boostcore.engine.grow.settings import places_midway
 
 cnp.import_array()
 
@@ -58,8 +68,7 @@ CRITERIA = ("newton", "error", "entropy", "poisson")  # in the order of `Criteri
 
 cdef double SAME_VALUE = 2.0**-40  # the relative difference below which rows count as alike
 cdef double LIMIT_SLACK = 1 - 2.0**-40  # so that rounding does not fail a child that is on a limit
-cdef double GAIN_SLACK = 1 - 2.0**-23  # a gain that equals the limit in float32 passes
-cdef double ROOM_PER_LEAD = 3, MOST_ROOM = 4  # in splits
+cdef double ROOM_PER_LEAD = 3, MOST_ROOM = 4  # in splits; see `simulate_queue`
 
 
 cdef class Grower:
@@ -74,7 +83,7 @@ cdef class Grower:
             settings.leaf_width,
             min(settings.max_leaves, INT32_MAX),
             settings.best_first,
-            settings.narrow_sums and self.finder.takes_narrow_cells,
+            settings.narrow_sums and self.finder.takes_narrow_sums,
             settings.min_child_hessian,
             min(settings.min_child_rows, INT32_MAX),
             min(settings.min_split_rows, INT32_MAX),
@@ -82,9 +91,10 @@ cdef class Grower:
         )
         growth.max_depth = min(settings.max_depth or INT32_MAX, INT32_MAX)
         growth.node_candidates = settings.node_candidates
-        growth.statistics.n_rows = blocks.n_rows
+        growth.quantised.n_rows = blocks.n_rows
+        growth.quantised.arena = &growth.arena
         growth.rule.criterion = <Criterion> <int> CRITERIA.index(settings.criterion)
-        growth.rule.places_midway = settings.threshold_placement == "midway"
+        growth.rule.places_midway = places_midway(settings.threshold_placement)
         growth.rule.splits_at_zero_gain = settings.splits_at_zero_gain
         growth.rule.clips_monotone_gain = settings.clips_monotone_gain
         growth.rule.ranks_light_categories = settings.rare_categories == "neutral"
@@ -116,32 +126,18 @@ cdef class Grower:
         self.constraints = (directions, masks)
 
     def __dealloc__(self):
-        cdef Growth* growth = &self.growth
-        release_statistics(&growth.statistics)
-        release(&growth.slots.bytes)
-        release(&growth.slots.words)
-        release(&growth.slot_nodes)
-        release(&growth.nodes)
-        release(&growth.totals)
-        release(&growth.splits)
-        release(&growth.targets)
-        release(&growth.node_groups)
-        release(&growth.candidates.buffer)
-        release(&growth.scratch.buffer)
-        release(&self.chosen)
-        release(&self.queue)
-        release(&self.doubts)
+        release_arena(&self.growth.arena)
 
-    cdef bint grow(self, RowValues values, uint64_t key, Team* team) noexcept nogil:
+    cdef bint grow(self, RowGradients values, uint64_t key, Team* team) noexcept nogil:
         """Grow a tree in `self.growth`. After a failure the grower must not be used again."""
         cdef Growth* growth = &self.growth
         cdef Py_ssize_t i, first_node, count
         cdef int32_t parent
         cdef bint running
-        growth.team = team
+        growth.team = growth.arena.team = team
         growth.n_nodes = 0
-        running = self.start_tree(values, key) and self.open_targets(0)
-        running = running and self.finder.search_root() and self.close_targets()
+        running = self.start_tree(values, key) and self.begin_searches(0)
+        running = running and self.finder.search_root() and self.end_searches()
         while running:
             count = self.choose_within_limit() if self.limits.max_leaves else self.choose_all()
             if count == 0:
@@ -149,41 +145,39 @@ cdef class Grower:
             first_node = growth.n_nodes
             running = self.reserve_nodes(first_node + 2 * count)
             for i in range(count if running else 0):
-                parent = (<int32_t*> self.chosen.data)[i]
-                bud(growth, parent).left = growth.n_nodes
-                self.add_node(parent, mix(bud(growth, parent).key, 0))
-                self.add_node(parent, mix(bud(growth, parent).key, 1))
+                parent = self.chosen[i]
+                growth.nodes[parent].left = growth.n_nodes
+                self.add_node(parent, mix(growth.nodes[parent].key, 0))
+                self.add_node(parent, mix(growth.nodes[parent].key, 1))
                 self.constrain(parent)
             running = (
                 running
-                and self.open_targets(first_node)
-                and self.finder.advance(<int32_t*> self.chosen.data, count)
-                and self.close_targets()
+                and self.begin_searches(first_node)
+                and self.finder.advance(self.chosen, count)
+                and self.end_searches()
             )
         for i in range(growth.n_nodes):
             self.finder.forget(i)
         return running
 
-    cdef bint start_tree(self, RowValues values, uint64_t key) noexcept nogil:
+    cdef bint start_tree(self, RowGradients values, uint64_t key) noexcept nogil:
         cdef Growth* growth = &self.growth
         cdef const Limits* limits = &self.limits
-        cdef Rule* rule = &growth.rule
+        cdef SplitRule* rule = &growth.rule
         cdef bint limits_rows = limits.min_child_rows > 1 or limits.min_split_rows > 2
-        # Where every hessian is 1, their sum is the row count already.
+        # Where every hessian is 1, their sum already is the row count.
         cdef bint counted = limits_rows and values.hessians != NULL
         cdef double least = limits.min_child_hessian, least_to_split = 0.0
-        cdef const CellFormat* format = &growth.statistics.format
-        growth.statistics.values = values
-        if not quantise(
-            &growth.statistics, limits.width, counted, limits.narrow_sums, growth.team
-        ):
+        cdef const SumsFormat* format = &growth.quantised.format
+        growth.quantised.values = values
+        if not quantise(&growth.quantised, limits.width, counted, limits.narrow_sums):
             return False
         if values.hessians == NULL:
             least = max(least, <double> limits.min_child_rows)
             least_to_split = limits.min_split_rows
         rule.format = format[0]
         rule.has_labels = values.labels != NULL
-        rule.penalty = in_cell_units(limits.penalty, format)
+        rule.penalty = in_fixed_point(limits.penalty, format)
         rule.plain = format.words <= 2 and rule.criterion == NEWTON and not rule.bounded
         rule.plain &= limits.penalty.max_step == INFINITY
         rule.min_hessian = max(1.0, ldexp(least, format.hessian_exponent) * LIMIT_SLACK)
@@ -191,19 +185,19 @@ cdef class Grower:
         self.min_split_hessian = max(
             2 * rule.min_hessian, ldexp(least_to_split, format.hessian_exponent)
         )
-        self.min_gain = ldexp(limits.min_gain * GAIN_SLACK, -gain_exponent(rule))
+        self.min_gain = ldexp(least_passing(limits.min_gain), -gain_exponent(rule))
         growth.split_size = split_bytes(rule)
         growth.sampler.key = key
-        growth.slots.wide = False
+        growth.slots.is_large = False
         growth.slots.count = 0
         if not (
             self.reserve_nodes(1)
             and self.finder.reserve_slots(1)
-            and reserve(&growth.slots.bytes, growth.statistics.n_rows, growth.team)
-            and reserve_per_thread(&growth.scratch, scan_scratch_bytes(rule), growth.team)
+            and reserve_array(&growth.arena, &growth.slots.small, growth.quantised.n_rows)
+            and reserve_scratch(&growth.arena, &growth.scratch, scan_scratch_bytes(rule))
         ):
             return False
-        memset(growth.slots.bytes.data, 0, growth.statistics.n_rows)
+        memset(growth.slots.small, 0, growth.quantised.n_rows)
         self.add_node(NONE, mix(key, 0))
         memset(groups_of(growth, 0), 255, growth.group_words * 8)
         self.finder.give_new_slot(0)
@@ -212,52 +206,52 @@ cdef class Grower:
     cdef bint reserve_nodes(self, Py_ssize_t count) noexcept nogil:
         cdef Growth* growth = &self.growth
         return (
-            reserve(&growth.nodes, count * sizeof(Bud), growth.team)
-            and reserve(&growth.totals, count * growth.rule.format.words * 8, growth.team)
-            and reserve(&growth.splits, count * growth.split_size, growth.team)
-            and reserve(&growth.node_groups, count * growth.group_words * 8, growth.team)
-            and reserve(&self.chosen, count * 4, growth.team)
-            and reserve(&self.queue, count * 4, growth.team)
+            reserve_array(&growth.arena, &growth.nodes, count * sizeof(GrowingNode))
+            and reserve_array(&growth.arena, &growth.totals, count * growth.rule.format.words * 8)
+            and reserve_array(&growth.arena, &growth.splits, count * growth.split_size)
+            and reserve_array(&growth.arena, &growth.node_groups, count * growth.group_words * 8)
+            and reserve_array(&growth.arena, &self.chosen, count * sizeof(int32_t))
+            and reserve_array(&growth.arena, &self.queue, count * sizeof(int32_t))
         )
 
     cdef void add_node(self, Py_ssize_t parent, uint64_t key) noexcept nogil:
         cdef Growth* growth = &self.growth
         cdef Py_ssize_t node = growth.n_nodes, words = growth.rule.format.words
-        cdef int32_t depth = 0 if parent == NONE else bud(growth, parent).depth + 1
+        cdef int32_t depth = 0 if parent == NONE else growth.nodes[parent].depth + 1
         cdef int64_t* total = total_of(growth, node)
         growth.n_nodes += 1
-        cdef Bounds free = Bounds(-INFINITY, INFINITY)
-        bud(growth, node)[0] = Bud(
-            parent, NONE, depth, NONE, NONE, NONE, False, False, key, NULL, free
+        growth.nodes[node] = GrowingNode(
+            parent, NONE, depth, NONE, NONE, NONE, False, False, key, NULL,
+            Bounds(-INFINITY, INFINITY),
         )
         if parent == NONE:
-            copy_cell(total, <int64_t*> growth.statistics.total.data, words)
-        elif node == bud(growth, parent).left:
-            copy_cell(total, left_cell(split_of(growth, parent)), words)
+            copy_sums(total, growth.quantised.total, words)
+        elif node == growth.nodes[parent].left:
+            copy_sums(total, left_sums(split_of(growth, parent)), words)
         else:
-            subtract_cells(total, total_of(growth, parent), total - words, words)
+            subtract_sums(total, total_of(growth, parent), total - words, words)
 
     cdef void constrain(self, Py_ssize_t parent) noexcept nogil:
         """Hand a node's constraints down to its new children."""
         cdef const Growth* growth = &self.growth
-        cdef Py_ssize_t child, word, left = bud(growth, parent).left
+        cdef Py_ssize_t child, word, left = growth.nodes[parent].left
         cdef Py_ssize_t feature = split_of(growth, parent).feature
         cdef const uint64_t* groups = growth.feature_groups + feature * growth.group_words
         for child in range(left, left + 2):
             for word in range(growth.group_words):
                 groups_of(growth, child)[word] = groups_of(growth, parent)[word] & groups[word]
             if growth.rule.bounded:
-                bud(growth, child).bounds = child_bounds(
-                    bud(growth, parent).bounds,
+                growth.nodes[child].bounds = child_bounds(
+                    growth.nodes[parent].bounds,
                     growth.directions[feature],
                     step_of(growth, left),
                     step_of(growth, left + 1),
                     child == left,
                 )
 
-    cdef Target make_target(self, Py_ssize_t node) noexcept nogil:
+    cdef NodeSearch make_search(self, Py_ssize_t node) noexcept nogil:
         cdef const Growth* growth = &self.growth
-        cdef const Bud* new = bud(growth, node)
+        cdef const GrowingNode* new = &growth.nodes[node]
         cdef const int64_t* total = total_of(growth, node)
         cdef Py_ssize_t words = growth.rule.format.words
         cdef double score = node_score(&growth.rule, total)
@@ -269,97 +263,104 @@ cdef class Grower:
                 growth.rule.penalty,
                 clipped(step_of(growth, node), new.bounds),
             )
-        return Target(node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key)
+        return NodeSearch(node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key)
 
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil:
+        """Tell whether a node is shallow enough, heavy enough and impure enough to be split."""
         cdef const Growth* growth = &self.growth
-        cdef const CellFormat* format = &growth.rule.format
+        cdef const SumsFormat* format = &growth.rule.format
         cdef const int64_t* total = total_of(growth, node)
         cdef int64_t gradient, hessian = hessian_of(total, format.words)
         cdef Py_ssize_t output
-        if bud(growth, node).depth >= growth.max_depth or hessian < self.min_split_hessian:
+        if growth.nodes[node].depth >= growth.max_depth or hessian < self.min_split_hessian:
             return False
         if format.counted:
             if total[format.words - 1] < max(self.limits.min_split_rows, 2 * growth.rule.min_rows):
                 return False
-        if growth.statistics.values.labels != NULL:
+        if growth.quantised.values.labels != NULL:
             for output in range(format.width):
                 gradient = gradient_of(total, format.words, output)
                 if gradient == -hessian or (gradient == 0 and format.width == 1):
                     return False
         return True
 
-    cdef bint open_targets(self, Py_ssize_t first_node) noexcept nogil:
+    cdef bint begin_searches(self, Py_ssize_t first_node) noexcept nogil:
         """List the new nodes that could be split, and clear each thread's candidates for them."""
         cdef Growth* growth = &self.growth
         cdef Py_ssize_t node, count = growth.n_nodes - first_node
-        cdef Bud* new
+        cdef GrowingNode* new
         cdef int thread
         if not (
-            reserve(&growth.targets, count * sizeof(Target), growth.team)
-            and reserve_per_thread(&growth.candidates, count * growth.split_size, growth.team)
+            reserve_array(&growth.arena, &growth.searches, count * sizeof(NodeSearch))
+            and reserve_scratch(&growth.arena, &growth.candidates, count * growth.split_size)
         ):
             return False
-        growth.n_targets = 0
+        growth.n_searches = 0
         for node in range(first_node, growth.n_nodes):
             if not self.deserves_search(node):
                 continue
-            new = bud(growth, node)
-            new.target = growth.n_targets
-            (<Target*> growth.targets.data)[new.target] = self.make_target(node)
+            new = &growth.nodes[node]
+            new.search = growth.n_searches
+            growth.searches[new.search] = self.make_search(node)
             for thread in range(growth.team.threads):
-                clear_split(candidate_of(growth, new.target, thread))
-            growth.n_targets += 1
+                clear_split(candidate_of(growth, new.search, thread))
+            growth.n_searches += 1
         return True
 
-    cdef bint close_targets(self) noexcept nogil:
-        """Give each target the best of the threads' candidates, and judge it."""
+    cdef bint end_searches(self) noexcept nogil:
+        """Give each searched node the best of the threads' splits, if that one gains enough."""
         cdef Growth* growth = &self.growth
-        cdef Py_ssize_t target, node, words = growth.rule.format.words
+        cdef Py_ssize_t index, node, words = growth.rule.format.words
         cdef Split* best
         cdef Split* other
-        cdef bint doubtful = False
+        cdef bint has_zero_gain = False
         cdef int thread
-        for target in range(growth.n_targets):
-            node = (<Target*> growth.targets.data)[target].node
-            best = candidate_of(growth, target, 0)
+        for index in range(growth.n_searches):
+            node = growth.searches[index].number
+            best = candidate_of(growth, index, 0)
             for thread in range(1, growth.team.threads):
-                other = candidate_of(growth, target, thread)
+                other = candidate_of(growth, index, thread)
                 if beats(other.tier, other.gain, other.place, best):
                     best = other
             if best.feature != NO_FEATURE and best.gain >= self.min_gain:
+                # With no missing value to learn from, missing values follow the heavier child.
                 if not best.saw_missing:
-                    best.missing_goes_left = 2 * hessian_of(left_cell(best), words) >= hessian_of(
-                        total_of(growth, node), words
+                    best.missing_goes_left = (
+                        2 * hessian_of(left_sums(best), words) >= node_hessian(growth, node)
                     )
                 memcpy(split_of(growth, node), best, growth.split_size)
-                bud(growth, node).splittable = best.gain > 0 or growth.rule.splits_at_zero_gain
-                doubtful |= best.gain == 0 and growth.rule.splits_at_zero_gain
-        if doubtful and growth.statistics.values.labels == NULL and not self.settle_doubts():
-            return False
-        for target in range(growth.n_targets):
-            node = (<Target*> growth.targets.data)[target].node
-            if not bud(growth, node).splittable:
+                growth.nodes[node].splittable = best.gain > 0 or growth.rule.splits_at_zero_gain
+                has_zero_gain |= best.gain == 0 and growth.rule.splits_at_zero_gain
+        # With labels, `deserves_search` has already turned the pure nodes away.
+        if has_zero_gain and growth.quantised.values.labels == NULL:
+            if not self.reject_pure_nodes():
+                return False
+        for index in range(growth.n_searches):
+            node = growth.searches[index].number
+            if not growth.nodes[node].splittable:
                 self.finder.forget(node)
         return True
 
-    cdef bint settle_doubts(self) noexcept nogil:
-        """Keep a split that gains nothing only where the node's rows differ, as in XOR."""
+    cdef bint reject_pure_nodes(self) noexcept nogil:
+        """Keep a split without gain only if its node's rows differ, as they do in XOR.
+
+        Each row is compared with an example from its slot. `examples` holds that row's number plus
+        one, NONE until the slot's first row is seen, and 0 for a slot that needs no check.
+        """
         cdef Growth* growth = &self.growth
-        cdef const RowValues* values = &growth.statistics.values
-        cdef Py_ssize_t target, row, output, node, n_rows = growth.statistics.n_rows
-        cdef int32_t* examples  # by slot: a row plus one, NONE before the first, 0 if not in doubt
+        cdef const RowGradients* values = &growth.quantised.values
+        cdef Py_ssize_t index, row, output, node, n_rows = growth.quantised.n_rows
         cdef int32_t* example
         cdef double first, second
-        if not reserve(&self.doubts, growth.slots.count * 4, growth.team):
+        if not reserve_array(&growth.arena, &self.examples, growth.slots.count * sizeof(int32_t)):
             return False
-        examples = <int32_t*> self.doubts.data
-        memset(examples, 0, growth.slots.count * 4)
-        for target in range(growth.n_targets):
-            node = (<Target*> growth.targets.data)[target].node
-            if bud(growth, node).splittable and split_of(growth, node).gain == 0:
-                bud(growth, node).splittable = False
-                examples[bud(growth, node).slot] = NONE
+        cdef int32_t* examples = self.examples
+        memset(examples, 0, growth.slots.count * sizeof(int32_t))
+        for index in range(growth.n_searches):
+            node = growth.searches[index].number
+            if growth.nodes[node].splittable and split_of(growth, node).gain == 0:
+                growth.nodes[node].splittable = False
+                examples[growth.nodes[node].slot] = NONE
         for row in range(n_rows):
             example = examples + slot_of(&growth.slots, row)
             if example[0] == 0 or ratio(values, n_rows, 0, row) != ratio(values, n_rows, 0, row):
@@ -370,53 +371,53 @@ cdef class Grower:
                 first = ratio(values, n_rows, output, example[0] - 1)
                 second = ratio(values, n_rows, output, row)
                 if fabs(first - second) > SAME_VALUE * fabs(first):
-                    node = (<int32_t*> growth.slot_nodes.data)[example - examples]
-                    bud(growth, node).splittable = True
+                    node = growth.slot_nodes[example - examples]
+                    growth.nodes[node].splittable = True
                     example[0] = 0
                     break
         return True
 
     cdef Py_ssize_t choose_all(self) noexcept nogil:
-        cdef Py_ssize_t target, count = 0
+        cdef Py_ssize_t index, count = 0
         cdef int32_t node
-        for target in range(self.growth.n_targets):
-            node = (<Target*> self.growth.targets.data)[target].node
-            if bud(&self.growth, node).splittable:
-                bud(&self.growth, node).kept = True
-                (<int32_t*> self.chosen.data)[count] = node
+        for index in range(self.growth.n_searches):
+            node = self.growth.searches[index].number
+            if self.growth.nodes[node].splittable:
+                self.growth.nodes[node].kept = True
+                self.chosen[count] = node
                 count += 1
         return count
 
     cdef Py_ssize_t choose_within_limit(self) noexcept nogil:
-        """Mark the splits that the queue keeps so far, and choose among the unmade ones."""
+        """Mark the splits that fit within `max_leaves`, and choose those that are not yet made."""
         cdef double cutoff = INFINITY
-        cdef Py_ssize_t count = self.play_queue(&cutoff)
-        return self.play_queue(&cutoff) if count and self.limits.best_first else count
+        cdef Py_ssize_t count = self.simulate_queue(&cutoff)
+        return self.simulate_queue(&cutoff) if count and self.limits.best_first else count
 
-    cdef Py_ssize_t play_queue(self, double* cutoff) noexcept nogil:
-        """Play the queue through. `cutoff` becomes the least gain that it keeps, or 0 if all.
+    cdef Py_ssize_t simulate_queue(self, double* cutoff) noexcept nogil:
+        """Run the queue to its end, and set `cutoff` to the least gain kept, or to 0 if all are.
 
-        The further an unmade split is above the cutoff that is given, the more room is left for its
-        descendants, which are yet to be seen. This only saves making splits that get dropped.
+        An unmade split that gains far more than the given `cutoff` is likely to have descendants
+        that will be kept too, so room is left for them. This saves work; the tree is the same.
         """
         cdef Growth* growth = &self.growth
-        cdef Queue queue = Queue(growth, <int32_t*> self.queue.data, 0, self.limits.best_first)
+        cdef NodeQueue queue = NodeQueue(growth, self.queue, 0, self.limits.best_first)
         cdef Py_ssize_t node, count = 0
         cdef double gain, least = INFINITY, budget = self.limits.max_leaves - 1
         for node in range(growth.n_nodes):
-            bud(growth, node).kept = False
+            growth.nodes[node].kept = False
         push(&queue, 0)
         while queue.size and budget > 0:
             node = pop(&queue)
             gain = split_of(growth, node).gain
             least = min(least, gain)
-            bud(growth, node).kept = True
+            growth.nodes[node].kept = True
             budget -= 1
-            if bud(growth, node).left != NONE:
-                push(&queue, bud(growth, node).left)
-                push(&queue, bud(growth, node).left + 1)
+            if growth.nodes[node].left != NONE:
+                push(&queue, growth.nodes[node].left)
+                push(&queue, growth.nodes[node].left + 1)
                 continue
-            (<int32_t*> self.chosen.data)[count] = node
+            self.chosen[count] = node
             count += 1
             if gain > cutoff[0]:
                 budget -= min(MOST_ROOM, ROOM_PER_LEAD * (gain / cutoff[0] - 1))
@@ -425,16 +426,14 @@ cdef class Grower:
 
 
 cdef inline double step_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
-    cdef const int64_t* total = total_of(growth, node)
-    cdef Py_ssize_t words = growth.rule.format.words
-    cdef double gradient = <double> gradient_of(total, words, 0)
-    return newton_step(gradient, <double> hessian_of(total, words), growth.rule.penalty)
+    cdef double gradient = <double> gradient_of(total_of(growth, node), growth.rule.format.words, 0)
+    return newton_step(gradient, <double> node_hessian(growth, node), growth.rule.penalty)
 
 
 cdef inline double ratio(
-    const RowValues* values, Py_ssize_t n_rows, Py_ssize_t output, Py_ssize_t row
+    const RowGradients* values, Py_ssize_t n_rows, Py_ssize_t output, Py_ssize_t row
 ) noexcept nogil:
-    """A row's gradient per unit of hessian, or NaN if the row does not count."""
+    """Return a row's gradient per unit of hessian, or NaN if the row takes no part in growth."""
     cdef double hessian = 1.0 if values.hessians == NULL else values.hessians[row]
     if hessian <= 0 or (values.active != NULL and not values.active[row]):
         return NAN

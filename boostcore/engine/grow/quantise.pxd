@@ -1,37 +1,43 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from boostcore.engine.grow.slots cimport Slots
-from boostcore.engine.runtime.buffers cimport Buffer, ThreadBuffers
-from boostcore.engine.runtime.threads cimport Team
-from boostcore.engine.split.gradient_sums cimport CellFormat
+from boostcore.engine.runtime.buffers cimport Arena, ThreadBuffers
+from boostcore.engine.split.gradient_sums cimport SumsFormat
 
 
-# What a boosting loop hands over for one tree.
-cdef struct RowValues:
+# The floating-point gradients and hessians that a learner gives for one tree.
+cdef struct RowGradients:
     const double* gradients  # (width, rows), or NULL where `labels` stands for them
     const int32_t* labels  # an output's gradient is -hessian in the rows of its class, else 0
-    const double* hessians  # NULL: 1 in every row
-    const uint8_t* active  # rows marked 0 are routed but not counted; NULL: none is
-    bint reports_rows  # if not, the rows that are not counted need not be routed either
+    const double* hessians  # NULL stands for 1 in every row
+    const uint8_t* active  # rows marked 0 are left out of the sums; NULL if all rows are in
+    bint routes_inactive  # whether inactive rows need their leaves too
 
 
-cdef struct Statistics:
-    RowValues values
+# The sizes of some gradients or hessians, from which their scale is chosen.
+cdef struct Magnitudes:
+    double total
+    int64_t largest  # as a double's bits, which sort like the magnitudes themselves
+    int64_t exponents  # the sum of the biased exponents, which gives the geometric mean
+    int64_t nonzero
+
+
+# One tree's gradients and hessians in fixed point.
+cdef struct QuantisedGradients:
+    Arena* arena
+    RowGradients values
     Py_ssize_t n_rows
-    CellFormat format  # of `cells` and `total`
-    CellFormat precise  # the wide format for the same rows
-    Buffer cells  # one per row
-    Buffer total
-    Buffer measures
+    SumsFormat format  # of `row_sums` and `total`
+    SumsFormat precise  # the wide format for the same rows
+    int64_t* row_sums  # each row's own gradient sums
+    int64_t* total
+    Magnitudes* measures  # a pair per block of rows: of the hessians, and of the gradients
     ThreadBuffers sums
     Py_ssize_t parts
     const Slots* slots
 
 
 cdef bint quantise(
-    Statistics* statistics, Py_ssize_t width, bint counted, bint may_narrow, Team* team
+    QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow
 ) noexcept nogil
-cdef const int64_t* sum_by_slot(
-    Statistics* statistics, const Slots* slots, Team* team
-) noexcept nogil
-cdef void release_statistics(Statistics* statistics) noexcept nogil
+cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil

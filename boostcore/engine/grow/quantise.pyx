@@ -1,55 +1,51 @@
 # build: per SIMD level
-"""From a tree's floating-point gradients to one fixed-point cell per row (see gradient_sums.pxd).
+"""Gradient quantisation: each row's gradients and hessian become integers (gradient_sums.pxd).
 
-The scale comes from the sum of the magnitudes, not from their maximum times the row count: no sum
-can then overflow, and ordinary rows keep their digits beside an outlier. Narrow cells halve the
-histograms. They are used only where a typical row still spans several steps, and only to choose
-splits: `sum_by_slot` gives the wide sums from which leaf values are computed.
+The scale comes from the sum of the magnitudes, not from their maximum times the row count. No sum
+can then overflow, and ordinary rows keep their digits beside an outlier. Narrow sums halve the size
+of the histograms. They are used only where a typical row still keeps several bits, and only to
+choose splits: `sum_by_slot` gives the wide sums from which leaf values are computed.
 """
 
 from libc.math cimport fabs, frexp, isfinite, ldexp
-from libc.stdint cimport uint32_t, uint64_t
+from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
 from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
-from boostcore.engine.runtime.buffers cimport release, reserve, reserve_per_thread, thread_buffer
+from boostcore.engine.runtime.buffers cimport reserve_array, reserve_scratch, thread_words
 from boostcore.engine.runtime.intrinsics cimport double_to_word
-from boostcore.engine.runtime.reduction cimport add_across
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS,
     NOT_FINITE,
     Range,
+    Task,
+    Team,
+    add_across,
     count_parts,
     count_tiles,
     fail,
     part_range,
     run_tasks,
 )
-from boostcore.engine.split.gradient_sums cimport Labelled, add_cells, add_row, row_words
+from boostcore.engine.split.gradient_sums cimport Labelled, add_row, add_sums, copy_sums, row_words
 
 cdef enum:
     LANES = 16  # partial sums per block, the same at every SIMD level so that all round alike
-    WIDE_BITS = 61  # of a sum of magnitudes; the rest is room for the sign and for rounding
+    WIDE_BITS = 61  # for a sum of magnitudes; the rest is room for the sign and for rounding
     NARROW_BITS = 30
-    TYPICAL_BITS = 3  # a narrow cell must give the geometric mean of the rows this many bits
-    DOMINANT_SHARE = 16  # and no row may hold more than this part of the whole
-    NARROW_ROWS = 1 << 14  # fewer rows gain little from narrow cells, and tie more often
+    TYPICAL_BITS = 3  # narrow sums must give the geometric mean of the rows this many bits
+    DOMINANT_SHARE = 16  # and no row may hold more than one part in this many of the total
+    NARROW_ROWS = 1 << 14  # fewer rows gain little from narrow sums, and tie more often
     LARGEST_EXPONENT = 1000
     EXPONENT_BIAS = 1023
-    SLOT_COPIES = 4  # of the sums by slot, so that neighbours in one leaf need not wait in turn
-
-
-cdef struct Measure:
-    double total  # of the magnitudes
-    int64_t largest  # its bits, which order like the magnitudes
-    int64_t exponents  # summed over the values that are not zero
-    int64_t nonzero
+    SLOT_COPIES = 4  # so that consecutive rows of one leaf do not wait for each other's stores
 
 
 cdef inline const double* hessian_block(
-    const RowValues* values, Py_ssize_t start, Py_ssize_t count, double* scratch
+    const RowGradients* values, Py_ssize_t start, Py_ssize_t count, double* scratch
 ) noexcept nogil:
+    """Return some rows' hessians, with 0 for inactive rows. They may be written to `scratch`."""
     cdef const double* hessians = values.hessians
     cdef const uint8_t* active = values.active
     cdef Py_ssize_t i
@@ -70,15 +66,15 @@ cdef inline const double* hessian_block(
 
 
 cdef inline const double* gradient_block(
-    const Statistics* statistics,
+    const QuantisedGradients* quantised,
     Py_ssize_t output,
     Py_ssize_t start,
     Py_ssize_t count,
     const double* hessians,
     double* scratch,
 ) noexcept nogil:
-    cdef const int32_t* labels = statistics.values.labels
-    cdef const uint8_t* active = statistics.values.active
+    cdef const int32_t* labels = quantised.values.labels
+    cdef const uint8_t* active = quantised.values.active
     cdef const double* gradients
     cdef Py_ssize_t i
     cdef double gradient
@@ -88,7 +84,7 @@ cdef inline const double* gradient_block(
             gradient = -hessians[i]
             scratch[i] = gradient if labels[start + i] == 1 else 0.0
         return scratch
-    gradients = statistics.values.gradients + output * statistics.n_rows + start
+    gradients = quantised.values.gradients + output * quantised.n_rows + start
     if active == NULL:
         return gradients
     for i in range(count):
@@ -97,7 +93,7 @@ cdef inline const double* gradient_block(
     return scratch
 
 
-cdef inline void measure(Measure* result, const double* values, Py_ssize_t count) noexcept nogil:
+cdef inline void measure(Magnitudes* result, const double* values, Py_ssize_t count) noexcept nogil:
     cdef double lanes[LANES]
     cdef int64_t bits, largest = result.largest, exponents = 0, nonzero = 0
     cdef Py_ssize_t i, lane, whole = count // LANES
@@ -122,37 +118,37 @@ cdef inline void measure(Measure* result, const double* values, Py_ssize_t count
 
 cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     """Measure each block on its own, so that the sums do not depend on the number of parts."""
-    cdef Statistics* statistics = <Statistics*> context
-    cdef Range rows = part_range(statistics.n_rows, statistics.parts, part)
+    cdef QuantisedGradients* quantised = <QuantisedGradients*> context
+    cdef Range rows = part_range(quantised.n_rows, quantised.parts, part)
     cdef double hessian_scratch[BLOCK_ROWS]
     cdef double gradient_scratch[BLOCK_ROWS]
     cdef const double* hessians = NULL
-    cdef Measure* result
+    cdef Magnitudes* result
     cdef Py_ssize_t output, count, start = rows.start
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        result = <Measure*> statistics.measures.data + start // BLOCK_ROWS * 2
-        memset(result, 0, 2 * sizeof(Measure))
-        if statistics.values.hessians == NULL and statistics.values.active == NULL:
-            result[0] = Measure(count, to_bits(1.0), count * EXPONENT_BIAS, count)
+        result = quantised.measures + start // BLOCK_ROWS * 2
+        memset(result, 0, 2 * sizeof(Magnitudes))
+        if quantised.values.hessians == NULL and quantised.values.active == NULL:
+            result[0] = Magnitudes(count, to_bits(1.0), count * EXPONENT_BIAS, count)
         else:
-            hessians = hessian_block(&statistics.values, start, count, hessian_scratch)
+            hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
             measure(result, hessians, count)
-        if statistics.values.labels != NULL:
+        if quantised.values.labels != NULL:
             result[1] = result[0]
         else:
-            for output in range(statistics.precise.width):
+            for output in range(quantised.precise.width):
                 measure(
                     result + 1,
-                    gradient_block(statistics, output, start, count, hessians, gradient_scratch),
+                    gradient_block(quantised, output, start, count, hessians, gradient_scratch),
                     count,
                 )
         start += count
 
 
-cdef void sum_measures(Measure* pairs, Py_ssize_t count) noexcept nogil:
-    """Add pairs of measures, of the hessians and of the gradients, into the first pair."""
-    cdef Measure* whole
+cdef void sum_measures(Magnitudes* pairs, Py_ssize_t count) noexcept nogil:
+    """Add `count` pairs of measures into the first pair."""
+    cdef Magnitudes* whole
     cdef Py_ssize_t i
     for i in range(2, 2 * count):
         whole = pairs + (i & 1)
@@ -162,15 +158,16 @@ cdef void sum_measures(Measure* pairs, Py_ssize_t count) noexcept nogil:
         whole.nonzero += pairs[i].nonzero
 
 
-cdef bint measure_all(Statistics* statistics, Team* team) noexcept nogil:
+cdef bint measure_all(QuantisedGradients* quantised) noexcept nogil:
     """Leave the measures of all rows, on all machines, in the first pair."""
-    cdef Py_ssize_t blocks = count_tiles(statistics.n_rows, BLOCK_ROWS)
-    cdef size_t pair_bytes = 2 * sizeof(Measure)
-    if not reserve(&statistics.measures, (blocks + team.machines + 1) * pair_bytes, team):
+    cdef Team* team = quantised.arena.team
+    cdef Py_ssize_t blocks = count_tiles(quantised.n_rows, BLOCK_ROWS)
+    cdef size_t pair_bytes = 2 * sizeof(Magnitudes), n_pairs = blocks + team.machines + 1
+    if not reserve_array(quantised.arena, &quantised.measures, n_pairs * pair_bytes):
         return False
-    cdef Measure* pairs = <Measure*> statistics.measures.data
+    cdef Magnitudes* pairs = quantised.measures
     memset(pairs, 0, pair_bytes)
-    if not run_tasks(team, measure_part, statistics, statistics.parts):
+    if not run_tasks(team, measure_part, quantised, quantised.parts):
         return False
     sum_measures(pairs, blocks)
     # Each machine fills in a pair of its own and leaves the others zero, so adding gathers them.
@@ -183,7 +180,7 @@ cdef bint measure_all(Statistics* statistics, Team* team) noexcept nogil:
     return True
 
 
-cdef int scale_exponent(const Measure* whole, int bits) noexcept nogil:
+cdef int scale_exponent(const Magnitudes* whole, int bits) noexcept nogil:
     cdef int exponent
     # The odd factor keeps round totals, such as weights that sum to 1, off a power of two, where
     # the last bit of a floating-point sum would decide the scale.
@@ -191,7 +188,7 @@ cdef int scale_exponent(const Measure* whole, int bits) noexcept nogil:
     return min(bits - exponent, <int> LARGEST_EXPONENT)
 
 
-cdef bint suits_narrow(const Measure* whole) noexcept nogil:
+cdef bint suits_narrow(const Magnitudes* whole) noexcept nogil:
     if whole.nonzero == 0:
         return True
     cdef double typical = <double> whole.exponents / whole.nonzero - EXPONENT_BIAS
@@ -203,7 +200,7 @@ cdef bint suits_narrow(const Measure* whole) noexcept nogil:
 
 cdef inline int64_t nearest(double value) noexcept nogil:
     """Round a value below 2**51 by an addition, which vectorises at every level."""
-    cdef double rounder = 6755399441055744.0
+    cdef double rounder = 6755399441055744.0  # 1.5 * 2**52, whose last bit is worth 1
     return <int64_t> (to_bits(value + rounder) - to_bits(rounder))
 
 
@@ -213,165 +210,164 @@ cdef inline double at_least_one(double scaled, double hessian) noexcept nogil:
 
 
 cdef inline void write_narrow(
-    const Statistics* statistics, Py_ssize_t start, Py_ssize_t count, int64_t* cells, int64_t* total
-) noexcept nogil:
-    cdef double hessian_scratch[BLOCK_ROWS]
-    cdef double gradient_scratch[BLOCK_ROWS]
-    cdef const double* hessians = hessian_block(&statistics.values, start, count, hessian_scratch)
-    cdef const double* gradients = gradient_block(
-        statistics, 0, start, count, hessians, gradient_scratch
-    )
-    cdef double gradient_scale = ldexp(1.0, statistics.format.gradient_exponent)
-    cdef double hessian_scale = ldexp(1.0, statistics.format.hessian_exponent)
-    cdef int64_t cell, block_total = 0
-    cdef Py_ssize_t i
-    for i in range(count):
-        cell = <int64_t> (<uint64_t> nearest(gradients[i] * gradient_scale) << 32)
-        cell += nearest(at_least_one(hessians[i] * hessian_scale, hessians[i]))
-        cells[i] = cell
-        block_total += cell
-    total[0] += block_total
-
-
-cdef inline void write_wide(
-    const Statistics* statistics,
-    Py_ssize_t words,
-    Py_ssize_t start,
-    Py_ssize_t count,
-    int64_t* cells,
+    const QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count, int64_t* row_sums,
     int64_t* total,
 ) noexcept nogil:
     cdef double hessian_scratch[BLOCK_ROWS]
     cdef double gradient_scratch[BLOCK_ROWS]
-    cdef const double* hessians = hessian_block(&statistics.values, start, count, hessian_scratch)
+    cdef const double* hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
     cdef const double* gradients = gradient_block(
-        statistics, 0, start, count, hessians, gradient_scratch
+        quantised, 0, start, count, hessians, gradient_scratch
     )
-    cdef double gradient_scale = ldexp(1.0, statistics.precise.gradient_exponent)
-    cdef double hessian_scale = ldexp(1.0, statistics.precise.hessian_exponent)
+    cdef double gradient_scale = ldexp(1.0, quantised.format.gradient_exponent)
+    cdef double hessian_scale = ldexp(1.0, quantised.format.hessian_exponent)
+    cdef int64_t packed, block_total = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        packed = <int64_t> (<uint64_t> nearest(gradients[i] * gradient_scale) << 32)
+        packed += nearest(at_least_one(hessians[i] * hessian_scale, hessians[i]))
+        row_sums[i] = packed
+        block_total += packed
+    total[0] += block_total
+
+
+cdef inline void write_wide(
+    const QuantisedGradients* quantised,
+    Py_ssize_t words,
+    Py_ssize_t start,
+    Py_ssize_t count,
+    int64_t* row_sums,
+    int64_t* total,
+) noexcept nogil:
+    cdef double hessian_scratch[BLOCK_ROWS]
+    cdef double gradient_scratch[BLOCK_ROWS]
+    cdef const double* hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
+    cdef const double* gradients = gradient_block(
+        quantised, 0, start, count, hessians, gradient_scratch
+    )
+    cdef double gradient_scale = ldexp(1.0, quantised.precise.gradient_exponent)
+    cdef double hessian_scale = ldexp(1.0, quantised.precise.hessian_exponent)
     cdef int64_t hessian, gradient, hessian_total = 0, gradient_total = 0
     cdef Py_ssize_t i, output
     for i in range(count):
         hessian = double_to_word(at_least_one(hessians[i] * hessian_scale, hessians[i]))
         gradient = double_to_word(gradients[i] * gradient_scale)
-        cells[i * words] = hessian
-        cells[i * words + 1] = gradient
+        row_sums[i * words] = hessian
+        row_sums[i * words + 1] = gradient
         hessian_total += hessian
         gradient_total += gradient
     total[0] += hessian_total
     total[1] += gradient_total
-    for output in range(1, statistics.precise.width):
-        gradients = gradient_block(statistics, output, start, count, hessians, gradient_scratch)
+    for output in range(1, quantised.precise.width):
+        gradients = gradient_block(quantised, output, start, count, hessians, gradient_scratch)
         for i in range(count):
-            cells[i * words + 1 + output] = <int64_t> (gradients[i] * gradient_scale)
-            total[1 + output] += cells[i * words + 1 + output]
-    if statistics.precise.counted:
+            row_sums[i * words + 1 + output] = <int64_t> (gradients[i] * gradient_scale)
+            total[1 + output] += row_sums[i * words + 1 + output]
+    if quantised.precise.counted:
         for i in range(count):
-            cells[i * words + words - 1] = hessians[i] > 0
+            row_sums[i * words + words - 1] = hessians[i] > 0
             total[words - 1] += hessians[i] > 0
 
 
 cdef void write_labelled(
-    const Statistics* statistics, Py_ssize_t start, Py_ssize_t count, int64_t* cells, int64_t* total
+    const QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count, int64_t* row_sums,
+    int64_t* total,
 ) noexcept nogil:
     cdef double scratch[BLOCK_ROWS]
-    cdef const double* hessians = hessian_block(&statistics.values, start, count, scratch)
-    cdef const int32_t* labels = statistics.values.labels + start
-    cdef double scale = ldexp(1.0, statistics.format.hessian_exponent)
+    cdef const double* hessians = hessian_block(&quantised.values, start, count, scratch)
+    cdef const int32_t* labels = quantised.values.labels + start
+    cdef double scale = ldexp(1.0, quantised.format.hessian_exponent)
     cdef bint known
     cdef Py_ssize_t i
     for i in range(count):
         # An inactive row may have no class, and a class is about to serve as an index.
-        known = 0 <= labels[i] < statistics.format.width
-        cells[2 * i] = <int64_t> at_least_one(hessians[i] * scale, hessians[i]) if known else 0
-        cells[2 * i + 1] = labels[i] if known else 0
+        known = 0 <= labels[i] < quantised.format.width
+        row_sums[2 * i] = <int64_t> at_least_one(hessians[i] * scale, hessians[i]) if known else 0
+        row_sums[2 * i + 1] = labels[i] if known else 0
     for i in range(count):
-        add_row(<Labelled*> NULL, total, cells, i, statistics.format)
+        add_row(<Labelled*> NULL, total, row_sums, i, quantised.format)
 
 
 cdef void write_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef Statistics* statistics = <Statistics*> context
-    cdef Range rows = part_range(statistics.n_rows, statistics.parts, part)
-    cdef int64_t* total = <int64_t*> thread_buffer(&statistics.sums, thread)
-    cdef int64_t* cells
-    cdef Py_ssize_t count, start = rows.start, words = statistics.format.words
+    cdef QuantisedGradients* quantised = <QuantisedGradients*> context
+    cdef Range rows = part_range(quantised.n_rows, quantised.parts, part)
+    cdef int64_t* total = thread_words(&quantised.sums, thread)
+    cdef int64_t* row_sums
+    cdef Py_ssize_t count, start = rows.start, words = quantised.format.words
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        cells = <int64_t*> statistics.cells.data + start * row_words(&statistics.format)
-        if statistics.format.labelled:
-            write_labelled(statistics, start, count, cells, total)
+        row_sums = quantised.row_sums + start * row_words(&quantised.format)
+        if quantised.format.labelled:
+            write_labelled(quantised, start, count, row_sums, total)
         elif words == 1:
-            write_narrow(statistics, start, count, cells, total)
+            write_narrow(quantised, start, count, row_sums, total)
         elif words == 2:
-            write_wide(statistics, 2, start, count, cells, total)
+            write_wide(quantised, 2, start, count, row_sums, total)
         else:
-            write_wide(statistics, words, start, count, cells, total)
+            write_wide(quantised, words, start, count, row_sums, total)
         start += count
 
 
 cdef const int64_t* sum_over_threads(
-    Statistics* statistics,
-    void (*task)(void*, Py_ssize_t, int) noexcept nogil,
-    Py_ssize_t words,
-    Team* team,
+    QuantisedGradients* quantised, Task task, Py_ssize_t words
 ) noexcept nogil:
     """Run a pass in which each thread adds into its own `words` words, and add those up."""
+    cdef Team* team = quantised.arena.team
     cdef int64_t* sums
     cdef int thread
-    if not reserve_per_thread(&statistics.sums, words * 8, team):
+    if not reserve_scratch(quantised.arena, &quantised.sums, words * sizeof(int64_t)):
         return NULL
     for thread in range(team.threads):
-        memset(thread_buffer(&statistics.sums, thread), 0, words * 8)
-    if not run_tasks(team, task, statistics, statistics.parts):
+        memset(thread_words(&quantised.sums, thread), 0, words * 8)
+    if not run_tasks(team, task, quantised, quantised.parts):
         return NULL
-    sums = <int64_t*> thread_buffer(&statistics.sums, 0)
+    sums = thread_words(&quantised.sums, 0)
     for thread in range(1, team.threads):
-        add_cells(sums, sums, <int64_t*> thread_buffer(&statistics.sums, thread), words)
+        add_sums(sums, sums, thread_words(&quantised.sums, thread), words)
     return sums if add_across(team, sums, words) else NULL
 
 
 cdef bint quantise(
-    Statistics* statistics, Py_ssize_t width, bint counted, bint may_narrow, Team* team
+    QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow
 ) noexcept nogil:
-    """Choose the format for `statistics.values`, and fill `cells` and `total`."""
-    cdef Py_ssize_t word, words
-    cdef Measure hessians, gradients
+    """Choose the format for `quantised.values`, and fill `row_sums` and `total`."""
+    cdef Team* team = quantised.arena.team
+    cdef Magnitudes hessians, gradients
     cdef const int64_t* total
-    statistics.parts = count_parts(team, statistics.n_rows)
-    statistics.precise = CellFormat(1 + width + counted, width, counted, 0, 0, False)
-    statistics.precise.labelled = statistics.values.labels != NULL and width > 1
-    if not measure_all(statistics, team):
+    quantised.parts = count_parts(team, quantised.n_rows)
+    quantised.precise = SumsFormat(1 + width + counted, width, counted, 0, 0, False)
+    quantised.precise.labelled = quantised.values.labels != NULL and width > 1
+    if not measure_all(quantised):
         return False
-    hessians = (<Measure*> statistics.measures.data)[0]
-    gradients = (<Measure*> statistics.measures.data)[1]
+    hessians, gradients = quantised.measures[0], quantised.measures[1]
     if not isfinite(2 * (hessians.total + gradients.total)):
         fail(team, NOT_FINITE)
         return False
-    statistics.precise.hessian_exponent = scale_exponent(&hessians, WIDE_BITS)
-    statistics.precise.gradient_exponent = scale_exponent(&gradients, WIDE_BITS)
-    statistics.format = statistics.precise
-    if may_narrow and statistics.precise.words == 2 and hessians.nonzero >= NARROW_ROWS:
+    quantised.precise.hessian_exponent = scale_exponent(&hessians, WIDE_BITS)
+    quantised.precise.gradient_exponent = scale_exponent(&gradients, WIDE_BITS)
+    quantised.format = quantised.precise
+    if may_narrow and quantised.precise.words == 2 and hessians.nonzero >= NARROW_ROWS:
         if suits_narrow(&hessians) and suits_narrow(&gradients):
-            statistics.format.words = 1
-            statistics.format.hessian_exponent = scale_exponent(&hessians, NARROW_BITS)
-            statistics.format.gradient_exponent = scale_exponent(&gradients, NARROW_BITS)
+            quantised.format.words = 1
+            quantised.format.hessian_exponent = scale_exponent(&hessians, NARROW_BITS)
+            quantised.format.gradient_exponent = scale_exponent(&gradients, NARROW_BITS)
 
-    words = statistics.format.words
+    cdef Py_ssize_t words = quantised.format.words
+    cdef Py_ssize_t all_words = quantised.n_rows * row_words(&quantised.format)
     if not (
-        reserve(&statistics.cells, statistics.n_rows * row_words(&statistics.format) * 8, team)
-        and reserve(&statistics.total, words * 8, team)
+        reserve_array(quantised.arena, &quantised.row_sums, all_words * sizeof(int64_t))
+        and reserve_array(quantised.arena, &quantised.total, words * sizeof(int64_t))
     ):
         return False
-    total = sum_over_threads(statistics, write_part, words, team)
+    total = sum_over_threads(quantised, write_part, words)
     if total == NULL:
         return False
-    for word in range(words):
-        (<int64_t*> statistics.total.data)[word] = total[word]
+    copy_sums(quantised.total, total, words)
     return True
 
 
 cdef inline void add_by_slot(
-    int64_t* sums, const Slot* slots, const int64_t* cells, Py_ssize_t count
+    int64_t* sums, const Slot* slots, const int64_t* row_sums, Py_ssize_t count
 ) noexcept nogil:
     cdef size_t copies = SLOT_COPIES if Slot is uint8_t else 1
     # Slots are read eight at a time, ahead of the stores whose addresses they give.
@@ -381,44 +377,35 @@ cdef inline void add_by_slot(
         for lane in range(8):
             ahead[lane] = 2 * (copies * slots[8 * i + lane] + <size_t> lane % copies)
         for lane in range(8):
-            add_cells(sums + ahead[lane], sums + ahead[lane], cells + 16 * i + 2 * lane, 2)
+            add_sums(sums + ahead[lane], sums + ahead[lane], row_sums + 16 * i + 2 * lane, 2)
     for i in range(8 * whole, count):
-        add_cells(sums + 2 * copies * slots[i], sums + 2 * copies * slots[i], cells + 2 * i, 2)
+        add_sums(sums + 2 * copies * slots[i], sums + 2 * copies * slots[i], row_sums + 2 * i, 2)
 
 
 cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef Statistics* statistics = <Statistics*> context
-    cdef Range rows = part_range(statistics.n_rows, statistics.parts, part)
-    cdef int64_t* sums = <int64_t*> thread_buffer(&statistics.sums, thread)
-    cdef int64_t cells[2 * BLOCK_ROWS]
+    cdef QuantisedGradients* quantised = <QuantisedGradients*> context
+    cdef Range rows = part_range(quantised.n_rows, quantised.parts, part)
+    cdef int64_t* sums = thread_words(&quantised.sums, thread)
+    cdef int64_t row_sums[2 * BLOCK_ROWS]
     cdef int64_t total[2]
     cdef int64_t copies[2 * SLOT_COPIES * BYTE_SLOTS]
     cdef Py_ssize_t i, count, start = rows.start
-    cdef Py_ssize_t n_copies = 0 if statistics.slots.wide else SLOT_COPIES * statistics.slots.count
+    cdef Py_ssize_t n_sums = 0 if quantised.slots.is_large else SLOT_COPIES * quantised.slots.count
     total[0] = total[1] = 0
-    memset(copies, 0, n_copies * 16)
+    memset(copies, 0, n_sums * 16)
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        write_wide(statistics, 2, start, count, cells, total)
-        if statistics.slots.wide:
-            add_by_slot(sums, <const uint32_t*> statistics.slots.words.data + start, cells, count)
+        write_wide(quantised, 2, start, count, row_sums, total)
+        if quantised.slots.is_large:
+            add_by_slot(sums, quantised.slots.large + start, row_sums, count)
         else:
-            add_by_slot(copies, <const uint8_t*> statistics.slots.bytes.data + start, cells, count)
+            add_by_slot(copies, quantised.slots.small + start, row_sums, count)
         start += count
-    for i in range(n_copies):
-        add_cells(sums + i // SLOT_COPIES * 2, sums + i // SLOT_COPIES * 2, copies + 2 * i, 2)
+    for i in range(n_sums):
+        add_sums(sums + i // SLOT_COPIES * 2, sums + i // SLOT_COPIES * 2, copies + 2 * i, 2)
 
 
-cdef const int64_t* sum_by_slot(
-    Statistics* statistics, const Slots* slots, Team* team
-) noexcept nogil:
-    """For a tree grown on narrow cells: one cell per slot in the precise format, or NULL."""
-    statistics.slots = slots
-    return sum_over_threads(statistics, sum_part, 2 * slots.count, team)
-
-
-cdef void release_statistics(Statistics* statistics) noexcept nogil:
-    release(&statistics.cells)
-    release(&statistics.total)
-    release(&statistics.measures)
-    release(&statistics.sums.buffer)
+cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil:
+    """Return each slot's wide sums, for a tree that was grown on narrow ones. NULL is a failure."""
+    quantised.slots = slots
+    return sum_over_threads(quantised, sum_part, 2 * slots.count)

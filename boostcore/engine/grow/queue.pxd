@@ -1,26 +1,27 @@
-# The order in which splittable nodes take their turn: by number, and so by depth, or by gain.
+# The priority queue of nodes that can be split. It is ordered by gain for leaf-wise growth, and
+# otherwise by node number, which is also by depth.
 
 from libc.stdint cimport int32_t
 
-from boostcore.engine.grow.state cimport Growth, bud, split_of
+from boostcore.engine.grow.state cimport Growth, split_of
 
 
 # A binary heap of node numbers.
-cdef struct Queue:
+cdef struct NodeQueue:
     const Growth* growth
     int32_t* nodes
     Py_ssize_t size
     bint by_gain
 
 
-cdef inline bint precedes(const Queue* queue, int32_t first, int32_t second) noexcept nogil:
+cdef inline bint precedes(const NodeQueue* queue, int32_t first, int32_t second) noexcept nogil:
     cdef double lead = split_of(queue.growth, first).gain - split_of(queue.growth, second).gain
     return lead > 0 if queue.by_gain and lead != 0 else first < second
 
 
-cdef inline void push(Queue* queue, int32_t node) noexcept nogil:
+cdef inline void push(NodeQueue* queue, int32_t node) noexcept nogil:
     cdef Py_ssize_t place = queue.size
-    if not bud(queue.growth, node).splittable:
+    if not queue.growth.nodes[node].splittable:
         return
     while place and precedes(queue, node, queue.nodes[(place - 1) // 2]):
         queue.nodes[place] = queue.nodes[(place - 1) // 2]
@@ -29,7 +30,7 @@ cdef inline void push(Queue* queue, int32_t node) noexcept nogil:
     queue.size += 1
 
 
-cdef inline int32_t pop(Queue* queue) noexcept nogil:
+cdef inline int32_t pop(NodeQueue* queue) noexcept nogil:
     cdef int32_t first = queue.nodes[0], last = queue.nodes[queue.size - 1]
     cdef Py_ssize_t place = 0, child = 1
     queue.size -= 1

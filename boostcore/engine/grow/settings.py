@@ -1,10 +1,17 @@
-"""What a boosting loop tells the engine about the trees that it wants."""
+"""What a learner tells the engine about the trees that it wants."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 Criterion = Literal["newton", "error", "entropy", "poisson"]
 ThresholdPlacement = Literal["below_upper", "midway"]
+
+
+def places_midway(placement: ThresholdPlacement) -> bool:
+    """Tell the two placements apart, and refuse any other."""
+    if placement not in get_args(ThresholdPlacement):
+        raise ValueError(f"the threshold placement is {placement!r}; use 'below_upper' or 'midway'")
+    return placement == "midway"
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,8 @@
-# Each row carries the number of a slot, which stands for the node that the row is in. When a node
-# splits, one child keeps its slot, so only the other child's rows are rewritten. Slots are bytes
-# until a tree needs more than 256 of them.
+# The row partition, kept as a position array. Each row carries the number of a slot, which stands
+# for the node that the row is in. When a node splits, one child keeps its slot, so only the other
+# child's rows are rewritten. A slot is one byte until the tree needs more than 256 of them.
 
 from libc.stdint cimport uint8_t, uint32_t
-
-from boostcore.engine.runtime.buffers cimport Buffer
 
 ctypedef fused Slot:
     uint8_t
@@ -14,14 +12,13 @@ cdef enum:
     BYTE_SLOTS = 256
 
 
+# Each row's slot, in one of two arrays.
 cdef struct Slots:
-    Buffer bytes
-    Buffer words
-    bint wide  # whether `words` is the one in use
-    Py_ssize_t count
+    uint8_t* small
+    uint32_t* large
+    bint is_large  # whether `large` is the array in use
+    Py_ssize_t count  # how many slots have been given out
 
 
 cdef inline uint32_t slot_of(const Slots* slots, Py_ssize_t row) noexcept nogil:
-    if slots.wide:
-        return (<const uint32_t*> slots.words.data)[row]
-    return (<const uint8_t*> slots.bytes.data)[row]
+    return slots.large[row] if slots.is_large else slots.small[row]

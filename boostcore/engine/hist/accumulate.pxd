@@ -1,29 +1,29 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from boostcore.engine.hist.layout cimport SparseGroup
-from boostcore.engine.split.gradient_sums cimport CellFormat
+from boostcore.engine.split.gradient_sums cimport SumsFormat
 
 cdef enum:
-    MOST_LANES = 8
-    BYTE_LANE_CELLS = 264  # a cache line more than 256, so the lanes' first bins do not collide
+    MOST_LANES = 8  # a lane is one column of a group
+    BYTE_LANE_BINS = 264  # a cache line more than 256, so the lanes' first bins do not collide
 
 
-# Columns whose histograms are built in one sweep. A node's sums are `lane_cells` cells per column.
+# Columns whose histograms are built in one loop over the rows. Each has `lane_bins` bins per node.
 cdef struct ColumnGroup:
     int32_t columns[MOST_LANES]
     const uint8_t* codes[MOST_LANES]
     Py_ssize_t n_lanes
-    Py_ssize_t lane_cells
-    bint wide
+    Py_ssize_t lane_bins
+    bint two_byte
 
 
-# Listed rows of one part, and the cells of that part's rows.
+# The rows of one part of the table that belong to one batch of nodes.
 cdef struct RowList:
-    const uint32_t* entries
+    const uint32_t* entries  # as `ROW_BITS` in routing.pxd describes
     Py_ssize_t count
     Py_ssize_t first_row
-    const int64_t* cells
-    CellFormat format
+    const int64_t* row_sums  # the quantised gradients, from `first_row` on
+    SumsFormat format
 
 
 cdef void accumulate_columns(

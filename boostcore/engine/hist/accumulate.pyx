@@ -1,17 +1,18 @@
 # build: per SIMD level
-"""The histogram loop: add each listed row's cell to one bin of each of a few columns.
+"""Histogram construction: add each listed row's gradients to one bin in each of a few columns.
 
-The list is in row order and covers a whole batch of nodes, so the columns and the cells are read as
-streams; gathering one node's rows at a time would miss the cache on nearly every row. The sums are
-laid out as (node, column, bin), and a batch of them fits in the second-level cache.
+The list is in row order and covers a whole batch of nodes, so the columns and the gradients are
+read as streams. Gathering one node's rows at a time would miss the cache on nearly every row. The
+sums are laid out as (node, column, bin), and a batch of them fits in the second-level cache.
 
-Each row's codes are loaded during the row before. Where the processor may not run a load ahead of
-a store with an unknown address, as on most cloud machines, that makes the loop a third faster.
-The streams are prefetched by hand, since the scattered sums put the processor's prefetcher off.
+Each row's codes are loaded while the row before is added. Where the processor may not run a load
+ahead of a store with an unknown address, as on most cloud machines, that makes the loop a third
+faster. The streams are prefetched by hand, since the scattered stores confuse the hardware's own.
 """
 
 from libc.stdint cimport uint16_t
 
+from boostcore.engine.hist.layout cimport Code
 from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
 from boostcore.engine.runtime.intrinsics cimport (
     add_pairs,
@@ -21,22 +22,17 @@ from boostcore.engine.runtime.intrinsics cimport (
     word_pair,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    CellFormat,
-    CellSize,
     Labelled,
     ManyWords,
     OneWord,
+    SumsSize,
     ThreeWords,
     TwoWords,
     add_row,
     words_of,
 )
 
-ctypedef fused Code:
-    uint8_t
-    uint16_t
-
-# Template arguments whose size is the number of columns.
+# Template arguments, whose sizes make the number of columns a constant in the loop.
 cdef struct Lanes1:
     char size[1]
 cdef struct Lanes2:
@@ -64,36 +60,36 @@ ctypedef fused Lanes:
     Lanes7
     Lanes8
 
-ctypedef fused SmallCell:
+ctypedef fused FewWords:
     OneWord
     TwoWords
     ThreeWords
 
 cdef enum:
-    LOOKAHEAD = 2
+    LOOKAHEAD = 2  # how many entries past the current one the loop reads
     PREFETCH_LINES = 6
-    LINE_ROWS = 56  # a little under a cache line's, so that few lines are skipped
-    MOST_STEP = 32
+    LINE_ROWS = 56  # a little fewer than a cache line holds, so that few lines are skipped
+    MOST_STEP = 32  # entries between two prefetches of the codes
 
 
-cdef void sweep(
-    Lanes* lanes, Code* code, SmallCell* size, int64_t* sums, const ColumnGroup* group,
+cdef void add_lanes(
+    Lanes* lanes, Code* code, FewWords* size, int64_t* sums, const ColumnGroup* group,
     const RowList* rows,
 ) noexcept nogil:
     """Add all but the last `LOOKAHEAD` rows of the list."""
-    cdef Py_ssize_t words = sizeof(SmallCell)
-    cdef Py_ssize_t lane_words = words * (BYTE_LANE_CELLS if Code is uint8_t else group.lane_cells)
+    cdef Py_ssize_t words = sizeof(FewWords)
+    cdef Py_ssize_t lane_words = words * (BYTE_LANE_BINS if Code is uint8_t else group.lane_bins)
     cdef Py_ssize_t lane, node_words = lane_words * sizeof(Lanes)
     cdef const uint32_t* entry = rows.entries
     cdef const uint32_t* stop = entry + rows.count - LOOKAHEAD
-    cdef const int64_t* cells = rows.cells
+    cdef const int64_t* row_sums = rows.row_sums
     cdef const Code* codes[MOST_LANES]
     cdef size_t bins[MOST_LANES]
     cdef size_t row = entry[0] & ROW_MASK
     cdef int64_t* node = sums + (entry[0] >> ROW_BITS) * node_words
     cdef int64_t* bin
     cdef uint32_t following = entry[1]
-    # As many entries as lie in about one cache line of a column.
+    # The codes are prefetched every `step` entries, which is about once per cache line of a column.
     cdef Py_ssize_t span = (stop[0] & ROW_MASK) - row + 1
     cdef Py_ssize_t step = max(1, min(MOST_STEP, LINE_ROWS * rows.count // span))
     cdef const uint32_t* pause
@@ -110,17 +106,17 @@ cdef void sweep(
         ahead = (ahead - row) * words
         pause = entry + min(step, stop - entry)
         while entry < pause:
-            prefetch(cells + row * words + ahead)
-            if SmallCell is not TwoWords:
-                odd_word = cells[row * words + words - 1]
-            if SmallCell is not OneWord:
-                pair = load_pair(cells + row * words)
+            prefetch(row_sums + row * words + ahead)
+            if FewWords is not TwoWords:
+                odd_word = row_sums[row * words + words - 1]
+            if FewWords is not OneWord:
+                pair = load_pair(row_sums + row * words)
             row = following & ROW_MASK
             for lane in range(<Py_ssize_t> sizeof(Lanes)):
                 bin = node + lane * lane_words + bins[lane] * words
-                if SmallCell is not OneWord:
+                if FewWords is not OneWord:
                     store_pair(bin, add_pairs(load_pair(bin), pair))
-                if SmallCell is not TwoWords:
+                if FewWords is not TwoWords:
                     bin[words - 1] += odd_word
                 bins[lane] = codes[lane][row]
             node = sums + (following >> ROW_BITS) * node_words
@@ -128,34 +124,35 @@ cdef void sweep(
             entry += 1
 
 
-cdef void sweep_lanes(
-    Code* code, SmallCell* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+cdef void dispatch_lanes(
+    Code* code, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
     if group.n_lanes == 1:
-        sweep(<Lanes1*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes1*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 2:
-        sweep(<Lanes2*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes2*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 3:
-        sweep(<Lanes3*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes3*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 4:
-        sweep(<Lanes4*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes4*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 5:
-        sweep(<Lanes5*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes5*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 6:
-        sweep(<Lanes6*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes6*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 7:
-        sweep(<Lanes7*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes7*> NULL, code, size, sums, group, rows)
     else:
-        sweep(<Lanes8*> NULL, code, size, sums, group, rows)
+        add_lanes(<Lanes8*> NULL, code, size, sums, group, rows)
 
 
 cdef inline void add_each(
-    CellSize* size, Code* code, int64_t* sums, const ColumnGroup* shared, const RowList* rows,
+    SumsSize* size, Code* code, int64_t* sums, const ColumnGroup* shared, const RowList* rows,
     Py_ssize_t start,
 ) noexcept nogil:
+    """Add the rows from `start` on in a plain loop, which serves any format."""
     cdef ColumnGroup group = shared[0]
-    cdef CellFormat format = rows.format
-    cdef Py_ssize_t i, lane, row, lane_words = group.lane_cells * format.words
+    cdef SumsFormat format = rows.format
+    cdef Py_ssize_t i, lane, row, lane_words = group.lane_bins * format.words
     cdef int64_t* node
     cdef size_t bins[MOST_LANES]
     for i in range(start, rows.count):
@@ -164,7 +161,7 @@ cdef inline void add_each(
         for lane in range(group.n_lanes):
             bins[lane] = (<const Code*> group.codes[lane])[rows.first_row + row] * format.words
         for lane in range(group.n_lanes):
-            add_row(size, node + lane * lane_words + bins[lane], rows.cells, row, format)
+            add_row(size, node + lane * lane_words + bins[lane], rows.row_sums, row, format)
 
 
 cdef inline void add_rows(
@@ -176,11 +173,11 @@ cdef inline void add_rows(
         return
     if words <= 3 and rows.count > LOOKAHEAD:
         if words == 1:
-            sweep_lanes(code, <OneWord*> NULL, sums, group, rows)
+            dispatch_lanes(code, <OneWord*> NULL, sums, group, rows)
         elif words == 2:
-            sweep_lanes(code, <TwoWords*> NULL, sums, group, rows)
+            dispatch_lanes(code, <TwoWords*> NULL, sums, group, rows)
         else:
-            sweep_lanes(code, <ThreeWords*> NULL, sums, group, rows)
+            dispatch_lanes(code, <ThreeWords*> NULL, sums, group, rows)
         done = rows.count - LOOKAHEAD
     add_each(<ManyWords*> NULL, code, sums, group, rows, done)
 
@@ -188,35 +185,35 @@ cdef inline void add_rows(
 cdef void accumulate_columns(
     int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
-    if group.wide:
+    if group.two_byte:
         add_rows(<uint16_t*> NULL, sums, group, rows)
     else:
         add_rows(<uint8_t*> NULL, sums, group, rows)
 
 
 cdef inline void add_sparse_rows(
-    CellSize* size, int64_t* sums, const SparseGroup* group, const RowList* rows
+    SumsSize* size, int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:
     cdef const int64_t* starts = group.row_starts + rows.first_row
-    cdef const uint32_t* places = group.cells
-    cdef const int64_t* cells = rows.cells
-    cdef CellFormat format = rows.format
+    cdef const uint32_t* places = group.positions
+    cdef const int64_t* row_sums = rows.row_sums
+    cdef SumsFormat format = rows.format
     cdef int64_t* node
     cdef Py_ssize_t i, row, entry, place, following, words = words_of(size, format.words)
     for i in range(rows.count):
         row = rows.entries[i] & ROW_MASK
-        node = sums + (rows.entries[i] >> ROW_BITS) * group.n_cells * words
+        node = sums + (rows.entries[i] >> ROW_BITS) * group.n_sums * words
         following = places[starts[row]]
         for entry in range(starts[row], starts[row + 1]):
             place = following * words
             following = places[entry + 1]
-            add_row(size, node + place, cells, row, format)
+            add_row(size, node + place, row_sums, row, format)
 
 
 cdef void accumulate_sparse(
     int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:
-    """As `accumulate_columns`, into sums laid out as (node, the group's cell)."""
+    """Do as `accumulate_columns` does, into sums laid out as (node, position in the group)."""
     if rows.format.labelled:
         add_sparse_rows(<Labelled*> NULL, sums, group, rows)
     elif rows.format.words == 1:

@@ -9,6 +9,8 @@ from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.hist.edge_sample import Plan
 from boostcore.engine.hist.thin_columns import Thin
 
+_Edges = tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]
+
 class Distinct(NamedTuple):
     values: NDArray[np.float64]
     starts: NDArray[np.int64]
@@ -29,7 +31,7 @@ def find_edges(
     max_bin: int,
     placement: ThresholdPlacement,
     threads: int,
-) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...
+) -> _Edges: ...
 def collect_values(
     matrix: Matrix,
     used: NDArray[np.bool_] | None,
@@ -48,9 +50,7 @@ def cut_edges(
     placement: ThresholdPlacement,
     threads: int,
 ) -> Draft: ...
-def finish_edges(
-    draft: Draft,
-) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]: ...
+def finish_edges(draft: Draft) -> _Edges: ...
 def room_for_edges(
     sizes: NDArray[np.int64], max_bin: int
 ) -> tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.int32], NDArray[np.bool_]]: ...

@@ -2,11 +2,11 @@
 """Bin edges: one bin per distinct value where those fit, and weighted quantiles elsewhere.
 
 Distinct values are collected over all rows, so a rare one keeps its bin; a continuous feature
-overflows its hash set within the first block and costs nothing more. Quantiles come from the rows
-that edge_sample.pyx draws, with integer weights. A feature that is nearly always zero, missing or
-of some other common value leaves too few cells in that sample, and gets one of its own from
-thin_columns.pyx. No summary depends on the order in which rows are seen, on threads, or on whether
-the table is dense or sparse, so the summaries of a table's parts merge into those of the whole.
+overflows its hash set within the first rows and costs nothing more. Quantiles come from the rows
+that edge_sample.pyx draws, with integer weights. A thin feature, which is nearly always zero,
+missing or another common value, has too few other cells in that sample, and gets its own
+(thin_columns.pyx). No summary depends on the order in which rows are seen, on threads, or on
+whether the table is dense or sparse, so the summaries of a table's parts merge exactly.
 """
 
 cimport numpy as cnp
@@ -25,13 +25,16 @@ from boostcore.engine.base.matrix cimport (
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, value_of
 from boostcore.engine.hist.cuts cimport (
+    CHUNK_FEATURES,
     COMMON_SHARE,
     COMMON_VALUES,
+    TILE_ROWS,
     WEIGHT_BITS,
-    Cutting,
+    CutRule,
     merge_equal,
     place_edges,
     quantile_bins,
+    thread_items,
 )
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers,
@@ -47,6 +50,7 @@ from collections import namedtuple
 
 import numpy as np
 
+from boostcore.engine.grow.settings import places_midway
 from boostcore.engine.hist.edge_sample import draw_rows, plan_sample, sample_size
 from boostcore.engine.hist.thin_columns import Thin, ThinSample
 
@@ -56,18 +60,18 @@ THIN_CELLS = 1 << 11  # a feature with fewer rare cells in the sample is thin
 THIN_CELLS_PER_BIN = 8
 THIN_FEATURES = 256  # sampled at a time, which bounds the memory that a wide table needs
 
-# Each feature's values, ascending and end to end. One that has more than `max_bin` lists none.
+# Each feature's distinct values, ascending and end to end. One with more than `max_bin` has
+# overflowed, and lists none.
 Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module=__name__)
-# The `counts` edges of each feature begin at its start. The `thin` features have none yet.
+# Unfinished edges. Feature i has `counts[i]` from `starts[i]`, and the `thin` ones have none yet.
 Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__name__)
 
 cdef enum:
-    CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
-    TILE_ROWS = 256
     PREFETCH_ROWS = 48
     EMPTY = 0  # no number has this key
 
 
+# A hash set of one feature's values, with open addressing and 2 ** `bits` places.
 cdef struct ValueSet:
     uint64_t* keys
     int bits
@@ -75,21 +79,22 @@ cdef struct ValueSet:
     bint saw_missing
 
 
-cdef struct Job:
+# A pass over the features: that of `collect_values`, or that of `cut_edges`.
+cdef struct EdgeJob:
     Team* team
     const MatrixView* matrix
     const int32_t* category_counts
-    const uint8_t* used  # NULL: every row
+    const uint8_t* used  # marks the rows that count, or is NULL if all do
     Py_ssize_t n_used
     const int64_t* sampled_rows
     const int64_t* sampled_weights  # dense: per sampled row. Sparse: per row, 0 if not sampled
     Py_ssize_t n_sampled
     int64_t sampled_total
     Py_ssize_t max_bin
-    Cutting cutting
-    Py_ssize_t chunk_features
+    CutRule cut_rule
+    Py_ssize_t chunk_features  # the features per task
     ThreadBuffers sets
-    ThreadBuffers items
+    ThreadBuffers items  # room to sort `item_capacity` values, and then for the cuts
     Py_ssize_t item_capacity
     const double* distinct
     const int64_t* distinct_starts
@@ -98,7 +103,7 @@ cdef struct Job:
     int32_t* counts
     uint8_t* overflowed
     uint8_t* has_missing
-    Py_ssize_t thin_below
+    Py_ssize_t thin_below  # a feature with fewer rare cells than this is thin
     uint8_t* thin
     const int64_t* common_places  # each overflowed feature's row in the next two tables
     double* common_values
@@ -136,26 +141,26 @@ cdef inline void insert(ValueSet* values, double value) noexcept nogil:
 
 
 cdef void insert_tile(
-    const Job* job, ValueSet* shared, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count
+    const EdgeJob* job, ValueSet* shared, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count
 ) noexcept nogil:
     cdef double tile[TILE_ROWS]
-    cdef uint8_t strangers[TILE_ROWS]
+    cdef uint8_t unseen[TILE_ROWS]
     cdef ValueSet values = shared[0]
     cdef const uint8_t* used = job.used
     cdef Py_ssize_t i, max_bin = job.max_bin
     read_values(dense_column(job.matrix, feature), start, count, job.matrix.missing, tile)
-    # Most values sit where they hash to. A loop that only reads finds the few that do not.
+    # Most values are already in the set, at their first probe. A read-only loop finds the others.
     for i in range(count):
-        strangers[i] = values.keys[place_of(&values, key_of(tile[i]))] != key_of(tile[i])
+        unseen[i] = values.keys[place_of(&values, key_of(tile[i]))] != key_of(tile[i])
     for i in range(count):
-        if strangers[i] and (used == NULL or used[start + i]):
+        if unseen[i] and (used == NULL or used[start + i]):
             insert(&values, tile[i])
             if values.count > max_bin:
                 break
     shared[0] = values
 
 
-cdef void insert_sparse(const Job* job, ValueSet* values, Py_ssize_t feature) noexcept nogil:
+cdef void insert_sparse(const EdgeJob* job, ValueSet* values, Py_ssize_t feature) noexcept nogil:
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t entry, stored = 0
     for entry in range(matrix.starts[feature], matrix.starts[feature + 1]):
@@ -169,9 +174,9 @@ cdef void insert_sparse(const Job* job, ValueSet* values, Py_ssize_t feature) no
 
 
 cdef Py_ssize_t gather_sample(
-    const Job* job, Py_ssize_t feature, Keyed* items, int64_t* zero_weight
+    const EdgeJob* job, Py_ssize_t feature, Keyed* items, int64_t* zero_weight
 ) noexcept nogil:
-    """List the sampled cells that are neither missing nor zero, and weigh the zeros."""
+    """List the sampled cells that are neither missing nor zero, and sum the zeros' weights."""
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t i, ahead, count = 0
     cdef int64_t weight, zeros = 0, absent = job.sampled_total
@@ -207,9 +212,9 @@ cdef Py_ssize_t gather_sample(
 
 
 cdef bint is_thin(
-    const Job* job, const Keyed* items, Py_ssize_t count, double* values, int64_t* weights
+    const EdgeJob* job, const Keyed* items, Py_ssize_t count, double* values, int64_t* weights
 ) noexcept nogil:
-    """Tell whether few of these ascending cells lack a common value, and list the common ones."""
+    """List the common values among these sorted cells, and tell whether few others are left."""
     cdef Py_ssize_t i = 0, n_rare = 0, n_common = 0, run = job.n_sampled // COMMON_SHARE + 1
     cdef uint64_t key
     while i < count and n_rare < job.thin_below:
@@ -238,14 +243,14 @@ cdef Py_ssize_t insert_zero(Keyed* items, Py_ssize_t count, int64_t weight) noex
 
 
 cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const EdgeJob* job = <const EdgeJob*> context
     cdef Py_ssize_t feature, first = chunk * job.chunk_features
     for feature in range(first, min(first + job.chunk_features, job.matrix.n_features)):
         write_edges(job, feature, thread)
 
 
-cdef void write_edges(const Job* job, Py_ssize_t feature, int thread) noexcept nogil:
-    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+cdef void write_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef Keyed* items = thread_items(&job.items, thread)
     cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + 2 * job.item_capacity)
     cdef Py_ssize_t i, first = job.distinct_starts[feature], n_bins = job.max_bin
     cdef Py_ssize_t count = job.distinct_starts[feature + 1] - first
@@ -256,7 +261,7 @@ cdef void write_edges(const Job* job, Py_ssize_t feature, int thread) noexcept n
         n_bins = quantile_bins(n_bins)
         count = gather_sample(job, feature, items, job.common_weights + common)
         if count < min(job.thin_below, job.n_sampled // COMMON_SHARE):
-            job.thin[feature] = True  # with too few cells for any but zero to be common
+            job.thin[feature] = True  # it has so few cells that only zero can be common
             return
         items = sort_by_key(items, items + job.item_capacity, count)
         job.thin[feature] = is_thin(
@@ -266,14 +271,14 @@ cdef void write_edges(const Job* job, Py_ssize_t feature, int thread) noexcept n
             return
         count = insert_zero(items, merge_equal(items, count), job.common_weights[common])
     job.counts[feature] = place_edges(
-        &job.cutting, items, count, n_bins, cuts, job.results + job.starts[feature]
+        &job.cut_rule, items, count, n_bins, cuts, job.results + job.starts[feature]
     )
 
 
 cdef void write_values(
-    const Job* job, Py_ssize_t feature, const ValueSet* values, int thread
+    const EdgeJob* job, Py_ssize_t feature, const ValueSet* values, int thread
 ) noexcept nogil:
-    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Keyed* items = thread_items(&job.items, thread)
     cdef Py_ssize_t i, count = 0
     job.overflowed[feature] = values.count > job.max_bin
     job.has_missing[feature] = values.saw_missing or job.overflowed[feature]
@@ -289,7 +294,7 @@ cdef void write_values(
 
 
 cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const EdgeJob* job = <const EdgeJob*> context
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t first = chunk * job.chunk_features
     cdef Py_ssize_t i, start = 0, count = min(job.chunk_features, matrix.n_features - first)
@@ -339,28 +344,25 @@ def find_edges(
     return finish_edges(draft)
 
 
-cdef int start_job(Job* job, Team* team, Matrix matrix, Py_ssize_t max_bin) except -1:
-    memset(job, 0, sizeof(Job))
+cdef void start_job(
+    EdgeJob* job, Team* team, Matrix matrix, Py_ssize_t max_bin, results, starts, counts, overflowed
+):
+    cdef Py_ssize_t n_features = matrix.view.n_features
+    memset(job, 0, sizeof(EdgeJob))
     job.team = team
     job.matrix = &matrix.view
     job.max_bin = max_bin
-    job.chunk_features = min(CHUNK_FEATURES, (matrix.view.n_features - 1) // team.threads + 1)
-    return 0
-
-
-cdef int aim_job(Job* job, results, starts, counts, overflowed) except -1:
-    cdef Py_ssize_t n_features = job.matrix.n_features
+    job.chunk_features = min(CHUNK_FEATURES, (n_features - 1) // team.threads + 1)
     job.results = <double*> address(results, cnp.NPY_FLOAT64, len(results))
     job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
     job.counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
     job.overflowed = <uint8_t*> address(overflowed, cnp.NPY_BOOL, n_features)
-    return 0
 
 
 def collect_values(Matrix matrix not None, used, category_counts, Py_ssize_t max_bin, int threads):
     """Return the `Distinct` values of the rows that `used` marks, or of all if it is None."""
     cdef Team team = make_team(threads)
-    cdef Job job
+    cdef EdgeJob job
     matrix = matrix.by_columns()
     cdef Py_ssize_t n_rows = matrix.view.n_rows, n_features = matrix.view.n_features
     # A sparse feature's absent cells may add a value to the stored ones.
@@ -368,8 +370,7 @@ def collect_values(Matrix matrix not None, used, category_counts, Py_ssize_t max
     values, starts, counts, has_missing = room_for_edges(sizes, max_bin + 1)
     overflowed = has_missing.copy()
 
-    start_job(&job, &team, matrix, max_bin)
-    aim_job(&job, values, starts, counts, overflowed)
+    start_job(&job, &team, matrix, max_bin, values, starts, counts, overflowed)
     job.category_counts = <const int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
     job.used = <const uint8_t*> address(used, cnp.NPY_BOOL, n_rows)
     job.n_used = n_rows if used is None else np.count_nonzero(used)
@@ -405,17 +406,17 @@ def merge_values(parts, Py_ssize_t max_bin):
 
 
 cdef tuple integer_weights(weights, Py_ssize_t count):
-    """The weights as integers, and the power of two that they were multiplied by."""
+    """Return the weights as integers, and the power of two by which they were multiplied."""
     if weights is None:
         return np.ones(count, np.int64), 0
     shift = WEIGHT_BITS - int(np.frexp(weights.max(initial=0.0))[1])
     return np.maximum(np.rint(np.ldexp(weights, shift)), 1).astype(np.int64), shift
 
 
-cdef bint seeks_steps(plan, row_weights, Py_ssize_t max_bin) except -1:
-    """Whether edges may follow the weights of single rows, which copies of rows would not show.
+cdef bint follows_jumps(plan, row_weights, Py_ssize_t max_bin) except -1:
+    """Tell whether edges may move to where the rows' weights jump (see `move_to_jumps`).
 
-    A weight of k counts exactly as k copies wherever those would all fit in the sample.
+    A weight of k must act exactly as k copies, which show no jump, if those fit in the sample.
     """
     if plan is not None:
         return not plan.is_even
@@ -428,7 +429,7 @@ def cut_edges(
 ):
     """Return a `Draft`, given the `rows` of `matrix` and the `weights` that `draw_rows` gave."""
     cdef Team team = make_team(threads)
-    cdef Job job
+    cdef EdgeJob job
     matrix = matrix.by_columns()
     cdef Py_ssize_t n_features = matrix.view.n_features
     sizes = np.where(distinct.overflowed, max_bin, np.diff(distinct.starts))
@@ -439,9 +440,8 @@ def cut_edges(
     common_values = np.zeros((np.count_nonzero(distinct.overflowed), COMMON_VALUES))
     common_weights = np.zeros(common_values.shape, np.int64)
 
-    start_job(&job, &team, matrix, max_bin)
-    aim_job(&job, edges, starts, counts, distinct.overflowed)
-    job.cutting = Cutting(placement == "midway", seeks_steps(plan, row_weights, max_bin))
+    start_job(&job, &team, matrix, max_bin, edges, starts, counts, distinct.overflowed)
+    job.cut_rule = CutRule(places_midway(placement), follows_jumps(plan, row_weights, max_bin))
     job.thin_below = 0 if plan is None else max(THIN_CELLS, THIN_CELLS_PER_BIN * max_bin)
     job.thin = <uint8_t*> address(thin, cnp.NPY_BOOL, n_features)
     job.common_places = <const int64_t*> address(places, cnp.NPY_INT64, n_features)
@@ -474,7 +474,7 @@ def finish_edges(draft):
 
 
 def room_for_edges(sizes, Py_ssize_t max_bin):
-    """Return arrays for edges, their starts and counts, and missing flags, given stored counts."""
+    """Return empty edges, starts, counts and missing flags for features with `sizes` values."""
     starts = np.concatenate([[0], np.cumsum(np.minimum(sizes, max_bin - 1), dtype=np.int64)])
     counts = np.zeros(len(sizes), np.int32)
     return np.empty(starts[len(sizes)]), starts, counts, counts.astype(np.bool_)

@@ -1,5 +1,5 @@
 # build: per SIMD level
-"""From values to bin codes.
+"""Binning: each feature value becomes the code of its bin.
 
 A dense table is read in tiles of rows, so a row-major input is fetched from memory once. Values
 find their bins eight at a time by a binary search without branches, whose loads overlap. With
@@ -10,7 +10,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, uint8_t, uint16_t
 
 from boostcore.engine.base.matrix cimport absent_value, dense_column, is_sparse, read_values
-from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, CodeColumn, Feature
+from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, CodeColumn
 from boostcore.engine.runtime.threads cimport count_tiles, raise_failure, run_tasks
 
 cdef extern from "bins.h" nogil:
@@ -24,18 +24,20 @@ cdef enum:
     TASK_FEATURES = 32
 
 
-cdef struct Job:
+# The binning of one matrix. A task takes `TASK_FEATURES` features and, if dense, `TASK_ROWS` rows.
+cdef struct BinningJob:
     BinnedLayout* layout
     const MatrixView* matrix
     Py_ssize_t feature_chunks
 
 
+# A feature's edges as an implicit binary search tree, in the order that bins.h describes.
 cdef struct SearchTree:
     float edges[BYTE_CODES]
     int levels  # 0 where the feature has no tree
 
 
-cdef void plant_tree(SearchTree* tree, const Feature* feature) noexcept nogil:
+cdef void build_search_tree(SearchTree* tree, const BinnedFeature* feature) noexcept nogil:
     cdef Py_ssize_t level, node, edge
     tree.levels = 0
     if not HAS_VECTOR_SEARCH or feature.categorical or feature.n_bins > BYTE_CODES:
@@ -51,7 +53,7 @@ cdef void plant_tree(SearchTree* tree, const Feature* feature) noexcept nogil:
 
 
 cdef inline void search_lanes(
-    const Feature* feature, const double* values, uint16_t* bins
+    const BinnedFeature* feature, const double* values, uint16_t* bins
 ) noexcept nogil:
     cdef const double* edges = feature.edges
     cdef size_t low[LANES]
@@ -68,10 +70,10 @@ cdef inline void search_lanes(
 
 
 cdef void find_bins(
-    const Feature* feature, const SearchTree* tree, const double* values, Py_ssize_t count,
+    const BinnedFeature* feature, const SearchTree* tree, const double* values, Py_ssize_t count,
     uint16_t* bins,
 ) noexcept nogil:
-    """Both arrays need room for `count` rounded up to a multiple of 16."""
+    """Write each value's code. Both arrays need room for `count` rounded up to a multiple of 16."""
     cdef Py_ssize_t i, group, n_bins = feature.n_bins
     # Only a row of weight zero can be missing where no code was set aside for that.
     cdef uint16_t missing = feature.n_codes - 1
@@ -89,19 +91,19 @@ cdef void find_bins(
 
 
 cdef void bin_dense_tiles(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const BinningJob* job = <const BinningJob*> context
     cdef const BinnedLayout* layout = job.layout
     cdef Py_ssize_t first_row = task // job.feature_chunks * TASK_ROWS
     cdef Py_ssize_t first_feature = task % job.feature_chunks * TASK_FEATURES
     cdef Py_ssize_t i, tile, start, count, number
     cdef double values[TILE_ROWS]
     cdef uint16_t bins[TILE_ROWS]
-    cdef const Feature* feature
+    cdef const BinnedFeature* feature
     cdef uint8_t* codes
     cdef SearchTree trees[TASK_FEATURES]
     cdef Py_ssize_t last_feature = min(first_feature + TASK_FEATURES, layout.n_features)
     for number in range(first_feature, last_feature):
-        plant_tree(trees + number - first_feature, layout.features + number)
+        build_search_tree(trees + number - first_feature, layout.features + number)
     for i in range(TILE_ROWS):
         values[i] = 0.0
     for tile in range(count_tiles(min(TASK_ROWS, layout.n_rows - first_row), TILE_ROWS)):
@@ -114,7 +116,7 @@ cdef void bin_dense_tiles(void* context, Py_ssize_t task, int thread) noexcept n
             read_values(dense_column(job.matrix, number), start, count, job.matrix.missing, values)
             find_bins(feature, trees + number - first_feature, values, count, bins)
             codes = layout.columns[feature.column].codes
-            if layout.columns[feature.column].wide:
+            if layout.columns[feature.column].two_byte:
                 for i in range(count):
                     (<uint16_t*> codes)[start + i] = bins[i]
             else:
@@ -123,27 +125,27 @@ cdef void bin_dense_tiles(void* context, Py_ssize_t task, int thread) noexcept n
 
 
 cdef inline void set_code(const CodeColumn* column, Py_ssize_t row, uint16_t code) noexcept nogil:
-    if column.wide:
+    if column.two_byte:
         (<uint16_t*> column.codes)[row] = code
     else:
         column.codes[row] = <uint8_t> code
 
 
 cdef void bin_sparse_features(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const BinningJob* job = <const BinningJob*> context
     cdef const MatrixView* matrix = job.matrix
     cdef BinnedLayout* layout = job.layout
     cdef Py_ssize_t i, tile, start, count, number, stored, first = task * TASK_FEATURES
     cdef double values[TILE_ROWS]
     cdef uint16_t bins[TILE_ROWS]
-    cdef Feature* feature
+    cdef BinnedFeature* feature
     cdef SearchTree tree
     for i in range(TILE_ROWS):
         values[i] = 0.0
     for number in range(first, min(first + TASK_FEATURES, layout.n_features)):
         feature = layout.features + number
         values[0] = absent_value(matrix)
-        plant_tree(&tree, feature)
+        build_search_tree(&tree, feature)
         find_bins(feature, &tree, values, 1, bins)
         feature.default_bin = bins[0]
         if feature.column >= 0:
@@ -165,7 +167,7 @@ cdef void bin_sparse_features(void* context, Py_ssize_t task, int thread) noexce
 
 cdef int bin_matrix(BinnedLayout* layout, const MatrixView* matrix, Team* team) except -1:
     """Fill the layout's columns and sparse entries from a dense or column-wise sparse matrix."""
-    cdef Job job = Job(layout, matrix, (layout.n_features - 1) // TASK_FEATURES + 1)
+    cdef BinningJob job = BinningJob(layout, matrix, (layout.n_features - 1) // TASK_FEATURES + 1)
     cdef Py_ssize_t row_chunks = (layout.n_rows - 1) // TASK_ROWS + 1
     with nogil:
         if is_sparse(matrix):

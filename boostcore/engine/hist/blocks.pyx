@@ -1,19 +1,27 @@
-"""A table as bin codes, stored as layout.pxd describes."""
+"""A table as bin codes, stored as hist/layout.pxd describes, with exclusive feature bundling.
+
+Features share a column as long as at most 256 combinations of their bins really occur. That covers
+one-hot groups, correlated features and any two or three small ones. One histogram update then
+serves them all. Nothing is lost, so the model is the same with or without bundles.
+"""
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from cpython.exc cimport PyErr_CheckSignals
+from libc.stdint cimport int16_t, int32_t, int64_t, uint8_t, uint16_t, uint32_t
+from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.matrix cimport Matrix
-from boostcore.engine.grow.finder cimport Finder
+from boostcore.engine.grow.finder cimport Blocks, Finder
 from boostcore.engine.hist.binning cimport bin_matrix
-from boostcore.engine.hist.bundles cimport bundle_columns
 from boostcore.engine.hist.finder cimport make_histogram_finder
 from boostcore.engine.hist.layout cimport (
     BYTE_CODES,
     CONSTANT,
     SPARSE,
+    BinnedFeature,
+    BinnedLayout,
+    BundleDecoder,
     CodeColumn,
-    Feature,
     SparseGroup,
 )
 from boostcore.engine.runtime.pointers cimport address
@@ -27,12 +35,16 @@ cdef enum:
     MOST_CODES = 1 << 16
     DENSE_SHARE = 5  # a sparse feature stored in more than one row of this many gets a column
     GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
-    GROUP_CELLS = 1 << 30
+    GROUP_BINS = 1 << 30
     COLUMN_PADDING = 192  # keeps the columns' rows in different cache sets, whatever their number
-    POLL_ENTRIES = 1 << 16
+    POLL_ENTRIES = 1 << 16  # between two checks for Ctrl-C
+    MEMBER_CODES = 64  # a feature with more codes is never bundled
+    BUNDLE_ROWS = 1 << 14  # with fewer rows, unpacking the histograms costs more than bundles save
+    UNSEEN = -1
 
 
-cdef struct Transposition:
+# The pass that lists each sparse group's entries by row.
+cdef struct TransposeJob:
     const BinnedLayout* layout
     Team* team
 
@@ -60,6 +72,8 @@ cdef class BinnedBlocks(Blocks):
         Makes the array that holds the codes, from its size and type.
     """
 
+    cdef BinnedLayout layout
+
     def __cinit__(
         self, source not None, edges, edge_starts, has_missing, category_counts, int threads,
         bint plain=False, n_rows=None, zeros=np.zeros,
@@ -70,7 +84,7 @@ cdef class BinnedBlocks(Blocks):
         self.n_rows = self.layout.n_rows = matrix.view.n_rows if n_rows is None else n_rows
         self.n_features = self.layout.n_features = len(category_counts)
         self.most_levels = category_counts.max()
-        self.memory = [edges]
+        self.memory.append(edges)
         self.joins_clusters = plain
         describe_features(self, sparse, edges, edge_starts, has_missing, category_counts)
         allocate_columns(self, zeros)
@@ -78,10 +92,10 @@ cdef class BinnedBlocks(Blocks):
             self.memory.append(sparse.buffers[:2])
             self.layout.entry_starts = sparse.view.starts
             self.layout.entry_rows = sparse.view.indices
-            self.layout.entry_bins = <uint16_t*> allocate(self, 2 * len(sparse.source.data))
+            self.layout.entry_bins = <uint16_t*> self.allocate(2 * len(sparse.source.data))
         fill(self, [matrix] if n_rows is None else source, &team)
         if not plain:
-            self.memory.append(bundle_columns(&self.layout))
+            bundle_columns(self)
         self.n_values = self.n_rows * self.n_columns
         if sparse is not None:
             group_sparse_features(self, &team)
@@ -96,17 +110,9 @@ cdef class BinnedBlocks(Blocks):
         return make_histogram_finder(self, &self.layout, histogram_bytes)
 
 
-cdef void* allocate(BinnedBlocks blocks, size_t size, zeros=np.zeros) except NULL:
-    """Zeroed memory, aligned to a cache line, that lives as long as the blocks."""
-    cdef cnp.ndarray memory = zeros(size + 128, np.uint8)
-    cdef char* data = <char*> cnp.PyArray_DATA(memory)
-    blocks.memory.append(memory)
-    return data + 64 - <size_t> data % 64
-
-
-cdef int describe_features(
+cdef void describe_features(
     BinnedBlocks blocks, Matrix matrix, edges, edge_starts, has_missing, category_counts
-) except -1:
+):
     """Decide how each feature is stored. `matrix` is None unless it is to stay sparse."""
     cdef BinnedLayout* layout = &blocks.layout
     cdef Py_ssize_t number, stored, count = layout.n_features
@@ -115,8 +121,8 @@ cdef int describe_features(
     cdef const uint8_t* missing = <const uint8_t*> address(has_missing, cnp.NPY_BOOL, count)
     cdef const int32_t* levels = <const int32_t*> address(category_counts, cnp.NPY_INT32, count)
     cdef bint sparse = matrix is not None
-    cdef Feature* feature
-    layout.features = <Feature*> allocate(blocks, count * sizeof(Feature))
+    cdef BinnedFeature* feature
+    layout.features = <BinnedFeature*> blocks.allocate(count * sizeof(BinnedFeature))
     for number in range(count):
         feature = layout.features + number
         feature.edges = values + starts[number]
@@ -136,39 +142,37 @@ cdef int describe_features(
             feature.column = SPARSE
         else:
             feature.column = layout.n_columns
-            feature.cell_start = layout.n_dense_cells
+            feature.first_bin = layout.n_dense_bins
             layout.n_columns += 1
-            layout.n_dense_cells += feature.n_bins
-    return 0
+            layout.n_dense_bins += feature.n_bins
 
 
-cdef int allocate_columns(BinnedBlocks blocks, zeros) except -1:
+cdef void allocate_columns(BinnedBlocks blocks, zeros):
     cdef BinnedLayout* layout = &blocks.layout
     cdef Py_ssize_t number, units = 0
     cdef Py_ssize_t stride = (layout.n_rows + 255) // 256 * 256 + COLUMN_PADDING
-    cdef const Feature* feature
+    cdef const BinnedFeature* feature
     cdef uint8_t* codes
-    layout.columns = <CodeColumn*> allocate(blocks, layout.n_columns * sizeof(CodeColumn))
+    layout.columns = <CodeColumn*> blocks.allocate(layout.n_columns * sizeof(CodeColumn))
     for number in range(layout.n_features):
         feature = layout.features + number
         if feature.column >= 0:
             layout.columns[feature.column] = CodeColumn(
                 NULL, feature.n_codes, number, feature.n_codes > BYTE_CODES
             )
-            units += 1 + layout.columns[feature.column].wide
-    codes = <uint8_t*> allocate(blocks, units * stride, zeros)
+            units += 1 + layout.columns[feature.column].two_byte
+    codes = <uint8_t*> blocks.allocate(units * stride, zeros)
     for number in range(layout.n_columns):
         layout.columns[number].codes = codes
-        codes += stride * (1 + layout.columns[number].wide)
-    return 0
+        codes += stride * (1 + layout.columns[number].two_byte)
 
 
-cdef int fill(BinnedBlocks blocks, batches, Team* team) except -1:
+cdef void fill(BinnedBlocks blocks, batches, Team* team):
     """Bin each batch through a window: a layout whose columns begin at the batch's first row."""
     cdef BinnedLayout window = blocks.layout
     cdef Py_ssize_t number, first_row = 0
     cdef Matrix batch
-    window.columns = <CodeColumn*> allocate(blocks, window.n_columns * sizeof(CodeColumn))
+    window.columns = <CodeColumn*> blocks.allocate(window.n_columns * sizeof(CodeColumn))
     for given in batches:
         batch = given.by_columns()
         window.n_rows = batch.view.n_rows
@@ -176,20 +180,20 @@ cdef int fill(BinnedBlocks blocks, batches, Team* team) except -1:
             raise ValueError("a batch does not fit the blocks")
         for number in range(window.n_columns):
             window.columns[number] = blocks.layout.columns[number]
-            window.columns[number].codes += first_row * (1 + window.columns[number].wide)
+            window.columns[number].codes += first_row * (1 + window.columns[number].two_byte)
         bin_matrix(&window, &batch.view, team)
         first_row += window.n_rows
     if first_row < blocks.n_rows:
         raise ValueError("the batches do not fill the blocks")
-    return 0
 
 
 cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
+    """Cut the sparse features into groups of about equal size, and list their entries by row."""
     cdef BinnedLayout* layout = &blocks.layout
-    cdef int32_t* members = <int32_t*> allocate(blocks, layout.n_features * 4)
+    cdef int32_t* members = <int32_t*> blocks.allocate(layout.n_features * 4)
     cdef Py_ssize_t i, number, count = 0, entries = 0, seen = 0, before = 0, groups
     cdef SparseGroup* group = NULL
-    cdef Feature* feature
+    cdef BinnedFeature* feature
     for number in range(layout.n_features):
         if layout.features[number].column == SPARSE:
             members[count] = number
@@ -197,8 +201,8 @@ cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
             entries += layout.entry_starts[number + 1] - layout.entry_starts[number]
     blocks.n_values += entries
     groups = max(1, min(team.threads, entries // (GROUP_ROW_ENTRIES * layout.n_rows)))
-    layout.groups = <SparseGroup*> allocate(
-        blocks, (groups + 2 * entries // GROUP_CELLS + 1) * sizeof(SparseGroup)
+    layout.groups = <SparseGroup*> blocks.allocate(
+        (groups + 2 * entries // GROUP_BINS + 1) * sizeof(SparseGroup)
     )
     for i in range(count):
         if group == NULL:
@@ -206,39 +210,39 @@ cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
             group.features = members + i
             layout.n_groups += 1
         feature = layout.features + members[i]
-        feature.cell_start = group.n_cells
+        feature.first_bin = group.n_sums
         group.n_features += 1
-        group.n_cells += feature.n_codes - 1
+        group.n_sums += feature.n_codes - 1
         group.n_bins += feature.n_bins
         seen += layout.entry_starts[members[i] + 1] - layout.entry_starts[members[i]]
-        full = seen * groups >= entries * layout.n_groups or group.n_cells > GROUP_CELLS
+        full = seen * groups >= entries * layout.n_groups or group.n_sums > GROUP_BINS
         if full or i == count - 1:
-            group.row_starts = <int64_t*> allocate(blocks, (layout.n_rows + 2) * 8)
-            group.cells = <uint32_t*> allocate(blocks, (seen - before) * 4)
+            group.row_starts = <int64_t*> blocks.allocate((layout.n_rows + 2) * 8)
+            group.positions = <uint32_t*> blocks.allocate((seen - before) * 4)
             before = seen
             group = NULL
-    cdef Transposition job = Transposition(layout, team)
+    cdef TransposeJob job = TransposeJob(layout, team)
     with nogil:
         run_tasks(team, transpose_group, &job, layout.n_groups)
     return raise_failure(team)
 
 
 cdef void transpose_group(void* context, Py_ssize_t index, int thread) noexcept nogil:
-    """List, row by row, the cells that a group's entries outside the default bins add to."""
-    cdef const BinnedLayout* layout = (<Transposition*> context).layout
-    cdef Team* team = (<Transposition*> context).team
+    """List, row by row, the histogram positions of a group's entries outside the default bins."""
+    cdef const TransposeJob* job = <const TransposeJob*> context
+    cdef const BinnedLayout* layout = job.layout
     cdef const SparseGroup* group = layout.groups + index
     # Shifted by one, each row's cursor ends up as the next row's start.
-    cdef int64_t* cursors = <int64_t*> group.row_starts + 1
-    cdef uint32_t* cells = <uint32_t*> group.cells
-    cdef const Feature* feature
+    cdef int64_t* cursors = group.row_starts + 1
+    cdef uint32_t* positions = group.positions
+    cdef const BinnedFeature* feature
     cdef Py_ssize_t i, entry, row, number, code
     for i in range(group.n_features):
         number = group.features[i]
         code = layout.features[number].default_bin
         for entry in range(layout.entry_starts[number], layout.entry_starts[number + 1]):
             cursors[layout.entry_rows[entry] + 1] += layout.entry_bins[entry] != code
-            if entry % POLL_ENTRIES == 0 and not keep_going(team, thread):
+            if entry % POLL_ENTRIES == 0 and not keep_going(job.team, thread):
                 return
     for row in range(layout.n_rows):
         cursors[row + 1] += cursors[row]
@@ -249,7 +253,116 @@ cdef void transpose_group(void* context, Py_ssize_t index, int thread) noexcept 
             code = layout.entry_bins[entry]
             if code != feature.default_bin:
                 row = layout.entry_rows[entry]
-                cells[cursors[row]] = feature.cell_start + code - (code > feature.default_bin)
+                positions[cursors[row]] = feature.first_bin + code - (code > feature.default_bin)
                 cursors[row] += 1
-            if entry % POLL_ENTRIES == 0 and not keep_going(team, thread):
+            if entry % POLL_ENTRIES == 0 and not keep_going(job.team, thread):
                 return
+
+
+# The pairs of codes that occur in two columns. A pair's index is its code in the bundle.
+cdef struct CodePairs:
+    int count
+    uint8_t first[BYTE_CODES]
+    uint8_t second[BYTE_CODES]
+
+
+cdef bint number_pairs(
+    const uint8_t* first, const uint8_t* second, Py_ssize_t n_rows, uint8_t* joint, CodePairs* pairs
+) noexcept nogil:
+    """Number the pairs of codes as they appear, and tell whether a byte holds them all."""
+    cdef int16_t numbers[MEMBER_CODES * BYTE_CODES]
+    cdef Py_ssize_t row, pair
+    memset(numbers, UNSEEN, sizeof(numbers))
+    pairs.count = 0
+    for row in range(n_rows):
+        pair = second[row] * BYTE_CODES + first[row]
+        if numbers[pair] == UNSEEN:
+            if pairs.count == BYTE_CODES:
+                return False
+            numbers[pair] = pairs.count
+            pairs.first[pairs.count] = first[row]
+            pairs.second[pairs.count] = second[row]
+            pairs.count += 1
+        joint[row] = <uint8_t> numbers[pair]
+    return True
+
+
+cdef void choose_default(BinnedFeature* feature, BundleDecoder* decoder, int n_codes) noexcept:
+    """Make the bin that most codes stand for the default, whose sums are found by subtraction."""
+    cdef int uses[MEMBER_CODES]
+    cdef int code
+    memset(uses, 0, sizeof(uses))
+    feature.default_bin = 0
+    for code in range(n_codes):
+        uses[decoder.bins[code]] += 1
+        if uses[decoder.bins[code]] > uses[feature.default_bin]:
+            feature.default_bin = decoder.bins[code]
+    decoder.n_rare = 0
+    for code in range(n_codes):
+        if decoder.bins[code] != feature.default_bin:
+            decoder.rare_codes[decoder.n_rare] = code
+            decoder.n_rare += 1
+
+
+cdef void add_to_bundle(
+    BinnedLayout* layout, int32_t host, int32_t number, BundleDecoder* decoders,
+    const CodePairs* pairs,
+) noexcept:
+    """Move a feature into column `host`. `decoders` points at its decoder, after the others'."""
+    cdef CodeColumn* column = layout.columns + host
+    cdef BinnedFeature* feature = layout.features + number
+    cdef BundleDecoder* decoder = decoders
+    cdef uint8_t old[BYTE_CODES]
+    cdef int32_t code, member = column.first_member
+    layout.columns[feature.column].first_member = -1
+    feature.column = host
+    feature.next_member = member
+    feature.decoder = decoder
+    memcpy(decoder.bins, pairs.second, pairs.count)
+    choose_default(feature, decoder, pairs.count)
+    column.first_member = number
+    column.n_codes = pairs.count
+    while member >= 0:
+        feature = layout.features + member
+        decoder -= 1
+        memcpy(old, decoder.bins, BYTE_CODES)
+        for code in range(pairs.count):
+            decoder.bins[code] = old[pairs.first[code]] if feature.decoder else pairs.first[code]
+        feature.decoder = decoder
+        choose_default(feature, decoder, pairs.count)
+        member = feature.next_member
+
+
+cdef void bundle_columns(BinnedBlocks blocks):
+    """Greedily add each small feature to the latest bundle, or start a new bundle with it."""
+    cdef BinnedLayout* layout = &blocks.layout
+    cdef Py_ssize_t number, place, n_rows = layout.n_rows
+    if n_rows < BUNDLE_ROWS:
+        return
+    # The smallest first; the sort is stable, so the columns of a one-hot group stay together.
+    small = sorted(
+        [
+            (layout.features[number].n_bins, number)
+            for number in range(layout.n_features)
+            if layout.features[number].column >= 0
+            and layout.features[number].n_codes <= MEMBER_CODES
+        ]
+    )
+    decoders = <BundleDecoder*> blocks.allocate(len(small) * sizeof(BundleDecoder))
+    scratch = np.empty(n_rows, np.uint8)
+    cdef uint8_t* joint = <uint8_t*> address(scratch, cnp.NPY_UINT8, n_rows)
+    cdef int32_t column, host = -1
+    cdef CodePairs pairs
+    cdef bint fits
+    for place, (_, number) in enumerate(small):
+        column = layout.features[number].column
+        with nogil:
+            fits = host >= 0 and number_pairs(
+                layout.columns[host].codes, layout.columns[column].codes, n_rows, joint, &pairs
+            )
+        if fits:
+            memcpy(layout.columns[host].codes, joint, n_rows)
+            add_to_bundle(layout, host, number, decoders + place, &pairs)
+        else:
+            host = column
+        PyErr_CheckSignals()

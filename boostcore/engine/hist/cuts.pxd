@@ -1,28 +1,37 @@
-# From values with integer weights to bin edges. A cut is the position of a bin's first value.
+# Weighted quantile cuts: from sorted values with integer weights to bin edges. A cut is the
+# position of a bin's first value. Integer weights make the edges the same in any row order.
 
 from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
 from boostcore.engine.base.radix_sort cimport Keyed, value_of
+from boostcore.engine.hist.layout cimport BYTE_CODES
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, thread_buffer
 from boostcore.engine.split.thresholds cimport just_below, midway
 
 cdef enum:
+    CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
+    TILE_ROWS = 256  # read at a time from each of them
     WEIGHT_BITS = 38  # of the heaviest value, which leaves room for 2**24 of them
-    BYTE_CODES = 256
-    STEP_RATIO = 4  # between the mean weights on either side of a step
-    STEP_VALUES = 32  # on its light side, since a few may be light by chance
+    JUMP_RATIO = 4  # between the mean weights on either side of a jump
+    JUMP_VALUES = 32  # the fewest on its light side, since a few may be light by chance
     COMMON_SHARE = 8  # a value in one row of this many is common
-    COMMON_VALUES = COMMON_SHARE + 1  # with zero, which always is
+    COMMON_VALUES = COMMON_SHARE + 1  # the most per feature, with zero, which always counts
 
 
-cdef struct Cutting:
+# How cuts are chosen and turned into edges.
+cdef struct CutRule:
     bint places_midway
-    bint seeks_steps
+    bint follows_jumps  # whether `move_to_jumps` applies
 
 
 cdef inline Py_ssize_t quantile_bins(Py_ssize_t max_bin) noexcept nogil:
-    """Giving up one quantile for the missing bin keeps the feature in one byte."""
+    """Return `max_bin`, less one if that lets the missing bin fit in a one-byte code too."""
     return max_bin - (max_bin == BYTE_CODES)
+
+
+cdef inline Keyed* thread_items(const ThreadBuffers* items, int thread) noexcept nogil:
+    return <Keyed*> thread_buffer(items, thread)
 
 
 cdef inline Py_ssize_t merge_equal(Keyed* items, Py_ssize_t count) noexcept nogil:
@@ -89,8 +98,8 @@ cdef inline Py_ssize_t weighted_middle(
     return start
 
 
-cdef inline Py_ssize_t find_step(const Keyed* items, Py_ssize_t count) noexcept nogil:
-    """The cut that parts a run of light values from heavy ones, or 0 if there is none."""
+cdef inline Py_ssize_t find_jump(const Keyed* items, Py_ssize_t count) noexcept nogil:
+    """Return the cut that separates a run of light values from heavy ones, or 0 for none."""
     cdef int64_t total = 0, below = 0, best_below = 0
     cdef Py_ssize_t i, best = 0
     cdef double gap, widest = 0, left, right
@@ -104,29 +113,29 @@ cdef inline Py_ssize_t find_step(const Keyed* items, Py_ssize_t count) noexcept 
     if best == 0:
         return 0
     left, right = <double> best_below / best, <double> (total - best_below) / (count - best)
-    if best >= STEP_VALUES and right >= STEP_RATIO * left:
+    if best >= JUMP_VALUES and right >= JUMP_RATIO * left:
         return best
-    return best if count - best >= STEP_VALUES and left >= STEP_RATIO * right else 0
+    return best if count - best >= JUMP_VALUES and left >= JUMP_RATIO * right else 0
 
 
-cdef inline void move_to_steps(
+cdef inline void move_to_jumps(
     const Keyed* items, Py_ssize_t count, Py_ssize_t* cuts, Py_ssize_t n_cuts
 ) noexcept nogil:
     """Move each cut by up to half a bin, to where light values give way to heavy ones.
 
     A bin that held both would let one heavy row decide for thousands of light ones.
     """
-    cdef Py_ssize_t i, step, high, low = 0
+    cdef Py_ssize_t i, jump, high, low = 0
     for i in range(n_cuts):
         high = weighted_middle(items, cuts[i], cuts[i + 1]) if i + 1 < n_cuts else count - 1
-        step = find_step(items + low, high - low + 1)
-        if step:
-            cuts[i] = low + step
+        jump = find_jump(items + low, high - low + 1)
+        if jump:
+            cuts[i] = low + jump
         low = high
 
 
 cdef inline Py_ssize_t place_edges(
-    const Cutting* cutting, const Keyed* items, Py_ssize_t count, Py_ssize_t n_bins,
+    const CutRule* cut_rule, const Keyed* items, Py_ssize_t count, Py_ssize_t n_bins,
     Py_ssize_t* cuts, double* edges,
 ) noexcept nogil:
     """Write the edges of ascending, distinct values. `cuts` is room for `n_bins` numbers."""
@@ -134,12 +143,12 @@ cdef inline Py_ssize_t place_edges(
     cdef double low, high
     if count > n_bins:
         n_cuts = cut_quantiles(items, count, n_bins, cuts)
-        if cutting.seeks_steps:
-            move_to_steps(items, count, cuts, n_cuts)
+        if cut_rule.follows_jumps:
+            move_to_jumps(items, count, cuts, n_cuts)
     else:
         for i in range(n_cuts):
             cuts[i] = i + 1
     for i in range(n_cuts):
         low, high = value_of(items[cuts[i] - 1].key), value_of(items[cuts[i]].key)
-        edges[i] = midway(low, high) if cutting.places_midway else just_below(low, high)
+        edges[i] = midway(low, high) if cut_rule.places_midway else just_below(low, high)
     return n_cuts

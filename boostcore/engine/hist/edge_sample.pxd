@@ -7,5 +7,5 @@ cdef enum:
 
 
 cdef inline double fraction_of(int64_t row) noexcept nogil:
-    """A row's own number in (0, 1], which its importance must reach for it to be drawn."""
+    """Hash a row's number into (0, 1]. The row is drawn if its importance reaches that fraction."""
     return <int64_t> ((mix(SAMPLE_KEY, row) >> 11) + 1) * 2.0**-53

@@ -1,16 +1,16 @@
 # build: per SIMD level
-"""The rows from which quantiles are estimated, drawn in proportion to their weights.
+"""Priority sampling of the rows from which quantiles are estimated.
 
-A row's importance is its weight times a factor that the whole table shares. It is drawn if its
-importance exceeds a hash of its number, read as a fraction, and then stands for rows of importance
-1 or for itself, whichever is more. A heavy row is therefore never missed, and every sum of weights
-is estimated without bias (Duffield, Lund and Thorup, "Priority sampling for estimation of arbitrary
-subset sums", 2007). The factor comes from counts, so it is the same however the table is divided.
+A row's importance is its weight times a factor that the whole table shares. The row is drawn if its
+importance reaches a hash of its number, read as a fraction. It then counts with its importance, or
+with 1 if that is more. A heavy row is therefore never missed, and every sum of weights is estimated
+without bias (Duffield, Lund and Thorup, "Priority sampling for estimation of arbitrary subset
+sums", 2007). The factor comes from counts of rows, so it is the same however the table is divided.
 """
 
 cimport numpy as cnp
 from libc.math cimport INFINITY
-from libc.stdint cimport int64_t, uint8_t
+from libc.stdint cimport uint8_t
 
 from boostcore.engine.base.exp_log cimport to_bits
 from boostcore.engine.runtime.pointers cimport address
@@ -26,9 +26,9 @@ SAMPLE_ROWS_PER_BIN = 32
 LEAST_SHARE = 2.0**-40  # of the heaviest weight; lighter rows vanish in the sums that place edges
 
 cdef enum:
-    GRADE_SHIFT = 49  # leaves a float's exponent and three more bits, which place it within 12%
+    BUCKET_SHIFT = 49  # weights are bucketed by their exponent and three more bits, so within 12%
 
-# A row of the `heaviest` weight has the importance `top`. With `is_even`, so have all that count.
+# A row of the `heaviest` weight has the importance `top`. `is_even` says that all used rows have.
 Plan = namedtuple("Plan", "heaviest top is_even", module=__name__)
 
 
@@ -54,12 +54,12 @@ def plan_sample(weights, n_used, max_bin, agree=alone):
     lightest, heaviest = agree(own_range, join_ranges)
     if lightest == heaviest:
         return Plan(heaviest, size / n_used, True)
-    top = agree(count_grades(weights, heaviest), lambda counts: fill_sample(sum(counts), size))
+    top = agree(count_buckets(weights, heaviest), lambda counts: fill_sample(sum(counts), size))
     return Plan(heaviest, top, False)
 
 
 def draw_rows(plan, weights, Py_ssize_t n_rows, int64_t first_row=0):
-    """Return the rows that are drawn, and what each stands for, which is None if all are alike."""
+    """Return the drawn rows and the weights that they count with, or None for equal weights."""
     if plan is None:
         rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
         return rows.astype(np.int64, copy=False), None if weights is None else weights[rows]
@@ -94,26 +94,26 @@ def join_ranges(ranges):
     return min([low for low, _ in ranges]), max([high for _, high in ranges])
 
 
-cdef object count_grades(weights, double heaviest):
-    """Count the rows by the leading bits of their shares of the heaviest weight."""
-    cdef Py_ssize_t row, n_rows = len(weights), n_grades = (to_bits(1.0) >> GRADE_SHIFT) + 1
-    counts = np.zeros(n_grades, np.int64)
-    cdef int64_t* tally = <int64_t*> address(counts, cnp.NPY_INT64, n_grades)
+cdef object count_buckets(weights, double heaviest):
+    """Count the rows in buckets, by the leading bits of their shares of the heaviest weight."""
+    cdef Py_ssize_t row, n_rows = len(weights), n_buckets = (to_bits(1.0) >> BUCKET_SHIFT) + 1
+    counts = np.zeros(n_buckets, np.int64)
+    cdef int64_t* bucket_rows = <int64_t*> address(counts, cnp.NPY_INT64, n_buckets)
     cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
     with nogil:
         for row in range(n_rows):
             if 0 < own[row] <= heaviest:
-                tally[to_bits(own[row] / heaviest) >> GRADE_SHIFT] += 1
+                bucket_rows[to_bits(own[row] / heaviest) >> BUCKET_SHIFT] += 1
     return counts
 
 
 def fill_sample(counts, size):
     """Return the heaviest row's importance at which about `size` rows are drawn.
 
-    A row is drawn at most once, so what the heaviest grades cannot use goes to the others.
+    A row is drawn at most once, so the draws that the heaviest buckets cannot use go to the others.
     """
-    grades = np.flatnonzero(counts)
-    shares = (grades.astype(np.int64) << GRADE_SHIFT).view(np.float64)
-    lighter = np.cumsum(np.maximum(shares, LEAST_SHARE) * counts[grades])
-    n_heavier = counts.sum() - np.cumsum(counts[grades])
+    buckets = np.flatnonzero(counts)
+    shares = (buckets.astype(np.int64) << BUCKET_SHIFT).view(np.float64)
+    lighter = np.cumsum(np.maximum(shares, LEAST_SHARE) * counts[buckets])
+    n_heavier = counts.sum() - np.cumsum(counts[buckets])
     return float(((size - n_heavier) / lighter).max())

@@ -1,30 +1,29 @@
-"""The split finder for binned blocks.
+"""The histogram-based split finder, with sibling subtraction.
 
-A pass serves all the splits that the grower hands over at once. It routes the rows and lists those
-of the smaller children. Then each task takes one group of columns and one batch of nodes, sums the
-listed rows, and searches those nodes and their siblings. Tasks share no sums, unless there are
-fewer groups than threads: then several divide a group's rows, and their sums are added first.
-On a cluster, a batch's sums are laid end to end and added over the machines before the search.
+One pass makes all the splits that the grower hands over. It routes the rows and lists those of the
+smaller children. Each task then takes one group of columns and one batch of nodes, builds their
+histograms, and searches those nodes and their siblings while the sums are in the cache. Tasks share
+no sums, unless there are fewer groups than threads: then each thread sums a slice of a group's
+rows, and the slices are added first. On a cluster, each batch is first added over the machines.
 """
 
-from libc.math cimport INFINITY
+from libc.math cimport INFINITY, ceil
 from libc.stdint cimport int32_t, int64_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
-from boostcore.engine.grow.state cimport NONE, Bud, Growth, bud
+from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth
 from boostcore.engine.hist.accumulate cimport (
-    BYTE_LANE_CELLS,
+    BYTE_LANE_BINS,
     MOST_LANES,
     ColumnGroup,
     RowList,
     accumulate_columns,
     accumulate_sparse,
 )
-from boostcore.engine.hist.column_groups cimport plan_groups
 from boostcore.engine.hist.histograms cimport (
-    Build,
-    Worker,
+    NodeBuild,
+    ScanWorker,
     clear_sparse,
     open_stored,
     search_column,
@@ -32,7 +31,7 @@ from boostcore.engine.hist.histograms cimport (
     stored_bytes,
     worker_scratch_bytes,
 )
-from boostcore.engine.hist.layout cimport Feature
+from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
 from boostcore.engine.hist.routing cimport (
     MOST_BATCH_NODES,
@@ -40,29 +39,29 @@ from boostcore.engine.hist.routing cimport (
     Router,
     offsets_of,
     plan_routes,
-    release_router,
     route_and_list,
-    route_of,
 )
 from boostcore.engine.runtime.buffers cimport (
-    Buffer,
+    Arena,
     ThreadBuffers,
-    release,
-    reserve,
-    reserve_per_thread,
-    thread_buffer,
+    reserve_array,
+    reserve_scratch,
+    thread_words,
 )
-from boostcore.engine.runtime.reduction cimport add_across
-from boostcore.engine.runtime.threads cimport Team, make_subteam, part_range, run_tasks
+from boostcore.engine.runtime.threads cimport Team, add_across, make_subteam, part_range, run_tasks
 from boostcore.engine.split.candidate cimport Split
-from boostcore.engine.split.gradient_sums cimport add_cells, row_words
+from boostcore.engine.split.gradient_sums cimport add_sums, row_words
 
 cdef enum:
     CACHED_BYTES = 1100 << 10  # a batch's sums should not outgrow the second-level cache by much
     LEAST_BATCH_NODES = 32  # but each batch streams the columns again
     MOST_BATCH_BYTES = 32 << 20
-    PARALLEL_WORK = 1 << 14  # histogram updates; less is done before a second thread has started
-    SCAN_WORK = 4  # a bin that is summed up, subtracted and scanned twice, in updates
+    PARALLEL_WORK = 1 << 14  # below this many histogram updates, a second thread does not pay
+    SCAN_WORK = 4  # the cost of accumulating, subtracting and twice scanning a bin, in updates
+    TWO_BYTE_GROUP_BINS = 1 << 13  # the most in a group of two-byte columns
+    LEAST_LANES = 4  # rather than go below this, threads share a group and divide its rows
+
+cdef double LIST_COST = 1.5  # the cost of reading the row list, in columns
 
 
 cdef class HistogramFinder(Finder):
@@ -70,42 +69,32 @@ cdef class HistogramFinder(Finder):
     cdef const BinnedLayout* layout
     cdef Router router
     cdef Pool pool
-    cdef Buffer places  # int32 per feature
-    cdef Buffer groups  # ColumnGroup
+    cdef int32_t* places  # each feature's place in the tree's draw, or NOT_DRAWN
+    cdef ColumnGroup* groups
     cdef Py_ssize_t n_groups
-    cdef int planned_threads
-    cdef Py_ssize_t group_cells  # per node, in the largest group
-    cdef Py_ssize_t sparse_cells
-    cdef Buffer builds
+    cdef int planned_threads  # how many the groups were cut for
+    cdef Py_ssize_t group_bins  # per node, in the largest group of columns
+    cdef Py_ssize_t sparse_bins  # per node, in the largest sparse group
+    cdef NodeBuild* builds
     cdef Py_ssize_t n_builds
-    cdef Py_ssize_t slices
+    cdef Py_ssize_t slices  # how many threads share one group's rows
     cdef ThreadBuffers sums  # all zero between tasks
     cdef ThreadBuffers sparse_sums
     cdef ThreadBuffers scratch
-    cdef Buffer shared_sums  # on a cluster: a batch's, as (drawn column, node, code)
-    cdef Buffer shared_starts  # int64 per column, in cells of one node
-    cdef Py_ssize_t shared_cells  # per node
+    cdef int64_t* shared_sums  # on a cluster: one batch's sums, as (drawn column, node, code)
+    cdef int64_t* shared_starts  # for each column, the bins per node that come before it
+    cdef Py_ssize_t shared_bins  # per node
     cdef Py_ssize_t shared_batch
 
     def __dealloc__(self):
-        release_router(&self.router)
         drain(&self.pool)
-        release(&self.places)
-        release(&self.groups)
-        release(&self.builds)
-        release(&self.sums.buffer)
-        release(&self.sparse_sums.buffer)
-        release(&self.scratch.buffer)
-        release(&self.shared_sums)
-        release(&self.shared_starts)
 
     cdef bint search_root(self) noexcept nogil:
         self.router.growth = self.growth
-        if bud(self.growth, 0).target == NONE:
+        if self.growth.nodes[0].search == NONE:
             return True
-        if not (self.plan_tree() and reserve(&self.builds, sizeof(Build), self.growth.team)):
+        if not (self.plan_tree() and self.start_builds(1)):
             return False
-        self.n_builds = 0
         self.add_build(0, NULL)
         return self.search_builds(0)
 
@@ -113,35 +102,31 @@ cdef class HistogramFinder(Finder):
         cdef Growth* growth = self.growth
         cdef Py_ssize_t i, node, first_listed = growth.slots.count, n_slots = first_listed + count
         cdef Route* route
-        cdef Bud* parent
-        if not (
-            plan_routes(&self.router, parents, count)
-            and reserve(&self.builds, 2 * count * sizeof(Build), growth.team)
-        ):
+        cdef GrowingNode* parent
+        if not (plan_routes(&self.router, parents, count) and self.start_builds(2 * count)):
             return False
-        self.n_builds = 0
         for i in range(count):
             n_slots += self.plan_builds(parents[i])
         if not self.reserve_slots(n_slots):
             return False
         # Built nodes take consecutive new slots, in the order of their builds.
         for i in range(self.n_builds):
-            self.give_new_slot((<Build*> self.builds.data)[i].node)
+            self.give_new_slot(self.builds[i].node)
         for i in range(count):
-            parent = bud(growth, parents[i])
-            route = route_of(&self.router, parent.slot)
+            parent = &growth.nodes[parents[i]]
+            route = &self.router.routes[parent.slot]
             node = parent.left + route.moves_right
-            if bud(growth, node).slot == NONE:
+            if growth.nodes[node].slot == NONE:
                 self.give_new_slot(node)
-            route.targets[1] = route.sparse_target = bud(growth, node).slot
+            route.child_slots[1] = route.sparse_slot = growth.nodes[node].slot
             node = parent.left + 1 - route.moves_right
-            if bud(growth, node).slot == NONE:
+            if growth.nodes[node].slot == NONE:
                 self.give_slot(node, parent.slot)
             else:
-                (<int32_t*> growth.slot_nodes.data)[parent.slot] = NONE
-            route.targets[0] = bud(growth, node).slot
+                growth.slot_nodes[parent.slot] = NONE
+            route.child_slots[0] = growth.nodes[node].slot
             if route.sparse_feature >= 0:
-                route.targets[1] = route.targets[0]
+                route.child_slots[1] = route.child_slots[0]
         if not self.search_builds(first_listed):
             return False
         for i in range(count):
@@ -149,15 +134,15 @@ cdef class HistogramFinder(Finder):
         return True
 
     cdef void forget(self, Py_ssize_t node) noexcept nogil:
-        give_back(&self.pool, bud(self.growth, node).histogram)
-        bud(self.growth, node).histogram = NULL
+        give_back(&self.pool, self.growth.nodes[node].histogram)
+        self.growth.nodes[node].histogram = NULL
 
     cdef double threshold(self, const Split* split) noexcept nogil:
-        cdef const Feature* feature = self.layout.features + split.feature
+        cdef const BinnedFeature* feature = self.layout.features + split.feature
         return feature.edges[split.bin] if split.bin < feature.n_bins - 1 else INFINITY
 
     cdef bint plan_tree(self) noexcept nogil:
-        """Group the columns of the tree's features, unless the last tree's groups will do."""
+        """Group the columns of the tree's features, unless the last tree's groups still apply."""
         cdef const BinnedLayout* layout = self.layout
         cdef Growth* growth = self.growth
         cdef Py_ssize_t i
@@ -167,89 +152,93 @@ cdef class HistogramFinder(Finder):
         ):
             return True
         if not (
-            reserve(&self.places, layout.n_features * 4, growth.team)
-            and reserve(&self.groups, layout.n_columns * sizeof(ColumnGroup), growth.team)
+            reserve_array(&growth.arena, &self.places, layout.n_features * sizeof(int32_t))
+            and reserve_array(&growth.arena, &self.groups, layout.n_columns * sizeof(ColumnGroup))
         ):
             return False
         for i in range(layout.n_features):
-            (<int32_t*> self.places.data)[i] = place_in_tree(&growth.sampler, i)
+            self.places[i] = place_in_tree(&growth.sampler, i)
         self.planned_threads = growth.team.threads
-        cdef ColumnGroup* groups = <ColumnGroup*> self.groups.data
-        self.n_groups = plan_groups(
-            layout, <int32_t*> self.places.data, growth.team.threads, groups
-        )
-        self.group_cells = self.sparse_cells = 1
+        cdef ColumnGroup* groups = self.groups
+        self.n_groups = plan_groups(layout, self.places, growth.team.threads, groups)
+        self.group_bins = self.sparse_bins = 1
         for i in range(self.n_groups):
-            self.group_cells = max(self.group_cells, groups[i].n_lanes * groups[i].lane_cells)
+            self.group_bins = max(self.group_bins, groups[i].n_lanes * groups[i].lane_bins)
         for i in range(layout.n_groups):
-            self.sparse_cells = max(self.sparse_cells, layout.groups[i].n_cells)
+            self.sparse_bins = max(self.sparse_bins, layout.groups[i].n_sums)
         return True
 
     cdef bint has_searched_children(self, Py_ssize_t node) noexcept nogil:
-        cdef const Bud* child = bud(self.growth, node)
-        return child.target != NONE and child.depth + 1 < self.growth.max_depth
+        cdef const GrowingNode* child = &self.growth.nodes[node]
+        return child.search != NONE and child.depth + 1 < self.growth.max_depth
 
-    cdef Build* add_build(self, Py_ssize_t node, int64_t* parent) noexcept nogil:
+    cdef bint start_builds(self, Py_ssize_t most) noexcept nogil:
+        self.n_builds = 0
+        return reserve_array(&self.growth.arena, &self.builds, most * sizeof(NodeBuild))
+
+    cdef NodeBuild* add_build(self, Py_ssize_t node, int64_t* parent) noexcept nogil:
         cdef Py_ssize_t words = self.growth.rule.format.words
-        cdef Build* build = <Build*> self.builds.data + self.n_builds
-        build[0] = Build(node, bud(self.growth, node).target, NONE, NONE, NULL, parent, False)
+        cdef NodeBuild* build = self.builds + self.n_builds
+        build[0] = NodeBuild(node, self.growth.nodes[node].search, NONE, NONE, NULL, parent, False)
         if self.has_searched_children(node):
-            build.stored = <int64_t*> borrow(&self.pool, stored_bytes(self.layout, words, parent))
-            bud(self.growth, node).histogram = build.stored
+            build.stored = borrow(&self.pool, stored_bytes(self.layout, words, parent))
+            self.growth.nodes[node].histogram = build.stored
         if build.stored != NULL:
             open_stored(self.layout, words, build.stored, parent)
         self.n_builds += 1
         return build
 
     cdef bint plan_builds(self, Py_ssize_t node) noexcept nogil:
-        """Decide which children to sum, and tell whether the one that stays is among them."""
-        cdef Bud* parent = bud(self.growth, node)
-        cdef bint moves_right = route_of(&self.router, parent.slot).moves_right
+        """Plan which children are built from their rows, and tell whether the staying one is."""
+        cdef GrowingNode* parent = &self.growth.nodes[node]
+        cdef bint moves_right = self.router.routes[parent.slot].moves_right
         cdef int32_t mover = parent.left + moves_right, stayer = parent.left + 1 - moves_right
-        cdef bint needs_stayer = bud(self.growth, stayer).target != NONE
-        cdef Build* build
+        cdef bint needs_stayer = self.growth.nodes[stayer].search != NONE
+        cdef NodeBuild* build
         if not (needs_stayer and parent.histogram != NULL):
-            if bud(self.growth, mover).target != NONE:
-                self.add_build(mover, <int64_t*> parent.histogram)
+            if self.growth.nodes[mover].search != NONE:
+                self.add_build(mover, parent.histogram)
             if needs_stayer:
                 self.add_build(stayer, NULL)
             return needs_stayer
-        build = self.add_build(mover, <int64_t*> parent.histogram)
+        build = self.add_build(mover, parent.histogram)
         build.sibling = stayer
-        build.sibling_target = bud(self.growth, stayer).target
+        build.sibling_search = self.growth.nodes[stayer].search
         if self.has_searched_children(stayer):
             build.keeps_sibling = True
-            bud(self.growth, stayer).histogram = parent.histogram
+            self.growth.nodes[stayer].histogram = parent.histogram
             parent.histogram = NULL
         return False
 
-    cdef Py_ssize_t nodes_per_batch(self, Py_ssize_t cell_bytes) noexcept nogil:
-        cdef Py_ssize_t largest = max(self.group_cells, self.sparse_cells)
-        # One wide column should not make all the others be streamed more often.
-        cdef Py_ssize_t cached = min(self.group_cells, MOST_LANES * BYTE_LANE_CELLS)
+    cdef Py_ssize_t nodes_per_batch(self, Py_ssize_t bin_bytes) noexcept nogil:
+        cdef Py_ssize_t largest = max(self.group_bins, self.sparse_bins)
+        # One two-byte column should not make all the others be streamed more often.
+        cdef Py_ssize_t cached = min(self.group_bins, MOST_LANES * BYTE_LANE_BINS)
         if self.growth.team.cluster != NULL:
             # Groups depend on a machine's threads, and batches must not.
-            cached = MOST_LANES * BYTE_LANE_CELLS
-            largest = self.layout.n_dense_cells + self.layout.n_columns + 1
-        cdef Py_ssize_t nodes = max(LEAST_BATCH_NODES, CACHED_BYTES // (cached * cell_bytes))
-        nodes = min(nodes, MOST_BATCH_NODES, MOST_BATCH_BYTES // (largest * cell_bytes))
+            cached = MOST_LANES * BYTE_LANE_BINS
+            largest = self.layout.n_dense_bins + self.layout.n_columns + 1
+        cdef Py_ssize_t nodes = max(LEAST_BATCH_NODES, CACHED_BYTES // (cached * bin_bytes))
+        nodes = min(nodes, MOST_BATCH_NODES, MOST_BATCH_BYTES // (largest * bin_bytes))
         return max(1, min(nodes, self.n_builds))
 
     cdef bint search_builds(self, Py_ssize_t first_listed) noexcept nogil:
+        """Route the rows, then build and search the planned histograms."""
         cdef const BinnedLayout* layout = self.layout
         cdef Team* team = self.growth.team
         cdef Team alone
-        cdef Py_ssize_t part, listed = 0, cell_bytes = self.growth.rule.format.words * 8
-        cdef Py_ssize_t work, tasks, nodes = self.nodes_per_batch(cell_bytes)
-        cdef size_t scratch_bytes = worker_scratch_bytes(layout, cell_bytes // 8)
+        cdef Py_ssize_t part, listed = 0, bin_bytes = self.growth.rule.format.words * 8
+        cdef Py_ssize_t work, tasks, nodes = self.nodes_per_batch(bin_bytes)
+        cdef size_t scratch_bytes = worker_scratch_bytes(layout, bin_bytes // 8)
         if not route_and_list(&self.router, first_listed, self.n_builds, nodes):
             return False
         if self.n_builds == 0:
             return True
+        cdef Arena* arena = &self.growth.arena
         if not (
-            reserve_per_thread(&self.sums, nodes * self.group_cells * cell_bytes, team)
-            and reserve_per_thread(&self.sparse_sums, nodes * self.sparse_cells * cell_bytes, team)
-            and reserve_per_thread(&self.scratch, scratch_bytes, team)
+            reserve_scratch(arena, &self.sums, nodes * self.group_bins * bin_bytes)
+            and reserve_scratch(arena, &self.sparse_sums, nodes * self.sparse_bins * bin_bytes)
+            and reserve_scratch(arena, &self.scratch, scratch_bytes)
         ):
             return False
         if team.cluster != NULL:
@@ -263,79 +252,74 @@ cdef class HistogramFinder(Finder):
             return run_tasks(
                 team, sum_slice, <void*> self, self.n_groups * self.slices
             ) and run_tasks(team, search_slices, <void*> self, self.n_groups * self.slices)
-        work = listed * layout.n_columns + self.n_builds * layout.n_dense_cells * SCAN_WORK
+        work = listed * layout.n_columns + self.n_builds * layout.n_dense_bins * SCAN_WORK
         if layout.n_groups == 0 and work < PARALLEL_WORK:
             alone = make_subteam(team, 0)
             team = &alone
         tasks = (self.n_groups + layout.n_groups) * self.router.n_batches
         return run_tasks(team, search_batch, <void*> self, tasks)
 
-    cdef Worker worker(self, int thread) noexcept nogil:
-        return Worker(
-            self.growth,
-            self.layout,
-            <const int32_t*> self.places.data,
-            <int64_t*> thread_buffer(&self.scratch, thread),
-            thread,
-        )
+    cdef ScanWorker worker(self, int thread) noexcept nogil:
+        cdef int64_t* scratch = thread_words(&self.scratch, thread)
+        return ScanWorker(self.growth, self.layout, self.places, scratch, thread)
 
     cdef RowList listed_rows(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
         cdef Py_ssize_t first_row = part_range(self.layout.n_rows, self.router.parts, part).start
         cdef Py_ssize_t words = row_words(&self.growth.rule.format)
         cdef const uint32_t* offsets = offsets_of(&self.router, part) + batch
         cdef RowList rows
-        rows.entries = <const uint32_t*> self.router.entries.data + first_row + offsets[0]
+        rows.entries = self.router.entries + first_row + offsets[0]
         rows.count = offsets[1] - offsets[0]
         rows.first_row = first_row
-        rows.cells = <const int64_t*> self.growth.statistics.cells.data + first_row * words
+        rows.row_sums = self.growth.quantised.row_sums + first_row * words
         rows.format = self.growth.rule.format
         return rows
 
     cdef void search_group(
         self, const ColumnGroup* group, Py_ssize_t build, int64_t* sums, int thread
     ) noexcept nogil:
-        cdef Worker worker = self.worker(thread)
-        cdef Py_ssize_t lane, lane_words = group.lane_cells * self.growth.rule.format.words
-        cdef const Build* chosen = <Build*> self.builds.data + build
+        cdef ScanWorker worker = self.worker(thread)
+        cdef Py_ssize_t lane, lane_words = group.lane_bins * self.growth.rule.format.words
+        cdef const NodeBuild* chosen = self.builds + build
         for lane in range(group.n_lanes):
             search_column(&worker, chosen, group.columns[lane], sums + lane * lane_words)
 
     cdef Py_ssize_t batch_size(self, Py_ssize_t batch) noexcept nogil:
         return min(self.router.batch_nodes, self.n_builds - batch * self.router.batch_nodes)
 
-    cdef int64_t* sum_batch(
-        self, const ColumnGroup* group, Py_ssize_t batch, int thread
+    cdef int64_t* sum_parts(
+        self, const ColumnGroup* group, Py_ssize_t batch, Py_ssize_t part, int step, int thread
     ) noexcept nogil:
-        cdef int64_t* sums = <int64_t*> thread_buffer(&self.sums, thread)
-        cdef Py_ssize_t part
+        """Add a batch's rows in every `step`-th part, from `part` on, to a thread's sums."""
+        cdef int64_t* sums = thread_words(&self.sums, thread)
         cdef RowList rows
-        for part in range(self.router.parts):
+        while part < self.router.parts:
             rows = self.listed_rows(part, batch)
             accumulate_columns(sums, group, &rows)
+            part += step
         return sums
 
     cdef void search_dense_batch(
         self, Py_ssize_t index, Py_ssize_t batch, int thread
     ) noexcept nogil:
-        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
-        cdef int64_t* sums = self.sum_batch(group, batch, thread)
+        cdef const ColumnGroup* group = self.groups + index
+        cdef int64_t* sums = self.sum_parts(group, batch, 0, 1, thread)
         cdef Py_ssize_t i, first = batch * self.router.batch_nodes
         for i in range(self.batch_size(batch)):
             self.search_group(group, first + i, sums + i * self.words_per_node(group), thread)
 
     cdef Py_ssize_t words_per_node(self, const ColumnGroup* group) noexcept nogil:
-        return group.n_lanes * group.lane_cells * self.growth.rule.format.words
+        return group.n_lanes * group.lane_bins * self.growth.rule.format.words
 
     cdef void search_sparse_batch(
         self, Py_ssize_t index, Py_ssize_t batch, int thread
     ) noexcept nogil:
-        cdef Worker worker = self.worker(thread)
-        cdef int64_t* sums = <int64_t*> thread_buffer(&self.sparse_sums, thread)
-        cdef Py_ssize_t i, first = batch * self.router.batch_nodes
-        cdef Py_ssize_t count = self.batch_size(batch)
+        cdef ScanWorker worker = self.worker(thread)
+        cdef int64_t* sums = thread_words(&self.sparse_sums, thread)
+        cdef Py_ssize_t i, count = self.batch_size(batch)
         cdef Py_ssize_t words = self.growth.rule.format.words
-        cdef Py_ssize_t node_words = self.layout.groups[index].n_cells * words
-        cdef const Build* builds = <Build*> self.builds.data + first
+        cdef Py_ssize_t node_words = self.layout.groups[index].n_sums * words
+        cdef const NodeBuild* builds = self.builds + batch * self.router.batch_nodes
         cdef RowList rows
         for i in range(count):
             clear_sparse(&worker, builds + i, index, sums + i * node_words)
@@ -353,27 +337,22 @@ cdef class HistogramFinder(Finder):
             self.search_dense_batch(group - self.layout.n_groups, batch, thread)
 
     cdef void sum_slice(self, Py_ssize_t task) noexcept nogil:
-        """Sum a share of the rows for one group. There are no more such tasks than threads."""
-        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + task // self.slices
-        cdef Py_ssize_t part = task % self.slices
-        cdef RowList rows
-        while part < self.router.parts:
-            rows = self.listed_rows(part, 0)
-            accumulate_columns(<int64_t*> thread_buffer(&self.sums, task), group, &rows)
-            part += self.slices
+        """Sum a slice of a group's rows. There is a thread's buffer for each of these tasks."""
+        cdef const ColumnGroup* group = self.groups + task // self.slices
+        self.sum_parts(group, 0, task % self.slices, self.slices, task)
 
     cdef void search_slices(self, Py_ssize_t task, int thread) noexcept nogil:
         """Add up a group's slices for a share of the nodes, and search those."""
-        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + task // self.slices
+        cdef const ColumnGroup* group = self.groups + task // self.slices
         cdef Py_ssize_t other, build = task % self.slices, first = task - build
         cdef Py_ssize_t node_words = self.words_per_node(group)
         cdef int64_t* sums
         cdef int64_t* more
         while build < self.n_builds:
-            sums = <int64_t*> thread_buffer(&self.sums, first) + build * node_words
+            sums = thread_words(&self.sums, first) + build * node_words
             for other in range(first + 1, first + self.slices):
-                more = <int64_t*> thread_buffer(&self.sums, other) + build * node_words
-                add_cells(sums, sums, more, node_words)
+                more = thread_words(&self.sums, other) + build * node_words
+                add_sums(sums, sums, more, node_words)
                 memset(more, 0, node_words * 8)
             self.search_group(group, build, sums, thread)
             build += self.slices
@@ -382,46 +361,46 @@ cdef class HistogramFinder(Finder):
         cdef const BinnedLayout* layout = self.layout
         cdef Team* team = self.growth.team
         cdef Py_ssize_t column, batch, size
-        if not reserve(&self.shared_starts, layout.n_columns * 8, team):
+        if not reserve_array(&self.growth.arena, &self.shared_starts, layout.n_columns * 8):
             return False
-        self.shared_cells = 0
+        self.shared_bins = 0
         for column in range(layout.n_columns):
-            (<int64_t*> self.shared_starts.data)[column] = self.shared_cells
-            if (<int32_t*> self.places.data)[layout.columns[column].first_member] != NOT_DRAWN:
-                self.shared_cells += layout.columns[column].n_codes
+            self.shared_starts[column] = self.shared_bins
+            if self.places[layout.columns[column].first_member] != NOT_DRAWN:
+                self.shared_bins += layout.columns[column].n_codes
         for batch in range(self.router.n_batches):
             self.shared_batch = batch
-            size = self.batch_size(batch) * self.shared_cells * self.growth.rule.format.words
+            size = self.batch_size(batch) * self.shared_bins * self.growth.rule.format.words
             if not (
-                reserve(&self.shared_sums, size * 8, team)
+                reserve_array(&self.growth.arena, &self.shared_sums, size * sizeof(int64_t))
                 and run_tasks(team, share_group, <void*> self, self.n_groups)
-                and add_across(team, <int64_t*> self.shared_sums.data, size)
+                and add_across(team, self.shared_sums, size)
                 and run_tasks(team, search_shared, <void*> self, self.n_groups)
             ):
                 return False
         return True
 
     cdef int64_t* shared(self, Py_ssize_t column, Py_ssize_t node) noexcept nogil:
-        cdef Py_ssize_t cell = (<int64_t*> self.shared_starts.data)[column]
-        cell *= self.batch_size(self.shared_batch)
-        cell += node * self.layout.columns[column].n_codes
-        return <int64_t*> self.shared_sums.data + cell * self.growth.rule.format.words
+        cdef Py_ssize_t bin = self.shared_starts[column]
+        bin *= self.batch_size(self.shared_batch)
+        bin += node * self.layout.columns[column].n_codes
+        return self.shared_sums + bin * self.growth.rule.format.words
 
     cdef void share_group(self, Py_ssize_t index, int thread) noexcept nogil:
-        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
-        cdef int64_t* sums = self.sum_batch(group, self.shared_batch, thread)
+        cdef const ColumnGroup* group = self.groups + index
+        cdef int64_t* sums = self.sum_parts(group, self.shared_batch, 0, 1, thread)
         cdef Py_ssize_t node, lane, size, words = self.growth.rule.format.words
         for node in range(self.batch_size(self.shared_batch)):
             for lane in range(group.n_lanes):
                 size = self.layout.columns[group.columns[lane]].n_codes * words * 8
                 memcpy(self.shared(group.columns[lane], node), sums, size)
                 memset(sums, 0, size)
-                sums += group.lane_cells * words
+                sums += group.lane_bins * words
 
     cdef void search_shared(self, Py_ssize_t index, int thread) noexcept nogil:
-        cdef const ColumnGroup* group = <ColumnGroup*> self.groups.data + index
-        cdef Build* builds = <Build*> self.builds.data + self.shared_batch * self.router.batch_nodes
-        cdef Worker worker = self.worker(thread)
+        cdef const ColumnGroup* group = self.groups + index
+        cdef NodeBuild* builds = self.builds + self.shared_batch * self.router.batch_nodes
+        cdef ScanWorker worker = self.worker(thread)
         cdef Py_ssize_t node, lane, column
         for lane in range(group.n_lanes):
             column = group.columns[lane]
@@ -429,6 +408,7 @@ cdef class HistogramFinder(Finder):
                 search_column(&worker, builds + node, column, self.shared(column, node))
 
 
+# `run_tasks` takes plain functions, so these pass each task on to the method of the same name.
 cdef void share_group(void* finder, Py_ssize_t task, int thread) noexcept nogil:
     (<HistogramFinder> finder).share_group(task, thread)
 
@@ -450,13 +430,99 @@ cdef void search_slices(void* finder, Py_ssize_t task, int thread) noexcept nogi
 
 
 cdef Finder make_histogram_finder(owner, const BinnedLayout* layout, size_t histogram_bytes):
-    """A finder that reads `layout`, and keeps its `owner` alive."""
+    """Return a finder that reads `layout`, and keeps its `owner` alive."""
     cdef HistogramFinder finder = HistogramFinder.__new__(HistogramFinder)
     finder.owner = owner
     finder.layout = finder.router.layout = layout
-    finder.takes_narrow_cells = True
+    finder.takes_narrow_sums = True
     finder.pool.budget = histogram_bytes
-    # Without stored records, every node of a wide sparse table would visit every feature.
+    # Without the stored sparse records, every node of a wide table would visit every feature.
     if layout.n_groups and histogram_bytes:
-        finder.pool.budget += 4 * (stored_bytes(layout, 2, NULL) - layout.n_dense_cells * 16)
+        finder.pool.budget += 4 * (stored_bytes(layout, 2, NULL) - layout.n_dense_bins * 16)
     return finder
+
+
+cdef bint is_drawn(
+    const BinnedLayout* layout, const int32_t* places, int32_t column
+) noexcept nogil:
+    cdef int32_t number = layout.columns[column].first_member
+    while number >= 0 and places[number] == NOT_DRAWN:
+        number = layout.features[number].next_member
+    return number >= 0
+
+
+cdef inline void add_lane(
+    ColumnGroup* group, const BinnedLayout* layout, int32_t column
+) noexcept nogil:
+    group.columns[group.n_lanes] = column
+    group.codes[group.n_lanes] = layout.columns[column].codes
+    group.n_lanes += 1
+
+
+cdef Py_ssize_t group_two_byte_columns(
+    const BinnedLayout* layout, const int32_t* places, ColumnGroup* groups
+) noexcept nogil:
+    cdef Py_ssize_t bins, filled, count = 0
+    cdef ColumnGroup* group = NULL
+    cdef const CodeColumn* column
+    cdef int32_t number
+    for number in range(layout.n_columns):
+        column = layout.columns + number
+        if not (column.two_byte and is_drawn(layout, places, number)):
+            continue
+        bins = column.n_codes // 8 * 8 + 8
+        if group != NULL:
+            filled = group.n_lanes * max(bins, group.lane_bins)
+            if group.n_lanes == MOST_LANES or filled > TWO_BYTE_GROUP_BINS:
+                group = NULL
+        if group == NULL:
+            group = groups + count
+            group.n_lanes = group.lane_bins = 0
+            group.two_byte = True
+            count += 1
+        group.lane_bins = max(bins, group.lane_bins)
+        add_lane(group, layout, number)
+    return count
+
+
+cdef Py_ssize_t plan_groups(
+    const BinnedLayout* layout, const int32_t* places, int threads, ColumnGroup* groups
+) noexcept nogil:
+    """Group the columns of the drawn features, and return the number of groups.
+
+    A group's columns share the cost of reading the row list, so groups are as large as the
+    registers allow, and are cut so that the threads finish together. No group is empty.
+    """
+    cdef Py_ssize_t n_two_byte = group_two_byte_columns(layout, places, groups), count = n_two_byte
+    cdef Py_ssize_t i, thread, share, n_groups, lanes, left = 0
+    cdef double two_byte_cost = 0.0, own_cost
+    cdef int32_t column, number = 0
+    for column in range(layout.n_columns):
+        left += not layout.columns[column].two_byte and is_drawn(layout, places, column)
+    if threads > 2:
+        threads = max(2, min(threads, left // LEAST_LANES + n_two_byte))
+    for i in range(n_two_byte):
+        two_byte_cost += groups[i].n_lanes + LIST_COST
+    # The groups of two-byte columns are dealt out in turn, and the byte columns even out the loads.
+    for thread in range(threads):
+        own_cost = 0.0
+        i = thread
+        while i < n_two_byte:
+            own_cost += groups[i].n_lanes + LIST_COST
+            i += threads
+        share = <Py_ssize_t> ceil((left + two_byte_cost) / (threads - thread) - own_cost)
+        share = left if thread == threads - 1 else max(0, min(share, left))
+        two_byte_cost -= own_cost
+        left -= share
+        for n_groups in range((share + MOST_LANES - 1) // MOST_LANES, 0, -1):
+            lanes = (share + n_groups - 1) // n_groups
+            share -= lanes
+            groups[count].n_lanes = 0
+            groups[count].lane_bins = BYTE_LANE_BINS
+            groups[count].two_byte = False
+            while groups[count].n_lanes < lanes:
+                if not layout.columns[number].two_byte and is_drawn(layout, places, number):
+                    add_lane(groups + count, layout, number)
+                number += 1
+            count += 1
+    return count

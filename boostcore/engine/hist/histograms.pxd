@@ -4,18 +4,19 @@ from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.hist.layout cimport BinnedLayout
 
 
-# A node that is summed from its rows, and the sibling that follows from it.
-cdef struct Build:
+# A node whose histogram is built from its rows, and the sibling that gets its own by subtraction.
+cdef struct NodeBuild:
     int32_t node
-    int32_t target  # or NONE, if only its sibling is searched
+    int32_t search  # its index in `Growth.searches`, or NONE if only its sibling is searched
     int32_t sibling  # or NONE
-    int32_t sibling_target
+    int32_t sibling_search
     int64_t* stored  # where to keep its histogram, or NULL
     int64_t* parent  # the parent's stored histogram, or NULL
-    bint keeps_sibling  # in the parent's place
+    bint keeps_sibling  # whether the sibling's histogram overwrites the parent's
 
 
-cdef struct Worker:
+# What one thread needs to search histograms.
+cdef struct ScanWorker:
     const Growth* growth
     const BinnedLayout* layout
     const int32_t* places  # each feature's place in the tree's draw
@@ -31,11 +32,11 @@ cdef void open_stored(
     const BinnedLayout* layout, Py_ssize_t words, int64_t* stored, const int64_t* parent
 ) noexcept nogil
 cdef void search_column(
-    const Worker* worker, const Build* build, Py_ssize_t column, int64_t* sums
+    const ScanWorker* worker, const NodeBuild* build, Py_ssize_t column, int64_t* sums
 ) noexcept nogil
 cdef void clear_sparse(
-    const Worker* worker, const Build* build, Py_ssize_t group, int64_t* sums
+    const ScanWorker* worker, const NodeBuild* build, Py_ssize_t group, int64_t* sums
 ) noexcept nogil
 cdef void search_sparse(
-    const Worker* worker, const Build* build, Py_ssize_t group, const int64_t* sums
+    const ScanWorker* worker, const NodeBuild* build, Py_ssize_t group, const int64_t* sums
 ) noexcept nogil

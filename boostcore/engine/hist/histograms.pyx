@@ -1,57 +1,57 @@
 # build: per SIMD level
-"""From a node's raw sums to scanned histograms, for it and for its sibling.
+"""Histogram subtraction: from a node's bin sums to the scanned histograms of it and its sibling.
 
-Histograms are kept cumulative, which is how the scan reads them. Subtraction carries over, so the
-sibling needs no running sum of its own. One feature is summed up, subtracted and scanned at a time,
-while it is in the first-level cache. The missing bin is not kept: it is the node's total less the
-last cell.
+Histograms are kept as prefix sums, which is how the scan reads them. Those subtract like the bins
+themselves, so the sibling needs no prefix sum of its own. Each feature is accumulated, subtracted
+and scanned in one go, while it is in the first-level cache. The missing bin is not kept: it is the
+node's total less the last prefix sum.
 
 A stored histogram holds, in words:
 
-    the cells of the plain and bundled features, at their `cell_start`
+    the prefix sums of the plain and bundled features, each from its `first_bin`
     per sparse group: where its records begin, and where they end
-    records: a feature's number, then its cells
+    records: a sparse feature's number, then its prefix sums
 
 A sparse feature has a record only while enough of the node lies outside its default bin to make a
-child. One that fails can split no descendant either, so work follows the non-zeros down the tree.
+child. Once that fails it can split no descendant either, so deep nodes visit few features.
 """
 
 from libc.string cimport memset
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN
 from boostcore.engine.grow.state cimport NONE, open_search, total_of
-from boostcore.engine.hist.layout cimport CodeColumn, Feature, SparseGroup
-from boostcore.engine.runtime.intrinsics cimport prefetch, sum_up_vectors
+from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn, SparseGroup
+from boostcore.engine.runtime.intrinsics cimport prefetch, prefix_sum_vectors
 from boostcore.engine.split.candidate cimport Search
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
-    CellSize,
     ManyWords,
     OneWord,
+    SumsSize,
     TwoWords,
-    add_cells,
-    clear_cell,
-    copy_cell,
+    add_sums,
+    clear_sums,
+    copy_sums,
     hessian_of,
-    subtract_cells,
+    subtract_sums,
     words_of,
 )
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins
 
 
-cdef inline Py_ssize_t scratch_cells(const BinnedLayout* layout) noexcept nogil:
+cdef inline Py_ssize_t scratch_bins(const BinnedLayout* layout) noexcept nogil:
     return (layout.most_bins + 2 * SCAN_PADDING) & ~(SCAN_PADDING - 1)
 
 
 cdef size_t worker_scratch_bytes(const BinnedLayout* layout, Py_ssize_t words) noexcept nogil:
-    """Room for one feature of a node, of its sibling, and before it is summed up."""
-    return 3 * scratch_cells(layout) * words * 8
+    """Return room for one feature three times: the node's, the sibling's, and its unpacked bins."""
+    return 3 * scratch_bins(layout) * words * 8
 
 
 cdef inline int64_t* record_bounds(
     const BinnedLayout* layout, Py_ssize_t words, const int64_t* stored, Py_ssize_t group
 ) noexcept nogil:
-    return <int64_t*> stored + layout.n_dense_cells * words + 2 * group
+    return <int64_t*> stored + layout.n_dense_bins * words + 2 * group
 
 
 cdef Py_ssize_t record_words(
@@ -66,7 +66,7 @@ cdef Py_ssize_t record_words(
 cdef size_t stored_bytes(
     const BinnedLayout* layout, Py_ssize_t words, const int64_t* parent
 ) noexcept nogil:
-    cdef Py_ssize_t group, size = layout.n_dense_cells * words
+    cdef Py_ssize_t group, size = layout.n_dense_bins * words
     for group in range(layout.n_groups):
         size += 2 + record_words(layout, words, parent, group)
     return size * 8
@@ -75,19 +75,19 @@ cdef size_t stored_bytes(
 cdef void open_stored(
     const BinnedLayout* layout, Py_ssize_t words, int64_t* stored, const int64_t* parent
 ) noexcept nogil:
-    cdef Py_ssize_t group, start = layout.n_dense_cells * words + 2 * layout.n_groups
+    cdef Py_ssize_t group, start = layout.n_dense_bins * words + 2 * layout.n_groups
     for group in range(layout.n_groups):
         record_bounds(layout, words, stored, group)[0] = start
         start += record_words(layout, words, parent, group)
 
 
-cdef inline void sum_up(
+cdef inline void prefix_sum(
     int64_t* cumulative, const int64_t* sums, Py_ssize_t count, Py_ssize_t words
 ) noexcept nogil:
     cdef int64_t first = 0, second = 0
     cdef Py_ssize_t i, done = 0
     if words < 3:
-        done = sum_up_vectors(cumulative, sums, count * words, words)
+        done = prefix_sum_vectors(cumulative, sums, count * words, words)
     if done:
         first, second = cumulative[done - words], cumulative[done - 1]
     if words == 1:
@@ -101,80 +101,81 @@ cdef inline void sum_up(
             cumulative[2 * i] = first
             cumulative[2 * i + 1] = second
     else:
-        copy_cell(cumulative, sums, words)
+        copy_sums(cumulative, sums, words)
         for i in range(1, count):
-            add_cells(cumulative + i * words, cumulative + (i - 1) * words, sums + i * words, words)
+            add_sums(cumulative + i * words, cumulative + (i - 1) * words, sums + i * words, words)
 
 
-cdef inline void sum_up_around_default(
-    int64_t* cumulative, const int64_t* sums, const Feature* feature, const int64_t* total,
+cdef inline void sum_around_default(
+    int64_t* cumulative, const int64_t* sums, const BinnedFeature* feature, const int64_t* total,
     Py_ssize_t words,
 ) noexcept nogil:
-    """Sum up without a cell for the default bin: upwards below it, and downwards above it."""
+    """Make prefix sums without the default bin: from zero below it, from the total above it."""
     cdef Py_ssize_t bin
-    cdef int64_t* cell = cumulative + (feature.n_codes - 1) * words
+    cdef int64_t* current = cumulative + (feature.n_codes - 1) * words
     if feature.default_bin > 0:
-        sum_up(cumulative, sums, feature.default_bin, words)
-    copy_cell(cell, total, words)
+        prefix_sum(cumulative, sums, feature.default_bin, words)
+    copy_sums(current, total, words)
     for bin in range(feature.n_codes - 2, feature.default_bin - 1, -1):
-        subtract_cells(cell - words, cell, sums + bin * words, words)
-        cell -= words
+        subtract_sums(current - words, current, sums + bin * words, words)
+        current -= words
 
 
 cdef inline void scan_feature(
-    const Worker* worker, Py_ssize_t target, int32_t number, const int64_t* cumulative
+    const ScanWorker* worker, Py_ssize_t index, int32_t number, const int64_t* cumulative
 ) noexcept nogil:
-    cdef const Feature* feature = worker.layout.features + number
+    cdef const BinnedFeature* feature = worker.layout.features + number
     cdef Search search
-    if open_search(&search, worker.growth, target, number, worker.places[number], worker.thread):
+    if open_search(&search, worker.growth, index, number, worker.places[number], worker.thread):
         if feature.categorical:
             scan_categories(&search, cumulative, feature.n_bins, NULL, feature.n_bins)
         else:
             scan_bins(&search, cumulative, feature.n_bins)
 
 
-cdef inline void prefetch_next(const int64_t* cells, Py_ssize_t size) noexcept nogil:
-    """The next feature's cells mostly follow, and can come while this one is scanned."""
+cdef inline void prefetch_next(const int64_t* bins, Py_ssize_t size) noexcept nogil:
+    """The next feature's bins usually follow these, and can load while this one is scanned."""
     cdef Py_ssize_t line
     for line in range(size // 8):
-        prefetch(cells + size + 8 * line)
+        prefetch(bins + size + 8 * line)
 
 
 cdef inline void search_member(
-    CellSize* size, const Worker* worker, const Build* build, int32_t number, const int64_t* sums
+    SumsSize* size, const ScanWorker* worker, const NodeBuild* build, int32_t number,
+    const int64_t* sums,
 ) noexcept nogil:
-    cdef const Feature* feature = worker.layout.features + number
+    cdef const BinnedFeature* feature = worker.layout.features + number
     cdef Py_ssize_t i, code, bin, words = words_of(size, worker.growth.rule.format.words)
-    cdef Py_ssize_t room = scratch_cells(worker.layout) * words, start = feature.cell_start * words
+    cdef Py_ssize_t room = scratch_bins(worker.layout) * words, start = feature.first_bin * words
     cdef int64_t* own = worker.scratch
     cdef int64_t* sibling = build.parent + start if build.keeps_sibling else own + room
     cdef int64_t* unpacked = own + 2 * room
     if feature.decoder == NULL:
         own = own if build.stored == NULL else build.stored + start
-        sum_up(own, sums, feature.n_bins, words)
+        prefix_sum(own, sums, feature.n_bins, words)
     else:
-        clear_cell(unpacked, feature.n_codes * words)
+        clear_sums(unpacked, feature.n_codes * words)
         for i in range(feature.decoder.n_rare):
             code = feature.decoder.rare_codes[i]
             bin = feature.decoder.bins[code]
             bin = (bin - (bin > feature.default_bin)) * words
-            add_cells(unpacked + bin, unpacked + bin, sums + code * words, words)
-        sum_up_around_default(own, unpacked, feature, total_of(worker.growth, build.node), words)
+            add_sums(unpacked + bin, unpacked + bin, sums + code * words, words)
+        sum_around_default(own, unpacked, feature, total_of(worker.growth, build.node), words)
         if build.stored != NULL:
-            copy_cell(build.stored + start, own, feature.n_bins * words)
+            copy_sums(build.stored + start, own, feature.n_bins * words)
     if build.sibling != NONE:
-        subtract_cells(sibling, build.parent + start, own, feature.n_bins * words)
+        subtract_sums(sibling, build.parent + start, own, feature.n_bins * words)
         prefetch_next(build.parent + start, feature.n_bins * words)
-    if build.target != NONE:
-        scan_feature(worker, build.target, number, own)
+    if build.search != NONE:
+        scan_feature(worker, build.search, number, own)
     if build.stored != NULL:
         prefetch_next(build.stored + start, feature.n_bins * words)
     if build.sibling != NONE:
-        scan_feature(worker, build.sibling_target, number, sibling)
+        scan_feature(worker, build.sibling_search, number, sibling)
 
 
 cdef void search_column(
-    const Worker* worker, const Build* build, Py_ssize_t column, int64_t* sums
+    const ScanWorker* worker, const NodeBuild* build, Py_ssize_t column, int64_t* sums
 ) noexcept nogil:
     """Search the features of one column, and leave its sums zeroed for the next pass."""
     cdef const CodeColumn* codes = worker.layout.columns + column
@@ -194,13 +195,13 @@ cdef void search_column(
 
 
 cdef void clear_sparse(
-    const Worker* worker, const Build* build, Py_ssize_t group, int64_t* sums
+    const ScanWorker* worker, const NodeBuild* build, Py_ssize_t group, int64_t* sums
 ) noexcept nogil:
     """Zero the sums that `search_sparse` will read. The others may hold anything."""
     cdef const BinnedLayout* layout = worker.layout
     cdef Py_ssize_t words = worker.growth.rule.format.words
-    cdef Py_ssize_t record, size = layout.groups[group].n_cells * words
-    cdef const Feature* feature
+    cdef Py_ssize_t record, size = layout.groups[group].n_sums * words
+    cdef const BinnedFeature* feature
     # A plain fill is so much quicker per word that it wins unless few features are left.
     if build.parent == NULL or size < 8 * record_words(layout, words, build.parent, group):
         memset(sums, 0, size * 8)
@@ -209,13 +210,13 @@ cdef void clear_sparse(
     record = bounds[0]
     while record < bounds[1]:
         feature = layout.features + build.parent[record]
-        clear_cell(sums + feature.cell_start * words, (feature.n_codes - 1) * words)
+        clear_sums(sums + feature.first_bin * words, (feature.n_codes - 1) * words)
         record += 1 + feature.n_bins * words
 
 
 cdef inline bint can_split(
-    const Worker* worker, const Feature* feature, Py_ssize_t node, const int64_t* cumulative,
-    Py_ssize_t words,
+    const ScanWorker* worker, const BinnedFeature* feature, Py_ssize_t node,
+    const int64_t* cumulative, Py_ssize_t words,
 ) noexcept nogil:
     cdef Py_ssize_t default = feature.default_bin
     cdef int64_t outside = hessian_of(cumulative + (default - 1) * words, words) if default else 0
@@ -231,23 +232,24 @@ cdef inline int64_t* keep_record(
     if end == NULL:
         return NULL
     end[0] = number
-    copy_cell(end + 1, cumulative, size)
+    copy_sums(end + 1, cumulative, size)
     return end + 1 + size
 
 
 cdef inline void search_records(
-    CellSize* size, const Worker* worker, const Build* build, Py_ssize_t index, const int64_t* sums
+    SumsSize* size, const ScanWorker* worker, const NodeBuild* build, Py_ssize_t index,
+    const int64_t* sums,
 ) noexcept nogil:
     cdef const BinnedLayout* layout = worker.layout
     cdef const SparseGroup* group = layout.groups + index
     cdef Py_ssize_t words = words_of(size, worker.growth.rule.format.words)
     cdef const int64_t* total = total_of(worker.growth, build.node)
     cdef int64_t* own = worker.scratch
-    cdef int64_t* sibling = own + scratch_cells(layout) * words
+    cdef int64_t* sibling = own + scratch_bins(layout) * words
     cdef int64_t* own_end = NULL
     cdef int64_t* sibling_end = NULL
     cdef Py_ssize_t length, position = 0, stop = group.n_features
-    cdef const Feature* feature
+    cdef const BinnedFeature* feature
     cdef int32_t number
     if build.stored != NULL:
         own_end = build.stored + record_bounds(layout, words, build.stored, index)[0]
@@ -262,14 +264,14 @@ cdef inline void search_records(
         position += 1 if build.parent == NULL else 1 + length
         if worker.places[number] == NOT_DRAWN:
             continue
-        sum_up_around_default(own, sums + feature.cell_start * words, feature, total, words)
-        if build.target != NONE and can_split(worker, feature, build.node, own, words):
-            scan_feature(worker, build.target, number, own)
+        sum_around_default(own, sums + feature.first_bin * words, feature, total, words)
+        if build.search != NONE and can_split(worker, feature, build.node, own, words):
+            scan_feature(worker, build.search, number, own)
             own_end = keep_record(own_end, number, own, length)
         if build.sibling != NONE:
-            subtract_cells(sibling, build.parent + position - length, own, length)
+            subtract_sums(sibling, build.parent + position - length, own, length)
             if can_split(worker, feature, build.sibling, sibling, words):
-                scan_feature(worker, build.sibling_target, number, sibling)
+                scan_feature(worker, build.sibling_search, number, sibling)
                 sibling_end = keep_record(sibling_end, number, sibling, length)
     if own_end != NULL:
         record_bounds(layout, words, build.stored, index)[1] = own_end - build.stored
@@ -278,7 +280,7 @@ cdef inline void search_records(
 
 
 cdef void search_sparse(
-    const Worker* worker, const Build* build, Py_ssize_t group, const int64_t* sums
+    const ScanWorker* worker, const NodeBuild* build, Py_ssize_t group, const int64_t* sums
 ) noexcept nogil:
     """Search the features of one sparse group."""
     if worker.growth.rule.format.words == 1:

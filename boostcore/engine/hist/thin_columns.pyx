@@ -1,10 +1,10 @@
 # build: per SIMD level
-"""A sample of its own for each feature whose rare values the common sample of rows would miss.
+"""A priority sample for each thin feature, whose rare values the shared sample of rows would miss.
 
 A cell's priority is its row's importance over its row's fraction (see edge_sample.pyx). A feature
-keeps the cells whose priority reaches a floor, which is the least power of two that leaves it no
-more than it has room for. That does not depend on the order in which cells arrive, so the samples
-of a table's parts merge into the sample of the whole. Most thin features keep every rare cell.
+keeps the cells whose priority reaches a floor: the least power of two that leaves no more cells
+than there is room for. That does not depend on the order in which cells arrive, so the samples of a
+table's parts merge into the sample of the whole. Most thin features keep every rare cell.
 """
 
 cimport numpy as cnp
@@ -23,20 +23,18 @@ from boostcore.engine.base.matrix cimport (
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
 from boostcore.engine.hist.cuts cimport (
+    CHUNK_FEATURES,
     COMMON_VALUES,
+    TILE_ROWS,
     WEIGHT_BITS,
-    Cutting,
+    CutRule,
     merge_equal,
     place_edges,
     quantile_bins,
+    thread_items,
 )
 from boostcore.engine.hist.edge_sample cimport fraction_of
-from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    release,
-    reserve_per_thread,
-    thread_buffer,
-)
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
     Team,
@@ -49,34 +47,35 @@ from boostcore.engine.runtime.threads cimport (
 
 from collections import namedtuple
 
+from boostcore.engine.grow.settings import places_midway
+
 cnp.import_array()
 
 KEPT_CELLS = 1 << 13
 KEPT_CELLS_PER_BIN = 32
 
-# The numbers of some features. For each, its common values, and their weights in units of
-# importance. The first value is zero, and so are the places that are not needed.
+# The numbers of the thin features. Each has a row of common values and one of their weights, in
+# units of importance. The first value is zero, and zeros pad the rows.
 Thin = namedtuple("Thin", "features common_values common_weights", module=__name__)
 
-cdef enum:
-    CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
-    TILE_ROWS = 256
 
-
-cdef struct Cell:
+# One cell of a thin feature that is in its sample.
+cdef struct SampledCell:
     double value
     float importance
     float priority
 
 
+# One feature's sample: the cells whose priority is at least `floor`.
 cdef struct Reservoir:
-    Cell* cells
+    SampledCell* cells
     Py_ssize_t count
     Py_ssize_t room
     double floor
 
 
-cdef struct Job:
+# The state of a `ThinSample`, which its tasks read.
+cdef struct ThinJob:
     Team* team
     Py_ssize_t n_features
     const int64_t* features
@@ -84,7 +83,7 @@ cdef struct Job:
     const double* common_weights
     Reservoir* reservoirs
     Py_ssize_t capacity
-    double heaviest
+    double heaviest  # this and `top` are the `Plan`'s
     double top
     # While a part is added:
     const MatrixView* matrix
@@ -92,7 +91,7 @@ cdef struct Job:
     int64_t first_row
     Py_ssize_t chunk_features
     # While edges are placed:
-    Cutting cutting
+    CutRule cut_rule
     Py_ssize_t max_bin
     ThreadBuffers items
     double* edges
@@ -102,7 +101,7 @@ cdef struct Job:
 
 cdef void drop_below_floor(Reservoir* reservoir) noexcept nogil:
     cdef Py_ssize_t i, count = 0
-    cdef Cell cell
+    cdef SampledCell cell
     for i in range(reservoir.count):
         cell = reservoir.cells[i]
         reservoir.cells[count] = cell
@@ -121,7 +120,7 @@ cdef void raise_floor(Reservoir* reservoir) noexcept nogil:
     drop_below_floor(reservoir)
 
 
-cdef inline void keep(Reservoir* reservoir, Cell cell, Py_ssize_t capacity) noexcept nogil:
+cdef inline void keep(Reservoir* reservoir, SampledCell cell, Py_ssize_t capacity) noexcept nogil:
     reservoir.cells[reservoir.count] = cell
     reservoir.count += cell.priority >= reservoir.floor
     if reservoir.count > capacity:
@@ -129,7 +128,7 @@ cdef inline void keep(Reservoir* reservoir, Cell cell, Py_ssize_t capacity) noex
 
 
 cdef inline void offer(
-    const Job* job, Py_ssize_t number, Py_ssize_t row, double value
+    const ThinJob* job, Py_ssize_t number, Py_ssize_t row, double value
 ) noexcept nogil:
     """Keep a cell that is not zero or missing, if it is rare and its priority suffices."""
     cdef const double* common = job.common_values + number * COMMON_VALUES
@@ -145,11 +144,12 @@ cdef inline void offer(
         # With this bound, every importance and priority is in the range of a float32.
         importance = max(job.weights[row] / job.heaviest * job.top, 2.0**-100)
     cdef double priority = importance / fraction_of(job.first_row + row)
-    keep(job.reservoirs + number, Cell(value, <float> importance, <float> priority), job.capacity)
+    cdef SampledCell cell = SampledCell(value, <float> importance, <float> priority)
+    keep(job.reservoirs + number, cell, job.capacity)
 
 
 cdef void add_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const ThinJob* job = <const ThinJob*> context
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t i, number, feature, count, start = 0, first = chunk * job.chunk_features
     cdef Py_ssize_t last = min(first + job.chunk_features, job.n_features)
@@ -181,14 +181,14 @@ cdef inline Keyed weighed(double value, double weight, double scale) noexcept no
 
 
 cdef void cut_feature(void* context, Py_ssize_t number, int thread) noexcept nogil:
-    cdef const Job* job = <const Job*> context
+    cdef const ThinJob* job = <const ThinJob*> context
     cdef const Reservoir* reservoir = job.reservoirs + number
-    cdef const Cell* cells = reservoir.cells
+    cdef const SampledCell* cells = reservoir.cells
     cdef const double* values = job.common_values + number * COMMON_VALUES
     cdef const double* weights = job.common_weights + number * COMMON_VALUES
     cdef Py_ssize_t i, count = reservoir.count, room = job.capacity + COMMON_VALUES
     cdef Py_ssize_t feature = job.features[number]
-    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Keyed* items = thread_items(&job.items, thread)
     cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + 2 * room)
     cdef double scale, most = reservoir.floor
     cdef int exponent = 0
@@ -205,7 +205,7 @@ cdef void cut_feature(void* context, Py_ssize_t number, int thread) noexcept nog
         count += weights[i] > 0
     items = sort_by_key(items, items + room, count)
     job.counts[feature] = place_edges(
-        &job.cutting, items, merge_equal(items, count), quantile_bins(job.max_bin), cuts,
+        &job.cut_rule, items, merge_equal(items, count), quantile_bins(job.max_bin), cuts,
         job.edges + job.starts[feature],
     )
 
@@ -217,17 +217,17 @@ cdef class ThinSample:
     ----------
     thin : Thin
     plan : Plan
-        That of the common sample.
+        The plan of the shared sample of rows.
     max_bin : int
     """
 
-    cdef Job job
+    cdef ThinJob job
     cdef object thin
 
     def __cinit__(self, thin, plan, Py_ssize_t max_bin):
-        cdef Job* job = &self.job
+        cdef ThinJob* job = &self.job
         cdef Py_ssize_t count = len(thin.features), size = count * COMMON_VALUES
-        memset(job, 0, sizeof(Job))
+        memset(job, 0, sizeof(ThinJob))
         self.thin = thin
         job.features = <const int64_t*> address(thin.features, cnp.NPY_INT64, count)
         job.common_values = <const double*> address(thin.common_values, cnp.NPY_FLOAT64, size)
@@ -235,7 +235,7 @@ cdef class ThinSample:
         job.capacity = max(KEPT_CELLS, KEPT_CELLS_PER_BIN * max_bin)
         job.max_bin = max_bin
         job.heaviest, job.top = plan.heaviest, plan.top
-        job.cutting.seeks_steps = not plan.is_even
+        job.cut_rule.follows_jumps = not plan.is_even
         job.reservoirs = <Reservoir*> calloc(count + 1, sizeof(Reservoir))
         if job.reservoirs == NULL:
             raise MemoryError()
@@ -247,20 +247,19 @@ cdef class ThinSample:
             free(self.job.reservoirs[number].cells)
         free(self.job.reservoirs)
 
-    cdef int make_room(self, Py_ssize_t number, Py_ssize_t n_more) except -1:
+    cdef void make_room(self, Py_ssize_t number, Py_ssize_t n_more):
         cdef Reservoir* reservoir = self.job.reservoirs + number
         cdef Py_ssize_t room = min(reservoir.count + n_more, self.job.capacity) + 1
         cdef void* cells
         if room > reservoir.room:
-            cells = realloc(reservoir.cells, room * sizeof(Cell))
+            cells = realloc(reservoir.cells, room * sizeof(SampledCell))
             if cells == NULL:
                 raise MemoryError()
-            reservoir.cells, reservoir.room = <Cell*> cells, room
-        return 0
+            reservoir.cells, reservoir.room = <SampledCell*> cells, room
 
     def add(self, Matrix matrix not None, weights, int64_t first_row, int threads):
-        """Take in consecutive rows of the table, the first of which has this number."""
-        cdef Job* job = &self.job
+        """Sample consecutive rows of the table, which begin at row number `first_row`."""
+        cdef ThinJob* job = &self.job
         cdef Team team = make_team(threads)
         cdef Py_ssize_t number, feature, n_cells = matrix.view.n_rows
         matrix = matrix.by_columns()
@@ -282,34 +281,34 @@ cdef class ThinSample:
         """Return each feature's floor and the bytes of its cells, for another's `absorb`."""
         cdef const Reservoir* each = self.job.reservoirs
         return [
-            (each[i].floor, (<char*> each[i].cells)[: each[i].count * sizeof(Cell)])
+            (each[i].floor, (<char*> each[i].cells)[: each[i].count * sizeof(SampledCell)])
             for i in range(self.job.n_features)
         ]
 
     def absorb(self, exported):
-        """Take in the sample of other rows of the table."""
+        """Merge in what `export` returned for other rows of the table."""
         cdef Py_ssize_t i, number, count
         cdef Reservoir* reservoir
         cdef bytes cells
-        cdef Cell cell
+        cdef SampledCell cell
         for number in range(self.job.n_features):
             reservoir = self.job.reservoirs + number
             floor, cells = exported[number]
-            count = len(cells) // sizeof(Cell)
+            count = len(cells) // sizeof(SampledCell)
             self.make_room(number, count)
             reservoir.floor = max(reservoir.floor, floor)
             drop_below_floor(reservoir)
             for i in range(count):
-                memcpy(&cell, <const char*> cells + i * sizeof(Cell), sizeof(Cell))
+                memcpy(&cell, <const char*> cells + i * sizeof(SampledCell), sizeof(SampledCell))
                 keep(reservoir, cell, self.job.capacity)
 
     def cut(self, draft, placement, int threads):
         """Write these features' edges into the `Draft` that named them."""
-        cdef Job* job = &self.job
+        cdef ThinJob* job = &self.job
         cdef Team team = make_team(max(1, min(threads, job.n_features)))
         cdef Py_ssize_t n_features = len(draft.counts)
         cdef size_t size = (2 * (job.capacity + COMMON_VALUES) + job.max_bin) * sizeof(Keyed)
-        job.cutting.places_midway = placement == "midway"
+        job.cut_rule.places_midway = places_midway(placement)
         job.edges = <double*> address(draft.edges, cnp.NPY_FLOAT64, draft.starts[n_features])
         job.starts = <const int64_t*> address(draft.starts, cnp.NPY_INT64, n_features + 1)
         job.counts = <int32_t*> address(draft.counts, cnp.NPY_INT32, n_features)

@@ -1,4 +1,4 @@
 """Threads, the reduce step, buffers and the SIMD level."""
 
-# It must be the first to load the OpenMP runtime, so before any kernel is imported.
+# This module must be the first to load the OpenMP runtime, so it comes before any kernel.
 from boostcore.engine.runtime import openmp as openmp

@@ -30,7 +30,7 @@ class Cluster(ABC):
         """Return the sum of the arrays that all machines pass to this call, modulo 2**64."""
 
     def agree(self, value: Any, conclude: Callable[[list[Any]], Result]) -> Result:
-        """Return to every machine what the first concludes from all their values, in rank order.
+        """Gather all machines' values in rank order, and give each the first one's `conclude`.
 
         The engine itself never calls this.
         """

@@ -41,11 +41,11 @@ def unbind_thread() -> None:
 
 @functools.cache
 def _adopt_places(affinity: frozenset[int]) -> None:
-    """Look once for each affinity, since a runtime that is loaded later shows by changing it."""
+    """Adopt the runtimes' places, once per affinity: a runtime that is loaded later changes it."""
     from boostcore.engine.runtime import threads
 
     processors = _move_to_places()
-    # The workers stay bound only if no sibling process shares their places, and they have them all.
+    # Workers stay bound only if they can use every place and no sibling process competes for it.
     module = sys.modules.get("multiprocessing")
     is_alone = module is None or module.current_process().name == "MainProcess"
     has_all = threads.openmp_processor_count() >= len(processors)
@@ -97,7 +97,7 @@ def _move_to_places() -> set[int]:
 
 
 def _loaded_runtimes() -> Iterator[ctypes.CDLL]:
-    """GNU's come first, as they pin when they are loaded, and the others when they are asked."""
+    """Yield GNU's runtimes first: they pin a thread when loaded, the others only when called."""
     paths = set()
     with suppress(OSError):
         paths = set(RUNTIME_PATH.findall(Path("/proc/self/maps").read_bytes()))

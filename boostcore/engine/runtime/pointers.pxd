@@ -1,8 +1,10 @@
+# The checked step from a NumPy array to the raw pointer that a kernel reads.
+
 cimport numpy as cnp
 
 
 cdef inline void* address(cnp.ndarray array, int dtype, Py_ssize_t size) except? NULL:
-    """The data of a C-contiguous array of `size` items, or NULL for None.
+    """Return the data of a C-contiguous array of `size` items, or NULL for None.
 
     Kernels index raw pointers, so this check is what keeps a wrong array from reaching them.
     """

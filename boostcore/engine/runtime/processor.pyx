@@ -1,4 +1,4 @@
-"""What the processor can run."""
+"""Detects which vector instructions the processor and its operating system support."""
 
 cdef extern from "processor.h":
     int detect_level()

@@ -14,7 +14,7 @@ SIMD_LEVELS = ("portable", "avx2", "avx512")
 
 
 def built_levels() -> list[str]:
-    """Return the levels that this build holds. One for a single machine holds only its own."""
+    """Return the levels that this build holds. A native build holds only its machine's."""
     hist = os.path.join(os.path.dirname(os.path.dirname(__file__)), "hist")
     return [name for name in SIMD_LEVELS if os.path.isdir(os.path.join(hist, f"_{name}"))]
 

@@ -49,7 +49,7 @@ def _usable_processors() -> int:
 
 
 def _requested_threads() -> int:
-    """The count that OMP_NUM_THREADS gives, or 0."""
+    """Return the count that OMP_NUM_THREADS gives, or 0."""
     outermost = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     return int(outermost) if outermost.isdecimal() else 0
 
@@ -68,7 +68,7 @@ def _in_joblib_worker() -> bool:
 
 @functools.cache
 def _quota_processors(root: str = "/") -> int:
-    """The tightest CPU quota of this process's control groups and their ancestors, rounded up."""
+    """Return the tightest CPU quota of this process's cgroups and their ancestors, rounded up."""
     mount = Path(root, "sys/fs/cgroup")
     quotas = [MAX_THREADS]
     for line in _read(Path(root, "proc/self/cgroup")).splitlines():

@@ -1,3 +1,5 @@
+from libc.stdint cimport int64_t
+
 cdef enum Status:
     RUNNING = 0
     INTERRUPTED = 1  # a signal handler raised; its exception is pending on the calling thread
@@ -6,14 +8,15 @@ cdef enum Status:
     RAISED = 4  # the cluster raised, and keeps the exception
 
 
+# The threads and machines that work on one call from Python, and whether that call has failed.
 cdef struct Team:
     int threads
-    int status
+    int status  # a `Status`
     Team* parent  # set where this team is one thread of another
     bint polls  # whether this team runs on the thread that Python called from
-    double last_poll
+    double last_poll  # when signals were last checked, in seconds
     void* cluster  # a `Cluster`, or NULL where this machine holds all the rows
-    int rank
+    int rank  # this machine's number
     int machines
 
 
@@ -27,8 +30,10 @@ cdef bint stopped(Team* team) noexcept nogil
 cdef bint keep_going(Team* team, int thread) noexcept nogil
 cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noexcept nogil
 cdef int raise_failure(Team* team) except -1
+cdef bint add_across(Team* team, int64_t* words, Py_ssize_t count) noexcept nogil
 
 
+# The rows from `start` up to, but not including, `stop`.
 cdef struct Range:
     Py_ssize_t start
     Py_ssize_t stop
@@ -45,13 +50,13 @@ cdef inline Py_ssize_t count_tiles(Py_ssize_t count, Py_ssize_t tile_size) noexc
 
 
 cdef inline Py_ssize_t count_parts(Team* team, Py_ssize_t n_rows) noexcept nogil:
-    """Into how many tasks to cut a pass over the rows."""
+    """Return the number of parts, one per task, into which a pass over the rows is cut."""
     cdef Py_ssize_t threads = max(1, min(team.threads, n_rows // ROWS_PER_THREAD))
     return threads * (n_rows // (threads * (PART_ROWS - BLOCK_ROWS)) + 1)
 
 
 cdef inline Range part_range(Py_ssize_t n_rows, Py_ssize_t parts, Py_ssize_t part) noexcept nogil:
-    """The rows of one part. Every part starts at a whole block."""
+    """Return the rows of one part. Every part starts at a whole block."""
     cdef Py_ssize_t blocks = count_tiles(n_rows, BLOCK_ROWS)
     cdef Range rows
     rows.start = min(blocks * part // parts * BLOCK_ROWS, n_rows)

@@ -1,4 +1,7 @@
-"""The one parallel loop of the engine, and the only module that links OpenMP.
+"""The engine's parallel loop over threads, and its all-reduce step over machines.
+
+This is the only module that links OpenMP. Every sum over rows passes through `add_across`, which
+does nothing on one machine.
 
 Work is a count of independent tasks. Between tasks the calling thread lets Python's signal
 handlers run, so Ctrl-C is answered as long as single tasks are short. Tasks cannot raise: they
@@ -9,6 +12,7 @@ running, which can make a small fit a hundred times slower. So the time that thr
 counted, and after a net loss the loops run on the calling thread for a while.
 """
 
+cimport numpy as cnp
 from cython.parallel cimport prange
 from libc.math cimport fabs
 from libc.stddef cimport ptrdiff_t
@@ -40,11 +44,13 @@ cdef extern from "Python.h":
     # Declared without an error value: the exception stays pending until `raise_failure`.
     int run_signal_handlers "PyErr_CheckSignals"()
 
-cdef double POLL_SECONDS = 0.1
-cdef double LONG_LOOP = 0.02  # seconds, beside which a nap is nothing
-cdef double MOST_CREDIT = 0.02  # seconds saved that may excuse a later stall
-cdef double MOST_DEBT = 0.002
-cdef double PAUSE_FACTOR = 16.0  # so that trying threads again costs little
+cnp.import_array()
+
+cdef double POLL_SECONDS = 0.1  # between two checks for signals
+cdef double LONG_LOOP = 0.02  # seconds; in a loop this long, napping between checks costs little
+cdef double MOST_CREDIT = 0.02  # the most saved seconds that may offset a later stall
+cdef double MOST_DEBT = 0.002  # after a net loss of this many seconds, threads are paused
+cdef double PAUSE_FACTOR = 16.0  # a pause lasts this many times the loss, so retries are cheap
 cdef double LONGEST_PAUSE = 0.25
 
 # Shared by all callers without a lock: a lost update changes only the timing.
@@ -73,7 +79,7 @@ def start_openmp():
 
 
 def use_processors(processors, bint keep_workers_bound):
-    """Let threads that OpenMP pins run on all these, but for this thread's workers if asked."""
+    """Free pinned threads to run on all these processors, except this thread's workers if asked."""
     global keeps_workers_bound
     keeps_workers_bound = keep_workers_bound
     for number in processors:
@@ -114,7 +120,7 @@ cdef Team make_team(int threads) noexcept nogil:
 
 
 cdef Team make_subteam(Team* parent, int thread) noexcept nogil:
-    """A team of one, for a task that runs tasks of its own."""
+    """Return a team of one thread, for a task that runs tasks of its own."""
     cdef Team team = make_team(1)
     team.parent = parent
     team.polls = parent.polls and thread == 0
@@ -157,7 +163,8 @@ cdef inline void run_one(
         keep_going(team, thread)
 
 
-cdef struct Loop:
+# One call to `run_tasks`, with counts of the tasks that its threads have begun and ended.
+cdef struct ParallelLoop:
     Team* team
     Task task
     void* context
@@ -167,7 +174,7 @@ cdef struct Loop:
     ptrdiff_t ended
 
 
-cdef double run_on_worker(Loop* loop, Py_ssize_t index) noexcept nogil:
+cdef double run_on_worker(ParallelLoop* loop, Py_ssize_t index) noexcept nogil:
     """Run one task, and return the seconds that it took."""
     cdef int thread = thread_number()
     cdef double end, start = clock_seconds()
@@ -183,6 +190,7 @@ cdef double run_on_worker(Loop* loop, Py_ssize_t index) noexcept nogil:
 
 
 cdef void count_saving(double start, double busy) noexcept nogil:
+    """Record what a loop saved over running its tasks in turn, and pause threads after a loss."""
     global seconds_saved, pause_end
     cdef double now = clock_seconds()
     seconds_saved = min(seconds_saved + busy - (now - start), MOST_CREDIT)
@@ -205,7 +213,7 @@ cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noex
         done += 1
     if done == count:
         return not stopped(team)
-    cdef Loop loop = Loop(team, task, context, start, count, done, done)
+    cdef ParallelLoop loop = ParallelLoop(team, task, context, start, count, done, done)
     cdef int threads = possible_team(team.threads, count)
     unbind_team(threads)
     if count <= threads:
@@ -233,3 +241,23 @@ cdef int raise_failure(Team* team) except -1:
             "regularisation, or rescale the target and the weights"
         )
     return 0
+
+
+cdef bint add_across(Team* team, int64_t* words, Py_ssize_t count) noexcept nogil:
+    """Replace these words by their sums over all machines. Return False if that failed the team.
+
+    Every machine must come here equally often and with equal counts, on the thread that Python
+    called from.
+    """
+    cdef cnp.npy_intp size = count
+    if team.cluster == NULL:
+        return True
+    with gil:
+        try:
+            view = cnp.PyArray_SimpleNewFromData(1, &size, cnp.NPY_INT64, words)
+            view[:] = (<object> team.cluster).add(view.copy())
+        except BaseException as error:
+            (<object> team.cluster).failure = error
+            fail(team, RAISED)
+            return False
+    return True

@@ -34,7 +34,7 @@ static void *wait_at_gate(void *gate) {
     return NULL;
 }
 
-/* How many of `wanted` more threads can exist at once. */
+/* Start up to `wanted` threads and end them again, to learn how many more can exist at once. */
 static int try_threads(int wanted) {
     pthread_t threads[MOST_TRIAL_THREADS];
     pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
@@ -57,9 +57,9 @@ static int has_memory_cap(void) {
     return space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
 }
 
-/* OpenMP ends the process if it cannot start a thread, so a team grows only by threads that a
-   trial could start. A smaller team gives its surplus up, and under a cap the memory that they had
-   may be gone when they are wanted again. No thread is started that would find no task. */
+/* OpenMP ends the process if it cannot start a thread, so a team grows only by threads that a trial
+   could start. A smaller team ends its surplus threads, and under a memory cap their memory may be
+   gone when they are wanted again. No thread is started that would find no task. */
 static inline int possible_team(int wanted, ptrdiff_t tasks) {
     if (wanted > last_team && wanted > tasks) wanted = tasks > last_team ? (int)tasks : last_team;
     if (wanted > last_team && (wanted > largest_team || has_memory_cap()))
@@ -84,7 +84,7 @@ static inline void count_one(volatile ptrdiff_t *counter) {
 static inline ptrdiff_t read_count(const volatile ptrdiff_t *counter) { return *counter; }
 
 #ifdef _WIN32
-__declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds); /* windows.h takes names */
+__declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds); /* windows.h would clash */
 #define nap() Sleep(1)
 #else
 #define nap() nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL)

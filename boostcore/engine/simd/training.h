@@ -1,4 +1,5 @@
-/* The steps of training that compilers do not vectorise on their own. */
+/* The steps of training that compilers do not vectorise on their own. A function with "vectors" in
+   its name handles whole vectors only, and returns how far it got; its caller does the rest. */
 #pragma once
 
 #include <math.h>
@@ -48,8 +49,8 @@ static inline word_pair add_pairs(word_pair first, word_pair second) {
 }
 #endif
 
-/* Add two runs of words. A compiler's own loop spends more on checks for overlap and on its tail
-   than on a cell of a few dozen words. `target` may be an input. */
+/* Add two runs of words. For a few dozen words, a compiler's own loop spends more on its checks for
+   overlap and on its tail than on the additions. `target` may be an input. */
 static inline void add_words(int64_t *target, const int64_t *first, const int64_t *second,
                              ptrdiff_t count) {
     ptrdiff_t done = 0;
@@ -69,10 +70,9 @@ static inline void add_words(int64_t *target, const int64_t *first, const int64_
     if (done < count) target[done] = (int64_t)((uint64_t)first[done] + (uint64_t)second[done]);
 }
 
-/* Running sums of cells of one word or two, from `count` words. Handles whole vectors only, and
-   returns how many words that was. */
-static inline ptrdiff_t sum_up_vectors(int64_t *cumulative, const int64_t *sums, ptrdiff_t count,
-                                       int words) {
+/* Prefix sums over `count` words of a histogram, whose bins have one word or two. */
+static inline ptrdiff_t prefix_sum_vectors(int64_t *cumulative, const int64_t *sums,
+                                           ptrdiff_t count, int words) {
     ptrdiff_t done = 0;
 #if VECTOR_BYTES == 64
     const __m512i zero = _mm512_setzero_si512();
@@ -87,7 +87,7 @@ static inline ptrdiff_t sum_up_vectors(int64_t *cumulative, const int64_t *sums,
         before = _mm512_add_epi64(before, _mm512_permutexvar_epi64(last, run));
     }
 #elif VECTOR_BYTES == 32
-    /* Cells of one word are added to their neighbours first, and then summed like those of two. */
+    /* Bins of one word are added to their neighbours first, and then summed like those of two. */
     word_pair before = _mm_setzero_si128();
     if (words == 1 && count >= 2) {
         store_pair(cumulative, before = add_pairs(load_pair(sums), _mm_set_epi64x(sums[0], 0)));
@@ -117,8 +117,8 @@ static inline double word_to_double(int64_t word) {
 #endif
 }
 
-/* The other way, towards zero, for a value below 2**62. On AVX2 each half is the mantissa that an
-   addition leaves. */
+/* The reverse conversion, towards zero, for a value below 2**62. On AVX2, adding a large constant
+   leaves each half in the mantissa of a double. */
 static inline int64_t double_to_word(double value) {
 #if VECTOR_BYTES == 32
     const double whole = trunc(value), high = whole + 0x1.8p84;
@@ -133,7 +133,7 @@ static inline int64_t double_to_word(double value) {
 }
 
 #if VECTOR_BYTES == 32
-/* For each code, the byte of a 256-bit set that has its bit. */
+/* For each code, the byte of a 256-bit set that holds the code's bit. */
 static inline __m256i bytes_of_set(const uint8_t *set, __m256i code) {
     const __m256i low = _mm256_broadcastsi128_si256(load_pair(set));
     const __m256i high = _mm256_broadcastsi128_si256(load_pair(set + 16));
@@ -153,8 +153,7 @@ static inline void move_members(uint8_t *slots, __m256i word, __m256i code, uint
 }
 #endif
 
-/* Where a row is in `slot` and its code is in the 256-bit `set`, put it in `target`. Handles whole
-   vectors only, and returns how many rows that was. */
+/* Where a row is in `slot` and its code is in the 256-bit `set`, move it to the slot `target`. */
 static inline ptrdiff_t move_vectors_in_set(uint8_t *slots, const uint8_t *codes, ptrdiff_t count,
                                             const uint8_t *set, uint8_t slot, uint8_t target) {
     ptrdiff_t row = 0;
@@ -184,9 +183,9 @@ static inline ptrdiff_t move_vectors_in_set(uint8_t *slots, const uint8_t *codes
 
 /* The same for two-byte codes and a set of `set_size` bytes, which is looked up a page at a time:
    1024 codes on AVX-512, and 256 on AVX2. It may read 128 bytes past the set's end. */
-static inline ptrdiff_t move_vectors_in_wide_set(uint8_t *slots, const uint16_t *codes,
-                                                 ptrdiff_t count, const uint8_t *set,
-                                                 ptrdiff_t set_size, uint8_t slot, uint8_t target) {
+static inline ptrdiff_t move_vectors_in_large_set(uint8_t *slots, const uint16_t *codes,
+                                                  ptrdiff_t count, const uint8_t *set,
+                                                  ptrdiff_t set_size, uint8_t slot, uint8_t target) {
     ptrdiff_t row = 0;
 #if VECTOR_BYTES == 64
     const __m512i one = _mm512_set1_epi16(1);
@@ -206,12 +205,12 @@ static inline ptrdiff_t move_vectors_in_wide_set(uint8_t *slots, const uint16_t 
         _mm256_storeu_si256((__m256i *)(slots + row), _mm256_mask_set1_epi8(old, moves, (char)target));
     }
 #elif VECTOR_BYTES == 32
-    const __m256i parted = _mm256_broadcastsi128_si256(
+    const __m256i low_first = _mm256_broadcastsi128_si256(
         _mm_setr_epi8(0, 2, 4, 6, 8, 10, 12, 14, 1, 3, 5, 7, 9, 11, 13, 15));
     for (; row + 32 <= count; row += 32) {
         const __m256i *pairs = (const __m256i *)(codes + row);
-        const __m256i first = _mm256_shuffle_epi8(_mm256_loadu_si256(pairs), parted);
-        const __m256i second = _mm256_shuffle_epi8(_mm256_loadu_si256(pairs + 1), parted);
+        const __m256i first = _mm256_shuffle_epi8(_mm256_loadu_si256(pairs), low_first);
+        const __m256i second = _mm256_shuffle_epi8(_mm256_loadu_si256(pairs + 1), low_first);
         const __m256i code = _mm256_permute4x64_epi64(_mm256_unpacklo_epi64(first, second), 0xd8);
         __m256i page = _mm256_permute4x64_epi64(_mm256_unpackhi_epi64(first, second), 0xd8);
         __m256i word = _mm256_setzero_si256();
@@ -233,7 +232,7 @@ static inline __m256i positions_of_bits(unsigned mask) {
         0x0706050403020100u, _pdep_u64(mask, 0x0101010101010101u) * 0xff));
     return _mm256_cvtepu8_epi32(one_per_byte);
 }
-/* Each module has its own, which it must fill by calling `prepare_kernels` on import. */
+/* Each module has its own table, which it must fill by calling `prepare_kernels` on import. */
 static __m256i position_table[256];
 static inline void prepare_kernels(void) {
     for (unsigned mask = 0; mask < 256; mask++) position_table[mask] = positions_of_bits(mask);
@@ -242,8 +241,7 @@ static inline void prepare_kernels(void) {
 #define prepare_kernels() ((void)0)
 #endif
 
-/* Move the keys that do not exceed `bound` to the front, and count them in `*kept`. Handles whole
-   vectors only, and returns how many keys that was. */
+/* Move the keys that do not exceed `bound` to the front, and count them in `*kept`. */
 static inline ptrdiff_t keep_vectors_up_to(int64_t *keys, ptrdiff_t count, int64_t bound,
                                            ptrdiff_t *kept) {
     ptrdiff_t done = 0, end = 0;
@@ -268,9 +266,8 @@ static inline ptrdiff_t keep_vectors_up_to(int64_t *keys, ptrdiff_t count, int64
     return done;
 }
 
-/* Append `index << 24 | row` for each row whose index is below `limit`, with rows numbered from
-   `first_row`. Handles whole vectors only, returns how many rows that was, and moves `*list` on.
-   It never writes further past the list's start than it has read rows. */
+/* Append `index << 24 | row` to `*list` for each row whose index is below `limit`, with rows
+   numbered from `first_row`. It never writes more entries than it has read rows. */
 static inline ptrdiff_t list_vectors(const uint8_t *indices, ptrdiff_t count, uint32_t first_row,
                                      uint32_t limit, uint32_t **list) {
     ptrdiff_t row = 0;
@@ -304,8 +301,8 @@ static inline ptrdiff_t list_vectors(const uint8_t *indices, ptrdiff_t count, ui
     return row;
 }
 
-/* Which entries of one side follow a change of value. An addition carries each bit of the other
-   side's entries on to this side's next one, or out into `*pending`. */
+/* Which entries of one side follow a change of value on the other. The carries of an addition take
+   each of the other side's change bits on to this side's next entry, or out into `*pending`. */
 static inline unsigned carry_changes(unsigned changes, unsigned side, int lanes, uint32_t *pending) {
     const unsigned others = side ^ ((1u << lanes) - 1), sum = (changes & others) + others + *pending;
     *pending = sum >> lanes;
@@ -313,10 +310,9 @@ static inline unsigned carry_changes(unsigned changes, unsigned side, int lanes,
 }
 
 /* Append each sorted entry to `ends[side]`, with its lowest bit set if any entry since that side's
-   last had it. Handles whole vectors only, and returns how many entries that was. It never writes
-   further past an end's start than it has read entries. */
-static inline ptrdiff_t divide_vectors(const uint32_t *entries, const uint8_t *sides, ptrdiff_t count,
-                                       uint32_t **ends, uint32_t *changed) {
+   last had it. It never writes further past an end's start than it has read entries. */
+static inline ptrdiff_t partition_vectors(const uint32_t *entries, const uint8_t *sides,
+                                          ptrdiff_t count, uint32_t **ends, uint32_t *changed) {
     ptrdiff_t done = 0;
     uint32_t *first = ends[0], *second = ends[1], pending[2] = {changed[0], changed[1]};
 #if VECTOR_BYTES == 64

@@ -1,11 +1,11 @@
-# A candidate split, and the order among candidates. The order is total, so the best candidate is
-# the same whichever thread looked at which feature.
+# A candidate split, and the order among candidates: by tier, then by gain, then by the feature's
+# place in the draw. The order is total, so the winner does not depend on which thread saw what.
 
 from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
 from libc.stdlib cimport qsort
 
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
-from boostcore.engine.split.gain cimport Rule
+from boostcore.engine.split.gain cimport SplitRule
 from boostcore.engine.split.monotone cimport Bounds
 
 cdef enum:
@@ -15,12 +15,12 @@ cdef enum:
     FEW_CATEGORIES = 64  # up to here an insertion sort is the fastest
 
 
-# In memory a split is followed by the left child's cell and then by its categories.
+# The best split found so far. In memory the left child's sums follow it, and then its categories.
 cdef struct Split:
     double gain
     int32_t feature
-    int32_t place  # the feature's turn in the node's draw; the earlier one wins a tie
-    int32_t tier  # 0, or the place of a feature that counts only if no earlier one can split
+    int32_t place  # the feature's place in the node's draw; the earlier one wins a tie
+    int32_t tier  # 0, or the place of a redrawn feature, which counts only if no earlier one splits
     int32_t bin  # the last bin that goes left; in sorted blocks, a row of the last value that does
     int32_t next_bin  # in sorted blocks, a row of the first value that goes right
     int32_t category_count
@@ -28,35 +28,42 @@ cdef struct Split:
     bint missing_goes_left
 
 
-# One feature of one node, on one thread.
-cdef struct Search:
-    const Rule* rule
-    const int64_t* total
-    double parent_score
-    double shift  # added to children's scores, so that the parent's is not negative
+# The search for one node's best split: what the scans of all its features have in common.
+cdef struct NodeSearch:
+    int32_t number  # of the node
+    double score  # of the node as a leaf, plus `shift`
+    double shift  # added to scores, so that the node's own is not negative
     Bounds bounds
+    uint64_t level_key  # seeds the features that its depth draws
+    uint64_t key  # seeds its own features and random thresholds
+
+
+# The search of one feature in one node, on one thread.
+cdef struct Search:
+    const SplitRule* rule
+    const int64_t* total  # the node's gradient sums
+    NodeSearch node
     int direction  # of the feature's monotone constraint
     Split* best
-    void* scratch
-    uint64_t key  # of the node
+    int64_t* scratch
     int32_t feature
     int32_t place
     int32_t tier
 
 
-cdef inline int64_t* left_cell(const Split* split) noexcept nogil:
+cdef inline int64_t* left_sums(const Split* split) noexcept nogil:
     return <int64_t*> (split + 1)
 
 
-cdef inline uint16_t* split_categories(const Split* split, const Rule* rule) noexcept nogil:
-    return <uint16_t*> (left_cell(split) + rule.format.words)
+cdef inline uint16_t* split_categories(const Split* split, const SplitRule* rule) noexcept nogil:
+    return <uint16_t*> (left_sums(split) + rule.format.words)
 
 
 cdef inline int compare_codes(const void* first, const void* second) noexcept nogil:
     return <int> (<const uint16_t*> first)[0] - <int> (<const uint16_t*> second)[0]
 
 
-cdef inline void sort_categories(Split* split, const Rule* rule) noexcept nogil:
+cdef inline void sort_categories(Split* split, const SplitRule* rule) noexcept nogil:
     cdef uint16_t* codes = split_categories(split, rule)
     cdef uint16_t code
     cdef Py_ssize_t i, place
@@ -72,7 +79,7 @@ cdef inline void sort_categories(Split* split, const Rule* rule) noexcept nogil:
         codes[place] = code
 
 
-cdef inline Py_ssize_t split_bytes(const Rule* rule) noexcept nogil:
+cdef inline Py_ssize_t split_bytes(const SplitRule* rule) noexcept nogil:
     return sizeof(Split) + 8 * (rule.format.words + (rule.max_categories + 3) // 4)
 
 
@@ -86,8 +93,8 @@ cdef inline double rounding_noise(double parent_score) noexcept nogil:
     return parent_score * 2.0**-48
 
 
-cdef inline double settled_gain(double score, double parent_score) noexcept nogil:
-    """The gain of children with this score, with the bits that are only noise rounded away."""
+cdef inline double rounded_gain(double score, double parent_score) noexcept nogil:
+    """Return the gain of children with this score, rounded to `GAIN_BITS` bits."""
     cdef uint64_t dropped = <uint64_t> 1 << (52 - GAIN_BITS)
     cdef double gain = score - parent_score
     if gain <= rounding_noise(parent_score):

@@ -1,14 +1,13 @@
 # build: per SIMD level
-"""Set splits of a categorical feature.
+"""Optimal partitioning of a categorical feature.
 
 The best split of the categories in two is a cut through their order by leaf value (Fisher, 1958).
 A split lists only a few dozen categories, taken from either end of that order, so thousands of
-levels need no sort: vector loops pick the heavy ones, which have enough of the node to get a value,
-and narrow down each end. The cuts are then scored by the ordinary scan. With several outputs, each
-output's order is tried.
+levels need no full sort. Vector loops pick the heavy categories, which hold enough hessian to have
+a leaf value, and select each end. The numeric scan then scores the cuts, for each output in turn.
 
-Listed categories go left. Missing values stay with the rest; the other end's list covers the
-other case.
+Listed categories go left, and missing values go right. The list from the other end of the order
+covers the split that keeps the missing values with these categories.
 """
 
 from libc.math cimport ceil
@@ -28,17 +27,17 @@ from boostcore.engine.split.candidate cimport (
     Split,
     beats,
     clear_split,
-    left_cell,
+    left_sums,
     split_bytes,
     split_categories,
 )
 from boostcore.engine.split.gain cimport Penalty, newton_step
 from boostcore.engine.split.gradient_sums cimport (
-    add_cells,
-    copy_cell,
+    add_sums,
+    copy_sums,
     gradient_of,
     hessian_of,
-    subtract_cells,
+    subtract_sums,
 )
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_run
 
@@ -49,14 +48,14 @@ cdef enum:
 prepare_kernels()
 
 
-cdef inline Py_ssize_t key_room(const Rule* rule) noexcept nogil:
+cdef inline Py_ssize_t key_room(const SplitRule* rule) noexcept nogil:
     return rule.most_levels + SCAN_PADDING
 
 
-cdef size_t scan_scratch_bytes(const Rule* rule) noexcept nogil:
-    """The scratch memory that a search needs, for a feature of any kind."""
-    cdef size_t cells = 1 + rule.max_categories + SCAN_PADDING
-    return cells * rule.format.words * 8 + split_bytes(rule) + 4 * key_room(rule) * 8
+cdef size_t scan_scratch_bytes(const SplitRule* rule) noexcept nogil:
+    """Return how much scratch memory a search needs, for a feature of any kind."""
+    cdef size_t sums_words = (1 + rule.max_categories + SCAN_PADDING) * rule.format.words
+    return sums_words * 8 + split_bytes(rule) + 4 * key_room(rule) * 8
 
 
 cdef inline Py_ssize_t keep_up_to(int64_t* keys, Py_ssize_t count, int64_t bound) noexcept nogil:
@@ -73,8 +72,8 @@ cdef void sort_least(
 ) noexcept nogil:
     """Bring the `wanted` least keys to the front, in order. The others may be lost.
 
-    The keys are dealt into lanes. `wanted` of the lanes' minima do not exceed some bound, so the
-    wanted keys do not either, and few others pass it.
+    The keys are dealt into lanes. At least `wanted` keys do not exceed the `wanted`-th least of the
+    lanes' minima, so every key above that bound is dropped, and few are left to sort.
     """
     cdef Py_ssize_t lane, start, lanes = 2 * wanted + 2
     while count > 2 * lanes:
@@ -93,121 +92,126 @@ cdef void sort_least(
 cdef inline int64_t rank_key(
     Penalty penalty, int64_t gradient, int64_t hessian, Py_ssize_t index
 ) noexcept nogil:
-    """An integer that orders like the leaf value. For a value of 0 it is the index."""
+    """Return an integer that sorts like the leaf value. For a value of 0 it equals `index`."""
     cdef double step = newton_step(word_to_double(gradient), word_to_double(hessian), penalty)
     cdef int64_t bits = <int64_t> to_bits(step)
     bits = bits ^ INT64_MAX if bits < 0 else bits
     return (bits & ~<int64_t> INDEX_MASK) | index
 
 
-cdef struct Ranking:
-    int64_t* keys
-    int64_t* backwards
+# The categories of one node in order of their leaf values, in scratch memory.
+cdef struct CategoryOrder:
+    int64_t* keys  # the rank keys, of which the least end up sorted at the front
+    int64_t* backwards  # the greatest keys, in descending order
     int64_t* spare
-    uint32_t* heavy
+    uint32_t* heavy  # the indices of the categories that are not light
     uint8_t* light  # per category: whether it is too rare to have a leaf value
     Py_ssize_t n_heavy
 
 
 cdef inline void find_heavy(
-    Ranking* ranking, const Rule* rule, const int64_t* cells, Py_ssize_t words, Py_ssize_t count
+    CategoryOrder* order, const SplitRule* rule, const int64_t* cumulative, Py_ssize_t words,
+    Py_ssize_t count,
 ) noexcept nogil:
     cdef double least = rule.min_hessian if rule.ranks_light_categories else 1.0
     cdef int64_t needed = <int64_t> ceil(min(least, 2.0**62))
-    cdef uint8_t* light = ranking.light
-    cdef uint32_t* end = ranking.heavy
+    cdef uint8_t* light = order.light
+    cdef uint32_t* end = order.heavy
     cdef const int64_t* before
     cdef Py_ssize_t i
-    light[0] = hessian_of(cells, words) < needed
+    light[0] = hessian_of(cumulative, words) < needed
     for i in range(1, count):
-        before = cells + (i - 1) * words
+        before = cumulative + (i - 1) * words
         light[i] = hessian_of(before + words, words) - hessian_of(before, words) < needed
     for i in range(list_vectors(light, count, 0, True, &end), count):
         end[0] = i
         end += not light[i]
-    ranking.n_heavy = end - ranking.heavy
+    order.n_heavy = end - order.heavy
 
 
 cdef inline void fill_keys(
-    Ranking* ranking, Penalty penalty, const int64_t* cells, Py_ssize_t words, Py_ssize_t output
+    CategoryOrder* order, Penalty penalty, const int64_t* cumulative, Py_ssize_t words,
+    Py_ssize_t output,
 ) noexcept nogil:
-    cdef int64_t* keys = ranking.keys
-    cdef int64_t* hessians = ranking.spare
-    cdef const uint32_t* heavy = ranking.heavy
-    cdef const int64_t* cell
-    cdef Py_ssize_t i, count = ranking.n_heavy
+    cdef int64_t* keys = order.keys
+    cdef int64_t* hessians = order.spare
+    cdef const uint32_t* heavy = order.heavy
+    cdef const int64_t* sums
+    cdef Py_ssize_t i, count = order.n_heavy
     cdef int64_t gradient, hessian
     for i in range(count):
-        cell = cells + heavy[i] * words
-        gradient, hessian = gradient_of(cell, words, output), hessian_of(cell, words)
+        sums = cumulative + heavy[i] * words
+        gradient, hessian = gradient_of(sums, words, output), hessian_of(sums, words)
         if heavy[i]:
-            gradient -= gradient_of(cell - words, words, output)
-            hessian -= hessian_of(cell - words, words)
+            gradient -= gradient_of(sums - words, words, output)
+            hessian -= hessian_of(sums - words, words)
         keys[i], hessians[i] = gradient, hessian
     for i in range(count):
         keys[i] = rank_key(penalty, keys[i], hessians[i], heavy[i])
 
 
 cdef const int64_t* merge_light(
-    const Ranking* ranking, const int64_t* keys, Py_ssize_t count, Py_ssize_t wanted, int step
+    const CategoryOrder* order, const int64_t* keys, Py_ssize_t count, Py_ssize_t wanted, int step
 ) noexcept nogil:
-    """Rank light categories at 0, as XGBoost did up to 3.3. `step` is -1 where keys descend."""
-    cdef Py_ssize_t i, taken = 0, left = count - ranking.n_heavy
+    """Rank light categories at 0, as XGBoost did up to 3.3. `step` is -1 where the keys descend."""
+    cdef Py_ssize_t i, taken = 0, left = count - order.n_heavy
     cdef int64_t index = 0 if step > 0 else count - 1
     for i in range(wanted):
-        while left and not ranking.light[index]:
+        while left and not order.light[index]:
             index += step
-        if left and (taken == ranking.n_heavy or (index < keys[taken]) == (step > 0)):
-            ranking.spare[i] = index
+        if left and (taken == order.n_heavy or (index < keys[taken]) == (step > 0)):
+            order.spare[i] = index
             index += step
             left -= 1
         else:
-            ranking.spare[i] = keys[taken]
+            order.spare[i] = keys[taken]
             taken += 1
-    return ranking.spare
+    return order.spare
 
 
-cdef inline void read_cell(
-    int64_t* cell, const int64_t* cumulative, Py_ssize_t index, Py_ssize_t words
+cdef inline void read_sums(
+    int64_t* sums, const int64_t* cumulative, Py_ssize_t index, Py_ssize_t words
 ) noexcept nogil:
     if index == 0:
-        copy_cell(cell, cumulative, words)
+        copy_sums(sums, cumulative, words)
     else:
-        subtract_cells(cell, cumulative + index * words, cumulative + (index - 1) * words, words)
+        subtract_sums(sums, cumulative + index * words, cumulative + (index - 1) * words, words)
 
 
-cdef struct Categories:
+# The scan of one categorical feature in one node.
+cdef struct CategoryScan:
     Search search  # with a best split of its own, which holds this feature's candidates alone
     const int64_t* cumulative
     Py_ssize_t count
     const int32_t* codes
-    const int64_t* missing
-    int64_t* cells  # scratch
+    const int64_t* missing  # the sums of the missing values, or NULL
+    int64_t* listed  # scratch for the cumulative sums of the list that is being tried
 
 
 cdef void try_list(
-    Categories* feature, Split* best, const int64_t* keys, Py_ssize_t count, bint missing_goes_left
+    CategoryScan* feature, Split* best, const int64_t* keys, Py_ssize_t count,
+    bint missing_goes_left,
 ) noexcept nogil:
-    """Try sending left the first one, two and so on of these categories."""
-    cdef const Rule* rule = feature.search.rule
+    """Try sending left the first of these categories, then the first two, and so on."""
+    cdef const SplitRule* rule = feature.search.rule
     cdef Split* found = feature.search.best
     cdef Py_ssize_t i, index, words = rule.format.words
-    cdef int64_t* cell
+    cdef int64_t* sums
     cdef bint lighter
     for i in range(count):
-        cell = feature.cells + i * words
-        read_cell(cell, feature.cumulative, keys[i] & INDEX_MASK, words)
+        sums = feature.listed + i * words
+        read_sums(sums, feature.cumulative, keys[i] & INDEX_MASK, words)
         if i:
-            add_cells(cell, cell, cell - words, words)
+            add_sums(sums, sums, sums - words, words)
     clear_split(found)
-    if not scan_run(&feature.search, feature.cells, count, feature.missing, missing_goes_left):
+    if not scan_run(&feature.search, feature.listed, count, feature.missing, missing_goes_left):
         return
     # Of two lists for one split the lighter is kept, so an absent category joins the heavier side.
     lighter = (
         not rule.ranks_light_categories
         and found.feature == best.feature
         and found.gain == best.gain
-        and hessian_of(left_cell(found), words) < hessian_of(left_cell(best), words)
+        and hessian_of(left_sums(found), words) < hessian_of(left_sums(best), words)
     )
     if not (lighter or beats(found.tier, found.gain, found.place, best)):
         return
@@ -220,10 +224,11 @@ cdef void try_list(
     memcpy(best, found, split_bytes(rule))
 
 
-cdef void sort_ends(Ranking* ranking, Py_ssize_t wanted) noexcept nogil:
-    cdef int64_t* keys = ranking.keys
-    cdef int64_t* backwards = ranking.backwards
-    cdef Py_ssize_t i, count = ranking.n_heavy
+cdef void sort_ends(CategoryOrder* order, Py_ssize_t wanted) noexcept nogil:
+    """Sort the `wanted` least keys into `keys`, and the `wanted` greatest into `backwards`."""
+    cdef int64_t* keys = order.keys
+    cdef int64_t* backwards = order.backwards
+    cdef Py_ssize_t i, count = order.n_heavy
     if count <= 2 * wanted:
         sort_keys(keys, count)
         for i in range(min(wanted, count)):
@@ -231,52 +236,48 @@ cdef void sort_ends(Ranking* ranking, Py_ssize_t wanted) noexcept nogil:
         return
     for i in range(count):
         backwards[i] = ~keys[i]
-    sort_least(keys, count, wanted, ranking.spare)
-    sort_least(backwards, count, wanted, ranking.spare)
+    sort_least(keys, count, wanted, order.spare)
+    sort_least(backwards, count, wanted, order.spare)
     for i in range(wanted):
         backwards[i] = ~backwards[i]
 
 
-cdef inline void try_orders(Categories* feature, Split* best, Py_ssize_t words) noexcept nogil:
-    cdef const Rule* rule = feature.search.rule
+cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words) noexcept nogil:
+    cdef const SplitRule* rule = feature.search.rule
     cdef Py_ssize_t output, wanted, room = key_room(rule)
     cdef int64_t* keys = <int64_t*> (<char*> feature.search.best + split_bytes(rule))
     cdef uint32_t* heavy = <uint32_t*> (keys + 3 * room)
-    cdef Ranking ranking = Ranking(
+    cdef CategoryOrder order = CategoryOrder(
         keys, keys + room, keys + 2 * room, heavy, <uint8_t*> (heavy + room), 0
     )
     cdef const int64_t* listed
     cdef int step
-    find_heavy(&ranking, rule, feature.cumulative, words, feature.count)
-    wanted = feature.count - 1 if rule.ranks_light_categories else ranking.n_heavy
+    find_heavy(&order, rule, feature.cumulative, words, feature.count)
+    wanted = feature.count - 1 if rule.ranks_light_categories else order.n_heavy
     wanted = min(rule.max_categories, wanted)
     for output in range(rule.format.width if wanted else 0):
         if rule.format.width > 1 and gradient_of(feature.search.total, words, output) == 0:
             continue
-        fill_keys(&ranking, rule.penalty, feature.cumulative, words, output)
-        sort_ends(&ranking, wanted)
+        fill_keys(&order, rule.penalty, feature.cumulative, words, output)
+        sort_ends(&order, wanted)
         for step in range(1, -2, -2):
-            listed = ranking.keys if step > 0 else ranking.backwards
-            if rule.ranks_light_categories and ranking.n_heavy < feature.count:
-                listed = merge_light(&ranking, listed, feature.count, wanted, step)
+            listed = order.keys if step > 0 else order.backwards
+            if rule.ranks_light_categories and order.n_heavy < feature.count:
+                listed = merge_light(&order, listed, feature.count, wanted, step)
             try_list(feature, best, listed, wanted, False)
 
 
 cdef void scan_categories(
-    Search* search,
-    const int64_t* cumulative,
-    Py_ssize_t count,
-    const int32_t* codes,
-    Py_ssize_t n_levels,
+    Search* search, const int64_t* cumulative, Py_ssize_t count, const int32_t* codes, int n_levels
 ) noexcept nogil:
     """Try set splits of `count` categories, whose codes are their positions if `codes` is NULL."""
-    cdef const Rule* rule = search.rule
+    cdef const SplitRule* rule = search.rule
     cdef Py_ssize_t index, words = rule.format.words
-    cdef int64_t* missing = <int64_t*> search.scratch
-    cdef Categories feature = Categories(search[0], cumulative, count, codes, NULL, missing + words)
+    cdef int64_t* missing = search.scratch
+    feature = CategoryScan(search[0], cumulative, count, codes, NULL, missing + words)
     cdef int64_t single
-    feature.search.best = <Split*> (feature.cells + (rule.max_categories + SCAN_PADDING) * words)
-    subtract_cells(missing, search.total, cumulative + (count - 1) * words, words)
+    feature.search.best = <Split*> (feature.listed + (rule.max_categories + SCAN_PADDING) * words)
+    subtract_sums(missing, search.total, cumulative + (count - 1) * words, words)
     if hessian_of(missing, words) > 0:
         feature.missing = missing
 

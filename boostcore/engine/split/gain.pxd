@@ -1,14 +1,14 @@
-# The one gain formula. A split gains score(left) + score(right) - score(parent).
+# The split gain of second-order boosting: score(left) + score(right) - score(parent).
 #
 # With T the gradient sum shrunk towards zero by l1, and d = H + l2, the best step for a leaf is
-# -u / d, where u is T cut to at most max_step * d. Its score is u (2 T - u) / d: without a cut, the
-# familiar T² / d. All of it is worked out in the cells' own units, so no scale can overflow it.
+# -u / d, where u is T cut to at most max_step * d. Its score is u (2 T - u) / d, which without a
+# cut is the familiar T² / d. It is all in fixed-point units, so no data can overflow it.
 
 from libc.math cimport copysign, fabs, ldexp
 from libc.stdint cimport int64_t
 
 from boostcore.engine.base.exp_log cimport logarithm
-from boostcore.engine.split.gradient_sums cimport CellFormat, gradient_of, hessian_of
+from boostcore.engine.split.gradient_sums cimport SumsFormat, gradient_of, hessian_of
 
 cdef enum Criterion:
     NEWTON = 0
@@ -17,35 +17,37 @@ cdef enum Criterion:
     POISSON = 3
 
 
+# The regularisation of leaf values.
 cdef struct Penalty:
     double l1
     double l2
     double max_step  # infinite where there is no limit
 
 
-cdef struct Rule:
-    CellFormat format
+# How one tree's splits are scored and chosen, in fixed-point units. See also `TreeSettings`.
+cdef struct SplitRule:
+    SumsFormat format
     Criterion criterion
     Penalty penalty
-    bint plain  # one output, the Newton criterion, no limit on values and no row counts
+    bint plain  # one output, Newton's criterion, no limit on values and no row counts
     bint has_labels  # each output's gradients have one sign
     bint bounded  # monotone constraints apply
     double min_hessian  # at least 1, so that a child is never empty
     int64_t min_rows
-    bint places_midway  # see `threshold_placement` in settings.py, which explains the next four too
+    bint places_midway  # `threshold_placement` is "midway"
     bint splits_at_zero_gain
     bint clips_monotone_gain
-    bint ranks_light_categories
+    bint ranks_light_categories  # `rare_categories` is "neutral"
     bint last_tie_wins_going_left  # among thresholds that send the missing values left
     bint last_tie_wins  # among the thresholds of a feature with no missing value in the node
-    int random_thresholds  # drawn for each feature of a node; 0 tries all
+    int random_thresholds  # how many are drawn for each feature of a node; 0 tries all
     int one_hot_below
     int max_categories  # in one split's list
     int most_levels  # of any feature
 
 
-cdef inline Penalty in_cell_units(Penalty penalty, const CellFormat* format) noexcept nogil:
-    cdef double overwhelming = 1e100  # leaves no step at all, yet its square is finite
+cdef inline Penalty in_fixed_point(Penalty penalty, const SumsFormat* format) noexcept nogil:
+    cdef double overwhelming = 1e100  # shrinks every step to nothing, yet its square is finite
     return Penalty(
         min(ldexp(penalty.l1, format.gradient_exponent), overwhelming),
         min(ldexp(penalty.l2, format.hessian_exponent), overwhelming),
@@ -53,11 +55,16 @@ cdef inline Penalty in_cell_units(Penalty penalty, const CellFormat* format) noe
     )
 
 
-cdef inline int gain_exponent(const Rule* rule) noexcept nogil:
-    """A gain in the cells' units, times two to this power, is the gain in real units."""
+cdef inline int gain_exponent(const SplitRule* rule) noexcept nogil:
+    """A gain in fixed-point units, times two to this power, is the gain in real units."""
     if rule.criterion == NEWTON:
         return rule.format.hessian_exponent - 2 * rule.format.gradient_exponent
     return -rule.format.gradient_exponent
+
+
+cdef inline double least_passing(double gain_limit) noexcept nogil:
+    """Lower a limit on the gain so that a gain that equals it in float32 passes."""
+    return gain_limit * (1 - 2.0**-23)
 
 
 cdef inline double shrunk(double gradient, double l1) noexcept nogil:
@@ -97,7 +104,7 @@ cdef inline double pair_numerator(
 cdef inline double pair_score(
     double left_gradient, double left, double right_gradient, double right, Penalty penalty
 ) noexcept nogil:
-    """The Newton scores of two children, over one denominator: division is the slow step."""
+    """Return two children's Newton scores, added over one denominator since division is slow."""
     cdef double above = pair_numerator(left_gradient, left, right_gradient, right, penalty, False)
     return above / ((left + penalty.l2) * (right + penalty.l2))
 
@@ -111,26 +118,26 @@ cdef inline double newton_step(double gradient, double hessian, Penalty penalty)
 cdef inline double score_of_step(
     double gradient, double hessian, Penalty penalty, double step
 ) noexcept nogil:
-    """The Newton score of a leaf that may not take its best step. It can be negative."""
+    """Return the Newton score of a leaf that takes `step`, not its best one. It can be negative."""
     return -(2 * (gradient * step + penalty.l1 * fabs(step)) + (hessian + penalty.l2) * step * step)
 
 
 cdef inline double log_likelihood(double mass, double whole) noexcept nogil:
-    """mass * ln(mass / whole), shifted by a multiple of `mass` that keeps it positive.
+    """Return mass * ln(mass / whole), shifted by a multiple of `mass` that keeps it positive.
 
     The shift cancels in a gain. It exceeds the logarithm of any ratio of two 62-bit sums.
     """
     return mass * (logarithm(mass / whole) + 44.0) if mass > 0 else 0.0
 
 
-cdef inline double node_score(const Rule* rule, const int64_t* cell) noexcept nogil:
-    """The score of the rows in a cell, under any criterion. It is never negative."""
+cdef inline double node_score(const SplitRule* rule, const int64_t* sums) noexcept nogil:
+    """Return the score of a node with these sums, under any criterion. It is never negative."""
     cdef Py_ssize_t output, words = rule.format.words
-    cdef double hessian = <double> hessian_of(cell, words)
+    cdef double hessian = <double> hessian_of(sums, words)
     cdef double denominator = hessian + rule.penalty.l2
     cdef double gradient = 0.0, score = 0.0
     for output in range(rule.format.width):
-        gradient = <double> gradient_of(cell, words, output)
+        gradient = <double> gradient_of(sums, words, output)
         if rule.criterion == NEWTON:
             score += score_numerator(gradient, denominator, rule.penalty, True)
         elif rule.criterion == ERROR:

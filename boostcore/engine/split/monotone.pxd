@@ -1,5 +1,5 @@
 # Monotone constraints. A split on a constrained feature must order its children's values, and the
-# point between them then bounds every value below each child.
+# midpoint of the two then bounds all the values in each child's subtree.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int8_t
@@ -7,6 +7,7 @@ from libc.stdint cimport int8_t
 from boostcore.engine.base.node cimport Node
 
 
+# The range in which a node's leaf value must lie.
 cdef struct Bounds:
     double lower
     double upper

@@ -3,8 +3,8 @@ from libc.stdint cimport int64_t
 from boostcore.engine.split.candidate cimport Search
 
 cdef enum:
-    SCAN_CELLS = 256  # scored at a time
-    SCAN_PADDING = 16  # cells past the end that a scan may read
+    SCAN_BLOCK = 256  # how many thresholds are scored at a time
+    SCAN_PADDING = 16  # how many bins past the end a scan may read
 
 cdef bint scan_run(
     Search* search,

@@ -1,11 +1,11 @@
 # build: per SIMD level
-"""The split scan, which every split finder shares.
+"""The greedy scan for a feature's best threshold, which every split finder shares.
 
-Its input is cumulative: cell i sums everything that would go left of threshold i. The scores of all
-thresholds are then independent, and one vector loop without branches gives them and their maximum.
-Only a maximum that beats the node's best so far is then looked for.
+Its input is an array of prefix sums: item i holds the gradient sums of the rows to the left of
+threshold i. The scores are then independent of each other, so one vector loop without branches
+gives them and their maximum. Its position is looked for only if it beats the node's best split.
 
-A search's scratch memory must hold one cell.
+A search's scratch memory must hold the gradient sums of one bin.
 """
 
 from libc.math cimport INFINITY, fabs
@@ -19,9 +19,9 @@ from boostcore.engine.split.candidate cimport (
     Split,
     beats,
     claim_best,
-    left_cell,
+    left_sums,
+    rounded_gain,
     rounding_noise,
-    settled_gain,
 )
 from boostcore.engine.split.gain cimport (
     ENTROPY,
@@ -29,33 +29,33 @@ from boostcore.engine.split.gain cimport (
     NEWTON,
     POISSON,
     Penalty,
-    Rule,
+    SplitRule,
     log_likelihood,
     newton_step,
     pair_numerator,
     pair_score,
     score_of_step,
 )
-from boostcore.engine.split.gain_bound cimport falls_short
+from boostcore.engine.split.gain_bound cimport ThresholdBlock, cannot_win
 from boostcore.engine.split.gradient_sums cimport (
-    CellSize,
     ManyWords,
     OneWord,
+    SumsSize,
     ThreeWords,
     TwoWords,
-    add_cells,
-    copy_cell,
+    add_sums,
+    copy_sums,
     gradient_of,
     hessian_of,
-    subtract_cells,
+    subtract_sums,
     words_of,
 )
 from boostcore.engine.split.monotone cimport Bounds, clipped
 
 cdef enum:
     SHORT_RUN = 3  # up to this many thresholds, a padded vector loop is slower than a scalar one
-    SIEVED_RUN = 16  # above this many, the sieve saves more than it costs
-    REFUSED = -1  # scores are kept as their bits, which order like them and have a vector maximum
+    BOUNDED_RUN = 16  # above this many, the gain bound saves more than it costs
+    REFUSED = -1  # scores are kept as their bits, which sort alike and have a vector maximum
 
 
 cdef inline int64_t score_bits(double score, bint allowed) noexcept nogil:
@@ -64,19 +64,15 @@ cdef inline int64_t score_bits(double score, bint allowed) noexcept nogil:
 
 
 cdef inline int64_t score_narrow(
-    const Search* search,
-    const int64_t* cumulative,
-    Py_ssize_t count,
-    Py_ssize_t padded,
-    const int64_t* extra,
-    int64_t* scores,
+    const Search* search, ThresholdBlock block, Py_ssize_t padded, int64_t* scores
 ) noexcept nogil:
-    cdef const int32_t* halves = <const int32_t*> cumulative  # little-endian: the hessian first
+    """Write the scores of a plain rule on narrow sums, and return the largest."""
+    cdef const int32_t* halves = <const int32_t*> block.cumulative  # little-endian: hessian first
     cdef Penalty penalty = search.rule.penalty
     cdef double least = search.rule.min_hessian
     cdef double gradient = gradient_of(search.total, 1, 0), hessian = hessian_of(search.total, 1)
-    cdef int32_t extra_gradient = 0 if extra == NULL else gradient_of(extra, 1, 0)
-    cdef int32_t extra_hessian = 0 if extra == NULL else hessian_of(extra, 1)
+    cdef int32_t extra_gradient = 0 if block.extra == NULL else gradient_of(block.extra, 1, 0)
+    cdef int32_t extra_hessian = 0 if block.extra == NULL else hessian_of(block.extra, 1)
     cdef double left_gradient, left, right
     cdef int64_t bits, largest = REFUSED
     cdef Py_ssize_t i
@@ -86,7 +82,7 @@ cdef inline int64_t score_narrow(
         right = hessian - left
         bits = score_bits(
             pair_score(left_gradient, left, gradient - left_gradient, right, penalty),
-            (left >= least) & (right >= least) & (i < count),
+            (left >= least) & (right >= least) & (i < block.count),
         )
         scores[i] = bits
         largest = bits if bits > largest else largest
@@ -94,25 +90,20 @@ cdef inline int64_t score_narrow(
 
 
 cdef inline int64_t score_wide(
-    const Search* search,
-    const int64_t* cumulative,
-    Py_ssize_t count,
-    Py_ssize_t padded,
-    const int64_t* extra,
-    int64_t* scores,
+    const Search* search, ThresholdBlock block, Py_ssize_t padded, int64_t* scores
 ) noexcept nogil:
     cdef Penalty penalty = search.rule.penalty
     cdef double least = search.rule.min_hessian
     cdef int64_t hessian = search.total[0], gradient = search.total[1]
-    cdef int64_t extra_hessian = 0 if extra == NULL else extra[0]
-    cdef int64_t extra_gradient = 0 if extra == NULL else extra[1]
+    cdef int64_t extra_hessian = 0 if block.extra == NULL else block.extra[0]
+    cdef int64_t extra_gradient = 0 if block.extra == NULL else block.extra[1]
     cdef int64_t left_hessian, left_gradient, bits, largest = REFUSED
     cdef double left, right, score
     cdef Py_ssize_t i
     for i in range(padded):
         # The right side is found in integers: a double would lose a light child's digits.
-        left_hessian = cumulative[2 * i] + extra_hessian
-        left_gradient = cumulative[2 * i + 1] + extra_gradient
+        left_hessian = block.cumulative[2 * i] + extra_hessian
+        left_gradient = block.cumulative[2 * i + 1] + extra_gradient
         left = word_to_double(left_hessian)
         right = word_to_double(hessian - left_hessian)
         score = pair_score(
@@ -122,44 +113,39 @@ cdef inline int64_t score_wide(
             right,
             penalty,
         )
-        bits = score_bits(score, (left >= least) & (right >= least) & (i < count))
+        bits = score_bits(score, (left >= least) & (right >= least) & (i < block.count))
         scores[i] = bits
         largest = bits if bits > largest else largest
     return largest
 
 
-# One word of the cells on either side of each threshold.
+# One part of the sums (the hessian, a gradient or the row count) on either side of each threshold.
 cdef struct Sides:
-    double left[SCAN_CELLS]
-    double right[SCAN_CELLS]
+    double left[SCAN_BLOCK]
+    double right[SCAN_BLOCK]
 
 
-cdef inline int64_t part_of(const int64_t* cell, Py_ssize_t words, Py_ssize_t word) noexcept nogil:
-    return hessian_of(cell, words) if word == 0 else gradient_of(cell, words, word - 1)
+cdef inline int64_t part_of(const int64_t* sums, Py_ssize_t words, Py_ssize_t word) noexcept nogil:
+    return hessian_of(sums, words) if word == 0 else gradient_of(sums, words, word - 1)
 
 
 cdef inline void read_sides(
-    CellSize* size,
-    const Search* search,
-    const int64_t* cumulative,
-    Py_ssize_t count,
-    const int64_t* extra,
-    Py_ssize_t word,
-    Sides* sides,
+    SumsSize* size, const Search* search, ThresholdBlock block, Py_ssize_t word, Sides* sides
 ) noexcept nogil:
     cdef Py_ssize_t i, words = words_of(size, search.rule.format.words)
     cdef int64_t part, whole = part_of(search.total, words, word)
-    cdef int64_t added = 0 if extra == NULL else part_of(extra, words, word)
-    for i in range(count):
-        part = part_of(cumulative + i * words, words, word) + added
+    cdef int64_t added = 0 if block.extra == NULL else part_of(block.extra, words, word)
+    for i in range(block.count):
+        part = part_of(block.cumulative + i * words, words, word) + added
         sides.left[i] = word_to_double(part)
         sides.right[i] = word_to_double(whole - part)
 
 
 cdef void add_scores(
-    const Rule* rule, const Sides* gradients, const Sides* hessians, Py_ssize_t count, double* sums
+    const SplitRule* rule, const Sides* gradients, const Sides* hessians, Py_ssize_t count,
+    double* sums,
 ) noexcept nogil:
-    """Add one output's share of both children's `node_score`; for Newton's, of its numerator."""
+    """Add one output's share of both children's `node_score`, undivided if that is Newton's."""
     cdef Penalty penalty = rule.penalty
     cdef const double* left = &gradients.left[0]
     cdef const double* right = &gradients.right[0]
@@ -190,13 +176,14 @@ cdef void apply_bounds(
     const Search* search, const Sides* gradients, const Sides* hessians, Py_ssize_t count,
     double* sums,
 ) noexcept nogil:
-    """XGBoost scores children at their clipped steps.
+    """Apply monotone constraints to the scores in `sums`.
 
-    scikit-learn refuses those out of bounds, and only where the feature has a constraint.
+    With `clips_monotone_gain`, children are scored at their clipped steps. Without it, a split on a
+    constrained feature is refused if a step is out of bounds.
     """
     cdef Penalty penalty = search.rule.penalty
-    cdef Bounds bounds = search.bounds
-    cdef double left, right, score, direction = search.direction, shift = search.shift
+    cdef Bounds bounds = search.node.bounds
+    cdef double left, right, score, direction = search.direction, shift = search.node.shift
     cdef bint allowed
     cdef Py_ssize_t i
     if search.rule.clips_monotone_gain:
@@ -215,29 +202,24 @@ cdef void apply_bounds(
 
 
 cdef int64_t score_any(
-    CellSize* size,
-    const Search* search,
-    const int64_t* cumulative,
-    Py_ssize_t count,
-    const int64_t* extra,
-    int64_t* scores,
+    SumsSize* size, const Search* search, ThresholdBlock block, int64_t* scores
 ) noexcept nogil:
-    """Scores for any cell format, criterion and constraint, one output at a time."""
-    cdef const Rule* rule = search.rule
+    """Write the scores for any format, criterion and constraint, and return the largest."""
+    cdef const SplitRule* rule = search.rule
     cdef double least = rule.min_hessian, least_rows = rule.min_rows, l2 = rule.penalty.l2
     cdef int64_t bits, largest = REFUSED
-    cdef double sums[SCAN_CELLS]
+    cdef double sums[SCAN_BLOCK]
     cdef Sides hessians, gradients
-    cdef Py_ssize_t i, output
+    cdef Py_ssize_t i, output, count = block.count
     cdef bint allowed
-    read_sides(size, search, cumulative, count, extra, 0, &hessians)
+    read_sides(size, search, block, 0, &hessians)
     for i in range(count):
         sums[i] = 0.0
     for output in range(rule.format.width):
         # A class that the node lacks adds nothing, and deep nodes lack most.
         if rule.has_labels and rule.format.width > 1 and search.total[1 + output] == 0:
             continue
-        read_sides(size, search, cumulative, count, extra, 1 + output, &gradients)
+        read_sides(size, search, block, 1 + output, &gradients)
         if not (rule.bounded and rule.clips_monotone_gain):
             add_scores(rule, &gradients, &hessians, count, sums)
         if rule.bounded:
@@ -246,7 +228,7 @@ cdef int64_t score_any(
         for i in range(count):
             sums[i] /= (hessians.left[i] + l2) * (hessians.right[i] + l2)
     if rule.format.counted:
-        read_sides(size, search, cumulative, count, extra, rule.format.words - 1, &gradients)
+        read_sides(size, search, block, rule.format.words - 1, &gradients)
         for i in range(count):
             allowed = (gradients.left[i] >= least_rows) & (gradients.right[i] >= least_rows)
             sums[i] = sums[i] if allowed else -INFINITY
@@ -260,6 +242,7 @@ cdef int64_t score_any(
 cdef inline Py_ssize_t find_score(
     const int64_t* scores, Py_ssize_t count, int64_t least, bint last
 ) noexcept nogil:
+    """Return the first or the last position with a score of `least` or more, without a branch."""
     cdef int64_t i, here, found = 0 if last else count
     if last:
         for i in range(count):
@@ -272,68 +255,70 @@ cdef inline Py_ssize_t find_score(
     return found
 
 
-cdef inline bint scan_cells(
+cdef inline bint scan_block(
     Search* search,
     const int64_t* cumulative,
     Py_ssize_t count,
     const int64_t* missing,
     bint missing_goes_left,
 ) noexcept nogil:
-    cdef const Rule* rule = search.rule
     cdef const int64_t* extra = missing if missing_goes_left else NULL
+    cdef ThresholdBlock block = ThresholdBlock(cumulative, extra, count)
+    cdef const SplitRule* rule = search.rule
     cdef Split* best = search.best
     cdef Py_ssize_t position, words = rule.format.words
     cdef Py_ssize_t padded = (count + SCAN_PADDING - 1) & ~<Py_ssize_t> (SCAN_PADDING - 1)
-    cdef int64_t scores[SCAN_CELLS]
+    cdef int64_t scores[SCAN_BLOCK]
     cdef int64_t largest
     cdef double gain, tolerance
     cdef bint last
-    if rule.plain and count > SIEVED_RUN and best.gain > 0 and search.tier >= best.tier:
-        if words == 1 and falls_short(<OneWord*> NULL, search, cumulative, count, padded, extra):
+    if rule.plain and count > BOUNDED_RUN and best.gain > 0 and search.tier >= best.tier:
+        if words == 1 and cannot_win(<OneWord*> NULL, search, block, padded):
             return False
-        if words == 2 and falls_short(<TwoWords*> NULL, search, cumulative, count, padded, extra):
+        if words == 2 and cannot_win(<TwoWords*> NULL, search, block, padded):
             return False
     if words > 3:
-        largest = score_any(<ManyWords*> NULL, search, cumulative, count, extra, scores)
+        largest = score_any(<ManyWords*> NULL, search, block, scores)
     elif words == 3:
-        largest = score_any(<ThreeWords*> NULL, search, cumulative, count, extra, scores)
+        largest = score_any(<ThreeWords*> NULL, search, block, scores)
     elif words == 2 and not rule.plain:
-        largest = score_any(<TwoWords*> NULL, search, cumulative, count, extra, scores)
+        largest = score_any(<TwoWords*> NULL, search, block, scores)
     elif not rule.plain:
-        largest = score_any(<OneWord*> NULL, search, cumulative, count, extra, scores)
+        largest = score_any(<OneWord*> NULL, search, block, scores)
     elif count <= SHORT_RUN and words == 1:
-        largest = score_narrow(search, cumulative, count, count & SHORT_RUN, extra, scores)
+        # The mask changes nothing, but shows the compiler that the loop is short.
+        largest = score_narrow(search, block, count & SHORT_RUN, scores)
     elif count <= SHORT_RUN:
-        largest = score_wide(search, cumulative, count, count & SHORT_RUN, extra, scores)
+        largest = score_wide(search, block, count & SHORT_RUN, scores)
     elif words == 1:
-        largest = score_narrow(search, cumulative, count, padded, extra, scores)
+        largest = score_narrow(search, block, padded, scores)
     else:
-        largest = score_wide(search, cumulative, count, padded, extra, scores)
+        largest = score_wide(search, block, padded, scores)
     if largest < 0:
         return False
 
-    gain = settled_gain(from_bits(largest), search.parent_score)
+    gain = rounded_gain(from_bits(largest), search.node.score)
     if gain < best.gain and search.tier >= best.tier:
         return False
     last = rule.last_tie_wins
     if missing != NULL:
         last = missing_goes_left and rule.last_tie_wins_going_left
     if gain == best.gain and search.feature == best.feature:
-        # Runs come in ascending order, and missing values go right where that is as good.
+        # Blocks come in ascending order, and missing values go right where that is as good.
         if not (last if best.missing_goes_left == missing_goes_left else best.missing_goes_left):
             return False
     elif not beats(search.tier, gain, search.place, best):
         return False
 
-    tolerance = gain / (<int64_t> 1 << GAIN_BITS) + rounding_noise(search.parent_score)
+    tolerance = gain / (<int64_t> 1 << GAIN_BITS) + rounding_noise(search.node.score)
     position = find_score(scores, count, to_bits(max(from_bits(largest) - tolerance, 0.0)), last)
     claim_best(search, gain)
     best.bin = position
     best.saw_missing = missing != NULL
     best.missing_goes_left = missing_goes_left
-    copy_cell(left_cell(best), cumulative + position * words, words)
+    copy_sums(left_sums(best), cumulative + position * words, words)
     if extra != NULL:
-        add_cells(left_cell(best), left_cell(best), extra, words)
+        add_sums(left_sums(best), left_sums(best), extra, words)
     return True
 
 
@@ -344,30 +329,25 @@ cdef bint scan_run(
     const int64_t* missing,
     bint missing_goes_left,
 ) noexcept nogil:
-    """Try the thresholds after each of `count` cells, and tell whether one is the new best.
+    """Try `count` thresholds, and tell whether one of them is the new best split.
 
-    Its `bin` is then its position among these cells. `missing` is NULL if the node has none.
+    Its `bin` is then its position in `cumulative`. `missing` is NULL if no value is missing.
     """
-    cdef Py_ssize_t start = 0
+    cdef Py_ssize_t size, start = 0, words = search.rule.format.words
     cdef bint improved = False
     while start < count:
-        if scan_cells(
-            search,
-            cumulative + start * search.rule.format.words,
-            min(<Py_ssize_t> SCAN_CELLS, count - start),
-            missing,
-            missing_goes_left,
-        ):
+        size = min(<Py_ssize_t> SCAN_BLOCK, count - start)
+        if scan_block(search, cumulative + start * words, size, missing, missing_goes_left):
             search.best.bin += start
             improved = True
-        start += SCAN_CELLS
+        start += SCAN_BLOCK
     return improved
 
 
 cdef inline Py_ssize_t count_below(
     const int64_t* cumulative, Py_ssize_t count, Py_ssize_t words, int64_t hessian
 ) noexcept nogil:
-    """The number of cells, of at least one, that hold less than this hessian."""
+    """Count by binary search the prefix sums that hold less than this hessian. `count` is not 0."""
     cdef Py_ssize_t half, low = 0
     while count > 1:
         half = count >> 1
@@ -386,7 +366,7 @@ cdef inline void scan_one(
 cdef void scan_random_bins(
     Search* search, const int64_t* cumulative, Py_ssize_t n_bins
 ) noexcept nogil:
-    """Try a few drawn thresholds, and the split of the missing values from the others."""
+    """Try a few random thresholds, as extra-trees do, and the split of missing from present."""
     cdef Py_ssize_t bin, draw, words = search.rule.format.words
     cdef const int64_t* last = cumulative + (n_bins - 1) * words
     cdef int64_t* missing = NULL
@@ -395,11 +375,11 @@ cdef void scan_random_bins(
     cdef int64_t least = max(1, <int64_t> search.rule.min_hessian - absent)
     cdef Py_ssize_t first = count_below(cumulative, n_bins, words, least)
     cdef Py_ssize_t count = count_below(cumulative, n_bins, words, present - least + 1) - first
-    # Numbers 0 and 1 of a node's key are its children's.
-    cdef uint64_t key = mix(search.key, 2 + search.feature)
+    # The numbers 0 and 1 are taken: they make the keys of the node's children.
+    cdef uint64_t key = mix(search.node.key, 2 + search.feature)
     if absent:
-        missing = <int64_t*> search.scratch
-        subtract_cells(missing, search.total, last, words)
+        missing = search.scratch
+        subtract_sums(missing, search.total, last, words)
         scan_one(search, cumulative, n_bins - 1, missing, False)
     for draw in range(min(count, <Py_ssize_t> search.rule.random_thresholds)):
         bin = first + <Py_ssize_t> ((mix(key, draw) >> 32) * <uint64_t> count >> 32)
@@ -409,16 +389,16 @@ cdef void scan_random_bins(
 
 
 cdef void scan_bins(Search* search, const int64_t* cumulative, Py_ssize_t n_bins) noexcept nogil:
-    """Try every threshold of a histogram. Whatever its last cell leaves out is missing."""
+    """Try every threshold of a cumulative histogram. Rows that it leaves out are missing values."""
     cdef Py_ssize_t words = search.rule.format.words
     cdef const int64_t* last = cumulative + (n_bins - 1) * words
-    cdef int64_t* missing = <int64_t*> search.scratch
+    cdef int64_t* missing = search.scratch
     if search.rule.random_thresholds:
         scan_random_bins(search, cumulative, n_bins)
         return
     if hessian_of(last, words) == hessian_of(search.total, words):
         scan_run(search, cumulative, n_bins - 1, NULL, False)
         return
-    subtract_cells(missing, search.total, last, words)
+    subtract_sums(missing, search.total, last, words)
     scan_run(search, cumulative, n_bins, missing, False)
     scan_run(search, cumulative, n_bins - 1, missing, True)

@@ -1,20 +1,20 @@
 # Where a threshold sits between two neighbouring values. Each rule gives low <= threshold < high.
 #
 # Wherever it can, a threshold lies on the border between two float32 values. A number then goes the
-# same way in either type, as it does in the peers and in exported models, which read float32.
+# same way in either type, as it does in other libraries and in exported models, which read float32.
 
 from libc.math cimport INFINITY, fabs, nextafter, nextafterf
 
 
 cdef inline double float32_boundary(double value) noexcept nogil:
-    """The greatest double that rounds to a smaller float32 than `value` does."""
+    """Return the greatest double that rounds to a smaller float32 than `value` does."""
     cdef float rounded = <float> value
     cdef double middle = 0.5 * (<double> nextafterf(rounded, -INFINITY) + <double> rounded)
     return nextafter(middle, -INFINITY) if <float> middle == rounded else middle
 
 
 cdef inline double just_below(double low, double high) noexcept nogil:
-    """XGBoost's `x < high` in float32, so that 0.1 and float32(0.1) go the same way.
+    """Match XGBoost's `x < high` in float32, so that 0.1 and float32(0.1) go the same way.
 
     Values that float32 cannot tell apart are separated in float64.
     """
@@ -23,13 +23,13 @@ cdef inline double just_below(double low, double high) noexcept nogil:
 
 
 cdef inline double float32_ceiling(double value) noexcept nogil:
-    """The greatest double that rounds to a float32 of at most `value`."""
+    """Return the greatest double that rounds to a float32 of at most `value`."""
     cdef float rounded = <float> value
     return float32_boundary(rounded if rounded > value else nextafterf(rounded, INFINITY))
 
 
-cdef inline double either(double boundary, double low, double high) noexcept nogil:
-    """The boundary where float32 tells the values apart, and otherwise their float64 midpoint."""
+cdef inline double boundary_or_midpoint(double boundary, double low, double high) noexcept nogil:
+    """Return the boundary if float32 tells the values apart, and otherwise their midpoint."""
     cdef double middle = 0.5 * low + 0.5 * high
     if low <= boundary < high and <float> low < <float> high:
         return boundary
@@ -37,17 +37,17 @@ cdef inline double either(double boundary, double low, double high) noexcept nog
 
 
 cdef inline double midway(double low, double high) noexcept nogil:
-    """scikit-learn's `x <= midpoint` in float32."""
+    """Match scikit-learn's `x <= midpoint` in float32."""
     cdef double middle = 0.5 * <double> <float> low + 0.5 * <double> <float> high
-    return either(float32_ceiling(middle), low, high)
+    return boundary_or_midpoint(float32_ceiling(middle), low, high)
 
 
 cdef inline double midway_in_float32(double low, double high) noexcept nogil:
-    """XGBoost's `x < midpoint` in float32."""
-    return either(float32_boundary(0.5 * low + 0.5 * high), low, high)
+    """Match XGBoost's `x < midpoint` in float32."""
+    return boundary_or_midpoint(float32_boundary(0.5 * low + 0.5 * high), low, high)
 
 
 cdef inline double far_above(double low) noexcept nogil:
-    """Where XGBoost's exact method puts a threshold that only sets missing values apart."""
+    """Return where XGBoost's exact method puts a threshold that only sets missing values apart."""
     cdef double boundary = float32_boundary(low + fabs(low) + 1e-6)
     return boundary if boundary >= low else INFINITY

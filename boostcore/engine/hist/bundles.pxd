@@ -1,3 +1,0 @@
-from boostcore.engine.hist.layout cimport BinnedLayout
-
-cdef object bundle_columns(BinnedLayout* layout)
