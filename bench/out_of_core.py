@@ -5,6 +5,7 @@ python -m bench.out_of_core
 
 import argparse
 import os
+import pickle
 import re
 import sys
 import tempfile
@@ -25,7 +26,6 @@ from bench import environment, workloads
 from bench.contenders import LEARNING_RATE
 from bench.report import _table
 from bench.trials import PROCESS_STATUS
-from boostcore.model.storage import to_bytes
 
 GROUP_ROWS = 100_000
 SAMPLE_SECONDS = 0.002
@@ -128,7 +128,7 @@ def main(arguments: list[str]) -> None:
         del data, X, y
         whole = pq.read_table(path)
     dataset = boostcore.Dataset(whole.drop_columns("label"), whole["label"])
-    expected = to_bytes(boostcore.train(parameters, dataset, chosen.rounds, verbose_eval=False))
+    expected = pickle.dumps(boostcore.train(parameters, dataset, chosen.rounds, verbose_eval=False))
     raw_bytes = 4 * dataset.n_rows * dataset.n_features
     models, anonymous, resident, seconds = zip(*runs, strict=True)
     columns = {
@@ -137,7 +137,9 @@ def main(arguments: list[str]) -> None:
         "Over the raw size": [f"{size / raw_bytes:.2f}" for size in anonymous],
         "Peak resident": [f"{size / 1e6:,.0f} MB" for size in resident],
         "Time": [f"{value:.1f} s" for value in seconds],
-        "The whole table's model": ["yes" if to_bytes(it) == expected else "NO" for it in models],
+        "The whole table's model": [
+            "yes" if pickle.dumps(it) == expected else "NO" for it in models
+        ],
     }
     print(_table(columns))
 

@@ -10,8 +10,7 @@ if TYPE_CHECKING:
     from boostcore import plot as plot
     from boostcore.data.dataset import Dataset
     from boostcore.estimators.boost import BoostClassifier, BoostRegressor
-    from boostcore.model.model import Model
-    from boostcore.model.storage import load
+    from boostcore.model.model import Model, load
     from boostcore.sklearn.adaboost import AdaBoostClassifier, AdaBoostRegressor
     from boostcore.sklearn.forest import RandomForestClassifier, RandomForestRegressor
     from boostcore.sklearn.gradient_boosting import (
@@ -59,7 +58,7 @@ _HOMES = {
     "XGBRanker": "xgboost.ranker",
     "XGBRegressor": "xgboost.estimators",
     "cv": "xgboost.cross_validation",
-    "load": "model.storage",
+    "load": "model.model",
     "train": "xgboost.training",
 }
 # Modules, of which most need extras, so `from boostcore import *` leaves them out.

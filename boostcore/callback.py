@@ -1,4 +1,4 @@
-"""Objects that watch and steer `train`, `cv` and the XGB estimators, under XGBoost's names."""
+"""Objects that watch and steer a fit, under XGBoost's names."""
 
 import inspect
 import math
@@ -6,15 +6,20 @@ import os
 import pickle
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from boostcore.common.files import write_atomically
+from boostcore.common.handle import record_of
 from boostcore.learners.newton import checkpoints
-from boostcore.parameters.domains import Flag, Integer, NonNegative
-from boostcore.training import evaluation
-from boostcore.training.driver import Training
-from boostcore.training.progress import score_line
+from boostcore.parameters.domains import NON_NEGATIVE, Flag, Integer
+from boostcore.parameters.shared import CALLBACKS
+from boostcore.training.early_stopping import is_out_of_patience
+from boostcore.training.loop import Log, Training, TrainingCallback
+from boostcore.training.progress import progress_bars, score_line
 
 __all__ = [
     "EarlyStopping",
@@ -27,52 +32,20 @@ __all__ = [
     "TrainingCheckPoint",
 ]
 
-_Log = dict[str, dict[str, list[Any]]]
 
-
-class TrainingCallback:
-    """The base of all callbacks. Override the methods that you need.
-
-    ``model`` is a `Training`. ``epoch`` counts this call's rounds from 0. ``evals_log`` holds each
-    round's score by validation set and then by metric; in `cv`, a (mean, deviation) pair.
-    """
-
-    EvalsLog = _Log
-
-    def before_training(self, model: Training) -> Training:
-        """Prepare for a fit."""
-        return model
-
-    def before_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
-        """Return True to stop without this round."""
-        return False
-
-    def after_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
-        """Return True to stop after this round."""
-        return False
-
-    def on_interrupt(self, model: Training) -> bool:
-        """Return True to end the fit with its finished rounds, in place of KeyboardInterrupt."""
-        return False
-
-    def after_training(self, model: Training) -> Training:
-        """Finish a fit that did not fail."""
-        return model
-
-
-class _Configured(TrainingCallback):
+class ConfiguredCallback(TrainingCallback):
     """A callback that keeps each of its arguments in an attribute of that name."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle lacks the arguments that were added after it was written.
         vars(self).update(state)
-        own = next(it for it in type(self).__mro__ if _Configured in it.__bases__)
+        own = next(it for it in type(self).__mro__ if ConfiguredCallback in it.__bases__)
         for name, argument in inspect.signature(own).parameters.items():
             if argument.default is not argument.empty:
                 vars(self).setdefault(name, argument.default)
 
 
-class EarlyStopping(_Configured):
+class EarlyStopping(ConfiguredCallback):
     """Stop once a score has ceased to improve, and keep the model of the best round.
 
     Parameters
@@ -104,42 +77,41 @@ class EarlyStopping(_Configured):
         self.data_name = data_name
         self.maximize = None if maximize is None else Flag().read("maximize", maximize)
         self.save_best = Flag().read("save_best", save_best)
-        self.min_delta = NonNegative().read("min_delta", min_delta)
+        self.min_delta = NON_NEGATIVE.read("min_delta", min_delta)
 
     def before_training(self, model: Training) -> Training:
-        if not model._fits[0].scorers:
+        run = record_of(model)
+        if not run.learners[0].has_validation:
             raise ValueError(
                 "early_stopping_rounds needs validation data: pass eval_set, or X_val and y_val, "
                 "to fit, or evals to train"
             )
-        if model._early_stopping is not None:
+        if run.stopping is not None:
             raise ValueError("a fit has one best round, so give only one rule of early stopping")
-        model._early_stopping = self
+        run.stopping = self.data_name, self.metric_name, self.maximize
         return model
 
-    def before_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
-        best = model._run.best_round  # a checkpoint may be of a fit that had already stopped
+    def before_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
+        best = record_of(model).best_round  # A checkpoint may be of a fit that had stopped.
         return best is not None and epoch - 1 - best >= self.rounds
 
-    def after_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
-        data, metric = self._watched(evals_log)
-        if (maximize := model._is_higher_better(data, metric)) is None:
+    def after_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
+        run = record_of(model)
+        data, metric = run.find_scores(self.data_name, self.metric_name)
+        if (maximize := run.is_higher_better(data, metric)) is None:
             raise ValueError(
                 f"early stopping cannot tell whether a higher {metric} is better: on {data!r}, it "
                 "does not score the true labels plainly above or below wrong predictions. Pass "
                 "maximize=True or False to train, to cv or to boostcore.callback.EarlyStopping."
             )
-        rule = evaluation.EarlyStopping(data, metric, self.rounds, maximize, self.min_delta)
-        stop = rule.after_round(model._run)
-        if model._run.best_round == epoch or not self.save_best:
-            model._keep_as_best()
+        stop = is_out_of_patience(run, (data, metric), self.rounds, maximize, self.min_delta)
+        if run.best_round == epoch or not self.save_best:
+            for learner in run.learners:
+                learner.keep_as_best()
         return stop
 
-    def _watched(self, evals_log: _Log) -> tuple[str, str]:
-        return evaluation.find_scores(evals_log, self.data_name, self.metric_name)
 
-
-class EvaluationMonitor(_Configured):
+class EvaluationMonitor(ConfiguredCallback):
     """Report the scores of every ``period``-th round and of the last.
 
     Parameters
@@ -160,19 +132,25 @@ class EvaluationMonitor(_Configured):
         self.show_stdv = Flag().read("show_stdv", show_stdv)
         self.logger = logger
 
-    def after_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
-        if evals_log and epoch % self.period == 0:
-            self.logger(score_line(epoch, evals_log, self.show_stdv))
+    def after_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
+        if epoch % self.period == 0:
+            self._report(epoch, evals_log)
         return False
 
     def after_training(self, model: Training) -> Training:
-        last = len(model._run.rounds) - 1
-        if model._log and last > 0 and last % self.period:
-            self.logger(score_line(last, model._log, self.show_stdv))
+        run = record_of(model)
+        if run.n_rounds and (run.n_rounds - 1) % self.period:
+            self._report(run.n_rounds - 1, run.log)
         return model
 
+    def _report(self, number: int, log: Log) -> None:
+        if log:
+            # A pipe would hold printed lines back until the fit had ended.
+            write = partial(print, flush=True) if self.logger is print else self.logger
+            write(score_line(number, log, self.show_stdv))
 
-class LearningRateScheduler(_Configured):
+
+class LearningRateScheduler(ConfiguredCallback):
     """Give each round its own learning rate, the first round too.
 
     Parameters
@@ -185,22 +163,22 @@ class LearningRateScheduler(_Configured):
         if not callable(learning_rates):
             if isinstance(learning_rates, str) or not hasattr(learning_rates, "__len__"):
                 raise TypeError("learning_rates must be a function or a sequence of numbers")
-            learning_rates = [NonNegative().read("a learning rate", it) for it in learning_rates]
+            learning_rates = [NON_NEGATIVE.read("a learning rate", it) for it in learning_rates]
         self.learning_rates = learning_rates
 
     def before_training(self, model: Training) -> Training:
-        rates, n_rounds = self.learning_rates, model._run.planned_rounds
+        rates, n_rounds = self.learning_rates, record_of(model).planned_rounds
         if not callable(rates) and len(rates) < n_rounds:
             raise ValueError(f"learning_rates has {len(rates)} entries for {n_rounds} rounds")
         return model
 
-    def before_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
+    def before_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
         rates = self.learning_rates
         model.set_param("learning_rate", rates(epoch) if callable(rates) else rates[epoch])
         return False
 
 
-class TimeBudget(_Configured):
+class TimeBudget(ConfiguredCallback):
     """Stop after the first round that ends past a time limit.
 
     Parameters
@@ -210,14 +188,14 @@ class TimeBudget(_Configured):
     """
 
     def __init__(self, seconds: float) -> None:
-        self.seconds = NonNegative().read("seconds", seconds)
+        self.seconds = NON_NEGATIVE.read("seconds", seconds)
         self._deadline = math.inf
 
     def before_training(self, model: Training) -> Training:
         self._deadline = time.monotonic() + self.seconds
         return model
 
-    def after_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
+    def after_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
         return time.monotonic() >= self._deadline
 
 
@@ -225,10 +203,10 @@ class StopOnInterrupt(TrainingCallback):
     """Make Ctrl-C end the fit with the rounds that it has finished, if there are any."""
 
     def on_interrupt(self, model: Training) -> bool:
-        return bool(model._run.rounds)
+        return record_of(model).n_rounds > 0
 
 
-class TrainingCheckPoint(_Configured):
+class TrainingCheckPoint(ConfiguredCallback):
     """Save the fit as it goes, so that running the same job again resumes it, to the same bytes.
 
     ``{name}_{rounds}.boostcore`` holds the model of so many rounds, and ``{name}.checkpoint`` the
@@ -264,13 +242,13 @@ class TrainingCheckPoint(_Configured):
         self._job: dict[str, str] = {}
 
     def before_training(self, model: Training) -> Training:
-        self._job = checkpoints.describe_job(model._only_fit())
+        self._job = checkpoints.describe_job(record_of(model))
         self._edition = checkpoints.EDITION
         os.makedirs(self.directory, exist_ok=True)
         path = self._path(".checkpoint")
         if (saved := self._saved_state()) is not None:
             try:
-                self._edition = checkpoints.restore(model, self._job, saved)
+                self._edition = checkpoints.restore(record_of(model), self._job, saved)
             except ValueError as error:
                 raise ValueError(
                     f"cannot resume from {str(path)!r}: {error}. To start afresh, choose another "
@@ -278,7 +256,7 @@ class TrainingCheckPoint(_Configured):
                 ) from None
         return model
 
-    def before_iteration(self, model: Training, epoch: int, evals_log: _Log) -> bool:
+    def before_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
         # Only by now has every callback seen the last round, whatever their order.
         if epoch and epoch % self.interval == 0:
             self._save(model)
@@ -306,7 +284,30 @@ class TrainingCheckPoint(_Configured):
             write_atomically(pickle.dumps(model.to_model()), self._path(f"{stem}.pkl"))
         else:
             model.save_model(self._path(f"{stem}.boostcore"))
-        if not model._was_interrupted:  # which may leave the scores halfway through a round
+        if not record_of(model).was_interrupted:  # That may leave the scores halfway.
             write_atomically(
-                checkpoints.dump(model, self._job, self._edition), self._path(".checkpoint")
+                checkpoints.dump(record_of(model), self._job, self._edition),
+                self._path(".checkpoint"),
             )
+
+
+def gather_callbacks(
+    callbacks: Any, patience: int | None = None, maximize: bool | None = None
+) -> list[Any]:
+    """Check the user's callbacks, and put the early stopping that arguments ask for before them."""
+    given = list(CALLBACKS.read(callbacks) or ())
+    return [EarlyStopping(patience, maximize=maximize), *given] if patience else given
+
+
+def progress_callbacks(name: str, verbose: Any, has_scores: bool) -> Sequence[TrainingCallback]:
+    """Return the bar, or the lines of scores, that the argument called ``name`` asks for."""
+    if verbose is None or isinstance(verbose, bool | np.bool_):
+        return progress_bars(verbose)
+    period = Integer(0).read(name, verbose)
+    return [EvaluationMonitor(period=period)] if period and has_scores else progress_bars(period)
+
+
+def saved_states(callbacks: Sequence[Any]) -> list[bytes]:
+    """Return the checkpoints from which these callbacks would make a fit resume."""
+    states = (it._saved_state() for it in callbacks if isinstance(it, TrainingCheckPoint))
+    return [state for state in states if state]

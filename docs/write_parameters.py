@@ -5,8 +5,9 @@ from pathlib import Path
 
 import boostcore
 from boostcore import XGBClassifier, XGBRanker, XGBRegressor
-from boostcore.parameters.declarations import Parameter, ParameterTable, Refusal
-from boostcore.xgboost import objective_parameters, parameters, refusals
+from boostcore.common.messages import Refusal
+from boostcore.parameters.declarations import Parameter, ParameterTable
+from boostcore.xgboost import parameters, refusals
 
 PAGE = Path(__file__).with_name("parameters.md")
 HEADINGS = ["Name", "Default", "Values", "Meaning"]
@@ -107,9 +108,9 @@ def render() -> str:
         parameter_table([parameters.NUM_CLASS, *parameters.LEARNING]),
         "## Options of one objective",
         "These are for `XGBRegressor` and `train`; see [objectives.md](objectives.md).",
-        parameter_table(objective_parameters.REGRESSION),
+        parameter_table(parameters.REGRESSION),
         "These are for `XGBRanker` and `train`.",
-        parameter_table(objective_parameters.RANKING),
+        parameter_table(parameters.RANKING),
         "## Trees",
         parameter_table(parameters.TREES),
         "## Penalties",

@@ -1,7 +1,8 @@
 """Training on a Dask cluster, with the model that one machine would give, bit for bit.
 
-The client runs the usual loop of rounds and callbacks over a `RemoteFit`. Each worker that holds
-rows runs the usual `Fit` on them, and adds its sums to the others' through Dask's own connections.
+The client runs the usual loop of rounds and callbacks over a `ClientLearner`. Each worker that
+holds rows runs the usual `NewtonLearner` on them, and adds its sums to the others' through Dask's
+own connections.
 """
 
 from typing import TYPE_CHECKING, NoReturn

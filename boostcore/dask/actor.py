@@ -18,19 +18,19 @@ from distributed import get_worker
 from distributed.protocol import to_serialize
 
 from boostcore.dask.allreduce import Exchange, Mailbox, Message, OutOfReach
-from boostcore.dask.worker_learner import Job, Opening, Part, ShareFit
+from boostcore.dask.worker_learner import FitDescription, Job, Part, WorkerLearner
 from boostcore.engine.base.exact_sum import summing_over
 
 
 class Seat(NamedTuple):
-    """A member's worker, and its key there."""
+    """An actor's worker, and its key there."""
 
     address: str
     key: str
 
 
 async def ask(send: Callable[..., Awaitable[Any]], seat: Seat, method: str, *values: Any) -> Any:
-    """Call a member's method, where ``send`` brings an actor's request to its worker.
+    """Call an actor's method, where ``send`` brings an actor's request to its worker.
 
     Dask's `Actor` handles send the same request, but each binds to the process's default client,
     and makes one in a worker.
@@ -44,7 +44,7 @@ async def ask(send: Callable[..., Awaitable[Any]], seat: Seat, method: str, *val
     return reply["result"]
 
 
-class Member:
+class Actor:
     """Holds a list of partitions for each table, and takes orders from the client."""
 
     def __init__(self, tables: list[list[dict[str, Any]]]) -> None:
@@ -52,10 +52,10 @@ class Member:
         self._worker = get_worker()
         self._executor = ThreadPoolExecutor(1, "boostcore")
         self._exchange: Exchange | None = None
-        self._fit: ShareFit | None = None
+        self._learner: WorkerLearner | None = None
 
     async def deliver(self, sender: int, number: int, message: Message) -> None:
-        """Take another member's message."""
+        """Take another actor's message."""
         self._mailbox.put(sender, number, message)
 
     async def perform(self, verb: str, arguments: bytes) -> bytes:
@@ -67,7 +67,7 @@ class Member:
             with summing_over(self._exchange):
                 return pickle.dumps(getattr(self, f"_{verb}")(*pickle.loads(arguments)))
         except Exception as error:
-            self._tables, self._fit, self._exchange = [], None, None
+            self._tables, self._learner, self._exchange = [], None, None
             self._executor.shutdown(wait=False)
             # The error is part of a cycle, so its frames would keep the rows until a garbage
             # collection. Even a cleared frame keeps its function's closure.
@@ -81,15 +81,15 @@ class Member:
         post = partial(_post, worker, seats, rank, self._mailbox)
         self._exchange = Exchange(rank, len(seats), self._mailbox, post)
 
-    def _start(self, job: Job, numbers: list[list[int]]) -> Opening:
+    def _start(self, job: Job, numbers: list[list[int]]) -> FitDescription:
         assert self._exchange is not None
         tables = [list(map(Part, *pair)) for pair in zip(numbers, self._tables, strict=True)]
         self._tables = []
-        self._fit = ShareFit(job, tables, self._exchange, self._worker.state.nthreads)
-        return self._fit.opening()
+        self._learner = WorkerLearner(job, tables, self._exchange, self._worker.state.nthreads)
+        return self._learner.describe()
 
     def _call(self, method: str, *arguments: Any) -> Any:
-        return getattr(self._fit, method)(*arguments)
+        return getattr(self._learner, method)(*arguments)
 
 
 def _post(

@@ -5,36 +5,37 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, pairwise
-from types import SimpleNamespace
 from typing import Any
 
 from distributed import Client
 
-from boostcore.common.messages import warn
+from boostcore.common.handle import record_of
+from boostcore.common.messages import naming, warn
 from boostcore.dask import partitions
 from boostcore.dask.allreduce import OutOfReach
-from boostcore.dask.partitions import Glance, Partition, Reading
-from boostcore.dask.team import POLL_SECONDS, Team, WorkerLostError, find_holders, settle
-from boostcore.dask.worker_learner import Job, Layout, Opening
-from boostcore.data.partitioned.parts import naming
+from boostcore.dask.partitions import Partition, PartitionSummary, Reading
+from boostcore.dask.team import POLL_SECONDS, Team, WorkerLostError, find_holders, wait_for
+from boostcore.dask.worker_learner import FitDescription, Job, Layout
 from boostcore.data.targets.row_order import describe_reordering
 from boostcore.engine.base.trees import Trees
+from boostcore.engine.grow.settings import TreeSettings
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
-from boostcore.xgboost import diagnosis
+from boostcore.training.loop import Learner, RoundScores
 
 TRAINING = "the training data"
 MOST_ATTEMPTS = 4  # at one round, since the round itself may be what kills the workers
 
 
-class RemoteFit:
-    """Stands for a `Fit`. It keeps the finished rounds, so that it can outlive any worker.
+class ClientLearner(Learner):
+    """Stands for a `NewtonLearner`. It keeps the finished rounds, so it can outlive any worker.
 
     ``tables`` holds the collections of the training table, and then of each validation set.
     """
 
     def __init__(self, client: Client, tables: Mapping[str, Mapping[str, Any]]) -> None:
         self._client, self._team = client, Team(client)
-        self.scorers = list(tables)[1:]
+        self._names, self.has_validation = list(tables), len(tables) > 1
         self._is_own = [it["data"] is tables[TRAINING]["data"] for it in tables.values()]
         delayed = []
         for name, collections in tables.items():
@@ -49,32 +50,31 @@ class RemoteFit:
         self._holders: list[list[list[str]]] = []
         self._marks: dict[tuple[int, int], tuple[int, int]] = {}
         self._pieces: list[Trees] = []
-        self._opening: Opening | None = None
+        self._description: FitDescription | None = None
 
-    def survey(self, reading: Reading) -> tuple[list[Glance], list[Layout]]:
-        """Return the glances at the training partitions that have rows, and each table's layout."""
+    def summarise(self, reading: Reading) -> tuple[list[PartitionSummary], list[Layout]]:
+        """Return summaries of the training partitions that have rows, and each table's layout."""
         if not self._client.nthreads():
             self._client.wait_for_workers(1)  # a cluster may take minutes to start its first
         self._locate()
-        glances, layouts = [], []
-        for place, name in enumerate([TRAINING, *self.scorers]):
-            seen = self._glance(place, name, None if place else reading)
+        summaries, layouts = [], []
+        for place, name in enumerate(self._names):
+            seen = self._summarise(place, name, None if place else reading)
             ends = pairwise(accumulate((it.n_rows for it in seen), initial=0))
             spans, n_used = [range(*pair) for pair in ends], sum(it.n_used for it in seen)
             if not n_used:
                 raise ValueError(f"{name} has no rows{' of positive weight' * any(spans)}")
             for argument in dict.fromkeys(name for it in seen for name in it.reordered):
                 warn(describe_reordering(argument))
-            glances.append([it for it in seen if it.n_rows])
+            summaries.append([it for it in seen if it.n_rows])
             layouts.append(Layout(name, spans, n_used, self._is_own[place]))
-        return glances[0], layouts
+        return summaries[0], layouts
 
-    def count_values(self, reading: Reading) -> list[Glance]:
-        """Glance at the training partitions again, for the columns that `reading` has counted."""
-        return self._glance(0, TRAINING, reading)
+    def count_values(self, reading: Reading) -> list[PartitionSummary]:
+        """Summarise the training partitions again, for the columns that `reading` has counted."""
+        return self._summarise(0, TRAINING, reading)
 
     def is_higher_better(self, set_name: str, metric_name: str) -> bool | None:
-        """Tell the direction of a validation set's score, or None if it does not show."""
         direction: bool | None = self._call("is_higher_better", set_name, metric_name)
         return direction
 
@@ -82,32 +82,30 @@ class RemoteFit:
         """Set the workers up for the first round."""
         self._job = job
         self._persevere(lambda: None)
-        assert self._opening is not None
-        self.options = self._opening.options
-        self.intercept = self._opening.intercept
-        self.first_round = self._opening.model.n_rounds
-        self.latest = self.best = self._snapshot()
+        assert self._description is not None
+        self.start_response = self._description.start_response
+        self.total_weight = self._description.total_weight
+        self.first_round = self._description.model.n_rounds
+        self._latest = self.best = self._snapshot()
 
-    def step(self, number: int, rate: float) -> dict[str, dict[str, float]]:
-        """Take the round that follows ``number`` others of this fit, and return its metrics."""
-        results: dict[str, dict[str, float]]
+    def step(self, number: int, rate: float) -> RoundScores:
+        results: RoundScores
         trees, results = self._call("take_round", self.first_round + number, rate)
         self._pieces.append(trees)
         return results
 
     def finish_round(self) -> None:
-        """Make the newest round part of `latest`."""
-        self.latest = self._snapshot()
+        self._latest = self._snapshot()
 
-    def diagnose(self) -> None:
-        """Warn if the parameters kept the trees from learning."""
-        assert self._opening is not None
+    def latest(self) -> Ensemble:
+        return self._latest()
 
-        def can_split(options: SimpleNamespace) -> bool:
-            return bool(self._call("can_split", options))
+    def keep_as_best(self) -> None:
+        self.best = self._latest
 
-        trees, total_weight = self.latest()._trees, self._opening.total_weight
-        diagnosis.warn_if_idle(self.options, len(trees.nodes) > len(trees), can_split, total_weight)
+    def can_split(self, tree: TreeSettings) -> bool:
+        """Tell whether a root would split now, under other settings."""
+        return bool(self._call("can_split", tree))
 
     def close(self) -> None:
         """Free all that the fit holds on the workers."""
@@ -115,10 +113,10 @@ class RemoteFit:
         for future in self._futures:
             future.release()
 
-    def _glance(self, place: int, name: str, reading: Reading | None) -> list[Glance]:
+    def _summarise(self, place: int, name: str, reading: Reading | None) -> list[PartitionSummary]:
         futures = [
             self._client.submit(
-                partitions.glance,
+                partitions.summarise,
                 partition,
                 f"partition {number} of {name}",
                 reading,
@@ -129,15 +127,15 @@ class RemoteFit:
             for number, partition in enumerate(self._tables[place])
         ]
         try:
-            settle(self._client, futures)
-            glances: list[Glance] = self._client.gather(futures)
-            return glances
+            wait_for(self._client, futures)
+            summaries: list[PartitionSummary] = self._client.gather(futures)
+            return summaries
         finally:
             for future in futures:
                 future.release()
 
     def _locate(self) -> None:
-        settle(self._client, self._futures)
+        wait_for(self._client, self._futures)
         self._holders = [find_holders(self._client, table) for table in self._tables]
 
     def _call(self, method: str, *arguments: Any) -> Any:
@@ -152,7 +150,7 @@ class RemoteFit:
                     self._team.disband()
                     time.sleep(POLL_SECONDS)  # for the scheduler to learn of the loss too
                     self._locate()
-                if loss is not None or self._opening is None:
+                if loss is not None or self._description is None:
                     self._start()
                 result = action()
             except OutOfReach as error:
@@ -168,36 +166,28 @@ class RemoteFit:
         raise self._defeat(f"{MOST_ATTEMPTS} attempts at one round failed; in the last, {loss}")
 
     def _start(self) -> None:
-        job = replace(self._job, previous=self._snapshot()()) if self._pieces else self._job
-        openings = self._team.start(job, self._tables, self._holders)
-        for (table, number), mark in (item for it in openings for item in it.marks.items()):
+        job = replace(self._job, previous=Model(self._snapshot()())) if self._pieces else self._job
+        descriptions = self._team.start(job, self._tables, self._holders)
+        for (table, number), mark in (item for it in descriptions for item in it.marks.items()):
             if self._marks.setdefault((table, number), mark) != mark:
                 raise ValueError(
                     f"partition {number} of {job.layouts[table].name} changed when Dask computed "
                     "it again"
                 )
-        self._opening = self._opening or openings[0]
+        self._description = self._description or descriptions[0]
 
     def _defeat(self, reason: str) -> WorkerLostError:
-        if self._opening is None:
+        if self._description is None:
             return WorkerLostError(reason)
         model = self._snapshot()()
         advice = f"This error's `model` has the {model.n_rounds} finished rounds, for xgb_model."
-        return WorkerLostError(f"{reason}. {advice}", model)
+        return WorkerLostError(f"{reason}. {advice}", Model(model))
 
-    def _snapshot(self) -> Callable[[], Model]:
-        assert self._opening is not None
-        first, pieces, n_pieces = self._opening.model, self._pieces, len(self._pieces)
-        return cache(
-            lambda: Model(
-                schema=first._schema,
-                link=first._link,
-                objective=first.objective,
-                classes=first.classes,
-                trees=Trees.join([first._trees, *pieces[:n_pieces]]),
-                trees_per_round=first._trees_per_round,
-                base_score=first._base_score,
-                replaced_score=first._replaced_score,
-                expects_offsets=first._expects_offsets,
-            )
+    def _snapshot(self) -> Callable[[], Ensemble]:
+        assert self._description is not None
+        first, pieces, n_pieces = (
+            record_of(self._description.model),
+            self._pieces,
+            len(self._pieces),
         )
+        return cache(lambda: replace(first, trees=Trees.join([first.trees, *pieces[:n_pieces]])))

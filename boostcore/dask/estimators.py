@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from contextlib import closing
 from types import SimpleNamespace
-from typing import Any, Self, cast
+from typing import Any, Self
 
 import dask
 import dask.array as da
@@ -13,30 +13,27 @@ import numpy as np
 from distributed import Client, get_client
 from sklearn.base import is_classifier
 
+from boostcore.callback import gather_callbacks, progress_callbacks
 from boostcore.dask import partitions
-from boostcore.dask.client_learner import TRAINING, RemoteFit
+from boostcore.dask.client_learner import TRAINING, ClientLearner
 from boostcore.dask.refusals import refuse_undistributed
 from boostcore.dask.worker_learner import Job
-from boostcore.data.dataset import (
-    Dataset,
-    _categorical_mask,
-    _check_categories,
-    check_missing_suits,
-)
+from boostcore.data.declarations import categorical_mask
 from boostcore.data.partitioned import parts
+from boostcore.data.source import check_missing_suits
 from boostcore.data.targets.label_checks import warn_if_continuous
 from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.data.training_data import check_categories, read_training_data
 from boostcore.estimators.validation_data import list_validation_sets
-from boostcore.learners.newton import warm_start
-from boostcore.learners.newton.learner import Fit
-from boostcore.learners.newton.second_order import gather_callbacks
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.parameters.declarations import refuse_arguments
 from boostcore.training.custom import MetricFunction
-from boostcore.training.driver import Training
-from boostcore.training.progress import progress_monitors
 from boostcore.xgboost import estimators as xgb
 from boostcore.xgboost import refusals
+from boostcore.xgboost.fitting import boost
+from boostcore.xgboost.model_files import read_model
+from boostcore.xgboost.translation import with_defaults
 
 
 class DaskModel(xgb.XGBModel):
@@ -102,7 +99,7 @@ class DaskModel(xgb.XGBModel):
         options = self._read_parameters()
         refuse_undistributed(options)
         metrics = self._take_functions(options)[1]
-        previous = warm_start.read_model(xgb_model)
+        previous = read_model(xgb_model)
         last = X_val, y_val, sample_weight_val, base_margin_val
         entries = {TRAINING: (X, y, sample_weight, base_margin)} | list_validation_sets(
             eval_set, sample_weight_eval_set, base_margin_eval_set, last
@@ -113,23 +110,14 @@ class DaskModel(xgb.XGBModel):
             name: dict(zip(partitions.ARGUMENTS, entry, strict=True))
             for name, entry in entries.items()
         }
-        callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds, None)
-        monitors = progress_monitors("verbose", verbose, len(tables) > 1)
-        options.callbacks = None  # they run here, and need not survive pickling
+        callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds)
+        callbacks += progress_callbacks("verbose", verbose, len(tables) > 1)
+        options.callbacks = None  # They run here, and need not survive pickling.
 
-        with closing(RemoteFit(_find_client(client or self.client), tables)) as fit:
-            fit.begin(self._plan(fit, options, metrics, previous))
-            training = Training([cast(Fit, fit)], options.n_estimators)
-            training._drive(callbacks, monitors)
-            if options.verbosity and training._run.rounds and not training._was_interrupted:
-                fit.diagnose()
-        return self._commit(
-            fit.latest() if training.best_iteration is None else fit.best(),
-            intercept_=fit.intercept,
-            _history=training._run.history,
-            _best_round=training.best_iteration,
-            _best_score=training.best_score,
-        )
+        with closing(ClientLearner(_find_client(client or self.client), tables)) as learner:
+            learner.begin(job := self._plan(learner, options, metrics, previous))
+            outcome = boost(job.options, learner, options.n_estimators, callbacks)
+        return self._commit_outcome(outcome)
 
     def predict(self, X: Any, **options: Any) -> Any:
         """Predict lazily, one partition at a time.
@@ -165,32 +153,35 @@ class DaskModel(xgb.XGBModel):
 
     def _plan(
         self,
-        fit: RemoteFit,
+        learner: ClientLearner,
         options: SimpleNamespace,
         metrics: list[MetricFunction],
-        previous: Model | None,
+        previous: Ensemble | None,
     ) -> Job:
-        """Agree on the columns and the classes, and settle the options that depend on them."""
+        """Agree on the columns and the classes, and set the options that depend on them."""
         has_classes, classes = is_classifier(self), None
-        mask = _categorical_mask(options.feature_types)
+        mask = categorical_mask(options.feature_types)
         reading = partitions.Reading(options.missing, mask, has_classes)
-        glances, layouts = fit.survey(reading)
-        survey = partitions.merge_surveys(glances)
-        if counted := survey.uncounted():
-            survey = partitions.merge_surveys(fit.count_values(reading._replace(counted=counted)))
-        schema = survey.schema(defers=previous is not None)
-        _check_categories(schema, options.feature_types, options.enable_categorical)
+        summaries, layouts = learner.summarise(reading)
+        summary = partitions.merge_summaries(summaries)
+        if counted := summary.uncounted():
+            summary = partitions.merge_summaries(
+                learner.count_values(reading._replace(counted=counted))
+            )
+        schema = summary.schema(defers=previous is not None)
+        check_categories(schema, options.feature_types, options.enable_categorical)
         if previous is not None:
-            check_missing_suits(schema, previous._schema)
-            schema = previous._schema.continued_on(schema)
+            check_missing_suits(schema, previous.schema)
+            schema = previous.schema.continued_on(schema)
         if has_classes:
-            seen = [{"label": it.labels} for it in glances if it.labels is not None]
+            seen = [{"label": it.labels} for it in summaries if it.labels is not None]
             labels = parts.join_values(seen)["label"]
-            examples = Dataset(np.zeros((len(labels), 1)), labels)
+            examples = read_training_data(np.zeros((len(labels), 1)), labels)
             classes = self._read_targets(examples, options, previous).classes
             if classes is not None and previous is None:
                 warn_if_continuous(classes, layouts[0].n_used)
-        return Job(options, schema, has_classes, classes, layouts, metrics, previous)
+        handle = None if previous is None else Model(previous)  # which can be pickled
+        return Job(with_defaults(options), schema, has_classes, classes, layouts, metrics, handle)
 
     def _missing_row(self, X: Any) -> Any:
         """Return one row of missing values, with the columns of X as far as they are known."""

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_CLASSES
+from boostcore.common.messages import naming
 from boostcore.data.partitioned import parts
-from boostcore.data.partitioned.schema_summary import Survey
+from boostcore.data.partitioned.schema_summary import SchemaSummary
 from boostcore.data.targets.row_order import is_reordered
-from boostcore.data.targets.vectors import _read_labels
+from boostcore.data.targets.vectors import read_label_column
 
 ARGUMENTS = {"data": "X", "label": "y", "weight": "sample_weight", "base_margin": "base_margin"}
 
@@ -20,12 +21,12 @@ ARGUMENTS = {"data": "X", "label": "y", "weight": "sample_weight", "base_margin"
 Partition = dict[str, Any]
 
 
-class Glance(NamedTuple):
-    """A partition's summary. Only training rows have a survey, and only a classifier's labels."""
+class PartitionSummary(NamedTuple):
+    """What a partition holds. Only training rows get their columns and labels summarised."""
 
     n_rows: int
     n_used: int
-    survey: Survey | None = None
+    columns: SchemaSummary | None = None
     labels: NDArray[Any] | None = None
     reordered: tuple[str, ...] = ()  # the arguments whose index is that of X in another order
 
@@ -53,9 +54,9 @@ def split(collections: Mapping[str, Any]) -> list[Partition]:
     return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
-def glance(given: Partition, subject: str, reading: Reading | None) -> Glance:
+def summarise(given: Partition, subject: str, reading: Reading | None) -> PartitionSummary:
     """Check a partition, and sum it up."""
-    with parts.naming(subject):
+    with naming(subject):
         n_rows = parts.count_rows(given["data"])
         values = parts.read_values(given, n_rows)
         used = parts.used_rows(values)
@@ -63,18 +64,20 @@ def glance(given: Partition, subject: str, reading: Reading | None) -> Glance:
         X = given["data"]
         reordered = tuple(ARGUMENTS[key] for key, it in given.items() if is_reordered(X, it))
         if reading is None or n_rows == 0:
-            return Glance(n_rows, n_used, reordered=reordered)
-        survey = Survey.of(X, reading.missing, reading.categorical, used, counted=reading.counted)
+            return PartitionSummary(n_rows, n_used, reordered=reordered)
+        summary = SchemaSummary.of(
+            X, reading.missing, reading.categorical, used, counted=reading.counted
+        )
         labels = _distinct_labels(values["label"], used) if reading.has_classes else None
-    return Glance(n_rows, n_used, survey, labels, reordered)
+    return PartitionSummary(n_rows, n_used, summary, labels, reordered)
 
 
-def merge_surveys(glances: Sequence[Glance]) -> Survey:
-    """Return the survey of the whole training table."""
-    survey, *others = (it.survey for it in glances if it.survey is not None)
+def merge_summaries(partitions: Sequence[PartitionSummary]) -> SchemaSummary:
+    """Return the summary of the whole training table."""
+    summary, *others = (it.columns for it in partitions if it.columns is not None)
     for other in others:
-        survey.absorb(other)
-    return survey
+        summary.absorb(other)
+    return summary
 
 
 def first_row(given: Partition) -> Partition:
@@ -117,7 +120,7 @@ def _distinct_labels(labels: NDArray[Any], used: NDArray[np.bool_] | None) -> ND
     """Return rows from which the same classes follow as from all."""
     if labels.ndim > 1:
         return labels[:1]
-    factor = _read_labels(labels, "y").factor
+    factor = read_label_column(labels, "y").factor
     rows = np.arange(len(labels)) if used is None else np.flatnonzero(used)
     row_of_slot = np.full(factor.size, -1)
     row_of_slot[factor.slots[rows]] = rows

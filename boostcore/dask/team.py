@@ -1,4 +1,4 @@
-"""The client's hold on the workers: where the partitions are, and the members that train on them.
+"""The client's hold on the workers: where the partitions are, and the actors that train on them.
 
 No wait here outlasts what it waits for. A worker that dies or freezes is dropped by the scheduler,
 and that ends the wait with `OutOfReach`.
@@ -20,7 +20,7 @@ import dask
 from dask.utils import parse_timedelta
 from distributed import Client, Future, wait
 
-from boostcore.dask.actor import Member, Seat, ask
+from boostcore.dask.actor import Actor, Seat, ask
 from boostcore.dask.allreduce import OutOfReach
 from boostcore.dask.partitions import Partition, first_row
 from boostcore.dask.worker_learner import STAND_IN, Job, Layout
@@ -44,7 +44,7 @@ class WorkerLostError(RuntimeError):
         self.model = model
 
 
-def settle(client: Client, futures: Sequence[Future], pinned: Iterable[str] = ()) -> None:
+def wait_for(client: Client, futures: Sequence[Future], pinned: Iterable[str] = ()) -> None:
     """Wait for tasks, of which some can run only on the ``pinned`` workers, and raise their errors.
 
     Dask itself waits for ever for a task that no worker is left to run.
@@ -76,7 +76,7 @@ def find_holders(client: Client, table: Sequence[Partition]) -> list[list[str]]:
 
 
 class Team:
-    """A member on each worker that holds training rows."""
+    """An actor on each worker that holds training rows."""
 
     def __init__(self, client: Client) -> None:
         self._client: Any = client
@@ -86,7 +86,7 @@ class Team:
     def start(
         self, job: Job, tables: list[list[Partition]], holders: list[list[list[str]]]
     ) -> list[Any]:
-        """Seat the members, and return each one's `Opening`."""
+        """Start the actors, and return each one's `FitDescription`."""
         client, token = self._client, uuid.uuid4().hex
         placed = [_place(job.layouts[0], holders[0], None)]
         for layout, held in zip(job.layouts[1:], holders[1:], strict=True):
@@ -101,18 +101,18 @@ class Team:
                 for listed, table, layout in zip(numbers[rank], tables, job.layouts, strict=True)
             ]
             self._futures.append(
-                client.submit(Member, parts, key=seat.key, workers=[seat.address], actor=True)
+                client.submit(Actor, parts, key=seat.key, workers=[seat.address], actor=True)
             )
-        settle(client, self._futures, addresses)
+        wait_for(client, self._futures, addresses)
         self._perform("join", [pickle.dumps((self._seats, rank)) for rank in range(len(numbers))])
         return self._perform("start", [cloudpickle.dumps((job, listed)) for listed in numbers])
 
     def call(self, method: str, *arguments: Any) -> list[Any]:
-        """Call a method of each member's `ShareFit`. The first error that any raises is raised."""
+        """Call a method of each actor's `WorkerLearner`, and raise the first error of any."""
         return self._perform("call", [pickle.dumps((method, *arguments))] * len(self._seats))
 
     def disband(self) -> None:
-        """Let the scheduler drop the members, which ends their work and frees their memory."""
+        """Let the scheduler drop the actors, which ends their work and frees their memory."""
         for future in self._futures:
             future.release()
         self._seats, self._futures = [], []

@@ -8,21 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.handle import record_of
+from boostcore.common.messages import naming, rewording
+from boostcore.common.types import Floats
 from boostcore.dask.allreduce import Exchange
 from boostcore.data.partitioned import parts
-from boostcore.data.partitioned.source import PartedDataset
+from boostcore.data.partitioned.source import PartitionedSource
 from boostcore.data.schema import Schema
 from boostcore.data.targets.vectors import match_labels
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.exact_sum import summing_over
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
-from boostcore.learners.newton.learner import Fit
-from boostcore.learners.newton.tree_booster import NewtonBooster
+from boostcore.learners.newton.learner import NewtonLearner
+from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.model.model import Model
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.training.custom import MetricFunction
 from boostcore.training.evaluation import Scorer, ValidationSet
 from boostcore.xgboost import labels
+from boostcore.xgboost.translation import WORDING, translate
 
 # The number of the one row that a worker gets, with no weight, of a table that it has none of.
 STAND_IN = -1
@@ -58,102 +63,96 @@ class Job:
     previous: Model | None
 
 
-class Opening(NamedTuple):
+class FitDescription(NamedTuple):
     """What the client needs to know of a fit, with a mark of each (table, partition) given."""
 
-    options: SimpleNamespace
     model: Model
-    intercept: Floats
+    start_response: Floats
     total_weight: float
     marks: dict[tuple[int, int], tuple[int, int]]
 
 
-class Share(PartedDataset):
-    """A worker's partitions of a table."""
+class WorkerSource(PartitionedSource):
+    """The features of a worker's partitions of a table, which it holds encoded."""
 
-    def __init__(self, held: list[Part], layout: Layout, schema: Schema, cluster: Exchange) -> None:
-        self._schema, self._cluster, self._n_used = schema, cluster, layout.n_used
-        self._kept_blocks, self._queries, self._bounds = {}, None, None
-        self._encoded, self._spans, self.marks, values = [], [], {}, []
-        for number, given in held:
-            span = range(STAND_IN, STAND_IN + 1) if number == STAND_IN else layout.spans[number]
-            with parts.naming(f"partition {max(number, 0)} of {layout.name}"):
-                if parts.count_rows(given["data"]) != len(span):
-                    raise ValueError("its length changed when Dask computed it again")
-                values.append(parts.read_values(given, len(span)))
-                matrix = schema.encode_part(given["data"], parts.used_rows(values[-1]))
-            self._encoded.append(matrix)
-            self._spans.append(span)
-            self.marks[number] = parts.checksum(values[-1]), parts.fingerprint(matrix)
-        joined = parts.join_values(values)
-        self._label, self._base_margin = joined["label"], joined.get("base_margin")
-        self._weights, self._used_rows = joined.get("weight"), parts.used_rows(joined)
+    def __init__(
+        self, matrices: list[Matrix], spans: list[range], job: Job, n_used: int, cluster: Exchange
+    ) -> None:
+        super().__init__(job.schema, spans, n_used)
+        self._encoded, self.cluster = matrices, cluster
 
     def _matrices(self, schema: Schema) -> Iterator[Matrix]:
-        assert schema is self._schema
+        assert schema is self.schema
         return iter(self._encoded)
 
-    def _zeros(self, shape: Any, dtype: Any, for_bins: bool = False) -> NDArray[Any]:
-        return np.zeros(shape, dtype)
 
+class WorkerLearner(NewtonLearner):
+    """A learner whose methods all workers must call together. Only the first's results count."""
 
-class ShareFit(Fit):
-    """A fit whose methods all workers must call together. Only the first one's results count."""
+    booster: TreeBooster
 
-    booster: NewtonBooster
-
+    @rewording(WORDING)
     def __init__(self, job: Job, tables: list[list[Part]], cluster: Exchange, threads: int) -> None:
         self._cluster = cluster
+        self._marks: dict[tuple[int, int], tuple[int, int]] = {}
         options = SimpleNamespace(**vars(job.options))
         if (options.n_jobs or -1) < 0:
             options.n_jobs = max(1, threads + 1 + (options.n_jobs or -1))
-        shares = [
-            Share(held, layout, job.schema, cluster)
-            for held, layout in zip(tables, job.layouts, strict=True)
-        ]
-        self._marks = {
-            (table, number): mark
-            for table, share in enumerate(shares)
-            for number, mark in share.marks.items()
-        }
-        targets = _read_targets(job, shares[0])
-        super().__init__(options, shares[0], targets, previous=job.previous, metrics=job.metrics)
-        for share, layout in zip(shares[1:], job.layouts[1:], strict=True):
-            self._watched = share
-            matrix = (self.dataset if layout.has_training_features else share)._matrix
+        data, *others = (self._read(job, number, held) for number, held in enumerate(tables))
+        targets = _read_targets(job, data)
+        previous = None if job.previous is None else record_of(job.previous)
+        translated = translate(options, data, targets, previous, None, job.metrics)
+        super().__init__(*translated, data, targets, previous)
+        for rows, layout in zip(others, job.layouts[1:], strict=True):
+            self._watched = rows
+            source = (data if layout.has_training_features else rows).source
             # The weights come later, since one worker's may all be 0.
-            self.watch(ValidationSet(layout.name, matrix, share._label, None, share._base_margin))
+            self.watch(ValidationSet(layout.name, source, rows.label, None, rows.base_margin))
             del self._watched
 
-    def opening(self) -> Opening:
+    def describe(self) -> FitDescription:
         """Describe the fit before its first round."""
-        model = self.latest()
-        intercept = self.objective.to_base_score(model._base_score.copy())
-        total_weight = self.booster._total_weight
-        return Opening(self.options, model, intercept, total_weight, self._marks)
+        return FitDescription(
+            Model(self.latest()), self.start_response, self.total_weight, self._marks
+        )
 
     def take_round(self, number: int, rate: float) -> tuple[Trees, Any] | None:
         """Return the trees and the metrics of the model's round of this number."""
         results = self.step(number - self.first_round, rate)
-        return (self.booster._change, results) if self._cluster.rank == 0 else None
-
-    def can_split(self, options: SimpleNamespace) -> bool:
-        """Tell whether a root would split under other parameters."""
-        return self.booster._can_split(options)
+        return (self.booster.change, results) if self._cluster.rank == 0 else None
 
     def traffic(self) -> dict[str, int]:
         """Return what this worker has sent so far."""
         return self._cluster.traffic
 
+    def _read(self, job: Job, table: int, held: list[Part]) -> TrainingData:
+        """Encode this worker's partitions of a table, and note a checksum of each."""
+        layout, matrices, spans, values = job.layouts[table], [], [], []
+        for number, given in held:
+            span = range(STAND_IN, STAND_IN + 1) if number == STAND_IN else layout.spans[number]
+            with naming(f"partition {max(number, 0)} of {layout.name}"):
+                if parts.count_rows(given["data"]) != len(span):
+                    raise ValueError("its length changed when Dask computed it again")
+                values.append(parts.read_values(given, len(span)))
+                matrices.append(job.schema.encode_part(given["data"], parts.used_rows(values[-1])))
+            spans.append(span)
+            self._marks[table, number] = parts.checksum(values[-1]), parts.fingerprint(matrices[-1])
+        source = WorkerSource(matrices, spans, job, layout.n_used, self._cluster)
+        joined = parts.join_values(values)
+        weighting = joined.get("weight"), parts.used_rows(joined)
+        return TrainingData(source, joined["label"], *weighting, joined.get("base_margin"))
+
     def _add_scorer(
         self, name: str, targets: Targets, offsets: Floats | None, scores: Floats
     ) -> None:
-        spans, weights = self._watched._spans, self._watched._weights
+        assert isinstance(self._watched.source, WorkerSource)
+        spans, weights = self._watched.source.spans, self._watched.weights
         is_stand_in = spans[0].start == STAND_IN
         if self._cluster.agree(is_stand_in, any):
             weights = np.ones(len(scores)) if weights is None else weights
             weights = np.zeros(1) if is_stand_in else weights
-        if not self._custom_metrics and not any(it.name in NOT_MEANS for it in self.metrics):
+        settings = self.settings
+        if not settings.custom_metrics and not any(it.name in NOT_MEANS for it in settings.metrics):
             super()._add_scorer(name, replace(targets, weights=weights), offsets, scores)
             return
         gatherer, whole = Gatherer(self._cluster, spans), None
@@ -165,6 +164,7 @@ class ShareFit(Fit):
             super()._add_scorer(name, targets, offsets, gathered)
             whole = self.scorers.pop()
         self.scorers.append(GatheredScorer(name, scores, gatherer, whole))
+        self.has_validation = True
 
 
 class Gatherer:
@@ -188,13 +188,13 @@ class GatheredScorer(Scorer):
     """Metrics that are not means over rows. The first worker's ``whole`` scores all rows."""
 
     def __init__(self, name: str, scores: Floats, gather: Gatherer, whole: Scorer | None) -> None:
-        self.name, self._scores, self._gather, self._whole = name, scores, gather, whole
+        self.name, self.scores, self._gather, self._whole = name, scores, gather, whole
 
     def score(self) -> dict[str, float]:
-        gathered = self._gather(self._scores)
+        gathered = self._gather(self.scores)
         if self._whole is None:
             return {}
-        self._whole._scores[:] = gathered
+        self._whole.scores[:] = gathered
         with summing_over(None):
             return self._whole.score()
 
@@ -203,13 +203,13 @@ class GatheredScorer(Scorer):
             return None if self._whole is None else self._whole.is_higher_better(name)
 
 
-def _read_targets(job: Job, share: Share) -> Targets:
+def _read_targets(job: Job, data: TrainingData) -> Targets:
     if job.classes is None:
         read = labels.read_several_labels if job.is_classifier else labels.read_numbers
-        return read(share, job.options.objective)
+        return read(data, job.options.objective)
     # A label that only rows of weight 0 have is no class.
-    used = slice(None) if share._used_rows is None else share._used_rows
-    codes, given = np.zeros(share.n_rows, np.int32), share._label[used]
+    used = slice(None) if data.used_rows is None else data.used_rows
+    codes, given = np.zeros(data.n_rows, np.int32), data.label[used]
     if len(given):
         codes[used] = match_labels(given, job.classes, len(given), "y")
-    return Targets(codes, share._weights, job.classes)
+    return Targets(codes, data.weights, job.classes)

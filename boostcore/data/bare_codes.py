@@ -1,8 +1,8 @@
 """Columns of which a model from XGBoost knows the category codes, but not what they stand for."""
 
+from boostcore.common.messages import show
 from boostcore.data.readers.columns import Cells
 from boostcore.data.readers.factors import Factor
-from boostcore.data.readers.values import show
 
 
 def check_codes(cells: Cells, subject: str) -> None:

@@ -1,48 +1,31 @@
 """A table with its labels and weights, prepared once for any number of fits."""
 
+import copy
 import math
 import os
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
-import numpy as np
-from numpy.typing import NDArray
+from boostcore.common.handle import Handle
+from boostcore.common.messages import Refusal
+from boostcore.data.partitioned.batches import BatchSource, read_batches
+from boostcore.data.training_data import TrainingData, read_training_data
+from boostcore.parameters.declarations import refuse_arguments
 
-from boostcore.common.limits import MAX_LEVELS
-from boostcore.common.messages import refuse_keywords
-from boostcore.data.readers.tables import count_rows
-from boostcore.data.readers.values import show
-from boostcore.data.schema import Schema
-from boostcore.data.snapshots import Snapshot, copy_values
-from boostcore.data.targets.queries import read_queries
-from boostcore.data.targets.row_order import warn_if_reordered
-from boostcore.data.targets.tables import check_bounds, check_columns
-from boostcore.data.targets.vectors import check_weights
-from boostcore.engine.base.matrix import Matrix, private_copy
-from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.grow.settings import ThresholdPlacement
-from boostcore.engine.hist.bin_edges import find_edges
-from boostcore.engine.hist.blocks import BinnedBlocks
-from boostcore.engine.runtime.cluster import Cluster
-
-FEATURE_TYPES = ("c", "q", "float", "int", "i")
-# Enough to alternate between a few bin counts, while a search over many cannot fill the memory.
-KEPT_BLOCKS = 3
-DMATRIX_ADVICE = {
-    "feature_names": "Name them in a frame: pandas.DataFrame(X, columns=feature_names).",
-    "feature_weights": "Features are drawn uniformly. Use colsample_bytree.",
-    "max_bin": "Put it in the parameters of train.",
-    "nthread": "Put it in the parameters of train.",
-    "ref": "Validation rows are always read as the training rows are. Leave it out.",
-    "silent": "A Dataset prints nothing. Leave it out.",
-}
-
-Blocks = TypeVar("Blocks")
-Floats = NDArray[np.float64]
+# The other arguments of XGBoost's DMatrix.
+REFUSALS = (
+    Refusal(
+        ("feature_names",), "Name them in a frame: pandas.DataFrame(X, columns=feature_names)."
+    ),
+    Refusal(("feature_weights",), "Features are drawn uniformly. Use colsample_bytree."),
+    Refusal(("max_bin", "nthread"), "Put it in the parameters of train."),
+    Refusal(("ref",), "Validation rows are always read as the training rows are. Leave it out."),
+    Refusal(("silent",), "A Dataset prints nothing. Leave it out.", (False, True)),
+)
 
 
-class Dataset:
+class Dataset(Handle[TrainingData]):
     """Rows to train on, to validate with or to predict.
 
     The table is read once, and binned by the first call of `train` that needs it. Later calls with
@@ -78,10 +61,6 @@ class Dataset:
         The other arguments of XGBoost's DMatrix raise an error that says what to use instead.
     """
 
-    _cluster: Cluster | None = None  # the machines that hold the table's other rows
-    _snapshot: Snapshot | None = None  # watches the cells that are read in place
-    _borrows = False
-
     def __init__(
         self,
         data: Any,
@@ -98,34 +77,21 @@ class Dataset:
         enable_categorical: bool = True,
         **unsupported: Any,
     ) -> None:
-        refuse_keywords("Dataset", unsupported, DMATRIX_ADVICE)
-        self._feature_types = feature_types[:] if type(feature_types) is list else feature_types
-        self._weights = self._used_rows = self._queries = None
-        if weight is not None or qid is not None or group is not None:
-            n_rows = count_rows(data)
-            queries = self._queries = read_queries(qid, group, n_rows)
-            self._weights = (
-                queries.row_weights(weight) if queries else check_weights(weight, n_rows)
-            )
-        if self._weights is not None and not self._weights.all():
-            self._used_rows = self._weights > 0
-        read = self._reader(missing)
-        if self._borrows:
-            self._data, (self._schema, self._matrix) = data, read(data)
-        else:
-            kept = self._snapshot = Snapshot(data, read)
-            self._data, self._schema, self._matrix = kept.table, kept.schema, kept.matrix
-        self._label = label
-        warn_if_reordered(data, y=label, sample_weight=weight, base_margin=base_margin, qid=qid)
-        _check_categories(self._schema, feature_types, enable_categorical)
-        self._base_margin = self._bounds = None
-        if base_margin is not None:
-            self._base_margin = check_columns(base_margin, self.n_rows, "base_margin")
-        if label_lower_bound is not None or label_upper_bound is not None:
-            self._bounds = check_bounds(label_lower_bound, label_upper_bound, self.n_rows)
-        self._kept_blocks: dict[Hashable, Any] = {}
-        if not self._borrows:
-            self._copy_row_values()
+        refuse_arguments(Dataset, unsupported, REFUSALS)
+        self._feature_types = copy.copy(feature_types)  # for pickles
+        self._record = read_training_data(
+            data,
+            label,
+            weight=weight,
+            base_margin=base_margin,
+            qid=qid,
+            group=group,
+            bounds=(label_lower_bound, label_upper_bound),
+            missing=missing,
+            feature_types=feature_types,
+            enable_categorical=enable_categorical,
+            is_guarded=True,
+        )
 
     @staticmethod
     def from_batches(
@@ -157,24 +123,22 @@ class Dataset:
         Dataset
             For trees with ``tree_method="hist"``.
         """
-        from boostcore.data.partitioned.batches import BatchedDataset
-
         return BatchedDataset(batches, directory, missing, feature_types, enable_categorical)
 
     @property
     def n_rows(self) -> int:
         """The number of rows."""
-        return self._matrix.n_rows
+        return self._record.n_rows
 
     @property
     def n_features(self) -> int:
         """The number of features."""
-        return self._schema.n_features
+        return self._record.n_features
 
     @property
     def feature_names(self) -> tuple[Any, ...] | None:
         """The names of the features, or None if the table has none."""
-        return self._schema.names
+        return self._record.schema.names
 
     def __repr__(self) -> str:
         return f"<boostcore.Dataset n_rows={self.n_rows}, n_features={self.n_features}>"
@@ -186,151 +150,31 @@ class Dataset:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self._snapshot is not None:
-            self._snapshot.check_table()
-        lower, upper = (None, None) if self._bounds is None else self._bounds.T
+        data, source = self._record, self._record.source
+        reading = data.schema.missing, self._feature_types
+        if isinstance(source, BatchSource):
+            return BatchedDataset, (source.batches, source.directory, *reading, True)
+        if source.snapshot is not None:
+            source.snapshot.check_table()
+        lower, upper = (None, None) if data.bounds is None else data.bounds.T
         rebuild = partial(
             type(self),
-            weight=self._weights,
-            base_margin=self._base_margin,
-            qid=None if self._queries is None else self._queries.numbers,
+            weight=data.weights,
+            base_margin=data.base_margin,
+            qid=None if data.queries is None else data.queries.numbers,
             label_lower_bound=lower,
             label_upper_bound=upper,
-            missing=self._schema.missing,
-            feature_types=self._feature_types,
+            missing=reading[0],
+            feature_types=reading[1],
         )
-        return rebuild, (self._data, self._label)
-
-    def _blocks(self, key: Hashable, build: Callable[[], Blocks]) -> Blocks:
-        """Return the blocks kept under this key, or build and keep them."""
-        kept = self._kept_blocks
-        blocks = kept[key] if key in kept else build()
-        others = [item for item in kept.items() if item[0] != key]
-        # Replaced, never edited, so that fits on several threads may share a Dataset.
-        self._kept_blocks = dict([*others, (key, blocks)][-KEPT_BLOCKS:])
-        return blocks
-
-    def _reader(self, missing: float | None) -> partial[tuple[Schema, Matrix]]:
-        """Return the function that finds a table's schema and matrix."""
-        mask = _categorical_mask(self._feature_types)
-        # Rows that can be read two ways are refused only in training; a model knows the way.
-        return partial(
-            Schema.infer, missing=missing, categorical=mask, used_rows=self._used_rows, defers=True
-        )
-
-    def _copy_row_values(self) -> None:
-        self._label = copy_values(self._label, self.n_rows)
-        self._weights = copy_values(self._weights, self.n_rows)
-        self._base_margin = copy_values(self._base_margin, self.n_rows)
-
-    def _check_unchanged(self, threads: int = 1) -> None:
-        """Refuse a table that was changed in place."""
-        if self._snapshot is not None:
-            self._snapshot.check_matrix(threads)
-
-    def _detach(self, table: bool) -> None:
-        """Copy what a user's function could change during a fit: with `table`, the features too."""
-        if self._borrows:
-            self._copy_row_values()
-        if table and (private := private_copy(self._matrix)) is not self._matrix:
-            self._matrix = private
-            kept = self._kept_blocks.items()  # all but bins point into the old matrix
-            self._kept_blocks = {key: it for key, it in kept if isinstance(it, BinnedBlocks)}
-
-    def _check_method(self, booster: str, tree_method: str) -> None:
-        """Refuse a way of training that cannot read these rows. A table in memory suits all."""
-
-    def _bin(
-        self, max_bin: int, placement: ThresholdPlacement, threads: int, weights: Floats | None
-    ) -> BinnedBlocks:
-        """Bin the rows at the quantiles of these weights."""
-        columns, counts = self._matrix.by_columns(), self._schema.category_counts
-        edges = find_edges(columns, weights, counts, max_bin, placement, threads)
-        return BinnedBlocks(columns, *edges, counts, threads)
-
-    def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Return values of each row, which will only be read, from where the bins are kept."""
-        return values
-
-    def _draw_rows(self, share: float, key: int) -> NDArray[np.bool_]:
-        """Return a mask that depends on the key and on each row's number in the whole table."""
-        return sample_rows(self.n_rows, share, key)
-
-    def _matrix_for(self, schema: Schema) -> Matrix:
-        """Return the rows as a model with this schema reads them."""
-        if schema is self._schema or schema == self._schema:
-            self._check_unchanged()
-            return self._matrix
-        check_missing_suits(self._schema, schema)
-        if self._snapshot is not None:
-            self._snapshot.check_table()
-        return schema.encode(self._data)
+        return rebuild, (source.table, data.label)
 
 
-class BorrowedDataset(Dataset):
-    """The rows of an estimator's fit, which uses them at once and so need not guard them.
-
-    Parameters
-    ----------
-    data, label, **arguments
-        As for `Dataset`.
-    categorical, most_levels
-        As for `Schema.infer`.
-    """
-
-    _borrows = True
-
-    def __init__(
-        self,
-        data: Any,
-        label: Any = None,
-        *,
-        categorical: Iterable[Any] | None = None,
-        most_levels: int = MAX_LEVELS,
-        **arguments: Any,
-    ) -> None:
-        self._categorical, self._most_levels = categorical, most_levels
-        super().__init__(data, label, **arguments)
-
-    def _reader(self, missing: float | None) -> partial[tuple[Schema, Matrix]]:
-        read = partial(super()._reader(missing), most_levels=self._most_levels)
-        return read if self._categorical is None else partial(read, categorical=self._categorical)
-
-
-def check_missing_suits(own: Schema, trained: Schema) -> None:
-    """Refuse rows that have a marker for missing values which a model does not know."""
-    if own.missing != trained.missing and not math.isnan(own.missing):
-        raise ValueError(
-            f"this Dataset has missing={own.missing}, but the training data has "
-            f"missing={trained.missing}. A model reads every table alike, so give both the same."
-        )
-
-
-def _categorical_mask(feature_types: Any) -> list[bool] | None:
-    if feature_types is None:
-        return None
-    if isinstance(feature_types, str) or not hasattr(feature_types, "__len__"):
-        raise TypeError(f"feature_types is {show(feature_types)}; give a list, one per column")
-    for entry in feature_types:
-        if entry not in FEATURE_TYPES:
-            raise ValueError(f"feature_types holds {show(entry)}; use one of {FEATURE_TYPES}")
-    mask = [entry == "c" for entry in feature_types]
-    return mask if any(mask) else None
-
-
-def _check_categories(schema: Schema, feature_types: Any, enable_categorical: bool) -> None:
-    if feature_types is not None and len(feature_types) != schema.n_features:
-        raise ValueError(
-            f"feature_types has {len(feature_types)} entries, but X has {schema.n_features} columns"
-        )
-    if feature_types is None and enable_categorical:
-        return
-    for position in schema.category_counts.nonzero()[0].tolist():
-        column = f"column {position if schema.names is None else schema.names[position]!r}"
-        if not enable_categorical:
-            raise ValueError(f"{column} is categorical, but enable_categorical is False")
-        if feature_types[position] != "c":
-            raise ValueError(
-                f"{column} holds categories, but feature_types calls it "
-                f"{feature_types[position]!r}. Call it 'c', or convert it to numbers."
-            )
+def BatchedDataset(
+    batches: Any, directory: Any, missing: Any, feature_types: Any, enable_categorical: bool
+) -> Dataset:
+    """Do what `Dataset.from_batches` does. Pickles of such a Dataset name this function."""
+    dataset = Dataset.__new__(Dataset)
+    dataset._feature_types = feature_types
+    dataset._record = read_batches(batches, directory, missing, feature_types, enable_categorical)
+    return dataset

@@ -6,9 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from boostcore.common.messages import show
 from boostcore.data.readers.names import find_name
 from boostcore.data.readers.tables import Table
-from boostcore.data.readers.values import show, to_float
+from boostcore.data.readers.values import to_float
+
+FEATURE_TYPES = ("c", "q", "float", "int", "i")
 
 
 def check_missing(missing: Any) -> float:
@@ -42,3 +45,16 @@ def find_categorical(categorical: Any, table: Table) -> set[int]:
                 f"position from 0 to {table.n_columns - 1}"
             )
     return positions
+
+
+def categorical_mask(feature_types: Any) -> list[bool] | None:
+    """Return which columns ``feature_types`` calls categorical, or None if it calls none so."""
+    if feature_types is None:
+        return None
+    if isinstance(feature_types, str) or not hasattr(feature_types, "__len__"):
+        raise TypeError(f"feature_types is {show(feature_types)}; give a list, one per column")
+    for entry in feature_types:
+        if entry not in FEATURE_TYPES:
+            raise ValueError(f"feature_types holds {show(entry)}; use one of {FEATURE_TYPES}")
+    mask = [entry == "c" for entry in feature_types]
+    return mask if any(mask) else None

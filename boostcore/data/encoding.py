@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
+from boostcore.common.messages import show
 from boostcore.data.readers.columns import CodedColumn, Column
-from boostcore.data.readers.values import Kind, Value, read_cell, show
+from boostcore.data.readers.values import Kind, Value, read_cell
 from boostcore.data.text.matching import Matcher
 from boostcore.data.text.notation import CONVENTIONS, DOTTED_THOUSANDS, Notation
 from boostcore.data.text.quantities import is_unit

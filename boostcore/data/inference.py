@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.messages import warn
+from boostcore.common.messages import show, warn
 from boostcore.data.encoding import EMPTY, NUMBER, Feature
 from boostcore.data.readers.columns import CodedColumn, Column
-from boostcore.data.readers.values import Kind, Value, show
+from boostcore.data.readers.values import Kind, Value
 from boostcore.data.text.matching import CODE, read_plainly
 from boostcore.data.text.notation import AmbiguityError, Notation, settle
 from boostcore.data.text.parsing import (

@@ -3,10 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.messages import warn
+from boostcore.common.messages import show, warn
 from boostcore.data.encoding import Feature
 from boostcore.data.readers.columns import CodedColumn
-from boostcore.data.readers.values import show
 from boostcore.data.text.spelling import LOST_BY_READERS
 
 TELLING_ROWS = 50  # fewer may lack a level, or hold only new ones, by chance

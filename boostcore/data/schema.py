@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.handle import Handle, record_of
 from boostcore.common.lazy import cached_property
-from boostcore.common.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS, check_shape
+from boostcore.common.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS
 from boostcore.common.messages import warn
 from boostcore.data.bare_codes import check_codes
 from boostcore.data.declarations import check_missing, find_categorical
@@ -37,7 +38,7 @@ _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their
 class Schema:
     """The names, kinds and category levels of a table's columns. Immutable.
 
-    Make one with `infer`, `numeric` or `from_state`.
+    Make one with `infer` or `from_state`.
     """
 
     def __init__(
@@ -54,21 +55,13 @@ class Schema:
         self._n_features = n_features
         self._names = names
         # Plain numbers have no entry, so a million sparse columns cost nothing here.
-        self._features = dict(features)
+        self.features = dict(features)
         self._missing = missing
         self._absent_is_missing = absent_is_missing
         self._sparse = sparse
         self._bare_codes = bare_codes
-        self._doubt = doubt
+        self.doubt = doubt
         self._is_plain = all(feature.kind == "empty" for feature in features.values())
-
-    @classmethod
-    def numeric(cls, n_features: int) -> "Schema":
-        """Return the schema of an array of numbers with this many columns."""
-        if n_features < 0:
-            raise ValueError(f"n_features is {n_features}; it must be positive")
-        check_shape(1, n_features)
-        return cls(int(n_features), None, {}, math.nan)
 
     @classmethod
     def infer(
@@ -120,7 +113,7 @@ class Schema:
 
         decisions, encoded = Decisions(defers), []
         for position in range(table.n_columns):
-            subject = _subject(table.names, position)
+            subject = name_column(table.names, position)
             is_category = position in declared or table.is_category(position)
             cells = table.cells(position, is_category)
             column = read_column(cells, subject, missing, is_category, mixed=True)
@@ -135,12 +128,12 @@ class Schema:
 
     def check_settled(self) -> None:
         """Refuse to train with a schema of which a column could be read in two ways."""
-        if self._doubt is not None:
-            raise ValueError(self._doubt)
+        if self.doubt is not None:
+            raise ValueError(self.doubt)
 
     def continued_on(self, later: "Schema") -> "Schema":
         """Return the schema of a model that goes on training with a table of the `later` one."""
-        sparse = None if self._absent_is_missing else later._sparse
+        sparse = None if self._absent_is_missing else later.sparse
         if sparse and self._sparse:
             sparse = sparse.merged(self._sparse)
         continued = copy.copy(self)
@@ -176,8 +169,8 @@ class Schema:
         elif (records := as_records(X)) is not None:
             rows = [self._order_record(record, number) for number, record in enumerate(records)]
             return self._encode_rows(rows, self._missing)
-        elif hasattr(type(X), "_matrix_for"):  # a Dataset, whose module imports this one
-            matrix: Matrix = X._matrix_for(self)
+        elif (data := data_behind(X)) is not None:
+            matrix: Matrix = data.source.encode(self)
             return matrix
         return self._encode_table(self._open(X))
 
@@ -222,23 +215,23 @@ class Schema:
     def category_counts(self) -> NDArray[np.int32]:
         """A new array of each feature's number of levels, which is 0 unless it is categorical."""
         counts = np.zeros(self._n_features, dtype=np.int32)
-        counts[list(self._features)] = [len(feature.levels) for feature in self._features.values()]
+        counts[list(self.features)] = [len(feature.levels) for feature in self.features.values()]
         return counts
 
     def levels(self, feature: int) -> tuple[Value, ...]:
         """Return the values of the feature at this position, by code; none if it is numeric."""
         if not 0 <= feature < self._n_features:
             raise IndexError(f"there is no feature {feature} among {self._n_features}")
-        return self._features.get(feature, NUMBER).levels
+        return self.features.get(feature, NUMBER).levels
 
     def spellings(self, feature: int) -> dict[str, int]:
         """Return the code of each other spelling that this feature's levels had in training."""
-        return dict(self._features.get(feature, NUMBER).spellings)
+        return dict(self.features.get(feature, NUMBER).spellings)
 
     def to_state(self) -> dict[str, Any]:
         """Return this schema as plain JSON data, without the optional keys that it does not use."""
         self.check_settled()
-        state = self._reading_state()
+        state = self.reading_state()
         return state if self._sparse is None else state | {"sparse": self._sparse.to_state()}
 
     @classmethod
@@ -284,7 +277,7 @@ class Schema:
         )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Schema) and self._reading_state() == other._reading_state()
+        return isinstance(other, Schema) and self.reading_state() == other.reading_state()
 
     def __hash__(self) -> int:
         return hash((self._n_features, self._names))
@@ -293,10 +286,10 @@ class Schema:
         return Schema.from_state, (self.to_state(),)
 
     def __repr__(self) -> str:
-        n_categorical = sum(bool(feature.levels) for feature in self._features.values())
+        n_categorical = sum(bool(feature.levels) for feature in self.features.values())
         return f"<Schema of {self._n_features} features, {n_categorical} categorical>"
 
-    def _reading_state(self) -> dict[str, Any]:
+    def reading_state(self) -> dict[str, Any]:
         """Return the part of the state that says how a table is read."""
         optional = {
             "absent_is_missing": self._absent_is_missing,
@@ -308,7 +301,7 @@ class Schema:
             "missing": repr(self._missing),  # JSON has no NaN or infinity
             "features": [
                 {"position": position} | feature.to_state()
-                for position, feature in self._features.items()
+                for position, feature in self.features.items()
             ],
         } | {key: value for key, value in optional.items() if value}
 
@@ -337,18 +330,18 @@ class Schema:
             return _view_block(block, self._missing, self._absent_is_missing and not table.names)
         for number in self._bare_codes:
             if table.is_category(positions[number]):
-                subject = _subject(self._names or table.names, number)
+                subject = name_column(self._names or table.names, number)
                 check_codes(table.cells(positions[number], True), subject)
         if table.rows is not None and self._reads_python_values:
             return self._encode_rows(table.rows(positions), self._missing, table.names)
 
         encoded = []
         for number, position in enumerate(positions):
-            feature = self._features.get(number, NUMBER)
+            feature = self.features.get(number, NUMBER)
             if feature.kind == "empty":
                 encoded.append(np.full(table.n_rows, np.nan, dtype=np.float32))
                 continue
-            subject = _subject(self._names or table.names, number)
+            subject = name_column(self._names or table.names, number)
             cells = table.cells(position, feature.reads_values)
             column = read_column(cells, subject, self._missing, feature.reads_values, mixed=True)
             encoded.append(feature.encode(column, subject, self._missing, used_rows))
@@ -404,7 +397,7 @@ class Schema:
     @cached_property
     def _reads_python_values(self) -> bool:
         """Whether a frame's cells may forget their nanoseconds and their precision."""
-        times = any(feature.kind in ("date", "duration") for feature in self._features.values())
+        times = any(feature.kind in ("date", "duration") for feature in self.features.values())
         return not times and (math.isnan(self._missing) or self._float32_missing == self._missing)
 
     @cached_property
@@ -413,7 +406,7 @@ class Schema:
 
     def _readers(self, names: tuple[Name, ...] | None) -> list[tuple[Feature, str]]:
         return [
-            (self._features.get(position, NUMBER), _subject(names, position))
+            (self.features.get(position, NUMBER), name_column(names, position))
             for position in range(self._n_features)
         ]
 
@@ -423,8 +416,8 @@ class Decisions:
 
     def __init__(self, defers: bool) -> None:
         self._defers = defers
-        self._features: dict[int, Feature] = {}
-        self._doubt: str | None = None
+        self.features: dict[int, Feature] = {}
+        self.doubt: str | None = None
 
     def add(self, position: int, decide: Callable[[], Feature]) -> Feature:
         """Decide a column. If it is ambiguous and the error is deferred, it counts as empty."""
@@ -433,9 +426,9 @@ class Decisions:
         except AmbiguityError as error:
             if not self._defers:
                 raise ValueError(str(error)) from None
-            feature, self._doubt = EMPTY, self._doubt or str(error)
+            feature, self.doubt = EMPTY, self.doubt or str(error)
         if feature is not NUMBER:
-            self._features[position] = feature
+            self.features[position] = feature
         return feature
 
     def schema(
@@ -446,18 +439,18 @@ class Decisions:
         sparse: SparseSummary | None = None,
     ) -> Schema:
         """Return the schema of the whole table."""
-        features = self._features
+        features = self.features
         if len(features) == n_features and all(it.kind == "empty" for it in features.values()):
             for position in [at for at, feature in features.items() if feature.pruned][:1]:
                 warn(
-                    f"{_subject(names, position)} holds identifiers or free text, of which no "
+                    f"{name_column(names, position)} holds identifiers or free text, of which no "
                     "value is common enough to learn from, and X has no other values. Add other "
                     "columns, or give it a categorical type if each text is meant as one."
                 )
-        return Schema(n_features, names, features, missing, sparse=sparse, doubt=self._doubt)
+        return Schema(n_features, names, features, missing, sparse=sparse, doubt=self.doubt)
 
 
-def _subject(names: tuple[Name, ...] | None, position: int) -> str:
+def name_column(names: tuple[Name, ...] | None, position: int) -> str:
     return f"column {position if names is None else names[position]!r}"
 
 
@@ -476,3 +469,11 @@ def _spells_float(text: str) -> bool:
 def _require(condition: bool, what: str) -> None:
     if not condition:
         raise ValueError(f"invalid schema: bad {what}")
+
+
+def data_behind(X: Any) -> Any:
+    """Return the `TrainingData` of a `Dataset`, or None for any other table.
+
+    Serving must not import those classes, since they load the training kernels.
+    """
+    return record_of(X) if isinstance(X, Handle) and hasattr(record_of(X), "source") else None

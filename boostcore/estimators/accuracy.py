@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import accuracy_score
 
-from boostcore.common.messages import warn
+from boostcore.common.messages import show, warn
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
-from boostcore.data.readers.values import Value, read_cell, show
+from boostcore.data.readers.values import Value, read_cell
 from boostcore.data.targets.label_checks import describe_twin
 from boostcore.data.targets.vectors import check_weights, number_labels
 

@@ -1,7 +1,7 @@
 """What every estimator shares: declared parameters, and a fitted state that is one `Model`."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self, TypeVar
 
@@ -11,10 +11,16 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.metrics import r2_score
 
+from boostcore.common.handle import record_of
+from boostcore.common.lazy import cached_property
+from boostcore.common.limits import MAX_LEVELS
+from boostcore.common.types import Floats
 from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.data.training_data import TrainingData, read_training_data
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.accuracy import accuracy
-from boostcore.model.model import Model, Scores
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.model import Model
 from boostcore.parameters.declarations import ParameterTable
 
 Rounds = tuple[int, int] | None
@@ -28,7 +34,6 @@ class Estimator(BaseEstimator):
     """
 
     _parameters: ClassVar[ParameterTable]
-    model_: Model
     n_jobs: int | None
 
     def __init__(self, **parameters: Any) -> None:
@@ -63,15 +68,23 @@ class Estimator(BaseEstimator):
         super().set_params(**passed_on)
         return self
 
+    @cached_property
+    def model_(self) -> Model:
+        """The trained model, which saves, loads and predicts without scikit-learn."""
+        # A fit stores the model under this name, which then hides this method.
+        raise NotFittedError(
+            f"This {type(self).__name__} is not fitted yet. Call fit before using it."
+        )
+
     @property
     def n_features_in_(self) -> int:
         """The number of features seen in ``fit``."""
-        return self._fitted_model().n_features
+        return self._ensemble().n_features
 
     @property
     def feature_names_in_(self) -> NDArray[np.object_]:
         """The names of the features seen in ``fit``, if they were all text."""
-        names = self._fitted_model().feature_names
+        names = self._ensemble().schema.names
         if names is None or not all(isinstance(name, str) for name in names):
             raise AttributeError("feature_names_in_ needs training columns that are named by text")
         return np.array(names, dtype=object)
@@ -97,39 +110,40 @@ class Estimator(BaseEstimator):
     def _read_parameters(self) -> SimpleNamespace:
         """Return the checked value of every declared parameter."""
         table = self._parameters
-        return table.read({parameter.name: getattr(self, parameter.name) for parameter in table})
+        return SimpleNamespace(**table.read({it.name: getattr(self, it.name) for it in table}))
 
-    def _commit(self, model: Model, **attributes: Any) -> Self:
+    def _commit(self, model: Ensemble, **attributes: Any) -> Self:
         """Become fitted, in one step, and forget what only an earlier fit had."""
         stale = {name for name in vars(self) if name.endswith("_") and not name.startswith("_")}
         stale -= {*attributes, "model_"}
-        self.__dict__.update(attributes, model_=model)
+        self.__dict__.update(attributes, model_=Model(model))
         for name in stale and stale.difference(self._get_param_names()):
             del self.__dict__[name]
         return self
 
-    def _fitted_model(self) -> Model:
-        try:
-            return self.model_
-        except AttributeError:
-            raise NotFittedError(
-                f"This {type(self).__name__} is not fitted yet. Call fit before using it."
-            ) from None
+    def _ensemble(self) -> Ensemble:
+        """Return the record of the fitted model, or raise NotFittedError."""
+        return record_of(self.model_)
 
-    def _scores(self, X: Any, rounds: Rounds = None) -> Scores:
+    def _scores(self, X: Any, rounds: Rounds = None) -> Floats:
         """Return raw scores, rows by outputs."""
-        model = self._fitted_model()
-        return model._scores(model._schema.encode(X), self.n_jobs, rounds)
+        model = self._ensemble()
+        return model.scores(model.schema.encode(X), self.n_jobs, rounds)
+
+    def _stages(self, X: Any) -> Iterator[Floats]:
+        """Yield the raw scores after each round."""
+        model = self._ensemble()
+        return model.staged_scores(model.schema.encode(X), self.n_jobs)
 
     def _leaves(self, X: Any, rounds: Rounds = None) -> NDArray[np.int32]:
         """Return leaf numbers, rows by trees."""
-        model = self._fitted_model()
-        predictor = model._predictor(None if rounds is None else model._trees_of(rounds))
-        return predictor.leaves(model._schema.encode(X), resolve_threads(self.n_jobs))
+        model = self._ensemble()
+        predictor = model.predictor(None if rounds is None else model.trees_of(rounds))
+        return predictor.leaves(model.schema.encode(X), resolve_threads(self.n_jobs))
 
     def _importances(self, kind: str) -> NDArray[np.float64]:
         """Return importances that sum to 1, or zeros if no tree has a split."""
-        importances = self._fitted_model().feature_importances(kind)
+        importances = self.model_.feature_importances(kind)
         return importances / (importances.sum() or 1.0)
 
 
@@ -139,7 +153,7 @@ class Classifier(ClassifierMixin, Estimator):
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels seen in ``fit``, ascending and in their own type."""
-        classes = self._fitted_model().classes
+        classes = self._ensemble().classes
         assert classes is not None
         return classes
 
@@ -173,19 +187,19 @@ class Classifier(ClassifierMixin, Estimator):
         classes = self.classes_
         if isinstance(classes, list):  # those of each output
             classes = np.concatenate(classes)
-        elif self._fitted_model().classes is None:  # a column of 0 and 1 for each label
+        elif self._ensemble().classes is None:  # a column of 0 and 1 for each label
             classes = np.arange(2)
         return accuracy(y, np.asarray(predictions), classes, sample_weight)
 
-    def _labels(self, scores: Scores) -> NDArray[Any]:
+    def _labels(self, scores: Floats) -> NDArray[Any]:
         """Return the most probable class of each row; the first of any that tie."""
-        probabilities = self._fitted_model()._probabilities(scores)
+        probabilities = self._ensemble().probabilities(scores)
         if probabilities.shape[1] == 2:  # far quicker than argmax along so short an axis
             return self.classes_.take(probabilities[:, 1] > probabilities[:, 0])
         return self.classes_.take(probabilities.argmax(axis=1))
 
     @staticmethod
-    def _decisions(scores: Scores) -> Scores:
+    def _decisions(scores: Floats) -> Floats:
         """Return scores as scikit-learn's decision function, which has one axis for two classes."""
         if scores.shape[1] == 2:
             return scores[:, 1] - scores[:, 0]
@@ -214,12 +228,35 @@ class Regressor(RegressorMixin, Estimator):
         """Return what `score` gives for these predictions."""
         return float(r2_score(y, predictions, sample_weight=sample_weight))
 
-    def _predictions(self, scores: Scores) -> Scores:
+    def _predictions(self, scores: Floats) -> Floats:
         """Return scores on the scale of the response."""
-        return flatten_single(self._fitted_model()._response(scores))
+        return flatten_single(self._ensemble().response(scores))
 
 
-def flatten_single(scores: Scores) -> Scores:
+def read_data(
+    X: Any,
+    y: Any,
+    weights: Any,
+    categorical: Any = None,
+    most_levels: int = MAX_LEVELS,
+    previous: Ensemble | None = None,
+) -> TrainingData:
+    """Return the training rows, with scikit-learn's ``categorical_features`` read as categories.
+
+    The rows of a warm start are read as the ``previous`` model reads them.
+    """
+    if isinstance(categorical, str) and categorical == "from_dtype":
+        categorical = None
+    data = read_training_data(
+        X, y, weight=weights, categorical=categorical, most_levels=most_levels
+    )
+    if previous is not None:
+        return data.with_schema(previous.schema)
+    data.schema.check_settled()
+    return data
+
+
+def flatten_single(scores: Floats) -> Floats:
     """Drop the axis of outputs if there is only one."""
     return scores.ravel() if scores.shape[1] == 1 else scores
 
@@ -228,7 +265,7 @@ Declared = TypeVar("Declared", bound=type[Estimator])
 
 
 def declare(table: ParameterTable, positional: int = 0) -> Callable[[Declared], Declared]:
-    """Give a class these parameters: its signature, and ``{parameters}`` in its docstring.
+    """Give a class these parameters: its signature, and their section of its docstring.
 
     The first ``positional`` of them may also be passed by position.
     """
@@ -249,7 +286,9 @@ def declare(table: ParameterTable, positional: int = 0) -> Callable[[Declared], 
         cls.__init__, cls._parameters = __init__, table
         if cls.__doc__:  # python -OO strips it
             entries = "\n".join(parameter.docstring() for parameter in table)
-            cls.__doc__ = inspect.cleandoc(cls.__doc__).replace("{parameters}", entries)
+            cls.__doc__ = inspect.cleandoc(cls.__doc__).replace(
+                "Attributes\n-", f"Parameters\n----------\n{entries}\n\nAttributes\n-"
+            )
         return cls
 
     return decorate

@@ -11,13 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
-from boostcore.data.dataset import Dataset
+from boostcore.common.messages import naming
+from boostcore.common.types import Floats
 from boostcore.data.targets.queries import number_identifiers
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels, match_labels
+from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators import boost_parameters
-from boostcore.estimators.base import Classifier, Estimator, Regressor, declare
+from boostcore.estimators.base import Classifier, Estimator, Regressor, declare, read_data
+from boostcore.estimators.prediction import log_of
 from boostcore.estimators.validation_data import read_validation_sets
 from boostcore.learners.auto import intervals, losses
 from boostcore.learners.auto.booster import Problem
@@ -26,10 +30,8 @@ from boostcore.learners.auto.learner import Fit, Outcome
 from boostcore.learners.auto.preparation.prepare import counted_rows, date_rows, prepare
 from boostcore.learners.class_weights import class_factors
 from boostcore.learners.constraints import interaction_groups, monotone_directions
-from boostcore.objectives.base import Floats, Targets
-from boostcore.parameters.domains import Between
-from boostcore.sklearn.ensemble import log_of, read_dataset
-from boostcore.training.evaluation import naming_validation_set
+from boostcore.objectives.base import Targets
+from boostcore.parameters.domains import Interval
 
 
 class Boost(Estimator):
@@ -72,13 +74,13 @@ class Boost(Estimator):
         options = self._read_parameters()
         # A column of more levels than trees can split on is read through its statistics.
         most_levels = MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS
-        dataset = read_dataset(X, y, sample_weight, options.categorical_features, most_levels)
-        schema, targets = dataset._schema, self._read_targets(y, dataset)
+        data = read_data(X, y, sample_weight, options.categorical_features, most_levels)
+        schema, targets = data.schema, self._read_targets(y, data)
         factors = self._class_factors(options, targets)
-        rows = Rows.of(dataset._matrix, schema.category_counts, targets)
+        rows = Rows.of(data.matrix, schema.category_counts, targets)
         if groups is not None:
             warn_if_reordered(X, groups=groups)
-            numbers = number_identifiers(groups, dataset.n_rows, "groups")
+            numbers = number_identifiers(groups, data.n_rows, "groups")
             rows = replace(rows, groups=numbers.astype(np.intp))
         rows = counted_rows(rows, factors)
         self._loss(options, rows.targets).objective(rows.targets)  # checks y before any is capped
@@ -94,15 +96,16 @@ class Boost(Estimator):
             raise ValueError("monotone_constraints needs two classes, since more have no order")
 
         for given in read_validation_sets(
-            dataset, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val
+            data, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val
         ):
             if options.validation_share or options.time_ordered or not options.refit:
                 raise ValueError(
                     "with X_val no rows of X are held out, so leave out validation_share, "
                     "time_ordered and refit"
                 )
-            with naming_validation_set("X_val"):
-                n_rows, classes = given.matrix.n_rows, targets.classes
+            with naming("the validation set 'X_val'"):
+                matrix = given.features if isinstance(given.features, Matrix) else data.matrix
+                n_rows, classes = given.features.n_rows, targets.classes
                 if classes is None:
                     values = objective.checked_values(
                         check_targets(y_val, n_rows, "y_val"), "y_val"
@@ -110,9 +113,7 @@ class Boost(Estimator):
                 else:
                     values = match_labels(y_val, classes, n_rows, "y_val")
                 weights = check_weights(sample_weight_val, n_rows, "sample_weight_val")
-                judges = Rows.of(
-                    given.matrix, schema.category_counts, Targets(values, weights, classes)
-                )
+                judges = Rows.of(matrix, schema.category_counts, Targets(values, weights, classes))
                 judges, _ = prepare(counted_rows(judges, factors), factors, merges=False)
             rows = rows.with_held_out(judges.matrix, judges.targets)
         index = getattr(X, "index", None)
@@ -130,7 +131,7 @@ class Boost(Estimator):
         return self._importances("total_gain")
 
     @abstractmethod
-    def _read_targets(self, y: Any, dataset: Dataset) -> Targets: ...
+    def _read_targets(self, y: Any, data: TrainingData) -> Targets: ...
 
     @abstractmethod
     def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss: ...
@@ -148,10 +149,6 @@ class BoostClassifier(Classifier, Boost):
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds, a
     blend of tree shapes and a temperature. Then it trains again on all rows.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -193,7 +190,7 @@ class BoostClassifier(Classifier, Boost):
         -------
         ndarray of shape (rows, classes)
         """
-        return self._fitted_model()._probabilities(self._scores(X))
+        return self._ensemble().probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Predict the logarithm of each class's probability.
@@ -221,9 +218,9 @@ class BoostClassifier(Classifier, Boost):
         """
         return self._decisions(self._scores(X))
 
-    def _read_targets(self, y: Any, dataset: Dataset) -> Targets:
-        classes, codes = encode_labels(y, dataset.n_rows, dataset._used_rows)
-        return Targets(codes, dataset._weights, classes)
+    def _read_targets(self, y: Any, data: TrainingData) -> Targets:
+        classes, codes = encode_labels(y, data.n_rows, data.used_rows)
+        return Targets(codes, data.weights, classes)
 
     def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss:
         assert targets.classes is not None
@@ -245,10 +242,6 @@ class BoostRegressor(Regressor, Boost):
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds
     and a blend of tree shapes. Then it trains again on all rows.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -297,15 +290,15 @@ class BoostRegressor(Regressor, Boost):
             The lower and upper ends. They are infinite if too few rows were held out to vouch for
             this coverage: 0.9 takes 9, and 0.99 takes 99.
         """
-        coverage = Between(0, 1, inclusive=False).read("coverage", coverage)
+        coverage = Interval(0, 1, "neither").read("coverage", coverage)
         predictions = self.predict(X)
         if self._calibration is None:
             raise ValueError("predict_interval needs held-out rows, but fit had too few to spare")
         ends = intervals.intervals(self._calibration, predictions, coverage)
-        return ends.clip(min=0.0) if self.model_._link == "exp" else ends
+        return ends.clip(min=0.0) if self._ensemble().link == "exp" else ends
 
-    def _read_targets(self, y: Any, dataset: Dataset) -> Targets:
-        return Targets(check_targets(y, dataset.n_rows), dataset._weights)
+    def _read_targets(self, y: Any, data: TrainingData) -> Targets:
+        return Targets(check_targets(y, data.n_rows), data.weights)
 
     def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss:
         for name, loss in (("quantile", "quantile"), ("tweedie_power", "tweedie")):
@@ -320,7 +313,7 @@ class BoostRegressor(Regressor, Boost):
         if outcome.held_out is None:
             return {"_calibration": None}
         targets, scores = outcome.held_out
-        predictions = outcome.model._response(scores.reshape(-1, 1)).ravel()
+        predictions = outcome.model.response(scores.reshape(-1, 1)).ravel()
         widening = outcome.chosen["interval_widening"]
         calibration = intervals.calibrate(
             predictions, targets.values, weights_of(targets), widening

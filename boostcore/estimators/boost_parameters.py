@@ -3,22 +3,19 @@
 from dataclasses import replace
 
 from boostcore.learners.auto.losses import REGRESSION_LOSSES
-from boostcore.learners.class_weights import CLASS_WEIGHT, ClassWeights
+from boostcore.parameters import shared
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import (
-    Between,
+    NON_NEGATIVE,
+    POSITIVE,
+    SHARE,
     Choice,
-    Columns,
     Flag,
     Integer,
-    NonNegative,
+    Interval,
     OrNone,
-    Positive,
-    Share,
 )
-from boostcore.xgboost import parameters as shared
-
-_SHARED = ParameterTable(shared.BOOSTING)
+from boostcore.parameters.shared import CLASS_WEIGHT, ClassWeights
 
 
 class WholeClassWeights(ClassWeights):
@@ -39,7 +36,7 @@ COMMON = (
     ),
     Parameter(
         "learning_rate",
-        OrNone(Share()),
+        OrNone(SHARE),
         None,
         "The factor on each tree's steps; None is lower on noisy or small data.",
     ),
@@ -52,23 +49,23 @@ COMMON = (
     ),
     Parameter(
         "min_leaf_size",
-        OrNone(NonNegative()),
+        OrNone(NON_NEGATIVE),
         None,
         "The least that a leaf holds, in rows; a row counts by its weight, and for less once its "
         "class is all but certain. None differs by shape.",
     ),
     Parameter(
         "l2",
-        OrNone(NonNegative()),
+        OrNone(NON_NEGATIVE),
         None,
         "The penalty on the squares of leaf values; None differs by shape.",
     ),
     Parameter(
-        "row_share", OrNone(Share()), None, "The share of the rows that a tree draws; None is all."
+        "row_share", OrNone(SHARE), None, "The share of the rows that a tree draws; None is all."
     ),
     Parameter(
         "column_share",
-        OrNone(Share()),
+        OrNone(SHARE),
         None,
         "The share of the features that a split chooses from; None differs by shape.",
     ),
@@ -93,7 +90,7 @@ COMMON = (
     ),
     Parameter(
         "validation_share",
-        OrNone(Between(0, 1, inclusive=False)),
+        OrNone(Interval(0, 1, "neither")),
         None,
         "The share of the rows that is held out to judge by; None is a fifth, and at most 50,000.",
     ),
@@ -110,21 +107,16 @@ COMMON = (
     ),
     Parameter(
         "time_limit",
-        OrNone(Positive()),
+        OrNone(POSITIVE),
         None,
         "The seconds after which fit keeps the best that it has. If it is reached, the model "
         "depends on the machine's speed.",
     ),
-    _SHARED["monotone_constraints"],
-    _SHARED["interaction_constraints"],
-    Parameter(
-        "categorical_features",
-        OrNone(Columns()),
-        None,
-        "Columns of numbers to read as categories. Text and category columns always are.",
-    ),
-    _SHARED["random_state"],
-    _SHARED["n_jobs"],
+    shared.MONOTONE_CONSTRAINTS,
+    shared.INTERACTION_CONSTRAINTS,
+    shared.CATEGORICAL_FEATURES,
+    shared.RANDOM_STATE,
+    shared.N_JOBS,
     Parameter(
         "verbose",
         OrNone(Flag()),
@@ -160,14 +152,14 @@ REGRESSOR = ParameterTable(
         ),
         Parameter(
             "quantile",
-            Between(0, 1, inclusive=False),
+            Interval(0, 1, "neither"),
             0.5,
             "The quantile that loss='quantile' predicts. Predictions are shifted so that this "
             "share of the held-out targets lies below them.",
         ),
         Parameter(
             "tweedie_power",
-            Between(1, 2, inclusive=False),
+            Interval(1, 2, "neither"),
             1.5,
             "With loss='tweedie', the power of the mean with which the variance grows.",
         ),

@@ -2,14 +2,15 @@
 
 from typing import Any
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.messages import naming
 from boostcore.data.targets.queries import QueryTable, read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
-from boostcore.training.evaluation import ValidationSet, naming_validation_set
+from boostcore.data.training_data import TrainingData
+from boostcore.training.evaluation import ValidationSet
 
 
 def read_validation_sets(
-    dataset: Dataset,
+    data: TrainingData,
     *,
     eval_set: Any = None,
     sample_weight_eval_set: Any = None,
@@ -19,18 +20,18 @@ def read_validation_sets(
     sample_weight_val: Any = None,
     base_margin_val: Any = None,
 ) -> list[ValidationSet]:
-    """Encode the sets of ``eval_set``, and then that of ``X_val``, as ``dataset`` is encoded."""
+    """Encode the sets of ``eval_set``, and then that of ``X_val``, as ``data`` is encoded."""
     last = X_val, y_val, sample_weight_val, base_margin_val
     entries = list_validation_sets(eval_set, sample_weight_eval_set, base_margin_eval_set, last)
     sets = []
     for name, (X, y, weight, margin) in entries.items():
         rows = QueryTable.of(X)
-        with naming_validation_set(name):
-            is_own = rows.table is dataset._data
-            matrix = dataset._matrix if is_own else dataset._schema.encode(rows.table)
-            queries = read_queries(rows.qid, rows.group, matrix.n_rows)
+        with naming(f"the validation set {name!r}"):
+            is_own = rows.table is data.source.table
+            features = data.source if is_own else data.schema.encode(rows.table)
+            queries = read_queries(rows.qid, rows.group, features.n_rows)
         warn_if_reordered(rows.table, y_val=y, sample_weight_val=weight, base_margin_val=margin)
-        sets.append(ValidationSet(name, matrix, y, weight, margin, queries))
+        sets.append(ValidationSet(name, features, y, weight, margin, queries))
     return sets
 
 

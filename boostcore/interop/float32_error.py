@@ -11,12 +11,11 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF
 from boostcore.interop import float32
 from boostcore.model.derived import SUM
-from boostcore.model.model import Model
-
-Floats = NDArray[np.float64]
+from boostcore.model.ensemble import Ensemble
 
 WHOLE_NUMBERS_UP_TO = 2.0**24
 MOST_MOVED_SHARE = 1e-3  # of the rows, by the splits on one feature
@@ -26,7 +25,7 @@ RECORDED_DIGITS = 11
 TWIN_DIGITS = 4
 
 
-def blurred_columns(model: Model) -> list[int]:
+def blurred_columns(model: Ensemble) -> list[int]:
     """Return the columns in which the cast sends a notable share of the rows another way."""
     return [
         column
@@ -35,13 +34,13 @@ def blurred_columns(model: Model) -> list[int]:
     ]
 
 
-def spoilt_share(model: Model, columns: list[int]) -> float:
+def spoilt_share(model: Ensemble, columns: list[int]) -> float:
     """Estimate the squared error that casting these columns adds, over the predictions' variance.
 
     The splits' gains add up to that variance. A split loses its gain as the rows that are carried
     across it come to outweigh its smaller side.
     """
-    trees, by_feature = model._trees, dict(_thresholds(model))
+    trees, by_feature = model.trees, dict(_thresholds(model))
     nodes, roots = trees.nodes, trees.starts[:-1].repeat(np.diff(trees.starts))
     lost = 0.0
     for column in columns:
@@ -57,20 +56,20 @@ def spoilt_share(model: Model, columns: list[int]) -> float:
     return lost / total if total > 0 else 1.0
 
 
-def needs_float64(model: Model) -> bool:
+def needs_float64(model: Ensemble) -> bool:
     """Tell whether the cast changes predictions by more than the chance meeting of two values."""
     by_feature = dict(_thresholds(model))
     # Pairs of columns come next among the features. The cast changes nothing that a table looks up.
-    n_computed = model.n_features + (0 if model._derived is None else len(model._derived.pairs))
+    n_computed = model.n_features + (0 if model.derived is None else len(model.derived.pairs))
     for feature, thresholds in by_feature.items():
         if feature < n_computed and _is_deliberate(thresholds[_is_inside(thresholds)]).any():
             return True
     return bool(blurred_columns(model)) or _blurs_a_sum(model, by_feature)
 
 
-def _thresholds(model: Model) -> Iterator[tuple[int, Floats]]:
+def _thresholds(model: Ensemble) -> Iterator[tuple[int, Floats]]:
     """Yield each feature that numeric splits read, with its distinct thresholds, ascending."""
-    nodes = model._trees.nodes
+    nodes = model.trees.nodes
     sizes, limits = np.abs(nodes["threshold"]), np.finfo(np.float64)
     # The outermost thresholds only set infinity or missing values apart, and the least ones zero.
     nodes = nodes[(nodes["feature"] != LEAF) & (sizes >= limits.tiny) & (sizes < limits.max)]
@@ -94,9 +93,9 @@ def _moved_shares(thresholds: Floats) -> Floats:
     return moved / (len(thresholds) + 1)
 
 
-def _blurs_a_sum(model: Model, by_feature: dict[int, Floats]) -> bool:
+def _blurs_a_sum(model: Ensemble, by_feature: dict[int, Floats]) -> bool:
     """Tell whether a derived sum is small beside its terms, as a difference of timestamps is."""
-    if (derived := model._derived) is None:
+    if (derived := model.derived) is None:
         return False
     errors = {it: _rounding_error(np.median(np.abs(own))) for it, own in by_feature.items()}
     for number, (operation, first, second) in enumerate(derived.pairs.tolist()):

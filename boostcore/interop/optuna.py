@@ -2,12 +2,13 @@
 
 from typing import Any
 
-from boostcore.callback import Training, _Configured
+from boostcore.callback import ConfiguredCallback, Training
+from boostcore.common.handle import record_of
 
 __all__ = ["PruningCallback", "XGBoostPruningCallback"]
 
 
-class PruningCallback(_Configured):
+class PruningCallback(ConfiguredCallback):
     """Report each round's score to a trial, and raise ``optuna.TrialPruned`` if it is hopeless.
 
     The study judges the score by its own direction, so a metric with the other one is an error.
@@ -29,7 +30,7 @@ class PruningCallback(_Configured):
         return type(self)(self.trial, self.observation_key)
 
     def before_training(self, model: Training) -> Training:
-        if not model._fits[0].scorers:
+        if not record_of(model).learners[0].has_validation:
             raise ValueError(
                 "pruning needs validation data: pass eval_set to fit, or evals to train"
             )
@@ -38,7 +39,7 @@ class PruningCallback(_Configured):
     def after_iteration(self, model: Training, epoch: int, evals_log: Any) -> bool:
         from optuna import TrialPruned
 
-        history = model._run.history
+        history = record_of(model).history
         scores = {
             f"{name}-{metric}": (name, metric) for name in history for metric in history[name]
         }
@@ -57,7 +58,7 @@ class PruningCallback(_Configured):
         if not hasattr(self.trial, "study") or len(self.trial.study.directions) > 1:
             return
         direction = self.trial.study.direction.name.lower()
-        rises = model._is_higher_better(name, metric)
+        rises = record_of(model).is_higher_better(name, metric)
         if rises is not None and rises != (direction == "maximize"):
             raise ValueError(
                 f"the study has direction={direction!r}, but a {'higher' if rises else 'lower'} "

@@ -17,9 +17,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.engine.base.exact_sum import Floats, class_shares, exact_sum
+from boostcore.common.messages import warn
+from boostcore.common.types import Floats
+from boostcore.engine.base.exact_sum import class_shares, exact_sum
 from boostcore.objectives.kernels.gradients import exp, log
-from boostcore.xgboost.diagnosis import warn
 
 # The least weight of a row that counts, and the least probability.
 EPSILON = 2.0**-52

@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from boostcore.data.dataset import Dataset, Floats
+from boostcore.common.types import Floats
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.approx.builder import ApproximateBuilder
 from boostcore.engine.approx.sketch import Sketch
 from boostcore.engine.base.checksum import checksum_values
@@ -18,7 +19,7 @@ Builder = TreeBuilder | ApproximateBuilder
 
 
 def make_builder(
-    dataset: Dataset,
+    data: TrainingData,
     settings: TreeSettings,
     threads: int,
     tree_method: str,
@@ -30,23 +31,23 @@ def make_builder(
 
     ``tree_method`` is "exact", "approx" or "hist", and ``proposal`` "global" or "local".
     ``weights`` are for bin edges to follow, where those of classes make them differ from the
-    dataset's own.
+    data's own.
     """
-    counts = dataset._schema.category_counts
+    counts = data.schema.category_counts
     if tree_method == "approx" and proposal == "global":
-        sketch = dataset._blocks("sketch", lambda: Sketch(dataset._matrix, counts, threads))
-        return ApproximateBuilder(dataset._matrix, sketch, counts, max_bin, settings, threads)
+        sketch = data.blocks("sketch", lambda: Sketch(data.matrix, counts, threads))
+        return ApproximateBuilder(data.matrix, sketch, counts, max_bin, settings, threads)
     if tree_method in ("exact", "approx"):
-        few = 0 < settings.features_per_node * FEW_FEATURES <= dataset.n_features
+        few = 0 < settings.features_per_node * FEW_FEATURES <= data.n_features
         kind = RankedBlocks if few else SortedBlocks
-        blocks = dataset._blocks(kind, lambda: kind(dataset._matrix, counts, threads))
+        blocks = data.blocks(kind, lambda: kind(data.matrix, counts, threads))
         candidates = max_bin if tree_method == "approx" else 0
         return TreeBuilder(blocks, replace(settings, node_candidates=candidates), threads)
 
     # The layout is planned for a number of threads, though the trees do not depend on it.
     layout = (max_bin, settings.threshold_placement, threads)
-    weights = dataset._weights if weights is None else weights
-    is_own = weights is None or weights is dataset._weights
+    weights = data.weights if weights is None else weights
+    is_own = weights is None or weights is data.weights
     key = (*layout, None if is_own else checksum_values(Matrix([weights])))
-    binned = dataset._blocks(key, lambda: dataset._bin(*layout, weights))
-    return TreeBuilder(binned, settings, threads, dataset._cluster)
+    binned = data.blocks(key, lambda: data.source.bin(*layout, weights))
+    return TreeBuilder(binned, settings, threads, data.source.cluster)

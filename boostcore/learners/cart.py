@@ -13,8 +13,8 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
-from boostcore.engine.base.exact_sum import Floats
+from boostcore.common.types import Floats
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import Criterion
 from boostcore.engine.runtime.thread_count import resolve_threads
@@ -106,7 +106,7 @@ class Cart:
     def __init__(
         self,
         options: SimpleNamespace,
-        dataset: Dataset,
+        data: TrainingData,
         goal: Goal,
         total_weight: float,
         shuffle_ties: bool = False,
@@ -116,7 +116,7 @@ class Cart:
         self.goal = goal
         self.threads = resolve_threads(options.n_jobs)
         settings = tree_settings(
-            options, count_used(dataset), dataset.n_features, total_weight, goal.gain_per_impurity
+            options, count_used(data), data.n_features, total_weight, goal.gain_per_impurity
         )
         settings = replace(
             settings,
@@ -125,7 +125,7 @@ class Cart:
             shuffle_ties=shuffle_ties,
             monotone=monotone,
         )
-        self._builder = tree_builder(options, dataset, settings, self.threads, edge_weights)
+        self._builder = tree_builder(options, data, settings, self.threads, edge_weights)
 
     def grow(
         self, weights: Floats, key: int, first_tree: int, leaves: Codes | None = None
@@ -148,7 +148,7 @@ class Cart:
         return trees
 
 
-def count_used(dataset: Dataset) -> int:
+def count_used(data: TrainingData) -> int:
     """Return the number of rows whose weight is not 0."""
-    used = dataset._used_rows
-    return dataset.n_rows if used is None else int(np.count_nonzero(used))
+    used = data.used_rows
+    return data.n_rows if used is None else int(np.count_nonzero(used))

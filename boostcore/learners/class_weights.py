@@ -1,44 +1,14 @@
 """scikit-learn's ``class_weight``, as a factor on each row's weight."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.readers.values import show
-from boostcore.engine.base.exact_sum import Floats, class_shares
-from boostcore.parameters.declarations import Parameter
-from boostcore.parameters.domains import Choice, Domain, NonNegative, OrNone
-
-
-class ClassWeights(Domain):
-    """A rule, or weights by label, which are read as a list with a dict for each output."""
-
-    rules = Choice("balanced", "balanced_subsample")
-
-    def read(self, name: str, value: Any) -> str | list[dict[Any, float]]:
-        if isinstance(value, str):
-            return self.rules.read(name, value)
-        tables = [value] if isinstance(value, Mapping) else value
-        if not isinstance(tables, list) or not all(isinstance(it, Mapping) for it in tables):
-            raise TypeError(self._fault(name, value))
-        return [
-            {label: NonNegative().read(f"{name}[{show(label)}]", table[label]) for label in table}
-            for table in tables
-        ]
-
-    def __str__(self) -> str:
-        return "'balanced', 'balanced_subsample', a dict by label, or a list of one for each output"
-
-
-CLASS_WEIGHT = Parameter(
-    "class_weight",
-    OrNone(ClassWeights()),
-    None,
-    "A factor on the weights of each class. balanced gives all classes the same total weight, and "
-    "balanced_subsample does so within each tree's sample.",
-)
+from boostcore.common.messages import show
+from boostcore.common.types import Floats
+from boostcore.engine.base.exact_sum import class_shares
 
 
 def weigh_classes(

@@ -11,20 +11,20 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
-from boostcore.engine.base.exact_sum import Floats, exact_sum
+from boostcore.common.messages import warn
+from boostcore.common.types import Floats
+from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners.bootstrap import count_draws
 from boostcore.learners.cart import Cart, Codes, Goal, count_used, split_weights
 from boostcore.learners.constraints import monotone_directions
-from boostcore.model.model import Model
+from boostcore.model.ensemble import Ensemble
 from boostcore.parameters.domains import LARGEST_COUNT
 from boostcore.sklearn.tree_parameters import fit_key
-from boostcore.training.loop import run_rounds
-from boostcore.training.progress import progress_monitors
-from boostcore.xgboost.diagnosis import warn
+from boostcore.training.monitors import progress_monitors, run_rounds
 
 ROW_DRAWS, FEATURE_DRAWS = 0, 1
 # Threads wait for each other after a batch, so it gives each several trees if their inputs fit.
@@ -48,7 +48,7 @@ class Sample(NamedTuple):
 
 def grow_forest(
     options: SimpleNamespace,
-    dataset: Dataset,
+    data: TrainingData,
     goal: Goal,
     weights: Floats | None,
     numbers: range,
@@ -58,21 +58,21 @@ def grow_forest(
 
     Parameters
     ----------
-    options, dataset, goal
+    options, data, goal
     weights : ndarray or None
         The rows' weights, those of their classes included.
     numbers : range
     balanced : sequence of ndarray
         For each output, class codes to balance within each sample.
     """
-    n_rows, key = dataset.n_rows, fit_key(options)
-    monotone = monotone_directions(options.monotonic_cst, dataset._schema, "monotonic_cst")
+    n_rows, key = data.n_rows, fit_key(options)
+    monotone = monotone_directions(options.monotonic_cst, data.schema, "monotonic_cst")
     if monotone and goal.width > 1:
         raise ValueError("monotonic_cst needs one output, which is a number or one of two classes")
     if options.bootstrap:
         # The samples outlive the fit, so they must not share the caller's array.
         chances, factors = (None, None) if weights is None else split_weights(weights.copy())
-        n_draws = _count_draws(options.max_samples, count_used(dataset), chances)
+        n_draws = _count_draws(options.max_samples, count_used(data), chances)
         total_weight = float(n_draws)
     else:
         chances, factors, n_draws = None, weights, 0
@@ -93,7 +93,7 @@ def grow_forest(
     def grow_all() -> Iterator[Trees]:
         cart = Cart(
             options,
-            dataset,
+            data,
             goal,
             total_weight,
             shuffle_ties=True,
@@ -123,16 +123,16 @@ def unaveraged(trees: Trees, n_trees: int) -> Trees:
 
 
 def out_of_bag_scores(
-    model: Model, samples: Sequence[Sample], matrix: Matrix, threads: int
+    model: Ensemble, samples: Sequence[Sample], matrix: Matrix, threads: int
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """Return each row's mean score from the trees that did not draw it, and whether any did not."""
     matrix = matrix.by_rows()
     sums, n_trees = np.zeros((matrix.n_rows, model.n_outputs)), np.zeros((matrix.n_rows, 1))
     for number, sample in enumerate(samples):
-        tree = unaveraged(model._trees.slice(number, number + 1), model.n_trees)
+        tree = unaveraged(model.trees.slice(number, number + 1), model.n_trees)
         rows = np.flatnonzero(sample.counts() == 0)
         if len(rows):
-            leaves = model._new_predictor(tree).leaves(matrix.take(rows), threads)
+            leaves = model.new_predictor(tree).leaves(matrix.take(rows), threads)
             sums[rows] += tree.values[leaves[:, 0]]
             n_trees[rows] += 1
     if not n_trees.all():
@@ -140,7 +140,7 @@ def out_of_bag_scores(
             "Some inputs do not have OOB scores, since every tree drew them. Their predictions are "
             "0, and oob_score_ leaves them out. Use more trees to score every row."
         )
-    return model._base_score + sums / np.maximum(n_trees, 1), n_trees[:, 0] > 0
+    return model.base_score + sums / np.maximum(n_trees, 1), n_trees[:, 0] > 0
 
 
 def _shorten(values: Floats) -> Floats:

@@ -11,15 +11,14 @@ from types import SimpleNamespace
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.types import Mask
 from boostcore.data.schema import Schema
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.sampling import derive_key, uniform
 from boostcore.engine.base.trees import Trees
-from boostcore.model.model import Model
+from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.losses.friedman import Loss
 from boostcore.sklearn.tree_parameters import tree_builder, tree_settings
-
-Mask = NDArray[np.bool_]
 
 # The independent streams of draws that a seed gives.
 ROW_DRAWS, FEATURE_DRAWS = 0, 1
@@ -45,7 +44,7 @@ class StagewiseBooster:
     Parameters
     ----------
     options : namespace
-    dataset : Dataset
+    data : TrainingData
         Encoded as ``start`` reads it.
     loss : Loss
     start : Model
@@ -62,9 +61,9 @@ class StagewiseBooster:
     def __init__(
         self,
         options: SimpleNamespace,
-        dataset: Dataset,
+        data: TrainingData,
         loss: Loss,
-        start: Model,
+        start: Ensemble,
         losses: Losses,
         held_out: Mask | None,
         key: int,
@@ -72,10 +71,10 @@ class StagewiseBooster:
     ) -> None:
         self._loss, self._start, self._key, self._rate = loss, start, key, options.learning_rate
         self.losses = losses
-        self.scores = np.ascontiguousarray(start._scores(dataset._matrix, options.n_jobs).T)
+        self.scores = np.ascontiguousarray(start.scores(data.matrix, options.n_jobs).T)
         self.bag = loss.training
-        self._used_rows = dataset._used_rows
-        self._roles = np.zeros(dataset.n_rows, np.int32)
+        self._used_rows = data.used_rows
+        self._roles = np.zeros(data.n_rows, np.int32)
         if held_out is not None:
             self._roles[held_out] = HELD_OUT
         self._role_weights = self._sum_by_role(loss.masses)
@@ -85,8 +84,8 @@ class StagewiseBooster:
         self._samples = options.subsample < 1
         # Limits that are shares of a bag's weight take it at its expected value.
         bag_weight = self._role_weights[IN_BAG] / self._n_training * self._bag_size
-        settings = tree_settings(options, self._n_training, dataset.n_features, bag_weight)
-        self._builder = tree_builder(options, dataset, settings, threads)
+        settings = tree_settings(options, self._n_training, data.n_features, bag_weight)
+        self._builder = tree_builder(options, data, settings, threads)
 
     def rounds(self) -> Iterator[Trees]:
         """Yield each round's trees, one per output, without end."""
@@ -119,15 +118,15 @@ class StagewiseBooster:
             losses.improvement.append(before - means[OUT_OF_BAG])
             yield trees
 
-    def model(self, rounds: list[Trees]) -> Model:
+    def model(self, rounds: list[Trees]) -> Ensemble:
         """Return the start with these rounds added."""
         start = self._start
         return make_model(
             self._loss,
-            start._schema,
-            start._base_score,
-            Trees.join([start._trees, *rounds]),
-            start._coefficients,
+            start.schema,
+            start.base_score,
+            Trees.join([start.trees, *rounds]),
+            start.coefficients,
         )
 
     def _draw_bag(self, key: int) -> None:
@@ -155,9 +154,9 @@ def make_model(
     base_score: NDArray[np.float64],
     trees: Trees | None = None,
     coefficients: NDArray[np.float64] | None = None,
-) -> Model:
+) -> Ensemble:
     """Return a model that predicts on this loss's scale."""
-    return Model(
+    return Ensemble(
         schema=schema,
         trees=Trees.empty() if trees is None else trees,
         base_score=base_score,

@@ -1,13 +1,7 @@
 """The trained model, its file format and its validation."""
 
-from typing import TYPE_CHECKING
+from boostcore.model.model import unpickle as _unpickle
 
-if TYPE_CHECKING:
-    from boostcore.model.model import Model
-
-
-def _unpickle(data: bytes) -> "Model":
-    """Rebuild a pickled model. Every pickle names this function, so it must never move."""
-    from boostcore.model.storage import from_bytes
-
-    return from_bytes(data)
+# Every pickle of a model names the function at this address, so it must never move.
+_unpickle.__module__ = __name__
+_unpickle.__name__ = _unpickle.__qualname__ = "_unpickle"

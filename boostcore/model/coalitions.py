@@ -6,29 +6,25 @@ is quicker than this in general.
 
 import math
 from itertools import combinations
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import LEAF
-
-if TYPE_CHECKING:
-    from boostcore.model.explanation import Background
-    from boostcore.model.model import Model
-
-Values = NDArray[np.float64]
+from boostcore.model.background import Background
+from boostcore.model.ensemble import Ensemble
 
 MOST_COLUMNS = 20
 HYBRIDS_PER_CHUNK = 1 << 15
 
 
 def enumerated_values(
-    model: "Model", matrix: Matrix, background: "Background", pairs: bool, n_jobs: int | None
-) -> Values:
+    model: Ensemble, matrix: Matrix, background: Background, pairs: bool, n_jobs: int | None
+) -> Floats:
     """Return rows by columns by one output, with the columns twice for ``pairs``."""
-    features = model._trees.nodes["feature"]
+    features = model.trees.nodes["feature"]
     used = np.unique(features[features != LEAF])
     if len(used) > MOST_COLUMNS:
         raise ValueError(
@@ -55,13 +51,13 @@ def enumerated_values(
 
 
 def _worths(
-    model: "Model",
+    model: Ensemble,
     used: NDArray[np.int32],
-    cells: Values,
-    others: Values,
-    shares: Values,
+    cells: Floats,
+    others: Floats,
+    shares: Floats,
     n_jobs: int | None,
-) -> Values:
+) -> Floats:
     """Return each coalition's mean score, with an axis for each column: out of it, and in it."""
     worths = np.zeros(1 << len(used))
     step = max(HYBRIDS_PER_CHUNK // len(others), 1)
@@ -71,12 +67,12 @@ def _worths(
         for place, column in enumerate(used):
             is_member = coalitions >> (len(used) - 1 - place) & 1
             columns[column] = np.where(is_member, cells[place], others[:, place]).ravel()
-        scores = model._scores(Matrix(columns), n_jobs).reshape(-1, len(others))
+        scores = model.scores(Matrix(columns), n_jobs).reshape(-1, len(others))
         worths[start : start + step] = (scores * shares).sum(axis=1)
     return worths.reshape([2] * len(used))
 
 
-def _shapley_mean(gains: Values) -> float:
+def _shapley_mean(gains: Floats) -> float:
     """Average over the coalitions of the other columns, such that each size counts alike."""
     sizes = np.zeros(1, np.intp)
     while len(sizes) < gains.size:

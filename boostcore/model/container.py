@@ -12,7 +12,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show
 
 MAGIC = b"\x89BOOST\r\n"  # a transfer that strips the high bit or converts newlines spoils it
 VERSION = 1

@@ -15,7 +15,7 @@ from boostcore.common.limits import MAX_TABLE_LEVELS
 from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.predict.derived_features import DerivedFeatures
-from boostcore.model.cells import feature_label
+from boostcore.model.display import feature_label
 from boostcore.model.validation import checked_array
 
 SUM, PRODUCT, RATIO, BOUNDED_RATIO = range(4)

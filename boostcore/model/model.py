@@ -6,31 +6,75 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.messages import refuse_keywords
+from boostcore.common.files import write_atomically
+from boostcore.common.handle import Handle, record_of
+from boostcore.common.messages import Refusal
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.model import _unpickle, explanation, importance, table
-from boostcore.model.ensemble import LOGIT_SCALES, Ensemble, Scores
-from boostcore.model.importance import IMPORTANCE_KINDS
+from boostcore.model import display, explanation, storage
+from boostcore.model.background import read_background
+from boostcore.model.ensemble import Ensemble
+from boostcore.parameters.declarations import refuse_arguments
 
-__all__ = ["IMPORTANCE_KINDS", "LOGIT_SCALES", "Model", "Scores"]
+# The arguments of XGBoost's Booster.predict.
+REFUSALS = (
+    Refusal(("output_margin",), "Use raw.", (False,)),
+    Refusal(
+        ("iteration_range", "ntree_limit"),
+        "Use rounds. After early stopping, the model already ends at the best one.",
+        (0,),
+    ),
+    Refusal(("pred_leaf",), "Use apply.", (False,)),
+    Refusal(("pred_contribs",), "Use shap_values and base_values.", (False,)),
+    Refusal(("pred_interactions",), "Use shap_interaction_values.", (False,)),
+    Refusal(
+        ("validate_features",),
+        "A frame's columns are matched by name, and an array's by position.",
+        (True,),
+    ),
+)
 
-BOOSTER_ADVICE = {
-    "output_margin": "Use raw.",
-    "iteration_range": "Use rounds. After early stopping, the model already ends at the best one.",
-    "ntree_limit": "Use rounds. After early stopping, the model already ends at the best one.",
-    "pred_leaf": "Use apply.",
-    "pred_contribs": "Use shap_values and base_values.",
-    "pred_interactions": "Use shap_interaction_values.",
-    "validate_features": "A frame's columns are matched by name, and an array's by position.",
-}
 
-
-class Model(Ensemble):
+class Model(Handle[Ensemble]):
     """A trained model. It never changes, so any number of threads may use it at once.
 
     Get one from `boostcore.train`, from a fitted estimator's ``model_`` or from `boostcore.load`.
     The constructor is internal.
     """
+
+    @property
+    def n_features(self) -> int:
+        """The number of features."""
+        return self._record.n_features
+
+    @property
+    def feature_names(self) -> tuple[Any, ...] | None:
+        """The names of the features, or None if the training data had none."""
+        return self._record.schema.names
+
+    @property
+    def n_outputs(self) -> int:
+        """The number of raw scores of a row."""
+        return self._record.n_outputs
+
+    @property
+    def n_rounds(self) -> int:
+        """The number of rounds of trees."""
+        return self._record.n_rounds
+
+    @property
+    def n_trees(self) -> int:
+        """The number of trees."""
+        return self._record.n_trees
+
+    @property
+    def classes(self) -> NDArray[Any] | None:
+        """A classifier's labels in the order of its probabilities, otherwise None."""
+        return self._record.classes
+
+    @property
+    def objective(self) -> str:
+        """The name of the loss that the model was trained on."""
+        return self._record.objective
 
     def predict(
         self,
@@ -71,11 +115,12 @@ class Model(Ensemble):
             Of shape (rows,) for one output, otherwise (rows, outputs).
         """
         if unsupported:
-            refuse_keywords("predict", unsupported, BOOSTER_ADVICE)
-        scores = self._scores_of(X, n_jobs, rounds, base_margin)
+            refuse_arguments(Model.predict, unsupported, REFUSALS)
+        model = self._record
+        scores = model.scores_of(X, n_jobs, rounds, base_margin)
         if not raw:
-            scores = self._response(scores)
-        return scores.ravel() if len(self._base_score) == 1 else scores
+            scores = model.response(scores)
+        return scores.ravel() if len(model.base_score) == 1 else scores
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """Find the leaf that each row reaches in each tree.
@@ -92,9 +137,9 @@ class Model(Ensemble):
         ndarray of int32, shape (rows, trees)
             Node numbers within each tree, whose root is 0.
         """
-        threads = resolve_threads(n_jobs)
-        chunks = self._chunks(self._schema.encode(X), threads)
-        leaves = [self._predictor().leaves(chunk, threads) for _, chunk in chunks]
+        model, threads = self._record, resolve_threads(n_jobs)
+        chunks = model.chunks(model.schema.encode(X), threads)
+        leaves = [model.predictor().leaves(chunk, threads) for _, chunk in chunks]
         return leaves[0] if len(leaves) == 1 else np.concatenate(leaves)
 
     def feature_importances(self, kind: str | None = None) -> NDArray[np.float64]:
@@ -114,7 +159,7 @@ class Model(Ensemble):
             Not normalised, and 0 for a feature that no split uses. A split on a feature that is
             derived from several columns counts for each by how much it moves that feature.
         """
-        return importance.feature_importances(self, kind)
+        return explanation.feature_importances(self._record, kind)
 
     @property
     def expected_value(self) -> float | NDArray[np.float64]:
@@ -124,7 +169,7 @@ class Model(Ensemble):
         derived features it is the mean score of the model's own background. For another
         background, or for offsets, see `base_values`.
         """
-        expected = explanation.expected_scores(self, explanation.read_background(self, None), 1)
+        expected = explanation.expected_scores(self._record, read_background(self._record, None), 1)
         return float(expected[0]) if self.n_outputs == 1 else expected
 
     def base_values(
@@ -151,10 +196,10 @@ class Model(Ensemble):
         ndarray of float64
             Of shape (rows,) for one output, otherwise (rows, outputs).
         """
-        n_rows = self._schema.encode(X).n_rows
-        offsets = explanation.offsets_of(self, X, n_rows, base_margin)
-        others = explanation.read_background(self, background)
-        starts = explanation.base_values(self, n_rows, others, offsets, n_jobs)
+        n_rows = self._record.schema.encode(X).n_rows
+        offsets = self._record.offsets_of(X, n_rows, base_margin)
+        others = read_background(self._record, background)
+        starts = explanation.base_values(self._record, n_rows, others, offsets, n_jobs)
         return starts[:, 0] if self.n_outputs == 1 else starts
 
     def shap_values(
@@ -237,7 +282,7 @@ class Model(Ensemble):
             With the `base_values`, and the names of features and classes. Its ``data`` holds
             categories as codes, and its ``display_data`` as text.
         """
-        return explanation.shap_explanation(self, X, background, base_margin, n_jobs)
+        return explanation.shap_explanation(self._record, X, background, base_margin, n_jobs)
 
     def trees_to_dataframe(self) -> Any:
         """Return the trees as a table with one row per node. This needs pandas.
@@ -251,7 +296,7 @@ class Model(Ensemble):
             are -1 in a leaf. Then come ``gain``, ``cover`` and ``value``, which is what the node
             adds to the raw score if it is a leaf. Vector leaves have ``value_0``, ``value_1``, ...
         """
-        return table.node_frame(self._trees, self._tree_schema())
+        return display.node_frame(self._record.trees, self._record.tree_schema())
 
     def to_onnx(self, *, dtype: Any = None, base_margin: bool | None = None) -> Any:
         """Export the model to ONNX. This needs the ``onnx`` extra.
@@ -277,7 +322,7 @@ class Model(Ensemble):
         """
         from boostcore.interop.onnx.write import to_onnx
 
-        return to_onnx(self, dtype, base_margin)
+        return to_onnx(self._record, dtype, base_margin)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `boostcore.load` reads.
@@ -287,37 +332,66 @@ class Model(Ensemble):
         path : str or path
             An existing file is replaced in one step, so it stays whole if saving fails.
         """
-        from boostcore.model.storage import save
-
-        save(self, path)
+        write_atomically(self.__getstate__(), path)
 
     def __repr__(self) -> str:
-        fields = {"objective": self._objective, "n_features": self.n_features}
-        if self._classes is not None:
-            fields["n_classes"] = len(self._classes)
+        fields = {"objective": self.objective, "n_features": self.n_features}
+        if self.classes is not None:
+            fields["n_classes"] = len(self.classes)
         elif self.n_outputs > 1:
             fields["n_outputs"] = self.n_outputs
-        if self._coefficients is not None:
+        if self._record.coefficients is not None:
             fields["linear"] = True
-        if self.n_trees or self._coefficients is None:
+        if self.n_trees or self._record.coefficients is None:
             fields |= {"n_rounds": self.n_rounds, "n_trees": self.n_trees}
         return f"<boostcore.Model {', '.join(f'{key}={fields[key]!r}' for key in fields)}>"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (self.__getstate__(),)
+        return unpickle, (self.__getstate__(),)
 
     # skops calls no loader function: it makes a bare object and sets its state.
     def __getstate__(self) -> bytes:
-        from boostcore.model.storage import to_bytes
-
-        return to_bytes(self)
+        return storage.to_bytes(self._record)
 
     def __setstate__(self, state: bytes) -> None:
-        vars(self).update(vars(_unpickle(state)))
+        self._record = storage.from_bytes(state)
 
     def _shapley_values(
         self, X: Any, background: Any, n_jobs: int | None, pairs: bool
     ) -> NDArray[np.float64]:
-        matrix, others = self._schema.encode(X), explanation.read_background(self, background)
-        values = explanation.column_values(self, matrix, others, n_jobs, pairs)
+        matrix, others = self._record.schema.encode(X), read_background(self._record, background)
+        values = explanation.column_values(self._record, matrix, others, n_jobs, pairs)
         return values[..., 0] if self.n_outputs == 1 else values
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `Model.save` wrote.
+
+    The file holds no code, and all of it is checked before it is used.
+
+    Parameters
+    ----------
+    path : str or path
+        The file.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or needs a newer release.
+    """
+    return Model(storage.read_file(path))
+
+
+def unpickle(data: bytes) -> Model:
+    """Rebuild a pickled model."""
+    return Model(storage.from_bytes(data))
+
+
+def find_ensemble(source: Any) -> Ensemble | None:
+    """Return the record of a `Model` or of one of our estimators, and None for anything else."""
+    model = source.model_ if hasattr(type(source), "model_") else source
+    return record_of(model) if isinstance(model, Model) else None

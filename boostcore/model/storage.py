@@ -5,13 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
-from boostcore.common.files import write_atomically
 from boostcore.data.schema import Schema
 from boostcore.data.targets.vectors import classes_from_state, classes_to_state
 from boostcore.engine.base.trees import NODE_DTYPE, Trees
 from boostcore.model import container, derived
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.marginals import distribution
-from boostcore.model.model import Model
 
 FIELDS = {"schema", "link", "objective", "trees_per_round", "classes"}
 # One array per field of a node, so that the file does not depend on the engine's record.
@@ -28,38 +27,38 @@ ARRAYS = {"base_score", "tree_starts", "tree_outputs", "values", "categories", *
 OPTIONAL_ARRAYS = ("coefficients", "replaced_score", "tree_weights")
 
 
-def to_bytes(model: Model) -> bytes:
+def to_bytes(model: Ensemble) -> bytes:
     """Return the contents of a model's file."""
-    trees = model._trees
+    trees = model.trees
     classes = None if model.classes is None else classes_to_state(model.classes)
     if classes is not None:
         classes_from_state(classes)  # fail now, rather than write a file that cannot be read
     fields = {
-        "schema": model._schema.to_state(),
-        "link": model._link,
+        "schema": model.schema.to_state(),
+        "link": model.link,
         "objective": model.objective,
-        "trees_per_round": model._trees_per_round,
+        "trees_per_round": model.trees_per_round,
         "classes": classes,
-        **({"expects_offsets": True} if model._expects_offsets else {}),
+        **({"expects_offsets": True} if model.expects_offsets else {}),
     }
     arrays = {
-        "base_score": model._base_score,
+        "base_score": model.base_score,
         "tree_starts": trees.starts,
         "tree_outputs": trees.outputs,
         **{name: trees.nodes[name].astype(dtype) for name, dtype in NODE_ARRAYS.items()},
         "values": trees.values,
         "categories": trees.categories,
-        "coefficients": model._coefficients,
-        "replaced_score": model._replaced_score,
-        "tree_weights": model._tree_weights,
-        **({} if model._derived is None else model._derived.arrays()),
-        **({} if model._marginals is None else model._marginals.arrays()),
+        "coefficients": model.coefficients,
+        "replaced_score": model.replaced_score,
+        "tree_weights": model.tree_weights,
+        **({} if model.derived is None else model.derived.arrays()),
+        **({} if model.marginals is None else model.marginals.arrays()),
     }
     present = {name: array for name, array in arrays.items() if array is not None}
     return container.pack(fields, present)
 
 
-def from_bytes(data: bytes) -> Model:
+def from_bytes(data: bytes) -> Ensemble:
     """Return the model in a file's contents, or raise ValueError."""
     if not isinstance(data, bytes | bytearray | memoryview):
         raise ValueError(f"cannot load the model: it is {type(data).__name__}, not bytes")
@@ -69,30 +68,8 @@ def from_bytes(data: bytes) -> Model:
         raise ValueError(f"cannot load the model: {error}") from None
 
 
-def save(model: Model, path: str | os.PathLike[str]) -> None:
-    """Write a model's file."""
-    write_atomically(to_bytes(model), path)
-
-
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote.
-
-    The file holds no code, and all of it is checked before it is used.
-
-    Parameters
-    ----------
-    path : str or path
-        The file.
-
-    Returns
-    -------
-    Model
-
-    Raises
-    ------
-    ValueError
-        If the file is not a model, is damaged, or needs a newer release.
-    """
+def read_file(path: str | os.PathLike[str]) -> Ensemble:
+    """Return the model in a file, or raise ValueError."""
     try:
         with Path(path).open("rb") as file:
             prefix = file.read(container.PREFIX.size)
@@ -102,7 +79,7 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise ValueError(f"cannot load {os.fspath(path)!r}: {error}") from None
 
 
-def _read_model(data: bytes) -> Model:
+def _read_model(data: bytes) -> Ensemble:
     fields, arrays = container.unpack(data)
     container.check_keys("the header", fields, FIELDS, ("expects_offsets",))
     if fields.get("expects_offsets", True) is not True:
@@ -117,7 +94,7 @@ def _read_model(data: bytes) -> Model:
     schema = Schema.from_state(fields["schema"])
     recipes = [owned[name] for name in derived.ARRAYS if name in owned]
     strata = [owned[name] for name in distribution.ARRAYS if name in owned]
-    return Model(
+    return Ensemble(
         schema=schema,
         trees=Trees(
             nodes, owned["values"], owned["tree_starts"], owned["tree_outputs"], owned["categories"]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from boostcore.common.limits import MAX_LEVELS
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show
 from boostcore.engine.base.trees import NODE_DTYPE, Trees
 from boostcore.engine.predict.check_trees import check_structure
 from boostcore.model.container import MAYBE_NEWER

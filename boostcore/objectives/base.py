@@ -8,11 +8,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
 from boostcore.data.targets.vectors import check_targets
 from boostcore.engine.base.trees import Trees
 
-Floats = NDArray[np.float64]
 Task = Literal["regression", "binary", "multiclass", "ranking", "cox", "aft"]
 
 
@@ -117,6 +117,13 @@ class Objective(ABC):
         The limits on a tree count in hessians, and its steps are divided by them.
         """
         return self.derivatives(scores, threads)
+
+    def row_losses(self, scores: Floats) -> Floats:
+        """Return each row's unweighted loss at scores of shape (outputs, rows).
+
+        Unlike a metric's value it has the same bits on every machine, so it may shape a model.
+        """
+        raise NotImplementedError(f"{self.name} has no loss for a single row")
 
     def refit(
         self,

@@ -4,13 +4,10 @@ import inspect
 import textwrap
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 from boostcore.common import hints
-from boostcore.data.readers.values import show
+from boostcore.common.messages import Refusal, show
 from boostcore.parameters.domains import Domain, OrNone
 
 
@@ -34,31 +31,6 @@ class Parameter:
         """Return this parameter's entry in a NumPy-style docstring."""
         text = textwrap.fill(self.summary, 92, initial_indent=" " * 4, subsequent_indent=" " * 4)
         return f"{self.name} : {self.domain}, default={self.default!r}\n{text}"
-
-
-@dataclass(frozen=True)
-class Refusal:
-    """Names that a peer library takes and boostcore does not, and what to do instead.
-
-    Attributes
-    ----------
-    names : tuple of str
-    advice : str
-        One or more sentences.
-    harmless : tuple
-        Values, besides None, that ask for what boostcore does anyway, and so are let through.
-    """
-
-    names: tuple[str, ...]
-    advice: str
-    harmless: tuple[Any, ...] = ()
-
-    def check(self, name: str, value: Any) -> None:
-        """Raise ValueError unless the value is harmless."""
-        is_plain = isinstance(value, str | int | float | np.generic)
-        is_empty = isinstance(value, list | tuple | dict) and not value
-        if not (value is None or is_empty or (is_plain and value in self.harmless)):
-            raise ValueError(f"{name}={show(value)} is not supported here. {self.advice}")
 
 
 class ParameterTable:
@@ -101,11 +73,11 @@ class ParameterTable:
                 )
         return values
 
-    def read(self, given: Mapping[str, Any]) -> SimpleNamespace:
+    def read(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Return every parameter's checked value, or its default."""
         values = self.by_main_name(given)
         checked = {name: self[name].read(value) for name, value in values.items()}
-        return SimpleNamespace(**{it.name: checked.get(it.name, it.default) for it in self})
+        return {it.name: checked.get(it.name, it.default) for it in self}
 
     def _check_undeclared(self, name: str, value: Any) -> None:
         if name not in self._refusals:
@@ -122,9 +94,8 @@ def refuse_arguments(
     for name, value in others.items():
         if name not in refused:
             hint = _hint(name, inspect.signature(function).parameters, refused)
-            raise TypeError(
-                f"{function.__name__}() got an unexpected keyword argument {name!r}.{hint}"
-            )
+            caller = function.__name__
+            raise TypeError(f"{caller}() got an unexpected keyword argument {name!r}.{hint}")
         refused[name].check(name, value)
 
 

@@ -5,18 +5,22 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from boostcore.common.hints import CHOICES, suggest
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show
 
 LARGEST_COUNT = 2**31 - 1
 
 
 class Domain(ABC):
-    """A set of values. ``str`` describes it."""
+    """A set of values. ``str`` describes it, and ``annotation`` is its type in the stubs."""
+
+    @property
+    def annotation(self) -> str:
+        return "Any"
 
     @abstractmethod
     def read(self, name: str, value: Any) -> Any:
@@ -39,6 +43,7 @@ class Integer(Domain):
 
     least: int = -LARGEST_COUNT
     most: int = LARGEST_COUNT
+    annotation = "int"
 
     def read(self, name: str, value: Any) -> int:
         if not _is_number(value):
@@ -55,67 +60,46 @@ class Integer(Domain):
         return "an integer" if self.least == -LARGEST_COUNT else f"an integer >= {self.least}"
 
 
-class NonNegative(Domain):
-    """Finite numbers from 0 up."""
-
-    def read(self, name: str, value: Any) -> float:
-        if not _is_number(value):
-            raise TypeError(self._fault(name, value))
-        if not 0 <= value < math.inf:
-            raise ValueError(self._fault(name, value))
-        return float(value)
-
-    def __str__(self) -> str:
-        return "a finite number >= 0"
-
-
-class Share(Domain):
-    """A part of a whole that is not empty."""
-
-    def read(self, name: str, value: Any) -> float:
-        if not _is_number(value):
-            raise TypeError(self._fault(name, value))
-        if not 0 < value <= 1:
-            raise ValueError(self._fault(name, value))
-        return float(value)
-
-    def __str__(self) -> str:
-        return "a number in (0, 1]"
-
-
-class Positive(Domain):
-    """Finite numbers above 0."""
-
-    def read(self, name: str, value: Any) -> float:
-        if not _is_number(value):
-            raise TypeError(self._fault(name, value))
-        if not 0 < value < math.inf:
-            raise ValueError(self._fault(name, value))
-        return float(value)
-
-    def __str__(self) -> str:
-        return "a finite number > 0"
-
-
 @dataclass(frozen=True)
-class Between(Domain):
-    """Numbers between two bounds, which are both allowed or both not."""
+class Interval(Domain):
+    """Finite numbers between two bounds, of which ``closed`` says which belong to it.
 
-    least: float
-    most: float
-    inclusive: bool = True
+    Without bounds it holds every float, NaN included. ``advice`` is for a value at the upper bound.
+    """
+
+    least: float = -math.inf
+    most: float = math.inf
+    closed: Literal["both", "left", "right", "neither"] = "both"
+    advice: str = ""
+    annotation = "float"
 
     def read(self, name: str, value: Any) -> float:
         if not _is_number(value):
             raise TypeError(self._fault(name, value))
-        on_a_bound = value in (self.least, self.most)
-        if not (self.inclusive if on_a_bound else self.least < value < self.most):
-            raise ValueError(self._fault(name, value))
+        opening, closing = self._brackets()
+        is_above = value >= self.least if opening == "[" else value > self.least
+        is_below = value <= self.most if closing == "]" else value < self.most
+        if not (is_above and is_below) and self.least > -math.inf:
+            advice = f" {self.advice}" if self.advice and value == self.most else ""
+            raise ValueError(self._fault(name, value) + advice)
         return float(value)
 
     def __str__(self) -> str:
-        opening, closing = "[]" if self.inclusive else "()"
-        return f"a number in {opening}{self.least:g}, {self.most:g}{closing}"
+        opening, closing = self._brackets()
+        if self.most < math.inf:
+            return f"a number in {opening}{self.least:g}, {self.most:g}{closing}"
+        if self.least > -math.inf:
+            return f"a finite number {'>=' if opening == '[' else '>'} {self.least:g}"
+        return "a number or NaN"
+
+    def _brackets(self) -> tuple[str, str]:
+        has_most = self.closed in ("both", "right") and self.most < math.inf
+        return "[" if self.closed in ("both", "left") else "(", "]" if has_most else ")"
+
+
+NON_NEGATIVE = Interval(0)
+POSITIVE = Interval(0, closed="neither")
+SHARE = Interval(0, 1, "right")
 
 
 @dataclass(frozen=True)
@@ -137,6 +121,10 @@ class CountOrShare(Domain):
             raise ValueError(self._fault(name, value))
         return int(value) if is_count else float(value)
 
+    @property
+    def annotation(self) -> str:
+        return "int | float" + f" | Literal{list(self.words)}" * bool(self.words)
+
     def __str__(self) -> str:
         counts = ", ".join([*map(repr, self.words), f"an integer >= {self.least}"])
         return f"{counts} or a float in (0, 1]"
@@ -144,6 +132,8 @@ class CountOrShare(Domain):
 
 class CountOrPositive(Domain):
     """A count or a factor, told apart by type."""
+
+    annotation = "int | float"
 
     def read(self, name: str, value: Any) -> int | float:
         if not _is_number(value):
@@ -166,24 +156,18 @@ class OrNone(Domain):
     def read(self, name: str, value: Any) -> Any:
         return None if value is None else self.others.read(name, value)
 
+    @property
+    def annotation(self) -> str:
+        return self.others.annotation
+
     def __str__(self) -> str:
         return f"None, or {self.others}"
 
 
-class AnyNumber(Domain):
-    """Any float, NaN included."""
-
-    def read(self, name: str, value: Any) -> float:
-        if not _is_number(value):
-            raise TypeError(self._fault(name, value))
-        return float(value)
-
-    def __str__(self) -> str:
-        return "a number or NaN"
-
-
 class Numbers(Domain):
     """One finite number or several, read as a tuple."""
+
+    annotation = "float | ArrayLike"
 
     def read(self, name: str, value: Any) -> tuple[float, ...]:
         entries = value.ravel().tolist() if isinstance(value, np.ndarray) else value
@@ -201,6 +185,8 @@ class Numbers(Domain):
 class Flag(Domain):
     """True or False."""
 
+    annotation = "bool"
+
     def read(self, name: str, value: Any) -> bool:
         if not isinstance(value, numbers.Integral | np.bool_) or value not in (0, 1):
             raise TypeError(self._fault(name, value))
@@ -213,21 +199,13 @@ class Flag(Domain):
 class Level(Domain):
     """A degree of verbosity, for which True is 1."""
 
+    annotation = "int"
+
     def read(self, name: str, value: Any) -> int:
         return int(value) if isinstance(value, bool | np.bool_) else Integer(0).read(name, value)
 
     def __str__(self) -> str:
         return "an integer >= 0, True or False"
-
-
-class FlagOrFunction(Flag):
-    """True, False or something to call."""
-
-    def read(self, name: str, value: Any) -> Any:
-        return value if callable(value) else super().read(name, value)
-
-    def __str__(self) -> str:
-        return "True, False or a function"
 
 
 class Trainable(Domain):
@@ -244,6 +222,8 @@ class Trainable(Domain):
 
 class Columns(Domain):
     """A choice among a table's columns, which is checked against the table later."""
+
+    annotation = "Iterable[Any]"
 
     def read(self, name: str, value: Any) -> Any:
         if isinstance(value, str):
@@ -269,20 +249,18 @@ class Choice(Domain):
             raise ValueError(self._fault(name, value) + suggest(value, self.words, CHOICES))
         return str(value)
 
+    @property
+    def annotation(self) -> str:
+        return f"Literal{list(self.words)}"
+
     def __str__(self) -> str:
         return "one of " + ", ".join(map(repr, self.words))
 
 
-class ObjectiveName(Choice):
-    """One of a few objectives. Code written for XGBoost may still use a former name."""
-
-    def read(self, name: str, value: Any) -> str:
-        is_former = isinstance(value, str) and value == "reg:linear"
-        return super().read(name, "reg:squarederror" if is_former else value)
-
-
 class Words(Domain):
     """One string or several, read as a tuple."""
+
+    annotation = "str | Sequence[str]"
 
     def read(self, name: str, value: Any) -> tuple[str, ...]:
         entries = [value] if isinstance(value, str) else value
@@ -298,6 +276,8 @@ class Words(Domain):
 
 class Seed(Domain):
     """A source of randomness, read as the 64-bit key from which all of a fit's draws derive."""
+
+    annotation = "int | RandomState | Generator"
 
     def read(self, name: str, value: Any) -> int:
         if isinstance(value, np.random.RandomState | np.random.Generator):
@@ -319,12 +299,18 @@ class OrFunction(Domain):
     def read(self, name: str, value: Any) -> Any:
         return value if callable(value) else self.others.read(name, value)
 
+    @property
+    def annotation(self) -> str:
+        return f"{self.others.annotation} | Function"
+
     def __str__(self) -> str:
         return f"{self.others}, or a function"
 
 
 class WordsOrFunctions(Domain):
     """One string or function, or several, read as a tuple."""
+
+    annotation = "str | Function | Sequence[str | Function]"
 
     def read(self, name: str, value: Any) -> tuple[Any, ...]:
         entries = value if isinstance(value, list | tuple | np.ndarray) else [value]
@@ -341,6 +327,7 @@ class Callbacks(Domain):
 
     METHODS = ("before_training", "before_iteration", "after_iteration", "after_training")
     NEED_A_BOOSTER = ("EarlyStopping", "TrainingCheckPoint")
+    annotation = "Sequence[Any]"
 
     def read(self, name: str, value: Any) -> tuple[Any, ...]:
         if not isinstance(value, list | tuple) or not all(map(self._is_callback, value)):

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.inspection import DecisionBoundaryDisplay
 
+from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
 from boostcore.model.model import Model
 from boostcore.plot.canvas import add_legend, check_count, distinct_colours, literal, open_axes
@@ -107,7 +108,7 @@ def decision_boundary(
 
 def _read_points(X: Any, model: Any) -> tuple[Numbers, tuple[Any, ...] | None]:
     own = getattr(model, "model_", model)
-    missing = own._schema.missing if isinstance(own, Model) else np.nan
+    missing = record_of(own).schema.missing if isinstance(own, Model) else np.nan
     schema, matrix = Schema.infer(X, missing=missing)
     if schema.n_features != 2:
         raise ValueError(f"X has {schema.n_features} features; a decision boundary needs 2")
@@ -129,7 +130,7 @@ def _predict_colours(model: Any, table: Any, classes: NDArray[Any] | None) -> ND
     """Return each row's prediction, or the position of its class."""
     if isinstance(model, Model) and classes is not None:
         scores = model.predict(table, raw=True).reshape(-1, model.n_outputs)
-        return model._probabilities(scores).argmax(axis=1)
+        return record_of(model).probabilities(scores).argmax(axis=1)
     predictions = np.asarray(model.predict(table))
     if predictions.size != len(predictions):
         raise ValueError(f"the model has {predictions.shape[1]} outputs; this plot shows one")

@@ -5,8 +5,8 @@ from datetime import datetime
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
-from boostcore.estimators.base import Estimator
-from boostcore.model.model import Model
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.model import find_ensemble
 
 if TYPE_CHECKING:
     from matplotlib.artist import Artist
@@ -71,15 +71,13 @@ def distinct_colours(count: int) -> list[Any]:
     return [colormaps["turbo"](number / (count - 1)) for number in range(count)]
 
 
-def model_of(source: Any) -> Model:
-    """Return a Model itself, or a fitted estimator's."""
-    if isinstance(source, Model):
-        return source
-    if isinstance(source, Estimator):
-        return source._fitted_model()
-    raise TypeError(
-        f"model is a {type(source).__name__}; give a boostcore Model or one of its estimators"
-    )
+def model_of(source: Any) -> Ensemble:
+    """Return the record of a Model, or of a fitted estimator's."""
+    if (model := find_ensemble(source)) is None:
+        raise TypeError(
+            f"model is a {type(source).__name__}; give a boostcore Model or one of its estimators"
+        )
+    return model
 
 
 def check_count(name: str, count: Any, least: int) -> None:

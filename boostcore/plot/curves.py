@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boostcore.model.model import Model
 from boostcore.plot.canvas import add_legend, literal, model_of, open_axes
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ def _read_history(source: Any) -> History:
         if not all(isinstance(scores, Mapping) for scores in source.values()):
             raise TypeError("history must have the form {set name: {metric: scores}}")
         return source
-    if model_of(source) is source:
+    model_of(source)  # This refuses what is not ours, or is not fitted.
+    if isinstance(source, Model):
         raise TypeError("a Model keeps no history; give its estimator, or train's evals_result")
     if hasattr(source, "chosen_"):
         raise TypeError(

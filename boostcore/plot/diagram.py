@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boostcore.data.schema import Schema
-from boostcore.model.cells import decode_cell
+from boostcore.model.display import decode_cell, node_columns
 from boostcore.model.explanation import output_labels
-from boostcore.model.table import node_columns
 from boostcore.plot.canvas import check_count, literal, model_of, open_axes, spell
 
 if TYPE_CHECKING:
@@ -46,8 +45,8 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
     check_count("max_depth", max_depth, 1)
     if index >= model.n_trees:
         raise ValueError(f"index is {index}, but the model has {model.n_trees} trees")
-    chosen = model._trees.slice(index, index + 1)
-    schema = model._tree_schema()
+    chosen = model.trees.slice(index, index + 1)
+    schema = model.tree_schema()
     nodes = node_columns(chosen, schema)
     left, depth = nodes["left"], nodes["depth"]
     is_open = (left >= 0) & (depth < max_depth)

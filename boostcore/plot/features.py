@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boostcore.model.cells import decode_cell, feature_label
+from boostcore.model.background import read_background
+from boostcore.model.display import decode_cell, feature_label
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.explanation import (
     base_values,
     column_values,
-    offsets_of,
+    feature_importances,
     output_labels,
-    read_background,
 )
-from boostcore.model.model import Model
 from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
 
 if TYPE_CHECKING:
@@ -65,20 +65,20 @@ def importance(
     if X is not None:
         if kind is not None:
             raise ValueError("give X to rank by SHAP values or kind to rank by splits, not both")
-        matrix, others = model._schema.encode(X), read_background(model, background)
+        matrix, others = model.schema.encode(X), read_background(model, background)
         values = column_values(model, matrix, others, None, pairs=False)
         kind, amounts = "shap", np.abs(values, out=values).mean(axis=0).sum(axis=1)
     elif background is not None:
         raise ValueError("background serves SHAP values; give X too, the rows to explain")
-    elif model._coefficients is not None and not model.n_trees:
-        kind, amounts = "coefficients", model.feature_importances(kind)
-    elif model._coefficients is not None:
+    elif model.coefficients is not None and not model.n_trees:
+        kind, amounts = "coefficients", feature_importances(model, kind)
+    elif model.coefficients is not None:
         raise ValueError("splits leave out this model's linear term; give X to rank by SHAP values")
     else:
         kind = "gain" if kind is None else kind
-        amounts = model.feature_importances(kind)
+        amounts = feature_importances(model, kind)
     shown = np.argsort(-amounts, kind="stable")[:max_features]
-    ax = open_bars(ax, [str(feature_label(model._schema, feature)) for feature in shown])
+    ax = open_bars(ax, [str(feature_label(model.schema, feature)) for feature in shown])
     bars = ax.barh(range(len(shown)), amounts[shown], height=0.7)
     ax.bar_label(bars, [spell(amount, 3) for amount in amounts[shown]], padding=3)
     ax.margins(x=0.14)
@@ -124,7 +124,7 @@ def contributions(
     """
     model = model_of(model)
     check_count("max_features", max_features, 1)
-    schema = model._schema
+    schema = model.schema
     matrix = schema.encode(X)
     if row is None and matrix.n_rows > 1:
         raise ValueError(f"X has {matrix.n_rows} rows; say which to explain with row")
@@ -133,13 +133,13 @@ def contributions(
     if row >= matrix.n_rows:
         raise ValueError(f"row is {row}, but X has {matrix.n_rows} rows")
     others = read_background(model, background)
-    offsets = offsets_of(model, X, matrix.n_rows, base_margin)
+    offsets = model.offsets_of(X, matrix.n_rows, base_margin)
     starts = base_values(model, matrix.n_rows, others, offsets, None)[row]
     matrix = matrix.take(np.array([row]))
     by_output = column_values(model, matrix, others, None, pairs=False)[0]
     if not np.isfinite(by_output).all():
         raise ValueError("the row's contributions are infinite, so they cannot be drawn")
-    scores = model._scores(matrix, None, None, None if offsets is None else offsets[[row]])[0]
+    scores = model.scores(matrix, None, None, None if offsets is None else offsets[[row]])[0]
     chosen = _choose_output(model, output, int(scores.argmax()))
     values, cells = by_output[:, chosen], matrix.to_dense()[0]
 
@@ -163,7 +163,7 @@ def contributions(
     return ax
 
 
-def _choose_output(model: Model, output: Any, highest: int) -> int:
+def _choose_output(model: Ensemble, output: Any, highest: int) -> int:
     if output is None:
         return 0 if model.classes is None else highest
     labels = output_labels(model)

@@ -14,30 +14,29 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.handle import record_of
+from boostcore.common.messages import Refusal
+from boostcore.common.types import Floats
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import is_frame, open_table
 from boostcore.data.schema import Schema
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels
-from boostcore.engine.base.exact_sum import Floats, exact_sum
+from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.trees import Trees
-from boostcore.estimators.base import Classifier, Regressor, Rounds, declare
+from boostcore.estimators.base import Classifier, Regressor, Rounds, declare, read_data
+from boostcore.estimators.prediction import log_of
 from boostcore.learners import adaboost
 from boostcore.learners.cart import number_goal
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.median import staged_medians
-from boostcore.model.model import Model, Scores
-from boostcore.parameters.declarations import Parameter, ParameterTable, Refusal
-from boostcore.parameters.domains import Choice, Integer, OrNone, Positive, Trainable
+from boostcore.model.model import Model
+from boostcore.parameters.declarations import Parameter, ParameterTable
+from boostcore.parameters.domains import POSITIVE, Choice, Integer, OrNone, Trainable
 from boostcore.sklearn import adaboost_base_estimators, tree_parameters
-from boostcore.sklearn.ensemble import (
-    Ensemble,
-    Tree,
-    impurity_importances,
-    log_of,
-    read_dataset,
-)
+from boostcore.sklearn.ensemble import Tree, TreeEnsemble, impurity_importances
 
 ESTIMATOR = Parameter(
     "estimator",
@@ -54,7 +53,7 @@ ROUNDS = (
         50,
         "The most rounds. A learner that is perfect, or no better than guessing, ends them sooner.",
     ),
-    Parameter("learning_rate", Positive(), 1.0, "The factor on each learner's vote."),
+    Parameter("learning_rate", POSITIVE, 1.0, "The factor on each learner's vote."),
 )
 ALGORITHM = Parameter(
     "algorithm",
@@ -72,7 +71,7 @@ LOSS = Parameter(
 REFUSALS = (Refusal(("base_estimator",), "Use estimator.", ("deprecated",)),)
 
 
-class AdaBoost(Ensemble):
+class AdaBoost(TreeEnsemble):
     """What `AdaBoostClassifier` and `AdaBoostRegressor` share.
 
     Estimators that are boosted as given are kept in ``_learners``. There is then no ``model_``, and
@@ -107,8 +106,8 @@ class AdaBoost(Ensemble):
         on_engine = adaboost_base_estimators.runs_on_engine(template, type(default))
         if on_engine:
             categorical = getattr(template, "categorical_features", None)
-            dataset = read_dataset(X, y, sample_weight, categorical)
-            model, committee = self._boost_trees(options, template, dataset)
+            data = read_data(X, y, sample_weight, categorical)
+            model, committee = self._boost_trees(options, template, data)
         else:
             _refuse_tree_options(options)
             warn_if_reordered(X, y=y, sample_weight=sample_weight)
@@ -119,7 +118,7 @@ class AdaBoost(Ensemble):
             model,
             estimator_=template,
             _learners=None if on_engine else committee.learners,
-            _outline=None if on_engine else model,
+            _outline=None if on_engine else Model(model),
             **self._figures(options, committee),
         )
         if not on_engine:
@@ -153,13 +152,13 @@ class AdaBoost(Ensemble):
     @property
     def estimators_(self) -> Sequence[Any]:
         """The learners that were kept, each of which can predict alone."""
-        self._fitted_model()
+        self._ensemble()
         return super().estimators_ if self._learners is None else self._learners
 
     @property
     def feature_importances_(self) -> Floats:
         """The mean of the learners' importances, weighted by their votes."""
-        model = self._fitted_model()
+        model = self._ensemble()
         votes = self.estimator_weights_[: len(self.estimators_)]
         votes = votes if votes.any() else np.ones(len(votes))
         if not self._learners:
@@ -182,20 +181,20 @@ class AdaBoost(Ensemble):
 
     @abstractmethod
     def _boost_trees(
-        self, options: SimpleNamespace, tree: Any, dataset: Dataset
-    ) -> tuple[Model, adaboost.Committee]: ...
+        self, options: SimpleNamespace, tree: Any, data: TrainingData
+    ) -> tuple[Ensemble, adaboost.Committee]: ...
 
     @abstractmethod
     def _boost_given(
         self, options: SimpleNamespace, X: Any, y: Any, weights: Floats | None
-    ) -> tuple[Model, adaboost.Committee]: ...
+    ) -> tuple[Ensemble, adaboost.Committee]: ...
 
     @abstractmethod
-    def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Scores]:
+    def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Floats]:
         """Yield the scores of the first ``first`` learners, then with one more at a time."""
 
     @abstractmethod
-    def _predict_from(self, scores: Scores) -> NDArray[Any]: ...
+    def _predict_from(self, scores: Floats) -> NDArray[Any]: ...
 
     def _figures(self, options: SimpleNamespace, committee: adaboost.Committee) -> dict[str, Any]:
         """Return the fitted attributes, padded as scikit-learn's are for rounds not run."""
@@ -206,19 +205,19 @@ class AdaBoost(Ensemble):
             "normalizers_": np.array(committee.normalizers + [1.0] * unused),
         }
 
-    def _fitted_model(self) -> Model:
-        return vars(self).get("_outline") or super()._fitted_model()
+    def _ensemble(self) -> Ensemble:
+        return record_of(vars(self).get("_outline") or self.model_)
 
-    def _scores(self, X: Any, rounds: Rounds = None) -> Scores:
-        self._fitted_model()
+    def _scores(self, X: Any, rounds: Rounds = None) -> Floats:
+        self._ensemble()
         if self._learners is None:
             return super()._scores(X, rounds)
         return next(self._given_stages(self._learners, _indexable(X), len(self._learners)))
 
-    def _stages(self, X: Any) -> Iterator[Scores]:
-        model = self._fitted_model()
+    def _stages(self, X: Any) -> Iterator[Floats]:
+        model = self._ensemble()
         if self._learners is None:
-            return model._staged_scores(model._schema.encode(X), self.n_jobs)
+            return model.staged_scores(model.schema.encode(X), self.n_jobs)
         return self._given_stages(self._learners, _indexable(X), 1)
 
     def _leaves(self, X: Any, rounds: Rounds = None) -> NDArray[np.int32]:
@@ -229,7 +228,7 @@ class AdaBoost(Ensemble):
         return super()._leaves(X, rounds)
 
     def _member(self, number: int) -> Tree:
-        return Tree(self._alone(self.model_._trees.slice(number, number + 1)))
+        return Tree(self._alone(self._ensemble().trees.slice(number, number + 1)))
 
 
 @declare(ParameterTable((ESTIMATOR, *ROUNDS, ALGORITHM, *tree_parameters.RUNNING), REFUSALS), 1)
@@ -237,10 +236,6 @@ class AdaBoostClassifier(Classifier, AdaBoost):
     """An AdaBoost classifier, with scikit-learn's parameter names and defaults.
 
     Probabilities come from the sum of the votes, which scikit-learn divides by their total first.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -277,7 +272,7 @@ class AdaBoostClassifier(Classifier, AdaBoost):
         ndarray of shape (rows, classes)
             In the order of ``classes_``.
         """
-        return self._fitted_model()._probabilities(self._scores(X))
+        return self._ensemble().probabilities(self._scores(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithms of `predict_proba`."""
@@ -301,7 +296,7 @@ class AdaBoostClassifier(Classifier, AdaBoost):
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict_proba` would return after each round."""
-        yield from map(self._fitted_model()._probabilities, self._stages(X))
+        yield from map(self._ensemble().probabilities, self._stages(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield what `decision_function` would return after each round."""
@@ -316,28 +311,28 @@ class AdaBoostClassifier(Classifier, AdaBoost):
         return DecisionTreeClassifier(max_depth=1)
 
     def _boost_trees(
-        self, options: SimpleNamespace, tree: Any, dataset: Dataset
-    ) -> tuple[Model, adaboost.Committee]:
-        weights, algorithm = dataset._weights, options.algorithm
-        classes, codes = _read_labels(algorithm, dataset._label, dataset.n_rows, weights)
-        learn = adaboost_base_estimators.class_trees(options, tree, dataset, classes, codes)
+        self, options: SimpleNamespace, tree: Any, data: TrainingData
+    ) -> tuple[Ensemble, adaboost.Committee]:
+        weights, algorithm = data.weights, options.algorithm
+        classes, codes = read_label_column(algorithm, data.label, data.n_rows, weights)
+        learn = adaboost_base_estimators.class_trees(options, tree, data, classes, codes)
         committee = adaboost.boost_classes(options, learn, codes, len(classes), weights)
         voters = [
             replace(grown, values=_voted(algorithm, options.learning_rate, vote, shares))
             for (grown, shares), vote in zip(committee.learners, committee.votes, strict=True)
         ]
         prior = None if voters else adaboost.prior_logits(codes, len(classes), weights)
-        return _class_model(algorithm, dataset._schema, voters, classes, prior), committee
+        return _class_model(algorithm, data.schema, voters, classes, prior), committee
 
     def _boost_given(
         self, options: SimpleNamespace, X: Any, y: Any, weights: Floats | None
-    ) -> tuple[Model, adaboost.Committee]:
+    ) -> tuple[Ensemble, adaboost.Committee]:
         name = type(options.estimator).__name__
         if not has_fit_parameter(options.estimator, "sample_weight"):
             raise ValueError(f"{name} doesn't support sample_weight, which AdaBoost needs in fit")
         if options.algorithm == "SAMME.R" and not hasattr(options.estimator, "predict_proba"):
             raise TypeError(f"{name} has no predict_proba, which SAMME.R needs. Use SAMME.")
-        classes, codes = _read_labels(options.algorithm, y, X.shape[0], weights)
+        classes, codes = read_label_column(options.algorithm, y, X.shape[0], weights)
         learn = adaboost_base_estimators.given_classifiers(options, X, classes, codes)
         committee = adaboost.boost_classes(options, learn, codes, len(classes), weights)
         prior = None if committee.learners else adaboost.prior_logits(codes, len(classes), weights)
@@ -347,8 +342,8 @@ class AdaBoostClassifier(Classifier, AdaBoost):
         figures = super()._figures(options, committee)
         return {**figures, "_algorithm": options.algorithm, "_rate": options.learning_rate}
 
-    def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Scores]:
-        scores = self._fitted_model()._base_score[None].repeat(X.shape[0], axis=0)
+    def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Floats]:
+        scores = self._ensemble().base_score[None].repeat(X.shape[0], axis=0)
         if first == 0:
             yield scores
         for number, learner in enumerate(learners):
@@ -360,7 +355,7 @@ class AdaBoostClassifier(Classifier, AdaBoost):
             if number + 1 >= first:
                 yield scores.copy()
 
-    def _predict_from(self, scores: Scores) -> NDArray[Any]:
+    def _predict_from(self, scores: Floats) -> NDArray[Any]:
         return self._labels(scores)
 
 
@@ -369,10 +364,6 @@ class AdaBoostRegressor(Regressor, AdaBoost):
     """AdaBoost.R2, with scikit-learn's parameter names and defaults.
 
     Each learner is fitted to a sample drawn by weight, and the prediction is their weighted median.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -394,29 +385,29 @@ class AdaBoostRegressor(Regressor, AdaBoost):
         return DecisionTreeRegressor(max_depth=3)
 
     def _boost_trees(
-        self, options: SimpleNamespace, tree: Any, dataset: Dataset
-    ) -> tuple[Model, adaboost.Committee]:
-        targets = check_targets(dataset._label, dataset.n_rows)
-        goal = number_goal(tree.criterion, targets[None], dataset._used_rows)
+        self, options: SimpleNamespace, tree: Any, data: TrainingData
+    ) -> tuple[Ensemble, adaboost.Committee]:
+        targets = check_targets(data.label, data.n_rows)
+        goal = number_goal(tree.criterion, targets[None], data.used_rows)
         assert goal.targets is not None
         shifted = goal.targets[0]
         # A leaf is as exact as a float, and as the engine's fixed-point sums of all the rows.
         sizes = np.abs(shifted)
         resolution = sizes.max() * 2.0**-50 + float(exact_sum(sizes) / 2**58)
-        learn = adaboost_base_estimators.number_trees(options, tree, dataset, goal)
-        committee = adaboost.boost_numbers(options, learn, shifted, dataset._weights, resolution)
+        learn = adaboost_base_estimators.number_trees(options, tree, data, goal)
+        committee = adaboost.boost_numbers(options, learn, shifted, data.weights, resolution)
         trees, votes = Trees.join(committee.learners), np.array(committee.votes)
-        return _median_model(dataset._schema, trees, goal.origin, votes), committee
+        return _median_model(data.schema, trees, goal.origin, votes), committee
 
     def _boost_given(
         self, options: SimpleNamespace, X: Any, y: Any, weights: Floats | None
-    ) -> tuple[Model, adaboost.Committee]:
+    ) -> tuple[Ensemble, adaboost.Committee]:
         targets = check_targets(y, X.shape[0])
         learn = adaboost_base_estimators.given_regressors(options, X, targets)
         committee = adaboost.boost_numbers(options, learn, targets, weights)
         return _median_model(_columns_of(X), Trees.empty(), np.zeros(1), np.empty(0)), committee
 
-    def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Scores]:
+    def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Floats]:
         # To the median, each learner is a tree with a leaf for every row.
         values = np.concatenate([adaboost_base_estimators.ask_regressor(it, X) for it in learners])
         n_rows, count = len(values) // len(learners), len(learners)
@@ -424,11 +415,11 @@ class AdaBoostRegressor(Regressor, AdaBoost):
         leaves = np.arange(n_rows, dtype=np.int32)[:, None].repeat(count, axis=1)
         return staged_medians(trees, self.estimator_weights_, leaves, range(first, count + 1))
 
-    def _predict_from(self, scores: Scores) -> NDArray[Any]:
+    def _predict_from(self, scores: Floats) -> NDArray[Any]:
         return self._predictions(scores)
 
 
-def _read_labels(
+def read_label_column(
     algorithm: str, y: Any, n_rows: int, weights: Floats | None
 ) -> tuple[NDArray[Any], NDArray[np.int32]]:
     used_rows = None if weights is None or weights.all() else weights > 0
@@ -441,16 +432,16 @@ def _read_labels(
     return classes, codes
 
 
-def _voted(algorithm: str, rate: float, vote: float, shares: Floats) -> Scores:
+def _voted(algorithm: str, rate: float, vote: float, shares: Floats) -> Floats:
     return adaboost.as_scores(algorithm, adaboost.class_logits(algorithm, rate, vote, shares))
 
 
 def _class_model(
     algorithm: str, schema: Schema, trees: list[Trees], classes: NDArray[Any], prior: Floats | None
-) -> Model:
+) -> Ensemble:
     start = adaboost.as_scores(algorithm, np.zeros((1, len(classes))) if prior is None else prior)
     binary_link = "half_logit" if algorithm == "classic" else "logistic"
-    return Model(
+    return Ensemble(
         schema=schema,
         trees=Trees.join(trees) if trees else Trees.empty(),
         base_score=start[0],
@@ -461,8 +452,8 @@ def _class_model(
     )
 
 
-def _median_model(schema: Schema, trees: Trees, origin: Floats, votes: Floats) -> Model:
-    return Model(
+def _median_model(schema: Schema, trees: Trees, origin: Floats, votes: Floats) -> Ensemble:
+    return Ensemble(
         schema=schema,
         trees=trees,
         base_score=origin,

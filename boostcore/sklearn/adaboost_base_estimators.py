@@ -9,9 +9,10 @@ from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import _safe_indexing
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.types import Floats
 from boostcore.data.targets.vectors import check_targets, match_labels
-from boostcore.engine.base.exact_sum import Floats, exact_sum
+from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.sampling import derive_key
 from boostcore.learners.adaboost import Fit, Learn
 from boostcore.learners.bootstrap import count_draws
@@ -25,8 +26,9 @@ from boostcore.learners.cart import (
     count_used,
     split_weights,
 )
-from boostcore.learners.class_weights import CLASS_WEIGHT, weigh_classes
+from boostcore.learners.class_weights import weigh_classes
 from boostcore.parameters.declarations import ParameterTable
+from boostcore.parameters.shared import CLASS_WEIGHT
 from boostcore.sklearn.tree_parameters import fit_key, tree_parameters
 
 ROW_DRAWS, FEATURE_DRAWS = 0, 1
@@ -46,7 +48,7 @@ def runs_on_engine(estimator: Any, kind: Any) -> bool:
 
 
 def class_trees(
-    options: SimpleNamespace, tree: Any, dataset: Dataset, classes: NDArray[Any], codes: Codes
+    options: SimpleNamespace, tree: Any, data: TrainingData, classes: NDArray[Any], codes: Codes
 ) -> Learn:
     """Return a learner of trees like ``tree``, or of least error if classic AdaBoost names none."""
     least_error = options.algorithm == "classic" and options.estimator is None
@@ -54,10 +56,10 @@ def class_trees(
         goal = Goal("error", 2.0, np.zeros(1), targets=2.0 * codes[None] - 1)
     else:
         goal = class_goal(tree.criterion, [codes], [len(classes)])
-    cart, key = _cart(options, tree, dataset, goal, 1.0), fit_key(options)
-    counted = None if dataset._used_rows is None else dataset._used_rows.astype(np.float64)
+    cart, key = _cart(options, tree, data, goal, 1.0), fit_key(options)
+    counted = None if data.used_rows is None else data.used_rows.astype(np.float64)
     factors = weigh_classes(CLASS_WEIGHT.read(tree.class_weight), [classes], [codes], counted)
-    leaves = np.empty(dataset.n_rows, np.int32)
+    leaves = np.empty(data.n_rows, np.int32)
 
     def learn(weights: Floats, number: int) -> Fit:
         if factors is not None:
@@ -71,13 +73,13 @@ def class_trees(
     return learn
 
 
-def number_trees(options: SimpleNamespace, tree: Any, dataset: Dataset, goal: Goal) -> Learn:
+def number_trees(options: SimpleNamespace, tree: Any, data: TrainingData, goal: Goal) -> Learn:
     """Return a learner of trees like ``tree``, each on a sample drawn by weight."""
-    n_draws, key = count_used(dataset), fit_key(options)
+    n_draws, key = count_used(data), fit_key(options)
     row_key, feature_key = derive_key(key, ROW_DRAWS), derive_key(key, FEATURE_DRAWS)
-    cart = _cart(options, tree, dataset, goal, n_draws)
-    factors = None if dataset._weights is None else split_weights(dataset._weights)[1]
-    leaves = np.empty(dataset.n_rows, np.int32)
+    cart = _cart(options, tree, data, goal, n_draws)
+    factors = None if data.weights is None else split_weights(data.weights)[1]
+    leaves = np.empty(data.n_rows, np.int32)
 
     def learn(weights: Floats, number: int) -> Fit:
         chances = weights if factors is None else weights / factors
@@ -144,10 +146,10 @@ def ask_regressor(learner: Any, X: Any) -> Floats:
 
 
 def _cart(
-    options: SimpleNamespace, tree: Any, dataset: Dataset, goal: Goal, total_weight: float
+    options: SimpleNamespace, tree: Any, data: TrainingData, goal: Goal, total_weight: float
 ) -> Cart:
     shape = _TREE_PARAMETERS.read({it.name: getattr(tree, it.name) for it in _TREE_PARAMETERS})
-    return Cart(SimpleNamespace(**vars(options), **vars(shape)), dataset, goal, total_weight)
+    return Cart(SimpleNamespace(**vars(options), **shape), data, goal, total_weight)
 
 
 def _scaled(weights: Floats, total: float) -> Floats:

@@ -3,17 +3,17 @@
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.limits import MAX_LEVELS
-from boostcore.data.dataset import BorrowedDataset, Dataset
-from boostcore.engine.base.exact_sum import Floats
+from boostcore.common.handle import record_of
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.estimators.base import Estimator
-from boostcore.learners.newton.warm_start import with_schema
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
 
@@ -38,7 +38,7 @@ class IndexedEstimator(Estimator, ABC):
         return True  # Python would otherwise ask for the length, which needs a fit
 
 
-class Ensemble(IndexedEstimator):
+class TreeEnsemble(IndexedEstimator):
     """An estimator whose trees each predict the target."""
 
     def apply(self, X: Any) -> NDArray[np.int32]:
@@ -58,23 +58,15 @@ class Ensemble(IndexedEstimator):
     @property
     def estimators_(self) -> Sequence[Any]:
         """The fitted trees, each of which can predict alone."""
-        return Members(copy.copy(self)._member, self._fitted_model().n_trees)
+        return Members(copy.copy(self)._member, self._ensemble().n_trees)
 
     @abstractmethod
     def _member(self, number: int) -> "Tree": ...
 
     def _alone(self, trees: Trees) -> Any:
         """Return a copy of this estimator that predicts with one tree."""
-        model, alone = self._fitted_model(), copy.copy(self)
-        alone.model_ = Model(
-            schema=model._schema,
-            trees=trees,
-            base_score=model._base_score,
-            link=model._link,
-            objective=model.objective,
-            trees_per_round=1,
-            classes=model.classes,
-        )
+        model, alone = self._ensemble(), copy.copy(self)
+        alone.model_ = Model(replace(model, trees=trees, trees_per_round=1, tree_weights=None))
         return alone
 
 
@@ -94,11 +86,11 @@ class Tree:
 
     def get_n_leaves(self) -> int:
         """Return the number of leaves."""
-        return (len(self._alone.model_._trees.nodes) + 1) // 2
+        return (len(record_of(self._alone.model_).trees.nodes) + 1) // 2
 
     def get_depth(self) -> int:
         """Return the most splits above a leaf."""
-        nodes = self._alone.model_._trees.nodes
+        nodes = record_of(self._alone.model_).trees.nodes
         depth, level = 0, np.zeros(1, np.intp)
         while len(lefts := nodes["left"][level][nodes["feature"][level] != LEAF]):
             depth, level = depth + 1, np.concatenate([lefts, lefts + 1])
@@ -107,7 +99,7 @@ class Tree:
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in impurity."""
-        return impurity_importances(self._alone.model_, np.ones(1))
+        return impurity_importances(record_of(self._alone.model_), np.ones(1))
 
     def __repr__(self) -> str:
         return f"<boostcore tree depth={self.get_depth()}, n_leaves={self.get_n_leaves()}>"
@@ -132,41 +124,12 @@ class Members(Sequence[Tree]):
         return f"<{len(self)} boostcore trees>"
 
 
-def impurity_importances(model: Model, tree_weights: Floats) -> Floats:
+def impurity_importances(model: Ensemble, tree_weights: Floats) -> Floats:
     """Return the weighted mean of the features' shares of each tree's gain, or zeros."""
-    trees = model._trees
+    trees = model.trees
     splits = np.flatnonzero(trees.nodes["gain"] > 0)
     owners = np.searchsorted(trees.starts, splits, side="right") - 1
     gains = trees.nodes["gain"][splits]
     shares = gains / np.bincount(owners, gains)[owners] * tree_weights[owners]
     totals = np.bincount(trees.nodes["feature"][splits], shares, model.n_features)
     return totals / (totals.sum() or 1.0)
-
-
-def read_dataset(
-    X: Any,
-    y: Any,
-    weights: Any,
-    categorical: Any = None,
-    most_levels: int = MAX_LEVELS,
-    previous: Model | None = None,
-) -> Dataset:
-    """Return the training rows, with scikit-learn's ``categorical_features`` read as categories.
-
-    The rows of a warm start are read as the ``previous`` model reads them.
-    """
-    if isinstance(categorical, str) and categorical == "from_dtype":
-        categorical = None
-    dataset = BorrowedDataset(
-        X, y, weight=weights, categorical=categorical, most_levels=most_levels
-    )
-    if previous is not None:
-        return with_schema(dataset, previous._schema)
-    dataset._schema.check_settled()
-    return dataset
-
-
-def log_of(probabilities: Floats) -> Floats:
-    """Return logarithms, among them -inf for a probability of 0."""
-    with np.errstate(divide="ignore"):
-        return np.log(probabilities)

@@ -11,15 +11,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.metrics import accuracy_score, r2_score
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.messages import warn
+from boostcore.common.types import Floats
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
 from boostcore.data.targets.vectors import check_targets, encode_labels
-from boostcore.engine.base.exact_sum import Floats
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.estimators.base import Classifier, Regressor, declare, flatten_single
+from boostcore.estimators.base import Classifier, Regressor, declare, flatten_single, read_data
+from boostcore.estimators.prediction import log_of
 from boostcore.learners import forest
 from boostcore.learners.cart import (
     CLASS_CRITERIA,
@@ -29,29 +31,23 @@ from boostcore.learners.cart import (
     class_goal,
     number_goal,
 )
-from boostcore.learners.class_weights import CLASS_WEIGHT, weigh_classes
-from boostcore.learners.constraints import Monotone
-from boostcore.model.model import Model, Scores
+from boostcore.learners.class_weights import weigh_classes
+from boostcore.model.ensemble import Ensemble
+from boostcore.parameters.constraints import Monotone
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import (
     Choice,
     Columns,
     CountOrPositive,
     Flag,
-    FlagOrFunction,
     Integer,
     Level,
+    OrFunction,
     OrNone,
 )
+from boostcore.parameters.shared import CLASS_WEIGHT
 from boostcore.sklearn import tree_parameters
-from boostcore.sklearn.ensemble import (
-    Ensemble,
-    Tree,
-    impurity_importances,
-    log_of,
-    read_dataset,
-)
-from boostcore.xgboost.diagnosis import warn
+from boostcore.sklearn.ensemble import Tree, TreeEnsemble, impurity_importances
 
 N_ESTIMATORS = Parameter("n_estimators", Integer(1), 100, "The number of trees.")
 BAGGING = (
@@ -71,7 +67,7 @@ BAGGING = (
     ),
     Parameter(
         "oob_score",
-        FlagOrFunction(),
+        OrFunction(Flag()),
         False,
         "Whether to score each row with the trees that did not draw it, by accuracy or R², or by a "
         "function of the truth and the predictions.",
@@ -106,7 +102,7 @@ class Problem(NamedTuple):
     balanced: Sequence[Codes] = ()
 
 
-class Forest(Ensemble):
+class Forest(TreeEnsemble):
     """What `RandomForestClassifier` and `RandomForestRegressor` share."""
 
     n_outputs_: int
@@ -134,16 +130,16 @@ class Forest(Ensemble):
         for name in ("max_samples", "oob_score"):
             if getattr(options, name) and not options.bootstrap:
                 raise ValueError(f"{name} is only available if bootstrap=True")
-        old = self.model_ if options.warm_start and self.__sklearn_is_fitted__() else None
-        dataset = read_dataset(X, y, sample_weight, options.categorical_features, previous=old)
-        problem = self._read_problem(options, dataset, _split_outputs(y))
+        old = self._ensemble() if options.warm_start and self.__sklearn_is_fitted__() else None
+        data = read_data(X, y, sample_weight, options.categorical_features, previous=old)
+        problem = self._read_problem(options, data, _split_outputs(y))
         if old is not None:
-            trees, samples = self._grow_more(options, dataset, problem)
+            trees, samples = self._grow_more(options, data, problem)
         else:
-            trees, samples = _grow(options, dataset, problem, 0)
+            trees, samples = _grow(options, data, problem, 0)
         forest.average(trees)
-        model = Model(
-            schema=dataset._schema,
+        model = Ensemble(
+            schema=data.schema,
             trees=trees,
             base_score=problem.goal.origin,
             link="identity",
@@ -151,7 +147,7 @@ class Forest(Ensemble):
             trees_per_round=1,
             classes=problem.classes[0] if len(problem.classes) == 1 else None,
         )
-        scored = self._score_out_of_bag(options, dataset, problem, model, samples)
+        scored = self._score_out_of_bag(options, data, problem, model, samples)
         return self._commit(
             model,
             n_outputs_=len(problem.truth),
@@ -174,7 +170,7 @@ class Forest(Ensemble):
         n_nodes_ptr : ndarray of shape (trees + 1,)
             The column at which each tree's nodes begin.
         """
-        leaves, trees = self._leaves(X), self.model_._trees
+        leaves, trees = self._leaves(X), self._ensemble().trees
         splits = np.flatnonzero(trees.nodes["feature"] != LEAF)
         roots = trees.starts[np.searchsorted(trees.starts, splits, side="right") - 1]
         lefts = roots + trees.nodes["left"][splits]
@@ -196,13 +192,13 @@ class Forest(Ensemble):
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in impurity, averaged over the trees."""
-        model = self._fitted_model()
+        model = self._ensemble()
         return impurity_importances(model, np.ones(model.n_trees))
 
     @property
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each tree drew, ascending and with repeats. They are drawn again here."""
-        self._fitted_model()
+        self._ensemble()
         counts = (forest.Sample(*sample).counts().astype(np.intp) for sample in self._samples)
         return [np.arange(len(own), dtype=np.int32).repeat(own) for own in counts]
 
@@ -212,19 +208,19 @@ class Forest(Ensemble):
         return tags
 
     @abstractmethod
-    def _read_problem(self, options: SimpleNamespace, dataset: Dataset, y: list[Any]) -> Problem:
+    def _read_problem(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> Problem:
         """Read the target, which is given as a column for each output."""
 
     @abstractmethod
     def _out_of_bag(
-        self, problem: Problem, model: Model, scores: Scores, known: NDArray[np.bool_]
+        self, problem: Problem, model: Ensemble, scores: Floats, known: NDArray[np.bool_]
     ) -> tuple[dict[str, Any], NDArray[Any]]:
         """Return the attribute that holds these scores, and predictions to set beside the truth."""
 
     def _grow_more(
-        self, options: SimpleNamespace, dataset: Dataset, problem: Problem
+        self, options: SimpleNamespace, data: TrainingData, problem: Problem
     ) -> tuple[Trees, list[forest.Sample]]:
-        old = self.model_
+        old = self._ensemble()
         old_classes = self._output_classes or ([] if old.classes is None else [old.classes])
         if options.n_estimators < old.n_trees:
             raise ValueError(
@@ -235,44 +231,44 @@ class Forest(Ensemble):
             map(np.array_equal, old_classes, problem.classes)
         ):
             raise ValueError("warm_start needs y to have the outputs and classes of the last fit")
-        trees = forest.unaveraged(old._trees, old.n_trees)
+        trees = forest.unaveraged(old.trees, old.n_trees)
         # Other targets may have another origin.
-        trees = replace(trees, values=trees.values + (old._base_score - problem.goal.origin))
+        trees = replace(trees, values=trees.values + (old.base_score - problem.goal.origin))
         samples = [forest.Sample(*sample) for sample in self._samples]
         if options.n_estimators == old.n_trees:
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
             return trees, samples
-        new_trees, new_samples = _grow(options, dataset, problem, old.n_trees)
+        new_trees, new_samples = _grow(options, data, problem, old.n_trees)
         return Trees.join([trees, new_trees]), samples + new_samples
 
     def _score_out_of_bag(
         self,
         options: SimpleNamespace,
-        dataset: Dataset,
+        data: TrainingData,
         problem: Problem,
-        model: Model,
+        model: Ensemble,
         samples: list[forest.Sample],
     ) -> dict[str, Any]:
         if not options.oob_score:
             return {}
-        if any(sample.n_rows != dataset.n_rows for sample in samples):
+        if any(sample.n_rows != data.n_rows for sample in samples):
             raise ValueError("oob_score with warm_start needs the same rows in every fit")
         if len(problem.classes) > 1 and any(len(classes) > 2 for classes in problem.classes):
             raise ValueError("oob_score takes several outputs only if none has over two classes")
         threads = resolve_threads(options.n_jobs)
-        scores, known = forest.out_of_bag_scores(model, samples, dataset._matrix, threads)
+        scores, known = forest.out_of_bag_scores(model, samples, data.matrix, threads)
         attributes, predictions = self._out_of_bag(problem, model, scores, known)
         metric = options.oob_score
         if not callable(metric):
             metric = accuracy_score if problem.classes else r2_score
-        used = known if dataset._used_rows is None else known & dataset._used_rows
+        used = known if data.used_rows is None else known & data.used_rows
         truth, predictions = (flatten_single(it)[used] for it in (problem.truth.T, predictions))
         score = metric(truth, predictions) if used.any() else np.nan
         return {**attributes, "oob_score_": score}
 
     def _tree_alone(self, number: int) -> Any:
-        model = self.model_
-        return self._alone(forest.unaveraged(model._trees.slice(number, number + 1), model.n_trees))
+        model = self._ensemble()
+        return self._alone(forest.unaveraged(model.trees.slice(number, number + 1), model.n_trees))
 
 
 def _parameter_table(criterion: Parameter, max_features: Any, *own: Parameter) -> ParameterTable:
@@ -306,10 +302,6 @@ class ClassTree(Tree):
 @declare(_parameter_table(CLASS_CRITERION, "sqrt", CLASS_WEIGHT), 1)
 class RandomForestClassifier(Classifier, Forest):
     """A random forest of classification trees, with scikit-learn's parameter names and defaults.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -364,7 +356,7 @@ class RandomForestClassifier(Classifier, Forest):
         """
         scores = self._scores(X)
         if self._output_classes is None:
-            return self.model_._probabilities(scores)
+            return self._ensemble().probabilities(scores)
         return _by_output(scores, self._output_classes)
 
     def predict_log_proba(self, X: Any) -> Any:
@@ -388,25 +380,25 @@ class RandomForestClassifier(Classifier, Forest):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _read_problem(self, options: SimpleNamespace, dataset: Dataset, y: list[Any]) -> Problem:
+    def _read_problem(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> Problem:
         read = encode_labels if len(y) == 1 else _encode_output
-        encoded = [read(column, dataset.n_rows, dataset._used_rows) for column in y]
+        encoded = [read(column, data.n_rows, data.used_rows) for column in y]
         classes, codes = zip(*encoded, strict=True)
         goal = class_goal(options.criterion, codes, list(map(len, classes)))
         if options.bootstrap and options.class_weight == "balanced_subsample":
-            return Problem(goal, np.stack(codes), dataset._weights, classes, balanced=codes)
-        weights = weigh_classes(options.class_weight, classes, codes, dataset._weights)
+            return Problem(goal, np.stack(codes), data.weights, classes, balanced=codes)
+        weights = weigh_classes(options.class_weight, classes, codes, data.weights)
         return Problem(goal, np.stack(codes), weights, classes)
 
     def _out_of_bag(
-        self, problem: Problem, model: Model, scores: Scores, known: NDArray[np.bool_]
+        self, problem: Problem, model: Ensemble, scores: Floats, known: NDArray[np.bool_]
     ) -> tuple[dict[str, Any], NDArray[Any]]:
         if model.classes is None:
             shares = np.zeros((len(scores), 2, len(problem.classes)))
             for output, own in enumerate(_by_output(scores, problem.classes)):
                 shares[:, : own.shape[1], output] = own
         else:
-            shares = model._probabilities(scores)
+            shares = model.probabilities(scores)
         shares[~known] = 0.0
         return {"oob_decision_function_": shares}, shares.argmax(axis=1).reshape(len(shares), -1)
 
@@ -417,10 +409,6 @@ class RandomForestClassifier(Classifier, Forest):
 @declare(_parameter_table(NUMBER_CRITERION, 1.0), 1)
 class RandomForestRegressor(Regressor, Forest):
     """A random forest of regression trees, with scikit-learn's parameter names and defaults.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -454,13 +442,13 @@ class RandomForestRegressor(Regressor, Forest):
         """
         return self._predictions(self._scores(X))
 
-    def _read_problem(self, options: SimpleNamespace, dataset: Dataset, y: list[Any]) -> Problem:
-        targets = np.stack([check_targets(column, dataset.n_rows) for column in y])
-        goal = number_goal(options.criterion, targets, dataset._used_rows)
-        return Problem(goal, targets, dataset._weights)
+    def _read_problem(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> Problem:
+        targets = np.stack([check_targets(column, data.n_rows) for column in y])
+        goal = number_goal(options.criterion, targets, data.used_rows)
+        return Problem(goal, targets, data.weights)
 
     def _out_of_bag(
-        self, problem: Problem, model: Model, scores: Scores, known: NDArray[np.bool_]
+        self, problem: Problem, model: Ensemble, scores: Floats, known: NDArray[np.bool_]
     ) -> tuple[dict[str, Any], NDArray[Any]]:
         scores[~known] = 0.0
         return {"oob_prediction_": flatten_single(scores)}, scores
@@ -470,11 +458,11 @@ class RandomForestRegressor(Regressor, Forest):
 
 
 def _grow(
-    options: SimpleNamespace, dataset: Dataset, problem: Problem, first_tree: int
+    options: SimpleNamespace, data: TrainingData, problem: Problem, first_tree: int
 ) -> tuple[Trees, list[forest.Sample]]:
     numbers = range(first_tree, options.n_estimators)
     return forest.grow_forest(
-        options, dataset, problem.goal, problem.weights, numbers, problem.balanced
+        options, data, problem.goal, problem.weights, numbers, problem.balanced
     )
 
 
@@ -500,6 +488,6 @@ def _encode_output(
     return encode_labels(labels, n_rows, used_rows)
 
 
-def _by_output(scores: Scores, classes: Sequence[NDArray[Any]]) -> list[Floats]:
+def _by_output(scores: Floats, classes: Sequence[NDArray[Any]]) -> list[Floats]:
     ends = np.cumsum([len(own) for own in classes])
     return [np.clip(shares, 0.0, 1.0) for shares in np.split(scores, ends[:-1], axis=1)]

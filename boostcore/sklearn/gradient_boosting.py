@@ -12,25 +12,27 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
-from boostcore.data.dataset import BorrowedDataset, Dataset
+from boostcore.common.types import Floats
 from boostcore.data.targets.vectors import check_targets, encode_labels, match_labels
+from boostcore.data.training_data import TrainingData, read_training_data
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import Classifier, Regressor, declare
 from boostcore.learners.friedman import Losses, StagewiseBooster
-from boostcore.model.model import Model, Scores
-from boostcore.objectives.base import Floats, Targets
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.model import Model
+from boostcore.objectives.base import Targets
 from boostcore.objectives.losses.friedman import Loss, choose_loss
 from boostcore.sklearn import gradient_boosting_parameters
 from boostcore.sklearn.ensemble import IndexedEstimator
 from boostcore.sklearn.gradient_boosting_callbacks import LossTable, NoChange, hold_out
 from boostcore.sklearn.gradient_boosting_init import fit_start
 from boostcore.sklearn.tree_parameters import count_features, fit_key
-from boostcore.training.loop import Monitor, Run, run_rounds
-from boostcore.xgboost import diagnosis
+from boostcore.training.monitors import Monitor, Run, run_rounds
+from boostcore.training.progress import warn_once_if_serial
 
 # Kept apart from the estimators, so that looking at their trees adds nothing to a pickle.
-_SINGLE_TREES: WeakKeyDictionary[Model, NDArray[np.object_]] = WeakKeyDictionary()
+_SINGLE_TREES: WeakKeyDictionary[Ensemble, NDArray[np.object_]] = WeakKeyDictionary()
 
 
 class GradientBoosting(IndexedEstimator):
@@ -74,16 +76,16 @@ class GradientBoosting(IndexedEstimator):
             raise TypeError(f"monitor is {monitor!r}; it must be callable")
         gradient_boosting_parameters.warn_if_unused(options)
         if options.n_jobs != 1:
-            diagnosis.warn_once_if_serial()
+            warn_once_if_serial()
         threads = resolve_threads(options.n_jobs)
         resumes = options.warm_start and self.__sklearn_is_fitted__()
         key = self._key if resumes and options.random_state is None else fit_key(options)
-        dataset = BorrowedDataset(X, y, weight=sample_weight)
+        data = read_training_data(X, y, weight=sample_weight)
         if monitor is not None or not (options.init is None or isinstance(options.init, str)):
-            dataset._detach(table=True)  # the user's code could change the inputs in place
-        targets = self._read_targets(dataset, resumes)
+            data.detach(table=True)  # the user's code could change the inputs in place
+        targets = self._read_targets(data, resumes)
 
-        training, held_out, checksum = dataset._used_rows, None, 0
+        training, held_out, checksum = data.used_rows, None, 0
         if options.n_iter_no_change:
             held_out = hold_out(targets, training, options.validation_fraction, key)
             training = ~held_out if training is None else training & ~held_out
@@ -92,17 +94,22 @@ class GradientBoosting(IndexedEstimator):
             targets, training, threads, getattr(options, "alpha", 0.0)
         )
         if resumes:
-            start, init, losses = self.model_, self._init, self._resume(options, loss, checksum)
+            start, init, losses = (
+                self._ensemble(),
+                self._init,
+                self._resume(options, loss, checksum),
+            )
         else:
-            dataset._schema.check_settled()
-            (start, init), losses = fit_start(options.init, dataset, loss), Losses()
-        dataset._schema, dataset._matrix = start._schema, dataset._matrix_for(start._schema)
-        booster = StagewiseBooster(options, dataset, loss, start, losses, held_out, key, threads)
+            data.schema.check_settled()
+            (start, init), losses = fit_start(options.init, data, loss), Losses()
+        if start.schema is not data.schema:
+            data = data.with_schema(start.schema)
+        booster = StagewiseBooster(options, data, loss, start, losses, held_out, key, threads)
 
         def commit(rounds: list[Trees]) -> None:
             self._commit(
                 booster.model(rounds),
-                max_features_=count_features(options.max_features, dataset.n_features),
+                max_features_=count_features(options.max_features, data.n_features),
                 _init=init,
                 _key=key,
                 _held_out_checksum=checksum,
@@ -113,7 +120,7 @@ class GradientBoosting(IndexedEstimator):
         n_rounds = options.n_estimators - len(losses.in_bag)
         monitors: list[Monitor] = [LossTable(losses, options)] if options.verbose else []
         if monitor is not None:
-            monitors.append(_UserMonitor(monitor, self, commit, booster, dataset, loss))
+            monitors.append(_UserMonitor(monitor, self, commit, booster, data, loss))
         if options.n_iter_no_change:
             monitors.append(no_change := NoChange(losses, options.n_iter_no_change, options.tol))
             n_rounds = 0 if no_change.stalled else n_rounds
@@ -133,12 +140,12 @@ class GradientBoosting(IndexedEstimator):
     @property
     def n_trees_per_iteration_(self) -> int:
         """The number of trees in a round: one per class for three or more, and otherwise 1."""
-        return self._fitted_model().n_outputs
+        return self._ensemble().n_outputs
 
     @property
     def train_score_(self) -> Floats:
         """The mean loss after each round on the rows that it drew."""
-        self._fitted_model()
+        self._ensemble()
         return self._losses["in_bag"]
 
     @property
@@ -159,31 +166,33 @@ class GradientBoosting(IndexedEstimator):
     @property
     def init_(self) -> Any:
         """What predicts before the first round: a fitted estimator, or "zero"."""
-        model = self._fitted_model()
-        return self._constant_estimator(model._base_score) if self._init is None else self._init
+        model = self._ensemble()
+        return self._constant_estimator(model.base_score) if self._init is None else self._init
 
     @property
     def estimators_(self) -> NDArray[np.object_]:
         """Rounds by trees: a `Model` of each tree, which predicts what it adds to the raw score."""
-        model = self._fitted_model()
+        model = self._ensemble()
         if model not in _SINGLE_TREES:
-            numbers = range(model.n_trees)[model._trees_of(self._own_rounds())]
-            singles = np.array([_single_tree(model, number) for number in numbers], dtype=object)
+            numbers = range(model.n_trees)[model.trees_of(self._own_rounds())]
+            singles = np.array(
+                [Model(_single_tree(model, number)) for number in numbers], dtype=object
+            )
             _SINGLE_TREES[model] = singles.reshape(-1, model.n_outputs)
         return _SINGLE_TREES[model]
 
     @property
     def feature_importances_(self) -> Floats:
         """Each feature's share of the fall in squared error over the splits of all rounds."""
-        model = self._fitted_model()
-        first = model._trees.starts[model._trees_of(self._own_rounds()).start]
-        nodes = model._trees.nodes[first:]
+        model = self._ensemble()
+        first = model.trees.starts[model.trees_of(self._own_rounds()).start]
+        nodes = model.trees.nodes[first:]
         splits = nodes[nodes["left"] > 0]
         gains = np.bincount(splits["feature"], splits["gain"], model.n_features)
         return gains / (gains.sum() or 1.0)
 
     @abstractmethod
-    def _read_targets(self, dataset: Dataset, resumes: bool) -> Targets: ...
+    def _read_targets(self, data: TrainingData, resumes: bool) -> Targets: ...
 
     @abstractmethod
     def _constant_estimator(self, scores: Floats) -> Any:
@@ -196,7 +205,7 @@ class GradientBoosting(IndexedEstimator):
                 f"n_estimators={options.n_estimators} must be larger or equal to the "
                 f"{self.n_estimators_} rounds that the model has, when warm_start is True"
             )
-        if loss.link != self.model_._link:
+        if loss.link != self._ensemble().link:
             raise ValueError(
                 f"warm_start cannot go on with loss={loss.name!r} from a model of "
                 f"loss={self.model_.objective!r}, whose scores are on another scale"
@@ -207,19 +216,19 @@ class GradientBoosting(IndexedEstimator):
         return losses
 
     def _out_of_bag(self, name: str) -> Floats:
-        self._fitted_model()
+        self._ensemble()
         if not self._sampled:
             raise AttributeError("out-of-bag scores are only defined when subsample is below 1")
         return self._losses[name]
 
     def _own_rounds(self) -> tuple[int, int]:
         """Return the range of the model's rounds that follow those of ``init``."""
-        n_rounds = self._fitted_model().n_rounds
+        n_rounds = self._ensemble().n_rounds
         return n_rounds - self.n_estimators_, n_rounds
 
-    def _stages(self, X: Any) -> Iterator[Scores]:
-        model = self._fitted_model()
-        stages = model._staged_scores(model._schema.encode(X), self.n_jobs)
+    def _stages(self, X: Any) -> Iterator[Floats]:
+        model = self._ensemble()
+        stages = model.staged_scores(model.schema.encode(X), self.n_jobs)
         return islice(stages, *self._own_rounds())
 
 
@@ -232,12 +241,12 @@ class _UserMonitor(Monitor):
         estimator: GradientBoosting,
         commit: Callable[[list[Trees]], None],
         booster: StagewiseBooster,
-        dataset: Dataset,
+        data: TrainingData,
         loss: Loss,
     ) -> None:
         self._monitor, self._estimator = monitor, estimator
         self._commit, self._booster = commit, booster
-        self._rows = {"X": dataset._data, "y": loss.values.copy()}
+        self._rows = {"X": data.source.table, "y": loss.values.copy()}
         self._rows["sample_weight"] = loss.masses.copy()
 
     def after_round(self, run: Run) -> bool:
@@ -249,10 +258,10 @@ class _UserMonitor(Monitor):
         return bool(self._monitor(number, estimator, self._rows | state))
 
 
-def _single_tree(model: Model, number: int) -> Model:
-    tree = model._trees.slice(number, number + 1)
-    return Model(
-        schema=model._schema,
+def _single_tree(model: Ensemble, number: int) -> Ensemble:
+    tree = model.trees.slice(number, number + 1)
+    return Ensemble(
+        schema=model.schema,
         trees=Trees(tree.nodes, tree.values, tree.starts, np.zeros(1, np.int32), tree.categories),
         base_score=np.zeros(1),
         link="identity",
@@ -264,10 +273,6 @@ def _single_tree(model: Model, number: int) -> Model:
 @declare(gradient_boosting_parameters.CLASSIFIER)
 class GradientBoostingClassifier(Classifier, GradientBoosting):
     """Friedman's gradient boosting for classes, with scikit-learn's parameter names and defaults.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -303,7 +308,7 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
     def predict_proba(self, X: Any) -> Floats:
         """Predict each class's probability, rows by ``classes_``. ``X`` is as for `predict`."""
         scores = self._scores(X)
-        return self.model_._probabilities(scores)
+        return self._ensemble().probabilities(scores)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Predict the logarithms of `predict_proba`."""
@@ -322,7 +327,7 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict_proba` would give after each round."""
-        return map(self._fitted_model()._probabilities, self._stages(X))
+        return map(self._ensemble().probabilities, self._stages(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the raw scores after each round, with one column even for two classes."""
@@ -339,15 +344,15 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
         leaves = self._leaves(X, self._own_rounds())
         return leaves.reshape(len(leaves), -1, self.n_trees_per_iteration_)
 
-    def _read_targets(self, dataset: Dataset, resumes: bool) -> Targets:
-        classes, codes = encode_labels(dataset._label, dataset.n_rows, dataset._used_rows)
+    def _read_targets(self, data: TrainingData, resumes: bool) -> Targets:
+        classes, codes = encode_labels(data.label, data.n_rows, data.used_rows)
         if resumes:
             codes = match_labels(classes, self.classes_, len(classes), "y")[codes]
             classes = self.classes_
-        return Targets(codes, dataset._weights, classes)
+        return Targets(codes, data.weights, classes)
 
     def _constant_estimator(self, scores: Floats) -> Any:
-        priors = self.model_._probabilities(scores[None].copy())[0]
+        priors = self._ensemble().probabilities(scores[None].copy())[0]
         codes = np.arange(len(priors))
         return DummyClassifier().fit(np.zeros((len(codes), self.n_features_in_)), codes, priors)
 
@@ -355,10 +360,6 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
 @declare(gradient_boosting_parameters.REGRESSOR)
 class GradientBoostingRegressor(Regressor, GradientBoosting):
     """Friedman's gradient boosting for numbers, with scikit-learn's parameter names and defaults.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -403,8 +404,8 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
         """
         return self._leaves(X, self._own_rounds())
 
-    def _read_targets(self, dataset: Dataset, resumes: bool) -> Targets:
-        return Targets(check_targets(dataset._label, dataset.n_rows), dataset._weights)
+    def _read_targets(self, data: TrainingData, resumes: bool) -> Targets:
+        return Targets(check_targets(data.label, data.n_rows), data.weights)
 
     def _constant_estimator(self, scores: Floats) -> Any:
         return DummyRegressor().fit(np.zeros((1, self.n_features_in_)), scores.copy())

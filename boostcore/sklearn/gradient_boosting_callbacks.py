@@ -7,9 +7,10 @@ from types import SimpleNamespace
 import numpy as np
 from sklearn.model_selection import train_test_split
 
-from boostcore.learners.friedman import Losses, Mask
+from boostcore.common.types import Mask
+from boostcore.learners.friedman import Losses
 from boostcore.objectives.base import Targets
-from boostcore.training.loop import Monitor, Run
+from boostcore.training.monitors import Monitor, Run
 
 
 def hold_out(targets: Targets, used_rows: Mask | None, fraction: float, key: int) -> Mask:

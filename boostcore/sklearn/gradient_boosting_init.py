@@ -7,11 +7,13 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.utils import _safe_indexing
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.handle import record_of
+from boostcore.common.types import Floats
 from boostcore.data.readers.sparse import is_sparse
+from boostcore.data.training_data import TrainingData
 from boostcore.learners.friedman import make_model
-from boostcore.model.model import LOGIT_SCALES, Model
-from boostcore.objectives.base import Floats
+from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
+from boostcore.model.model import Model
 from boostcore.objectives.losses.friedman import Loss
 from boostcore.parameters.domains import Domain
 
@@ -37,15 +39,15 @@ class Init(Domain):
         return f"'zero' or an estimator with fit and {self.method}"
 
 
-def fit_start(init: Any, dataset: Dataset, loss: Loss) -> tuple[Model, Any]:
+def fit_start(init: Any, data: TrainingData, loss: Loss) -> tuple[Ensemble, Any]:
     """Return the model before the first round, and ``init`` or a fitted copy of it.
 
     The model's schema is the estimator's own, if that is one of boostcore's.
     """
     if init is None or isinstance(init, str):
         scores = loss.best_start() if init is None else np.zeros(loss.n_outputs)
-        return make_model(loss, dataset._schema, scores), init
-    X, weights = dataset._data, loss.weights
+        return make_model(loss, data.schema, scores), init
+    X, weights = data.source.table, loss.weights
     y = loss.values if loss.classes is None else loss.values.astype(np.intp)
     if loss.training is not None:
         rows = np.flatnonzero(loss.training)
@@ -68,8 +70,8 @@ def fit_start(init: Any, dataset: Dataset, loss: Loss) -> tuple[Model, Any]:
     if not np.isfinite(responses).all():
         raise ValueError(f"init={type(init).__name__}() predicts NaN or infinity")
     if (responses == responses[0]).all():
-        return make_model(loss, dataset._schema, loss.to_scores(responses[:1])[0]), fitted
-    start = _own_start(fitted, loss) or _linear_start(fitted, dataset, loss)
+        return make_model(loss, data.schema, loss.to_scores(responses[:1])[0]), fitted
+    start = _own_start(fitted, loss) or _linear_start(fitted, data, loss)
     if start is None or not _predicts_alike(start, X, responses):
         raise ValueError(
             f"init={type(init).__name__}() cannot be part of a boostcore model. Use an estimator "
@@ -79,32 +81,33 @@ def fit_start(init: Any, dataset: Dataset, loss: Loss) -> tuple[Model, Any]:
     return start, fitted
 
 
-def _own_start(fitted: Any, loss: Loss) -> Model | None:
+def _own_start(fitted: Any, loss: Loss) -> Ensemble | None:
     model = getattr(fitted, "model_", None)
-    if not isinstance(model, Model) or model._tree_weights is not None:
+    model = record_of(model) if isinstance(model, Model) else None
+    if model is None or model.tree_weights is not None:
         return None
-    layout = model._link, model.n_outputs, model._trees.leaf_width, model.n_trees % loss.n_outputs
+    layout = model.link, model.n_outputs, model.trees.leaf_width, model.n_trees % loss.n_outputs
     if layout != (loss.link, loss.n_outputs, 1, 0):
         return None
-    return make_model(loss, model._schema, model._base_score, model._trees, model._coefficients)
+    return make_model(loss, model.schema, model.base_score, model.trees, model.coefficients)
 
 
-def _linear_start(fitted: Any, dataset: Dataset, loss: Loss) -> Model | None:
-    if not hasattr(fitted, "coef_") or dataset._schema.category_counts.any():
+def _linear_start(fitted: Any, data: TrainingData, loss: Loss) -> Ensemble | None:
+    if not hasattr(fitted, "coef_") or data.schema.category_counts.any():
         return None
     slopes = fitted.coef_.toarray() if is_sparse(fitted.coef_) else np.atleast_2d(fitted.coef_)
     intercepts = np.ravel(getattr(fitted, "intercept_", 0.0))
-    if slopes.shape != (loss.n_outputs, dataset.n_features):
+    if slopes.shape != (loss.n_outputs, data.n_features):
         return None
     terms = np.vstack([np.broadcast_to(intercepts, loss.n_outputs), slopes.T], dtype=np.float64)
     terms /= LOGIT_SCALES.get(loss.link, 1.0)
     if loss.n_outputs > 1:
         terms -= terms.mean(axis=1, keepdims=True)
-    return make_model(loss, dataset._schema, terms[0], coefficients=terms[1:])
+    return make_model(loss, data.schema, terms[0], coefficients=terms[1:])
 
 
-def _predicts_alike(start: Model, X: Any, responses: Floats) -> bool:
+def _predicts_alike(start: Ensemble, X: Any, responses: Floats) -> bool:
     """Having coefficients does not make an estimator linear, so its predictions must confirm it."""
-    scores = start._scores(start._schema.encode(X), 1)
-    ours = scores if start.classes is None else start._probabilities(scores)
+    scores = start.scores(start.schema.encode(X), 1)
+    ours = scores if start.classes is None else start.probabilities(scores)
     return bool(np.abs(ours - responses).max() <= AGREEMENT * np.abs(responses).max())

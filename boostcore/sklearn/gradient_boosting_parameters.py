@@ -2,28 +2,26 @@
 
 from collections.abc import Iterable
 from types import SimpleNamespace
-from typing import Any
 
-import numpy as np
-
+from boostcore.common.messages import warn
 from boostcore.objectives.losses.friedman import CLASS_LOSSES, REGRESSION_LOSSES
 from boostcore.parameters.declarations import Parameter, ParameterTable
-from boostcore.parameters.domains import Between, Choice, Flag, Integer, NonNegative, OrNone, Share
+from boostcore.parameters.domains import (
+    NON_NEGATIVE,
+    SHARE,
+    Choice,
+    Flag,
+    Integer,
+    Interval,
+    Level,
+    OrNone,
+)
 from boostcore.sklearn import tree_parameters
 from boostcore.sklearn.gradient_boosting_init import Init
-from boostcore.xgboost.diagnosis import warn
-
-
-class Verbosity(Integer):
-    """A level, which True and False may stand for."""
-
-    def read(self, name: str, value: Any) -> int:
-        return super().read(name, int(value) if isinstance(value, bool | np.bool_) else value)
-
 
 ALPHA = Parameter(
     "alpha",
-    Between(0, 1, inclusive=False),
+    Interval(0, 1, "neither"),
     0.9,
     "The quantile to predict, or that of the absolute residuals at which Huber's loss turns "
     "linear.",
@@ -31,18 +29,18 @@ ALPHA = Parameter(
 STOPPING_DETAILS = (
     Parameter(
         "validation_fraction",
-        Between(0, 1, inclusive=False),
+        Interval(0, 1, "neither"),
         0.1,
         "The share of the rows that n_iter_no_change holds out.",
     ),
-    Parameter("tol", NonNegative(), 1e-4, "The fall in held-out loss that counts as a change."),
+    Parameter("tol", NON_NEGATIVE, 1e-4, "The fall in held-out loss that counts as a change."),
 )
 SHARED = (
-    Parameter("learning_rate", NonNegative(), 0.1, "The factor on each tree's leaf values."),
+    Parameter("learning_rate", NON_NEGATIVE, 0.1, "The factor on each tree's leaf values."),
     Parameter("n_estimators", Integer(1), 100, "The most rounds."),
     Parameter(
         "subsample",
-        Share(),
+        SHARE,
         1.0,
         "The share of the rows that each round draws, without replacement. Below 1, the other "
         "rows give out-of-bag scores.",
@@ -64,9 +62,7 @@ SHARED = (
     Parameter(
         "warm_start", Flag(), False, "Whether fit adds rounds to the model, up to n_estimators."
     ),
-    Parameter(
-        "verbose", Verbosity(0), 0, "1 prints the loss of ever fewer rounds, and 2 that of all."
-    ),
+    Parameter("verbose", Level(), 0, "1 prints the loss of ever fewer rounds, and 2 that of all."),
     *tree_parameters.RUNNING,
 )
 

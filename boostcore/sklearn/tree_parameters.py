@@ -7,16 +7,17 @@ from types import SimpleNamespace
 import numpy as np
 
 from boostcore.common.limits import MAX_LEVELS
-from boostcore.data.dataset import Dataset, Floats
+from boostcore.common.types import Floats
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.learners.builders import Builder, make_builder
 from boostcore.parameters.declarations import Parameter
 from boostcore.parameters.domains import (
-    Between,
+    NON_NEGATIVE,
     Choice,
     CountOrShare,
     Integer,
-    NonNegative,
+    Interval,
     OrNone,
     Seed,
 )
@@ -57,7 +58,7 @@ LIMITS = (
     ),
     Parameter(
         "min_weight_fraction_leaf",
-        Between(0, 0.5),
+        Interval(0, 0.5),
         0.0,
         "The least share of the total weight in a leaf.",
     ),
@@ -69,13 +70,13 @@ LIMITS = (
     ),
     Parameter(
         "min_impurity_decrease",
-        NonNegative(),
+        NON_NEGATIVE,
         0.0,
         "The least fall in impurity that a split needs, times its node's share of the weight.",
     ),
     Parameter(
         "ccp_alpha",
-        NonNegative(),
+        NON_NEGATIVE,
         0.0,
         "The cost of a leaf, in the same units, in minimal cost-complexity pruning.",
     ),
@@ -150,7 +151,7 @@ def tree_settings(
 
 def tree_builder(
     options: SimpleNamespace,
-    dataset: Dataset,
+    data: TrainingData,
     settings: TreeSettings,
     threads: int,
     edge_weights: Floats | None = None,
@@ -162,7 +163,7 @@ def tree_builder(
             "threshold. Leave it out, or use tree_method='hist'."
         )
     return make_builder(
-        dataset, settings, threads, options.tree_method, options.max_bin, weights=edge_weights
+        data, settings, threads, options.tree_method, options.max_bin, weights=edge_weights
     )
 
 

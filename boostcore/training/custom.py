@@ -1,18 +1,19 @@
 """Losses and metrics that the user writes in Python, with XGBoost's signatures."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show
+from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
 from boostcore.engine.base.sampling import uniform
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 
-# Both take the predictions and then `Rows`.
+# Both take the predictions and then `CustomData`.
 LossFunction = Callable[[Floats, Any], Any]
 MetricFunction = Callable[[Floats, Any], Any]
 Derivatives = Callable[[Floats, int], tuple[Floats, Floats | None]]
@@ -21,7 +22,7 @@ ORDER_SURPRISE = 3.0  # in standard deviations
 TIE_DRAWS = 0  # a seed
 
 
-class Rows:
+class CustomData:
     """What a custom function is told of the rows, under the method names of XGBoost's DMatrix.
 
     ``kept`` chooses a part of the rows, as in a fold of cross-validation.
@@ -34,31 +35,31 @@ class Rows:
         n_features: int,
         kept: NDArray[np.bool_] | None,
     ) -> None:
-        self._targets = targets
+        self.targets = targets
         self._margin = margin
         self._n_features = n_features
-        self._kept = slice(None) if kept is None else kept
+        self.kept = slice(None) if kept is None else kept
 
     def get_label(self) -> Floats:
         """Return the targets. A class is given by its position among the classes."""
-        return self._targets.values[self._kept].astype(np.float64)
+        return self.targets.values[self.kept].astype(np.float64)
 
     def get_weight(self) -> Floats:
         """Return the weights, or an empty array if all are 1."""
-        weights = self._targets.weights
-        if weights is None or (weights[self._kept] == 1).all():
+        weights = self.targets.weights
+        if weights is None or (weights[self.kept] == 1).all():
             return np.empty(0)
-        return weights[self._kept].copy()
+        return weights[self.kept].copy()
 
     def get_base_margin(self) -> Floats:
         """Return the offsets, or an empty array if there are none."""
-        return np.empty(0) if self._margin is None else self._margin[self._kept].flatten()
+        return np.empty(0) if self._margin is None else self._margin[self.kept].flatten()
 
     def get_group(self) -> NDArray[np.intp]:
         """Return the number of rows in each query, or an empty array if there are none."""
-        if self._targets.queries is None:
+        if self.targets.queries is None:
             return np.empty(0, np.intp)
-        numbers = self._targets.queries.numbers[self._kept]
+        numbers = self.targets.queries.numbers[self.kept]
         sizes = np.diff(np.flatnonzero(np.diff(numbers, prepend=-1, append=-1)))
         if len(sizes) != len(np.unique(numbers)):
             raise ValueError("get_group needs each query's rows together; sort the rows by qid")
@@ -66,37 +67,39 @@ class Rows:
 
     def num_row(self) -> int:
         """Return the number of rows."""
-        return len(self._targets.values[self._kept])
+        return len(self.targets.values[self.kept])
 
     def num_col(self) -> int:
         """Return the number of features."""
         return self._n_features
 
-    def _own(self, predictions: Floats) -> Floats:
+    def own_part(self, predictions: Floats) -> Floats:
         """Return a copy of these rows' part of all rows' predictions."""
-        return predictions[self._kept].copy()
+        return predictions[self.kept].copy()
 
 
 class CustomLoss:
     """Calls a user's function for derivatives, in place of `Objective.derivatives`."""
 
-    def __init__(self, function: LossFunction, rows: Rows) -> None:
+    def __init__(self, function: LossFunction, rows: CustomData) -> None:
         self._function = function
         self._rows = rows
 
     def __call__(self, scores: Floats, threads: int) -> tuple[Floats, Floats]:
-        own = _flattened(self._rows._own(scores.T))
+        own = _flattened(self._rows.own_part(scores.T))
         result = self._function(own, self._rows)
         if not isinstance(result, tuple | list) or len(result) != 2:
             raise TypeError(f"the objective returned {show(result)}; return (gradient, hessian)")
         gradients, hessians = np.zeros_like(scores), np.zeros_like(scores)
-        gradients.T[self._rows._kept] = _checked("gradient", result[0], own.shape)
+        gradients.T[self._rows.kept] = _checked("gradient", result[0], own.shape)
         # Where a loss curves downwards there is no Newton step, so it counts as flat there.
-        hessians.T[self._rows._kept] = _checked("hessian", result[1], own.shape).clip(0)
+        hessians.T[self._rows.kept] = _checked("hessian", result[1], own.shape).clip(0)
         return gradients, hessians
 
 
-def call_metric(function: MetricFunction, predictions: Floats, rows: Rows) -> dict[str, float]:
+def call_metric(
+    function: MetricFunction, predictions: Floats, rows: CustomData
+) -> dict[str, float]:
     """Return the scores that a user's function gives to these rows' predictions, by outputs."""
     result = function(_flattened(predictions), rows)
     try:
@@ -114,7 +117,7 @@ def loss_of_estimator(function: Callable[..., Any]) -> LossFunction:
     """Adapt ``function(y_true, y_pred)``. It applies weights if it takes ``sample_weight``."""
     takes_weights = "sample_weight" in inspect.signature(function).parameters
 
-    def loss(scores: Floats, rows: Rows) -> Any:
+    def loss(scores: Floats, rows: CustomData) -> Any:
         weights = rows.get_weight()
         if takes_weights:
             weights = weights if len(weights) else np.ones(len(scores))
@@ -140,9 +143,9 @@ class EstimatorMetric:
         named = getattr(function, "func", function)  # a partial has no name of its own
         self.name: str = getattr(named, "__name__", type(function).__name__)
 
-    def __call__(self, predictions: Floats, rows: Rows) -> tuple[str, Any]:
+    def __call__(self, predictions: Floats, rows: CustomData) -> tuple[str, Any]:
         function, name = self._function, self.name
-        weights, queries = rows.get_weight(), rows._targets.queries
+        weights, queries = rows.get_weight(), rows.targets.queries
         if queries is not None:
             labels = rows.get_label()
             if labels.ndim == predictions.ndim == 1 and _follows_order(labels, queries):
@@ -199,3 +202,17 @@ def _checked(name: str, values: Any, shape: tuple[int, ...]) -> Floats:
         row = int(np.isfinite(array).all(axis=1).argmin())
         raise ValueError(f"the objective's {name} is not finite in row {row}")
     return array
+
+
+def calls_user(callbacks: Sequence[Any], *functions: Any) -> bool:
+    """Tell whether any of these callbacks, or a function that is not None, is the user's own.
+
+    Such code could change the inputs of the fit in place between two rounds.
+    """
+    return any(it is not None for it in functions) or any(map(_is_users, callbacks))
+
+
+def _is_users(callback: Any) -> bool:
+    if not type(callback).__module__.startswith("boostcore."):
+        return True
+    return any(callable(it) and it is not print for it in vars(callback).values())

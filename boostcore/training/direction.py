@@ -12,8 +12,9 @@ from contextlib import suppress
 
 import numpy as np
 
-from boostcore.objectives.base import Floats, Task
-from boostcore.training.custom import MetricFunction, Rows, call_metric
+from boostcore.common.types import Floats
+from boostcore.objectives.base import Task
+from boostcore.training.custom import CustomData, MetricFunction, call_metric
 
 Link = Callable[[Floats], Floats]
 
@@ -26,7 +27,7 @@ GAP_TOLERANCE, SIZE_TOLERANCE = 1e-6, 1e-12
 def find_direction(
     function: MetricFunction,
     name: str,
-    rows: Rows,
+    rows: CustomData,
     task: Task,
     link: str,
     n_outputs: int,

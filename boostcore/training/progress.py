@@ -8,27 +8,34 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.parameters.domains import Integer
-from boostcore.training.loop import Monitor, Run
+from boostcore.common.handle import record_of
+from boostcore.common.messages import warn
+from boostcore.engine.runtime.threads import has_openmp
+from boostcore.training.loop import Display, Log, Run, Training
 
 QUIET_SECONDS = 2.0  # a shorter fit shows no bar unless one is asked for
 REFRESH_SECONDS = 0.1
 
 
-def progress_monitors(name: str, verbose: Any, has_scores: bool) -> list[Monitor]:
-    """Return the display that the argument called ``name`` asks for, if any."""
+def progress_bars(verbose: Any) -> list["ProgressBar"]:
+    """Return a bar if ``verbose`` is true, or for None one that shows in a terminal if slow."""
     if verbose is None:
         is_terminal = getattr(sys.stderr, "isatty", None)
         return [ProgressBar(QUIET_SECONDS)] if is_terminal and is_terminal() else []
-    if isinstance(verbose, bool | np.bool_):
-        return [ProgressBar(0.0)] if verbose else []
-    period = Integer(0).read(name, verbose)
-    if period == 0:
-        return []
-    return [ScoreLines(period) if has_scores else ProgressBar(0.0)]
+    return [ProgressBar(0.0)] if verbose else []
 
 
-class ProgressBar(Monitor):
+@functools.cache
+def warn_once_if_serial() -> None:
+    """Say so, the first time, if this build cannot use threads."""
+    if not has_openmp():
+        warn(
+            "boostcore was built without OpenMP, so it runs on one thread. Reinstall it with a "
+            "compiler that has OpenMP to use more."
+        )
+
+
+class ProgressBar(Display):
     """A tqdm bar with the newest scores, which appears after ``delay`` seconds."""
 
     def __init__(self, delay: float) -> None:
@@ -36,10 +43,10 @@ class ProgressBar(Monitor):
         self._stays = delay == 0
         self._bar: Any = None
 
-    def after_round(self, run: Run) -> bool:
+    def after_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
         # A round can take less time than formatting its scores would.
         if time.monotonic() >= self._due:
-            self._show(run)
+            self._show(record_of(model))
             self._due = time.monotonic() + REFRESH_SECONDS
         return False
 
@@ -54,30 +61,11 @@ class ProgressBar(Monitor):
         notes = [f"{label}={score:.5g}" for label, score in _newest_scores(run)]
         if run.best_round is not None:
             notes.append(f"best_iteration={run.best_round}")
-        self._bar.n = len(run.rounds)
+        self._bar.n = run.n_rounds
         self._bar.set_postfix_str(", ".join(notes))
 
 
-class ScoreLines(Monitor):
-    """Prints the scores of every ``period``-th round and of the last, in XGBoost's format."""
-
-    def __init__(self, period: int) -> None:
-        self._period = period
-
-    def after_round(self, run: Run) -> bool:
-        if (len(run.rounds) - 1) % self._period == 0:
-            self._print(run)
-        return False
-
-    def close(self, run: Run) -> None:
-        if run.rounds and (len(run.rounds) - 1) % self._period:
-            self._print(run)
-
-    def _print(self, run: Run) -> None:
-        print(score_line(len(run.rounds) - 1, run.history), flush=True)
-
-
-def score_line(number: int, log: dict[str, dict[str, list[Any]]], deviations: bool = False) -> str:
+def score_line(number: int, log: Log, deviations: bool = False) -> str:
     """Return a round's scores in XGBoost's format. A score may be a (mean, deviation) pair."""
     cells = [f"[{number}]"]
     for set_name, metrics in log.items():
@@ -105,7 +93,7 @@ def _open_bar(run: Run, stays: bool) -> Any:
 
     return Bar(
         total=run.planned_rounds,
-        initial=len(run.rounds),
+        initial=run.n_rounds,
         desc="Training",
         unit="round",
         leave=stays,

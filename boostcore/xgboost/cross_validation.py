@@ -6,17 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.callback import EvaluationMonitor
+from boostcore.callback import EvaluationMonitor, gather_callbacks
+from boostcore.common.handle import record_of
+from boostcore.common.types import Floats
 from boostcore.data.dataset import Dataset
-from boostcore.learners.newton import isolation
-from boostcore.learners.newton.learner import Fit
-from boostcore.learners.newton.second_order import gather_callbacks
-from boostcore.objectives.base import Floats, Targets
+from boostcore.data.training_data import TrainingData
+from boostcore.objectives.base import Targets
 from boostcore.parameters.declarations import refuse_arguments
 from boostcore.parameters.domains import Flag, Integer, Level, Words
-from boostcore.training.driver import Training
-from boostcore.training.progress import progress_monitors
+from boostcore.training.loop import Run, run_rounds
+from boostcore.training.progress import progress_bars
 from boostcore.xgboost import parameters, refusals, training
+from boostcore.xgboost.fitting import make_learner, start_run
 from boostcore.xgboost.labels import read_targets
 
 
@@ -87,13 +88,14 @@ def cv(
     n_rounds = training.NUM_BOOST_ROUND.read(num_boost_round)
     patience = parameters.EARLY_STOPPING_ROUNDS.read(early_stopping_rounds)
     chosen = gather_callbacks(callbacks, patience, maximize)
-    if verbose_eval is not None and (period := Level().read("verbose_eval", verbose_eval)):
+    if verbose_eval is None:
+        chosen += progress_bars(None)
+    elif period := Level().read("verbose_eval", verbose_eval):
         chosen.append(EvaluationMonitor(period=period, show_stdv=show_stdv))
-    targets = read_targets(dtrain, options)
-    if is_exposed := isolation.calls_user(chosen, obj, custom_metric):
-        targets, _ = isolation.isolate(options, dtrain, targets)
-    if groups is None and dtrain._queries is not None:
-        groups = dtrain._queries.numbers
+    data = record_of(dtrain)
+    targets = read_targets(data, options)
+    if groups is None and data.queries is not None:
+        groups = data.queries.numbers
     if folds is None:
         splits = _own_splits(targets, groups, nfold, stratified, shuffle, seed)
     elif hasattr(folds, "split") and not isinstance(folds, str):
@@ -101,19 +103,15 @@ def cv(
     else:
         splits = folds
 
-    fits, custom = [], [] if custom_metric is None else [custom_metric]
+    learners, custom = [], [] if custom_metric is None else [custom_metric]
     for number, parts in enumerate(_as_pairs(splits)):
-        inside, outside = (replace(targets, weights=_weights(it, dtrain, number)) for it in parts)
-        fit = Fit(options, dtrain, inside, loss=obj, metrics=custom, is_fold=True)
-        fit.watch_own_rows("train", inside)
-        fit.watch_own_rows("test", outside)
-        if is_exposed:
-            isolation.bin_now(fit)
-        fits.append(fit)
-    session = Training(fits, n_rounds, is_cv=True)
-    bar = progress_monitors("verbose_eval", None, True) if verbose_eval is None else []
-    session._drive(chosen, bar)
-    return _as_table(session, Flag().read("as_pandas", as_pandas))
+        inside, outside = (replace(targets, weights=_weights(it, data, number)) for it in parts)
+        learners.append(
+            make_learner(options, data, inside, chosen, test_rows=outside, loss=obj, metrics=custom)
+        )
+    run = run_rounds(start_run(options, learners, n_rounds, is_cv=True), chosen)
+    built_in = {metric.name for metric in learners[0].settings.metrics}
+    return _as_table(run, built_in, Flag().read("as_pandas", as_pandas))
 
 
 def _own_splits(
@@ -141,29 +139,27 @@ def _as_pairs(splits: Any) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def _weights(rows: Any, dataset: Dataset, fold: int) -> Floats:
+def _weights(rows: Any, data: TrainingData, fold: int) -> Floats:
     """Weigh each row by how often a fold lists it."""
-    positions, n_rows = np.asarray(rows), dataset.n_rows
+    positions, n_rows = np.asarray(rows), data.n_rows
     if positions.dtype == bool and positions.shape == (n_rows,):
         positions = np.flatnonzero(positions)
     are_positions = positions.ndim == 1 and positions.dtype.kind in "iu" and len(positions)
     if not are_positions or not 0 <= positions.min() <= positions.max() < n_rows:
         raise ValueError(f"both parts of fold {fold} must list rows from 0 to {n_rows - 1}")
     weights = np.bincount(positions.astype(np.intp), minlength=n_rows).astype(np.float64)
-    queries = dataset._queries
+    queries = data.queries
     if queries is not None and (weights != queries.firsts(weights)[queries.numbers]).any():
         raise ValueError(f"fold {fold} cuts a query in two; use a splitter such as GroupKFold")
-    if dataset._weights is not None:
-        weights *= dataset._weights
+    if data.weights is not None:
+        weights *= data.weights
     if not weights.any():
         raise ValueError(f"a part of fold {fold} has only rows of weight 0")
     return weights
 
 
-def _as_table(session: Training, as_pandas: bool) -> Any:
-    best = session._run.best_round
-    stop = None if best is None else best + 1
-    log, built_in = session._log, {metric.name for metric in session._fits[0].metrics}
+def _as_table(run: Run, built_in: set[str], as_pandas: bool) -> Any:
+    log, stop = run.log, None if run.best_round is None else run.best_round + 1
     # As in XGBoost, custom metrics follow the built-in ones of both parts.
     keys = [(name, metric) for name in log for metric in log[name]]
     columns = {

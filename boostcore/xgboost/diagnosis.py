@@ -1,12 +1,10 @@
 """Warnings about a fit that ran but cannot be what the user wanted."""
 
-import functools
 from collections.abc import Callable, Mapping
 from types import SimpleNamespace
 from typing import Any
 
 from boostcore.common.messages import warn
-from boostcore.engine.runtime.threads import has_openmp
 
 # The parameters that can keep a root from splitting, and the values at which they cannot.
 UNRESTRICTED = {
@@ -22,29 +20,6 @@ UNRESTRICTED = {
 }
 # With reg_lambda this many times the total weight, a tree takes under 1% of its Newton step.
 SMOTHERING_RATIO = 100
-
-
-@functools.cache
-def warn_once_if_serial() -> None:
-    """Say so, the first time, if this build cannot use threads."""
-    if not has_openmp():
-        warn(
-            "boostcore was built without OpenMP, so it runs on one thread. Reinstall it with a "
-            "compiler that has OpenMP to use more."
-        )
-
-
-def warn_if_idle(
-    options: SimpleNamespace,
-    has_split: bool,
-    can_split: Callable[[SimpleNamespace], bool],
-    total_weight: float,
-) -> None:
-    """Warn if the parameters kept the trees from learning."""
-    if has_split:
-        warn_if_smothered(options.reg_lambda, total_weight)
-    else:
-        warn_if_blocked(options, can_split, total_weight)
 
 
 def warn_if_blocked(

@@ -8,11 +8,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import BorrowedDataset, Dataset
+from boostcore.callback import gather_callbacks, progress_callbacks
+from boostcore.common.types import Floats
 from boostcore.data.targets.label_checks import warn_if_continuous
 from boostcore.data.targets.queries import QueryTable
 from boostcore.data.targets.tables import count_columns
 from boostcore.data.targets.vectors import check_weights
+from boostcore.data.training_data import TrainingData, read_training_data
 from boostcore.estimators.base import (
     Classifier,
     Regressor,
@@ -22,19 +24,19 @@ from boostcore.estimators.base import (
 )
 from boostcore.estimators.validation_data import read_validation_sets
 from boostcore.learners.newton import warm_start
-from boostcore.learners.newton.second_order import as_read_before, boost
-from boostcore.model.model import Model, Scores
+from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets, Task
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.objectives.metrics.catalogue import get_metric
 from boostcore.parameters.declarations import Parameter, ParameterTable, refuse_arguments
-from boostcore.parameters.domains import ObjectiveName, OrFunction, WordsOrFunctions
+from boostcore.parameters.domains import OrFunction, WordsOrFunctions
 from boostcore.training import custom
 from boostcore.training.loop import History
-from boostcore.training.progress import progress_monitors
-from boostcore.xgboost import labels, objective_parameters, parameters, refusals
-from boostcore.xgboost.model_files import XGBoostFiles
-from boostcore.xgboost.translation import make_objective, settle_booster
+from boostcore.xgboost import labels, parameters, refusals
+from boostcore.xgboost.fitting import Outcome, as_read_before, boost, make_learner
+from boostcore.xgboost.model_files import XGBoostFiles, read_model
+from boostcore.xgboost.parameters import ObjectiveName
+from boostcore.xgboost.translation import make_objective, with_defaults
 
 
 class XGBModel(XGBoostFiles, ABC):
@@ -100,9 +102,9 @@ class XGBModel(XGBoostFiles, ABC):
         if options.booster == "gblinear":
             _check_linear_importance(options.importance_type)
         loss, metrics = self._take_functions(options)
-        previous = warm_start.read_model(xgb_model)
+        previous = read_model(xgb_model)
         rows = QueryTable.of(X)
-        dataset: Dataset = BorrowedDataset(
+        data = read_training_data(
             rows.table,
             y,
             qid=rows.qid,
@@ -113,13 +115,14 @@ class XGBModel(XGBoostFiles, ABC):
             feature_types=options.feature_types,
             enable_categorical=options.enable_categorical,
         )
-        dataset, previous = as_read_before(dataset, previous, options.callbacks)
-        targets = self._read_targets(dataset, options, previous)
+        callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds)
+        data, previous = as_read_before(data, previous, callbacks)
+        targets = self._read_targets(data, options, previous)
         if targets.classes is not None and previous is None:
-            used = dataset._used_rows
-            warn_if_continuous(targets.classes, dataset.n_rows if used is None else int(used.sum()))
+            used = data.used_rows
+            warn_if_continuous(targets.classes, data.n_rows if used is None else int(used.sum()))
         validation_sets = read_validation_sets(
-            dataset,
+            data,
             eval_set=eval_set,
             sample_weight_eval_set=sample_weight_eval_set,
             base_margin_eval_set=base_margin_eval_set,
@@ -128,26 +131,19 @@ class XGBModel(XGBoostFiles, ABC):
             sample_weight_val=sample_weight_val,
             base_margin_val=base_margin_val,
         )
-        outcome = boost(
+        callbacks += progress_callbacks("verbose", verbose, bool(validation_sets))
+        options = with_defaults(options)
+        learner = make_learner(
             options,
-            dataset,
+            data,
             targets,
-            options.n_estimators,
+            callbacks,
             validation_sets=validation_sets,
-            patience=options.early_stopping_rounds,
-            monitors=progress_monitors("verbose", verbose, bool(validation_sets)),
-            callbacks=options.callbacks,
             previous=previous,
             loss=loss,
             metrics=metrics,
         )
-        return self._commit(
-            outcome.model,
-            intercept_=outcome.intercept,
-            _history=outcome.history,
-            _best_round=outcome.best_round,
-            _best_score=outcome.best_score,
-        )
+        return self._commit_outcome(boost(options, learner, options.n_estimators, callbacks))
 
     def predict(
         self,
@@ -195,7 +191,7 @@ class XGBModel(XGBoostFiles, ABC):
         ndarray of int32, shape (rows, trees)
             Node numbers within each tree, whose root is 0.
         """
-        if self._fitted_model()._coefficients is not None:
+        if self._ensemble().coefficients is not None:
             raise ValueError("a linear model has no leaves; apply needs booster='gbtree'")
         return self._leaves(X, self._rounds(iteration_range))
 
@@ -204,7 +200,7 @@ class XGBModel(XGBoostFiles, ABC):
 
         The rounds that early stopping dropped are included. Without validation data it is empty.
         """
-        self._fitted_model()
+        self._ensemble()
         return self._history
 
     @property
@@ -215,7 +211,7 @@ class XGBModel(XGBoostFiles, ABC):
     @property
     def best_iteration(self) -> int:
         """The round, counted from 0, that early stopping chose. It is the model's last."""
-        self._fitted_model()
+        self._ensemble()
         if self._best_round is None:
             raise AttributeError("best_iteration is only defined when early stopping is used")
         return self._best_round
@@ -223,7 +219,7 @@ class XGBModel(XGBoostFiles, ABC):
     @property
     def best_score(self) -> float:
         """The validation score at `best_iteration`."""
-        self._fitted_model()
+        self._ensemble()
         if self._best_score is None:
             raise AttributeError("best_score is only defined when early stopping is used")
         return self._best_score
@@ -231,9 +227,9 @@ class XGBModel(XGBoostFiles, ABC):
     @property
     def feature_importances_(self) -> NDArray[np.float64]:
         """Each feature's share of what ``importance_type`` measures."""
-        model = self._fitted_model()
+        model = self._ensemble()
         kind = self._parameters["importance_type"].read(self.importance_type)
-        if model._coefficients is None:
+        if model.coefficients is None:
             return self._importances(kind or "gain")
         _check_linear_importance(kind)
         return self._importances("weight")
@@ -245,19 +241,28 @@ class XGBModel(XGBoostFiles, ABC):
         In the order of the features, a numeric one has one term and a categorical one has a term
         for each of its levels, ascending.
         """
-        coefficients = self._fitted_model()._coefficients
+        coefficients = self._ensemble().coefficients
         if coefficients is None:
             raise AttributeError("coef_ is only defined for booster='gblinear'")
         return flatten_single(coefficients).T.copy()
 
+    def _commit_outcome(self, outcome: Outcome) -> Self:
+        return self._commit(
+            outcome.model,
+            intercept_=outcome.intercept,
+            _history=outcome.run.history,
+            _best_round=outcome.run.best_iteration,
+            _best_score=outcome.run.best_score,
+        )
+
     def _read_targets(
-        self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
+        self, data: TrainingData, options: SimpleNamespace, previous: Ensemble | None
     ) -> Targets:
-        """Read the labels, and settle the options that depend on them."""
-        return labels.read_numbers(dataset, options.objective)
+        """Read the labels, and set the options that depend on them."""
+        return labels.read_numbers(data, options.objective)
 
     @abstractmethod
-    def _predict_from(self, scores: Scores) -> NDArray[Any]: ...
+    def _predict_from(self, scores: Floats) -> NDArray[Any]: ...
 
     def _take_functions(
         self, options: SimpleNamespace
@@ -271,20 +276,20 @@ class XGBModel(XGBoostFiles, ABC):
         options.eval_metric = tuple(it for it in given if not callable(it))
         return loss, [custom.EstimatorMetric(it) for it in given if callable(it)]
 
-    def _scores_from(self, X: Any, base_margin: Any, iteration_range: Any) -> Scores:
-        model = self._fitted_model()
-        return model._scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
+    def _scores_from(self, X: Any, base_margin: Any, iteration_range: Any) -> Floats:
+        model = self._ensemble()
+        return model.scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
 
     def _rounds(self, iteration_range: Any) -> Rounds:
         if iteration_range is None:
             return None
-        n_rounds = self._fitted_model().n_rounds
+        n_rounds = self._ensemble().n_rounds
         match iteration_range:
             case (int() | np.integer() as start, int() | np.integer() as stop):
                 rounds = int(start), int(stop) or n_rounds
             case _:
                 raise TypeError(f"iteration_range is {iteration_range!r}; give two integers")
-        if self.model_._coefficients is not None:
+        if self._ensemble().coefficients is not None:
             if rounds == (0, 0) or (rounds[0], rounds[1] - 1) == (0, self._best_round):
                 return None
             raise ValueError(
@@ -325,10 +330,6 @@ class XGBClassifier(Classifier, XGBModel):
     With three or more classes, a logistic objective becomes multi:softprob. None stands for any
     parameter's default.
 
-    Parameters
-    ----------
-    {parameters}
-
     Attributes
     ----------
     model_ : Model
@@ -350,7 +351,7 @@ class XGBClassifier(Classifier, XGBModel):
     @property
     def classes_(self) -> NDArray[Any]:
         """The labels seen in ``fit``, ascending, or the positions of several columns of labels."""
-        model = self._fitted_model()
+        model = self._ensemble()
         return np.arange(model.n_outputs) if model.classes is None else model.classes
 
     def predict_proba(
@@ -371,7 +372,7 @@ class XGBClassifier(Classifier, XGBModel):
         if unsupported:
             refuse_arguments(XGBClassifier.predict_proba, unsupported, refusals.PREDICT_ARGUMENTS)
         scores = self._scores_from(X, base_margin, iteration_range)
-        return self.model_._probabilities(scores)
+        return self._ensemble().probabilities(scores)
 
     def decision_function(
         self, X: Any, *, base_margin: Any = None, iteration_range: Rounds = None
@@ -397,40 +398,36 @@ class XGBClassifier(Classifier, XGBModel):
         return tags
 
     def _read_targets(
-        self, dataset: Dataset, options: SimpleNamespace, previous: Model | None
+        self, data: TrainingData, options: SimpleNamespace, previous: Ensemble | None
     ) -> Targets:
-        if count_columns(dataset._label) > 1:
-            return labels.read_several_labels(dataset, options.objective)
-        classes, codes = warm_start.read_classes(previous, dataset)
+        if count_columns(data.label) > 1:
+            return labels.read_several_labels(data, options.objective)
+        classes, codes = warm_start.read_classes(previous, data)
         if OBJECTIVES[options.objective].task == "multiclass":
-            return Targets(codes, dataset._weights, classes)
+            return Targets(codes, data.weights, classes)
         if len(classes) > 2:
             options.objective = "multi:softprob"
-            return Targets(codes, dataset._weights, classes)
+            return Targets(codes, data.weights, classes)
         if options.num_class == 2:
             options.num_class = None
         # Converting here frees the codes before training, when memory is at its peak.
-        return Targets(codes.astype(np.float64), dataset._weights, classes)
+        return Targets(codes.astype(np.float64), data.weights, classes)
 
-    def _predict_from(self, scores: Scores) -> NDArray[Any]:
+    def _predict_from(self, scores: Floats) -> NDArray[Any]:
         if self.model_.classes is None:
-            return (self.model_._response(scores) > 0.5).astype(np.int64)
+            return (self._ensemble().response(scores) > 0.5).astype(np.int64)
         return self._labels(scores)
 
 
 @declare(
     parameter_table(
-        "reg:squarederror", ("regression", "binary", "cox", "aft"), *objective_parameters.REGRESSION
+        "reg:squarederror", ("regression", "binary", "cox", "aft"), *parameters.REGRESSION
     )
 )
 class XGBRegressor(Regressor, XGBModel):
     """A regressor of boosted trees, with XGBoost's parameter names and defaults.
 
     None stands for any parameter's default.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -466,14 +463,14 @@ class XGBRegressor(Regressor, XGBModel):
         return super().score(X, y, sample_weight)
 
     def _measure(self, y: Any, predictions: NDArray[Any], sample_weight: Any) -> float:
-        model = self._fitted_model()
-        if model._link != "sorted" and not model.objective.startswith("survival:"):
+        model = self._ensemble()
+        if model.link != "sorted" and not model.objective.startswith("survival:"):
             return super()._measure(y, predictions, sample_weight)
         options = self._read_parameters()
         kind, n_rows = OBJECTIVES[model.objective], len(predictions)
         options.objective, options.eval_metric = model.objective, ()
         targets = Targets(kind.read_labels(y, n_rows), check_weights(sample_weight, n_rows))
-        objective = make_objective(settle_booster(options), targets)
+        objective = make_objective(with_defaults(options), targets)
         if objective.n_outputs != model.n_outputs:
             raise ValueError(
                 f"the model has {model.n_outputs} quantiles; set quantile_alpha to them"
@@ -486,5 +483,5 @@ class XGBRegressor(Regressor, XGBModel):
         tags.target_tags.multi_output = True
         return tags
 
-    def _predict_from(self, scores: Scores) -> NDArray[Any]:
+    def _predict_from(self, scores: Floats) -> NDArray[Any]:
         return self._predictions(scores)

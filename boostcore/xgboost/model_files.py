@@ -1,19 +1,22 @@
-"""``save_model`` and ``load_model``, with the files that XGBoost's estimators use."""
+"""The models that come into this face and leave it: files, and ``xgb_model``."""
 
 import math
 import os
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any, NoReturn
 
 import numpy as np
 
+from boostcore.common.handle import record_of
 from boostcore.common.messages import warn
 from boostcore.estimators.base import Classifier, Estimator
-from boostcore.interop.xgboost import attributes as xgboost_notes
+from boostcore.interop.xgboost import attributes, read, write
 from boostcore.interop.xgboost import document as documents
-from boostcore.interop.xgboost import read, write
 from boostcore.interop.xgboost.document import Section
-from boostcore.model.model import Model
+from boostcore.model import container, storage
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.model import find_ensemble
 
 
 class XGBoostFiles(Estimator):
@@ -45,7 +48,7 @@ class XGBoostFiles(Estimator):
             If float32 is too coarse for the model, so that XGBoost will refuse the file, and
             wherever `boostcore.interop.to_xgboost` warns.
         """
-        model = self._fitted_model()
+        model = self._ensemble()
         document = write.make_document(model, self.get_params())
         if fault := write.float32_fault(model):
             # The float64 model is whole, so only XGBoost has to refuse. It quotes this name.
@@ -54,12 +57,12 @@ class XGBoostFiles(Estimator):
         else:
             write.warn_if_blurred(model)
             write.warn_if_sorted(model)
-        attributes = document["learner"]["attributes"]
-        attributes |= xgboost_notes.exact_copy(model, Section(document["learner"], "'learner'"))
+        notes = document["learner"]["attributes"]
+        notes |= attributes.exact_copy(model, Section(document["learner"], "'learner'"))
         if self._best_round is not None:
-            attributes |= {"best_iteration": str(self._best_round)}
+            notes |= {"best_iteration": str(self._best_round)}
         if self._best_score is not None:
-            attributes |= {"best_score": str(self._best_score)}
+            notes |= {"best_score": str(self._best_score)}
         write.write_document(document, fname)
 
     def load_model(self, fname: str | os.PathLike[str] | bytes | bytearray) -> None:
@@ -89,9 +92,9 @@ class XGBoostFiles(Estimator):
             best_score = float(learner.section("attributes", {}).get("best_score", str, "nan"))
         # XGBoost 1 names a best round without early stopping too, but then gives no score.
         stopped = best_round is not None and not math.isnan(best_score)
-        base_score = model._base_score
-        if model._coefficients is None and model._link in ("logistic", "exp"):
-            base_score = model._response(base_score[None])[0]
+        base_score = model.base_score
+        if model.coefficients is None and model.link in ("logistic", "exp"):
+            base_score = model.response(base_score[None])[0]
         self._commit(
             self._suited(model),
             intercept_=base_score.copy(),
@@ -109,24 +112,45 @@ class XGBoostFiles(Estimator):
             "boostcore.interop.to_xgboost(estimator) converts it to XGBoost's."
         )
 
-    def _suited(self, model: Model) -> Model:
+    def _suited(self, model: Ensemble) -> Ensemble:
         """Return the model as this kind of estimator would have trained it."""
         is_classifier = isinstance(self, Classifier)
         gives_odds = model.objective in ("binary:logitraw", "binary:logistic", "reg:logistic")
         if is_classifier and gives_odds and model.classes is None:
             classes = np.arange(2) if model.n_outputs == 1 else None  # several are labels
-            return read.changed(model, link="logistic", classes=classes)
-        if model.classes is None if is_classifier else model._link == "softmax":
+            return replace(model, link="logistic", classes=classes)
+        if model.classes is None if is_classifier else model.link == "softmax":
             raise TypeError(f"{type(self).__name__} cannot hold a model of {model.objective}")
         return model
 
-    def _parameters_of(self, model: Model) -> dict[str, Any]:
+    def _parameters_of(self, model: Ensemble) -> dict[str, Any]:
         parameters: dict[str, Any] = {}
-        if (model._coefficients is not None) != (self.get_params()["booster"] == "gblinear"):
-            parameters["booster"] = "gbtree" if model._coefficients is None else "gblinear"
-        if not math.isnan(model._schema.missing):
-            parameters["missing"] = model._schema.missing
+        if (model.coefficients is not None) != (self.get_params()["booster"] == "gblinear"):
+            parameters["booster"] = "gbtree" if model.coefficients is None else "gblinear"
+        if not math.isnan(model.schema.missing):
+            parameters["missing"] = model.schema.missing
         # A loss that we predict with but do not train leaves the parameter alone.
         with suppress(ValueError):
             parameters["objective"] = self._parameters["objective"].read(model.objective)
         return parameters
+
+
+def read_model(source: Any) -> Ensemble | None:
+    """Return the model that ``xgb_model`` stands for."""
+    if source is None:
+        return None
+    if (model := find_ensemble(source)) is not None:
+        return model
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as file:
+            if file.read(len(container.MAGIC)) == container.MAGIC:
+                return storage.read_file(source)
+    elif not isinstance(source, bytes | bytearray) and not _is_xgboosts(source):
+        raise TypeError(
+            f"xgb_model is a {type(source).__name__}; pass a Model, a fitted estimator or a path"
+        )
+    return record_of(read.from_xgboost(source))
+
+
+def _is_xgboosts(source: Any) -> bool:
+    return type(source).__module__.startswith("xgboost.")

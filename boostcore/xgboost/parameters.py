@@ -1,26 +1,46 @@
 """The parameters of second-order boosting, under XGBoost's names and with its defaults."""
 
 import math
+from typing import Any
 
-from boostcore.common.limits import MAX_CLASSES, MAX_LEVELS
-from boostcore.learners.constraints import Interactions, Monotone
-from boostcore.model.model import IMPORTANCE_KINDS
+from boostcore.common.limits import MAX_CLASSES
+from boostcore.model.explanation import IMPORTANCE_KINDS
 from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.parameters import shared
 from boostcore.parameters.declarations import Parameter
 from boostcore.parameters.domains import (
-    AnyNumber,
-    Between,
-    Callbacks,
+    NON_NEGATIVE,
+    POSITIVE,
+    SHARE,
     Choice,
     Flag,
     Integer,
-    NonNegative,
+    Interval,
     Numbers,
-    ObjectiveName,
-    Seed,
-    Share,
     Words,
 )
+
+
+class ObjectiveName(Choice):
+    """One of a few objectives. Code written for XGBoost may still use a former name."""
+
+    def read(self, name: str, value: Any) -> str:
+        is_former = isinstance(value, str) and value == "reg:linear"
+        return super().read(name, "reg:squarederror" if is_former else value)
+
+
+class Levels(Numbers):
+    """One quantile or several, read as a tuple."""
+
+    def read(self, name: str, value: Any) -> tuple[float, ...]:
+        levels = super().read(name, value)
+        if not all(0 <= level <= 1 for level in levels):
+            raise ValueError(self._fault(name, value))
+        return levels
+
+    def __str__(self) -> str:
+        return "a number in [0, 1] or a list of them"
+
 
 OBJECTIVE = Parameter(
     "objective", ObjectiveName(*OBJECTIVES), "reg:squarederror", "The loss that training minimises."
@@ -54,7 +74,7 @@ LEARNING = (
     ),
     Parameter(
         "learning_rate",
-        NonNegative(),
+        NON_NEGATIVE,
         None,
         f"The factor on each leaf value, or step of a coefficient; {_by_booster('learning_rate')}",
         ("eta",),
@@ -68,7 +88,7 @@ LEARNING = (
     ),
     Parameter(
         "scale_pos_weight",
-        NonNegative(),
+        NON_NEGATIVE,
         1.0,
         "A factor on the weights of the positive class under a logistic objective. That is the "
         "second in sorted order, and it is an error if neither the labels nor their shares bear "
@@ -112,7 +132,7 @@ TREES = (
         "global",
         "Whether approx takes its quantiles for each tree or for each node.",
     ),
-    Parameter("max_bin", Integer(2, MAX_LEVELS), 256, "The most bins of a numeric feature."),
+    shared.MAX_BIN,
     Parameter(
         "max_cat_to_onehot",
         Integer(1),
@@ -137,18 +157,8 @@ TREES = (
         "one_output_per_tree",
         "Whether each output or class gets its own trees, or all share trees with vector leaves.",
     ),
-    Parameter(
-        "monotone_constraints",
-        Monotone(),
-        None,
-        "The features with which every raw score may only rise (1) or only fall (-1).",
-    ),
-    Parameter(
-        "interaction_constraints",
-        Interactions(),
-        None,
-        "The groups of features that may meet on the way from a root to a leaf.",
-    ),
+    shared.MONOTONE_CONSTRAINTS,
+    shared.INTERACTION_CONSTRAINTS,
 )
 
 LINEAR = (
@@ -178,7 +188,7 @@ LINEAR = (
 PENALTIES = (
     Parameter(
         "reg_lambda",
-        NonNegative(),
+        NON_NEGATIVE,
         None,
         "The L2 penalty on leaf values, or on coefficients per unit of total weight; "
         + _by_booster("reg_lambda"),
@@ -186,23 +196,23 @@ PENALTIES = (
     ),
     Parameter(
         "reg_alpha",
-        NonNegative(),
+        NON_NEGATIVE,
         0.0,
         "The L1 penalty on leaf values, or on coefficients per unit of total weight.",
         ("alpha",),
     ),
     Parameter(
-        "gamma", NonNegative(), 0.0, "The least gain that a split needs.", ("min_split_loss",)
+        "gamma", NON_NEGATIVE, 0.0, "The least gain that a split needs.", ("min_split_loss",)
     ),
     Parameter(
         "min_child_weight",
-        NonNegative(),
+        NON_NEGATIVE,
         1.0,
         "The least sum of hessians in each child of a split.",
     ),
     Parameter(
         "max_delta_step",
-        NonNegative(),
+        NON_NEGATIVE,
         None,
         "The greatest size of a leaf value before the learning rate; by default 0, which sets no "
         "limit, or 0.7 under count:poisson.",
@@ -210,7 +220,7 @@ PENALTIES = (
 )
 
 SAMPLING = (
-    Parameter("subsample", Share(), 1.0, "The chance that a row takes part in a round."),
+    Parameter("subsample", SHARE, 1.0, "The chance that a row takes part in a round."),
     Parameter(
         "sampling_method",
         Choice("uniform", "gradient_based"),
@@ -218,24 +228,24 @@ SAMPLING = (
         "Whether rows have equal chances, or chances that grow with their gradients, which are "
         "then reweighted.",
     ),
-    Parameter("colsample_bytree", Share(), 1.0, "The share of the features that a tree draws."),
+    Parameter("colsample_bytree", SHARE, 1.0, "The share of the features that a tree draws."),
     Parameter(
-        "colsample_bylevel", Share(), 1.0, "The share of the tree's features that a level draws."
+        "colsample_bylevel", SHARE, 1.0, "The share of the tree's features that a level draws."
     ),
     Parameter(
-        "colsample_bynode", Share(), 1.0, "The share of the level's features that a node draws."
+        "colsample_bynode", SHARE, 1.0, "The share of the level's features that a node draws."
     ),
-    Parameter("random_state", Seed(), 0, "The seed of all draws.", ("seed",)),
+    shared.RANDOM_STATE,
 )
 
 DROPOUT = (
     Parameter(
-        "rate_drop", Between(0, 1), 0.0, "The chance that a round leaves out an earlier tree."
+        "rate_drop", Interval(0, 1), 0.0, "The chance that a round leaves out an earlier tree."
     ),
     Parameter(
         "one_drop", Flag(), False, "Whether a round that drops leaves out at least one tree."
     ),
-    Parameter("skip_drop", Between(0, 1), 0.0, "The chance that a round drops nothing."),
+    Parameter("skip_drop", Interval(0, 1), 0.0, "The chance that a round drops nothing."),
     Parameter(
         "sample_type",
         Choice("uniform", "weighted"),
@@ -251,15 +261,69 @@ DROPOUT = (
 )
 
 RUNNING = (
-    Parameter(
-        "n_jobs",
-        Integer(),
-        None,
-        "The most threads to use, which never changes the model; None, 0 and -1 mean all that the "
-        "process may use, and -2 one fewer.",
-        ("nthread",),
-    ),
+    shared.N_JOBS,
     Parameter("verbosity", Integer(0, 3), 1, "0 silences the warnings that training gives."),
+)
+
+# The parameters that belong to one objective.
+REGRESSION = (
+    Parameter(
+        "quantile_alpha",
+        Levels(),
+        None,
+        "The quantiles that reg:quantileerror predicts, in ascending order.",
+    ),
+    Parameter(
+        "huber_slope",
+        POSITIVE,
+        1.0,
+        "The error at which reg:pseudohubererror turns from squared to linear.",
+    ),
+    Parameter(
+        "tweedie_variance_power",
+        Interval(1, 2, "left", "For a power of 2, use reg:gamma."),
+        1.5,
+        "Under reg:tweedie, the power of the mean to which the variance is proportional.",
+    ),
+    Parameter(
+        "aft_loss_distribution",
+        Choice("normal", "logistic", "extreme"),
+        "normal",
+        "Under survival:aft, the distribution of the noise in the logarithm of the time.",
+    ),
+    Parameter("aft_loss_distribution_scale", POSITIVE, 1.0, "The scale of that noise."),
+)
+
+RANKING = (
+    Parameter(
+        "lambdarank_pair_method",
+        Choice("topk", "mean"),
+        "topk",
+        "Whether a rank: objective pairs the top rows of a query with all its rows, or each row "
+        "with random rows of another relevance.",
+    ),
+    Parameter(
+        "lambdarank_num_pair_per_sample",
+        Integer(1),
+        None,
+        "The number of top rows under topk, by default 32, or of each row's draws under mean, by "
+        "default 1.",
+    ),
+    Parameter(
+        "lambdarank_normalization",
+        Flag(),
+        True,
+        "Whether to damp the gradients of a query with many pairs.",
+    ),
+    Parameter(
+        "lambdarank_score_normalization",
+        Flag(),
+        True,
+        "Whether to divide a pair's weight by the gap between its scores.",
+    ),
+    Parameter(
+        "ndcg_exp_gain", Flag(), True, "Whether NDCG's gain is 2**relevance - 1, or the relevance."
+    ),
 )
 
 BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *DROPOUT, *LINEAR, *RUNNING)
@@ -281,17 +345,14 @@ EARLY_STOPPING_ROUNDS = Parameter(
     "Stop once the last metric on the last validation set has not improved for this many rounds, "
     "and keep the model of the best round; 0 turns this off.",
 )
-CALLBACKS = Parameter(
-    "callbacks", Callbacks(), None, "Objects that are called before and after each round."
-)
 
 # What `train` and `Dataset` take as arguments, and estimators as parameters.
 ESTIMATOR_ONLY = (
     N_ESTIMATORS,
     EARLY_STOPPING_ROUNDS,
-    CALLBACKS,
+    shared.CALLBACKS,
     Parameter(
-        "missing", AnyNumber(), math.nan, "A number that stands for a missing value, besides NaN."
+        "missing", Interval(), math.nan, "A number that stands for a missing value, besides NaN."
     ),
     Parameter(
         "feature_types",

@@ -3,30 +3,26 @@
 from typing import Any, Self
 
 from boostcore.callback import EarlyStopping
+from boostcore.common.types import Floats
 from boostcore.data.readers.names import find_name
 from boostcore.data.targets.queries import QueryTable, read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets
 from boostcore.estimators.base import declare, flatten_single
 from boostcore.estimators.validation_data import entries_for, read_pairs
-from boostcore.model.model import Scores
 from boostcore.objectives.base import Targets
 from boostcore.objectives.metrics.catalogue import RANKING, get_metric
-from boostcore.training.custom import EstimatorMetric, Rows, call_metric
+from boostcore.training.custom import CustomData, EstimatorMetric, call_metric
 from boostcore.training.direction import find_direction
-from boostcore.xgboost import objective_parameters
+from boostcore.xgboost import parameters
 from boostcore.xgboost.estimators import XGBModel, parameter_table
 
 
-@declare(parameter_table("rank:ndcg", ("ranking",), *objective_parameters.RANKING))
+@declare(parameter_table("rank:ndcg", ("ranking",), *parameters.RANKING))
 class XGBRanker(XGBModel):
     """LambdaMART: boosted trees whose scores put the rows of each query in order.
 
     It has XGBoost's parameter names and defaults. None stands for any parameter's default.
-
-    Parameters
-    ----------
-    {parameters}
 
     Attributes
     ----------
@@ -127,7 +123,7 @@ class XGBRanker(XGBModel):
         warn_if_reordered(X, y=y, qid=qid)
         labels = check_targets(y, len(scores))
         if callable(chosen):
-            truth = Rows(Targets(labels, queries=queries), None, self.n_features_in_, None)
+            truth = CustomData(Targets(labels, queries=queries), None, self.n_features_in_, None)
             return _score_by_function(EstimatorMetric(chosen), scores, truth, options.callbacks)
         metric = get_metric(chosen, vars(options))
         if metric.tasks != RANKING:
@@ -139,12 +135,12 @@ class XGBRanker(XGBModel):
         tags.target_tags.required = True
         return tags
 
-    def _predict_from(self, scores: Scores) -> Scores:
-        return flatten_single(self.model_._response(scores))
+    def _predict_from(self, scores: Floats) -> Floats:
+        return flatten_single(self._ensemble().response(scores))
 
 
 def _score_by_function(
-    metric: EstimatorMetric, scores: Scores, rows: Rows, callbacks: Any
+    metric: EstimatorMetric, scores: Floats, rows: CustomData, callbacks: Any
 ) -> float:
     score = call_metric(metric, scores[:, None], rows)[metric.name]
     for rule in callbacks or ():

@@ -1,7 +1,7 @@
 """XGBoost's parameters and arguments that boostcore does not take, each with what to do instead."""
 
-from boostcore.parameters.declarations import Refusal
-from boostcore.xgboost import objective_parameters
+from boostcore.common.messages import Refusal
+from boostcore.xgboost import parameters
 
 PARAMETERS = (
     Refusal(("tolerance",), "Stop the linear booster with early_stopping_rounds.", (0,)),
@@ -42,8 +42,8 @@ PARAMETERS = (
 OF_OTHER_ESTIMATORS = tuple(
     Refusal(tuple(it.name for it in group), f"It belongs to an objective of {estimator}.")
     for estimator, group in (
-        ("XGBRegressor", objective_parameters.REGRESSION),
-        ("XGBRanker", objective_parameters.RANKING),
+        ("XGBRegressor", parameters.REGRESSION),
+        ("XGBRanker", parameters.RANKING),
     )
 )
 

@@ -5,24 +5,28 @@ from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
+from boostcore.callback import gather_callbacks, progress_callbacks
+from boostcore.common.handle import record_of
+from boostcore.common.messages import naming
 from boostcore.data.dataset import Dataset
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.learners.newton import warm_start
-from boostcore.learners.newton.second_order import as_read_before, boost
 from boostcore.model.model import Model
 from boostcore.parameters.declarations import ParameterTable, refuse_arguments
 from boostcore.parameters.domains import Flag, Words
-from boostcore.training.evaluation import ValidationSet, naming_validation_set
-from boostcore.training.progress import progress_monitors
-from boostcore.xgboost import objective_parameters, parameters, refusals
+from boostcore.training.evaluation import ValidationSet
+from boostcore.xgboost import parameters, refusals
+from boostcore.xgboost.fitting import as_read_before, boost, make_learner
 from boostcore.xgboost.labels import labels_of, read_targets
+from boostcore.xgboost.model_files import read_model
+from boostcore.xgboost.translation import with_defaults
 
 PARAMETERS = ParameterTable(
     (
         parameters.OBJECTIVE,
         parameters.NUM_CLASS,
-        *objective_parameters.REGRESSION,
-        *objective_parameters.RANKING,
+        *parameters.REGRESSION,
+        *parameters.RANKING,
         *parameters.BOOSTING,
     ),
     (*refusals.PARAMETERS, *refusals.MISPLACED_IN_TRAIN),
@@ -99,42 +103,42 @@ def train(
     patience = parameters.EARLY_STOPPING_ROUNDS.read(early_stopping_rounds)
     if evals_result is not None and not isinstance(evals_result, MutableMapping):
         raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
-    given = dtrain
-    dtrain, previous = as_read_before(given, warm_start.read_model(xgb_model), callbacks)
-    validation_sets = _validation_sets(evals or (), given, dtrain, options.objective)
-    outcome = boost(
+    maximize = None if maximize is None else Flag().read("maximize", maximize)
+    chosen = gather_callbacks(callbacks, patience, maximize)
+    data, previous = as_read_before(record_of(dtrain), read_model(xgb_model), chosen)
+    validation_sets = _validation_sets(evals or (), dtrain, data, options.objective)
+    chosen += progress_callbacks("verbose_eval", verbose_eval, bool(validation_sets))
+    learner = make_learner(
         options,
-        dtrain,
-        read_targets(dtrain, options, previous),
-        n_rounds,
+        data,
+        read_targets(data, options, previous),
+        chosen,
         validation_sets=validation_sets,
-        patience=patience,
-        maximize=None if maximize is None else Flag().read("maximize", maximize),
-        monitors=progress_monitors("verbose_eval", verbose_eval, bool(validation_sets)),
-        callbacks=callbacks,
         previous=previous,
         loss=obj,
         metrics=[] if custom_metric is None else [custom_metric],
     )
+    outcome = boost(options, learner, n_rounds, chosen)
     if evals_result is not None:
         evals_result.clear()
-        evals_result.update(outcome.history)
-    return outcome.model
+        evals_result.update(outcome.run.history)
+    return Model(outcome.model)
 
 
 def read_options(params: Any, dtrain: Any, obj: Any, custom_metric: Any) -> SimpleNamespace:
     """Check the arguments that `train` and `cv` share, and return the parameters."""
     given = _as_dict(params)
-    options = PARAMETERS.read(given)
+    options = SimpleNamespace(**PARAMETERS.read(given))
     if not isinstance(dtrain, Dataset):
         raise TypeError(f"dtrain is a {type(dtrain).__name__}; pass boostcore.Dataset(X, y)")
-    dtrain._check_unchanged(resolve_threads(options.n_jobs))
+    if (snapshot := record_of(dtrain).source.snapshot) is not None:
+        snapshot.check_matrix(resolve_threads(options.n_jobs))
     for name, function in (("obj", obj), ("custom_metric", custom_metric)):
         if function is not None and not callable(function):
             raise TypeError(f"{name} is a {type(function).__name__}; pass a function")
     if obj is not None and given.get("objective") is None and (options.num_class or 0) > 1:
         options.objective = "multi:softprob"
-    return options
+    return with_defaults(options)
 
 
 def _as_dict(params: Any) -> Mapping[str, Any]:
@@ -154,21 +158,21 @@ def _as_dict(params: Any) -> Mapping[str, Any]:
 
 
 def _validation_sets(
-    evals: Iterable[Any], given: Dataset, dtrain: Dataset, objective: str
+    evals: Iterable[Any], given: Dataset, data: TrainingData, objective: str
 ) -> list[ValidationSet]:
-    """Encode the sets as ``dtrain`` is, which holds the rows that the user has ``given``."""
+    """Encode the sets as ``data`` is, which holds the rows that the user has ``given``."""
     sets: dict[str, ValidationSet] = {}
     for entry in evals:
         match entry:
             case (Dataset() as dataset, str() as name):
                 if name in sets:
                     raise ValueError(f"evals has two sets named {name!r}; give each its own name")
-                with naming_validation_set(name):
-                    is_own = dataset is given
-                    matrix = dtrain._matrix if is_own else dataset._matrix_for(dtrain._schema)
-                    labels = labels_of(dataset, objective)
+                rows = record_of(dataset)
+                with naming(f"the validation set {name!r}"):
+                    features = data.source if dataset is given else rows.source.encode(data.schema)
+                    labels = labels_of(rows, objective)
                 sets[name] = ValidationSet(
-                    name, matrix, labels, dataset._weights, dataset._base_margin, dataset._queries
+                    name, features, labels, rows.weights, rows.base_margin, rows.queries
                 )
             case _:
                 raise TypeError("evals must be a list of (Dataset, name) pairs")

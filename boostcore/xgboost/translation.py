@@ -1,28 +1,119 @@
-"""From checked parameters to what a fit starts with: its defaults, loss, metrics and scores."""
+"""From XGBoost's checked parameters to the settings and the objective of the Newton learner."""
 
 import sys
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from boostcore.data.readers.values import show
-from boostcore.model.model import Model
-from boostcore.objectives.base import Floats, Objective, Targets
+from boostcore.common.messages import show
+from boostcore.common.types import Floats
+from boostcore.data.schema import Schema
+from boostcore.data.source import MemorySource
+from boostcore.data.training_data import TrainingData
+from boostcore.engine.grow.settings import TreeSettings
+from boostcore.engine.runtime.thread_count import resolve_threads
+from boostcore.learners.constraints import interaction_groups, monotone_directions
+from boostcore.learners.newton.settings import (
+    DropoutSettings,
+    LinearBoosterSettings,
+    NewtonSettings,
+    StatedParameter,
+    TreeBoosterSettings,
+)
+from boostcore.model.ensemble import Ensemble
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
 from boostcore.objectives.metrics.catalogue import Metric, get_metric
-from boostcore.xgboost.objective_parameters import RANKING, REGRESSION
+from boostcore.training.custom import LossFunction, MetricFunction
 from boostcore.xgboost.parameters import (
     BOOSTER_DEFAULTS,
     BOOSTER_ONLY,
     BOOSTING,
     ESTIMATOR_ONLY,
     NUM_CLASS,
+    RANKING,
+    REGRESSION,
 )
 
 _DEFAULTS = {
     it.name: it.default for it in (*BOOSTING, NUM_CLASS, *REGRESSION, *RANKING, *ESTIMATOR_ONLY)
 }
+
+# A job may resume from its checkpoint with other values of these.
+FREE_TO_CHANGE = ("n_jobs", "verbosity", "n_estimators", "callbacks", "importance_type")
+# How XGBoost's trees decide what the gain leaves open.
+TREE_RULES = TreeSettings(
+    threshold_placement="below_upper",
+    tie_break="scan_order",
+    splits_at_zero_gain=False,
+    redraws_features=False,
+    clips_monotone_gain=True,
+    rare_categories="neutral",
+)
+# What this face calls the things that the learner's errors name.
+WORDING = {
+    "previous": "xgb_model",
+    "trees_per_output": "num_parallel_tree",
+    "leaf_width": "multi_strategy",
+    "metrics": "eval_metric",
+    "no_metrics": "disable_default_eval_metric",
+    "offsets": "base_margin",
+    "validation_offsets": "base_margin_eval_set or base_margin_val to fit, or base_margin to each "
+    "Dataset",
+    "queries": "eval_qid, eval_group or qid_val to fit, or qid to its Dataset",
+}
+
+
+def translate(
+    options: SimpleNamespace,
+    data: TrainingData,
+    targets: Targets,
+    previous: Ensemble | None = None,
+    custom_loss: LossFunction | None = None,
+    custom_metrics: Sequence[MetricFunction] = (),
+) -> tuple[NewtonSettings, Objective]:
+    """Return what the learner needs. The options must have been through `with_defaults`."""
+    is_linear, tree_method = options.booster == "gblinear", options.tree_method
+    if not isinstance(data.source, MemorySource) and (
+        is_linear or tree_method in ("exact", "approx")
+    ):
+        chosen = "booster='gblinear'" if is_linear else f"{tree_method=}"
+        raise ValueError(
+            f"{chosen} needs the whole table in memory; use trees with tree_method='hist'"
+        )
+    data.schema.check_settled()
+    objective = make_objective(options, targets)
+    metrics = choose_metrics(options, objective)
+    start = start_scores(options, objective, previous, data.base_margin is not None)
+    if custom_loss is not None and options.scale_pos_weight != 1:
+        raise ValueError("scale_pos_weight has no effect on a custom objective")
+    booster: TreeBoosterSettings | LinearBoosterSettings
+    if not is_linear:
+        booster = _tree_booster(options, tree_settings(options, data.schema, objective.n_outputs))
+    elif objective.refits_leaves and custom_loss is None:
+        raise ValueError(
+            f"{objective.name} has no curvature, so it needs trees. With booster='gblinear', use "
+            "reg:pseudohubererror."
+        )
+    else:
+        penalties = options.reg_alpha, options.reg_lambda
+        booster = LinearBoosterSettings(*penalties, options.feature_selector, options.top_k)
+    settings = NewtonSettings(
+        booster,
+        start,
+        options.learning_rate,
+        seed=options.random_state,
+        threads=resolve_threads(options.n_jobs),
+        metrics=metrics,
+        custom_metrics=custom_metrics,
+        custom_loss=custom_loss,
+        state_parameters=partial(_state_parameters, options),
+    )
+    return settings, objective
 
 
 def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
@@ -63,9 +154,9 @@ def choose_metrics(options: SimpleNamespace, objective: Objective) -> list[Metri
     return metrics
 
 
-def settle_booster(options: SimpleNamespace) -> SimpleNamespace:
+def with_defaults(options: SimpleNamespace) -> SimpleNamespace:
     """Refuse what the chosen booster would not read, and fill in its and the loss's defaults."""
-    chosen, defaults = _booster_of(options), _settled_defaults(options)
+    chosen, defaults = _booster_of(options), _own_defaults(options)
     of_loss = OBJECTIVES[options.objective].defaults
     for booster, own in BOOSTER_ONLY.items():
         for parameter in own:
@@ -81,18 +172,82 @@ def settle_booster(options: SimpleNamespace) -> SimpleNamespace:
     return SimpleNamespace(**vars(options) | unset)
 
 
-def has_default(options: SimpleNamespace, name: str) -> bool:
-    """Tell whether a parameter of settled options is as if it had been left out."""
-    defaults, value = _DEFAULTS | _settled_defaults(options), getattr(options, name)
-    # No metric is none or an empty tuple, and only the text of NaN equals itself.
-    return name in defaults and repr(None if value == () else value) == repr(defaults[name])
+def tree_settings(options: SimpleNamespace, schema: Schema, n_outputs: int) -> TreeSettings:
+    """Return how the trees grow."""
+    width = n_outputs if options.multi_strategy == "multi_output_tree" else 1
+    monotone = monotone_directions(options.monotone_constraints, schema)
+    interactions = interaction_groups(options.interaction_constraints, schema)
+    if monotone and width > 1:
+        raise ValueError(
+            "monotone_constraints needs multi_strategy='one_output_per_tree', since a split of "
+            "vector leaves serves all outputs at once"
+        )
+    prunes = options.tree_method == "exact"
+    per_tree = _share_of(schema.n_features, options.colsample_bytree)
+    per_level = _share_of(per_tree, options.colsample_bylevel)
+    return replace(
+        TREE_RULES,
+        leaf_width=width,
+        monotone=monotone,
+        interactions=interactions,
+        learning_rate=options.learning_rate / options.num_parallel_tree,
+        max_depth=options.max_depth,
+        max_leaves=options.max_leaves,
+        best_first=options.grow_policy == "lossguide",
+        l1=options.reg_alpha,
+        l2=options.reg_lambda,
+        max_step=options.max_delta_step,
+        min_child_hessian=options.min_child_weight,
+        min_gain=0.0 if prunes else options.gamma,
+        prune_gain=options.gamma if prunes else 0.0,
+        features_per_tree=per_tree,
+        features_per_level=per_level,
+        features_per_node=_share_of(per_level, options.colsample_bynode),
+        one_hot_below=options.max_cat_to_onehot,
+        max_split_categories=options.max_cat_threshold,
+    )
+
+
+def _share_of(n_features: int, share: float) -> int:
+    # XGBoost multiplies in float32, where 0.29 of 100 is 29 and not 28.
+    return n_features if share == 1 else max(1, int(np.float32(share) * np.float32(n_features)))
+
+
+def _tree_booster(options: SimpleNamespace, tree: TreeSettings) -> TreeBoosterSettings:
+    dropout = DropoutSettings(
+        chance=options.rate_drop,
+        skip_chance=options.skip_drop,
+        drops_at_least_one=options.one_drop,
+        follows_weights=options.sample_type == "weighted",
+        weighs_as_all=options.normalize_type == "forest",
+    )
+    return TreeBoosterSettings(
+        tree,
+        method="hist" if options.tree_method == "auto" else options.tree_method,
+        max_bin=options.max_bin,
+        proposal=options.proposal,
+        trees_per_output=options.num_parallel_tree,
+        row_share=options.subsample,
+        samples_by_gradient=options.sampling_method == "gradient_based",
+        positive_weight=options.scale_pos_weight,
+        dropout=dropout if options.rate_drop or options.one_drop else None,
+    )
+
+
+def _state_parameters(options: SimpleNamespace) -> dict[str, StatedParameter]:
+    defaults, stated = _DEFAULTS | _own_defaults(options), {}
+    for name, value in vars(options).items():
+        # No metric is None or an empty tuple, and only the text of NaN equals itself.
+        is_default = repr(None if value == () else value) == repr(defaults.get(name, ...))
+        stated[name] = StatedParameter(repr(value), is_default)
+    return {name: it for name, it in stated.items() if name not in FREE_TO_CHANGE}
 
 
 def _booster_of(options: SimpleNamespace) -> str:
     return "gbtree" if options.booster == "dart" else str(options.booster)
 
 
-def _settled_defaults(options: SimpleNamespace) -> dict[str, Any]:
+def _own_defaults(options: SimpleNamespace) -> dict[str, Any]:
     return BOOSTER_DEFAULTS[_booster_of(options)] | OBJECTIVES[options.objective].defaults
 
 
@@ -115,13 +270,13 @@ def _check_method(options: SimpleNamespace) -> None:
 
 
 def start_scores(
-    options: SimpleNamespace, objective: Objective, previous: Model | None, has_offsets: bool
+    options: SimpleNamespace, objective: Objective, previous: Ensemble | None, has_offsets: bool
 ) -> Floats:
     """Return the model's raw score before the first round."""
     is_linear = options.booster == "gblinear"
     given = None if options.base_score is None else _given_start(objective, options.base_score)
     if previous is not None and previous.n_outputs == objective.n_outputs:
-        start = previous._base_score
+        start = previous.base_score
         if given is not None and not is_linear and not np.allclose(given, start):
             raise ValueError(
                 "base_score differs from that of xgb_model, which stays. Leave it out."

@@ -15,7 +15,7 @@ from distributed import Client, wait
 import boostcore
 from boostcore import callback
 from boostcore.dask import WorkerLostError, XGBRegressor
-from boostcore.dask.worker_learner import Share, ShareFit
+from boostcore.dask.worker_learner import WorkerLearner, WorkerSource
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.hist.blocks import BinnedBlocks
 from tests.dask.clusters import count_members, spread
@@ -134,7 +134,7 @@ def test_a_worker_that_is_retired_hands_its_rows_on(client):
 
 
 def count_leftovers():
-    kinds = ShareFit, Share, BinnedBlocks, TreeBuilder
+    kinds = WorkerLearner, WorkerSource, BinnedBlocks, TreeBuilder
     threads = [it for it in threading.enumerate() if it.name.startswith("boostcore")]
     return len(threads) + sum(type(it) in kinds for it in gc.get_objects())
 

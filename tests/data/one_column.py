@@ -1,6 +1,7 @@
 """Learning and reading a table of one column, called "x"."""
 
 import json
+import math
 
 import pandas as pd
 from numpy.testing import assert_array_equal
@@ -23,3 +24,8 @@ def read(schema, cells):
     alone = [schema.encode({"x": cell}).to_dense().item() for cell in cells]
     assert_array_equal(schema.encode(table(cells * 9)).to_dense()[: len(cells), 0], alone)
     return alone
+
+
+def numeric_schema(n_features):
+    """Return the schema of an array of numbers with this many columns."""
+    return Schema(n_features, None, {}, math.nan)

@@ -5,9 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
+from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
-from boostcore.interop.xgboost.read import changed
-from boostcore.model.storage import to_bytes
+from tests.records import changed, to_bytes
 
 
 def awkward_table(n_rows, seed=0):
@@ -47,5 +47,5 @@ def same_bytes(first, second):
 
 def without_form(model):
     """Return a model's bytes, less the note of a sparse table that the XGBoost export reads."""
-    state = {key: it for key, it in model._schema.to_state().items() if key != "sparse"}
+    state = {key: it for key, it in record_of(model).schema.to_state().items() if key != "sparse"}
     return to_bytes(changed(model, schema=Schema.from_state(state)))

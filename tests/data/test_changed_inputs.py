@@ -14,6 +14,7 @@ from scipy import sparse
 from boostcore import Dataset, GradientBoostingRegressor, XGBRegressor, cv, train
 from boostcore.callback import EarlyStopping, LearningRateScheduler, TrainingCallback
 from boostcore.data import snapshots
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.checksum import checksum_values
 from boostcore.engine.base.matrix import Matrix
 
@@ -252,7 +253,7 @@ def test_a_plain_fit_neither_copies_nor_checks_its_table(monkeypatch):
         raise AssertionError("a plain fit paid for a guard")
 
     monkeypatch.setattr(snapshots, "checksum_values", refuse)
-    monkeypatch.setattr(Dataset, "_detach", refuse)
+    monkeypatch.setattr(TrainingData, "detach", refuse)
     X, y = sample()
     estimator = XGBRegressor(n_estimators=2, callbacks=[EarlyStopping(5)])
     assert estimator.fit(X, y, eval_set=[sample(1)]).score(X, y) > 0

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from boostcore import Dataset, XGBRegressor, train
-from boostcore.data import dataset as dataset_module
-from boostcore.data.dataset import KEPT_BLOCKS
+from boostcore.data import source
+from boostcore.data.training_data import KEPT_BLOCKS
 
 X = np.random.default_rng(0).integers(0, 9, (80, 3)).astype(float)
 y = X[:, 0] % 2 + X[:, 1]
@@ -17,9 +17,9 @@ y = X[:, 0] % 2 + X[:, 1]
 @pytest.fixture
 def binnings(monkeypatch):
     """The max_bin of each binning that takes place."""
-    seen, find_edges = [], dataset_module.find_edges
+    seen, find_edges = [], source.find_edges
     monkeypatch.setattr(
-        dataset_module, "find_edges", lambda *given: seen.append(given[3]) or find_edges(*given)
+        source, "find_edges", lambda *given: seen.append(given[3]) or find_edges(*given)
     )
     return seen
 

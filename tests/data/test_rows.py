@@ -14,6 +14,7 @@ from numpy.testing import assert_array_equal
 
 from boostcore.data.schema import Schema
 from boostcore.data.targets.vectors import check_weights, encode_labels
+from tests.data.one_column import numeric_schema
 
 TABLE = pd.DataFrame({"a": [1.0, 2.0], "b": [3.0, 4.0]})
 SCHEMA = Schema.infer(TABLE)[0]
@@ -49,7 +50,7 @@ def test_a_frame_of_few_rows_reads_as_a_long_one(frame, cells, column, missing):
 
 def test_errors_in_a_short_frame_use_its_names_if_training_had_none():
     with pytest.raises(ValueError, match="column 'b' held numbers"):
-        Schema.numeric(2).encode(TABLE.assign(b="x"))
+        numeric_schema(2).encode(TABLE.assign(b="x"))
 
 
 def test_labelled_rows_match_by_name_each_in_its_own_order(cells):
@@ -57,7 +58,7 @@ def test_labelled_rows_match_by_name_each_in_its_own_order(cells):
     assert_array_equal(cells(SCHEMA.encode(rows[:1])), [[1, 3]])
     assert_array_equal(cells(SCHEMA.encode(rows[1:])), [[2, 4]])
     assert_array_equal(cells(SCHEMA.encode([rows[0], TABLE.iloc[1]])), TABLE)
-    assert_array_equal(cells(Schema.numeric(2).encode(rows[:1])), [[3, 1]])
+    assert_array_equal(cells(numeric_schema(2).encode(rows[:1])), [[3, 1]])
 
 
 def test_tuples_that_lost_their_names_match_by_position(cells):

@@ -21,6 +21,7 @@ from numpy.testing import assert_array_equal
 import boostcore
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.data.schema import Schema
+from tests.data.one_column import numeric_schema
 
 TABLE = pd.DataFrame(
     {
@@ -76,7 +77,7 @@ def test_bad_dicts_are_refused():
     with pytest.raises(TypeError, match="row 1 is a list"):
         SCHEMA.encode([ROW, [1]])
     with pytest.raises(TypeError, match="without column names"):
-        Schema.numeric(5).encode(ROW)
+        numeric_schema(5).encode(ROW)
 
 
 def test_a_schema_cannot_be_changed():
@@ -155,7 +156,7 @@ classes_from_state({{"dtype": "str", "values": ["a", "b"]}})
 schema = Schema.from_state({SCHEMA.to_state()})
 schema.encode({ROW | {"day": None}})
 schema.encode([[1, "Oslo", 2, None, None]])
-Schema.numeric(2).encode(numpy.ones((1, 2), int))
+Schema(2, None, {{}}, numpy.nan).encode(numpy.ones((1, 2), int))
 assert not {{"narwhals", "pandas", "polars", "pyarrow", "scipy", "sklearn"}} & set(sys.modules)
 """
     subprocess.run(

@@ -12,8 +12,9 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from boostcore import BoostClassifier, BoostRegressor, XGBClassifier, XGBRegressor
+from boostcore.common.handle import record_of
 from boostcore.interop import to_xgboost
-from boostcore.model.storage import to_bytes
+from tests.records import to_bytes
 
 QUICK = {"n_estimators": 10, "n_jobs": 1}
 WEIGHTS_ARE_RATIOS = "only the ratios of weights matter, and held-out rows are drawn by row"
@@ -110,10 +111,10 @@ def test_batches_single_rows_stages_and_copies_agree(model, monkeypatch):
     assert_array_equal(pickle.loads(pickle.dumps(model)).predict(X, raw=True), expected)
     monkeypatch.setattr("boostcore.model.derived.CHUNK_CELLS", 500)
     assert_array_equal(model.predict(X, raw=True), expected)
-    *_, last = model._staged_scores(model._schema.encode(X), 1)
+    *_, last = record_of(model).staged_scores(record_of(model).schema.encode(X), 1)
     assert_array_equal(last.reshape(expected.shape), expected)
-    values = model._trees.values[model.apply(X) + model._trees.starts[:-1]]
-    assert_allclose(values.sum(axis=1) + model._base_score, last)
+    values = record_of(model).trees.values[model.apply(X) + record_of(model).trees.starts[:-1]]
+    assert_allclose(values.sum(axis=1) + record_of(model).base_score, last)
 
 
 def test_explanations_speak_of_the_original_columns(model):
@@ -284,7 +285,7 @@ def test_sparse_rows_train_and_predict():
     table = sparse.csr_matrix(X)
     assert BoostRegressor(**QUICK).fit(table, y, X_val=X, y_val=y).score(table, y) > 0.5
     model = BoostRegressor(**QUICK).fit(X, X[:, 0] - X[:, 1]).model_
-    assert model._derived is not None
+    assert record_of(model).derived is not None
     assert_array_equal(model.predict(table.tocsc()), model.predict(X))
 
 

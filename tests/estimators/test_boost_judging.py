@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from boostcore import BoostClassifier, BoostRegressor
-from boostcore.model.storage import from_bytes, to_bytes
+from tests.records import from_bytes, to_bytes
 
 ONE = {"n_shapes": 1, "n_jobs": 1}
 BARE = ONE | {"combine_columns": False}

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 import boostcore
+from boostcore.common.handle import record_of
 from boostcore.interop.float32 import nearest, step
 
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}  # XGBoost adds leaves in float32
@@ -42,7 +43,7 @@ def frame():
 
 def around(model, X):
     """Rows of X with one cell on or next to a threshold, in float64 and float32, or extreme."""
-    nodes = model._trees.nodes
+    nodes = record_of(model).trees.nodes
     nodes = nodes[(nodes["feature"] >= 0) & (nodes["category_count"] == 0)]
     thresholds, narrow = nodes["threshold"], nearest(nodes["threshold"])
     values = [thresholds, narrow]

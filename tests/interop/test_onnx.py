@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
-from boostcore import XGBClassifier, XGBRegressor
+from boostcore import Model, XGBClassifier, XGBRegressor
 from boostcore.interop.float32 import nearest
 from tests.interop import samples
 from tests.interop.samples import ODD_NAMES, SHAPES, around, frame, numbers, target
@@ -18,7 +18,6 @@ from tests.model.reference import coded_schema, random_model, rows_for
 onnx = pytest.importorskip("onnx")
 onnxruntime = pytest.importorskip("onnxruntime")
 
-from boostcore.interop.onnx.write import to_onnx  # noqa: E402
 
 TYPES = {"tensor(double)": float, "tensor(int64)": np.int64}
 
@@ -136,12 +135,12 @@ def test_what_the_graph_cannot_hold_is_refused():
         return XGBRegressor(n_estimators=2, **parameters).fit(X, [0, 1]).model_
 
     with pytest.raises(ValueError, match="column name ''"):
-        to_onnx(model_of(pd.DataFrame({"": [0, 1]})))
+        Model.to_onnx(model_of(pd.DataFrame({"": [0, 1]})))
     with pytest.raises(ValueError, match="levels of column 0"):
-        to_onnx(model_of(np.array([[0.1], [0.2]]), feature_types=["c"]), dtype=np.float32)
+        Model.to_onnx(model_of(np.array([[0.1], [0.2]]), feature_types=["c"]), dtype=np.float32)
     with pytest.raises(ValueError, match="use float32 or float64"):
-        to_onnx(model_of(np.eye(2)), dtype=int)
+        Model.to_onnx(model_of(np.eye(2)), dtype=int)
     with pytest.raises(ValueError, match="frame's columns are float64"):
-        to_onnx(model_of(pd.DataFrame({"a": [0, 1]})), dtype=np.float32)
+        Model.to_onnx(model_of(pd.DataFrame({"a": [0, 1]})), dtype=np.float32)
     with pytest.raises(TypeError, match="give True or False"):
-        to_onnx(model_of(np.eye(2)), base_margin=np.zeros(2))
+        Model.to_onnx(model_of(np.eye(2)), base_margin=np.zeros(2))

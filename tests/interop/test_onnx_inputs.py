@@ -9,14 +9,16 @@ from numpy.testing import assert_allclose
 
 import boostcore
 from boostcore import GradientBoostingRegressor, XGBClassifier, XGBRegressor
+from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import LEAF
 from boostcore.interop import from_xgboost, to_xgboost
-from boostcore.interop.xgboost.read import changed
 from boostcore.model.derived import BOUNDED_RATIO, OTHER, SUM, Derived
+from tests.data.one_column import numeric_schema
 from tests.interop.samples import fine_columns, numbers, target
 from tests.interop.test_onnx import assert_same, onnx, start
 from tests.model.reference import random_model
+from tests.records import changed
 
 X = np.nan_to_num(numbers(np.float32))
 Y = target(X)
@@ -59,7 +61,7 @@ def test_a_default_classifier_on_iris_whose_later_trees_have_no_split():
 
     flowers, species = load_iris(return_X_y=True)
     model = XGBClassifier().fit(flowers, species).model_
-    assert (np.diff(model._trees.starts) == 1).any()
+    assert (np.diff(record_of(model).trees.starts) == 1).any()
     assert_same(model, flowers.astype(np.float32))
 
 
@@ -80,7 +82,7 @@ def test_xgboosts_model_takes_offsets_on_request_or_once_it_has_met_some(task):
     parameters, y, n_outputs = TASKS[task]
     offsets = np.random.default_rng(0).normal(size=(len(X), n_outputs))
     model = from_xgboost(xgboost.train(parameters, xgboost.DMatrix(X, y), 2))
-    for plain in (model, changed(model, schema=Schema.numeric(4))):
+    for plain in (model, changed(model, schema=numeric_schema(4))):
         assert list(inputs_of(start(plain))) == ["X"]
     assert_takes_offsets(model, offsets, base_margin=True)
     rows = boostcore.Dataset(X, y, base_margin=offsets)
@@ -129,7 +131,7 @@ def test_levels_that_float32_lacks_make_an_array_float64():
 
 def with_splits_on(derived, schema, thresholds):
     """A model of one stump for each (feature, threshold)."""
-    trees = random_model(counts=(0,), sizes=(1,) * len(thresholds))._trees
+    trees = record_of(random_model(counts=(0,), sizes=(1,) * len(thresholds))).trees
     nodes = trees.nodes.copy()
     splits = nodes["feature"] != LEAF
     nodes["feature"][splits], nodes["threshold"][splits] = zip(*thresholds, strict=True)
@@ -139,7 +141,7 @@ def with_splits_on(derived, schema, thresholds):
 
 def test_a_ratio_with_a_least_denominator():
     ratio = Derived(2, np.array([[BOUNDED_RATIO, 0, 1]], np.int32), np.array([0.25]))
-    model = with_splits_on(ratio, Schema.numeric(2), [(2, it) for it in np.arange(-9.0, 9)])
+    model = with_splits_on(ratio, numeric_schema(2), [(2, it) for it in np.arange(-9.0, 9)])
     cells = [0.0, -0.0, 0.1, -0.25, 0.5, -2, 1, np.inf, -np.inf, np.nan]
     table = np.float32([[a, b] for a in cells for b in cells])
     assert len(np.unique(assert_same(model, table).run(None, {"X": table})[0])) > 5
@@ -148,13 +150,13 @@ def test_a_ratio_with_a_least_denominator():
 def test_a_difference_of_timestamps_makes_an_array_float64():
     wait = Derived(2, np.array([[SUM, 1, 0]], np.int32), np.array([-1.0]))
     day = 1_700_000_064.0  # the border between two float32 values
-    model = with_splits_on(wait, Schema.numeric(2), [(0, day), (2, 10.0), (2, 20.0), (2, 30.0)])
+    model = with_splits_on(wait, numeric_schema(2), [(0, day), (2, 10.0), (2, 20.0), (2, 30.0)])
     assert_same(model, 1.7e9 + np.column_stack([np.zeros(40), np.arange(40)]))
 
 
 def test_a_split_between_two_roundings_of_a_sum_makes_an_array_float64():
     total = Derived(2, np.array([[SUM, 0, 1]], np.int32), np.array([1.0]))
-    model = with_splits_on(total, Schema.numeric(2), [(2, 0.3)])
+    model = with_splits_on(total, numeric_schema(2), [(2, 0.3)])
     table = np.array([[0.1, 0.2], [0.3, 0]])
     assert (model.predict(table) != model.predict(np.float32(table))).any()
     assert_same(model, table)

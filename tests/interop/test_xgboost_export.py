@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from boostcore import GradientBoostingRegressor, RandomForestRegressor, XGBClassifier, XGBRegressor
+from boostcore.common.handle import record_of
 from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.interop.float32 import nearest
 from boostcore.interop.xgboost.objectives import OBJECTIVES
@@ -121,8 +122,8 @@ def test_odd_names_and_levels_are_unchanged(name, tmp_path):
     X.columns = ODD_NAMES
     model = XGBRegressor(n_estimators=5).fit(X, y).model_
     to_xgboost(model, tmp_path / name)
-    state = from_xgboost(tmp_path / name)._schema.to_state()
-    assert state == model._schema.to_state() | {"absent_is_missing": True}
+    state = record_of(from_xgboost(tmp_path / name)).schema.to_state()
+    assert state == record_of(model).schema.to_state() | {"absent_is_missing": True}
     booster = xgboost.Booster(model_file=tmp_path / name)
     assert booster.feature_names == list(map(str, ODD_NAMES))
     if RELEASE >= (3, 4):  # earlier releases garble a frame's levels unless they are ASCII

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
+from boostcore.common.handle import record_of
 from boostcore.interop import float32, from_xgboost
 from tests.interop.samples import CLOSE, around, frame, numbers, target
 
@@ -95,7 +96,9 @@ def test_float64_values_reach_the_leaf_of_their_float32_cast(policy):
     leaves = booster.predict(xgboost.DMatrix(finite), pred_leaf=True).astype(int)
     covers = [tree["sum_hessian"] for tree in trees_of(booster)]
     expected = np.column_stack([np.take(*pair) for pair in zip(covers, leaves.T, strict=True)])
-    reached = model._trees.nodes["cover"][model.apply(finite) + model._trees.starts[:-1]]
+    reached = record_of(model).trees.nodes["cover"][
+        model.apply(finite) + record_of(model).trees.starts[:-1]
+    ]
     assert_array_equal(reached, expected)
 
 

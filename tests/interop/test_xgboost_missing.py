@@ -12,11 +12,13 @@ from scipy import sparse
 
 import boostcore
 from boostcore import XGBRegressor
+from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
 from boostcore.data.sparse_summary import SparseSummary
 from boostcore.interop import from_xgboost, to_xgboost
 from boostcore.interop.float32 import nearest, step
 from boostcore.interop.xgboost import missing as xgboost_missing
+from tests.data.one_column import numeric_schema
 from tests.interop import samples
 from tests.interop.samples import CLOSE, frame, numbers, target
 from tests.model.reference import coded_schema, random_model, rows_for
@@ -169,7 +171,7 @@ def test_the_summary_of_a_sparse_table_is_that_of_its_parts(layout):
 
 @pytest.mark.parametrize("listed", [[4], [-1], [1, 1], [True], "0"])
 def test_a_damaged_summary_is_refused(listed):
-    state = Schema.numeric(4).to_state() | {"sparse": {"with_missing": listed, "complete": []}}
+    state = numeric_schema(4).to_state() | {"sparse": {"with_missing": listed, "complete": []}}
     with pytest.raises(ValueError, match="invalid schema"):
         Schema.from_state(state)
 
@@ -205,7 +207,9 @@ def test_random_trees_route_the_missing_number_and_its_neighbours(seed, missing)
     exported = to_xgboost(model)
     assert_allclose(exported.inplace_predict(X), model.predict(X), **CLOSE)
     once = from_xgboost(exported)
-    assert len(from_xgboost(to_xgboost(once))._trees.nodes) == len(once._trees.nodes)
+    assert len(record_of(from_xgboost(to_xgboost(once))).trees.nodes) == len(
+        record_of(once).trees.nodes
+    )
 
 
 def test_a_missing_number_that_is_also_a_categorys_code():
@@ -221,7 +225,9 @@ def test_one_hot_trees_with_missing_zero_grow_by_a_constant_factor():
     model.fit(X, 1.5 ** (np.arange(400) % 40) / 1e6)
     exported = to_xgboost(model)
     assert_agree(model, exported, [X, X.toarray()])
-    assert len(from_xgboost(exported)._trees.nodes) < 3 * len(model.model_._trees.nodes)
+    assert len(record_of(from_xgboost(exported)).trees.nodes) < 3 * len(
+        record_of(model.model_).trees.nodes
+    )
 
 
 def test_a_missing_number_that_cannot_be_routed_is_refused(monkeypatch):
@@ -237,7 +243,7 @@ def test_a_missing_number_that_cannot_be_routed_is_refused(monkeypatch):
 def test_the_missing_number_comes_back_until_xgboost_adds_rounds():
     X = np.nan_to_num(numbers(), nan=-999)
     exported = to_xgboost(XGBRegressor(n_estimators=2, missing=-999).fit(X, Y))
-    assert from_xgboost(exported)._schema.missing == -999
+    assert record_of(from_xgboost(exported)).schema.missing == -999
     for told in (np.nan, -999):
         data = xgboost.DMatrix(X, Y, missing=told)
         longer = xgboost.train({}, data, 2, xgb_model=exported)

@@ -17,10 +17,11 @@ from collections import Counter
 import numpy as np
 from scipy import sparse
 
+from boostcore.common.handle import record_of
 from boostcore.engine.base.matrix import Matrix
-from boostcore.model.storage import from_bytes, to_bytes
 from tests.model.files import describe, put_together, sample_models, sealed, take_apart
 from tests.model.reference import add_leaves, probing_rows, walk, with_derived
+from tests.records import from_bytes, to_bytes
 
 INTEGERS = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 8, 127, 128, 255, 256, 65535, 65536]
 INTEGERS += [2**25, 2**31 - 1, 2**31, 2**32, 2**63 - 1]
@@ -117,20 +118,22 @@ def exercise(model):
     assert to_bytes(from_bytes(data)) == data
     if model.n_features > MAX_FEATURES_TO_PREDICT:
         return
-    trees = model._trees
-    X = probing_rows(np.random.default_rng(0), trees, model._tree_counts, 40)
+    trees = record_of(model).trees
+    X = probing_rows(np.random.default_rng(0), trees, record_of(model).tree_counts, 40)
     X = np.ascontiguousarray(X[:, : model.n_features])
-    leaves = walk(trees, with_derived(model._derived, X))
+    leaves = walk(trees, with_derived(record_of(model).derived, X))
     assert len(model.feature_importances()) == model.n_features
     for matrix in (Matrix(X), Matrix(X[:3]), Matrix(sparse.csr_array(X))):
-        ((_, extended),) = model._chunks(matrix, 1)
-        assert np.array_equal(model._predictor().leaves(extended, 1), leaves[: matrix.n_rows])
+        ((_, extended),) = record_of(model).chunks(matrix, 1)
+        assert np.array_equal(
+            record_of(model).predictor().leaves(extended, 1), leaves[: matrix.n_rows]
+        )
         with np.errstate(over="ignore"):
-            scores = model._scores(matrix, 1)
-            expected = add_leaves(trees, leaves[: matrix.n_rows], model._base_score)
-        if model._coefficients is None and model._tree_weights is None:
+            scores = record_of(model).scores(matrix, 1)
+            expected = add_leaves(trees, leaves[: matrix.n_rows], record_of(model).base_score)
+        if record_of(model).coefficients is None and record_of(model).tree_weights is None:
             assert np.array_equal(scores, expected)
-    if model._derived is not None:
+    if record_of(model).derived is not None:
         with np.errstate(all="ignore"):
             assert model.shap_values(X[:3]).shape[:2] == (3, model.n_features)
     assert len(model.predict([[None] * model.n_features])) == 1

@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
 EDGE_VALUES = np.array(
@@ -159,10 +161,12 @@ def random_model(seed=0, counts=(0, 5, 0, 0), sizes=(7,) * 6, n_outputs=1, width
         "objective": "reg:squarederror",
         "trees_per_round": 1,
     }
-    return Model(**defaults | parts)
+    return Model(Ensemble(**defaults | parts))
 
 
 def rows_for(model, n_rows=300):
     """Return probing rows for a model whose schema came from `coded_schema`."""
-    X = probing_rows(np.random.default_rng(1), model._trees, model._tree_counts, n_rows)
+    X = probing_rows(
+        np.random.default_rng(1), record_of(model).trees, record_of(model).tree_counts, n_rows
+    )
     return np.ascontiguousarray(X[:, : model.n_features])

@@ -6,10 +6,11 @@ import struct
 import numpy as np
 import pytest
 
-from boostcore.model.storage import from_bytes, load, to_bytes
+from boostcore import load
 from tests.model import fuzz
 from tests.model.files import describe, put_together, sealed, take_apart
 from tests.model.reference import random_model, random_trees
+from tests.records import from_bytes, to_bytes
 
 
 @pytest.fixture(scope="module")

@@ -9,12 +9,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from boostcore import load
-from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
 from boostcore.model.derived import ARRAYS, Derived
-from boostcore.model.storage import from_bytes
+from tests.data.one_column import numeric_schema
 from tests.model.files import DERIVED, describe, put_together, take_apart
 from tests.model.reference import random_model, with_derived
+from tests.records import from_bytes
 
 FIXTURE = Path(__file__).with_name("fixtures") / "version-1-derived.boost"
 
@@ -29,7 +29,7 @@ def test_a_worked_example():
         [-2, 7.5, 1.2, 2, 20, 0, -1],
     ]
     assert_array_equal(DERIVED.checked(2).extend(Matrix(rows)), np.hstack([rows, expected]))
-    assert DERIVED.labels(Schema.numeric(2))[::2] == [
+    assert DERIVED.labels(numeric_schema(2))[::2] == [
         "f0 - 2 * f1",
         "f0 / f1",
         "mean(f1)",

@@ -12,24 +12,27 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from boostcore import BoostClassifier, BoostRegressor, load
+from boostcore.common.handle import record_of
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 from boostcore.model.derived import Derived
 from boostcore.model.marginals.distribution import ARRAYS
 from boostcore.model.marginals.from_rows import summarise
 from boostcore.model.marginals.hypercube import independent_orders
-from boostcore.model.storage import from_bytes, to_bytes
 from tests.model.files import MARGINALS, describe, put_together, sample_models, take_apart
 from tests.model.reference import random_model
 from tests.model.test_derived import FIXTURE
 from tests.model.test_shap import conjunction
+from tests.records import from_bytes, to_bytes
 
 
 def marginals_of(X, weights=None, counts=None, derived=None):
     n_rows, n = X.shape
     weights = np.ones(n_rows) if weights is None else weights
     counts = np.int32(counts or [0] * n)
-    found = summarise(Matrix(X), weights, counts, conjunction(n, n)._trees, derived or Derived(n))
+    found = summarise(
+        Matrix(X), weights, counts, record_of(conjunction(n, n)).trees, derived or Derived(n)
+    )
     return found.checked(counts)
 
 
@@ -53,7 +56,10 @@ def ledger():
     terms = np.column_stack([X.sales, -X.costs, 2.0 * (X.region == "n")])
     y = terms.sum(axis=1) + rng.normal(size=3000) / 10
     model = BoostRegressor(n_estimators=100, n_shapes=2, n_jobs=1).fit(X, y).model_
-    assert any(len(model._derived.columns_of(it)) == 2 for it in model._trees.nodes["feature"])
+    assert any(
+        len(record_of(model).derived.columns_of(it)) == 2
+        for it in record_of(model).trees.nodes["feature"]
+    )
     return model, X, terms - terms.mean(axis=0)
 
 
@@ -93,14 +99,14 @@ def test_recovery_finds_missing_values_and_the_shares_of_two_levels():
     X["gappy"] = np.where(rng.random(3000) < 0.2, np.nan, rng.normal(size=3000))
     y = X.a - X.b + X.flag.cat.codes + X.gappy.fillna(4)
     model = BoostRegressor(n_estimators=60, n_shapes=2, n_jobs=1).fit(X, y).model_
-    cells = without(model, ARRAYS)._own_background.to_dense()
+    cells = record_of(without(model, ARRAYS)).own_background.to_dense()
     assert_allclose(np.isnan(cells).mean(axis=0), [0, 0, 0, 0.2], atol=0.07)
     assert_allclose(cells[:, 2].mean(), 0.25, atol=0.07)
 
 
 @pytest.mark.parametrize("operation", range(3))
 def test_columns_that_only_a_pair_reads_are_recovered_to_suit_it(operation):
-    trees = Trees.join([conjunction(1, 1)._trees] * 3)
+    trees = Trees.join([record_of(conjunction(1, 1)).trees] * 3)
     trees.nodes["feature"][::3], trees.nodes["threshold"][::3] = 2, [4, 5, 6]
     trees.nodes["cover"] = [4, 1, 3, 4, 2, 2, 4, 3, 1]
     derived = Derived(2, np.int32([[operation, 0, 1]]), np.ones(1))
@@ -109,7 +115,7 @@ def test_columns_that_only_a_pair_reads_are_recovered_to_suit_it(operation):
 
 
 def test_a_column_that_barely_moves_a_ratio_gets_little_of_its_importance():
-    trees = conjunction(2, 2)._trees
+    trees = record_of(conjunction(2, 2)).trees
     nodes = trees.nodes.copy()
     nodes["feature"][[0, 2]], nodes["gain"][[0, 2]] = [3, 4], [10, 4]
     derived = Derived(3, np.int32([[2, 0, 1], [0, 0, 2]]), np.array([1.0, -1]))
@@ -196,7 +202,7 @@ def test_any_numbers_give_sound_marginals_in_any_layout(cells):
 
 def test_only_the_columns_that_are_read_are_stored():
     X = sparse.random(300, 2**20, density=1e-6, format="csr", random_state=np.random.default_rng(0))
-    counts, trees = np.zeros(2**20, np.int32), conjunction(3, 3)._trees
+    counts, trees = np.zeros(2**20, np.int32), record_of(conjunction(3, 3)).trees
     found = summarise(Matrix(X), np.ones(300), counts, trees, Derived(2**20))
     assert_array_equal([found.marginal_columns, found.marginal_counts], [[0, 1, 2], [64] * 3])
 

@@ -6,15 +6,16 @@ import numpy as np
 import pytest
 from scipy import sparse, special
 
-from boostcore.data.schema import Schema
+from boostcore.common.handle import record_of
 from boostcore.engine.base.trees import Trees
 from boostcore.model import median
+from tests.data.one_column import numeric_schema
 from tests.model.reference import add_leaves, coded_schema, random_model, rows_for, walk
 
 
 def raw_scores(model, X, start=0, stop=None):
-    trees = model._trees.slice(start, model.n_trees if stop is None else stop)
-    return add_leaves(trees, walk(trees, X), model._base_score)
+    trees = record_of(model).trees.slice(start, model.n_trees if stop is None else stop)
+    return add_leaves(trees, walk(trees, X), record_of(model).base_score)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_predict_applies_the_link_unless_raw(link, n_outputs, inverse):
 )
 def test_probabilities_have_a_column_per_class(link, n_outputs):
     model = random_model(link=link, n_outputs=n_outputs)
-    probabilities = model._probabilities(raw_scores(model, rows_for(model)))
+    probabilities = record_of(model).probabilities(raw_scores(model, rows_for(model)))
     assert probabilities.shape == (300, max(n_outputs, 2))
     assert (probabilities >= 0).all()
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
@@ -56,7 +57,7 @@ def test_rounds_and_stages_select_whole_rounds():
     for start, stop in [(0, 4), (0, 0), (1, 3), (1, 3), (3, 4), (4, 4)]:
         expected = raw_scores(model, X, 3 * start, 3 * stop)
         np.testing.assert_array_equal(model.predict(X, rounds=(start, stop)), expected)
-    stages = list(model._staged_scores(model._schema.encode(X), 2))
+    stages = list(record_of(model).staged_scores(record_of(model).schema.encode(X), 2))
     np.testing.assert_array_equal(stages, [raw_scores(model, X, 0, stop) for stop in (3, 6, 9, 12)])
 
 
@@ -73,7 +74,9 @@ def test_bad_rounds_are_refused(rounds, error):
 def test_apply_gives_node_numbers():
     model = random_model()
     X = rows_for(model)
-    np.testing.assert_array_equal(model.apply(X, n_jobs=2), walk(model._trees, X), strict=True)
+    np.testing.assert_array_equal(
+        model.apply(X, n_jobs=2), walk(record_of(model).trees, X), strict=True
+    )
 
 
 def test_an_unseen_level_is_missing():
@@ -97,7 +100,7 @@ def test_a_model_without_trees_predicts_its_base_score():
     assert model.predict(X).tolist() == [2.5] * 40
     assert model.apply(X).shape == (40, 0)
     assert model.feature_importances().tolist() == [0.0] * 4
-    assert list(model._staged_scores(model._schema.encode(X), 1)) == []
+    assert list(record_of(model).staged_scores(record_of(model).schema.encode(X), 1)) == []
 
 
 def test_the_linear_term_comes_before_the_trees():
@@ -111,7 +114,7 @@ def test_tree_weights_give_the_lower_weighted_median(monkeypatch):
     monkeypatch.setattr(median, "CELLS_PER_CHUNK", 100)
     repeats = np.array([1, 1, 3, 0, 2, 1])
     model = random_model(tree_weights=repeats.astype(float), base_score=np.zeros(1))
-    X, trees = rows_for(model), model._trees
+    X, trees = rows_for(model), record_of(model).trees
     values = trees.values[walk(trees, X) + trees.starts[:-1], 0]
 
     def expected(start, stop):
@@ -121,13 +124,13 @@ def test_tree_weights_give_the_lower_weighted_median(monkeypatch):
     np.testing.assert_array_equal(model.predict(X), expected(0, 6))
     np.testing.assert_array_equal(model.predict(X, rounds=(2, 5)), expected(2, 5))
     assert not model.predict(X, rounds=(2, 2)).any()
-    stages = np.hstack(list(model._staged_scores(model._schema.encode(X), 1))).T
+    stages = np.hstack(list(record_of(model).staged_scores(record_of(model).schema.encode(X), 1))).T
     np.testing.assert_array_equal(stages, [expected(0, stop) for stop in range(1, 7)])
 
 
 def test_importances_summarise_each_features_splits():
-    model = random_model(counts=[0] * 4, schema=Schema.numeric(5))
-    nodes = model._trees.nodes
+    model = random_model(counts=[0] * 4, schema=numeric_schema(5))
+    nodes = record_of(model).trees.nodes
     splits = [nodes[nodes["feature"] == feature] for feature in range(4)]
     assert model.feature_importances("weight").tolist() == [*map(len, splits), 0]
     for field in ("gain", "cover"):

@@ -18,6 +18,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import boostcore
+from boostcore.common.handle import record_of
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.engine.runtime.simd_level import SIMD_LEVELS
 from boostcore.engine.shap.quadrature import gauss_rule
@@ -27,7 +28,7 @@ from tests.model.reference import SHAPES, coded_schema, random_model, random_tre
 
 def expected_scores(model, X, known):
     """Return the mean raw score when only some features are known, by the definition."""
-    trees = model._trees
+    trees = record_of(model).trees
 
     def mean(root, number):
         node = trees.nodes[root + number]
@@ -42,7 +43,7 @@ def expected_scores(model, X, known):
             left = np.where(np.isnan(cells), node["missing_goes_left"], left)
         return left * mean(root, node["left"]) + (1 - left) * mean(root, node["left"] + 1)
 
-    scores = np.tile(model._base_score, (len(X), 1))
+    scores = np.tile(record_of(model).base_score, (len(X), 1))
     for root, first in zip(trees.starts[:-1], trees.outputs, strict=True):
         scores[:, first : first + trees.leaf_width] += mean(root, 0)
     return scores
@@ -189,16 +190,16 @@ def test_a_weighted_median_asks_for_a_background():
 
 def test_covers_of_any_size_give_the_same_values():
     model = random_model()
-    nodes = model._trees.nodes.copy()
+    nodes = record_of(model).trees.nodes.copy()
     nodes["cover"] *= 1.7e308
-    scaled = random_model(trees=dataclasses.replace(model._trees, nodes=nodes))
+    scaled = random_model(trees=dataclasses.replace(record_of(model).trees, nodes=nodes))
     X = rows_for(model)
     assert_allclose(scaled.shap_values(X), model.shap_values(X), atol=1e-12)
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_a_signal_stops_the_work_on_a_single_row():
-    chain = conjunction(1000, 1000)._trees
+    chain = record_of(conjunction(1000, 1000)).trees
     model = random_model(counts=[0] * 1000, trees=Trees.join([chain] * 300))
     assert np.isfinite(model.expected_value)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -17,6 +17,7 @@ from scipy import sparse
 from sklearn.datasets import make_friedman1
 
 import boostcore
+from boostcore.common.handle import record_of
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.runtime.simd_level import SIMD_LEVELS
 from boostcore.model.derived import Derived
@@ -124,7 +125,7 @@ def test_plain_trees_equal_enumeration(seed, counts, outputs):
 
 def test_the_default_is_exact_for_the_models_own_background():
     model, X = derived_model(3, outputs=(2, 2)), mixed_rows(0, 6)
-    values, pairs = enumerate_shapley(model, X, model._own_background.to_dense())
+    values, pairs = enumerate_shapley(model, X, record_of(model).own_background.to_dense())
     assert_allclose(model.shap_values(X), values, atol=1e-11)
     assert_allclose(model.shap_interaction_values(X), pairs, atol=1e-11)
     assert_allclose(values.sum(axis=1) + model.expected_value, model.predict(X), atol=1e-11)
@@ -135,7 +136,7 @@ def test_a_fitted_model_with_derived_features_equals_enumeration():
     X = np.column_stack([*rng.uniform(1, 3, (2, 900)), *rng.integers(6, size=(2, 900))])
     y = 9 * X[:, 0] / X[:, 1] + rng.normal(size=(6, 6))[X[:, 2].astype(int), X[:, 3].astype(int)]
     model = boostcore.BoostRegressor(n_estimators=20, n_jobs=1).fit(X, y).model_
-    assert model._derived is not None
+    assert record_of(model).derived is not None
     assert_exact(model, X[:4], X[4:40], atol=1e-9)
 
 
@@ -153,7 +154,7 @@ def test_a_table_reads_a_column_of_more_levels_than_a_split_can():
     model = random_model(counts=[0, 70_000], trees=trees, derived=derived)
     X = np.column_stack([np.linspace(-1, 1, 6), [7, 65535, 69000, np.nan, 69999, 65535]])
     assert_exact(model, X, X)
-    codes = model._own_background.to_dense()[:, 1]
+    codes = record_of(model).own_background.to_dense()[:, 1]
     assert_array_equal(
         np.unique(codes, return_counts=True), [[7, 65535, 69e3, np.nan], [8, 24, 16, 16]]
     )
@@ -231,7 +232,7 @@ def test_long_paths_through_derived_features_equal_enumeration():
     n, varied = 70, [3, 19, 33, 48, 50, 69]
     pairs = [*combinations(varied, 2), *rng.integers(n, size=(30, 2))]
     derived = Derived(n, np.insert(np.int32(pairs), 0, 0, axis=1), np.ones(len(pairs)))
-    trees = Trees.join([conjunction(90, 1)._trees] * 4)
+    trees = Trees.join([record_of(conjunction(90, 1)).trees] * 4)
     is_split = trees.nodes["feature"] >= 0
     trees.nodes["feature"][is_split] = rng.integers(n + len(pairs), size=is_split.sum())
     trees.nodes["threshold"][is_split] = rng.normal(-1.5, 0.5, is_split.sum()).clip(None, -0.1)
@@ -293,7 +294,9 @@ def test_sparse_rows_and_backgrounds_read_as_in_prediction(missing):
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs POSIX timers")
 def test_a_signal_stops_the_work_on_a_single_row():
-    model = random_model(counts=[0] * 4, trees=Trees.join([conjunction(1000, 4)._trees] * 100))
+    model = random_model(
+        counts=[0] * 4, trees=Trees.join([record_of(conjunction(1000, 4)).trees] * 100)
+    )
     row, background = np.ones((1, 4)), np.ones((1_000_000, 4))
     model.shap_values(row, background=row)
     previous = signal.signal(signal.SIGALRM, signal.default_int_handler)

@@ -15,11 +15,13 @@ import joblib
 import numpy as np
 import pytest
 
+from boostcore import load
+from boostcore.common.handle import record_of
 from boostcore.engine.base.matrix import Matrix
 from boostcore.model.model import Model
-from boostcore.model.storage import from_bytes, load, to_bytes
 from tests.model.files import put_together, sample_models, take_apart
 from tests.model.reference import random_model, rows_for
+from tests.records import from_bytes, to_bytes
 
 FIXTURES = Path(__file__).with_name("fixtures")
 MODELS = sample_models()
@@ -58,7 +60,9 @@ def test_a_round_trip_changes_nothing(name, route, tmp_path):
     model = MODELS[name]
     restored = ROUTES[route](model, tmp_path / "model")
     matrix = Matrix(rows_for(model))
-    np.testing.assert_array_equal(restored._scores(matrix, 1), model._scores(matrix, 1))
+    np.testing.assert_array_equal(
+        record_of(restored).scores(matrix, 1), record_of(model).scores(matrix, 1)
+    )
     assert (repr(restored), restored.feature_names) == (repr(model), model.feature_names)
     assert to_bytes(restored) == to_bytes(model)
 

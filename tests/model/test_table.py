@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import boostcore
+from boostcore.common.handle import record_of
 from tests.model.reference import random_model, rows_for
 
 
@@ -14,7 +15,7 @@ def test_walking_the_table_gives_the_prediction():
     model = boostcore.XGBClassifier(n_estimators=2, max_depth=3).fit(X, y).model_
     table = model.trees_to_dataframe()
     assert set(table.feature.dropna()) == {"a $", 7}
-    scores, leaves = np.tile(model._base_score, (len(X), 1)), model.apply(X)
+    scores, leaves = np.tile(record_of(model).base_score, (len(X), 1)), model.apply(X)
     for tree, part in table.groupby("tree"):
         nodes = list(part.itertuples())
         for number, row in enumerate(X.to_dict("records")):

@@ -10,8 +10,8 @@ import numpy as np
 import pytest
 
 import boostcore
-from boostcore.model.storage import to_bytes
 from tests.pitfalls.subjects import KINDS
+from tests.records import to_bytes
 from tests.safety.children import DiedError, capped, in_child, needs_linux
 from tests.safety.estimators import fit, make, table
 

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
+from boostcore.common.handle import record_of
 from tests.pitfalls.subjects import (
     KINDS,
     POINTWISE,
@@ -52,7 +53,7 @@ def test_infinity_is_not_missing(kind, infinity, predictors):
 def test_values_around_a_threshold_reach_one_leaf_by_every_route(kind, dtype, predictors):
     X, y = problem()
     fitted, model = predictors(fit(kind, (X / 7).astype(dtype), y))
-    nodes = model._trees.nodes
+    nodes = record_of(model).trees.nodes
     on_columns = (nodes["left"] > 0) & (nodes["feature"] < model.n_features)
     splits = np.unique(nodes[on_columns][["feature", "threshold"]])[:30]
     probes = (X[: 3 * len(splits)] / 7).astype(dtype)

@@ -13,6 +13,7 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import boostcore
+from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.engine.runtime import thread_count
 from boostcore.engine.runtime.threads import has_openmp
@@ -31,7 +32,7 @@ def work(kind, n_jobs):
     estimator = fit(make(kind, n_jobs=n_jobs, max_depth=4), X, SIGNAL)
     model = estimator.model_
     results = [estimator.predict(X), model.predict(X, n_jobs=n_jobs), model.apply(X, n_jobs=n_jobs)]
-    if model._tree_weights is None:
+    if record_of(model).tree_weights is None:
         results.append(model.shap_values(X[:500], n_jobs=n_jobs))
     return [pickle.dumps(model), *(result.tobytes() for result in results)]
 

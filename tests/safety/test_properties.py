@@ -16,6 +16,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import boostcore
+from boostcore.common.handle import record_of
 from boostcore.parameters.domains import Choice, OrNone
 from boostcore.xgboost.parameters import BOOSTER_ONLY
 from tests.data.parted_tables import without_form
@@ -164,8 +165,8 @@ def check_case(kind, seed):
     assert not np.isnan(model.predict(X)).any()
     assert len(serial.predict(X)) == rows
     if isinstance(X, np.ndarray) and model.n_trees and "missing" not in parameters:
-        features = with_derived(model._derived, X[:50].astype(np.float64))
-        assert np.array_equal(model.apply(X[:50]), walk(model._trees, features))
+        features = with_derived(record_of(model).derived, X[:50].astype(np.float64))
+        assert np.array_equal(model.apply(X[:50]), walk(record_of(model).trees, features))
     return None
 
 

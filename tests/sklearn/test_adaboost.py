@@ -13,6 +13,7 @@ from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from boostcore import AdaBoostClassifier, AdaBoostRegressor
+from boostcore.common.handle import record_of
 
 ALGORITHMS = ["SAMME", "SAMME.R", "classic"]
 
@@ -46,7 +47,11 @@ def test_two_moons(algorithm, scores):
 def test_the_textbook_example():
     X, y = np.arange(10)[:, None], np.array([1, 1, 1, -1, -1, -1, 1, 1, 1, -1])
     fitted = AdaBoostClassifier(n_estimators=3, algorithm="classic").fit(X, y)
-    assert np.float32(fitted.model_._trees.nodes["threshold"][::3]).tolist() == [2.5, 8.5, 5.5]
+    assert np.float32(record_of(fitted.model_).trees.nodes["threshold"][::3]).tolist() == [
+        2.5,
+        8.5,
+        5.5,
+    ]
     assert fitted.estimator_errors_ == pytest.approx([0.3, 0.2143, 0.1818], abs=5e-5)
     assert fitted.estimator_weights_ == pytest.approx([0.4236, 0.6496, 0.7520], abs=5e-5)
     assert fitted.normalizers_ == pytest.approx([0.9165, 0.8207, 0.7714], abs=5e-5)

@@ -10,6 +10,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from boostcore import RandomForestClassifier, RandomForestRegressor
+from boostcore.common.handle import record_of
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(500, 5)).astype(np.float32)
@@ -190,7 +191,7 @@ def test_tied_features_share_the_importance():
 
 def test_each_of_many_tied_features_wins_as_often():
     stumps = RandomForestRegressor(1800, max_depth=1, random_state=0)
-    features = stumps.fit(X[:, [0] * 9], NUMBERS[:, 0]).model_._trees.nodes["feature"]
+    features = record_of(stumps.fit(X[:, [0] * 9], NUMBERS[:, 0]).model_).trees.nodes["feature"]
     assert np.bincount(features[features >= 0]) == pytest.approx([200] * 9, abs=55)
 
 

@@ -18,6 +18,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boostcore
 from boostcore import GradientBoostingClassifier, GradientBoostingRegressor
+from boostcore.common.handle import record_of
 from tests.data.parted_tables import without_form
 from tests.levels import capped_at
 
@@ -191,7 +192,7 @@ def test_single_trees_add_up_and_inner_nodes_are_means():
     regressor = make("absolute_error").fit(X, y, weights)
     parts = [tree.predict(X) for tree in regressor.estimators_[:, 0]]
     np.testing.assert_allclose(regressor.init_.predict(X) + sum(parts), regressor.predict(X))
-    trees = regressor.model_._trees
+    trees = record_of(regressor.model_).trees
     roots = trees.values[trees.starts[:-1], 0]
     np.testing.assert_allclose(roots, np.average(parts, axis=1, weights=weights), atol=1e-12)
 

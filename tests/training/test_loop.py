@@ -6,32 +6,32 @@ import numpy as np
 import pytest
 
 from boostcore import Dataset, train
-from boostcore.engine.base.trees import Trees
+from boostcore.callback import EarlyStopping
 from boostcore.training import progress
-from boostcore.training.evaluation import EarlyStopping
-from boostcore.training.loop import Monitor, run_rounds
+from boostcore.training.early_stopping import Plateau, has_stalled
+from boostcore.training.loop import Display, Learner, Run, run_rounds
 
 
-class Script(Monitor):
-    """Records given scores, and raises any exception among them."""
+class Script(Learner):
+    """Gives these scores, raises any exception among them, and then ends."""
+
+    has_validation = True
 
     def __init__(self, *scores):
-        self.scores, self.closed = iter(scores), False
+        self.scores = scores
 
-    def after_round(self, run):
-        if isinstance(score := next(self.scores), BaseException):
+    def step(self, number, rate):
+        if number == len(self.scores):
+            return None
+        if isinstance(score := self.scores[number], BaseException):
             raise score
-        run.history.setdefault("set", {}).setdefault("metric", []).append(score)
-        return False
-
-    def close(self, run):
-        self.closed = True
+        return {"set": {"metric": score}}
 
 
 def stop_early(scores, patience, maximize=False):
-    monitors = [Script(*scores), EarlyStopping("set", "metric", patience, maximize)]
-    run = run_rounds([Trees.empty()] * 99, len(scores), monitors)
-    return len(run.rounds), run.best_round, run.best_score
+    callbacks = [EarlyStopping(patience, maximize=maximize)]
+    run = run_rounds(Run([Script(*scores)], len(scores)), callbacks)
+    return run.n_rounds, run.best_round, run.best_score
 
 
 def test_early_stopping_waits_out_its_patience_and_a_tie_is_no_gain():
@@ -47,15 +47,34 @@ def test_an_undefined_score_is_never_the_best():
             stop_early([math.nan] * 5, patience)
 
 
-def test_a_method_may_end_before_its_planned_rounds():
-    assert len(run_rounds([Trees.empty()] * 2, 10, []).rounds) == 2
+def test_scikit_learns_rule_stops_when_the_last_loss_beats_none_of_those_before():
+    assert not has_stalled([3, 3], patience=2, tolerance=0)
+    assert has_stalled([9, 3, 2, 3], patience=2, tolerance=0)
+    assert not has_stalled([3, 2, 2.5], patience=2, tolerance=0.25)
+    assert has_stalled([3, 2, 2.5], patience=2, tolerance=0.5)
+    assert not has_stalled([math.nan, 2, 3], patience=2, tolerance=0)
 
 
-def test_monitors_are_closed_when_a_fit_is_interrupted():
-    monitors = [Script(1, KeyboardInterrupt()), Script(1, 2)]
+def test_a_plateau_ignores_slight_progress_and_waits_longer_in_a_long_fit():
+    plateau = Plateau(patience=10, patience_share=0.5, least_progress=0.1)
+    checks = [(5, 1.0), (10, 0.95), (15, 0.92), (20, 0.5), (35, 0.5), (40, 0.5)]
+    assert [plateau.is_reached(*it) for it in checks] == [False, False, True, False, False, True]
+
+
+def test_a_learner_may_end_before_its_planned_rounds():
+    run = run_rounds(Run([Script(1, 2)], 10), [])
+    assert (run.n_rounds, run.history) == (2, {"set": {"metric": [1, 2]}})
+
+
+def test_displays_are_closed_when_a_fit_is_interrupted():
+    class Screen(Display):
+        def close(self, run):
+            self.closed_at = run.n_rounds
+
+    screens = [Screen(), Screen()]
     with pytest.raises(KeyboardInterrupt):
-        run_rounds([Trees.empty()] * 5, 5, monitors)
-    assert all(monitor.closed for monitor in monitors)
+        run_rounds(Run([Script(1, KeyboardInterrupt())], 5), screens)
+    assert [screen.closed_at for screen in screens] == [1, 1]
 
 
 def train_verbosely(verbose):

@@ -11,10 +11,12 @@ from scipy import sparse
 
 from boostcore import Dataset, GradientBoostingRegressor, XGBRegressor, callback, train
 from boostcore.data.schema import Schema
-from boostcore.interop.xgboost.read import changed, from_xgboost
+from boostcore.interop.xgboost.read import from_xgboost
 from boostcore.model import container
+from tests.data.one_column import numeric_schema
 from tests.ecosystem.test_persistence import through_joblib, through_skops
 from tests.pitfalls.subjects import KINDS, each, fit, problem
+from tests.records import changed
 from tests.xgboost.samples import X, Y
 
 
@@ -129,7 +131,7 @@ def test_a_checkpoint_keeps_the_reading_of_its_xgboost_model(tmp_path):
     rows, saver = Dataset(table, Y), callback.TrainingCheckPoint(tmp_path)
     booster = xgboost.train({"nthread": 1}, xgboost.DMatrix(table, Y), 5)
     # The first edition read absent cells as 0, and a booster up to its best round.
-    as_then = changed(from_xgboost(booster[:2]), schema=Schema.numeric(X.shape[1]))
+    as_then = changed(from_xgboost(booster[:2]), schema=numeric_schema(X.shape[1]))
     train({}, rows, 3, xgb_model=as_then, callbacks=[saver])
     rewrite(tmp_path / "model.checkpoint", lambda fields: fields.pop("edition"))
     with pytest.raises(ValueError, match="differs in xgb_model"):

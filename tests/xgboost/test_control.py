@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from sklearn.metrics import mean_absolute_error
 
 from boostcore import Dataset, XGBClassifier, XGBRegressor, load, train
+from boostcore.common.handle import record_of
 from boostcore.learners.newton import gradient_sampling
 from boostcore.objectives.catalogue import OBJECTIVES
 
@@ -249,6 +250,6 @@ def test_faulty_derivatives_are_named(result, message):
 
 def test_a_model_with_derived_features_is_not_continued():
     model = load(Path(__file__).parents[1] / "model" / "fixtures" / "version-1-derived.boost")
-    assert model._derived is not None
+    assert record_of(model).derived is not None
     with pytest.raises(ValueError, match="derived features"):
         XGBRegressor().fit(X, Y, xgb_model=model)

@@ -6,6 +6,7 @@ import xgboost
 from sklearn.model_selection import GroupKFold, KFold, TimeSeriesSplit
 
 from boostcore import Dataset, cv, train
+from boostcore.common.handle import record_of
 from tests.xgboost.samples import ROWS, X, Y
 
 
@@ -34,7 +35,7 @@ def test_cv_equals_a_fit_on_each_fold(splitter, params):
     rows = Dataset(X, Y, weight=weights)
     result = cv(params, rows, 4, folds=splitter, groups=groups, as_pandas=False)
     np.testing.assert_allclose(result["test-rmse-mean"], np.mean(scores, axis=0), atol=1e-6)
-    assert len(rows._kept_blocks) == 1
+    assert len(record_of(rows).kept_blocks) == 1
 
 
 def test_cv_stratifies_text_labels_and_prints(capsys):

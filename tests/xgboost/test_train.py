@@ -6,7 +6,7 @@ import pytest
 import xgboost
 
 from boostcore import Dataset, XGBRegressor, train
-from boostcore.xgboost import diagnosis
+from boostcore.training import progress
 
 RNG = np.random.default_rng(0)
 X = RNG.integers(0, 12, (600, 4)).astype(np.float32)
@@ -131,8 +131,8 @@ def test_threads_may_share_a_dataset():
 
 
 def test_a_build_without_openmp_warns_once(monkeypatch):
-    monkeypatch.setattr(diagnosis, "has_openmp", lambda: False)
-    diagnosis.warn_once_if_serial.cache_clear()
+    monkeypatch.setattr(progress, "has_openmp", lambda: False)
+    progress.warn_once_if_serial.cache_clear()
     with pytest.warns(UserWarning, match="without OpenMP") as caught:
         for _ in range(2):
             train({}, Dataset(X, SIGNAL), 1)
@@ -149,9 +149,15 @@ def test_the_former_name_of_the_squared_error_is_taken():
 
 def test_arguments_of_dmatrix_and_booster_get_their_remedy():
     X, y = [[0.0], [1.0]], [0.0, 4.0]
-    with pytest.raises(TypeError, match=r"'feature_names'\. Name them in a frame"):
+    with pytest.raises(ValueError, match=r"feature_names=.* Name them in a frame"):
         Dataset(X, y, feature_names=["size"])
     with pytest.raises(TypeError, match=r"keyword argument 'weights'\.$"):
         Dataset(X, y, weights=[1, 2])
-    with pytest.raises(TypeError, match=r"'output_margin'\. Use raw"):
+    with pytest.raises(ValueError, match="output_margin=True .* Use raw"):
         train({}, Dataset(X, y)).predict(X, output_margin=True)
+
+
+def test_arguments_of_dmatrix_and_booster_that_ask_for_nothing_are_accepted():
+    X, y = [[0.0], [1.0]], [0.0, 1.0]
+    model = train({}, Dataset(X, y, feature_weights=None, silent=False))
+    assert (model.predict(X, output_margin=False, pred_leaf=False) == model.predict(X)).all()

@@ -12,6 +12,7 @@ from sklearn.datasets import make_moons
 from sklearn.model_selection import train_test_split
 
 import boostcore
+from boostcore.common.handle import record_of
 from tests.data.parted_tables import without_form
 
 TASKS = pytest.mark.parametrize("n_classes", [0, 2, 3])
@@ -60,7 +61,7 @@ def follows_learnt_directions(model, X, X_train):
         descend(nodes, nodes[left], rows & new, seen & old)
         descend(nodes, nodes[left + 1], rows & ~new, seen & ~old)
 
-    for nodes in np.split(model._trees.nodes, model._trees.starts[1:-1]):
+    for nodes in np.split(record_of(model).trees.nodes, record_of(model).trees.starts[1:-1]):
         descend(nodes, nodes[0], np.ones(len(X), bool), np.ones(len(X_train), bool))
     assert learnt.mean() > 0.95
     return learnt

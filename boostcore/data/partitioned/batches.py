@@ -12,15 +12,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import check_shape
-from boostcore.data.dataset import _categorical_mask, _check_categories
+from boostcore.common.messages import naming
+from boostcore.data.declarations import categorical_mask
 from boostcore.data.partitioned import parts
-from boostcore.data.partitioned.schema_summary import Survey
-from boostcore.data.partitioned.source import PartedDataset
+from boostcore.data.partitioned.schema_summary import SchemaSummary
+from boostcore.data.partitioned.source import PartitionedSource
 from boostcore.data.schema import Schema
 from boostcore.data.targets.queries import read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.tables import check_bounds
 from boostcore.data.targets.vectors import check_weights
+from boostcore.data.training_data import TrainingData, check_categories
 from boostcore.engine.base.matrix import Matrix
 
 KEYS = ("data", "label", "weight", "base_margin", "qid", "label_lower_bound", "label_upper_bound")
@@ -30,69 +32,67 @@ CHANGED = (
 )
 
 
-class BatchedDataset(PartedDataset):
-    """See `Dataset.from_batches`."""
+def read_batches(
+    batches: Any,
+    directory: str | os.PathLike[str] | None,
+    missing: float | None,
+    feature_types: Sequence[str] | None,
+    enable_categorical: bool,
+) -> TrainingData:
+    """Read the batches once. The arguments are those of `Dataset.from_batches`."""
+    if isinstance(batches, Iterator):
+        raise TypeError(
+            "batches is an iterator, which can be read only once. Pass the function that makes "
+            "it, or a list."
+        )
+    if directory is not None and not os.path.isdir(directory):
+        raise NotADirectoryError(f"directory is {os.fspath(directory)!r}, which is no folder")
+    source = BatchSource(batches, None if directory is None else os.path.abspath(directory))
+    values = source.open(missing, categorical_mask(feature_types))
+    n_rows, weights = source.n_rows, values.get("weight")
+    queries = read_queries(values.get("qid"), None, n_rows)
+    weights = queries.row_weights(weights) if queries else check_weights(weights, n_rows)
+    data = TrainingData(source, values.get("label"), weights, parts.used_rows(values))
+    data.base_margin, data.queries = values.get("base_margin"), queries
+    lower, upper = values.get("label_lower_bound"), values.get("label_upper_bound")
+    if lower is not None or upper is not None:
+        data.bounds = check_bounds(lower, upper, n_rows)
+    check_categories(source.schema, feature_types, enable_categorical)
+    return data
 
-    def __init__(
-        self,
-        batches: Any,
-        directory: str | os.PathLike[str] | None,
-        missing: float | None,
-        feature_types: Sequence[str] | None,
-        enable_categorical: bool,
-    ) -> None:
-        if isinstance(batches, Iterator):
-            raise TypeError(
-                "batches is an iterator, which can be read only once. Pass the function that makes "
-                "it, or a list."
-            )
-        if directory is not None and not os.path.isdir(directory):
-            raise NotADirectoryError(f"directory is {os.fspath(directory)!r}, which is no folder")
-        self._batches = batches
-        self._directory = None if directory is None else os.path.abspath(directory)
-        self._feature_types = feature_types
-        self._kept_blocks = {}
+
+class BatchSource(PartitionedSource):
+    """The features of batches. Checksums prove that each pass over them gives the same rows."""
+
+    def __init__(self, batches: Any, directory: str | None) -> None:
+        self.batches, self.directory = batches, directory
         self._value_checksums: list[int] = []
         self._table_checksums: list[list[int]] = []
         self._feature_checksums: dict[tuple[Schema, int], int] = {}
-        categorical = _categorical_mask(feature_types)
-        survey, values = self._survey(missing, categorical)
-        if survey.uncounted():
-            survey = self._count_values(survey, categorical)
 
-        values = {name: self._set_aside(array) for name, array in values.items()}
-        n_rows = self._spans[-1].stop
-        check_shape(n_rows, survey.n_columns)
-        self._label, self._base_margin = values.get("label"), values.get("base_margin")
-        self._queries = queries = read_queries(values.get("qid"), None, n_rows)
-        weights = values.get("weight")
-        self._weights = queries.row_weights(weights) if queries else check_weights(weights, n_rows)
-        self._used_rows, self._n_used = parts.used_rows(values), survey.n_used
-        lower, upper = values.get("label_lower_bound"), values.get("label_upper_bound")
-        self._bounds = None
-        if lower is not None or upper is not None:
-            self._bounds = check_bounds(lower, upper, n_rows)
-        self._schema = survey.schema(defers=True)
-        _check_categories(self._schema, feature_types, enable_categorical)
+    def open(self, missing: float | None, categorical: list[bool] | None) -> parts.Values:
+        """Learn the schema in a first pass, and return the labels, weights and the like."""
+        summary, values = self._summarise_schema(missing, categorical)
+        if summary.uncounted():
+            summary = self._count_values(summary, categorical)
+        check_shape(self.spans[-1].stop, summary.n_columns)
+        super().__init__(summary.schema(defers=True), self.spans, summary.n_used)
+        return {name: self.set_aside(array) for name, array in values.items()}
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        missing = self._schema.missing
-        return type(self), (self._batches, self._directory, missing, self._feature_types, True)
-
-    def _survey(
+    def _summarise_schema(
         self, missing: float | None, categorical: list[bool] | None
-    ) -> tuple[Survey, parts.Values]:
-        whole: Survey | None = None
+    ) -> tuple[SchemaSummary, parts.Values]:
+        whole: SchemaSummary | None = None
         sizes: list[int] = []
         kept: list[parts.Values] = []
         for name, X, n_rows, values in self._read(is_first=True):
-            with parts.naming(name):
+            with naming(name):
                 names = None if whole is None else whole.names
-                survey = Survey.of(X, missing, categorical, parts.used_rows(values), names)
+                summary = SchemaSummary.of(X, missing, categorical, parts.used_rows(values), names)
                 if whole is None:
-                    whole = survey
+                    whole = summary
                 elif values.keys() == kept[0].keys():
-                    whole.absorb(survey)
+                    whole.absorb(summary)
                 else:
                     raise ValueError(f"it has {list(values)}, but the first has {list(kept[0])}")
             sizes.append(n_rows)
@@ -102,31 +102,31 @@ class BatchedDataset(PartedDataset):
             self._table_checksums.append(parts.fingerprint_of_table(X))
         if whole is None:
             raise ValueError("the batches have 0 rows, while a minimum of 1 is required")
-        self._spans = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+        self.spans = [range(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         return whole, parts.join_values(kept)
 
-    def _count_values(self, first: Survey, categorical: list[bool] | None) -> Survey:
-        """Survey the batches again, for the columns that are text in only some of them."""
-        whole: Survey | None = None
+    def _count_values(self, first: SchemaSummary, categorical: list[bool] | None) -> SchemaSummary:
+        """Read the batches again, for the columns that are text in only some of them."""
+        whole: SchemaSummary | None = None
         counted = first.uncounted()
         for name, X, _, values in self._read():
-            with parts.naming(name):
+            with naming(name):
                 used = parts.used_rows(values)
-                survey = Survey.of(X, first.missing, categorical, used, first.names, counted)
+                summary = SchemaSummary.of(
+                    X, first.missing, categorical, used, first.names, counted
+                )
                 if whole is None:
-                    whole = survey
+                    whole = summary
                 else:
-                    whole.absorb(survey)
+                    whole.absorb(summary)
         if whole is None or whole.uncounted():
             raise ValueError(CHANGED)
         return whole
 
     def _read(self, is_first: bool = False) -> Iterator[tuple[str, Any, int, parts.Values]]:
         """Give the name, the features, the length and the other values of each batch with rows."""
-        for number, batch in enumerate(
-            self._batches() if callable(self._batches) else self._batches
-        ):
-            with parts.naming(name := f"batch {number}"):
+        for number, batch in enumerate(self.batches() if callable(self.batches) else self.batches):
+            with naming(name := f"batch {number}"):
                 given = _as_arguments(batch)
                 X = given["data"]
                 n_rows = parts.count_rows(X)
@@ -137,9 +137,9 @@ class BatchedDataset(PartedDataset):
                 yield name, X, n_rows, values
 
     def _matrices(self, schema: Schema) -> Iterator[Matrix]:
-        expected = enumerate(zip(map(len, self._spans), self._value_checksums, strict=True))
+        expected = enumerate(zip(map(len, self.spans), self._value_checksums, strict=True))
         for name, X, n_rows, values in self._read():
-            with parts.naming(name):
+            with naming(name):
                 number, marks = next(expected, (0, None))
                 if marks != (n_rows, parts.checksum(values)):
                     raise ValueError(CHANGED)
@@ -154,18 +154,18 @@ class BatchedDataset(PartedDataset):
         if next(expected, None) is not None:
             raise ValueError(CHANGED)
 
-    def _set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
-        if self._directory is None or values.dtype.hasobject or not values.nbytes:
+    def set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
+        if self.directory is None or values.dtype.hasobject or not values.nbytes:
             return values
         mapped = self._zeros(values.shape, values.dtype)
         mapped[...] = values
         return mapped
 
     def _zeros(self, shape: Any, dtype: Any, for_bins: bool = False) -> NDArray[Any]:
-        if for_bins and self._directory is None:
+        if for_bins and self.directory is None:
             return np.zeros(shape, dtype)
         size = math.prod(np.atleast_1d(shape).tolist()) * np.dtype(dtype).itemsize
-        with tempfile.TemporaryFile(dir=self._directory) as file:
+        with tempfile.TemporaryFile(dir=self.directory) as file:
             # Claiming the space now makes a full disk an error, and not a crash on a later write.
             if hasattr(os, "posix_fallocate"):
                 os.posix_fallocate(file.fileno(), 0, size)

@@ -1,8 +1,7 @@
 """Consecutive rows of a larger table: a batch that is read from disk, or a worker's partition."""
 
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,21 +13,11 @@ from boostcore.data.readers.columns import Cells
 from boostcore.data.readers.factors import WIDE_TEXT, Factor
 from boostcore.data.readers.tables import open_table
 from boostcore.data.targets.tables import check_columns, count_columns
-from boostcore.data.targets.vectors import _finite_numbers, _open_vector
+from boostcore.data.targets.vectors import finite_numbers, open_vector
 from boostcore.engine.base.checksum import checksum_values
 from boostcore.engine.base.matrix import Matrix
 
 Values = dict[str, NDArray[Any]]
-
-
-@contextmanager
-def naming(part: str) -> Iterator[None]:
-    """Make an error about a table or its labels say which part it is about."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"in {part}: {error}") from error
 
 
 def count_rows(X: Any) -> int:
@@ -120,9 +109,9 @@ def _fingerprint_of_cells(cells: Cells) -> int:
 def _read(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     if name in ("label", "base_margin") and count_columns(values) > 1:
         return check_columns(values, n_rows, name)
-    cells = _open_vector(values, n_rows, name, exact=name in ("label", "qid"))[0]
+    cells = open_vector(values, n_rows, name, exact=name in ("label", "qid"))[0]
     if name in ("weight", "base_margin"):
-        numbers = _finite_numbers(cells, name)
+        numbers = finite_numbers(cells, name)
         if name == "weight" and numbers.min() < 0:
             row = numbers.argmin()
             raise ValueError(f"weight holds the negative weight {numbers[row]} in row {row}")

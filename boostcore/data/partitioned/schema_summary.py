@@ -18,7 +18,7 @@ from boostcore.data.readers.names import Name, list_names, match_names
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import open_table
 from boostcore.data.readers.values import Kind
-from boostcore.data.schema import Decisions, Schema, _subject
+from boostcore.data.schema import Decisions, Schema, name_column
 from boostcore.data.separators import check_separator
 from boostcore.data.sparse_summary import SparseSummary
 from boostcore.data.text.parsing import is_placeholder
@@ -61,7 +61,7 @@ class ColumnSurvey:
         return cls([], tally, is_category)
 
     def absorb(self, other: "ColumnSurvey") -> None:
-        """Become the survey of both parts."""
+        """Become the summary of both parts."""
         self.plain += [kind for kind in other.plain if kind not in self.plain]
         for kind, counts in other.tally.items():
             self.tally.setdefault(kind, Counter()).update(counts)
@@ -94,11 +94,11 @@ class ColumnSurvey:
 
 
 @dataclass
-class Survey:
+class SchemaSummary:
     """What `Schema.infer` needs to know of some rows. Plain numbers need no ``columns``.
 
-    One reader may give numbers for a column and the next one text. If the merged survey has such
-    `uncounted` columns, survey the parts once more with those ``counted``.
+    One reader may give numbers for a column and the next one text. If the merged summary has such
+    `uncounted` columns, summary the parts once more with those ``counted``.
     """
 
     n_used: int
@@ -117,8 +117,8 @@ class Survey:
         used_rows: NDArray[np.bool_] | None,
         names: tuple[Name, ...] | None = None,
         counted: Collection[int] = (),
-    ) -> "Survey":
-        """Survey a table. If it has these ``names`` in another order, theirs is taken."""
+    ) -> "SchemaSummary":
+        """SchemaSummary a table. If it has these ``names`` in another order, theirs is taken."""
         missing = check_missing(missing)
         table = open_table(X, exact=categorical is not None or bool(counted))
         declared = set() if categorical is None else find_categorical(categorical, table)
@@ -128,27 +128,27 @@ class Survey:
         positions = [it for it in match_names(names or (), table.names or ()) if it is not None]
         if not len(positions) == len(names or ()) == table.n_columns:
             names, positions = table.names, []
-        survey = cls(n_used, table.n_columns, names, missing, {})
+        summary = cls(n_used, table.n_columns, names, missing, {})
         if table.block is not None and not (declared or counted):
             if is_sparse(X):
-                survey.sparse = SparseSummary.of_part(table.block, missing, used_rows)
-            return survey
+                summary.sparse = SparseSummary.of_part(table.block, missing, used_rows)
+            return summary
         for number, position in enumerate(positions or range(table.n_columns)):
             is_category = number in declared or table.is_category(position)
             as_levels = is_category or number in counted
             cells = table.cells(position, as_levels)
-            column = read_column(cells, _subject(names, number), missing, as_levels, mixed=True)
+            column = read_column(cells, name_column(names, number), missing, as_levels, mixed=True)
             found = ColumnSurvey()
             if n_used:
                 found = ColumnSurvey.of(column, is_category, number in counted, used_rows)
             if found.plain != ["number"]:
-                survey.columns[number] = found
-        return survey
+                summary.columns[number] = found
+        return summary
 
-    def absorb(self, other: "Survey") -> None:
-        """Become the survey of both parts, or raise ValueError if they are not of one table."""
+    def absorb(self, other: "SchemaSummary") -> None:
+        """Become the summary of both parts, or raise ValueError if they are not of one table."""
         if (other.n_columns, other.names) != (self.n_columns, self.names):
-            raise ValueError(f"X has {other._heading()}, but earlier rows have {self._heading()}")
+            raise ValueError(f"X has {other.heading()}, but earlier rows have {self.heading()}")
         self.n_used += other.n_used
         self.sparse = self.sparse and other.sparse and self.sparse.merged(other.sparse)
         for number in self.columns.keys() | other.columns.keys():
@@ -163,12 +163,12 @@ class Survey:
         """Return the schema that `Schema.infer` gives for the whole table."""
         decisions = Decisions(defers)
         for number, column in sorted(self.columns.items()):
-            subject = _subject(self.names, number)
+            subject = name_column(self.names, number)
             decisions.add(number, partial(column.feature, subject, self.missing))
         sparse = self.sparse and self.sparse.settled()
         return decisions.schema(self.n_columns, self.names, self.missing, sparse)
 
-    def _heading(self) -> str:
+    def heading(self) -> str:
         if self.names is None:
             return f"{self.n_columns} unnamed columns"
         return f"the columns {list_names(self.names)}"

@@ -1,8 +1,8 @@
-"""A Dataset that reads its features one part at a time, and gets the bins of the whole table."""
+"""Features that are read one part at a time, and yet get the bins of the whole table."""
 
-import weakref
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+import copy
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
-from boostcore.data.dataset import Dataset, Floats, check_missing_suits
+from boostcore.common.types import Floats, Mask
 from boostcore.data.partitioned.parts import checksum_of_matrix
 from boostcore.data.schema import Schema
+from boostcore.data.source import Source, check_missing_suits
 from boostcore.engine.base.matrix import Matrix, stack_rows
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.engine.grow.settings import ThresholdPlacement
@@ -29,77 +30,77 @@ class EdgeSummary(NamedTuple):
     samples: list[tuple[Matrix, NDArray[np.float64] | None]]
 
 
-class PartedDataset(Dataset, ABC):
-    """Rows whose labels and weights are in memory, and whose features are read when needed.
+class PartitionedSource(Source):
+    """Features that are read one part at a time, whenever they are needed.
 
     Attributes
     ----------
-    _spans : list of range
+    spans : list of range
         Each part's row numbers in the whole table, of which other machines may hold more.
-    _n_used : int
+    n_used : int
         The whole table's number of rows of positive weight.
     """
 
-    _spans: list[range]
-    _n_used: int
+    def __init__(self, schema: Schema, spans: list[range], n_used: int) -> None:
+        self.schema, self.spans, self.n_used = schema, spans, n_used
+        self.n_rows = sum(map(len, spans))
 
     @abstractmethod
     def _matrices(self, schema: Schema) -> Iterator[Matrix]:
         """Encode each part in turn."""
 
-    @abstractmethod
     def _zeros(self, shape: Any, dtype: Any, for_bins: bool = False) -> NDArray[Any]:
         """Make an array for the bins of all parts, or for their raw values."""
+        return np.zeros(shape, dtype)
 
     @cached_property
-    def _matrix(self) -> Any:
-        return Unread(self)
+    def matrix(self) -> Any:
+        return self._stack(self.schema)
 
-    def _check_method(self, booster: str, tree_method: str) -> None:
-        if booster == "gblinear" or tree_method not in ("auto", "hist"):
-            chosen = f"booster={booster!r}" if booster == "gblinear" else f"{tree_method=}"
-            raise ValueError(
-                f"{chosen} needs the whole table in memory; use trees with tree_method='hist'"
-            )
+    def encode(self, schema: Schema) -> Matrix:
+        if schema == self.schema:
+            return self.by_rows()
+        check_missing_suits(self.schema, schema)
+        return self._stack(schema)
 
-    def _bin(
+    def with_schema(self, schema: Schema) -> Source:
+        check_missing_suits(self.schema, schema)
+        other = copy.copy(self)
+        other.schema = schema
+        vars(other).pop("matrix", None)
+        return other
+
+    def bin(
         self, max_bin: int, placement: ThresholdPlacement, threads: int, weights: Floats | None
     ) -> BinnedBlocks:
-        counts, cluster = self._schema.category_counts, self._cluster
         found, starts, has_missing = self._find_edges(max_bin, placement, threads, weights)
         return BinnedBlocks(
-            self._matrices(self._schema),
+            self._matrices(self.schema),
             found,
             starts,
             has_missing,
-            counts,
+            self.schema.category_counts,
             threads,
-            plain=cluster is not None,
+            plain=self.cluster is not None,
             n_rows=self.n_rows,
             zeros=partial(self._zeros, for_bins=True),
         )
 
-    def _draw_rows(self, share: float, key: int) -> NDArray[np.bool_]:
-        return np.concatenate([sample_rows(len(it), share, key, it.start) for it in self._spans])
+    def contents(self) -> Any:
+        return [checksum_of_matrix(matrix) for matrix in self._matrices(self.schema)]
 
-    def _matrix_for(self, schema: Schema) -> Matrix:
-        if schema == self._schema:
-            matrix: Matrix = self._matrix.by_rows()
-            return matrix
-        check_missing_suits(self._schema, schema)
+    def draw_rows(self, share: float, key: int) -> Mask:
+        return np.concatenate([sample_rows(len(it), share, key, it.start) for it in self.spans])
+
+    def _stack(self, schema: Schema) -> Matrix:
         return stack_rows(self._matrices(schema), self.n_rows, schema.n_features, self._zeros)
-
-    def _detach(self, table: bool) -> None:
-        """Do nothing: the values of each row are copies, and each pass checks the parts."""
 
     def _find_edges(
         self, max_bin: int, placement: ThresholdPlacement, threads: int, weights: Floats | None
     ) -> Any:
-        """Take the steps of `edges.find_edges`, each on all parts of all machines."""
-        agree = self._cluster.agree if self._cluster else alone
-        n_used = self._n_used
-        if weights is not None and weights is not self._weights:
-            n_used = agree(np.count_nonzero(weights), sum)
+        """Take the steps of `find_edges`, each on all parts of all machines."""
+        agree = self.cluster.agree if self.cluster else alone
+        n_used = self.n_used if weights is None else agree(np.count_nonzero(weights), sum)
         plan = plan_sample(weights, n_used, max_bin, agree)
         cut = partial(_cut, plan=plan, max_bin=max_bin, placement=placement, threads=threads)
         draft = agree(self._summarise(plan, max_bin, threads, weights), cut)
@@ -114,14 +115,14 @@ class PartedDataset(Dataset, ABC):
     def _weighted_parts(self, weights: Floats | None) -> Iterator[tuple[Matrix, Any, int]]:
         """Give each part with its weights, and the number of its first row in the whole table."""
         stop = 0
-        for matrix, span in zip(self._matrices(self._schema), self._spans, strict=True):
+        for matrix, span in zip(self._matrices(self.schema), self.spans, strict=True):
             start, stop = stop, stop + len(span)
             yield matrix, None if weights is None else weights[start:stop], span.start
 
     def _summarise(
         self, plan: Plan | None, max_bin: int, threads: int, weights: Floats | None
     ) -> EdgeSummary:
-        counts = self._schema.category_counts
+        counts = self.schema.category_counts
         merged: list[bin_edges.Distinct] = []
         samples = []
         for matrix, own, first_row in self._weighted_parts(weights):
@@ -132,30 +133,6 @@ class PartedDataset(Dataset, ABC):
             if len(rows):
                 samples.append((matrix.take(rows), row_weights))
         return EdgeSummary(merged[0], samples)
-
-
-class Unread:
-    """Stands for the matrix of a `PartedDataset`, which most fits never need."""
-
-    def __init__(self, dataset: PartedDataset) -> None:
-        self.n_rows = sum(map(len, dataset._spans))
-        # A cycle with the dataset would keep its bins until the next garbage collection.
-        self._dataset: Callable[[], Any] = weakref.ref(dataset)
-        self._stacked: Matrix | None = None
-
-    @property
-    def source(self) -> list[int]:
-        """A checksum of each part, which tells one table from another as its values would."""
-        dataset = self._dataset()
-        return [checksum_of_matrix(matrix) for matrix in dataset._matrices(dataset._schema)]
-
-    def by_rows(self) -> Matrix:
-        """Return all the values, which the first call copies."""
-        if self._stacked is None:
-            dataset = self._dataset()
-            parts = dataset._matrices(dataset._schema)
-            self._stacked = stack_rows(parts, self.n_rows, dataset.n_features, dataset._zeros)
-        return self._stacked
 
 
 def _cut(

@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.messages import show
 from boostcore.data.readers.arrays import to_floats
 from boostcore.data.readers.factors import Factor, factorize_array, factorize_objects
-from boostcore.data.readers.values import Kind, Value, read_cell, show, to_seconds
+from boostcore.data.readers.values import Kind, Value, read_cell, to_seconds
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
 _CACHED_ROWS = 1 << 14  # so many widened slots stay in the cache

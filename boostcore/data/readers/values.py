@@ -9,12 +9,13 @@ import decimal
 import enum
 import math
 import numbers
-import reprlib
 from contextlib import suppress
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
+
+from boostcore.common.messages import show
 
 Kind = Literal["number", "text", "date", "duration", "empty"]
 Value = str | int | float
@@ -24,15 +25,6 @@ _NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _TICKS_PER_SECOND = {
     unit: 1000**power for power, unit in enumerate(("s", "ms", "us", "ns", "ps", "fs", "as"))
 }
-_SHORT = reprlib.Repr()
-_SHORT.maxstring = _SHORT.maxother = 60
-
-
-def show(cell: object) -> str:
-    """Quote a cell in a message."""
-    if isinstance(cell, int) and cell.bit_length() > 1000:  # Python may refuse to spell it out
-        return f"{decimal.Decimal(cell):.3e}"
-    return _SHORT.repr(cell.item() if isinstance(cell, np.number | np.str_ | np.bool_) else cell)
 
 
 def read_cell(cell: Any, subject: str) -> tuple[Kind, Value | None]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_CLASS_BYTES, MAX_CLASSES
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show
 
 _DTYPE = re.compile(r"b1|[iu][1248]|f[248]|[US][1-9]\d{0,7}|[Mm]8\[\w{1,8}\]")
 

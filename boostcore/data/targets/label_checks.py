@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from boostcore.common.messages import warn
-from boostcore.data.readers.values import Value, read_cell, show
+from boostcore.common.messages import show, warn
+from boostcore.data.readers.values import Value, read_cell
 from boostcore.data.text.spelling import tidy_form
 
 MANY_CLASSES = 20  # so few are plausible as classes, whatever they are

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.targets.vectors import (
-    _finite_numbers,
-    _open_vector,
     check_weights,
+    finite_numbers,
     number_labels,
+    open_vector,
 )
 
 
@@ -89,8 +89,8 @@ def read_queries(qid: Any, group: Any, n_rows: int) -> Queries | None:
         return Queries.of(number_identifiers(qid, n_rows, "qid"))
     if group is None:
         return None
-    sizes = _finite_numbers(
-        _open_vector(group, to_array(group, name="group").size, "group")[0], "group"
+    sizes = finite_numbers(
+        open_vector(group, to_array(group, name="group").size, "group")[0], "group"
     )
     if (wrong := (sizes < 1) | (sizes % 1 != 0)).any():
         raise ValueError(

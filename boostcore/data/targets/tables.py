@@ -4,16 +4,14 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.columns import read_column
 from boostcore.data.readers.names import match_names
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
-from boostcore.data.targets.vectors import _finite_numbers, _open_vector
-
-Floats = NDArray[np.float64]
+from boostcore.data.targets.vectors import finite_numbers, open_vector
 
 
 def count_columns(values: Any) -> int:
@@ -26,9 +24,7 @@ def count_columns(values: Any) -> int:
 
 def check_columns(values: Any, n_rows: int, name: str) -> Floats:
     """Return finite numbers of shape (rows,) for one column, and (rows, columns) for more."""
-    columns = [
-        _finite_numbers(_open_vector(c, n_rows, name)[0], name) for c in _split(values, name)
-    ]
+    columns = [finite_numbers(open_vector(c, n_rows, name)[0], name) for c in _split(values, name)]
     return columns[0] if len(columns) == 1 else np.array(columns).T
 
 
@@ -83,7 +79,7 @@ def _split(values: Any, name: str) -> list[Any]:
 
 
 def _numbers(values: Any, n_rows: int, name: str) -> Floats:
-    return _finite_or_not(_open_vector(values, n_rows, name)[0], name)
+    return _finite_or_not(open_vector(values, n_rows, name)[0], name)
 
 
 def _finite_or_not(cells: Any, name: str) -> Floats:
@@ -91,3 +87,17 @@ def _finite_or_not(cells: Any, name: str) -> Floats:
     if column.kind not in ("number", "empty"):
         raise ValueError(f"{name} holds {column.kind} values. Convert them to numbers.")
     return np.ascontiguousarray(column.floats(), dtype=np.float64)
+
+
+def read_offsets(base_margin: Any, n_rows: int, n_outputs: int) -> Floats | None:
+    """Return a new array of finite offsets, rows by outputs, or None if there are none."""
+    if base_margin is None:
+        return None
+    if n_outputs > 1 and np.shape(base_margin) == (n_rows * n_outputs,):
+        base_margin = np.reshape(np.asarray(base_margin), (n_rows, n_outputs))  # XGBoost's old way
+    offsets = check_columns(base_margin, n_rows, "base_margin").reshape(n_rows, -1)
+    if offsets.shape[1] != n_outputs:
+        raise ValueError(
+            f"base_margin has {offsets.shape[1]} column(s), but the model has {n_outputs} output(s)"
+        )
+    return offsets.copy(order="C")

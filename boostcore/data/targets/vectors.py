@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_CLASSES
+from boostcore.common.messages import show
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.columns import Cells, CodedColumn, read_column
 from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
-from boostcore.data.readers.values import Value, read_cell, show, to_float
+from boostcore.data.readers.values import Value, read_cell, to_float
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.data.targets.label_checks import describe_twin, refuse_twins, warn_if_continuous
 from boostcore.data.text.spelling import least_numeric
@@ -42,7 +43,7 @@ def check_weights(
         return None
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, to_float(sample_weight, name))
-    weights = _finite_numbers(_open_vector(sample_weight, n_rows, name)[0], name)
+    weights = finite_numbers(open_vector(sample_weight, n_rows, name)[0], name)
     if weights.min() < 0:
         row = int(weights.argmin())
         raise ValueError(f"{name} holds the negative weight {weights[row]} in row {row}")
@@ -57,7 +58,7 @@ def check_weights(
 
 def check_targets(y: Any, n_rows: int, name: str = "y") -> NDArray[np.float64]:
     """Return finite regression targets. The result is contiguous and may be the input itself."""
-    return _finite_numbers(_open_target(y, n_rows, name), name)
+    return finite_numbers(_open_target(y, n_rows, name), name)
 
 
 def encode_labels(
@@ -89,7 +90,7 @@ def find_classes(
         Each row's position in `classes`, or 0 if its label is not a class.
     """
     cells = _open_target(y, n_rows, "y", exact=True)
-    column = _read_labels(cells, "y")
+    column = read_label_column(cells, "y")
     slots, values = column.slots, column.values
     if used_rows is not None:
         used = np.flatnonzero(np.isin(slots, column.factor.occupied(used_rows)))
@@ -121,7 +122,7 @@ def find_classes(
 
 def match_labels(y: Any, classes: NDArray[Any], n_rows: int, name: str) -> NDArray[np.int32]:
     """Return the position in `classes` of each validation label, which must be among them."""
-    column = _read_labels(_open_target(y, n_rows, name, exact=True), name)
+    column = read_label_column(_open_target(y, n_rows, name, exact=True), name)
     code_of: dict[Any, int] = {
         read_cell(label, name)[1]: code for code, label in enumerate(classes)
     }
@@ -139,7 +140,7 @@ def match_labels(y: Any, classes: NDArray[Any], n_rows: int, name: str) -> NDArr
 
 def number_labels(y: Any, n_rows: int, name: str) -> tuple[list[Value], NDArray[np.int32]]:
     """Return the distinct labels as canonical values, ascending, and each row's place in them."""
-    column = _read_labels(_open_vector(y, n_rows, name, exact=True)[0], name)
+    column = read_label_column(open_vector(y, n_rows, name, exact=True)[0], name)
     number_of = {value: number for number, value in enumerate(sorted(set(column.values)))}
     places = [number_of[value] for value in column.values]
     return list(number_of), column.factor.spread(column.slots, places, np.int32(0))
@@ -148,7 +149,7 @@ def number_labels(y: Any, n_rows: int, name: str) -> tuple[list[Value], NDArray[
 def _open_target(y: Any, n_rows: int, name: str, exact: bool = False) -> Cells:
     if y is None:
         raise ValueError(f"boostcore requires {name} to be passed, but the target {name} is None")
-    cells, is_column_vector = _open_vector(y, n_rows, name, exact)
+    cells, is_column_vector = open_vector(y, n_rows, name, exact)
     if is_column_vector:
         from sklearn.exceptions import DataConversionWarning
 
@@ -161,7 +162,7 @@ def _open_target(y: Any, n_rows: int, name: str, exact: bool = False) -> Cells:
     return cells
 
 
-def _open_vector(data: Any, n_rows: int, name: str, exact: bool = False) -> tuple[Cells, bool]:
+def open_vector(data: Any, n_rows: int, name: str, exact: bool = False) -> tuple[Cells, bool]:
     """Return one cell per row, and whether they came as a table of one column."""
     if is_sparse(data):
         raise ValueError(f"{name} is sparse; pass a dense 1d array")
@@ -192,7 +193,7 @@ def _check_vector_shape(shape: tuple[int, ...], n_rows: int, name: str) -> None:
         raise ValueError(f"{name} has 0 sample(s) while a minimum of 1 is required.")
 
 
-def _finite_numbers(cells: Cells, name: str) -> NDArray[np.float64]:
+def finite_numbers(cells: Cells, name: str) -> NDArray[np.float64]:
     column = read_column(cells, name, math.nan)
     if column.kind == "text":
         example = show(least_numeric(column.examples()))
@@ -208,7 +209,7 @@ def _finite_numbers(cells: Cells, name: str) -> NDArray[np.float64]:
     return values
 
 
-def _read_labels(cells: Cells, name: str) -> CodedColumn:
+def read_label_column(cells: Cells, name: str) -> CodedColumn:
     """Factorize labels, none of which may be missing or infinite."""
     try:
         column = read_column(cells, name, math.nan, as_levels=True)

@@ -6,7 +6,8 @@ import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from boostcore.data.readers.values import Kind, read_time, show
+from boostcore.common.messages import show
+from boostcore.data.readers.values import Kind, read_time
 from boostcore.data.text import parsing
 from boostcore.data.text.parsing import PARSERS, PLAIN_PARSERS, UNITS, Readings, is_placeholder
 from boostcore.data.text.quantities import split_word, word_form

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from boostcore.common.messages import show
 from boostcore.data.encoding import NUMBER, Feature
-from boostcore.data.readers.values import show
 from boostcore.data.schema import Schema
 from boostcore.interop.float32_error import needs_float64
 from boostcore.interop.onnx.graph import Graph, Tensor
-from boostcore.model.model import Model
+from boostcore.model.ensemble import Ensemble
 
 ARRAY_INPUT = "X"
 MOST_RESPELT_LEVELS = 1000
@@ -24,13 +24,13 @@ def takes_array(schema: Schema) -> bool:
     """Tell whether the model was trained on a table of numbers without names."""
     return schema.names is None and all(
         feature.kind in ("number", "empty") and not feature.pruned
-        for feature in schema._features.values()
+        for feature in schema.features.values()
     )
 
 
-def array_type(model: Model, dtype: Any) -> DTypeLike:
+def array_type(model: Ensemble, dtype: Any) -> DTypeLike:
     """Return the type of the array input: the one asked for, or the narrowest that serves."""
-    schema = model._schema
+    schema = model.schema
     if dtype is not None:
         if np.dtype(dtype) not in (np.float32, np.float64):
             raise ValueError(f"dtype is {np.dtype(dtype)}; use float32 or float64")
@@ -64,7 +64,7 @@ def read_inputs(graph: Graph, schema: Schema, dtype: DTypeLike) -> Tensor:
     if takes_array(schema):
         return _read_array(graph, schema, dtype)
     columns = [
-        _read_column(graph, name, schema._features.get(position, NUMBER), schema.missing)
+        _read_column(graph, name, schema.features.get(position, NUMBER), schema.missing)
         for position, name in enumerate(input_names(schema))
     ]
     return graph.apply("Concat", *columns, axis=1)

@@ -16,13 +16,13 @@ from boostcore.interop.onnx import inputs as onnx_inputs
 from boostcore.interop.onnx import scores as onnx_scores
 from boostcore.interop.onnx.graph import Graph, Tensor
 from boostcore.interop.xgboost.objectives import SORTED
-from boostcore.model.model import LOGIT_SCALES, Model
+from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
 
 if TYPE_CHECKING:
     from onnx import ModelProto
 
 
-def to_onnx(model: Model, dtype: Any = None, base_margin: bool | None = None) -> "ModelProto":
+def to_onnx(model: Ensemble, dtype: Any = None, base_margin: bool | None = None) -> "ModelProto":
     """Convert a model to ONNX.
 
     A model trained on an array has one input, ``X``, of rows by features. One trained on a frame
@@ -48,8 +48,6 @@ def to_onnx(model: Model, dtype: Any = None, base_margin: bool | None = None) ->
     ValueError
         If ONNX cannot express the model.
     """
-    if not isinstance(model, Model):
-        raise TypeError(f"model is a {type(model).__name__}; give a Model, such as model_")
     if base_margin is None:
         base_margin = _was_trained_with_offsets(model)
     elif not isinstance(base_margin, bool | np.bool_):
@@ -57,11 +55,11 @@ def to_onnx(model: Model, dtype: Any = None, base_margin: bool | None = None) ->
             f"base_margin is a {type(base_margin).__name__}; give True or False, and feed the "
             "offsets themselves to the graph"
         )
-    schema = model._schema
+    schema = model.schema
     graph = Graph(reserved=onnx_inputs.input_names(schema))
     table = onnx_inputs.read_inputs(graph, schema, onnx_inputs.array_type(model, dtype))
-    if model._derived is not None:
-        table = derived.extend(graph, table, model._derived)
+    if model.derived is not None:
+        table = derived.extend(graph, table, model.derived)
     scores = _raw_scores(graph, table, model, base_margin)
     for name, tensor in (("prediction", _response(graph, scores, model)), ("raw", scores)):
         if model.n_outputs == 1:
@@ -75,32 +73,32 @@ def to_onnx(model: Model, dtype: Any = None, base_margin: bool | None = None) ->
     return graph.finish(boostcore.__version__, metadata)
 
 
-def _was_trained_with_offsets(model: Model) -> bool:
-    if model._expects_offsets or model._replaced_score is None:
-        return model._expects_offsets
+def _was_trained_with_offsets(model: Ensemble) -> bool:
+    if model.expects_offsets or model.replaced_score is None:
+        return model.expects_offsets
     # A stored model may lack that record. It names the score that offsets replace if it had some,
     # but so does every model from XGBoost, which its float32 gains give away.
-    gains = model._trees.nodes["gain"]
-    return not (model._schema.absent_is_missing or (gains == float32.nearest(gains)).all())
+    gains = model.trees.nodes["gain"]
+    return not (model.schema.absent_is_missing or (gains == float32.nearest(gains)).all())
 
 
-def _raw_scores(graph: Graph, table: Tensor, model: Model, takes_offsets: bool) -> Tensor:
-    start, terms = model._base_score, []
+def _raw_scores(graph: Graph, table: Tensor, model: Ensemble, takes_offsets: bool) -> Tensor:
+    start, terms = model.base_score, []
     if takes_offsets:
-        start = start - model._replaced_by_offsets()
+        start = start - model.replaced_by_offsets()
         terms.append(graph.input(graph.free_name("base_margin"), np.float64, model.n_outputs))
     terms.append(onnx_scores.repeat_for_rows(graph, table, start))
-    if model._coefficients is not None:
-        terms += onnx_scores.linear_terms(graph, table, model._coefficients, model._category_counts)
-    if model.n_trees and model._tree_weights is not None:
-        terms.append(onnx_scores.median_of_trees(graph, table, model._trees, model._tree_weights))
+    if model.coefficients is not None:
+        terms += onnx_scores.linear_terms(graph, table, model.coefficients, model.category_counts)
+    if model.n_trees and model.tree_weights is not None:
+        terms.append(onnx_scores.median_of_trees(graph, table, model.trees, model.tree_weights))
     elif model.n_trees:
-        terms.append(onnx_scores.sum_of_trees(graph, table, model._trees, model.n_outputs))
+        terms.append(onnx_scores.sum_of_trees(graph, table, model.trees, model.n_outputs))
     return graph.apply("Sum", *terms)
 
 
-def _response(graph: Graph, scores: Tensor, model: Model) -> Tensor:
-    link = model._link
+def _response(graph: Graph, scores: Tensor, model: Ensemble) -> Tensor:
+    link = model.link
     if link == "identity":
         return scores
     if link == "exp":

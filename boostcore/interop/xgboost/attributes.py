@@ -16,7 +16,7 @@ from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.xgboost.columns import write_names
 from boostcore.interop.xgboost.document import Section, parse_json
 from boostcore.model import storage
-from boostcore.model.model import Model
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.validation import MAX_NODES
 
 DESCRIPTION, EXACT_COPY, DIGEST = "boostcore", "boostcore_model", "boostcore_digest"
@@ -44,14 +44,14 @@ class Description(NamedTuple):
             )
 
 
-def describe(model: Model, written_as: str, n_trees: int) -> dict[str, str]:
+def describe(model: Ensemble, written_as: str, n_trees: int) -> dict[str, str]:
     """Return the attribute that describes a model exported under this objective."""
     fields = {
-        "schema": model._schema.to_state(),
+        "schema": model.schema.to_state(),
         "objective": model.objective,
         "classes": None if model.classes is None else classes_to_state(model.classes),
         "written_as": written_as,
-        "expects_offsets": model._expects_offsets,
+        "expects_offsets": model.expects_offsets,
         "n_trees": n_trees,
     }
     return {DESCRIPTION: json.dumps(fields, separators=(",", ":"))}
@@ -75,13 +75,13 @@ def read_description(learner: Section, n_features: int, objective: str) -> Descr
     return Description(schema, fields.get("objective", str), classes, expects_offsets, n_trees)
 
 
-def exact_copy(model: Model, learner: Section) -> dict[str, str]:
+def exact_copy(model: Ensemble, learner: Section) -> dict[str, str]:
     """Return the attributes that hold the model itself, beside its float32 form in ``learner``."""
     text = base64.b64encode(storage.to_bytes(model)).decode()
     return {EXACT_COPY: text, DIGEST: _digest(learner)}
 
 
-def read_exact_copy(learner: Section) -> Model | None:
+def read_exact_copy(learner: Section) -> Ensemble | None:
     """Return the model that was exported, if it is there and the document is still its image."""
     attributes = learner.section("attributes", {})
     if EXACT_COPY not in attributes or attributes.get(DIGEST, str) != _digest(learner):

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_LEVELS
+from boostcore.common.messages import show
 from boostcore.data.readers.names import find_name
-from boostcore.data.readers.values import Value, read_cell, show
+from boostcore.data.readers.values import Value, read_cell
 from boostcore.data.schema import Schema
 from boostcore.interop.xgboost.document import Document, Section
 

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show
 from boostcore.interop.float32 import nearest
 from boostcore.interop.xgboost import ubjson
 

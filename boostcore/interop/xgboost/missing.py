@@ -13,8 +13,7 @@ from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.interop import float32
 from boostcore.interop.xgboost.columns import subject
-from boostcore.interop.xgboost.read import changed
-from boostcore.model.model import Model
+from boostcore.model.ensemble import Ensemble
 
 MOST_ADDED_NODES = 1 << 21
 # A copied subtree gets a sliver of the cover, so that SHAP values stay those of the original.
@@ -26,18 +25,18 @@ NOT_MARKER, MISSING, BELOW_MARKER, ABOVE_MARKER = range(4)
 Known = dict[int, int]
 
 
-def as_xgboost_reads(model: Model, strict: bool) -> Model:
+def as_xgboost_reads(model: Ensemble, strict: bool) -> Ensemble:
     """Return a model with XGBoost's reading of a table, and the same predictions.
 
     Where there is none, ``strict`` raises ValueError. Otherwise the nearest one is returned.
     """
-    schema, trees, marker = model._schema, model._trees, model._schema.missing
+    schema, trees, marker = model.schema, model.trees, model.schema.missing
     is_sparse = schema.sparse is not None and marker != 0
     if strict and is_sparse:
         _check_one_direction(schema, trees)
     if marker == marker:
         # A missing value adds nothing to a linear model, and neither does 0.
-        if strict and marker != 0 and model._coefficients is not None:
+        if strict and marker != 0 and model.coefficients is not None:
             raise _marker_error(marker, "a linear model cannot set it apart")
         routed = _route_marker(trees, marker)
         if routed is None and strict:
@@ -48,7 +47,7 @@ def as_xgboost_reads(model: Model, strict: bool) -> Model:
         trees, marker = _follow_zero(schema, trees), np.nan
     state = {key: it for key, it in schema.to_state().items() if key != "sparse"}
     state |= {"missing": repr(marker), "absent_is_missing": True}
-    return changed(model, schema=Schema.from_state(state), trees=trees)
+    return replace(model, schema=Schema.from_state(state), trees=trees)
 
 
 def _marker_error(marker: float, reason: str) -> ValueError:

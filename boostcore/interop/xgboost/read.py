@@ -1,16 +1,16 @@
 """Read XGBoost's models, from release 1.0 on."""
 
-import inspect
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_CLASSES, MAX_FEATURES
+from boostcore.common.messages import show
 from boostcore.data.declarations import check_missing
-from boostcore.data.readers.values import show
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.xgboost import attributes as xgboost_notes
@@ -20,6 +20,7 @@ from boostcore.interop.xgboost import trees as xgboost_trees
 from boostcore.interop.xgboost.document import Section
 from boostcore.interop.xgboost.objectives import OBJECTIVES, SORTED, SORTED_QUANTILES_SINCE
 from boostcore.interop.xgboost.trees import ForeignTree, Integers
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.model.validation import MAX_NODES
 from boostcore.objectives.kernels.gradients import log
@@ -74,7 +75,7 @@ def from_xgboost(
     if missing is not None:
         missing = check_missing(missing)
     with documents.opened(source) as document:
-        return read_model(document, missing, categories, all_rounds)
+        return Model(read_model(document, missing, categories, all_rounds))
 
 
 def read_model(
@@ -82,7 +83,7 @@ def read_model(
     missing: float | None,
     categories: Mapping[Any, Sequence[Any]] | None = None,
     all_rounds: bool | None = None,
-) -> Model:
+) -> Ensemble:
     """Return the model in a document. The other arguments are those of `from_xgboost`."""
     version = tuple(document.integers("version", 3).tolist())
     if version[0] > NEWEST_MAJOR_VERSION:
@@ -95,19 +96,13 @@ def read_model(
     model = None if categories else xgboost_notes.read_exact_copy(learner)
     # Only XGBoost's trees go on routing the model's own marker once another is given.
     if model is None or not (
-        missing in (None, model._schema.missing) or math.isnan(model._schema.missing)
+        missing in (None, model.schema.missing) or math.isnan(model.schema.missing)
     ):
         model = _convert(learner, version, missing, categories or {}, all_rounds)
     if missing is None:
         return model
-    state = model._schema.to_state() | {"missing": repr(float(missing))}
-    return changed(model, schema=Schema.from_state(state))
-
-
-def changed(model: Model, **parts: Any) -> Model:
-    """Return a model with some of the constructor's arguments replaced."""
-    names = inspect.signature(Model).parameters
-    return Model(**{name: getattr(model, f"_{name}") for name in names} | parts)
+    state = model.schema.to_state() | {"missing": repr(float(missing))}
+    return replace(model, schema=Schema.from_state(state))
 
 
 def _convert(
@@ -116,7 +111,7 @@ def _convert(
     missing: float | None,
     categories: Mapping[Any, Sequence[Any]],
     all_rounds: bool,
-) -> Model:
+) -> Ensemble:
     sizes = learner.section("learner_model_param")
     n_features = sizes.count("num_feature", MAX_FEATURES)
     n_outputs = max(
@@ -162,7 +157,7 @@ def _convert(
             described.check_marker(len(trees))
     classes = described.classes if described else _read_classes(learner, objective, n_outputs)
     recodings = {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
-    return Model(
+    return Ensemble(
         schema=schema,
         trees=xgboost_trees.join_trees(trees, outputs, recodings, schema.names),
         base_score=base_score,

@@ -11,8 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.files import write_atomically
-from boostcore.common.messages import warn
-from boostcore.data.readers.values import show
+from boostcore.common.messages import show, warn
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.engine.predict.links import exp, logistic
 from boostcore.interop import float32
@@ -29,7 +28,8 @@ from boostcore.interop.xgboost.objectives import (
 )
 from boostcore.interop.xgboost.read import raw_base_score
 from boostcore.interop.xgboost.trees import write_trees
-from boostcore.model.model import LOGIT_SCALES, Model
+from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
+from boostcore.model.model import find_ensemble
 
 VERSION = [3, 4, 0]
 MOST_SPOILT_SHARE = 0.01  # of the predictions' variance, by the cast of the input to float32
@@ -77,9 +77,9 @@ def to_xgboost(
         which only XGBoost 3.4 and later put in order.
     """
     parameters = model.get_params() if hasattr(model, "get_params") else {}
-    model = model._fitted_model() if hasattr(model, "_fitted_model") else model
-    if not isinstance(model, Model):
-        raise TypeError(f"model is a {type(model).__name__}; give a boostcore model or estimator")
+    given, model = model, find_ensemble(model)
+    if model is None:
+        raise TypeError(f"model is a {type(given).__name__}; give a boostcore model or estimator")
     document = make_document(model, parameters, strict)
     if strict and (fault := float32_fault(model)):
         raise ValueError(fault)
@@ -92,7 +92,7 @@ def to_xgboost(
     import xgboost
 
     release = tuple(map(int, re.findall("[0-9]+", xgboost.__version__)[:3]))
-    if strict and model._link == SORTED and release < SORTED_QUANTILES_SINCE:
+    if strict and model.link == SORTED and release < SORTED_QUANTILES_SINCE:
         raise ValueError(
             f"XGBoost {xgboost.__version__} would predict otherwise where quantiles cross, since "
             "it does not sort them. Use XGBoost 3.4 or later, or pass strict=False and sort each "
@@ -101,16 +101,16 @@ def to_xgboost(
     return xgboost.Booster(model_file=bytearray(documents.encode(document, binary=True)))
 
 
-def warn_if_sorted(model: Model) -> None:
+def warn_if_sorted(model: Ensemble) -> None:
     """Say which releases read a file of several quantiles rightly, since its reader is unknown."""
-    if model._link == SORTED:
+    if model.link == SORTED:
         warn(
             "XGBoost needs release 3.4 to predict these quantiles in order. With 2.0 to 3.3, sort "
             "each row of its predictions."
         )
 
 
-def warn_if_blurred(model: Model) -> None:
+def warn_if_blurred(model: Ensemble) -> None:
     """Name the columns in which float32 moves some rows, though too few to spoil the model."""
     if blurred := blurred_columns(model):
         warn(
@@ -120,11 +120,11 @@ def warn_if_blurred(model: Model) -> None:
         )
 
 
-def _show_columns(model: Model, positions: list[int]) -> str:
-    return show([model.feature_names[at] if model.feature_names else at for at in positions])
+def _show_columns(model: Ensemble, positions: list[int]) -> str:
+    return show([model.schema.names[at] if model.schema.names else at for at in positions])
 
 
-def float32_fault(model: Model) -> str | None:
+def float32_fault(model: Ensemble) -> str | None:
     """Return why XGBoost's float32 would give wrong predictions, and the remedy, if it would."""
     if (blurred := blurred_columns(model)) and spoilt_share(model, blurred) > MOST_SPOILT_SHARE:
         return (
@@ -134,7 +134,7 @@ def float32_fault(model: Model) -> str | None:
         )
     size, spread = _score_range(model)
     # Behind any other link, an error of float32's size in a raw score is as small in the response.
-    is_plain = model._link in ("identity", SORTED)
+    is_plain = model.link in ("identity", SORTED)
     if is_plain and 0 < spread < FEWEST_SCORE_STEPS * float(np.finfo(np.float32).eps) * size:
         return (
             f"XGBoost adds in float32, which is too coarse for scores of about {size:.3g} that "
@@ -153,20 +153,20 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     write_atomically(documents.encode(document, binary), Path(path).expanduser())
 
 
-def make_document(model: Model, parameters: Mapping[str, Any], strict: bool = True) -> Document:
+def make_document(model: Ensemble, parameters: Mapping[str, Any], strict: bool = True) -> Document:
     """Return a model's document. ``parameters`` may hold the objective's settings."""
-    if model._tree_weights is not None:
+    if model.tree_weights is not None:
         raise ValueError(
             "XGBoost cannot express a weighted median of trees, which is how AdaBoostRegressor "
             "predicts. Use to_onnx or save."
         )
-    if model._derived is not None:
+    if model.derived is not None:
         raise ValueError(
             "XGBoost cannot express derived features, such as this model's "
-            f"{model._derived.labels(model._schema)[0]!r}. Use to_onnx or save, or train with "
+            f"{model.derived.labels(model.schema)[0]!r}. Use to_onnx or save, or train with "
             "combine_columns=False and category_statistics=False."
         )
-    schema, n_outputs = model._schema, model.n_outputs
+    schema, n_outputs = model.schema, model.n_outputs
     names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema)
     if len(set(names)) < len(names):
         raise ValueError("XGBoost cannot express an integer name beside the same name as text")
@@ -174,13 +174,13 @@ def make_document(model: Model, parameters: Mapping[str, Any], strict: bool = Tr
     model = as_xgboost_reads(model, strict)
     objective = _choose_objective(model)
     link = OBJECTIVES[objective].link
-    scale = LOGIT_SCALES.get(model._link, 1.0)
+    scale = LOGIT_SCALES.get(model.link, 1.0)
     base_score, stored = _header_score(model, scale, link)
-    remainder = model._base_score * scale - stored
-    if model._coefficients is None:
+    remainder = model.base_score * scale - stored
+    if model.coefficients is None:
         booster = _tree_booster(model, levels, scale, remainder)
     else:
-        booster = _linear_booster(model, model._coefficients * scale, remainder)
+        booster = _linear_booster(model, model.coefficients * scale, remainder)
 
     typed = range(model.n_features if names or levels else 0)
     learner = {
@@ -200,11 +200,11 @@ def make_document(model: Model, parameters: Mapping[str, Any], strict: bool = Tr
     return {"learner": learner, "version": VERSION}
 
 
-def _choose_objective(model: Model) -> str:
+def _choose_objective(model: Ensemble) -> str:
     """Return the model's own objective if XGBoost would predict alike, or else a stand-in."""
-    if model._link == SORTED:
+    if model.link == SORTED:
         return "reg:quantileerror"
-    link = "logistic" if model._link in LOGIT_SCALES else model._link
+    link = "logistic" if model.link in LOGIT_SCALES else model.link
     # XGBoost reorders several quantiles or expectiles, and multi:softmax hides the probabilities.
     unlike = {"multi:softmax"}
     if model.n_outputs > 1:
@@ -233,22 +233,22 @@ def _objective_entry(name: str, n_outputs: int, parameters: Mapping[str, Any]) -
     return entry | OLD_RANKING_GROUP if name.startswith("rank:") else entry
 
 
-def _header_score(model: Model, scale: float, link: str) -> tuple[str, NDArray[np.float64]]:
+def _header_score(model: Ensemble, scale: float, link: str) -> tuple[str, NDArray[np.float64]]:
     """Return the header's base score, and the raw scores that it stands for.
 
     Offsets replace it, so a model that expects them needs its own there. For any other the trees
     can hold it, since releases before 3.1 and many other readers know one for all outputs.
     """
-    scores = model._replaced_by_offsets() * scale
+    scores = model.replaced_by_offsets() * scale
     low, high = STORABLE_SCORES.get(link, (-np.inf, np.inf))
     is_shared = bool((scores == scores[0]).all())
-    if model._replaced_score is None and not (is_shared and low < scores[0] < high):
+    if model.replaced_score is None and not (is_shared and low < scores[0] < high):
         scores, is_shared = np.zeros(len(scores)), True
     responses = float32.nearest(scores)
     if link in STORABLE_SCORES:
         bounded = scores.clip(-BOUNDS[link], BOUNDS[link])
         responses = float32.nearest(exp(bounded) if link == "exp" else logistic(bounded, 1.0))
-        if not model._expects_offsets:
+        if not model.expects_offsets:
             # What the bound or the rounding takes off the score, the trees make up for.
             read = raw_base_score(responses, link, tuple(VERSION))
             scores = np.where(np.abs(read - scores) < 1e-5, scores, read)
@@ -257,10 +257,10 @@ def _header_score(model: Model, scale: float, link: str) -> tuple[str, NDArray[n
 
 
 def _tree_booster(
-    model: Model, levels: columns.Levels, scale: float, remainder: NDArray[np.float64]
+    model: Ensemble, levels: columns.Levels, scale: float, remainder: NDArray[np.float64]
 ) -> Document:
-    trees = replace(model._trees, values=model._trees.values * scale)
-    per_round = model._trees_per_round
+    trees = replace(model.trees, values=model.trees.values * scale)
+    per_round = model.trees_per_round
     if trees.leaf_width > 1 and len(trees.categories):
         # XGBoost 3.2 loses the categories of a tree with vector leaves when it saves or pickles it.
         trees, per_round = _scalar_trees(trees, per_round), per_round * trees.leaf_width
@@ -273,7 +273,7 @@ def _tree_booster(
             ends.append(len(trees))
         for output, tree in zip(*np.unique(trees.outputs, return_index=True), strict=True):
             trees.values[trees.starts[tree] : trees.starts[tree + 1]] += remainder[output:][:width]
-    recodings = {at: columns.recoding(model._schema, at, cells) for at, cells in levels.items()}
+    recodings = {at: columns.recoding(model.schema, at, cells) for at, cells in levels.items()}
     parts: Document = {
         "gbtree_model_param": {
             "num_parallel_tree": str(max(1, per_round // len(first_outputs))),
@@ -284,7 +284,7 @@ def _tree_booster(
         "trees": write_trees(trees, model.n_features, recodings),
     }
     # Without levels XGBoost goes by a frame's codes, as it did with the model that it trained.
-    if levels.keys() - model._schema.bare_codes:
+    if levels.keys() - model.schema.bare_codes:
         parts["cats"] = columns.write_levels(levels, model.n_features)
     return {"name": "gbtree", "model": parts}
 
@@ -309,30 +309,30 @@ def _lone_leaves(outputs: NDArray[np.int32], width: int) -> Trees:
 
 
 def _linear_booster(
-    model: Model, coefficients: NDArray[np.float64], remainder: NDArray[np.float64]
+    model: Ensemble, coefficients: NDArray[np.float64], remainder: NDArray[np.float64]
 ) -> Document:
     if model.n_trees:
         raise ValueError("XGBoost cannot express a model with both trees and a linear term")
-    if model._category_counts.any():
-        column = columns.subject(model.feature_names, int(model._category_counts.argmax()))
+    if model.category_counts.any():
+        column = columns.subject(model.schema.names, int(model.category_counts.argmax()))
         raise ValueError(f"XGBoost's linear booster cannot express the categories of {column}")
     weights = float32.nearest(np.vstack([coefficients, remainder]).ravel())
     return {"name": "gblinear", "model": {"boosted_rounds": 1, "weights": weights}}
 
 
-def _score_range(model: Model) -> tuple[float, float]:
+def _score_range(model: Ensemble) -> tuple[float, float]:
     """Return bounds on the size of the raw scores, and on how far the trees make them vary."""
-    trees = model._trees
+    trees = model.trees
     highs = np.maximum.reduceat(trees.values, trees.starts[:-1])
     lows = np.minimum.reduceat(trees.values, trees.starts[:-1])
     with np.errstate(over="ignore"):
-        size = np.abs(model._base_score).max() + np.maximum(highs, -lows).max(axis=1).sum()
-        if model._coefficients is not None:
-            size += np.abs(model._coefficients).max()
+        size = np.abs(model.base_score).max() + np.maximum(highs, -lows).max(axis=1).sum()
+        if model.coefficients is not None:
+            size += np.abs(model.coefficients).max()
         return float(size), float((highs - lows).max(axis=1).sum())
 
 
-def _check_range(model: Model) -> None:
+def _check_range(model: Ensemble) -> None:
     """Refuse scores outside float32's range."""
     size, limits = _score_range(model)[0], np.finfo(np.float32)
     if size > float(limits.max) / 2 or 0 < size < float(limits.tiny / limits.eps):

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 
+from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import Trees
 from boostcore.learners.auto.features import Features
 from boostcore.learners.auto.folds import weights_of
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.marginals.from_rows import summarise
-from boostcore.model.model import Model
-from boostcore.objectives.base import Floats, Objective
+from boostcore.objectives.base import Objective
 
 
 def assemble(
@@ -17,7 +18,7 @@ def assemble(
     objective: Objective,
     base_score: Floats,
     members: Sequence[tuple[float, Sequence[Trees]]],
-) -> Model:
+) -> Ensemble:
     """Return the sum of the members. Each is a factor and its trees, which are scaled in place."""
     placed = []
     for factor, trees in members:
@@ -32,7 +33,7 @@ def assemble(
     if len(features.derived):
         derived, weights = features.derived, weights_of(rows.training)
         marginals = summarise(rows.matrix, weights, rows.category_counts, joined, derived)
-    return Model(
+    return Ensemble(
         schema=schema,
         trees=joined,
         base_score=base_score,

@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.predict.predictor import Predictor
 from boostcore.learners.auto.features import Features
 from boostcore.learners.auto.folds import weights_of
-from boostcore.objectives.base import Floats
 from boostcore.objectives.kernels.gradients import exp, log
 
 

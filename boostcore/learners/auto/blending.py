@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from boostcore.objectives.base import Floats
+from boostcore.common.types import Floats
 
 STEPS = 12  # weights are multiples of one over this, before they are drawn together
 # So many held-out rows earn half the way from equal weights to the best, and from no scaling too.

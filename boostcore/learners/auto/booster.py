@@ -8,6 +8,7 @@ from itertools import count
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import derive_key, sample_rows, uniform
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.engine.grow.builder import TreeBuilder
@@ -19,7 +20,6 @@ from boostcore.learners.auto.folds import weights_of
 from boostcore.learners.auto.losses import Loss
 from boostcore.learners.auto.presets import Shape
 from boostcore.learners.auto.target_encoding import FEW_LEVELS
-from boostcore.objectives.base import Floats
 
 ROW_DRAWS, FEATURE_DRAWS, MIXTURE_DRAWS, FOLD_DRAWS = range(4)
 # The largest step of a class's score, where a leaf of confident mistakes would ask for any size.

@@ -5,12 +5,12 @@ from itertools import islice
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.learners.auto.booster import Member, Problem
 from boostcore.learners.auto.features import Features, Recipe
 from boostcore.learners.auto.folds import Rows
 from boostcore.learners.auto.presets import quick_shape
-from boostcore.objectives.base import Floats
 
 SAMPLE_ROWS, ROUNDS = 30_000, 30
 SEED = 0  # what is found in the rows does not depend on `random_state`

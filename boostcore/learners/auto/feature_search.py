@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.learners.auto import candidates
@@ -24,7 +25,6 @@ from boostcore.learners.auto.folds import Rows
 from boostcore.learners.auto.judging import Judge
 from boostcore.learners.auto.presets import Survey, quick_shape
 from boostcore.learners.auto.target_encoding import Key, Statistics
-from boostcore.objectives.base import Floats
 
 Candidate = TypeVar("Candidate")
 

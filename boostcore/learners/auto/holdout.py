@@ -3,9 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import uniform
 from boostcore.learners.auto.folds import Rows
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 
 Numbers = NDArray[np.intp]
 Split = tuple[Numbers, Numbers]

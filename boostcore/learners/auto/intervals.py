@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from boostcore.objectives.base import Floats
+from boostcore.common.types import Floats
 
 MOST_KNOTS = 8
 ROWS_PER_KNOT = 200

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.learners.auto.losses import Loss
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 
 MOST_WEIGHT = 0.1  # of the other rows together, unless a second row is as heavy
 # In a regression, no row's loss counts for more than so many times that of the row at this rank.

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
@@ -40,11 +41,10 @@ from boostcore.learners.auto.scheduler import Job, take_turns
 from boostcore.learners.auto.time.drift import Drift, find_drift
 from boostcore.learners.auto.time.period import confine
 from boostcore.learners.auto.time.timeline import ages_of
-from boostcore.model.cells import feature_label
-from boostcore.model.model import Model
-from boostcore.objectives.base import Floats, Objective, Targets
-from boostcore.training.loop import Run
-from boostcore.training.progress import progress_monitors
+from boostcore.model.display import feature_label
+from boostcore.model.ensemble import Ensemble
+from boostcore.objectives.base import Objective, Targets
+from boostcore.training.monitors import Run, progress_monitors
 
 HOLDOUT_DRAWS, SURVEY_DRAWS, MEMBER_DRAWS, PERIOD_DRAWS = range(4)
 MOST_ROUNDS = 1000
@@ -87,7 +87,7 @@ class Blend(NamedTuple):
 class Outcome:
     """A model, what was chosen, and the held-out targets and their scores before any refit."""
 
-    model: Model
+    model: Ensemble
     chosen: dict[str, Any]
     held_out: tuple[Targets, Floats] | None
 
@@ -309,7 +309,7 @@ class Fit:
 
     def _assemble(
         self, features: Features, trials: list[Trial], blend: Blend, period: list[Trees]
-    ) -> Model:
+    ) -> Ensemble:
         objective = self._problem.loss.objective(features.rows.training)
         members = [
             (factor, it.trees[: it.rounds])

@@ -12,7 +12,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.objectives.base import Floats, Objective, Targets
+from boostcore.common.types import Floats
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.objectives.kernels.gradients import exp, log
 from boostcore.objectives.losses.squared_error import SquaredError

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import uniform
 from boostcore.learners.auto.folds import Rows, weights_of
 from boostcore.learners.auto.preparation.repeats import Sets
 from boostcore.model.derived import DIGIT_BITS, KEY_COLUMNS, Derived, single_keys
-from boostcore.objectives.base import Floats
 
 Key = tuple[int, ...]
 

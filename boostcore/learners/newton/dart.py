@@ -5,20 +5,20 @@ XGBoost's factors. They go into the leaf values, so the result is an ordinary mo
 """
 
 from dataclasses import replace
-from types import SimpleNamespace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.sampling import derive_key, uniform
 from boostcore.engine.base.trees import Trees
+from boostcore.learners.newton.settings import DropoutSettings
 
 
 class Dropout:
     """Chooses the trees to drop. ``weights`` holds the factor that each tree has had so far."""
 
-    def __init__(self, options: SimpleNamespace, key: int, trees_per_round: int) -> None:
-        self._options = options
+    def __init__(self, settings: DropoutSettings, key: int, trees_per_round: int) -> None:
+        self._settings = settings
         self._key = key
         self._trees_per_round = trees_per_round
         self.weights = np.empty(0)
@@ -29,7 +29,7 @@ class Dropout:
         step = rate / self._trees_per_round
         if not len(dropped):
             old = new = 1.0
-        elif self._options.normalize_type == "forest":
+        elif self._settings.weighs_as_all:
             old = new = 1 / (1 + step)
         else:
             old, new = len(dropped) / (len(dropped) + step), 1 / (len(dropped) + step)
@@ -38,14 +38,14 @@ class Dropout:
         return dropped.tolist(), old, new
 
     def _choose(self, number: int) -> NDArray[np.intp]:
-        options, n_trees = self._options, len(self.weights)
+        settings, n_trees = self._settings, len(self.weights)
         draws = uniform(n_trees + 2, derive_key(self._key, number))
-        if not n_trees or draws[0] < options.skip_drop:
+        if not n_trees or draws[0] < settings.skip_chance:
             return np.empty(0, np.intp)
-        weights = self.weights if options.sample_type == "weighted" else np.ones(n_trees)
+        weights = self.weights if settings.follows_weights else np.ones(n_trees)
         totals = np.cumsum(weights)
-        dropped = np.flatnonzero(draws[2:] * totals[-1] < options.rate_drop * n_trees * weights)
-        if options.one_drop and not len(dropped):
+        dropped = np.flatnonzero(draws[2:] * totals[-1] < settings.chance * n_trees * weights)
+        if settings.drops_at_least_one and not len(dropped):
             return np.searchsorted(totals[:-1], draws[1:2] * totals[-1], side="right")
         return dropped
 

@@ -1,48 +1,46 @@
-"""One model in the making: its booster, its validation sets and its finished rounds."""
+"""Second-order boosting: each round takes a regularised Newton step on the loss.
 
-from collections.abc import Callable, Sequence
+Chen and Guestrin, "XGBoost: A Scalable Tree Boosting System", 2016.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.messages import SettingError
+from boostcore.common.types import Floats
+from boostcore.data.source import Source
+from boostcore.data.targets.tables import read_offsets
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.runtime.thread_count import resolve_threads
+from boostcore.engine.grow.settings import TreeSettings
 from boostcore.learners.newton.linear_booster import LinearBooster
-from boostcore.learners.newton.tree_booster import NewtonBooster
+from boostcore.learners.newton.settings import LinearBoosterSettings, NewtonSettings
+from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.learners.newton.warm_start import check_continues
-from boostcore.model.model import Model
-from boostcore.model.offsets import read_offsets
-from boostcore.objectives.base import Floats, Targets
-from boostcore.training.custom import CustomLoss, LossFunction, MetricFunction, Rows
+from boostcore.model.ensemble import Ensemble
+from boostcore.objectives.base import Objective, Targets
+from boostcore.training.custom import CustomData, CustomLoss
 from boostcore.training.evaluation import Scorer, ValidationSet, read_validation_set
-from boostcore.xgboost.translation import (
-    choose_metrics,
-    make_objective,
-    settle_booster,
-    start_scores,
-)
+from boostcore.training.loop import Learner, RoundScores
 
 
-class Fit:
-    """Takes one round at a time, for whoever drives it.
+class NewtonLearner(Learner):
+    """One model in the making: its booster, its validation sets and its finished rounds.
 
     Parameters
     ----------
-    options : namespace
-        The checked value of each parameter.
-    dataset : Dataset
+    settings : NewtonSettings
+    objective : Objective
+        The loss on ``targets``.
+    data : TrainingData
     targets : Targets
-        The dataset's labels, as the caller reads them. Their weights say which rows count.
-    previous : Model, optional
-        A model to go on from, which must have the dataset's schema.
-    loss : callable, optional
-        Replaces the derivatives of the objective, which still gives the start and the link.
-    metrics : sequence of callable
-        They are recorded after the built-in ones.
+        The labels of the data, as the face reads them. Their weights say which rows count.
+    previous : Ensemble, optional
+        A model to go on from, which must have the schema of the data.
     is_fold : bool
         Whether custom functions are to see only the rows of positive weight.
 
@@ -51,69 +49,55 @@ class Fit:
     scores : ndarray of shape (outputs, rows)
     others : list of (Matrix, offsets, scores)
         The validation tables that are not the training one, with their scores, rows by outputs.
-    latest, best : callable
-        They return the model of the last finished round, and of the one last marked as the best.
-        Neither is touched by a round that is interrupted.
+    best : callable
+        It returns the model that early stopping has chosen.
     """
 
     def __init__(
         self,
-        options: SimpleNamespace,
-        dataset: Dataset,
+        settings: NewtonSettings,
+        objective: Objective,
+        data: TrainingData,
         targets: Targets,
-        *,
-        previous: Model | None = None,
-        loss: LossFunction | None = None,
-        metrics: Sequence[MetricFunction] = (),
+        previous: Ensemble | None = None,
         is_fold: bool = False,
     ) -> None:
-        self.options = options = settle_booster(options)
-        dataset._check_method(options.booster, options.tree_method)
-        dataset._schema.check_settled()
-        self.dataset, self.previous = dataset, previous
-        self.objective = objective = make_objective(options, targets)
+        self.settings, self.objective, self.data = settings, objective, data
+        self.previous, self._is_fold = previous, is_fold
         self.first_round = 0 if previous is None else previous.n_rounds
-        self._threads = resolve_threads(options.n_jobs)
-        self._custom_metrics, self._has_custom_loss = metrics, loss is not None
-        self._is_fold = is_fold
-        self.metrics = choose_metrics(options, objective)
         self.scorers: list[Scorer] = []
         self.others: list[tuple[Matrix, Floats | None, Floats]] = []
-
-        self.offsets = read_offsets(dataset._base_margin, dataset.n_rows, objective.n_outputs)
-        self.start = start_scores(options, objective, previous, self.offsets is not None)
-        self.scores = self._starting(dataset.n_rows, self.offsets, "F").T
+        self.offsets = read_offsets(data.base_margin, data.n_rows, objective.n_outputs)
+        self.scores = self._starting(data.n_rows, self.offsets, "F").T
         derivatives = None
-        if loss is not None:
-            if options.scale_pos_weight != 1:
-                raise ValueError("scale_pos_weight has no effect on a custom objective")
-            derivatives = CustomLoss(loss, self._rows(targets, self.offsets))
-        common = options, dataset, objective, self.start, self.scores, self._threads, derivatives
+        if settings.custom_loss is not None:
+            derivatives = CustomLoss(settings.custom_loss, self._custom_data(targets, self.offsets))
+        common = settings, data, objective, self.scores, derivatives
         self.booster = (
             LinearBooster(*common, targets.weights)
-            if options.booster == "gblinear"
-            else NewtonBooster(*common)
+            if isinstance(settings.booster, LinearBoosterSettings)
+            else TreeBooster(*common)
         )
         if previous is not None:
             check_continues(previous, objective, self.booster.round_shape)
             self.booster.adopt(previous)
-            self.scores[:] = self._scores_so_far(dataset._matrix, self.offsets).T
+            self.scores[:] = self._scores_so_far(data.source, self.offsets).T
         self._assemble = self._make_assembler()
-        self.latest = self.best = self._snapshot()
+        self._latest = self.best = self._snapshot()
 
     def watch(self, validation: ValidationSet) -> None:
         """Score a validation set after each round."""
-        targets, offsets = read_validation_set(validation, self.objective, self.dataset._label)
+        targets, offsets = read_validation_set(validation, self.objective, self.data.label)
         if (offsets is None) != (self.offsets is None):
-            raise ValueError(
+            raise SettingError(
                 f"of the training rows and the validation set {validation.name!r}, only one has a "
-                "base_margin, so its scores would be off by the offsets. Give both their own: pass "
-                "base_margin_eval_set or base_margin_val to fit, or base_margin to each Dataset."
+                "`offsets`, so its scores would be off by the offsets. Give both their own: pass "
+                "`validation_offsets`."
             )
-        if validation.matrix is self.dataset._matrix and _are_equal(offsets, self.offsets):
+        if validation.features is self.data.source and _are_equal(offsets, self.offsets):
             scores = self.scores.T
         else:
-            matrix = validation.matrix.by_rows()
+            matrix = validation.features.by_rows()
             scores = self._scores_so_far(matrix, offsets)
             self.others.append((matrix, offsets, scores))
         self._add_scorer(validation.name, targets, offsets, scores)
@@ -123,67 +107,87 @@ class Fit:
         values = self.objective.checked_values(targets.values, "y")
         self._add_scorer(name, replace(targets, values=values), self.offsets, self.scores.T)
 
-    def step(self, number: int, rate: float) -> dict[str, dict[str, float]]:
-        """Take the round that follows ``number`` others of this fit, and return its metrics."""
+    def step(self, number: int, rate: float) -> RoundScores:
         self.booster.step(self.first_round + number, rate)
         for matrix, offsets, scores in self.others:
             self.booster.rescore(matrix, offsets, scores)
         return {scorer.name: scorer.score() for scorer in self.scorers}
 
+    def finish_round(self) -> None:
+        self._latest = self._snapshot()
+
+    def latest(self) -> Ensemble:
+        return self._latest()
+
+    def keep_as_best(self) -> None:
+        self.best = self._latest
+
     def is_higher_better(self, set_name: str, metric_name: str) -> bool | None:
-        """Tell the direction of a validation set's score, or None if it does not show."""
         return next(it for it in self.scorers if it.name == set_name).is_higher_better(metric_name)
 
-    def finish_round(self) -> None:
-        """Make the newest round part of `latest`."""
-        self.latest = self._snapshot()
+    @property
+    def start_response(self) -> Floats:
+        """The start on the scale on which a user would give it."""
+        return self.objective.to_base_score(self.settings.start.copy())
 
-    def _snapshot(self) -> Callable[[], Model]:
+    @property
+    def total_weight(self) -> float:
+        """That of the training rows."""
+        return self.booster.total_weight
+
+    def can_split(self, tree: TreeSettings) -> bool:
+        """Tell whether a root would split now, under other settings."""
+        return isinstance(self.booster, TreeBooster) and self.booster.can_split(tree)
+
+    def _snapshot(self) -> Callable[[], Ensemble]:
         return partial(self._assemble, self.booster.snapshot())
 
-    def _make_assembler(self) -> Callable[[Callable[[], dict[str, Any]]], Model]:
+    def _make_assembler(self) -> Callable[[Callable[[], dict[str, Any]]], Ensemble]:
         """Return a function from a booster's snapshot to its model. It keeps the last two."""
         fixed: dict[str, Any] = {
-            "schema": self.dataset._schema,
+            "schema": self.data.schema,
             "link": self.objective.link,
             "objective": self.objective.name,
             "classes": self.objective.classes,
             "replaced_score": self._replaced_score(),
             "expects_offsets": self.offsets is not None
-            or (self.previous is not None and self.previous._expects_offsets),
+            or (self.previous is not None and self.previous.expects_offsets),
         }
-        return lru_cache(maxsize=2)(lambda parts: Model(**fixed, **parts()))
+        return lru_cache(maxsize=2)(lambda parts: Ensemble(**fixed, **parts()))
 
     def _replaced_score(self) -> Floats | None:
         """Return what offsets replace, if the model expects them: exports must keep that apart."""
-        if self.previous is not None and self.previous._replaced_score is not None:
-            return self.previous._replaced_score
-        return None if self.offsets is None or self.options.booster == "gblinear" else self.start
+        if self.previous is not None and self.previous.replaced_score is not None:
+            return self.previous.replaced_score
+        is_linear = isinstance(self.booster, LinearBooster)
+        return None if self.offsets is None or is_linear else self.settings.start
 
     def _starting(self, n_rows: int, offsets: Floats | None, order: Any = "C") -> Floats:
-        scores = np.empty((n_rows, len(self.start)), order=order)
-        scores[:] = self.start if offsets is None else offsets
+        scores = np.empty((n_rows, len(self.settings.start)), order=order)
+        scores[:] = self.settings.start if offsets is None else offsets
         return scores
 
-    def _scores_so_far(self, matrix: Matrix, offsets: Floats | None) -> Floats:
+    def _scores_so_far(self, features: Matrix | Source, offsets: Floats | None) -> Floats:
         if self.previous is None:
-            return self._starting(matrix.n_rows, offsets)
-        return self.previous._scores(matrix.by_rows(), self._threads, None, offsets)
+            return self._starting(features.n_rows, offsets)
+        return self.previous.scores(features.by_rows(), self.settings.threads, None, offsets)
 
-    def _rows(self, targets: Targets, offsets: Floats | None) -> Rows:
+    def _custom_data(self, targets: Targets, offsets: Floats | None) -> CustomData:
         kept = targets.weights > 0 if self._is_fold and targets.weights is not None else None
-        return Rows(targets, offsets, self.dataset.n_features, kept)
+        return CustomData(targets, offsets, self.data.n_features, kept)
 
     def _add_scorer(
         self, name: str, targets: Targets, offsets: Floats | None, scores: Floats
     ) -> None:
-        if not self.metrics and not self._custom_metrics:
-            raise ValueError(
-                "disable_default_eval_metric leaves no metric for the validation data; name one"
-            )
-        scorer = Scorer(name, targets, scores, self.objective, self.metrics)
-        scorer.add_custom(self._custom_metrics, self._rows(targets, offsets), self._has_custom_loss)
+        settings = self.settings
+        if not settings.metrics and not settings.custom_metrics:
+            raise SettingError("`no_metrics` leaves no metric for the validation data; name one")
+        scorer = Scorer(name, targets, scores, self.objective, settings.metrics)
+        reads_raw_scores = settings.custom_loss is not None
+        rows = self._custom_data(targets, offsets)
+        scorer.add_custom(settings.custom_metrics, rows, reads_raw_scores)
         self.scorers.append(scorer)
+        self.has_validation = True
 
 
 def _are_equal(first: Floats | None, second: Floats | None) -> bool:

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.types import Floats
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import derive_key, uniform
@@ -16,8 +16,9 @@ from boostcore.engine.base.trees import Trees
 from boostcore.engine.linear.coordinate_descent import CoordinateDescent
 from boostcore.engine.linear.terms import LinearTerms
 from boostcore.engine.predict.linear import LinearPredictor
-from boostcore.model.model import Model
-from boostcore.objectives.base import Floats, Objective
+from boostcore.learners.newton.settings import LinearBoosterSettings, NewtonSettings
+from boostcore.model.ensemble import Ensemble
+from boostcore.objectives.base import Objective
 from boostcore.training.custom import Derivatives
 
 # XGBoost's guard against huge steps where the loss is flat. It is scaled down for tiny weights.
@@ -27,7 +28,7 @@ HESSIAN_FLOOR = 1e-5
 class LinearBooster:
     """Fits coefficients, and keeps ``scores``, of shape (outputs, rows), up to date.
 
-    It has the members of `NewtonBooster`. The penalties are per unit of the total of ``weights``.
+    It has the members of `TreeBooster`. The penalties are per unit of the total of ``weights``.
     """
 
     round_shape = None
@@ -35,44 +36,39 @@ class LinearBooster:
 
     def __init__(
         self,
-        options: SimpleNamespace,
-        dataset: Dataset,
+        settings: NewtonSettings,
+        data: TrainingData,
         objective: Objective,
-        start: Floats,
         scores: Floats,
-        threads: int,
-        derivatives: Derivatives | None = None,
-        weights: Floats | None = None,
+        derivatives: Derivatives | None,
+        weights: Floats | None,
     ) -> None:
-        if objective.refits_leaves and derivatives is None:
-            raise ValueError(
-                f"{objective.name} has no curvature, so it needs trees. With booster='gblinear', "
-                "use reg:pseudohubererror."
-            )
-        self._options = options
+        own, threads = settings.booster, settings.threads
+        assert isinstance(own, LinearBoosterSettings)
+        self._own, self._seed = own, settings.seed
         self._derivatives = derivatives or objective.derivatives
         self._scores = scores
         self._threads = threads
-        self._category_counts = dataset._schema.category_counts
-        terms = _read_terms(dataset, threads)
+        self._category_counts = data.schema.category_counts
+        terms = _read_terms(data, threads)
         self._n_penalised = terms.n_terms - 1
         self._coefficients = np.zeros((objective.n_outputs, terms.n_terms))
-        self._coefficients[:, -1] = start
+        self._coefficients[:, -1] = settings.start
         self._replaced_score = np.zeros(objective.n_outputs)
 
-        n_used = dataset.n_rows if weights is None else np.count_nonzero(weights)
-        total_weight = float(n_used if weights is None else exact_sum(weights))
+        n_used = data.n_rows if weights is None else np.count_nonzero(weights)
+        total_weight = self.total_weight = float(n_used if weights is None else exact_sum(weights))
         self._new_descent = partial(
             CoordinateDescent,
             terms,
             self._coefficients,
             scores,
-            l1=options.reg_alpha * total_weight,
-            l2=options.reg_lambda * total_weight,
+            l1=own.l1 * total_weight,
+            l2=own.l2 * total_weight,
             least_hessian=HESSIAN_FLOOR * min(total_weight / n_used, 1.0),
             threads=threads,
         )
-        self._rate = options.learning_rate
+        self._rate = settings.learning_rate
         self._descent = self._new_descent(learning_rate=self._rate)
 
     def step(self, number: int, rate: float) -> None:
@@ -93,15 +89,15 @@ class LinearBooster:
         predictor = LinearPredictor(self._coefficients[:, :-1].T.copy(), self._category_counts)
         predictor.add_scores(matrix, scores, self._threads)
 
-    def adopt(self, model: Model, tree_weights: Floats | None = None) -> None:
+    def adopt(self, model: Ensemble, tree_weights: Floats | None = None) -> None:
         """Go on from a model's coefficients. The scores are for the caller to set."""
-        assert model._coefficients is not None
-        self._coefficients[:, :-1] = model._coefficients.T
-        self._coefficients[:, -1] = model._base_score
-        self._replaced_score = model._replaced_by_offsets()
+        assert model.coefficients is not None
+        self._coefficients[:, :-1] = model.coefficients.T
+        self._coefficients[:, -1] = model.base_score
+        self._replaced_score = model.replaced_by_offsets()
 
     def snapshot(self) -> Callable[[], dict[str, Any]]:
-        """Return a function that gives the booster's arguments of `Model` as they are now."""
+        """Return a function that gives the booster's parts of the model as they are now."""
         kept = self._coefficients.copy()
         return lambda: {
             "trees": Trees.empty(),
@@ -114,28 +110,26 @@ class LinearBooster:
         self, number: int, gradients: Floats, hessians: Floats
     ) -> Iterator[NDArray[np.int64]]:
         """Yield the terms that move in a round. Each batch is chosen once the last has moved."""
-        selector, n_terms = self._options.feature_selector, self._n_penalised
+        selector, n_terms = self._own.order, self._n_penalised
         if selector == "cyclic":
             yield np.arange(n_terms, dtype=np.int64)
         elif selector in ("shuffle", "random"):
-            draws = uniform(n_terms, derive_key(self._options.random_state, number))
+            draws = uniform(n_terms, derive_key(self._seed, number))
             order = draws.argsort(kind="stable") if selector == "shuffle" else draws * n_terms
             yield order.astype(np.int64)
         else:
-            n_turns = min(self._options.top_k or n_terms, n_terms)
+            n_turns = min(self._own.most_moves or n_terms, n_terms)
             batch = 1 if selector == "greedy" else n_turns
             for _ in range(n_turns // batch):
                 sizes = np.abs(self._descent.steps(gradients, hessians)[:, :-1])
                 yield (-sizes).argsort(kind="stable")[:, :batch].astype(np.int64, order="C")
 
 
-def _read_terms(dataset: Dataset, threads: int) -> LinearTerms:
-    counts = dataset._schema.category_counts
-    terms = dataset._blocks(
-        "linear", lambda: LinearTerms(dataset._matrix, counts, dataset._used_rows, threads)
-    )
+def _read_terms(data: TrainingData, threads: int) -> LinearTerms:
+    counts = data.schema.category_counts
+    terms = data.blocks("linear", lambda: LinearTerms(data.matrix, counts, data.used_rows, threads))
     if (position := terms.infinite_feature) is not None:
-        name = position if dataset.feature_names is None else dataset.feature_names[position]
+        name = position if data.schema.names is None else data.schema.names[position]
         raise ValueError(
             f"column {name!r} holds infinity, which the linear booster cannot fit. Replace it with "
             "a finite number, or with NaN to have it count as 0."

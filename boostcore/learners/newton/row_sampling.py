@@ -3,18 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from boostcore.data.dataset import Dataset
+from boostcore.common.types import Floats, Mask
+from boostcore.data.source import Source
 from boostcore.engine.base.sampling import derive_key
 from boostcore.learners.newton import gradient_sampling
-from boostcore.objectives.base import Floats
+from boostcore.learners.newton.settings import TreeBoosterSettings
 
 
 class Sample(NamedTuple):
     """The rows that count, where None is all, and the derivatives that stand for them."""
 
-    active: NDArray[np.bool_] | None
+    active: Mask | None
     gradients: Floats
     hessians: Floats | None
 
@@ -23,18 +23,10 @@ class RowSampler:
     """Draws a share of the ``used_rows``. A draw depends on the key and on its number alone."""
 
     def __init__(
-        self,
-        dataset: Dataset,
-        share: float,
-        method: str,
-        key: int,
-        used_rows: NDArray[np.bool_] | None,
+        self, source: Source, settings: TreeBoosterSettings, key: int, used_rows: Mask | None
     ) -> None:
-        self._dataset = dataset
-        self._share = share
-        self._key = key
-        self._used_rows = used_rows
-        self.reweights = method == "gradient_based"
+        self._source, self._key, self._used_rows = source, key, used_rows
+        self._share, self._by_gradient = settings.row_share, settings.samples_by_gradient
 
     def draw(self, number: int, gradients: Floats, hessians: Floats | None) -> Sample:
         """Return a sample. The arguments are left as they are."""
@@ -42,8 +34,8 @@ class RowSampler:
         if self._share == 1:
             return Sample(used_rows, gradients, hessians)
         key = derive_key(self._key, number)
-        if not self.reweights:
-            drawn = self._dataset._draw_rows(self._share, key)
+        if not self._by_gradient:
+            drawn = self._source.draw_rows(self._share, key)
             return Sample(drawn if used_rows is None else drawn & used_rows, gradients, hessians)
         hessians = np.ones(n_rows) if hessians is None else hessians
         sizes = gradient_sampling.row_sizes(gradients, hessians.reshape(-1, n_rows))

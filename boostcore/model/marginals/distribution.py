@@ -12,13 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.derived import Derived
 from boostcore.model.marginals.hypercube import STRATA, correlated_orders, independent_orders
 from boostcore.model.validation import checked_array
-
-Floats = NDArray[np.float64]
 
 CORRELATED_COLUMNS = 32  # only those with the most gain
 

@@ -14,9 +14,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.derived import DIGIT_BITS, OTHER, PRODUCT, SUM, Derived
-from boostcore.model.marginals.distribution import Floats, Marginals, ranked_columns
+from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_rows import level_order, middle_strata
 from boostcore.model.marginals.hypercube import STRATA
 

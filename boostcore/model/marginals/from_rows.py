@@ -8,16 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import uniform
 from boostcore.engine.base.trees import Trees
 from boostcore.model.derived import Derived, single_keys
-from boostcore.model.marginals.distribution import (
-    CORRELATED_COLUMNS,
-    Floats,
-    Marginals,
-    ranked_columns,
-)
+from boostcore.model.marginals.distribution import CORRELATED_COLUMNS, Marginals, ranked_columns
 from boostcore.model.marginals.hypercube import STRATA
 
 SAMPLE_ROWS = 1 << 14

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
+from boostcore.common.types import Floats
 from boostcore.data.targets.tables import check_columns, count_columns
 from boostcore.engine.base.exact_sum import weighted_mean
 from boostcore.engine.leaves.line_search import LineSearch
-from boostcore.objectives.base import Floats, Objective, Targets
+from boostcore.objectives.base import Objective, Targets
 
 
 class Columnwise(Objective):

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
+from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import class_shares, weighted_mean
 from boostcore.engine.leaves.line_search import LineSearch
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import gradients, row_losses
 from boostcore.objectives.kernels.row_losses import Formula
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.predict import links
-from boostcore.objectives.base import Floats, Objective, Targets
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.kernels.gradients import Loss
 from boostcore.objectives.losses.columnwise import Columnwise

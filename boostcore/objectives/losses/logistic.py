@@ -5,10 +5,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.data.targets.label_checks import check_positive_class
 from boostcore.engine.base.exact_sum import over_machines
 from boostcore.engine.predict import links
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.losses.columnwise import Columnwise
 

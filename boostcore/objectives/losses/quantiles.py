@@ -12,9 +12,10 @@ from typing import ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.leaves.line_search import LineSearch
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.losses.columnwise import Columnwise
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import exact_sum
-from boostcore.objectives.base import Floats, Objective, Targets
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.kernels import lambdarank
 from boostcore.objectives.kernels.lambdarank import Measure
 from boostcore.objectives.metrics.ranking import discounted_gain, discounts_for, gains_of

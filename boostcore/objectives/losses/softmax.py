@@ -6,9 +6,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import class_shares
 from boostcore.engine.predict import links
-from boostcore.objectives.base import Floats, Objective, Targets
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.kernels import gradients
 
 PRIOR_GUARD = 1e-6  # XGBoost's; it keeps the start finite when a class has no rows

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
+from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import over_machines
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.kernels.gradients import Loss
 from boostcore.objectives.losses.columnwise import Columnwise

@@ -4,9 +4,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.data.targets.tables import read_bounds
 from boostcore.engine.base.exact_sum import weighted_mean
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import survival as survival_terms
 from boostcore.objectives.kernels.survival import Distribution
 from boostcore.objectives.losses.log_link import LogLink

@@ -4,8 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
-from boostcore.objectives.base import Floats
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.kernels.lambdarank import arrange
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from boostcore.objectives.base import Floats
+from boostcore.common.types import Floats
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.kernels.survival import Distribution, failure_time_losses
 

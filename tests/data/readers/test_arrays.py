@@ -10,6 +10,7 @@ from numpy.testing import assert_array_equal
 
 from boostcore.common.limits import MAX_FEATURES, MAX_ROWS
 from boostcore.data.schema import Schema
+from tests.data.one_column import numeric_schema
 
 pytestmark = pytest.mark.usefixtures("no_warnings")
 
@@ -29,7 +30,7 @@ def test_float_arrays_are_read_in_place(dtype):
         schema, matrix = Schema.infer(X)
         assert matrix.source is X
         assert schema.encode(X).source is X
-        assert schema == Schema.numeric(X.shape[1])
+        assert schema == numeric_schema(X.shape[1])
 
 
 @pytest.mark.parametrize(
@@ -45,7 +46,7 @@ def test_float_arrays_are_read_in_place(dtype):
 )
 def test_other_arrays_read_as_floats(cells, X):
     assert_array_equal(cells(Schema.infer(X)[1]), BASE)
-    assert_array_equal(cells(Schema.numeric(3).encode(X)), BASE)
+    assert_array_equal(cells(numeric_schema(3).encode(X)), BASE)
 
 
 @pytest.mark.parametrize("value", [2**24 + 1, -(2**24) - 1, 2**53])
@@ -120,7 +121,7 @@ def test_arrays_and_frames_meet_by_position(cells):
     assert_array_equal(cells(schema.encode(X.to_numpy())), cells(matrix))
     with pytest.raises(ValueError, match="column 'c' held text in training but now holds numbers"):
         schema.encode(cells(matrix))
-    assert_array_equal(cells(Schema.numeric(2).encode(X[["b", "a"]])), [[20, 1.5], [10, 2]])
+    assert_array_equal(cells(numeric_schema(2).encode(X[["b", "a"]])), [[20, 1.5], [10, 2]])
 
 
 @pytest.mark.parametrize(
@@ -141,14 +142,14 @@ def test_arrays_and_frames_meet_by_position(cells):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_what_is_not_a_table_is_refused(X, error, message):
-    for read in (Schema.infer, Schema.numeric(3).encode):
+    for read in (Schema.infer, numeric_schema(3).encode):
         with pytest.raises(error, match=message):
             read(X)
 
 
 def test_the_number_of_columns_must_match():
     with pytest.raises(ValueError, match=r"X has 3 features, but \w+ is expecting 4 features as"):
-        Schema.numeric(4).encode(BASE)
+        numeric_schema(4).encode(BASE)
 
 
 @pytest.mark.parametrize("categorical", [[3], [-1], ["a"], [0.5], [True, False]])

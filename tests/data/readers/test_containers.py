@@ -16,6 +16,7 @@ import pytest
 from scipy import sparse
 
 from boostcore import Dataset, XGBClassifier, XGBRanker, XGBRegressor, train
+from boostcore.common.handle import record_of
 from boostcore.common.limits import MAX_FEATURES, MAX_ROWS
 from boostcore.data.schema import Schema
 
@@ -125,7 +126,7 @@ def test_small_dictionaries_may_outgrow_their_indices_together(container):
     schema, matrix = Schema.infer(X)
     assert [schema.levels(0)[int(code)] for code in matrix.source[0]] == flat
     np.testing.assert_array_equal(schema.encode(X[298:302]).to_dense(), matrix.to_dense()[298:302])
-    assert len(Dataset(X, qid=table["shop"])._queries) == 300
+    assert len(record_of(Dataset(X, qid=table["shop"])).queries) == 300
 
 
 @pytest.mark.parametrize("names", [[None], ["id"], ["id", None]])

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from boostcore import BoostRegressor, Dataset, XGBRanker, XGBRegressor, train
+from boostcore.common.handle import record_of
 from boostcore.data.readers.names import find_columns, match_names
 
 RNG = np.random.default_rng(0)
@@ -64,7 +65,7 @@ def test_parameters_validation_sets_and_later_rows_may_respell_names(spelling):
 def test_declared_categories_and_queries_may_respell_names():
     frame = pd.DataFrame({"Shop": np.arange(60) % 3, "x": Y})
     model = BoostRegressor(categorical_features=["shop "]).fit(frame, Y).model_
-    assert model._schema.levels(0) == (0, 1, 2)
+    assert record_of(model).schema.levels(0) == (0, 1, 2)
     ranker = XGBRanker(n_estimators=1).fit(frame.rename(columns={"Shop": " QID"}), Y > 0)
     assert ranker.n_features_in_ == 1
 

@@ -12,7 +12,7 @@ from numpy.testing import assert_array_equal
 
 from boostcore import BoostRegressor, Dataset, RandomForestRegressor, XGBRegressor, train
 from boostcore.data.schema import Schema
-from tests.data.one_column import learn, read, table
+from tests.data.one_column import learn, numeric_schema, read, table
 
 pytestmark = pytest.mark.usefixtures("no_warnings")
 SEEDED = settings(derandomize=True, max_examples=60, deadline=None, database=None)
@@ -244,4 +244,4 @@ def test_any_text_is_refused_by_name_or_read_again_as_in_training(texts):
 def test_a_bad_record_is_refused(record):
     entry = {"position": 0, "levels": []} | record
     with pytest.raises(ValueError, match="invalid schema"):
-        Schema.from_state(Schema.numeric(1).to_state() | {"features": [entry]})
+        Schema.from_state(numeric_schema(1).to_state() | {"features": [entry]})

@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import uniform
 from boostcore.learners.auto.booster import Problem
 from boostcore.learners.auto.candidates import single_keys
@@ -19,7 +20,7 @@ from boostcore.learners.auto.cross_fit import SEED, cross_fit
 from boostcore.learners.auto.features import Recipe
 from boostcore.learners.auto.folds import Rows
 from boostcore.learners.auto.losses import Loss, squared_errors
-from boostcore.objectives.base import Floats, Targets
+from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels.gradients import exp, log
 
 # More values than both a count and a share are a part of the distribution. Past a gap as wide as a

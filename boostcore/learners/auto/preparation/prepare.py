@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.learners.auto.folds import Rows, weights_of
 from boostcore.learners.auto.preparation.outliers import cap_outliers
 from boostcore.learners.auto.preparation.repeats import merge_copies
 from boostcore.learners.auto.time import timeline
-from boostcore.model.cells import feature_label
-from boostcore.objectives.base import Floats
+from boostcore.model.display import feature_label
 
 Findings = dict[str, Any]
 
@@ -73,7 +73,7 @@ def date_rows(
 
 
 def _dates(rows: Rows, schema: Schema, index: Any) -> Iterator[tuple[int | None, NDArray[Any]]]:
-    for column, feature in sorted(schema._features.items()):
+    for column, feature in sorted(schema.features.items()):
         if feature.kind == "date":
             yield column, rows.column(column)
     if hasattr(index, "asi8") and index.dtype.kind != "m":  # timestamps or periods

@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.row_hashes import hash_rows, number_distinct
 from boostcore.learners.auto.folds import Rows, weights_of
-from boostcore.objectives.base import Floats
 from boostcore.objectives.kernels.gradients import exp, log
 
 # A number that is rarer than this shares a bin with its neighbours, which can stand in for it.

@@ -12,13 +12,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.learners.auto.booster import Problem
 from boostcore.learners.auto.cross_fit import cross_fit
 from boostcore.learners.auto.features import Clock, Recipe
 from boostcore.learners.auto.folds import Rows
 from boostcore.learners.auto.holdout import SHARE
 from boostcore.learners.auto.time.timeline import direction_of
-from boostcore.objectives.base import Floats
 
 LEAST_ROWS = 200
 LEAST_VALUES = 10  # a column with fewer marks a few periods, and cannot single out a spell

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.objectives.base import Floats
+from boostcore.common.types import Floats
 
 # Rows are sorted if this share of the changes of date go one way. So few changes could be luck.
 SORTED_SHARE, LEAST_CHANGES = 0.9, 10

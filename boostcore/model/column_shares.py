@@ -1,46 +1,13 @@
-"""How much a model's splits use each of the user's columns."""
-
-from typing import TYPE_CHECKING
+"""How much each column counts in a feature that is derived from several."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import uniform
-from boostcore.engine.base.trees import LEAF
 from boostcore.model.derived import Derived
 
-if TYPE_CHECKING:
-    from boostcore.model.model import Model
-
-Floats = NDArray[np.float64]
-
-IMPORTANCE_KINDS = ("weight", "gain", "cover", "total_gain", "total_cover")
 REDRAWS = 16  # of each cell of the background
-
-
-def feature_importances(model: "Model", kind: str | None) -> Floats:
-    """Return what `Model.feature_importances` does."""
-    if model._coefficients is not None and not model.n_trees:
-        if kind not in (None, "weight"):
-            raise ValueError(f"kind is {kind!r}, but a linear model has only 'weight'")
-        sizes = np.maximum(model._category_counts, 1)
-        return np.add.reduceat(np.abs(model._coefficients).sum(axis=1), np.cumsum(sizes) - sizes)
-    kind = "gain" if kind is None else kind
-    if kind not in IMPORTANCE_KINDS:
-        raise ValueError(f"kind is {kind!r}; use one of {', '.join(IMPORTANCE_KINDS)}")
-    nodes = model._trees.nodes
-    splits = nodes["feature"] != LEAF
-    features = nodes["feature"][splits]
-    counts = np.bincount(features, minlength=len(model._tree_counts)).astype(np.float64)
-    amounts = None if kind == "weight" else nodes[kind.removeprefix("total_")][splits]
-    sums = np.bincount(features, amounts, len(counts)).astype(np.float64)
-    for feature, column, share in model._column_shares:
-        sums[column] += share * sums[feature]
-        counts[column] += counts[feature]
-    if kind in ("gain", "cover"):
-        sums /= np.maximum(counts, 1)
-    return sums[: model.n_features]
 
 
 def column_shares(derived: Derived, background: Matrix) -> list[tuple[int, int, float]]:

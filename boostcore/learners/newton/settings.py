@@ -1,0 +1,120 @@
+"""What a face tells the learner of second-order boosting."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from boostcore.common.types import Floats
+from boostcore.engine.grow.settings import TreeSettings
+from boostcore.objectives.metrics.catalogue import Metric
+from boostcore.training.custom import LossFunction, MetricFunction
+
+
+@dataclass(frozen=True)
+class DropoutSettings:
+    """How DART chooses the trees that a round leaves out.
+
+    Attributes
+    ----------
+    chance, skip_chance : float
+        The chance that a tree is dropped, and that a round drops none at all.
+    drops_at_least_one : bool
+    follows_weights : bool
+        Whether a tree's chance grows with its weight.
+    weighs_as_all : bool
+        Whether a new tree weighs as much as all dropped trees together, and not as each of them.
+    """
+
+    chance: float
+    skip_chance: float = 0.0
+    drops_at_least_one: bool = False
+    follows_weights: bool = False
+    weighs_as_all: bool = False
+
+
+@dataclass(frozen=True)
+class TreeBoosterSettings:
+    """Rounds of trees.
+
+    Attributes
+    ----------
+    tree : TreeSettings
+        Its leaf width is 1, or the number of outputs for one tree that serves them all.
+    method, max_bin, proposal
+        Which thresholds are tried, as `make_builder` describes.
+    trees_per_output : int
+        The number of trees that a round averages.
+    row_share : float
+        The mean chance that a row takes part in a tree.
+    samples_by_gradient : bool
+        Whether that chance grows with the row's gradient.
+    positive_weight : float
+        The objective's factor on the weights of the positive class, which the bin edges follow.
+    dropout : DropoutSettings or None
+    """
+
+    tree: TreeSettings
+    method: Literal["hist", "exact", "approx"] = "hist"
+    max_bin: int = 256
+    proposal: Literal["global", "local"] = "global"
+    trees_per_output: int = 1
+    row_share: float = 1.0
+    samples_by_gradient: bool = False
+    positive_weight: float = 1.0
+    dropout: DropoutSettings | None = None
+
+
+@dataclass(frozen=True)
+class LinearBoosterSettings:
+    """Rounds of coordinate descent.
+
+    Attributes
+    ----------
+    l1, l2 : float
+        The penalties on the coefficients, per unit of the rows' total weight.
+    order : {"cyclic", "shuffle", "random", "thrifty", "greedy"}
+        The order in which a round moves the coefficients.
+    most_moves : int
+        The limit on a thrifty or greedy round. 0 allows one move for each coefficient.
+    """
+
+    l1: float = 0.0
+    l2: float = 0.0
+    order: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] = "cyclic"
+    most_moves: int = 0
+
+
+class StatedParameter(NamedTuple):
+    """A face's parameter as a checkpoint stores it."""
+
+    text: str
+    is_default: bool
+
+
+@dataclass(frozen=True)
+class NewtonSettings:
+    """One fit.
+
+    Attributes
+    ----------
+    booster : TreeBoosterSettings or LinearBoosterSettings
+    start : ndarray of shape (outputs,)
+        The raw score before the first round.
+    learning_rate, seed, threads
+    metrics, custom_metrics : sequence
+        What scores the validation sets, in this order.
+    custom_loss : callable or None
+        It replaces the derivatives of the objective, which still gives the link.
+    state_parameters : callable
+        It returns, by name, the face's parameters that a job must keep in order to resume.
+    """
+
+    booster: TreeBoosterSettings | LinearBoosterSettings
+    start: Floats
+    learning_rate: float
+    seed: int = 0
+    threads: int = 1
+    metrics: Sequence[Metric] = ()
+    custom_metrics: Sequence[MetricFunction] = ()
+    custom_loss: LossFunction | None = None
+    state_parameters: Callable[[], Mapping[str, StatedParameter]] = dict

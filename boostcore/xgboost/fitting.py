@@ -1,0 +1,124 @@
+"""The way from checked parameters to a model, which `train`, `cv` and the estimators share.
+
+The options here have been through `with_defaults`.
+"""
+
+from collections.abc import Callable, Sequence
+from types import SimpleNamespace
+from typing import Any, NamedTuple, Protocol
+
+from boostcore.callback import saved_states
+from boostcore.common.messages import rewording
+from boostcore.common.types import Floats
+from boostcore.data.training_data import TrainingData
+from boostcore.engine.grow.settings import TreeSettings
+from boostcore.learners.newton import checkpoints, isolation, warm_start
+from boostcore.learners.newton.learner import NewtonLearner
+from boostcore.model.ensemble import Ensemble
+from boostcore.objectives.base import Targets
+from boostcore.training.custom import LossFunction, MetricFunction, calls_user
+from boostcore.training.evaluation import ValidationSet
+from boostcore.training.loop import Learner, Run, run_rounds
+from boostcore.training.progress import warn_once_if_serial
+from boostcore.xgboost import diagnosis
+from boostcore.xgboost.translation import WORDING, translate, tree_settings
+
+
+class BoostingLearner(Learner, Protocol):
+    """A `NewtonLearner`, or the client of one that runs on a cluster."""
+
+    best: Callable[[], Ensemble]
+
+    @property
+    def start_response(self) -> Floats: ...
+
+    @property
+    def total_weight(self) -> float: ...
+
+    def can_split(self, tree: TreeSettings) -> bool: ...
+
+
+class Outcome(NamedTuple):
+    """A model and the record of its training.
+
+    ``intercept`` is the ``base_score`` that trees start from, or a linear model's raw score at 0.
+    """
+
+    model: Ensemble
+    intercept: Floats
+    run: Run
+
+
+@rewording(WORDING)
+def as_read_before(
+    data: TrainingData, previous: Ensemble | None, callbacks: Sequence[Any]
+) -> tuple[TrainingData, Ensemble | None]:
+    """Return the rows and the model to go on from, as a checkpoint or that model reads them."""
+    for state in saved_states(callbacks):
+        if read := checkpoints.as_read_by(state, data, previous):
+            return read
+    return data if previous is None else warm_start.as_read_by(previous, data), previous
+
+
+@rewording(WORDING)
+def make_learner(
+    options: SimpleNamespace,
+    data: TrainingData,
+    targets: Targets,
+    callbacks: Sequence[Any],
+    *,
+    validation_sets: Sequence[ValidationSet] = (),
+    test_rows: Targets | None = None,
+    previous: Ensemble | None = None,
+    loss: LossFunction | None = None,
+    metrics: Sequence[MetricFunction] = (),
+) -> NewtonLearner:
+    """Set a fit up. With ``test_rows``, it is a fold of cross-validation that scores both parts."""
+    if is_exposed := calls_user(callbacks, loss, *metrics):
+        targets = isolation.isolate_targets(data, targets)
+        validation_sets = [isolation.isolate_validation_set(data, it) for it in validation_sets]
+    settings, objective = translate(options, data, targets, previous, loss, metrics)
+    if is_exposed:
+        isolation.isolate_table(data, settings.booster)
+    learner = NewtonLearner(settings, objective, data, targets, previous, test_rows is not None)
+    for validation in validation_sets:
+        learner.watch(validation)
+    if test_rows is not None:
+        learner.watch_own_rows("train", targets)
+        learner.watch_own_rows("test", test_rows)
+    if is_exposed:
+        isolation.bin_now(learner)
+    return learner
+
+
+def start_run(
+    options: SimpleNamespace, learners: Sequence[Learner], n_rounds: int, is_cv: bool = False
+) -> Run:
+    """Return the record of a fit that is about to begin."""
+    if options.verbosity and options.n_jobs != 1:
+        warn_once_if_serial()
+    return Run(learners, n_rounds, options.learning_rate, is_cv)
+
+
+def boost(
+    options: SimpleNamespace, learner: BoostingLearner, n_rounds: int, callbacks: Sequence[Any]
+) -> Outcome:
+    """Train to the end, and warn if the parameters kept the trees from learning."""
+    run = run_rounds(start_run(options, [learner], n_rounds), callbacks)
+    model = learner.latest() if run.best_round is None else learner.best()
+    if model.coefficients is not None:
+        return Outcome(model, model.base_score.copy(), run)
+    if options.verbosity and run.n_rounds and not run.was_interrupted:
+
+        def can_split(other: SimpleNamespace) -> bool:
+            return learner.can_split(tree_settings(other, model.schema, model.n_outputs))
+
+        if _has_split(model) or _has_split(learner.latest()):
+            diagnosis.warn_if_smothered(options.reg_lambda, learner.total_weight)
+        else:
+            diagnosis.warn_if_blocked(options, can_split, learner.total_weight)
+    return Outcome(model, learner.start_response, run)
+
+
+def _has_split(model: Ensemble) -> bool:
+    return len(model.trees.nodes) > model.n_trees
