@@ -151,9 +151,9 @@ def test_arguments_of_dmatrix_and_booster_get_their_remedy():
     X, y = [[0.0], [1.0]], [0.0, 4.0]
     with pytest.raises(ValueError, match=r"feature_names=.* Name them in a frame"):
         Dataset(X, y, feature_names=["size"])
-    with pytest.raises(TypeError, match=r"keyword argument 'weights'\.$"):
+    with pytest.raises(TypeError, match=r"keyword argument 'weights'\. Did you mean 'weight'"):
         Dataset(X, y, weights=[1, 2])
-    with pytest.raises(ValueError, match="output_margin=True .* Use raw"):
+    with pytest.raises(ValueError, match=r"output_margin=True .* Use raw"):
         train({}, Dataset(X, y)).predict(X, output_margin=True)
 
 
