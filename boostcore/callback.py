@@ -246,7 +246,7 @@ class TrainingCheckPoint(ConfiguredCallback):
         self._edition = checkpoints.EDITION
         os.makedirs(self.directory, exist_ok=True)
         path = self._path(".checkpoint")
-        if (saved := self._saved_state()) is not None:
+        for saved in saved_states([self]):
             try:
                 self._edition = checkpoints.restore(record_of(model), self._job, saved)
             except ValueError as error:
@@ -269,11 +269,6 @@ class TrainingCheckPoint(ConfiguredCallback):
     def after_training(self, model: Training) -> Training:
         self._save(model)
         return model
-
-    def _saved_state(self) -> bytes | None:
-        """Return the checkpoint from which a fit would resume, if there is one."""
-        path = self._path(".checkpoint")
-        return path.read_bytes() if self.resume and path.exists() else None
 
     def _path(self, ending: str) -> Path:
         return Path(self.directory, f"{self.name}{ending}")
@@ -309,5 +304,6 @@ def progress_callbacks(name: str, verbose: Any, has_scores: bool) -> Sequence[Tr
 
 def saved_states(callbacks: Sequence[Any]) -> list[bytes]:
     """Return the checkpoints from which these callbacks would make a fit resume."""
-    states = (it._saved_state() for it in callbacks if isinstance(it, TrainingCheckPoint))
-    return [state for state in states if state]
+    resuming = (it for it in callbacks if isinstance(it, TrainingCheckPoint) and it.resume)
+    paths = (Path(it.directory, f"{it.name}.checkpoint") for it in resuming)
+    return [path.read_bytes() for path in paths if path.exists()]

@@ -6,6 +6,7 @@ from pathlib import Path
 import boostcore
 from boostcore import XGBClassifier, XGBRanker, XGBRegressor
 from boostcore.common.messages import Refusal
+from boostcore.estimators.base import parameters_of
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.xgboost import parameters, refusals
 
@@ -13,7 +14,7 @@ PAGE = Path(__file__).with_name("parameters.md")
 HEADINGS = ["Name", "Default", "Values", "Meaning"]
 
 INTRODUCTION = """\
-<!-- Written by `python docs/write_parameters.py` from the declarations in boostcore/boosting. -->
+<!-- Written by `python docs/write_parameters.py` from the declarations of the parameters. -->
 
 # Parameters
 
@@ -57,9 +58,9 @@ def parameter_table(declared: Iterable[Parameter]) -> str:
 
 def objective_table() -> str:
     users = {
-        "XGBClassifier": XGBClassifier._parameters["objective"],
-        "XGBRegressor": XGBRegressor._parameters["objective"],
-        "XGBRanker": XGBRanker._parameters["objective"],
+        "XGBClassifier": parameters_of(XGBClassifier)["objective"],
+        "XGBRegressor": parameters_of(XGBRegressor)["objective"],
+        "XGBRanker": parameters_of(XGBRanker)["objective"],
         "train": parameters.OBJECTIVE,
     }
     rows = ([code([user]), code([repr(it.default)]), str(it.domain)] for user, it in users.items())
@@ -77,7 +78,7 @@ def families() -> dict[str, dict[str, ParameterTable]]:
     for name in boostcore.__all__:
         for role in ("Classifier", "Regressor"):
             if name.endswith(role) and not name.startswith("XGB"):
-                declared = getattr(boostcore, name)._parameters
+                declared = parameters_of(getattr(boostcore, name))
                 found.setdefault(name.removesuffix(role), {})[role] = declared
     return found
 

@@ -5,7 +5,7 @@ holds rows runs the usual `NewtonLearner` on them, and adds its sums to the othe
 own connections.
 """
 
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 try:
     import distributed  # noqa: F401
@@ -27,9 +27,7 @@ _ADVICE = {
     **dict.fromkeys(("predict", "inplace_predict"), "predict of XGBClassifier or XGBRegressor"),
 }
 
-# Hidden from type checkers, which would otherwise accept any misspelt name.
-if not TYPE_CHECKING:
 
-    def __getattr__(name: str) -> NoReturn:
-        advice = f"; use {_ADVICE[name]}" if name in _ADVICE else ""
-        raise AttributeError(f"module 'boostcore.dask' has no attribute {name!r}{advice}")
+def __getattr__(name: str) -> NoReturn:
+    advice = f"; use {_ADVICE[name]}" if name in _ADVICE else ""
+    raise AttributeError(f"module 'boostcore.dask' has no attribute {name!r}{advice}")

@@ -261,6 +261,11 @@ def flatten_single(scores: Floats) -> Floats:
     return scores.ravel() if scores.shape[1] == 1 else scores
 
 
+def parameters_of(estimator: type[Estimator]) -> ParameterTable:
+    """Return what a class has declared, for the writers of the stubs and of the manual."""
+    return estimator._parameters
+
+
 Declared = TypeVar("Declared", bound=type[Estimator])
 
 

@@ -1,0 +1,198 @@
+# Written by `python tools/write_stubs.py` from the declarations of the parameters.
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Literal
+from numpy.random import Generator, RandomState
+from numpy.typing import ArrayLike
+
+import boostcore
+from boostcore.dask import estimators
+from boostcore.dask.team import WorkerLostError as WorkerLostError
+
+__all__ = ["WorkerLostError", "XGBClassifier", "XGBRegressor"]
+
+class XGBClassifier(estimators.XGBClassifier, boostcore.XGBClassifier):
+    """`boostcore.XGBClassifier` for a Dask cluster, with the same parameters and the same model.
+
+    ``n_jobs`` counts threads on each worker, and by default is the worker's own number.
+    """
+    def __init__(
+        self,
+        *,
+        objective: Literal[
+            "binary:logistic", "binary:logitraw", "reg:logistic", "multi:softprob", "multi:softmax"
+        ]
+        | Callable[..., Any]
+        | None = "binary:logistic",
+        num_class: int | None = None,
+        booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
+        learning_rate: float | None = None,
+        base_score: float | ArrayLike | None = None,
+        scale_pos_weight: float | None = 1.0,
+        eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+        disable_default_eval_metric: bool | None = False,
+        max_depth: int | None = 6,
+        max_leaves: int | None = 0,
+        grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
+        tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
+        proposal: Literal["global", "local"] | None = "global",
+        max_bin: int | None = 256,
+        max_cat_to_onehot: int | None = 4,
+        max_cat_threshold: int | None = 64,
+        num_parallel_tree: int | None = 1,
+        multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
+        | None = "one_output_per_tree",
+        monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
+        interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
+        reg_lambda: float | None = None,
+        reg_alpha: float | None = 0.0,
+        gamma: float | None = 0.0,
+        min_child_weight: float | None = 1.0,
+        max_delta_step: float | None = None,
+        subsample: float | None = 1.0,
+        sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
+        colsample_bytree: float | None = 1.0,
+        colsample_bylevel: float | None = 1.0,
+        colsample_bynode: float | None = 1.0,
+        random_state: int | RandomState | Generator | None = 0,
+        rate_drop: float | None = 0.0,
+        one_drop: bool | None = False,
+        skip_drop: float | None = 0.0,
+        sample_type: Literal["uniform", "weighted"] | None = "uniform",
+        normalize_type: Literal["tree", "forest"] | None = "tree",
+        feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
+        | None = "cyclic",
+        top_k: int | None = 0,
+        updater: Literal["coord_descent", "shotgun"] | None = None,
+        n_jobs: int | None = None,
+        verbosity: int | None = 1,
+        n_estimators: int | None = 100,
+        early_stopping_rounds: int | None = None,
+        callbacks: Sequence[Any] | None = None,
+        missing: float | None = ...,
+        feature_types: str | Sequence[str] | None = None,
+        enable_categorical: bool | None = True,
+        importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
+        | None = None,
+        eta: float | None = None,
+        alpha: float | None = None,
+        min_split_loss: float | None = None,
+        seed: int | RandomState | Generator | None = None,
+        nthread: int | None = None,
+        tolerance: Literal[0] | None = None,
+        lambda_bias: Literal[0] | None = None,
+        device: Literal["cpu"] | None = None,
+        gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        predictor: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        use_rmm: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        fail_on_invalid_gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        process_type: Literal["default", 1] | None = None,
+        refresh_leaf: Literal["default", 1] | None = None,
+        num_target: Literal[1] | None = None,
+        lambdarank_unbiased: Literal[False] | None = None,
+        lambdarank_bias_norm: Literal[False] | None = None,
+        validate_parameters: Literal[True] | None = None,
+        use_label_encoder: Literal[False, True] | None = None,
+        seed_per_iteration: Literal[True] | None = None,
+    ) -> None: ...
+
+class XGBRegressor(estimators.XGBRegressor, boostcore.XGBRegressor):
+    """`boostcore.XGBRegressor` for a Dask cluster, with the same parameters and the same model.
+
+    ``n_jobs`` counts threads on each worker, and by default is the worker's own number.
+    """
+    def __init__(
+        self,
+        *,
+        objective: Literal[
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+        ]
+        | Callable[..., Any]
+        | None = "reg:squarederror",
+        quantile_alpha: float | ArrayLike | None = None,
+        huber_slope: float | None = 1.0,
+        tweedie_variance_power: float | None = 1.5,
+        aft_loss_distribution: Literal["normal", "logistic", "extreme"] | None = "normal",
+        aft_loss_distribution_scale: float | None = 1.0,
+        booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
+        learning_rate: float | None = None,
+        base_score: float | ArrayLike | None = None,
+        scale_pos_weight: float | None = 1.0,
+        eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+        disable_default_eval_metric: bool | None = False,
+        max_depth: int | None = 6,
+        max_leaves: int | None = 0,
+        grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
+        tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
+        proposal: Literal["global", "local"] | None = "global",
+        max_bin: int | None = 256,
+        max_cat_to_onehot: int | None = 4,
+        max_cat_threshold: int | None = 64,
+        num_parallel_tree: int | None = 1,
+        multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
+        | None = "one_output_per_tree",
+        monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
+        interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
+        reg_lambda: float | None = None,
+        reg_alpha: float | None = 0.0,
+        gamma: float | None = 0.0,
+        min_child_weight: float | None = 1.0,
+        max_delta_step: float | None = None,
+        subsample: float | None = 1.0,
+        sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
+        colsample_bytree: float | None = 1.0,
+        colsample_bylevel: float | None = 1.0,
+        colsample_bynode: float | None = 1.0,
+        random_state: int | RandomState | Generator | None = 0,
+        rate_drop: float | None = 0.0,
+        one_drop: bool | None = False,
+        skip_drop: float | None = 0.0,
+        sample_type: Literal["uniform", "weighted"] | None = "uniform",
+        normalize_type: Literal["tree", "forest"] | None = "tree",
+        feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
+        | None = "cyclic",
+        top_k: int | None = 0,
+        updater: Literal["coord_descent", "shotgun"] | None = None,
+        n_jobs: int | None = None,
+        verbosity: int | None = 1,
+        n_estimators: int | None = 100,
+        early_stopping_rounds: int | None = None,
+        callbacks: Sequence[Any] | None = None,
+        missing: float | None = ...,
+        feature_types: str | Sequence[str] | None = None,
+        enable_categorical: bool | None = True,
+        importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
+        | None = None,
+        eta: float | None = None,
+        alpha: float | None = None,
+        min_split_loss: float | None = None,
+        seed: int | RandomState | Generator | None = None,
+        nthread: int | None = None,
+        tolerance: Literal[0] | None = None,
+        lambda_bias: Literal[0] | None = None,
+        device: Literal["cpu"] | None = None,
+        gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        predictor: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        use_rmm: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        fail_on_invalid_gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
+        process_type: Literal["default", 1] | None = None,
+        refresh_leaf: Literal["default", 1] | None = None,
+        num_target: Literal[1] | None = None,
+        lambdarank_unbiased: Literal[False] | None = None,
+        lambdarank_bias_norm: Literal[False] | None = None,
+        validate_parameters: Literal[True] | None = None,
+        use_label_encoder: Literal[False, True] | None = None,
+        seed_per_iteration: Literal[True] | None = None,
+    ) -> None: ...
