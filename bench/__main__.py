@@ -13,7 +13,7 @@ from tqdm import tqdm
 from bench import environment, report
 from bench.results import mean_ratio
 from bench.runner import Options, reason_to_skip, run_case
-from bench.suites import SUITES, Case
+from bench.suites.catalogue import SUITES, Case
 from boostcore.engine.runtime.thread_count import resolve_threads
 
 CONTENDERS = {

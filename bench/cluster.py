@@ -22,8 +22,8 @@ from distributed import Client, LocalCluster
 import boostcore.dask
 from bench import environment, workloads
 from bench.contenders import BOOSTCORE, Settings
-from bench.report import _table
-from bench.trials import _seconds
+from bench.report import format_table
+from bench.trials import seconds_for
 from bench.workloads import Data
 from boostcore.callback import TrainingCallback
 
@@ -79,7 +79,7 @@ def race(client: Client, data: Data, settings: Settings, repeats: int) -> str:
     for _ in range(repeats):
         for name, entrant in turns:
             fitted[name], X, y = entrant(settings)
-            seconds[name].append(_seconds(partial(fitted[name].fit, X, y)))
+            seconds[name].append(seconds_for(partial(fitted[name].fit, X, y)))
         turns.append(turns.pop(0))
 
     lazy = Data(data.task, None, data.y_train, deal(client, data.X_test), data.y_test)
@@ -94,7 +94,7 @@ def race(client: Client, data: Data, settings: Settings, repeats: int) -> str:
     }
     is_same = np.array_equal(*(fitted[it].predict_proba(data.X_test) for it in (OURS, THREADS)))
     return (
-        f"{_table(columns)}\n"
+        f"{format_table(columns)}\n"
         f"Overhead against threads: {medians[OURS] / medians[THREADS] - 1:+.0%}\n"
         f"Workers and threads predict the same bits: {'yes' if is_same else 'NO'}"
     )
@@ -109,8 +109,8 @@ class TrafficMeter(TrainingCallback):
 
     def after_iteration(self, model: Any, epoch: int, evals_log: Any) -> bool:
         def read(dask_worker: Any) -> Counter[str]:
-            members = dask_worker.state.actors.values()
-            return sum((member._exchange.traffic for member in members), Counter())
+            actors = dask_worker.state.actors.values()
+            return sum((actor._exchange.traffic for actor in actors), Counter())
 
         self.readings.append(self._client.run(read))
         return False
@@ -128,7 +128,7 @@ def count_traffic(client: Client, data: Data, settings: Settings) -> str:
         setup = max(counts[unit] for counts in first.values())
         trees = max(last[worker][unit] - first[worker][unit] for worker in last)
         columns[unit.capitalize()] = [f"{setup:,}", f"{trees / settings.rounds:,.0f}"]
-    return _table(columns)
+    return format_table(columns)
 
 
 def parse(arguments: list[str]) -> argparse.Namespace:

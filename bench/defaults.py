@@ -20,11 +20,26 @@ import numpy as np
 from tqdm import tqdm
 
 from bench import environment
-from bench.report import _table
-from bench.tables import MOST_ROWS, TASKS, read_splits
-from bench.workloads import SEED, Data
+from bench.report import format_table
+from bench.workloads import SEED, Data, read_frame, take_rows
 from boostcore.engine.runtime.thread_count import resolve_threads
 
+TASKS = {
+    "adult": "binary",
+    "amazon_access": "binary",
+    "flights": "binary",
+    "higgs_small": "binary",
+    "covertype": "multiclass",
+    "letter": "multiclass",
+    "california_housing": "regression",
+    "diamonds": "regression",
+    "protein": "regression",
+    "ames": "regression",
+    "concrete": "regression",
+}
+MOST_ROWS = 50_000
+# One split of a table as small as this says too little.
+SMALL_ROWS, SMALL_SPLITS = 10_000, 3
 COVERAGE = 0.9
 WARM_UP_ROWS = 300
 
@@ -91,6 +106,26 @@ ABLATIONS = {
 }
 
 
+def read_splits(folder: Path | str, name: str, task: str, rows: int = MOST_ROWS) -> list[Data]:
+    """Shuffle a table, keep at most ``rows`` rows and hold out a quarter, stratified by class.
+
+    A small table gives several such splits, and any other gives one.
+    """
+    from sklearn.model_selection import train_test_split
+
+    X, y = read_frame(folder, name)
+    order = np.random.RandomState(SEED).permutation(len(y))[:rows]  # as DataFrame.sample draws
+    strata = None if task == "regression" else y[order]
+    splits = [
+        train_test_split(order, test_size=0.25, random_state=seed, stratify=strata)
+        for seed in range(SMALL_SPLITS if len(order) <= SMALL_ROWS else 1)
+    ]
+    return [
+        Data(task, take_rows(X, train), y[train], take_rows(X, test), y[test])
+        for train, test in splits
+    ]
+
+
 def parse(arguments: list[str]) -> argparse.Namespace:
     """Read and check the options."""
     parser = argparse.ArgumentParser(prog="python -m bench.defaults", description=__doc__)
@@ -120,7 +155,7 @@ def format_results(results: dict[str, dict[str, Reading]]) -> str:
             ratios = (it[label][measure] / it[reference][measure] for it in results.values())
             cells.append(f"{statistics.geometric_mean(ratios):.3f}")
         columns[label] = cells
-    return _table(columns)
+    return format_table(columns)
 
 
 def _cell(reading: Reading) -> str:

@@ -24,7 +24,7 @@ import pyarrow.parquet as pq
 import boostcore
 from bench import environment, workloads
 from bench.contenders import LEARNING_RATE
-from bench.report import _table
+from bench.report import format_table
 from bench.trials import PROCESS_STATUS
 
 GROUP_ROWS = 100_000
@@ -141,7 +141,7 @@ def main(arguments: list[str]) -> None:
             "yes" if pickle.dumps(it) == expected else "NO" for it in models
         ],
     }
-    print(_table(columns))
+    print(format_table(columns))
 
 
 if __name__ == "__main__":

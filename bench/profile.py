@@ -18,7 +18,7 @@ import numpy as np
 import boostcore
 from bench import workloads
 from bench.contenders import BOOSTCORE, Settings
-from bench.suites import DENSE
+from bench.suites.catalogue import DENSE
 
 SETTINGS = Settings(100, 8)
 HISTOGRAM_LOOP = "accumulate"

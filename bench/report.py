@@ -4,7 +4,7 @@ import math
 
 from bench.contenders import XGBOOST, Settings
 from bench.results import OURS, Result, counted_ratios, mean_ratio
-from bench.suites import Suite
+from bench.suites.catalogue import Suite
 
 LEGEND = (
     "Cells hold the median, ± half the range, and the held-out loss (log loss or RMSE) in brackets."
@@ -24,12 +24,13 @@ def format_suite(suite: Suite, results: list[Result]) -> str:
         "vs xgboost": [_ratio(result.ratio_to(XGBOOST.label)) for result in results],
         "Loss within margin": [_verdict(result) for result in results],
     }
-    table = _table({heading: cells for heading, cells in columns.items() if any(cells)})
+    table = format_table({heading: cells for heading, cells in columns.items() if any(cells)})
     summary = [*_growth(results, suite.unit), *(_mean(results) if suite.averaged else [])]
     return "\n\n".join([f"## {suite.title}", table, *summary])
 
 
-def _table(columns: dict[str, list[str]]) -> str:
+def format_table(columns: dict[str, list[str]]) -> str:
+    """Lay out columns, given by their headings, as a Markdown table."""
     padded = []
     for heading, cells in columns.items():
         width = max(map(len, [heading, *cells]))

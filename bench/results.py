@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from bench.contenders import BOOSTCORE
-from bench.suites import Case
+from bench.suites.catalogue import Case
 from bench.trials import Sample
 
 OURS = BOOSTCORE.label

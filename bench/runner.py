@@ -8,7 +8,7 @@ from tqdm import tqdm
 
 from bench import trials
 from bench.results import Result
-from bench.suites import Case
+from bench.suites.catalogue import Case
 from bench.workloads import Data, Real, Synthetic
 
 

@@ -42,7 +42,7 @@ def fit_time(contender: Contender, data: Data, settings: Settings, threads: int)
 
     def trial() -> Sample:
         estimator = contender.build(data, settings, threads)
-        seconds = _seconds(lambda: estimator.fit(data.X_train, data.y_train))
+        seconds = seconds_for(lambda: estimator.fit(data.X_train, data.y_train))
         return Sample(seconds, data.loss(estimator))
 
     return trial
@@ -50,14 +50,14 @@ def fit_time(contender: Contender, data: Data, settings: Settings, threads: int)
 
 def batch_time(contender: Contender, data: Data, settings: Settings, threads: int) -> Trial:
     """Seconds for ``predict_proba`` on all the held-out rows."""
-    estimator, loss = _fitted(contender, data, settings, threads)
+    estimator, loss = fit_once(contender, data, settings, threads)
     X = contender.convert(data).X_test
-    return lambda: Sample(_seconds(lambda: estimator.predict_proba(X)), loss)
+    return lambda: Sample(seconds_for(lambda: estimator.predict_proba(X)), loss)
 
 
 def one_row_time(contender: Contender, data: Data, settings: Settings, threads: int) -> Trial:
     """Mean seconds for ``predict_proba`` on one row."""
-    estimator, loss = _fitted(contender, data, settings, threads)
+    estimator, loss = fit_once(contender, data, settings, threads)
     # The processor would learn every branch of a single row that was repeated.
     rows = list(data.X_test[:SINGLE_ROWS, np.newaxis])
     estimator.predict_proba(rows[0])
@@ -66,7 +66,7 @@ def one_row_time(contender: Contender, data: Data, settings: Settings, threads: 
         for row in rows:
             estimator.predict_proba(row)
 
-    return lambda: Sample(_seconds(predict_each) / len(rows), loss)
+    return lambda: Sample(seconds_for(predict_each) / len(rows), loss)
 
 
 def peak_memory(contender: Contender, data: Data, settings: Settings, threads: int) -> Trial:
@@ -101,7 +101,8 @@ def _status_bytes(field: str) -> int:
     return 1024 * int(kibibytes)
 
 
-def _seconds(action: Callable[[], object]) -> float:
+def seconds_for(action: Callable[[], object]) -> float:
+    """Time an action, once garbage is collected and the threads of earlier work are idle."""
     gc.collect()
     time.sleep(SETTLE_SECONDS)
     start = time.perf_counter()
@@ -116,10 +117,13 @@ def _warm_up(contender: Contender, data: Data, settings: Settings, threads: int)
 
 
 @lru_cache(maxsize=8)
-def _fitted(
+def fit_once(
     contender: Contender, data: Data, settings: Settings, threads: int
 ) -> tuple[Any, float]:
-    """Train once for both kinds of prediction. Scoring also warms the predictor up."""
+    """Return a fitted estimator and its loss, cached for all trials that only use the model.
+
+    Computing the loss also warms the predictor up.
+    """
     data = contender.convert(data)
     estimator = contender.build(data, settings, threads).fit(data.X_train, data.y_train)
     return estimator, data.loss(estimator)

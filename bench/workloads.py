@@ -48,7 +48,7 @@ class Data:
             train = np.union1d(train, np.unique(self.y_train, return_index=True)[1])
         return replace(
             self,
-            X_train=_take(self.X_train, train),
+            X_train=take_rows(self.X_train, train),
             y_train=self.y_train[train],
             X_test=self.X_test[:rows],
             y_test=self.y_test[:rows],
@@ -104,17 +104,17 @@ def sparse(rows: int = 100_000, entries_per_row: int = 20, features: int = 1_000
 
 def covertype(folder: Path | str) -> Data:
     """464,809 x 54, of which 44 columns are one-hot; 7 classes."""
-    return _shuffled("multiclass", *_read_array(folder, "covertype"))
+    return shuffle_and_split("multiclass", *_read_array(folder, "covertype"))
 
 
 def flights(folder: Path | str) -> Data:
     """262,816 x 22, a frame with missing values and 5 category columns; 2 classes."""
-    return _shuffled("binary", *_read_frame(folder, "flights"))
+    return shuffle_and_split("binary", *read_frame(folder, "flights"))
 
 
 def fashion_mnist(folder: Path | str) -> Data:
     """20,000 x 784 pixels; 10 classes."""
-    return _shuffled("multiclass", *_read_array(folder, "fashion_mnist"), rows=25_000)
+    return shuffle_and_split("multiclass", *_read_array(folder, "fashion_mnist"), rows=25_000)
 
 
 def banking77(folder: Path | str) -> Data:
@@ -122,22 +122,22 @@ def banking77(folder: Path | str) -> Data:
     from sklearn.datasets import load_svmlight_file
 
     X, y = load_svmlight_file(Path(folder, "banking77.svm.gz"), dtype=np.float32, zero_based=True)
-    return _shuffled("multiclass", X, y.astype(np.int32))
+    return shuffle_and_split("multiclass", X, y.astype(np.int32))
 
 
 def higgs_small(folder: Path | str) -> Data:
     """6,000 x 28; 2 classes."""
-    return _shuffled("binary", *_read_array(folder, "higgs_small"))
+    return shuffle_and_split("binary", *_read_array(folder, "higgs_small"))
 
 
 def protein(folder: Path | str) -> Data:
     """36,584 x 9; regression."""
-    return _shuffled("regression", *_read_array(folder, "protein"))
+    return shuffle_and_split("regression", *_read_array(folder, "protein"))
 
 
 def concrete(folder: Path | str) -> Data:
     """824 x 8; regression."""
-    return _shuffled("regression", *_read_array(folder, "concrete"))
+    return shuffle_and_split("regression", *_read_array(folder, "concrete"))
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,8 @@ def _scaled(rows: int, scale: float) -> int:
     return max(100, round(rows * scale))
 
 
-def _read_frame(folder: Path | str, name: str) -> tuple[Any, np.ndarray]:
+def read_frame(folder: Path | str, name: str) -> tuple[Any, np.ndarray]:
+    """Read a Parquet table as its features and its target."""
     import pandas as pd
 
     frame = pd.read_parquet(Path(folder, f"{name}.parquet"))
@@ -177,15 +178,17 @@ def _read_frame(folder: Path | str, name: str) -> tuple[Any, np.ndarray]:
 
 
 def _read_array(folder: Path | str, name: str) -> tuple[np.ndarray, np.ndarray]:
-    frame, y = _read_frame(folder, name)
+    frame, y = read_frame(folder, name)
     return np.ascontiguousarray(frame.to_numpy(np.float32)), y
 
 
-def _take(X: Any, rows: np.ndarray) -> Any:
+def take_rows(X: Any, rows: np.ndarray) -> Any:
+    """Select rows of an array, a sparse matrix or a frame by position."""
     return X.iloc[rows].reset_index(drop=True) if hasattr(X, "iloc") else X[rows]
 
 
-def _shuffled(task: str, X: Any, y: np.ndarray, rows: int | None = None) -> Data:
+def shuffle_and_split(task: str, X: Any, y: np.ndarray, rows: int | None = None) -> Data:
+    """Shuffle a table, keep at most ``rows`` rows, and hold out a fifth of them."""
     order = np.random.default_rng(SEED).permutation(len(y))[:rows]
     train, test = np.split(order, [len(order) * 4 // 5])
-    return Data(task, _take(X, train), y[train], _take(X, test), y[test])
+    return Data(task, take_rows(X, train), y[train], take_rows(X, test), y[test])

@@ -4,10 +4,10 @@ It needs pandas, optuna, matplotlib, onnx, onnxruntime and xgboost.
 """
 
 import argparse
+import os
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import optuna
 import pandas as pd
 import xgboost
@@ -76,6 +76,9 @@ def explain(model: boostcore.Model, X: pd.DataFrame, folder: Path) -> None:
 
 def export(model: boostcore.Model, X: pd.DataFrame, folder: Path) -> None:
     """Write the model in three formats, and check that each one's reader predicts as it does."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # Importing onnxruntime would upload usage data.
+    import onnxruntime
+
     model.save(folder / "model.boostcore")
     to_xgboost(model, folder / "model.ubj")
     (folder / "model.onnx").write_bytes(model.to_onnx().SerializeToString())

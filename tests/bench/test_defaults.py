@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from bench import defaults, tables
+from bench import defaults
 
 
 def write_table(folder, name, rows):
@@ -15,10 +15,10 @@ def write_table(folder, name, rows):
 
 def test_a_small_table_is_split_three_ways_and_a_large_one_once(tmp_path):
     write_table(tmp_path, "protein", 12_000)
-    (large,) = tables.read_splits(tmp_path, "protein", "regression")
+    (large,) = defaults.read_splits(tmp_path, "protein", "regression")
     assert (len(large.y_train), len(large.y_test)) == (9000, 3000)
     assert not set(large.y_train) & set(large.y_test)
-    assert len(tables.read_splits(tmp_path, "protein", "regression", rows=400)) == 3
+    assert len(defaults.read_splits(tmp_path, "protein", "regression", rows=400)) == 3
 
 
 def test_the_command_reports_loss_time_and_coverage(tmp_path, capsys):

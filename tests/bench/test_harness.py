@@ -12,7 +12,7 @@ from bench.__main__ import main
 from bench.contenders import BOOSTCORE, CATBOOST, XGBOOST, Settings
 from bench.report import format_suite
 from bench.results import Result, mean_ratio
-from bench.suites import HIST, SUITES
+from bench.suites.catalogue import HIST, SUITES
 from bench.trials import Sample
 
 TINY = ["--scale", "0.0002", "--threads", "1", "--repeats", "2"]

@@ -1,5 +1,6 @@
 """Tools that only predict. Each is handed a trained model, and its conversion is not timed."""
 
+import os
 import tempfile
 from pathlib import Path
 from types import SimpleNamespace
@@ -9,6 +10,9 @@ import numpy as np
 
 from bench.contenders import BOOSTCORE, XGBOOST, Contender, Settings
 from bench.workloads import Data
+
+# onnxruntime is imported when its contender is first built, and would start to upload usage data.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 class Converted:

@@ -6,7 +6,7 @@ from importlib import import_module
 from typing import Any
 
 from bench.contenders import XGBOOST, Contender, Settings
-from bench.trials import Sample, Trial, _fitted, _seconds
+from bench.trials import Sample, Trial, fit_once, seconds_for
 from bench.workloads import Data
 
 
@@ -21,7 +21,7 @@ def shap_time(
     interactions: bool = False,
 ) -> Trial:
     """Mean seconds to explain ``rows`` held-out rows, other ones in each of ``calls`` calls."""
-    estimator, loss = _fitted(XGBOOST, data, settings, threads)
+    estimator, loss = fit_once(XGBOOST, data, settings, threads)
     booster, X = estimator.get_booster(), data.X_test
     batches = [X[start : start + rows] for start in range(0, X.shape[0], rows)[:calls]]
     explain: Callable[[Any], object]
@@ -42,4 +42,4 @@ def shap_time(
         for batch in batches:
             explain(batch)
 
-    return lambda: Sample(_seconds(explain_each) / len(batches), loss)
+    return lambda: Sample(seconds_for(explain_each) / len(batches), loss)

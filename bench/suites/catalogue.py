@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
-from bench import losses, trials, variations, workloads
+from bench import trials, workloads
 from bench.contenders import (
     ADABOOST_PAIR,
     BOOSTCORE,
@@ -20,8 +20,9 @@ from bench.contenders import (
     Contender,
     Settings,
 )
-from bench.runtimes import RUNTIMES
-from bench.shap_trials import shap_time
+from bench.suites import losses, variations
+from bench.suites.runtimes import RUNTIMES
+from bench.suites.shap_trials import shap_time
 from bench.workloads import Data, Real, Synthetic
 
 

@@ -1,4 +1,4 @@
-"""One option at a time, to show that none of them falls off a cliff."""
+"""One option at a time, to show that none of them makes a fit much slower."""
 
 from dataclasses import replace
 from functools import partial

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from bench.contenders import BOOSTCORE, LEARNING_RATE, XGBOOST, Contender, Settings
-from bench.trials import Sample, Trial, _seconds
-from bench.workloads import Data, _read_frame, _shuffled
+from bench.trials import Sample, Trial, seconds_for
+from bench.workloads import Data, read_frame, shuffle_and_split
 
 QUANTILES = (0.05, 0.5, 0.95)
 TWEEDIE_POWER = 1.5
@@ -86,7 +86,7 @@ def diamonds(folder: Path | str) -> Data:
 
 def cranfield(folder: Path | str) -> Data:
     """21,700 x 46; 217 queries of 100 documents, each of them relevant or not."""
-    X, y = _read_frame(folder, "cranfield")
+    X, y = read_frame(folder, "cranfield")
     X = X.set_index("qid")
     return Problem("rank:ndcg", X, y, X, y)
 
@@ -99,13 +99,13 @@ def fit_time(contender: Contender, data: Data, settings: Settings, threads: int)
 
     def sample(split: Problem) -> Sample:
         estimator = contender.build(split, settings, threads)
-        return Sample(_seconds(split.fitter(estimator)), split.loss(estimator))
+        return Sample(seconds_for(split.fitter(estimator)), split.loss(estimator))
 
     return lambda: Sample(*np.mean([sample(split) for split in splits], axis=0).tolist())
 
 
 def _held_out(objective: str, folder: Path | str, name: str) -> Problem:
-    data = _shuffled(objective, *_read_frame(folder, name))
+    data = shuffle_and_split(objective, *read_frame(folder, name))
     train, test = (
         X.set_index("weight") if "weight" in X else X for X in (data.X_train, data.X_test)
     )
