@@ -60,6 +60,6 @@ def spread(client, columns, shares, n_workers, recomputable=False):
         return [collect(values) for values in columns]
 
 
-def count_members(client):
+def count_actors(client):
     """Return the number of workers that take part in a fit."""
     return sum(client.run(lambda dask_worker: bool(dask_worker.state.actors)).values())

@@ -18,7 +18,7 @@ from boostcore.dask import WorkerLostError, XGBRegressor
 from boostcore.dask.worker_learner import WorkerLearner, WorkerSource
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.hist.blocks import BinnedBlocks
-from tests.dask.clusters import count_members, spread
+from tests.dask.clusters import count_actors, spread
 from tests.data.parted_tables import awkward_table, same_bytes
 
 X, Y, WEIGHTS = awkward_table(3000)
@@ -47,8 +47,8 @@ def in_mid_tree(client, place, action):
     address = sorted(client.nthreads())[place]
 
     def prepare(dask_worker):
-        (member,) = dask_worker.state.actors.values()
-        exchange, calls = member._exchange, iter(range(2))
+        (actor,) = dask_worker.state.actors.values()
+        exchange, calls = actor._exchange, iter(range(2))
 
         def add(words):
             if next(calls, None) is None:
@@ -70,7 +70,7 @@ def whole_cluster(client):
     """The nanny replaces a killed worker."""
     yield
     client.wait_for_workers(3, timeout=120)
-    eventually(lambda: count_members(client) == 0)
+    eventually(lambda: count_actors(client) == 0)
 
 
 def test_a_killed_worker_changes_nothing(client):

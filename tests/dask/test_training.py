@@ -17,7 +17,7 @@ from sklearn.metrics import median_absolute_error
 import boostcore
 from boostcore import callback
 from boostcore.dask import XGBClassifier, XGBRegressor
-from tests.dask.clusters import count_members, spread
+from tests.dask.clusters import count_actors, spread
 from tests.data.parted_tables import awkward_table, cut, same_bytes, without_form
 from tests.data.untidy_file import as_file, untidy_lines
 
@@ -41,23 +41,23 @@ def assert_same_fit(client, estimator, *columns, shares=UNEVEN, n_workers=3):
     assert estimator.feature_importances_.any()
 
 
-class CountMembers(callback.TrainingCallback):
+class CountActors(callback.TrainingCallback):
     def __init__(self, client):
         self.client = client
 
     def after_training(self, model):
-        self.count = count_members(self.client)
+        self.count = count_actors(self.client)
 
 
 @pytest.mark.parametrize("n_workers", [1, 2, 3])
 def test_a_large_frame_with_weights_sampling_and_categories(client, n_workers):
-    # So many rows get narrow cells, and edges from a sample.
+    # So many rows get narrow gradient sums, and edges from a sample.
     table, y, weights = awkward_table(170_000)
     columns = table, y > y.median(), weights
     expected = boostcore.XGBClassifier(n_estimators=5, **SAMPLING).fit(*columns)
-    lazy, members = spread(client, columns, UNEVEN, n_workers), CountMembers(client)
-    fitted = XGBClassifier(n_estimators=5, callbacks=[members], **SAMPLING).fit(*lazy)
-    assert members.count == n_workers
+    lazy, actors = spread(client, columns, UNEVEN, n_workers), CountActors(client)
+    fitted = XGBClassifier(n_estimators=5, callbacks=[actors], **SAMPLING).fit(*lazy)
+    assert actors.count == n_workers
     assert type(fitted.model_) is boostcore.Model and same_bytes(fitted.model_, expected.model_)
     assert np.array_equal(fitted.predict_proba(lazy[0]).compute(), expected.predict_proba(table))
 
