@@ -13,9 +13,10 @@ from sklearn.base import clone
 import boostcore
 from tests.released import subjects
 
-pytestmark = pytest.mark.parametrize(
-    "release", sorted(Path(__file__).with_name("fixtures").glob("*.zip")), ids=lambda it: it.stem
-)
+ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("*.zip"))
+RELEASES = [path for path in ARCHIVES if not path.stem.endswith("-objects")]
+
+pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
 
 
 def stored(release, name):
