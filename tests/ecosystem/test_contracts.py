@@ -2,11 +2,12 @@
 
 import numpy as np
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, special
 from sklearn.utils import get_tags
 
-from tests.pitfalls.subjects import CLASSIFIERS, KINDS, each, fit, problem
+from boostcore import XGBClassifier
+from tests.pitfalls.subjects import CLASSIFIERS, KINDS, each, fit, problem, without_warnings
 
 
 @each(KINDS)
@@ -34,3 +35,13 @@ def test_decisions_are_the_logits_of_the_probabilities(kind, n_classes):
     if n_classes == 2:
         logits = np.column_stack([np.zeros(len(X)), logits])
     assert_allclose(special.softmax(logits, axis=1), fitted.predict_proba(X))
+
+
+@without_warnings
+@pytest.mark.parametrize("objective", ["binary:logitraw", "reg:logistic", "multi:softmax"])
+def test_two_classes_have_real_probabilities_and_logits(objective):
+    X, y = problem()
+    classifier = XGBClassifier(n_estimators=5, objective=objective, num_class=2).fit(X, y)
+    probabilities = classifier.predict_proba(X)
+    assert_allclose(probabilities[:, 1], 1 / (1 + np.exp(-classifier.decision_function(X))))
+    assert_array_equal(classifier.predict(X), probabilities.argmax(axis=1))

@@ -1,3 +1,5 @@
+"""The public names, and the libraries that using them imports."""
+
 import subprocess
 import sys
 from pathlib import Path
@@ -36,3 +38,15 @@ print(*{name.partition(".")[0] for name in set(sys.modules) - before} - sys.stdl
     imported = subprocess.check_output(command, cwd=ROOT, text=True).split()
     libraries = {name for name in imported if "cython" not in name}
     assert {"boostcore"} <= libraries <= {"boostcore", "numpy", "threadpoolctl"}
+
+
+def test_training_without_an_estimator_does_not_import_scikit_learn():
+    script = """
+import sys
+import numpy
+import boostcore
+rows = boostcore.Dataset(numpy.arange(20.0)[:, None], numpy.arange(20.0))
+boostcore.train({}, rows, 2)
+print("sklearn" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True) == "False\n"

@@ -1,47 +1,17 @@
-import numpy as np
+"""The conventions of scikit-learn that its own checks leave out: aliases, subclasses and refits."""
+
 import pandas as pd
 import pytest
-import sklearn
 from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import NotFittedError
-from sklearn.inspection import partial_dependence
 from sklearn.model_selection import GridSearchCV
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from boostcore import XGBClassifier, XGBRegressor
-
-
-@parametrize_with_checks(
-    [XGBClassifier(n_estimators=10, verbosity=0), XGBRegressor(n_estimators=10, verbosity=0)]
-)
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 def test_a_search_may_use_aliases(problem):
     search = GridSearchCV(XGBRegressor(n_estimators=10), {"eta": [0.001, 0.3]}, cv=2)
     assert search.fit(*problem()).best_estimator_.learning_rate == 0.3
-
-
-def test_a_pipeline_transforms_the_validation_rows(problem):
-    (X, y), (X_val, y_val) = problem(), problem(seed=1)
-    with sklearn.config_context(enable_metadata_routing=True):
-        regressor = XGBRegressor(early_stopping_rounds=2).set_fit_request(X_val=True, y_val=True)
-        steps = [("scale", StandardScaler()), ("boost", regressor)]
-        pipeline = Pipeline(steps, transform_input=["X_val"]).fit(X, y, X_val=X_val, y_val=y_val)
-        errors = pipeline.predict(X_val) - y_val
-    assert regressor.best_score == pytest.approx(np.sqrt(np.mean(errors**2)))
-
-
-def test_calibration_and_partial_dependence(problem):
-    X, y = problem(2)
-    classifier = XGBClassifier(n_estimators=10, max_depth=3)
-    assert CalibratedClassifierCV(classifier, cv=2).fit(X, y).score(X, y) > 0.75
-    curve = partial_dependence(classifier.fit(X, y), X, [0])["average"][0]
-    assert curve[-1] > curve[0] + 0.3
 
 
 def test_a_subclass_may_add_parameters(problem):
@@ -74,16 +44,15 @@ def test_a_new_fit_leaves_nothing_of_the_old(problem):
     assert not hasattr(regressor, "feature_names_in_") and not hasattr(regressor, "best_iteration")
 
 
-def test_a_failed_fit_changes_nothing(problem, monkeypatch):
+def test_a_failed_fit_changes_nothing(problem):
     X, y = problem(2, rows=50)
     fitted, fresh = XGBClassifier(n_estimators=2).fit(X, y), XGBClassifier()
 
     def interrupt(*arguments):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("boostcore.training.evaluation.Scorer.score", interrupt)
     for classifier in (fitted, fresh):
-        before = dict(vars(classifier))
+        before = dict(vars(classifier.set_params(eval_metric=interrupt)))
         with pytest.raises(KeyboardInterrupt):
             classifier.fit(X[:, :2], y + 5, X_val=X[:, :2], y_val=y + 5)
         assert vars(classifier).keys() == before.keys()

@@ -17,6 +17,12 @@ CLASSIFIERS = [kind for kind in KINDS if is_classifier(kind())]
 REGRESSORS = [kind for kind in KINDS if is_regressor(kind())]
 # A ranker needs queries, and its weights belong to them rather than to rows.
 POINTWISE = CLASSIFIERS + REGRESSORS
+VALIDATED = [kind for kind in POINTWISE if "early_stopping_rounds" in kind().get_params()]
+
+# With these, the first tree of an XGBRegressor has the mean of its rows in each leaf.
+ONE_EXACT_TREE = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "min_child_weight": 0}
+
+without_warnings = pytest.mark.filterwarnings("error", "ignore:boostcore was built without OpenMP")
 
 
 def each(kinds):

@@ -13,11 +13,12 @@ import pytest
 from threadpoolctl import threadpool_limits
 
 import boostcore
+from boostcore import XGBClassifier
 from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.engine.runtime import thread_count
 from boostcore.engine.runtime.threads import has_openmp
-from tests.pitfalls.subjects import KINDS
+from tests.pitfalls.subjects import KINDS, without_warnings
 from tests.safety.children import IS_SANITIZED, in_child, needs_linux, status
 from tests.safety.estimators import fit, make, table
 
@@ -48,6 +49,20 @@ def test_the_thread_count_changes_no_byte_of_the_file(kind, method, tmp_path):
         estimator = make(kind, n_jobs=n_jobs, tree_method=method, n_estimators=2, **sampling)
         fit(estimator, twins, SIGNAL, 3, sample_weight=weights).model_.save(tmp_path / "model")
         files.add((tmp_path / "model").read_bytes())
+    assert len(files) == 1
+
+
+@without_warnings
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_thread_count_changes_no_byte_on_a_large_table_with_missing_values(problem, n_classes):
+    X, y = problem(n_classes, rows=40_000, missing=0.05)
+    X = np.hstack([X, X, X + np.random.default_rng(0).random(X.shape, dtype=np.float32)])
+    weights = np.arange(len(y)) % 7 / 3
+    classifier = XGBClassifier(n_estimators=2, subsample=0.7, colsample_bynode=0.7)
+    files = {
+        pickle.dumps(classifier.set_params(n_jobs=threads).fit(X, y, weights).model_)
+        for threads in (1, 2, 3, 8)
+    }
     assert len(files) == 1
 
 

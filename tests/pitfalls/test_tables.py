@@ -16,15 +16,6 @@ from tests.pitfalls.subjects import CLASSIFIERS, KINDS, each, fit, outputs, prob
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 
-@pytest.fixture(scope="module")
-def towns():
-    rng = np.random.default_rng(0)
-    codes, sizes = rng.integers(0, 6, 300), rng.integers(0, 9, 300)
-    names = np.array(["Oslo", "Bern", "Rome", "Lima", "Kyiv", None], dtype=object)[codes]
-    y = (codes % 2 * 6 + sizes + rng.normal(size=300) > 7).astype(np.int64)
-    return pd.DataFrame({"town": pd.Series(names, dtype=object), "size": sizes}), y
-
-
 @each(KINDS)
 def test_fewer_or_reordered_levels_match_by_value(kind, towns, predictors):
     table, y = towns
@@ -36,11 +27,14 @@ def test_fewer_or_reordered_levels_match_by_value(kind, towns, predictors):
 
 
 @each(KINDS)
-def test_an_unseen_level_is_missing(kind, towns, predictors):
+def test_an_unseen_level_and_every_spelling_of_nothing_are_missing(kind, towns, predictors):
     batch = pd.DataFrame({"town": ["Paris", None, "Oslo"], "size": 4})
     for predictor in predictors(fit(kind, *towns)):
         unseen, missing, seen = outputs(predictor, batch)
         assert unseen == missing != seen
+        # In a frame of one row, each of these gives the column another type.
+        for cell in ("Paris", None, np.nan, pd.NA):
+            assert outputs(predictor, pd.DataFrame({"town": [cell], "size": [4]})) == missing
 
 
 @each(KINDS)
@@ -67,7 +61,7 @@ def test_columns_match_by_name_and_an_absent_one_is_named(kind, towns, predictor
 @each(KINDS)
 def test_any_name_is_kept_and_duplicates_are_refused(kind, predictors):
     X, y = problem()
-    names = ("a[0]<1", 'b,"$\n', "年龄", 7)
+    names = ("a[0]<1", 'b,"$\n', "年龄\nline", 7)
     _, model = predictors(fit(kind, pd.DataFrame(X, columns=names), y))
     assert model.feature_names == names
     with pytest.raises(ValueError, match="duplicate column names: 'a'"):
@@ -88,7 +82,7 @@ def test_typed_columns_give_the_model_of_their_float64_values(kind):
         lambda column: column.astype("int64[pyarrow]"),
     ]
     typed = pd.DataFrame({name: convert(plain[name]) for name, convert in enumerate(converters)})
-    fitted, expected = fit(kind, typed, y), outputs(fit(kind, plain, y), plain)
+    fitted, expected = fit(kind, typed, y), outputs(fit(kind, plain.to_numpy(), y), plain)
     assert_array_equal(outputs(fitted, typed), expected)
     typed[0] = typed[0].dt.tz_convert("UTC").dt.as_unit("ms")
     assert_array_equal(outputs(fitted, typed), expected)
@@ -119,7 +113,9 @@ def test_a_change_of_type_is_named_and_an_empty_column_is_missing(kind, towns, p
 
 
 @each(CLASSIFIERS)
-@pytest.mark.parametrize("labels", [["no", "yes"], [-1, 1], [False, True], [0, 2, 5]], ids=str)
+@pytest.mark.parametrize(
+    "labels", [["no", "yes"], [-1, 1], [False, True], [0, 2, 5], [1.0, 2.0]], ids=str
+)
 def test_labels_come_back_in_their_own_type(kind, labels, predictors):
     X, y = problem()
     codes, labels = (y + (X[:, 3] > 4)).clip(max=len(labels) - 1), np.array(labels)

@@ -5,9 +5,7 @@ import pickle
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.pitfalls.subjects import KINDS, POINTWISE, each, make, outputs, problem
-
-VALIDATED = [kind for kind in POINTWISE if "early_stopping_rounds" in kind().get_params()]
+from tests.pitfalls.subjects import KINDS, VALIDATED, each, make, outputs, problem
 
 
 @each(VALIDATED)

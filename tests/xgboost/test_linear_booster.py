@@ -11,10 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
 from sklearn.linear_model import ElasticNet
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boostcore
-from boostcore import XGBClassifier, XGBRegressor
+from boostcore import XGBRegressor
 from boostcore.xgboost.parameters import BOOSTER_ONLY
 from tests.data.parted_tables import without_form
 from tests.levels import capped_at
@@ -257,8 +256,3 @@ def test_what_a_linear_model_cannot_do_is_refused():
     X[5, 3] = -np.inf
     with pytest.raises(ValueError, match="column 'd' holds infinity"):
         linear().fit(pd.DataFrame(X, columns=list("abcdefgh")), y)
-
-
-@parametrize_with_checks([XGBClassifier(booster="gblinear"), XGBRegressor(booster="gblinear")])
-def test_estimator_checks(estimator, check):
-    check(estimator)
