@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-FOLDERS = ("bench", "boostcore", "docs", "examples", "tests", ".ci", ".github")
+FOLDERS = ("bench", "boostcore", "docs", "examples", "tests", "tools", ".ci", ".github")
 PAGES = [
     path
     for path in (ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*.md")))
