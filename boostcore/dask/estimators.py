@@ -31,8 +31,7 @@ from boostcore.parameters.declarations import refuse_arguments
 from boostcore.training.custom import MetricFunction
 from boostcore.xgboost import estimators as xgb
 from boostcore.xgboost import refusals
-from boostcore.xgboost.fitting import boost
-from boostcore.xgboost.model_files import read_model
+from boostcore.xgboost.fitting import boost, read_model
 from boostcore.xgboost.translation import with_defaults
 
 

@@ -3,18 +3,23 @@
 The options here have been through `with_defaults`.
 """
 
+import os
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 
 from boostcore.callback import saved_states
+from boostcore.common.handle import record_of
 from boostcore.common.messages import rewording
 from boostcore.common.types import Floats
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.grow.settings import TreeSettings
+from boostcore.interop import from_xgboost
 from boostcore.learners.newton import checkpoints, isolation, warm_start
 from boostcore.learners.newton.learner import NewtonLearner
+from boostcore.model import container, storage
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.model import find_ensemble
 from boostcore.objectives.base import Targets
 from boostcore.training.custom import LossFunction, MetricFunction, calls_user
 from boostcore.training.evaluation import ValidationSet
@@ -47,6 +52,24 @@ class Outcome(NamedTuple):
     model: Ensemble
     intercept: Floats
     run: Run
+
+
+def read_model(source: Any) -> Ensemble | None:
+    """Return the model that ``xgb_model`` stands for."""
+    if source is None:
+        return None
+    if (model := find_ensemble(source)) is not None:
+        return model
+    library = type(source).__module__.partition(".")[0]
+    if isinstance(source, str | os.PathLike):
+        with open(source, "rb") as file:
+            if file.read(len(container.MAGIC)) == container.MAGIC:
+                return storage.read_file(source)
+    elif not isinstance(source, bytes | bytearray) and library != "xgboost":
+        raise TypeError(
+            f"xgb_model is a {type(source).__name__}; pass a Model, a fitted estimator or a path"
+        )
+    return record_of(from_xgboost(source))
 
 
 @rewording(WORDING)

@@ -1,4 +1,4 @@
-"""The models that come into this face and leave it: files, and ``xgb_model``."""
+"""``save_model`` and ``load_model``, with the files that XGBoost's estimators use."""
 
 import math
 import os
@@ -8,15 +8,12 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from boostcore.common.handle import record_of
 from boostcore.common.messages import warn
 from boostcore.estimators.base import Classifier, Estimator
 from boostcore.interop.xgboost import attributes, read, write
 from boostcore.interop.xgboost import document as documents
 from boostcore.interop.xgboost.document import Section
-from boostcore.model import container, storage
 from boostcore.model.ensemble import Ensemble
-from boostcore.model.model import find_ensemble
 
 
 class XGBoostFiles(Estimator):
@@ -133,24 +130,3 @@ class XGBoostFiles(Estimator):
         with suppress(ValueError):
             parameters["objective"] = self._parameters["objective"].read(model.objective)
         return parameters
-
-
-def read_model(source: Any) -> Ensemble | None:
-    """Return the model that ``xgb_model`` stands for."""
-    if source is None:
-        return None
-    if (model := find_ensemble(source)) is not None:
-        return model
-    if isinstance(source, str | os.PathLike):
-        with open(source, "rb") as file:
-            if file.read(len(container.MAGIC)) == container.MAGIC:
-                return storage.read_file(source)
-    elif not isinstance(source, bytes | bytearray) and not _is_xgboosts(source):
-        raise TypeError(
-            f"xgb_model is a {type(source).__name__}; pass a Model, a fitted estimator or a path"
-        )
-    return record_of(read.from_xgboost(source))
-
-
-def _is_xgboosts(source: Any) -> bool:
-    return type(source).__module__.startswith("xgboost.")

@@ -16,9 +16,8 @@ from boostcore.parameters.declarations import ParameterTable, refuse_arguments
 from boostcore.parameters.domains import Flag, Words
 from boostcore.training.evaluation import ValidationSet
 from boostcore.xgboost import parameters, refusals
-from boostcore.xgboost.fitting import as_read_before, boost, make_learner
+from boostcore.xgboost.fitting import as_read_before, boost, make_learner, read_model
 from boostcore.xgboost.labels import labels_of, read_targets
-from boostcore.xgboost.model_files import read_model
 from boostcore.xgboost.translation import with_defaults
 
 PARAMETERS = ParameterTable(
