@@ -78,7 +78,6 @@ class Dataset(Handle[TrainingData]):
         **unsupported: Any,
     ) -> None:
         refuse_arguments(Dataset, unsupported, REFUSALS)
-        self._feature_types = copy.copy(feature_types)  # for pickles
         self._record = read_training_data(
             data,
             label,
@@ -92,6 +91,7 @@ class Dataset(Handle[TrainingData]):
             enable_categorical=enable_categorical,
             is_guarded=True,
         )
+        self._record.feature_types = copy.copy(feature_types)
 
     @staticmethod
     def from_batches(
@@ -144,16 +144,16 @@ class Dataset(Handle[TrainingData]):
         return f"<boostcore.Dataset n_rows={self.n_rows}, n_features={self.n_features}>"
 
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
-        # NumPy's own complaint would not help.
+        # Without this, NumPy would wrap the Dataset as one object and fail later, obscurely.
         raise TypeError(
             "a Dataset is for train and predict; here, pass the table that it was made from"
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         data, source = self._record, self._record.source
-        reading = data.schema.missing, self._feature_types
+        missing, types = data.schema.missing, data.feature_types
         if isinstance(source, BatchSource):
-            return BatchedDataset, (source.batches, source.directory, *reading, True)
+            return BatchedDataset, (source.batches, source.directory, missing, types, True)
         if source.snapshot is not None:
             source.snapshot.check_table()
         lower, upper = (None, None) if data.bounds is None else data.bounds.T
@@ -164,8 +164,8 @@ class Dataset(Handle[TrainingData]):
             qid=None if data.queries is None else data.queries.numbers,
             label_lower_bound=lower,
             label_upper_bound=upper,
-            missing=reading[0],
-            feature_types=reading[1],
+            missing=missing,
+            feature_types=types,
         )
         return rebuild, (source.table, data.label)
 
@@ -174,7 +174,7 @@ def BatchedDataset(
     batches: Any, directory: Any, missing: Any, feature_types: Any, enable_categorical: bool
 ) -> Dataset:
     """Do what `Dataset.from_batches` does. Pickles of such a Dataset name this function."""
+    data = read_batches(batches, directory, missing, feature_types, enable_categorical)
     dataset = Dataset.__new__(Dataset)
-    dataset._feature_types = feature_types
-    dataset._record = read_batches(batches, directory, missing, feature_types, enable_categorical)
+    Handle.__init__(dataset, data)  # `Dataset.__init__` takes a table in memory.
     return dataset

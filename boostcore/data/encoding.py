@@ -1,7 +1,8 @@
-"""What a column held in training, and how any later column becomes floats by that record."""
+"""What a column held in training, and how a later column is encoded as floats to match it."""
 
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any, get_args
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.common.messages import show
+from boostcore.common.types import Mask
 from boostcore.data.readers.columns import CodedColumn, Column
 from boostcore.data.readers.values import Kind, Value, read_cell
 from boostcore.data.text.matching import Matcher
@@ -26,50 +28,28 @@ _REMEDIES = {
 _PLAIN = Notation()
 
 
+@dataclass(eq=False)
 class Feature:
-    """What a column held in training.
+    """What a column held in training. No tree depends on one of the kind "empty"."""
 
-    Parameters
-    ----------
-    kind : {"number", "text", "date", "duration", "empty"}
-        An empty feature kept no value, so no tree depends on it.
-    levels : tuple
-        The ascending values of a categorical feature. Empty for any other.
-    notation : Notation
-        How text is read if the kind is another.
-    spellings : mapping, optional
-        The code of each other spelling that a text level had in training.
-    pruned : bool
-        Whether rare texts were left out of the levels.
-    """
+    kind: Kind
+    levels: tuple[Value, ...] = ()  # The ascending values, if the feature is categorical.
+    notation: Notation = _PLAIN  # How text is read, if the kind is not "text".
+    spellings: Mapping[str, int] = field(default_factory=dict)  # The codes of levels' variants.
+    pruned: bool = False  # Whether rare texts were left out of the levels.
 
-    def __init__(
-        self,
-        kind: Kind,
-        levels: tuple[Value, ...] = (),
-        notation: Notation = _PLAIN,
-        spellings: Mapping[str, int] | None = None,
-        pruned: bool = False,
-    ) -> None:
-        self.kind = kind
-        self.levels = levels
-        self.notation = notation
-        self.spellings = dict(sorted(spellings.items())) if spellings else {}
-        self.pruned = pruned
-        self.codes = {level: float(code) for code, level in enumerate(levels)}
+    def __post_init__(self) -> None:
+        self.spellings = dict(sorted(self.spellings.items()))
+        self.codes = {level: float(code) for code, level in enumerate(self.levels)}
         self.codes.update((text, float(code)) for text, code in self.spellings.items())
         # Whether each distinct value must be looked at, even in a column of this feature's kind.
-        self.reads_values = bool(levels) or notation.name == DOTTED_THOUSANDS
-        self._matcher = Matcher(kind, levels)
+        self.reads_values = bool(self.levels) or self.notation.name == DOTTED_THOUSANDS
+        self._matcher = Matcher(self.kind, self.levels)
 
     def encode(
-        self,
-        column: Column,
-        subject: str,
-        missing: float,
-        used_rows: NDArray[np.bool_] | None = None,
+        self, column: Column, subject: str, missing: float, used_rows: Mask | None = None
     ) -> NDArray[Any]:
-        """Return a float for each row of a column, which is coded if `reads_values`.
+        """Return a float for each row. If `reads_values`, the column must be a `CodedColumn`.
 
         A value that cannot be read is an error, unless no row of the mask `used_rows` holds it.
         """
@@ -136,7 +116,7 @@ class Feature:
         column: CodedColumn,
         subject: str,
         missing: float,
-        used_rows: NDArray[np.bool_] | None,
+        used_rows: Mask | None,
     ) -> None:
         """Fill in the floats of the values that are not levels as they stand."""
         used = None if used_rows is None else set(column.factor.occupied(used_rows).tolist())
@@ -156,7 +136,8 @@ class Feature:
             # If two levels differ only in case, then case matters, and a third spelling is new.
             codes = self._matcher.by_text(value)
             return float(codes[0]) if len(codes) == 1 else math.nan
-        # A reader gives numbers or dates for lines that hold nothing else, but only if some did.
+        # A CSV reader parses a batch that holds only the levels that look like numbers or dates. If
+        # training had no such level, the column has changed its type.
         if not self.pruned and kind not in self._matcher.kinds:
             raise self._mismatch(kind, [value] if kind == "number" else [], subject)
         return self._only_level(self._matcher.by_value(kind, value), value, subject)
@@ -201,7 +182,7 @@ def restore_feature(state: dict[str, Any]) -> Feature:
         and (spellings is None or (kind == "text" and _are_spellings(spellings, levels)))
     )
     if is_valid:
-        feature = Feature(kind, levels, Notation(name, unit, strays), spellings, pruned)
+        feature = Feature(kind, levels, Notation(name, unit, strays), spellings or {}, pruned)
         if feature.to_state().keys() == state.keys():
             return feature
     raise ValueError(f"invalid schema: bad record of a feature of kind {kind}")

@@ -1,4 +1,4 @@
-"""What a training column is, decided from how many rows hold each of its values.
+"""Type inference for a training column, from how many rows hold each of its values.
 
 Nothing here sees a row, so a table in memory, its batches and its partitions are decided alike.
 """
@@ -10,15 +10,13 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from boostcore.common.messages import show, warn
+from boostcore.common.types import Mask
 from boostcore.data.encoding import EMPTY, NUMBER, Feature
 from boostcore.data.readers.columns import CodedColumn, Column
 from boostcore.data.readers.values import Kind, Value
 from boostcore.data.text.matching import CODE, read_plainly
-from boostcore.data.text.notation import AmbiguityError, Notation, settle
+from boostcore.data.text.notation import AmbiguityError, Notation, infer_notation
 from boostcore.data.text.parsing import (
     PARSERS,
     PLAIN_PARSERS,
@@ -27,18 +25,20 @@ from boostcore.data.text.parsing import (
     plain_number,
 )
 from boostcore.data.text.quantities import is_one_unit, split_word
-from boostcore.data.text.spelling import MISSING_WORDS, has_twins, merge_spellings
+from boostcore.data.text.spelling import MISSING_WORDS, has_variants, merge_spellings
 
 # The number of rows that hold each value, by the kind of the value.
-Tally = dict[Kind, Counter[Any]]
+ValueCounts = dict[Kind, Counter[Any]]
 
-_RARE_ROWS = 5  # a text of fewer rows is rare
-_MANY_TEXTS = 20  # a table with fewer is too small to show that its texts are unique
-_MANY_REPEATED_TEXTS = 100  # with fewer, a few rows for each level are a design and no join
-_MOST_COPIES = 3  # of each row, as after a join or oversampling
-_MANY_VALUES = 32  # fewer numbers do as well as levels, which keep a "3+" apart
+_RARE_ROWS = 5  # A text that fewer rows hold is rare.
+_MANY_TEXTS = 20  # A column with fewer texts is too small to show that they are unique.
+_MANY_REPEATED_TEXTS = 100  # With fewer texts, equal counts suggest an experiment and not a join.
+_MOST_COPIES = 3  # A join or oversampling may have repeated each row so many times.
+_MANY_VALUES = (
+    32  # Fewer numbers work equally well as levels, which can also hold a text like "3+".
+)
 _FEW_UNIQUE_VALUES = 8
-_STRAY_SHARE = 0.05
+_STRAY_SHARE = 0.05  # A stray is a text that is no value, in a column of numbers or dates.
 _FEW_WORDS = 3
 _SAMPLE_SIZE = 50
 
@@ -57,7 +57,7 @@ def learn_feature(
     subject: str,
     is_category: bool,
     missing: float,
-    used_rows: NDArray[np.bool_] | None,
+    used_rows: Mask | None,
     most_levels: int,
 ) -> Feature:
     """Describe a training column, which must be coded if `is_category`."""
@@ -68,7 +68,7 @@ def learn_feature(
     assert isinstance(column, CodedColumn)
     values = column.values
     is_whole = used_rows is None and not column.kinds and len(values) <= most_levels
-    # Counting the rows takes a pass over them, which ordinary categories do not need.
+    # Counting takes another pass over the rows, so it is skipped for ordinary categories.
     if is_whole and (is_category or (len(values) < _MANY_TEXTS and _are_words(values))):
         return _categorical(column.kind, tuple(sorted(set(values))), subject)
     return decide(count_values(column, used_rows), subject, is_category, missing, most_levels)
@@ -79,9 +79,9 @@ def plain_feature(kind: Kind) -> Feature:
     return NUMBER if kind == "number" else EMPTY if kind == "empty" else Feature(kind)
 
 
-def count_values(column: CodedColumn, used_rows: NDArray[np.bool_] | None) -> Tally:
+def count_values(column: CodedColumn, used_rows: Mask | None) -> ValueCounts:
     """Return how many of all rows, or of the masked ones, hold each value."""
-    tally: Tally = {}
+    tally: ValueCounts = {}
     counts = column.counts(used_rows).tolist()
     if not column.kinds and all(counts):
         by_value = Counter(dict(zip(column.values, counts, strict=True)))
@@ -94,15 +94,12 @@ def count_values(column: CodedColumn, used_rows: NDArray[np.bool_] | None) -> Ta
 
 
 def decide(
-    tally: Tally, subject: str, is_category: bool, missing: float, most_levels: int
+    tally: ValueCounts, subject: str, is_category: bool, missing: float, most_levels: int
 ) -> Feature:
     """Describe a column from its values, which are of one kind unless some are text.
 
-    Raises
-    ------
-    AmbiguityError
-        If it holds numbers or dates in a notation that they do not settle, or amounts that would
-        be lost for want of one clear unit.
+    This raises AmbiguityError if they are numbers or dates that fit several notations, or amounts
+    that would be lost because they have no single unit.
     """
     if "text" not in tally:
         kind, counts = next(iter(tally.items()))
@@ -124,7 +121,7 @@ def decide(
 
 
 def plain_kind(texts: Collection[str]) -> Kind | None:
-    """Return the kind that a file reader would give these texts but for placeholders, if any."""
+    """Return the kind that a CSV reader would give these texts once placeholders are removed."""
     for kind, parse in PLAIN_PARSERS.items():
         n_others = 0
         for text in texts:
@@ -143,11 +140,11 @@ def _are_words(texts: Sequence[Any]) -> bool:
     return (
         not any(parse(text) for text in texts for parse in PARSERS.values())
         and MISSING_WORDS.isdisjoint(texts)
-        and not has_twins(texts)
+        and not has_variants(texts)
     )
 
 
-def _as_texts(tally: Tally) -> dict[str, int]:
+def _as_texts(tally: ValueCounts) -> dict[str, int]:
     """Turn the values that a reader has parsed back into text, as other rows spell them."""
     texts = dict(tally["text"])
     if len(tally) == 1:
@@ -173,7 +170,7 @@ def _spell(kind: Kind, value: Any) -> str:
 
 def _learn_quantities(counts: dict[str, int], subject: str) -> Feature | None:
     """Return the feature of a column of numbers that all have the same word, or else None."""
-    # A few, such as "36 months" and "60 months", do well as levels.
+    # A few distinct quantities, such as "36 months" and "60 months", work well as levels.
     if _words(_sample(list(counts), 4 * _SAMPLE_SIZE)).total() < _MANY_TEXTS:
         return None
     words, numbers = Counter[str](), Counter[str]()
@@ -213,7 +210,7 @@ def _learn_notation(counts: dict[str, int], subject: str, word: str = "") -> Fea
         strays = {text: counts[text] for text in others if not is_placeholder(text)}
         if strays and not _are_strays(strays, {text: counts[text] for text in parsed}):
             continue
-        notation = settle(kind, parsed, subject)._replace(strays=bool(strays))
+        notation = infer_notation(kind, parsed, subject)._replace(strays=bool(strays))
         if notation == Notation():
             return plain_feature(kind)
         if _is_sizeable(sum(strays.values()), counts) and (found := _describe_amounts(strays)):
@@ -224,12 +221,13 @@ def _learn_notation(counts: dict[str, int], subject: str, word: str = "") -> Fea
 
 
 def _are_codes(numbers: Collection[str]) -> bool:
+    """Tell whether these texts of digits are identifiers, such as postal codes, and no amounts."""
     codes = [text.strip() for text in numbers if CODE.fullmatch(text)]
     if not codes or not all(text.strip(" \t+").isdecimal() for text in numbers):
         return False
     if len(numbers) <= _MANY_VALUES or len(codes) > _FEW_WORDS or any(it[0] != "0" for it in codes):
         return True
-    # Codes are padded to a width. If most of the short numbers are not, the zeros are a slip.
+    # Codes are padded to a width. If most of the short numbers are not, the zeros are typos.
     width = max(map(len, codes))
     return 2 * len(codes) >= sum(len(text.strip()) < width for text in numbers)
 
@@ -247,7 +245,7 @@ def _are_strays(others: dict[str, int], values: dict[str, int]) -> bool:
 
 
 def _warn_of_strays(strays: dict[str, int], kind: Kind, notation: Notation, subject: str) -> None:
-    """Say what is lost, unless it is one word, which is this column's own placeholder."""
+    """Warn of the texts that count as missing. A single word passes as the column's placeholder."""
     lost = [text for text in strays if math.isnan(notation.read(kind, text, subject) or 0)]
     if len(lost) > 1 or any(map(str.isdigit, "".join(lost))):
         n_lost, example = sum(map(strays.__getitem__, lost)), max(lost, key=strays.__getitem__)
@@ -261,9 +259,9 @@ def _warn_of_strays(strays: dict[str, int], kind: Kind, notation: Notation, subj
 def _learn_levels(
     counts: dict[str, int], subject: str, missing: float, most_levels: int
 ) -> Feature:
-    if missing == missing:  # a reader turns such a text into the number, which is missing
+    if missing == missing:  # A text that spells the missing number is missing too.
         counts = {text: count for text, count in counts.items() if plain_number(text) != missing}
-    level_of = merge_spellings(counts) if has_twins(counts) else {}
+    level_of = merge_spellings(counts) if has_variants(counts) else {}
     n_texts, fewest = len(counts), _fewest_rows(counts)
     _check_amounts(counts, fewest, subject)
     if fewest > 1:
@@ -281,7 +279,7 @@ def _fewest_rows(counts: dict[str, int]) -> int:
     """Return how many rows must hold a text for it to be a level."""
     if _is_mostly_unique(counts):
         return _RARE_ROWS * _copies(counts)
-    # Stock answers may fill most rows of a column in which others wrote words of their own.
+    # A column may hold stock answers in most rows and free text, which is left out, in the rest.
     single = [text for text, count in counts.items() if count == 1]
     is_open = len(single) >= _MANY_TEXTS and 2 * len(single) > len(counts) and _is_prose(single)
     return 2 if is_open else 1
@@ -313,7 +311,7 @@ def _is_prose(texts: list[str]) -> bool:
 
 
 def _copies(counts: dict[str, int]) -> int:
-    """Return how often every row seems to be repeated: nearly no text has fewer rows."""
+    """Return how many copies of each row the table seems to hold, judging by the texts' counts."""
     with_count, n_fewer = Counter(counts.values()), 0
     for copies in range(1, _MOST_COPIES + 1):
         n_fewer += with_count[copies]
@@ -323,11 +321,11 @@ def _copies(counts: dict[str, int]) -> int:
 
 
 def _check_amounts(counts: dict[str, int], fewest: int, subject: str) -> None:
-    """Refuse amounts that are too rare to learn from as levels. Others only lose their order."""
+    """Refuse amounts that are too rare to learn from as levels. Warn if they only lose order."""
     if not (found := _describe_amounts(counts)):
         return
     fault = f"{subject} is text that looks like {found}"
-    # The share of the rows that are alone with their text is that of the new rows with a new one.
+    # By Good-Turing, the share of rows with a unique text is that of new rows with an unseen one.
     if _is_sizeable(sum(count for count in counts.values() if count < max(fewest, 2)), counts):
         raise AmbiguityError(f"{fault}, too varied to serve as categories. {_AMOUNTS_REMEDY}")
     warn(f"{fault}, and is read as unordered categories. {_AMOUNTS_REMEDY}")

@@ -1,11 +1,16 @@
-"""Signs, which only a whole batch can show, that a column names its levels in another way."""
+"""Checks that a categorical column still names its levels as it did in training.
+
+The commonest mistake is to pass category codes in place of the levels. One value cannot show that,
+so these checks look at a whole batch of rows.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.messages import show, warn
 from boostcore.data.encoding import Feature
-from boostcore.data.readers.columns import CodedColumn
+from boostcore.data.readers.columns import Cells, CodedColumn
+from boostcore.data.readers.factors import Factor
 from boostcore.data.text.spelling import LOST_BY_READERS
 
 TELLING_ROWS = 50  # fewer may lack a level, or hold only new ones, by chance
@@ -44,14 +49,15 @@ def check_batch(
 def _refuse_codes(
     feature: Feature, column: CodedColumn, encoded: NDArray[np.floating], subject: str
 ) -> None:
-    """Codes count from 0, which is no level here, and stay below the number of levels."""
+    """Refuse numbers that look like codes: they include 0, which is no level, and are all small."""
     n_levels, values = len(feature.levels), set(column.values) - {-1}  # pandas' code for NaN
     if len(values) < 2 or not all(type(it) is int and 0 <= it < n_levels for it in values):
         return
     zero = column.values.index(0)
     if not np.isnan(encoded[np.argmax(column.factor.slots == column.slots[zero])]):
-        return  # a level spells it, as "0" does
-    # A level that training happened to lack is rare, and comes with the highest of the others.
+        return  # The 0 matched a level that is text, such as "0".
+    # If 0 were a level that training happened to lack, it would be rare, and the batch would also
+    # hold the highest level. Codes show neither sign.
     n_zeros = column.counts()[zero]
     is_common = n_zeros >= max(_FEWEST_CODES, column.n_rows / n_levels / 4)
     is_complete = len(values) == n_levels >= _FEWEST_CODES
@@ -72,3 +78,21 @@ def _refuse_codes(
 
 def _is_all_missing(encoded: NDArray[np.floating]) -> bool:
     return bool(np.isnan(encoded[0]) and np.isnan(encoded).all())
+
+
+def check_bare_codes(cells: Cells, subject: str) -> None:
+    """Refuse a column of a categorical type, unless each of its values is its own code.
+
+    This is for an imported XGBoost model that knows a column's codes but not its levels. XGBoost
+    would read the frame's own codes, which mean something else in every frame.
+    """
+    if isinstance(cells, Factor):
+        codes = cells.occupied()
+        if list(cells.fetch(codes)) == codes.tolist():
+            return
+    example = f", such as {show(cells.fetch(codes[:3]))}" if isinstance(cells, Factor) else ""
+    raise ValueError(
+        f"{subject} holds categories{example}, but the XGBoost model stored only their codes. Give "
+        "the training frame's levels with from_xgboost(source, categories={name: "
+        "frame[name].cat.categories}), or pass the codes as plain numbers."
+    )

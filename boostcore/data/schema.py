@@ -1,8 +1,8 @@
 """What a model remembers of its training table, so that it reads every later table alike."""
 
-import copy
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,17 +13,17 @@ from boostcore.common.handle import Handle, record_of
 from boostcore.common.lazy import cached_property
 from boostcore.common.limits import MAX_FEATURES, MAX_LEVELS, MAX_ROWS
 from boostcore.common.messages import warn
-from boostcore.data.bare_codes import check_codes
+from boostcore.common.types import Mask
 from boostcore.data.declarations import check_missing, find_categorical
 from boostcore.data.encoding import EMPTY, NUMBER, Feature, restore_feature
 from boostcore.data.inference import learn_feature
 from boostcore.data.readers.arrays import ENGINE_TYPES, to_floats
 from boostcore.data.readers.columns import CodedColumn, read_column
-from boostcore.data.readers.names import Name, canonical_names, find_columns
+from boostcore.data.readers.names import Name, canonical_names, find_columns, name_column
 from boostcore.data.readers.sparse import is_sparse, to_canonical
 from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, open_table
 from boostcore.data.readers.values import Value
-from boostcore.data.recoding import check_batch
+from boostcore.data.recoding import check_bare_codes, check_batch
 from boostcore.data.separators import check_separator
 from boostcore.data.sparse_summary import SparseSummary, read_positions
 from boostcore.data.text.notation import AmbiguityError
@@ -35,33 +35,36 @@ _FLOAT32 = np.dtype(np.float32)
 _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
 
 
+@dataclass(frozen=True, eq=False)
 class Schema:
-    """The names, kinds and category levels of a table's columns. Immutable.
+    """The names, kinds and category levels of a table's columns.
 
-    Make one with `infer` or `from_state`.
+    Attributes
+    ----------
+    names : tuple or None
+        None if the training table had no column names.
+    features : mapping
+        By position. Plain numbers have no entry, so a million sparse columns cost nothing here.
+    missing : float
+        The number that stands for a missing value. NaN always does.
+    absent_is_missing : bool
+        Whether a cell that a sparse matrix does not store is missing, as in XGBoost, or 0.
+    sparse : SparseSummary or None
+        What the training table held, if it was a SciPy sparse matrix.
+    bare_codes : frozenset of int
+        The columns of an imported XGBoost model that has their codes but not their levels.
+    ambiguity : str or None
+        The deferred error about a column that could be read in two ways.
     """
 
-    def __init__(
-        self,
-        n_features: int,
-        names: tuple[Name, ...] | None,
-        features: Mapping[int, Feature],
-        missing: float,
-        absent_is_missing: bool = False,
-        sparse: SparseSummary | None = None,
-        bare_codes: frozenset[int] = frozenset(),
-        doubt: str | None = None,
-    ) -> None:
-        self._n_features = n_features
-        self._names = names
-        # Plain numbers have no entry, so a million sparse columns cost nothing here.
-        self.features = dict(features)
-        self._missing = missing
-        self._absent_is_missing = absent_is_missing
-        self._sparse = sparse
-        self._bare_codes = bare_codes
-        self.doubt = doubt
-        self._is_plain = all(feature.kind == "empty" for feature in features.values())
+    n_features: int
+    names: tuple[Name, ...] | None
+    features: Mapping[int, Feature]
+    missing: float
+    absent_is_missing: bool = False
+    sparse: SparseSummary | None = None
+    bare_codes: frozenset[int] = frozenset()
+    ambiguity: str | None = None
 
     @classmethod
     def infer(
@@ -70,17 +73,16 @@ class Schema:
         *,
         missing: float | None = math.nan,
         categorical: Iterable[Any] | None = None,
-        used_rows: NDArray[np.bool_] | None = None,
+        used_rows: Mask | None = None,
         most_levels: int = MAX_LEVELS,
         defers: bool = False,
     ) -> tuple["Schema", Matrix]:
-        """Learn the schema of a training table, and encode that table.
+        """Learn the schema of a training table, and encode it. The matrix may share its memory.
 
         Parameters
         ----------
-        X : array-like, sparse matrix, data frame or list of dicts
-        missing : float, default=nan
-            A number that stands for a missing value. NaN always does.
+        X, missing
+            As ``data`` and ``missing`` of `Dataset`.
         categorical : sequence of int, str or bool, optional
             Positions, names or a mask of further columns to treat as categorical.
         used_rows : ndarray of bool, optional
@@ -89,13 +91,7 @@ class Schema:
             The most levels that a column keeps. Trees cannot split on more than the default.
         defers : bool, default=False
             Leave the error for an ambiguous column to `check_settled`. The rows may be meant for
-            a model whose own schema settles it.
-
-        Returns
-        -------
-        schema : Schema
-        matrix : Matrix
-            All the rows. It may share memory with `X`.
+            a model whose own schema knows how to read the column.
         """
         missing = check_missing(missing)
         table = open_table(X, exact=categorical is not None)
@@ -103,10 +99,9 @@ class Schema:
         if used_rows is not None and used_rows.shape != (table.n_rows,):
             raise ValueError(f"X has {table.n_rows} rows but there are {len(used_rows)} weights")
         if table.block is not None and not declared:
-            sparse = (
-                SparseSummary.of_table(table.block, missing, used_rows) if is_sparse(X) else None
-            )
-            schema = cls(table.n_columns, table.names, {}, missing, sparse=sparse)
+            schema = cls(table.n_columns, table.names, {}, missing)
+            if is_sparse(X):
+                schema = replace(schema, sparse=SparseSummary.of(table.block, missing, used_rows))
             return schema, _view_block(table.block, missing)
         if not declared:
             check_separator(table)
@@ -117,132 +112,80 @@ class Schema:
             is_category = position in declared or table.is_category(position)
             cells = table.cells(position, is_category)
             column = read_column(cells, subject, missing, is_category, mixed=True)
-            feature = decisions.add(
-                position,
-                partial(
-                    learn_feature, column, subject, is_category, missing, used_rows, most_levels
-                ),
+            learn = partial(
+                learn_feature, column, subject, is_category, missing, used_rows, most_levels
             )
-            encoded.append(feature.encode(column, subject, missing, used_rows))
+            encoded.append(
+                decisions.add(position, learn).encode(column, subject, missing, used_rows)
+            )
         return decisions.schema(table.n_columns, table.names, missing), Matrix(encoded)
 
     def check_settled(self) -> None:
         """Refuse to train with a schema of which a column could be read in two ways."""
-        if self.doubt is not None:
-            raise ValueError(self.doubt)
+        if self.ambiguity is not None:
+            raise ValueError(self.ambiguity)
 
     def continued_on(self, later: "Schema") -> "Schema":
         """Return the schema of a model that goes on training with a table of the `later` one."""
-        sparse = None if self._absent_is_missing else later.sparse
-        if sparse and self._sparse:
-            sparse = sparse.merged(self._sparse)
-        continued = copy.copy(self)
-        continued._sparse = sparse
-        return continued
+        sparse = None if self.absent_is_missing else later.sparse
+        if sparse and self.sparse:
+            sparse = sparse.merged(self.sparse)
+        return replace(self, sparse=sparse)
 
     def encode(self, X: Any) -> Matrix:
-        """Encode validation or prediction data.
+        """Encode a table or a `Dataset` to validate or predict. The matrix may share its memory.
 
-        Parameters
-        ----------
-        X : array-like, sparse matrix, data frame, dict, list of dicts or Dataset
-            Columns are matched by name if both `X` and the training table have names, and
-            otherwise by position. A dict is one row.
-
-        Returns
-        -------
-        Matrix
-            It may share memory with `X`.
+        Columns are matched by name if both `X` and the training table have names, and otherwise by
+        position. A dict is one row.
         """
         if type(X) is np.ndarray:
-            if X.ndim == 2 and X.shape[1] == self._n_features and 0 < len(X) <= MAX_ROWS:
+            if X.ndim == 2 and X.shape[1] == self.n_features and 0 < len(X) <= MAX_ROWS:
                 if self._is_plain and X.dtype in ENGINE_TYPES and X.flags.aligned:
-                    return Matrix(X, self._missing)
+                    return Matrix(X, self.missing)
                 if len(X) <= FEW_ROWS and X.dtype in _PYTHON_TYPES:
-                    return self._encode_rows(X.tolist(), self._missing)
+                    return self._encode_rows(X.tolist(), self.missing)
                 if len(X) <= FEW_ROWS and X.dtype == _FLOAT32:
                     return self._encode_rows(X.tolist(), self._float32_missing)
         elif is_sparse(X):
             shape = X.shape
-            if self._is_plain and shape[1:] == (self._n_features,) and 0 < shape[0] <= MAX_ROWS:
-                return Matrix(to_canonical(X), self._missing, self._absent_is_missing)
+            if self._is_plain and shape[1:] == (self.n_features,) and 0 < shape[0] <= MAX_ROWS:
+                return Matrix(to_canonical(X), self.missing, self.absent_is_missing)
         elif (records := as_records(X)) is not None:
             rows = [self._order_record(record, number) for number, record in enumerate(records)]
-            return self._encode_rows(rows, self._missing)
+            return self._encode_rows(rows, self.missing)
         elif (data := data_behind(X)) is not None:
-            matrix: Matrix = data.source.encode(self)
-            return matrix
+            return data.source.encode(self)
         return self._encode_table(self._open(X))
 
-    def encode_part(self, X: Any, used_rows: NDArray[np.bool_] | None = None) -> Matrix:
-        """Encode a part of a table, which may lack any level and is not judged as a whole.
+    def encode_part(self, X: Any, used_rows: Mask | None = None) -> Matrix:
+        """Encode a part of a table, without the checks that only suit a whole batch of rows.
 
         Outside the mask `used_rows`, a value that cannot be read is missing, as it is to `infer`.
         """
         return self._encode_table(self._open(X)._replace(rows=None), False, used_rows)
 
     @property
-    def n_features(self) -> int:
-        """The number of columns."""
-        return self._n_features
-
-    @property
-    def names(self) -> tuple[Name, ...] | None:
-        """The column names, or None if the training table had none."""
-        return self._names
-
-    @property
-    def missing(self) -> float:
-        """The number that stands for a missing value."""
-        return self._missing
-
-    @property
-    def absent_is_missing(self) -> bool:
-        """Whether a cell that a sparse matrix does not store is missing, as in XGBoost, or 0."""
-        return self._absent_is_missing
-
-    @property
-    def sparse(self) -> SparseSummary | None:
-        """What the training table held, if it was a SciPy sparse matrix."""
-        return self._sparse
-
-    @property
-    def bare_codes(self) -> frozenset[int]:
-        """The columns of a model from XGBoost whose levels are only its codes."""
-        return self._bare_codes
-
-    @property
     def category_counts(self) -> NDArray[np.int32]:
         """A new array of each feature's number of levels, which is 0 unless it is categorical."""
-        counts = np.zeros(self._n_features, dtype=np.int32)
+        counts = np.zeros(self.n_features, dtype=np.int32)
         counts[list(self.features)] = [len(feature.levels) for feature in self.features.values()]
         return counts
 
     def levels(self, feature: int) -> tuple[Value, ...]:
         """Return the values of the feature at this position, by code; none if it is numeric."""
-        if not 0 <= feature < self._n_features:
-            raise IndexError(f"there is no feature {feature} among {self._n_features}")
+        if not 0 <= feature < self.n_features:
+            raise IndexError(f"there is no feature {feature} among {self.n_features}")
         return self.features.get(feature, NUMBER).levels
-
-    def spellings(self, feature: int) -> dict[str, int]:
-        """Return the code of each other spelling that this feature's levels had in training."""
-        return dict(self.features.get(feature, NUMBER).spellings)
 
     def to_state(self) -> dict[str, Any]:
         """Return this schema as plain JSON data, without the optional keys that it does not use."""
         self.check_settled()
         state = self.reading_state()
-        return state if self._sparse is None else state | {"sparse": self._sparse.to_state()}
+        return state if self.sparse is None else state | {"sparse": self.sparse.to_state()}
 
     @classmethod
     def from_state(cls, state: Any) -> "Schema":
-        """Rebuild a schema from untrusted data.
-
-        Raises
-        ------
-        ValueError
-            If `to_state` could not have written it.
-        """
+        """Rebuild a schema from untrusted data, or raise ValueError unless `to_state` wrote it."""
         _require(
             type(state) is dict and state.keys() - _OPTIONAL_KEYS == set(_KEYS), "set of fields"
         )
@@ -280,25 +223,21 @@ class Schema:
         return isinstance(other, Schema) and self.reading_state() == other.reading_state()
 
     def __hash__(self) -> int:
-        return hash((self._n_features, self._names))
+        return hash((self.n_features, self.names))
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Schema.from_state, (self.to_state(),)
 
-    def __repr__(self) -> str:
-        n_categorical = sum(bool(feature.levels) for feature in self.features.values())
-        return f"<Schema of {self._n_features} features, {n_categorical} categorical>"
-
     def reading_state(self) -> dict[str, Any]:
         """Return the part of the state that says how a table is read."""
         optional = {
-            "absent_is_missing": self._absent_is_missing,
-            "bare_codes": sorted(self._bare_codes),
+            "absent_is_missing": self.absent_is_missing,
+            "bare_codes": sorted(self.bare_codes),
         }
         return {
-            "n_features": self._n_features,
-            "names": None if self._names is None else list(self._names),
-            "missing": repr(self._missing),  # JSON has no NaN or infinity
+            "n_features": self.n_features,
+            "names": None if self.names is None else list(self.names),
+            "missing": repr(self.missing),  # JSON has no NaN or infinity
             "features": [
                 {"position": position} | feature.to_state()
                 for position, feature in self.features.items()
@@ -306,34 +245,34 @@ class Schema:
         } | {key: value for key, value in optional.items() if value}
 
     def _open(self, X: Any) -> Table:
-        if self._absent_is_missing and not self._is_plain and is_sparse(X):
+        if self.absent_is_missing and not self._is_plain and is_sparse(X):
             X = Matrix(to_canonical(X), absent_is_missing=True).to_dense()
-        return open_table(X, exact=not self._is_plain, with_index=self._names is not None)
+        return open_table(X, exact=not self._is_plain, with_index=self.names is not None)
 
     def _encode_table(
-        self, table: Table, is_whole: bool = True, used_rows: NDArray[np.bool_] | None = None
+        self, table: Table, is_whole: bool = True, used_rows: Mask | None = None
     ) -> Matrix:
         positions: Sequence[int] = range(table.n_columns)
-        if self._names is not None and table.names is not None:
-            positions = find_columns(self._names, table.names)
-        elif table.n_columns != self._n_features:
+        if self.names is not None and table.names is not None:
+            positions = find_columns(self.names, table.names)
+        elif table.n_columns != self.n_features:
             check_separator(table)
             raise ValueError(
                 f"X has {table.n_columns} features, but boostcore is expecting "
-                f"{self._n_features} features as input."
+                f"{self.n_features} features as input."
             )
         if table.block is not None and self._is_plain:
             block = table.block
-            if table.names is not None and self._names not in (None, table.names):
+            if table.names is not None and self.names not in (None, table.names):
                 block = to_canonical(block[:, positions])
             # XGBoost reads the zeros that a sparse frame leaves out as zeros.
-            return _view_block(block, self._missing, self._absent_is_missing and not table.names)
-        for number in self._bare_codes:
+            return _view_block(block, self.missing, self.absent_is_missing and not table.names)
+        for number in self.bare_codes:
             if table.is_category(positions[number]):
-                subject = name_column(self._names or table.names, number)
-                check_codes(table.cells(positions[number], True), subject)
+                subject = name_column(self.names or table.names, number)
+                check_bare_codes(table.cells(positions[number], True), subject)
         if table.rows is not None and self._reads_python_values:
-            return self._encode_rows(table.rows(positions), self._missing, table.names)
+            return self._encode_rows(table.rows(positions), self.missing, table.names)
 
         encoded = []
         for number, position in enumerate(positions):
@@ -341,10 +280,10 @@ class Schema:
             if feature.kind == "empty":
                 encoded.append(np.full(table.n_rows, np.nan, dtype=np.float32))
                 continue
-            subject = name_column(self._names or table.names, number)
+            subject = name_column(self.names or table.names, number)
             cells = table.cells(position, feature.reads_values)
-            column = read_column(cells, subject, self._missing, feature.reads_values, mixed=True)
-            encoded.append(feature.encode(column, subject, self._missing, used_rows))
+            column = read_column(cells, subject, self.missing, feature.reads_values, mixed=True)
+            encoded.append(feature.encode(column, subject, self.missing, used_rows))
             is_checked = feature.levels or feature.notation.strays
             if is_whole and is_checked and isinstance(column, CodedColumn):
                 check_batch(feature, column, encoded[-1], subject)
@@ -352,25 +291,25 @@ class Schema:
 
     def _order_record(self, record: Mapping[Any, Any], number: int) -> list[Any]:
         """Return a dict's cells in the order of the features."""
-        if self._names is None:
+        if self.names is None:
             raise TypeError(
                 "the model was trained without column names, so it cannot read a dict; pass a "
                 "list of rows or an array"
             )
         if type(record) is dict:  # a subclass may invent a value for an absent key
             try:
-                return [record[name] for name in self._names]
+                return [record[name] for name in self.names]
             except KeyError:
                 pass
         cells = list(record.values())
-        positions = find_columns(self._names, canonical_names(record), f"row {number} of X")
+        positions = find_columns(self.names, canonical_names(record), f"row {number} of X")
         return [cells[position] for position in positions]
 
     def _encode_rows(
         self, rows: Sequence[Sequence[Any]], missing: float, names: tuple[Name, ...] | None = None
     ) -> Matrix:
         """Encode cell by cell, which for a few rows is far quicker than building columns."""
-        readers = self._cell_readers if self._names or not names else self._readers(names)
+        readers = self._cell_readers if self.names or not names else self._readers(names)
         values: list[float] = []
         for row in rows:
             for cell, (feature, subject) in zip(row, readers, strict=True):
@@ -390,24 +329,29 @@ class Schema:
         return Matrix(np.array(values, dtype=np.float64).reshape(len(rows), -1))
 
     @cached_property
+    def _is_plain(self) -> bool:
+        """Whether no column needs converting, so that a block of floats can be read in place."""
+        return all(feature.kind == "empty" for feature in self.features.values())
+
+    @cached_property
     def _float32_missing(self) -> float:
         with np.errstate(over="ignore"):
-            return float(np.float32(self._missing))
+            return float(np.float32(self.missing))
 
     @cached_property
     def _reads_python_values(self) -> bool:
-        """Whether a frame's cells may forget their nanoseconds and their precision."""
+        """Whether Python values will do for cells, though they lose nanoseconds and float width."""
         times = any(feature.kind in ("date", "duration") for feature in self.features.values())
-        return not times and (math.isnan(self._missing) or self._float32_missing == self._missing)
+        return not times and (math.isnan(self.missing) or self._float32_missing == self.missing)
 
     @cached_property
     def _cell_readers(self) -> list[tuple[Feature, str]]:
-        return self._readers(self._names)
+        return self._readers(self.names)
 
     def _readers(self, names: tuple[Name, ...] | None) -> list[tuple[Feature, str]]:
         return [
             (self.features.get(position, NUMBER), name_column(names, position))
-            for position in range(self._n_features)
+            for position in range(self.n_features)
         ]
 
 
@@ -417,7 +361,7 @@ class Decisions:
     def __init__(self, defers: bool) -> None:
         self._defers = defers
         self.features: dict[int, Feature] = {}
-        self.doubt: str | None = None
+        self.ambiguity: str | None = None
 
     def add(self, position: int, decide: Callable[[], Feature]) -> Feature:
         """Decide a column. If it is ambiguous and the error is deferred, it counts as empty."""
@@ -426,7 +370,7 @@ class Decisions:
         except AmbiguityError as error:
             if not self._defers:
                 raise ValueError(str(error)) from None
-            feature, self.doubt = EMPTY, self.doubt or str(error)
+            feature, self.ambiguity = EMPTY, self.ambiguity or str(error)
         if feature is not NUMBER:
             self.features[position] = feature
         return feature
@@ -447,11 +391,7 @@ class Decisions:
                     "value is common enough to learn from, and X has no other values. Add other "
                     "columns, or give it a categorical type if each text is meant as one."
                 )
-        return Schema(n_features, names, features, missing, sparse=sparse, doubt=self.doubt)
-
-
-def name_column(names: tuple[Name, ...] | None, position: int) -> str:
-    return f"column {position if names is None else names[position]!r}"
+        return Schema(n_features, names, features, missing, sparse=sparse, ambiguity=self.ambiguity)
 
 
 def _view_block(block: Any, missing: float, absent_is_missing: bool = False) -> Matrix:

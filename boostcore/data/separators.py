@@ -10,7 +10,7 @@ from boostcore.data.readers.tables import Table
 _SEPARATORS = ";\t|"  # commas and spaces are too common in ordinary text to prove anything
 _LINES_READ = 20
 _NUMBER = re.compile(r"\s*[-+]?\d+([.,]\d+)?\s*")
-_MOST_PIECES = 8  # into which commas within its names may have cut a heading
+_MOST_PIECES = 8  # Commas within its names may have cut the heading into so many columns.
 
 
 def check_separator(table: Table) -> None:
@@ -18,7 +18,7 @@ def check_separator(table: Table) -> None:
     if table.block is not None or table.n_columns > _MOST_PIECES:
         return
     names = [str(name) for name in table.names or ("",) * table.n_columns]
-    # A heading that commas have cut has the true separator in every piece.
+    # If commas within names have split the heading, each piece still holds the true separator.
     suspects = [it for it in _SEPARATORS if len(names) == 1 or all(it in name for name in names)]
     if not suspects or table.is_category(0):
         return
@@ -34,7 +34,8 @@ def check_separator(table: Table) -> None:
 
 def _are_lines(cells: list[Any], names: list[str], separator: str) -> bool:
     n_joints = sum(name.count(separator) for name in names)
-    # Decimal commas cut the lines as well, and pandas keeps only the last piece as a column.
+    # The cells prove nothing if decimal commas split the lines, since pandas then keeps only the
+    # last piece as a column. So several separators in the heading must be enough.
     if n_joints > 1 and len(names) == 1 and separator != "|":
         return True
     lines = [cell.split(separator) for cell in cells if isinstance(cell, str) and cell.strip()]

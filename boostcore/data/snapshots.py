@@ -1,4 +1,4 @@
-"""Inputs as they were given, though their owner may change them in place.
+"""Protection against a user who changes a table in place after making a `Dataset` of it.
 
 What is small, or could lead the engine outside an array, is copied: the values of each row, the
 index arrays of a sparse matrix, and the containers around a table's cells. The cells themselves are
@@ -25,14 +25,7 @@ CHANGED = (
 
 
 class Snapshot:
-    """A table that is read in place, and is refused once its cells have changed.
-
-    Parameters
-    ----------
-    X : array, data frame, sparse matrix or list
-    read : callable
-        Gives a table's schema and matrix.
-    """
+    """A table that `read` encodes in place, and that is refused once its cells have changed."""
 
     def __init__(self, X: Any, read: Callable[[Any], tuple[Schema, Matrix]]) -> None:
         self.table, self._read = _own_container(X), read
@@ -90,6 +83,7 @@ def copy_values(values: Any, n_rows: int) -> Any:
 
 
 def _own_container(X: Any) -> Any:
+    """Return a container of our own around the user's cells. `count_rows` checks its size first."""
     if isinstance(X, np.ndarray):
         count_rows(X)
         # A view has a shape and a type of its own.

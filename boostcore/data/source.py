@@ -18,26 +18,14 @@ from boostcore.engine.runtime.cluster import Cluster
 
 
 class Source(ABC):
-    """The features of some rows, as a schema reads them.
-
-    Attributes
-    ----------
-    matrix : Matrix
-        All the values. A source that is not in memory makes a copy when it is first asked.
-    table
-        The user's own container, if there is one.
-    snapshot : Snapshot or None
-        It watches a table whose numbers are read in place, if they must outlast one fit.
-    cluster : Cluster or None
-        The machines that hold the table's other rows.
-    """
+    """The features of some rows, as a schema reads them."""
 
     schema: Schema
     n_rows: int
-    matrix: Matrix
-    table: Any = None
-    snapshot: Snapshot | None = None
-    cluster: Cluster | None = None
+    matrix: Matrix  # All the values. A source that is not in memory makes a copy on first use.
+    table: Any = None  # The user's own container, if there is one.
+    snapshot: Snapshot | None = None  # It detects changes to a table that must outlast one fit.
+    cluster: Cluster | None = None  # The machines that hold the table's other rows.
 
     def by_rows(self) -> Matrix:
         """Return all the values in the layout that prediction reads."""
@@ -66,7 +54,7 @@ class Source(ABC):
         return sample_rows(self.n_rows, share, key)
 
     def set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
-        """Return values of each row, which will only be read, from where the bins are kept."""
+        """Move read-only values of the rows to where the bins are kept, which may be a file."""
         return values
 
 

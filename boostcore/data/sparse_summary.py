@@ -11,38 +11,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-CHUNK_ENTRIES = 1 << 20  # so that no temporary array is as long as the table
+from boostcore.common.types import Mask
+
+CHUNK_ENTRIES = 1 << 20  # Reading in chunks keeps temporary arrays far smaller than the table.
 
 
 @dataclass(frozen=True)
 class SparseSummary:
-    """Columns by position. The summaries of a table's parts merge in any order.
+    """Sets of column positions. The summaries of a table's parts merge in any order."""
 
-    Attributes
-    ----------
-    with_missing : frozenset of int
-        The columns that store a missing value.
-    complete : frozenset of int
-        The columns that have no absent cell. A model keeps only those that are ``with_missing``.
-    """
-
-    with_missing: frozenset[int] = frozenset()
-    complete: frozenset[int] = frozenset()
+    with_missing: frozenset[int] = frozenset()  # The columns that store a missing value.
+    complete: frozenset[int] = frozenset()  # The columns that have no absent cell.
 
     @classmethod
-    def of_table(
-        cls, matrix: Any, missing: float, used_rows: NDArray[np.bool_] | None
-    ) -> "SparseSummary":
+    def of(cls, matrix: Any, missing: float, used_rows: Mask | None) -> "SparseSummary":
         """Summarise a whole table, given as canonical CSR or CSC."""
         chunks = (matrix.data[it] for it in _chunks(matrix))
         if not any(_is_missing(values, missing).any() for values in chunks):
             return cls()
-        return cls.of_part(matrix, missing, used_rows).settled()
+        return cls.of_part(matrix, missing, used_rows).trimmed()
 
     @classmethod
-    def of_part(
-        cls, matrix: Any, missing: float, used_rows: NDArray[np.bool_] | None
-    ) -> "SparseSummary":
+    def of_part(cls, matrix: Any, missing: float, used_rows: Mask | None) -> "SparseSummary":
         """Summarise some of a table's rows, given as canonical CSR or CSC."""
         counts, has_missing = np.zeros(matrix.shape[1], np.int64), np.zeros(matrix.shape[1], bool)
         for chunk in _chunks(matrix):
@@ -60,8 +50,8 @@ class SparseSummary:
         """Return the summary of both parts."""
         return SparseSummary(self.with_missing | other.with_missing, self.complete & other.complete)
 
-    def settled(self) -> "SparseSummary":
-        """Return what a model keeps, once every part is merged."""
+    def trimmed(self) -> "SparseSummary":
+        """Return what a model keeps of a whole table, which concerns the columns `with_missing`."""
         return SparseSummary(self.with_missing, self.complete & self.with_missing)
 
     def to_state(self) -> dict[str, list[int]]:
@@ -92,11 +82,10 @@ def _chunks(matrix: Any) -> list[slice]:
     return [slice(start, stop) for start, stop in pairwise(ends)]
 
 
-def _is_missing(values: NDArray[Any], missing: float) -> NDArray[np.bool_]:
+def _is_missing(values: NDArray[Any], missing: float) -> Mask:
     with np.errstate(over="ignore"):
-        marked: NDArray[np.bool_] = np.isnan(values) | (values == values.dtype.type(missing))
-    return marked
+        return np.isnan(values) | (values == values.dtype.type(missing))
 
 
-def _positions(mask: NDArray[np.bool_]) -> frozenset[int]:
+def _positions(mask: Mask) -> frozenset[int]:
     return frozenset(np.flatnonzero(mask).tolist())

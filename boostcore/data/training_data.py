@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.types import Floats, Mask
 from boostcore.data.declarations import categorical_mask
+from boostcore.data.readers.names import name_column
 from boostcore.data.readers.tables import count_rows
 from boostcore.data.schema import Schema
 from boostcore.data.snapshots import Snapshot, copy_values
@@ -32,16 +33,16 @@ class TrainingData:
 
     Attributes
     ----------
-    source : Source
     label
         As the user gave it, since only the objective can tell numbers from classes.
     weights, used_rows : ndarray or None
         Each row's weight, and whether it is above 0. None stands for 1, or True, in every row.
     base_margin, bounds : ndarray or None
         Each row's offsets, and the interval in which its survival time lies.
-    queries : Queries or None
     is_borrowed : bool
         Whether the labels, weights and offsets are still in the user's own memory.
+    feature_types : sequence of str or None
+        What the user declared, which a pickle of a `Dataset` needs to read the table again.
     """
 
     source: Source
@@ -52,6 +53,7 @@ class TrainingData:
     bounds: Floats | None = None
     queries: Queries | None = None
     is_borrowed: bool = False
+    feature_types: Sequence[str] | None = None
     kept_blocks: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property
@@ -83,7 +85,7 @@ class TrainingData:
         """Return the same rows, read by the schema of a model that is to go on training."""
         own = self.schema
         schema = schema.continued_on(own)
-        if own.doubt is None and schema.to_state() == own.to_state():
+        if own.ambiguity is None and schema.to_state() == own.to_state():
             return self
         return replace(self, source=self.source.with_schema(schema))
 
@@ -101,7 +103,7 @@ class TrainingData:
         if table and isinstance(source, MemorySource):
             given, source.matrix = source.matrix, private_copy(source.matrix)
             if source.matrix is not given:
-                kept = self.kept_blocks.items()  # All but the bins point into the given matrix.
+                kept = self.kept_blocks.items()  # Blocks other than bins point into the old matrix.
                 self.kept_blocks = {key: it for key, it in kept if isinstance(it, BinnedBlocks)}
 
 
@@ -123,8 +125,8 @@ def read_training_data(
 ) -> TrainingData:
     """Read a table in memory. The arguments are those of `Dataset` and of `Schema.infer`.
 
-    Rows that are guarded stay as they were given, or else refuse to be used. An estimator's fit
-    uses its rows at once, and saves itself that cost.
+    With `is_guarded`, the labels are copied and a checksum watches the table, since the user may
+    change them before training. An estimator's fit uses its rows at once, and skips that cost.
     """
     weights = used_rows = queries = None
     if weight is not None or qid is not None or group is not None:
@@ -139,7 +141,7 @@ def read_training_data(
         categorical=categorical_mask(feature_types) if categorical is None else categorical,
         used_rows=used_rows,
         most_levels=most_levels,
-        defers=True,  # Only training refuses rows that can be read in two ways; a model knows.
+        defers=True,  # An ambiguous column is an error only if these rows are trained on.
     )
     if is_guarded:
         snapshot = Snapshot(X, read)
@@ -167,7 +169,7 @@ def check_categories(schema: Schema, feature_types: Any, enable_categorical: boo
     if feature_types is None and enable_categorical:
         return
     for position in schema.category_counts.nonzero()[0].tolist():
-        column = f"column {position if schema.names is None else schema.names[position]!r}"
+        column = name_column(schema.names, position)
         if not enable_categorical:
             raise ValueError(f"{column} is categorical, but enable_categorical is False")
         if feature_types[position] != "c":

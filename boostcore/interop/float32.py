@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
+
 # Rounding treats infinity as if it were the float32 after the largest.
 BEYOND_LARGEST = 2.0**128
 
@@ -21,7 +23,7 @@ def step(values: NDArray[Any], direction: float) -> NDArray[Any]:
         return np.nextafter(values, values.dtype.type(direction))
 
 
-def to_thresholds(conditions: NDArray[Any]) -> NDArray[np.float64]:
+def to_thresholds(conditions: NDArray[Any]) -> Floats:
     """Return the largest float64 that rounds to less than each condition, which is above -inf."""
     above = nearest(conditions)
     pair = np.array([step(above, -np.inf), above], dtype=np.float64)
@@ -29,7 +31,7 @@ def to_thresholds(conditions: NDArray[Any]) -> NDArray[np.float64]:
     return np.where(nearest(middle) < above, middle, step(middle, -np.inf))
 
 
-def to_conditions(thresholds: NDArray[np.float64]) -> NDArray[np.float32]:
+def to_conditions(thresholds: Floats) -> NDArray[np.float32]:
     """Return the least float32 above each threshold, or infinity."""
     rounded = nearest(thresholds)
     return np.where(rounded > thresholds, rounded, step(rounded, np.inf))

@@ -1,4 +1,4 @@
-"""Whether a model predicts otherwise once its input is cast to float32.
+"""How much a model's predictions change when its input is cast to float32.
 
 Training puts a threshold on the border between two float32 values wherever it can, and no cast
 crosses such a one. A threshold inside a float32 therefore shows that the model tells apart values
@@ -9,23 +9,22 @@ that close. The model holds no rows, and this module estimates it from the thres
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.trees import LEAF
 from boostcore.interop import float32
 from boostcore.model.derived import SUM
 from boostcore.model.ensemble import Ensemble
 
 WHOLE_NUMBERS_UP_TO = 2.0**24
-MOST_MOVED_SHARE = 1e-3  # of the rows, by the splits on one feature
+MOST_MOVED_SHARE = 1e-3  # The cast may carry this share of the rows across one feature's splits.
 # A number that was typed or measured has few digits, and one that was drawn at random has sixteen.
 RECORDED_DIGITS = 11
-# Arithmetic leaves twins such as 0.3 and 0.1 + 0.2, and many rows hold each of the two.
-TWIN_DIGITS = 4
+# Arithmetic leaves near-equal short decimals, such as 0.3 and 0.1 + 0.2, each held by many rows.
+SHORT_DIGITS = 4
 
 
-def blurred_columns(model: Ensemble) -> list[int]:
+def coarse_columns(model: Ensemble) -> list[int]:
     """Return the columns in which the cast sends a notable share of the rows another way."""
     return [
         column
@@ -34,7 +33,7 @@ def blurred_columns(model: Ensemble) -> list[int]:
     ]
 
 
-def spoilt_share(model: Ensemble, columns: list[int]) -> float:
+def error_share(model: Ensemble, columns: list[int]) -> float:
     """Estimate the squared error that casting these columns adds, over the predictions' variance.
 
     The splits' gains add up to that variance. A split loses its gain as the rows that are carried
@@ -64,14 +63,14 @@ def needs_float64(model: Ensemble) -> bool:
     for feature, thresholds in by_feature.items():
         if feature < n_computed and _is_deliberate(thresholds[_is_inside(thresholds)]).any():
             return True
-    return bool(blurred_columns(model)) or _blurs_a_sum(model, by_feature)
+    return bool(coarse_columns(model)) or _has_cancelling_sum(model, by_feature)
 
 
 def _thresholds(model: Ensemble) -> Iterator[tuple[int, Floats]]:
     """Yield each feature that numeric splits read, with its distinct thresholds, ascending."""
     nodes = model.trees.nodes
     sizes, limits = np.abs(nodes["threshold"]), np.finfo(np.float64)
-    # The outermost thresholds only set infinity or missing values apart, and the least ones zero.
+    # The largest thresholds only set infinity or missing values apart, and the tiniest only zero.
     nodes = nodes[(nodes["feature"] != LEAF) & (sizes >= limits.tiny) & (sizes < limits.max)]
     nodes = nodes[np.argsort(nodes["feature"])]
     features, starts = np.unique(nodes["feature"], return_index=True)
@@ -86,14 +85,14 @@ def _moved_shares(thresholds: Floats) -> Floats:
     if len(thresholds) == 1:  # nothing shows how widely the rows spread
         return moved + (inside & _is_deliberate(thresholds))
     moved[inside] = _shares_of_gaps(thresholds, _rounding_error(thresholds))[inside]
-    moved[np.flatnonzero(inside)[_is_decimal(thresholds[inside], TWIN_DIGITS, 1e-12)]] = 0.5
+    moved[np.flatnonzero(inside)[_is_decimal(thresholds[inside], SHORT_DIGITS, 1e-12)]] = 0.5
     # The rows between all the thresholds that one float32 holds move as one.
     _, sets, sizes = np.unique(float32.nearest(thresholds), return_inverse=True, return_counts=True)
     moved = np.maximum(moved, inside * (sizes[sets] - 1) / 2)
     return moved / (len(thresholds) + 1)
 
 
-def _blurs_a_sum(model: Ensemble, by_feature: dict[int, Floats]) -> bool:
+def _has_cancelling_sum(model: Ensemble, by_feature: dict[int, Floats]) -> bool:
     """Tell whether a derived sum is small beside its terms, as a difference of timestamps is."""
     if (derived := model.derived) is None:
         return False
@@ -119,21 +118,19 @@ def _rounding_error(values: Floats) -> Floats:
     return np.where((sizes < limits.tiny) | (sizes > limits.max), sizes, sizes * limits.eps / 2)
 
 
-def _is_inside(thresholds: Floats) -> NDArray[np.bool_]:
-    inside: NDArray[np.bool_] = thresholds != float32.to_thresholds(
-        float32.to_conditions(thresholds)
-    )
-    return inside
+def _is_inside(thresholds: Floats) -> Mask:
+    """Find the thresholds that lie within one float32's rounding interval, and not at its edge."""
+    return thresholds != float32.to_thresholds(float32.to_conditions(thresholds))
 
 
-def _is_deliberate(thresholds: Floats) -> NDArray[np.bool_]:
+def _is_deliberate(thresholds: Floats) -> Mask:
     """Find the thresholds among whole numbers that float32 skips, or among recorded decimals."""
     is_decimal = _is_decimal(thresholds, RECORDED_DIGITS, 5e-16)
-    is_decimal |= _is_decimal(thresholds, TWIN_DIGITS, 1e-12)
+    is_decimal |= _is_decimal(thresholds, SHORT_DIGITS, 1e-12)
     return is_decimal | (np.abs(thresholds) >= WHOLE_NUMBERS_UP_TO)
 
 
-def _is_decimal(thresholds: Floats, digits: int, tolerance: float) -> NDArray[np.bool_]:
+def _is_decimal(thresholds: Floats, digits: int, tolerance: float) -> Mask:
     """Find the thresholds next to a number of few digits, unless they are float32 themselves."""
     decimals = np.array([float(f"{value:.{digits}g}") for value in thresholds.tolist()])
     is_near = np.isclose(decimals, thresholds, rtol=tolerance, atol=0)

@@ -19,8 +19,7 @@ class Background(NamedTuple):
     matrix: Matrix
     shares: Floats | None = None
 
-    def shares_spelt_out(self) -> Floats:
-        """Return each row's share."""
+    def row_shares(self) -> Floats:
         n_rows = self.matrix.n_rows
         return np.full(n_rows, 1 / n_rows) if self.shares is None else self.shares
 

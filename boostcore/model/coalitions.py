@@ -33,7 +33,7 @@ def enumerated_values(
             "most. Estimate them with shap.PermutationExplainer(model.predict, background)."
         )
     others = np.vstack([it.to_dense()[:, used] for _, it in background.chunks()])
-    shares = background.shares_spelt_out()
+    shares = background.row_shares()
     matrix = matrix.by_rows()
     values = np.zeros((matrix.n_rows, *[model.n_features] * (1 + pairs), 1))
     for row, own in enumerate(values[..., 0]):

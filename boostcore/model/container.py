@@ -1,6 +1,6 @@
-"""The frame of a model file: a JSON header and named arrays under one checksum.
+"""The container of a model file: a JSON header and named arrays under one checksum.
 
-It knows nothing of what they mean. ``docs/model-format.md`` has the layout.
+This module does not interpret them. ``docs/model-format.md`` has the layout.
 """
 
 import hashlib

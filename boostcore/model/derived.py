@@ -12,8 +12,10 @@ from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
 from boostcore.common.limits import MAX_TABLE_LEVELS
+from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.sampling import uniform
 from boostcore.engine.predict.derived_features import DerivedFeatures
 from boostcore.model.display import feature_label
 from boostcore.model.validation import checked_array
@@ -24,7 +26,8 @@ DIGIT_BITS = 16
 # The digit of a missing value, and of anything else but a smaller whole number.
 OTHER = (1 << DIGIT_BITS) - 1
 MOST_FEATURES = 1 << 20
-CHUNK_CELLS = 1 << 21  # of a large table, which is never extended whole
+CHUNK_CELLS = 1 << 21  # A large table is extended so many cells at a time.
+REDRAWS = 16  # `column_shares` draws each cell of the background anew so many times.
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,7 +36,6 @@ class Derived:
 
     Attributes
     ----------
-    n_columns : int
     pairs : ndarray of int32, shape (pairs, 3)
         An operation and two columns a and b: a + factor * b; a * b; a / b, missing if b is 0; or
         a / max(abs(b), factor), which has no jump there.
@@ -52,20 +54,19 @@ class Derived:
 
     n_columns: int
     pairs: NDArray[np.int32] = field(default_factory=lambda: np.zeros((0, 3), np.int32))
-    pair_factors: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0, np.float64))
+    pair_factors: Floats = field(default_factory=lambda: np.zeros(0, np.float64))
     table_columns: NDArray[np.int32] = field(
         default_factory=lambda: np.zeros((0, KEY_COLUMNS), np.int32)
     )
     table_starts: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
     table_keys: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
-    table_values: NDArray[np.float64] = field(default_factory=lambda: np.zeros((0, 0), np.float64))
-    table_defaults: NDArray[np.float64] = field(default_factory=lambda: np.zeros(0, np.float64))
+    table_values: Floats = field(default_factory=lambda: np.zeros((0, 0), np.float64))
+    table_defaults: Floats = field(default_factory=lambda: np.zeros(0, np.float64))
 
     def __len__(self) -> int:
         return len(self.pairs) + len(self.table_columns) * len(self.table_defaults)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """Return the arrays by name."""
         return {name: getattr(self, name) for name in ARRAYS}
 
     @cached_property
@@ -79,9 +80,9 @@ class Derived:
         """Return the columns behind any feature that the trees can test."""
         return (feature,) if feature < self.n_columns else self.sources[feature - self.n_columns]
 
-    def extend(self, matrix: Matrix, threads: int = 1) -> NDArray[np.float64]:
+    def extend(self, matrix: Matrix, threads: int = 1) -> Floats:
         """Return the columns and then the derived features, for a matrix that is not sparse."""
-        return self.deriver.extend(matrix, 0, matrix.n_rows, threads)
+        return self.kernel.extend(matrix, 0, matrix.n_rows, threads)
 
     def chunks(self, matrix: Matrix, threads: int) -> Iterator[tuple[slice, Matrix]]:
         """Yield runs of the rows of any matrix, each extended."""
@@ -92,12 +93,12 @@ class Derived:
             if matrix.is_sparse:
                 cells = self.extend(Matrix(matrix.take(np.arange(start, stop)).to_dense()), threads)
             else:
-                cells = self.deriver.extend(matrix, start, stop, threads)
+                cells = self.kernel.extend(matrix, start, stop, threads)
             yield slice(start, stop), Matrix(cells)
 
     @cached_property
-    def deriver(self) -> DerivedFeatures:
-        """The engine's form of these features."""
+    def kernel(self) -> DerivedFeatures:
+        """The compiled code that computes these features."""
         return DerivedFeatures(self.n_columns, *self.arrays().values())
 
     def labels(self, schema: Schema) -> list[str]:
@@ -127,13 +128,10 @@ class Derived:
         values = checked_array("table values", self.table_values, np.float64, shape)
         if not 0 < len(self) <= MOST_FEATURES or (len(columns) and not len(defaults)):
             raise ValueError(f"there must be from 1 to {MOST_FEATURES:,} derived features")
-        if (
-            (pairs < 0).any()
-            or (pairs[:, 0] > BOUNDED_RATIO).any()
-            or (pairs[:, 1:] >= n_columns).any()
-        ):
+        operations, operands = pairs[:, 0], pairs[:, 1:]
+        if (pairs < 0).any() or (operations > BOUNDED_RATIO).any() or (operands >= n_columns).any():
             raise ValueError("a pair has an unknown operation or column")
-        if (factors[pairs[:, 0] == BOUNDED_RATIO] <= 0).any():
+        if (factors[operations == BOUNDED_RATIO] <= 0).any():
             raise ValueError("the least denominator of a ratio must be positive")
         if (columns[:, 0] < 0).any() or (columns < -1).any() or (columns >= n_columns).any():
             raise ValueError("a table has an unknown column")
@@ -155,7 +153,39 @@ def digits(column: NDArray[Any]) -> NDArray[np.int64]:
 
 
 def single_keys(column: NDArray[Any]) -> NDArray[np.int64]:
-    """Return the keys of a table of one column: its `digits`, and larger codes past `OTHER`."""
+    """Return the keys of a table of one column: its `digits`, but larger codes skip `OTHER`."""
     is_code = (column >= 0) & (column < MAX_TABLE_LEVELS) & (np.floor(column) == column)
     codes = np.where(is_code, column, 0).astype(np.int64)
     return np.where(is_code, codes + (codes >= OTHER), OTHER)
+
+
+def column_shares(derived: Derived, background: Matrix) -> list[tuple[int, int, float]]:
+    """Return each derived feature with each of its columns, and that column's share of it.
+
+    A share follows how far the feature's rank moves, in the mean square, when the column alone is
+    drawn anew. So a ratio whose denominator hardly varies counts for its numerator.
+    """
+    moves = [dict.fromkeys(own, 0) for own in derived.sources]
+    if combined := {column for own in moves if len(own) > 1 for column in own}:
+        rows = background.take(np.tile(np.arange(background.n_rows), REDRAWS))
+        others = (uniform(rows.n_rows, 0) * background.n_rows).astype(np.intp)
+        before = _derived_cells(derived, rows)
+    for column in combined:
+        cells = list(rows.source)
+        cells[column] = cells[column][others]
+        after = _derived_cells(derived, Matrix(cells))
+        for own, old, new in zip(moves, before, after, strict=True):
+            if column in own:
+                ranks = np.searchsorted(np.sort(old), [old, new])
+                own[column] = int(np.square(ranks[1] - ranks[0]).sum())
+    return [
+        (feature, column, move / sum(own.values()) if any(own.values()) else 1 / len(own))
+        for feature, own in enumerate(moves, derived.n_columns)
+        for column, move in own.items()
+    ]
+
+
+def _derived_cells(derived: Derived, matrix: Matrix) -> Floats:
+    """Return the derived features alone, one in each line."""
+    chunks = derived.chunks(matrix, 1)
+    return np.hstack([it.source.T[derived.n_columns :].copy() for _, it in chunks])

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,21 +12,23 @@ from boostcore.common.handle import Handle
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
 from boostcore.data.schema import Schema, data_behind
+from boostcore.data.targets.tables import read_offsets
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.predict import links
 from boostcore.engine.predict.linear import LinearPredictor
 from boostcore.engine.predict.predictor import Predictor
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.engine.shap.background import BackgroundExplainer
-from boostcore.engine.shap.explainer import Explainer
 from boostcore.model import validation
-from boostcore.model.column_shares import column_shares
-from boostcore.model.derived import Derived
+from boostcore.model.derived import Derived, column_shares
 from boostcore.model.display import feature_label
 from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_covers import recover_marginals
 from boostcore.model.median import staged_medians
+
+if TYPE_CHECKING:  # Serving never needs the SHAP kernels, so they are loaded on first use.
+    from boostcore.engine.shap.background import BackgroundExplainer
+    from boostcore.engine.shap.explainer import Explainer
 
 # What the score is multiplied by before the sigmoid.
 LOGIT_SCALES = {"logistic": 1.0, "half_logit": 2.0}
@@ -38,12 +40,7 @@ class Ensemble:
 
     Attributes
     ----------
-    schema : Schema
-    trees : Trees
     base_score : ndarray of shape (outputs,)
-    link, objective : str
-    trees_per_round : int
-    classes : ndarray, optional
     coefficients : ndarray of shape (terms, outputs), optional
         The linear term.
     tree_weights : ndarray, optional
@@ -51,8 +48,7 @@ class Ensemble:
     derived, marginals : optional
         Features that are computed from the columns, and the distribution of those columns.
     replaced_score : ndarray, optional
-        The part of the base score that offsets replace. Without it they replace all of it, or
-        under a linear term none.
+        The part of the base score that offsets replace; see `replaced_by_offsets`.
     expects_offsets : bool
         Whether the model was trained with offsets.
     category_counts, tree_counts : ndarray
@@ -76,7 +72,7 @@ class Ensemble:
     tree_counts: NDArray[np.int32] = field(init=False)
 
     def __post_init__(self) -> None:
-        parts = vars(self)  # Each part gives way to its checked and read-only form.
+        parts = vars(self)  # Each field is replaced by its checked, read-only form.
 
         def check_floats(name: str, *shape: int | None) -> None:
             if parts[name] is not None:
@@ -137,11 +133,6 @@ class Ensemble:
         """Return the offsets that are given, or else those of a Dataset, rows by outputs."""
         if base_margin is None and (data := data_behind(X)) is not None:
             base_margin = data.base_margin
-        if base_margin is None:
-            return None
-        # Reading targets loads libraries that serving otherwise does without.
-        from boostcore.data.targets.tables import read_offsets
-
         return read_offsets(base_margin, n_rows, self.n_outputs)
 
     def scores(
@@ -280,7 +271,9 @@ class Ensemble:
         return LinearPredictor(self.coefficients, self.category_counts)
 
     @cached_property
-    def path_explainer(self) -> Explainer:
+    def path_explainer(self) -> "Explainer":
+        from boostcore.engine.shap.explainer import Explainer
+
         if self.tree_weights is not None:
             raise ValueError(
                 "this model predicts a weighted median of its trees, as AdaBoostRegressor does, "
@@ -290,21 +283,20 @@ class Ensemble:
         return Explainer(self.trees, self.n_outputs, self.tree_counts)
 
     @cached_property
-    def background_explainer(self) -> BackgroundExplainer:
-        deriver = None if self.derived is None else self.derived.deriver
-        return BackgroundExplainer(self.trees, self.n_outputs, self.tree_counts, deriver)
+    def background_explainer(self) -> "BackgroundExplainer":
+        from boostcore.engine.shap.background import BackgroundExplainer
+
+        kernel = None if self.derived is None else self.derived.kernel
+        return BackgroundExplainer(self.trees, self.n_outputs, self.tree_counts, kernel)
 
     @cached_property
     def own_background(self) -> Matrix:
         """The rows that a model with derived features compares others with by default."""
         assert self.derived is not None
-        marginals = self.marginals or recover_marginals(
-            self.trees, self.derived, self.category_counts
-        )
-        return marginals.background(self.n_features, ranked_columns(self.trees, self.derived))
+        trees, derived = self.trees, self.derived
+        marginals = self.marginals or recover_marginals(trees, derived, self.category_counts)
+        return marginals.background(self.n_features, ranked_columns(trees, derived))
 
     @cached_property
     def column_shares(self) -> list[tuple[int, int, float]]:
-        if self.derived is None:
-            return []
-        return column_shares(self.derived, self.own_background)
+        return [] if self.derived is None else column_shares(self.derived, self.own_background)

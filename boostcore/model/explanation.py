@@ -65,7 +65,7 @@ def column_values(
         own = np.einsum("rffo->rfo", values) if pairs else values  # a view of the diagonal
         own += _linear_terms(model, coefficients, matrix)
         if background is not None:
-            shares = background.shares_spelt_out()[:, None, None]
+            shares = background.row_shares()[:, None, None]
             own -= sum(
                 (_linear_terms(model, coefficients, chunk) * shares[numbers]).sum(axis=0)
                 for numbers, chunk in background.chunks()
@@ -90,8 +90,7 @@ def expected_scores(model: Ensemble, background: Background | None, n_jobs: int 
     if background is None:
         return model.base_score + model.path_explainer.means
     scores = model.scores(background.matrix, n_jobs)
-    expected: Floats = (scores * background.shares_spelt_out()[:, None]).sum(axis=0)
-    return expected
+    return (scores * background.row_shares()[:, None]).sum(axis=0)
 
 
 def base_values(
@@ -109,7 +108,7 @@ def base_values(
 
 
 def output_labels(model: Ensemble) -> list[Any]:
-    """Return the class that each raw score speaks for, or its number."""
+    """Return the class that each raw score belongs to, or else the output's number."""
     if model.classes is None:
         return list(range(model.n_outputs))
     return list(model.classes[-model.n_outputs :].tolist())

@@ -5,20 +5,21 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import Trees
 
-# Rows are taken a few at a time, which bounds the memory of the sort and lets Ctrl-C through.
-CELLS_PER_CHUNK = 1 << 18
+# Rows are sorted in chunks, which bounds the memory of the sort and lets Ctrl-C through.
+VALUES_PER_CHUNK = 1 << 18
 
 
 def _chunks(leaves: NDArray[np.int32]) -> Iterator[slice]:
-    step = 1 + CELLS_PER_CHUNK // leaves.shape[1]
+    step = 1 + VALUES_PER_CHUNK // leaves.shape[1]
     return (slice(start, start + step) for start in range(0, len(leaves), step))
 
 
 def staged_medians(
-    trees: Trees, weights: NDArray[np.float64], leaves: NDArray[np.int32], stops: Iterable[int]
-) -> Iterator[NDArray[np.float64]]:
+    trees: Trees, weights: Floats, leaves: NDArray[np.int32], stops: Iterable[int]
+) -> Iterator[Floats]:
     """Yield, for each stop, every row's median over the trees before it, as a column."""
     order = np.empty_like(leaves)
     for rows in _chunks(leaves):

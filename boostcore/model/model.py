@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from boostcore.common.files import write_atomically
 from boostcore.common.handle import Handle, record_of
 from boostcore.common.messages import Refusal
+from boostcore.common.types import Floats
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import display, explanation, storage
 from boostcore.model.background import read_background
@@ -85,7 +86,7 @@ class Model(Handle[Ensemble]):
         rounds: tuple[int, int] | None = None,
         n_jobs: int | None = None,
         **unsupported: Any,
-    ) -> NDArray[np.float64]:
+    ) -> Floats:
         """Predict on the scale of the response.
 
         That is the value itself for regression, the second class's probability for two classes,
@@ -127,10 +128,8 @@ class Model(Handle[Ensemble]):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix
-            The rows, as for `predict`.
-        n_jobs : int, optional
-            The most threads to use; all by default.
+        X, n_jobs
+            As for `predict`.
 
         Returns
         -------
@@ -142,7 +141,7 @@ class Model(Handle[Ensemble]):
         leaves = [model.predictor().leaves(chunk, threads) for _, chunk in chunks]
         return leaves[0] if len(leaves) == 1 else np.concatenate(leaves)
 
-    def feature_importances(self, kind: str | None = None) -> NDArray[np.float64]:
+    def feature_importances(self, kind: str | None = None) -> Floats:
         """Measure how much the model uses each feature.
 
         Parameters
@@ -162,7 +161,7 @@ class Model(Handle[Ensemble]):
         return explanation.feature_importances(self._record, kind)
 
     @property
-    def expected_value(self) -> float | NDArray[np.float64]:
+    def expected_value(self) -> float | Floats:
         """The raw score from which `shap_values` start: a float, or an array for several outputs.
 
         It is the base score plus the mean of each tree's leaves, weighted by their cover. With
@@ -174,7 +173,7 @@ class Model(Handle[Ensemble]):
 
     def base_values(
         self, X: Any, *, background: Any = None, base_margin: Any = None, n_jobs: int | None = None
-    ) -> NDArray[np.float64]:
+    ) -> Floats:
         """Find the raw score from which each row's `shap_values` start.
 
         That is the background's mean raw score, or by default `expected_value`. Where a row has an
@@ -182,14 +181,10 @@ class Model(Handle[Ensemble]):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix
-            The rows, as for `predict`.
-        background : array, data frame, sparse matrix or Dataset, optional
-            The rows to compare with, as for `shap_values`.
-        base_margin : array-like of shape (rows,) or (rows, outputs), optional
-            The rows' offsets, as for `predict`.
-        n_jobs : int, optional
-            The most threads to use; all by default. The result is the same to the last bit.
+        X, base_margin, n_jobs
+            As for `predict`.
+        background
+            As for `shap_values`.
 
         Returns
         -------
@@ -202,25 +197,21 @@ class Model(Handle[Ensemble]):
         starts = explanation.base_values(self._record, n_rows, others, offsets, n_jobs)
         return starts[:, 0] if self.n_outputs == 1 else starts
 
-    def shap_values(
-        self, X: Any, *, background: Any = None, n_jobs: int | None = None
-    ) -> NDArray[np.float64]:
+    def shap_values(self, X: Any, *, background: Any = None, n_jobs: int | None = None) -> Floats:
         """Divide each row's raw score among its features, by their exact Shapley values.
 
         A row's values and its `base_values` add up to ``predict(X, raw=True)``.
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix
-            The rows, as for `predict`.
+        X, n_jobs
+            As for `predict`.
         background : array, data frame, sparse matrix or Dataset, optional
             The rows to compare with. A feature that is unknown takes its value from each of them
             in turn, which gives interventional values. Time grows with their number, and a
             Dataset's weights count. By default, trees give path-dependent values and a linear
             model compares with a row of zeros. A model with derived features compares with rows
             that it builds from the distribution of each training column.
-        n_jobs : int, optional
-            The most threads to use; all by default. The result is the same to the last bit.
 
         Returns
         -------
@@ -238,7 +229,7 @@ class Model(Handle[Ensemble]):
 
     def shap_interaction_values(
         self, X: Any, *, background: Any = None, n_jobs: int | None = None
-    ) -> NDArray[np.float64]:
+    ) -> Floats:
         """Divide each row's raw score among pairs of features.
 
         Each row has a symmetric matrix whose lines add up to its `shap_values`. Entries (i, j) and
@@ -246,12 +237,8 @@ class Model(Handle[Ensemble]):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix
-            The rows, as for `predict`.
-        background : array, data frame, sparse matrix or Dataset, optional
-            The rows to compare with, as for `shap_values`.
-        n_jobs : int, optional
-            The most threads to use; all by default. The result is the same to the last bit.
+        X, background, n_jobs
+            As for `shap_values`.
 
         Returns
         -------
@@ -267,14 +254,8 @@ class Model(Handle[Ensemble]):
 
         Parameters
         ----------
-        X : array, data frame or sparse matrix
-            The rows, as for `predict`.
-        background : array, data frame, sparse matrix or Dataset, optional
-            The rows to compare with, as for `shap_values`.
-        base_margin : array-like of shape (rows,) or (rows, outputs), optional
-            The rows' offsets, as for `predict`.
-        n_jobs : int, optional
-            The most threads to use; all by default. The result is the same to the last bit.
+        X, background, base_margin, n_jobs
+            As for `base_values`.
 
         Returns
         -------
@@ -349,16 +330,14 @@ class Model(Handle[Ensemble]):
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle, (self.__getstate__(),)
 
-    # skops calls no loader function: it makes a bare object and sets its state.
+    # skops ignores `__reduce__`. It makes a bare object and sets its state.
     def __getstate__(self) -> bytes:
         return storage.to_bytes(self._record)
 
     def __setstate__(self, state: bytes) -> None:
         self._record = storage.from_bytes(state)
 
-    def _shapley_values(
-        self, X: Any, background: Any, n_jobs: int | None, pairs: bool
-    ) -> NDArray[np.float64]:
+    def _shapley_values(self, X: Any, background: Any, n_jobs: int | None, pairs: bool) -> Floats:
         matrix, others = self._record.schema.encode(X), read_background(self._record, background)
         values = explanation.column_values(self._record, matrix, others, n_jobs, pairs)
         return values[..., 0] if self.n_outputs == 1 else values

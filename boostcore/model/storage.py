@@ -2,11 +2,12 @@
 
 import os
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from boostcore.data.schema import Schema
-from boostcore.data.targets.vectors import classes_from_state, classes_to_state
+from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.engine.base.trees import NODE_DTYPE, Trees
 from boostcore.model import container, derived
 from boostcore.model.ensemble import Ensemble
@@ -48,9 +49,7 @@ def to_bytes(model: Ensemble) -> bytes:
         **{name: trees.nodes[name].astype(dtype) for name, dtype in NODE_ARRAYS.items()},
         "values": trees.values,
         "categories": trees.categories,
-        "coefficients": model.coefficients,
-        "replaced_score": model.replaced_score,
-        "tree_weights": model.tree_weights,
+        **{name: getattr(model, name) for name in OPTIONAL_ARRAYS},
         **({} if model.derived is None else model.derived.arrays()),
         **({} if model.marginals is None else model.marginals.arrays()),
     }
@@ -90,9 +89,9 @@ def _read_model(data: bytes) -> Ensemble:
     container.check_keys("the list of arrays", arrays, required, OPTIONAL_ARRAYS)
     nodes = _read_nodes(arrays)
     # Copies, so that the model does not keep the whole file in memory.
-    owned = {name: array.copy() for name, array in arrays.items() if name not in NODE_ARRAYS}
+    owned: dict[str, Any] = {name: arrays[name].copy() for name in arrays.keys() - NODE_ARRAYS}
     schema = Schema.from_state(fields["schema"])
-    recipes = [owned[name] for name in derived.ARRAYS if name in owned]
+    features = [owned[name] for name in derived.ARRAYS if name in owned]
     strata = [owned[name] for name in distribution.ARRAYS if name in owned]
     return Ensemble(
         schema=schema,
@@ -104,11 +103,9 @@ def _read_model(data: bytes) -> Ensemble:
         objective=fields["objective"],
         trees_per_round=fields["trees_per_round"],
         classes=None if fields["classes"] is None else classes_from_state(fields["classes"]),
-        coefficients=owned.get("coefficients"),
-        replaced_score=owned.get("replaced_score"),
         expects_offsets="expects_offsets" in fields,
-        tree_weights=owned.get("tree_weights"),
-        derived=derived.Derived(schema.n_features, *recipes) if recipes else None,
+        **{name: owned[name] for name in OPTIONAL_ARRAYS if name in owned},
+        derived=derived.Derived(schema.n_features, *features) if features else None,
         marginals=distribution.Marginals(*strata) if strata else None,
     )
 

@@ -7,6 +7,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.messages import show
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import NODE_DTYPE, Trees
 from boostcore.engine.predict.check_trees import check_structure
 from boostcore.model.container import MAYBE_NEWER
@@ -75,7 +76,7 @@ def checked_classes(classes: Any, link: str, n_outputs: int) -> NDArray[Any]:
     return classes
 
 
-def checked_tree_weights(weights: Any, trees: Trees, n_outputs: int) -> NDArray[np.float64]:
+def checked_tree_weights(weights: Any, trees: Trees, n_outputs: int) -> Floats:
     """Return a read-only form of the weights of a median over trees."""
     weights = checked_array("tree weights", weights, np.float64, (len(trees),))
     if n_outputs != 1:

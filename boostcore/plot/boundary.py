@@ -1,15 +1,13 @@
 """What a model of two features predicts over their plane."""
 
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import narwhals as nw
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator, RegressorMixin
-from sklearn.inspection import DecisionBoundaryDisplay
 
 from boostcore.common.handle import record_of
+from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.model.model import Model
 from boostcore.plot.canvas import add_legend, check_count, distinct_colours, literal, open_axes
@@ -19,21 +17,6 @@ if TYPE_CHECKING:
 
 MARGIN = 0.08  # of each feature's range
 MOST_LEGEND_ENTRIES = 12
-Numbers = NDArray[np.float64]
-
-
-class _Surface(RegressorMixin, BaseEstimator):
-    """A function of the plane, in the form that scikit-learn's display evaluates."""
-
-    def __init__(self, predict: Callable[[Numbers], NDArray[Any]]) -> None:
-        self.predict = predict
-
-    def fit(self) -> "_Surface":
-        """Learn nothing. The display refuses an object that lacks this method."""
-        return self
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return True
 
 
 def decision_boundary(
@@ -65,7 +48,7 @@ def decision_boundary(
     classes = model.classes if isinstance(model, Model) else getattr(model, "classes_", None)
     frame = nw.from_native(X, eager_only=True, pass_through=True)
 
-    def predict(grid: Numbers) -> NDArray[Any]:
+    def predict(grid: Floats) -> NDArray[Any]:
         table: Any = grid
         if isinstance(frame, nw.DataFrame):
             columns = dict(zip(frame.columns, grid.T, strict=True))
@@ -77,18 +60,10 @@ def decision_boundary(
     shades = None if y is None else _read_shades(y, len(points), classes)
     ax = open_axes(ax)
     style = _colour_scale(classes)
-    surface = DecisionBoundaryDisplay.from_estimator(
-        _Surface(predict),
-        corners,
-        grid_resolution=resolution,
-        eps=0,
-        plot_method="pcolormesh",
-        response_method="predict",
-        ax=ax,
-        alpha=0.8 if classes is None else 0.3,
-        rasterized=True,
-        **style,
-    ).surface_
+    across, up = np.meshgrid(*(np.linspace(low, high, resolution) for low, high in corners.T))
+    colours = predict(np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
+    alpha = 0.8 if classes is None else 0.3
+    surface = ax.pcolormesh(across, up, colours, alpha=alpha, rasterized=True, **style)
     colouring = {"c": shades, "cmap": surface.cmap, "norm": surface.norm}
     marks = {"c": "white"} if shades is None else colouring
     ax.scatter(points[:, 0], points[:, 1], s=22, edgecolors="black", linewidths=0.5, **marks)
@@ -100,13 +75,13 @@ def decision_boundary(
     elif len(classes) <= MOST_LEGEND_ENTRIES:
         from matplotlib.patches import Patch
 
-        # A fixed place, since looking for the best one would test every cell of the mesh.
+        # A fixed place, since looking for the best one would test every patch of the mesh.
         patches = [Patch(color=colour) for colour in style["cmap"].colors]
         add_legend(ax, patches, list(classes), "upper right")
     return ax
 
 
-def _read_points(X: Any, model: Any) -> tuple[Numbers, tuple[Any, ...] | None]:
+def _read_points(X: Any, model: Any) -> tuple[Floats, tuple[Any, ...] | None]:
     own = getattr(model, "model_", model)
     missing = record_of(own).schema.missing if isinstance(own, Model) else np.nan
     schema, matrix = Schema.infer(X, missing=missing)
@@ -117,7 +92,7 @@ def _read_points(X: Any, model: Any) -> tuple[Numbers, tuple[Any, ...] | None]:
     return matrix.to_dense(), schema.names
 
 
-def _corners(points: Numbers) -> Numbers:
+def _corners(points: Floats) -> Floats:
     finite = np.ma.masked_invalid(points)
     if not finite.count(axis=0).all():
         raise ValueError("X has a feature without any finite value, so the plot has no limits")

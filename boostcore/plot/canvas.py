@@ -55,7 +55,7 @@ def literal() -> dict[str, Any]:
 def add_legend(
     ax: "Axes", handles: "Sequence[Artist]", labels: Sequence[Any], place: Any = "best"
 ) -> None:
-    """Add a legend of users' names."""
+    """Add a legend whose labels are drawn exactly as they are written."""
     # The names are set afterwards because matplotlib hides any that starts with an underscore.
     legend = ax.legend(handles, ["label"] * len(labels), loc=place)
     for text, label in zip(legend.get_texts(), labels, strict=True):
@@ -63,7 +63,6 @@ def add_legend(
 
 
 def distinct_colours(count: int) -> list[Any]:
-    """Return this many colours that differ."""
     from matplotlib import colormaps
 
     if count <= 10:
@@ -72,7 +71,7 @@ def distinct_colours(count: int) -> list[Any]:
 
 
 def model_of(source: Any) -> Ensemble:
-    """Return the record of a Model, or of a fitted estimator's."""
+    """Return the `Ensemble` behind a Model or a fitted estimator."""
     if (model := find_ensemble(source)) is None:
         raise TypeError(
             f"model is a {type(source).__name__}; give a boostcore Model or one of its estimators"
@@ -87,7 +86,7 @@ def check_count(name: str, count: Any, least: int) -> None:
 
 
 def spell(value: Any, digits: int = 4) -> str:
-    """Write a cell or a score briefly."""
+    """Format a cell or a score as a short label."""
     if value is None:
         return "missing"
     if isinstance(value, datetime):

@@ -97,7 +97,7 @@ def tree(model: Any, index: int = 0, *, max_depth: int = 4, ax: "Axes | None" = 
 
 
 def _place(left: Any, is_open: Any) -> dict[int, float]:
-    """Give each end of a branch a line of its own, and each split the middle of its children."""
+    """Return each node's height: a leaf has its own line, and a split is between its children."""
     heights: dict[int, float] = {}
     pending, lines = [0], count()
     while pending:

@@ -106,8 +106,8 @@ def contributions(
         Rows, as for `Model.predict`.
     row : int, optional
         The position of the row in ``X``. It may be left out if there is only one.
-    background : array, data frame, sparse matrix or Dataset, optional
-        The rows that SHAP values compare with, as for `Model.shap_values`.
+    background, ax
+        As for `importance`.
     base_margin : array-like of shape (rows,) or (rows, outputs), optional
         The offsets of the rows of ``X``, as for `Model.predict`. They move the expected score.
     output : class or int, optional
@@ -115,8 +115,6 @@ def contributions(
         the number of a regressor's output, by default 0.
     max_features : int, default=10
         The most features to name. One more bar sums the rest.
-    ax : matplotlib.axes.Axes, optional
-        Where to draw; a new figure by default.
 
     Returns
     -------

@@ -151,7 +151,7 @@ def test_serving_imports_no_other_library():
     program = f"""
 import sys, numpy
 from boostcore.data.schema import Schema
-from boostcore.data.targets.vectors import classes_from_state
+from boostcore.data.targets.classes import classes_from_state
 classes_from_state({{"dtype": "str", "values": ["a", "b"]}})
 schema = Schema.from_state({SCHEMA.to_state()})
 schema.encode({ROW | {"day": None}})

@@ -17,11 +17,10 @@ from numpy.testing import assert_array_equal
 from sklearn.exceptions import DataConversionWarning
 
 from boostcore.common.limits import MAX_CLASSES
+from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.data.targets.vectors import (
     check_targets,
     check_weights,
-    classes_from_state,
-    classes_to_state,
     encode_labels,
     match_labels,
 )

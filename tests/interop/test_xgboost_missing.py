@@ -163,10 +163,10 @@ def test_a_column_with_both_absent_cells_and_missing_values_is_refused(tmp_path)
 def test_the_summary_of_a_sparse_table_is_that_of_its_parts(layout):
     cells = np.array([[1, 1, np.nan, 0], [np.nan, 1, 0, 1], [1, 1, -9, 1], [0, np.nan, 1, -9]])
     X, used = sparse.coo_array(cells).asformat(layout), np.array([True, True, True, False])
-    whole = SparseSummary.of_table(X, -9, used)
+    whole = SparseSummary.of(X, -9, used)
     assert (whole.with_missing, whole.complete) == ({0, 2}, {0})
     first, second = (SparseSummary.of_part(X[it], -9, used[it]) for it in (slice(1), slice(1, 4)))
-    assert first.merged(second).settled() == whole
+    assert first.merged(second).trimmed() == whole
 
 
 @pytest.mark.parametrize("listed", [[4], [-1], [1, 1], [True], "0"])

@@ -111,7 +111,7 @@ def test_the_linear_term_comes_before_the_trees():
 
 
 def test_tree_weights_give_the_lower_weighted_median(monkeypatch):
-    monkeypatch.setattr(median, "CELLS_PER_CHUNK", 100)
+    monkeypatch.setattr(median, "VALUES_PER_CHUNK", 100)
     repeats = np.array([1, 1, 3, 0, 2, 1])
     model = random_model(tree_weights=repeats.astype(float), base_score=np.zeros(1))
     X, trees = rows_for(model), record_of(model).trees

@@ -1,4 +1,4 @@
-"""`Dataset.from_batches`: a table that is read again and again, and never held."""
+"""The source behind `Dataset.from_batches`, which reads a table in passes and never holds it."""
 
 import math
 import mmap
@@ -54,6 +54,7 @@ def read_batches(
     weights = queries.row_weights(weights) if queries else check_weights(weights, n_rows)
     data = TrainingData(source, values.get("label"), weights, parts.used_rows(values))
     data.base_margin, data.queries = values.get("base_margin"), queries
+    data.feature_types = feature_types
     lower, upper = values.get("label_lower_bound"), values.get("label_upper_bound")
     if lower is not None or upper is not None:
         data.bounds = check_bounds(lower, upper, n_rows)
@@ -108,13 +109,11 @@ class BatchSource(PartitionedSource):
     def _count_values(self, first: SchemaSummary, categorical: list[bool] | None) -> SchemaSummary:
         """Read the batches again, for the columns that are text in only some of them."""
         whole: SchemaSummary | None = None
-        counted = first.uncounted()
+        missing, names, counted = first.missing, first.names, first.uncounted()
         for name, X, _, values in self._read():
             with naming(name):
                 used = parts.used_rows(values)
-                summary = SchemaSummary.of(
-                    X, first.missing, categorical, used, first.names, counted
-                )
+                summary = SchemaSummary.of(X, missing, categorical, used, names, counted)
                 if whole is None:
                     whole = summary
                 else:
@@ -140,15 +139,15 @@ class BatchSource(PartitionedSource):
         expected = enumerate(zip(map(len, self.spans), self._value_checksums, strict=True))
         for name, X, n_rows, values in self._read():
             with naming(name):
-                number, marks = next(expected, (0, None))
-                if marks != (n_rows, parts.checksum(values)):
+                number, recorded = next(expected, (0, None))
+                if recorded != (n_rows, parts.checksum(values)):
                     raise ValueError(CHANGED)
                 is_new = (schema, number) not in self._feature_checksums
                 if is_new and parts.fingerprint_of_table(X) != self._table_checksums[number]:
                     raise ValueError(CHANGED)
                 matrix = schema.encode_part(X, parts.used_rows(values))
-                mark = parts.fingerprint(matrix)
-                if self._feature_checksums.setdefault((schema, number), mark) != mark:
+                checksum = parts.fingerprint(matrix)
+                if self._feature_checksums.setdefault((schema, number), checksum) != checksum:
                     raise ValueError(CHANGED)
             yield matrix
         if next(expected, None) is not None:

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.limits import check_shape
+from boostcore.common.types import Mask
 from boostcore.data.readers.arrays import to_floats
 from boostcore.data.readers.columns import Cells
-from boostcore.data.readers.factors import WIDE_TEXT, Factor
+from boostcore.data.readers.factors import WIDE_TEXT, Factor, as_objects
 from boostcore.data.readers.tables import open_table
 from boostcore.data.targets.tables import check_columns, count_columns
-from boostcore.data.targets.vectors import finite_numbers, open_vector
+from boostcore.data.targets.vectors import finite_numbers, non_negative_weights, open_vector
 from boostcore.engine.base.checksum import checksum_values
 from boostcore.engine.base.matrix import Matrix
 
@@ -33,7 +34,7 @@ def count_rows(X: Any) -> int:
 def read_values(given: Mapping[str, Any], n_rows: int) -> Values:
     """Return a part's labels, weights and the like as arrays that keep each cell's meaning.
 
-    They go by the names of `Dataset`'s arguments. What only the whole can show is not checked.
+    The keys are the names of `Dataset`'s arguments. Checks that need all rows are left for later.
     """
     given = {name: it for name, it in given.items() if it is not None and name != "data"}
     if n_rows > 0:
@@ -46,7 +47,7 @@ def read_values(given: Mapping[str, Any], n_rows: int) -> Values:
     return {}
 
 
-def used_rows(values: Values) -> NDArray[np.bool_] | None:
+def used_rows(values: Values) -> Mask | None:
     """Return a mask of the rows of positive weight, or None if that is all of them."""
     weights = values.get("weight")
     return None if weights is None or weights.all() else weights > 0
@@ -68,7 +69,7 @@ def checksum(values: Values) -> int:
 
 
 def checksum_of_matrix(matrix: Matrix) -> int:
-    """Return the like of `checksum` for features."""
+    """Return a `checksum` of encoded features. Checkpoints store it, so it must never change."""
     source = matrix.source
     if matrix.is_sparse:
         source = [source.indptr, source.indices, source.data]
@@ -77,7 +78,7 @@ def checksum_of_matrix(matrix: Matrix) -> int:
 
 
 def fingerprint(matrix: Matrix) -> int:
-    """Return a far quicker checksum than `checksum_of_matrix`, which checkpoints store."""
+    """Return a checksum that is far quicker than `checksum_of_matrix`, and is never stored."""
     values = checksum_values(matrix)
     if not matrix.is_sparse:
         return values
@@ -85,7 +86,7 @@ def fingerprint(matrix: Matrix) -> int:
 
 
 def fingerprint_of_table(X: Any) -> list[int]:
-    """Return the like of `fingerprint` for a table that has no schema yet."""
+    """Return the fingerprints of the block or the columns of a table that has no schema yet."""
     table = open_table(X, exact=True)
     if table.block is not None:
         block = to_floats(table.block) if isinstance(table.block, np.ndarray) else table.block
@@ -100,7 +101,7 @@ def _fingerprint_of_cells(cells: Cells) -> int:
         marks = [zlib.crc32(ascii(value).encode()) for value in cells.fetch(occupied)]
         cells = cells.spread(occupied, marks, np.float64("nan"))
     if isinstance(cells, list):
-        cells = _as_objects(cells)
+        cells = as_objects(cells)
     if cells.dtype.kind in "biuf":
         return checksum_values(Matrix([to_floats(cells)]))
     return checksum({"cells": cells})
@@ -110,17 +111,13 @@ def _read(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     if name in ("label", "base_margin") and count_columns(values) > 1:
         return check_columns(values, n_rows, name)
     cells = open_vector(values, n_rows, name, exact=name in ("label", "qid"))[0]
-    if name in ("weight", "base_margin"):
-        numbers = finite_numbers(cells, name)
-        if name == "weight" and numbers.min() < 0:
-            row = numbers.argmin()
-            raise ValueError(f"weight holds the negative weight {numbers[row]} in row {row}")
-        return numbers
+    if name == "weight":
+        return non_negative_weights(cells, name)
+    if name == "base_margin":
+        return finite_numbers(cells, name)
     if isinstance(cells, Factor):
-        occupied, table = cells.occupied(), np.full(cells.size + 1, None)
-        table[occupied] = _as_objects(cells.fetch(occupied))
-        return table[cells.slots]
-    return _as_objects(cells) if isinstance(cells, list) else cells
+        return cells.to_objects()
+    return as_objects(cells) if isinstance(cells, list) else cells
 
 
 def _join(arrays: list[NDArray[Any]], name: str) -> NDArray[Any]:
@@ -130,9 +127,5 @@ def _join(arrays: list[NDArray[Any]], name: str) -> NDArray[Any]:
     # NumPy would turn numbers into text, and give all texts the width of the longest.
     is_mixed = len(kinds) > 1 and not kinds <= set("biuf")
     if is_mixed or max(array.itemsize for array in arrays) > WIDE_TEXT:
-        arrays = [_as_objects(array) for array in arrays]
+        arrays = [as_objects(array) for array in arrays]
     return np.concatenate(arrays)
-
-
-def _as_objects(cells: Any) -> NDArray[np.object_]:
-    return np.fromiter(cells, object, len(cells))

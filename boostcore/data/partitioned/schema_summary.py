@@ -7,46 +7,36 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_LEVELS
+from boostcore.common.types import Mask
 from boostcore.data.declarations import check_missing, find_categorical
 from boostcore.data.encoding import EMPTY, Feature
-from boostcore.data.inference import Tally, count_values, decide, plain_feature, plain_kind
+from boostcore.data.inference import ValueCounts, count_values, decide, plain_feature, plain_kind
 from boostcore.data.readers.columns import CodedColumn, Column, read_column
-from boostcore.data.readers.names import Name, list_names, match_names
+from boostcore.data.readers.names import Name, list_names, match_names, name_column
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import open_table
 from boostcore.data.readers.values import Kind
-from boostcore.data.schema import Decisions, Schema, name_column
+from boostcore.data.schema import Decisions, Schema
 from boostcore.data.separators import check_separator
 from boostcore.data.sparse_summary import SparseSummary
 from boostcore.data.text.parsing import is_placeholder
 
 
 @dataclass
-class ColumnSurvey:
-    """What a column holds in the rows that count.
+class ColumnSummary:
+    """What a column holds in the rows of positive weight."""
 
-    Attributes
-    ----------
-    plain : list
-        The kinds of the parts whose values were not counted, such as those of plain numbers.
-    tally : dict
-        The values of the other parts.
-    is_category : bool
-        Whether every part that holds a value is declared categorical.
-    """
-
-    plain: list[Kind] = field(default_factory=list)
-    tally: Tally = field(default_factory=dict)
-    is_category: bool = True
+    plain: list[Kind] = field(default_factory=list)  # The kinds of the parts that were not counted.
+    tally: ValueCounts = field(default_factory=dict)  # The values of the other parts.
+    is_category: bool = True  # Whether every part that holds a value is declared categorical.
 
     @classmethod
     def of(
-        cls, column: Column, is_category: bool, counted: bool, used_rows: NDArray[np.bool_] | None
-    ) -> "ColumnSurvey":
-        """Sum up a part's column, which must be coded if it is categorical or `counted`."""
+        cls, column: Column, is_category: bool, counted: bool, used_rows: Mask | None
+    ) -> "ColumnSummary":
+        """Summarise a part's column, which must be coded if it is categorical or `counted`."""
         if column.is_empty(used_rows):
             return cls()
         if not (is_category or counted or column.kind == "text"):
@@ -60,15 +50,15 @@ class ColumnSurvey:
                 return cls([kind], is_category=False)
         return cls([], tally, is_category)
 
-    def absorb(self, other: "ColumnSurvey") -> None:
-        """Become the summary of both parts."""
+    def absorb(self, other: "ColumnSummary") -> None:
+        """Merge another part's summary into this one."""
         self.plain += [kind for kind in other.plain if kind not in self.plain]
         for kind, counts in other.tally.items():
             self.tally.setdefault(kind, Counter()).update(counts)
         self.is_category &= other.is_category
 
     def needs_counts(self) -> bool:
-        """Tell whether text in some parts may make levels of what the others hold."""
+        """Tell whether text in some parts may turn the uncounted values of others into levels."""
         return bool(self.plain) and not all(map(is_placeholder, self.tally.get("text", ())))
 
     def feature(self, subject: str, missing: float) -> Feature:
@@ -88,24 +78,24 @@ class ColumnSurvey:
             )
         if self.plain:
             return plain_feature(self.plain[0])
-        return (
-            decide(self.tally, subject, self.is_category, missing, MAX_LEVELS) if found else EMPTY
-        )
+        if not found:
+            return EMPTY
+        return decide(self.tally, subject, self.is_category, missing, MAX_LEVELS)
 
 
 @dataclass
 class SchemaSummary:
     """What `Schema.infer` needs to know of some rows. Plain numbers need no ``columns``.
 
-    One reader may give numbers for a column and the next one text. If the merged summary has such
-    `uncounted` columns, summary the parts once more with those ``counted``.
+    A column may be numbers in one part and text in the next. The merged summary lists such columns
+    as `uncounted`, and the parts must then be summarised again with those as ``counted``.
     """
 
     n_used: int
     n_columns: int
     names: tuple[Name, ...] | None
     missing: float
-    columns: dict[int, ColumnSurvey]
+    columns: dict[int, ColumnSummary]
     sparse: SparseSummary | None = None
 
     @classmethod
@@ -114,11 +104,11 @@ class SchemaSummary:
         X: Any,
         missing: float | None,
         categorical: Sequence[bool] | None,
-        used_rows: NDArray[np.bool_] | None,
+        used_rows: Mask | None,
         names: tuple[Name, ...] | None = None,
         counted: Collection[int] = (),
     ) -> "SchemaSummary":
-        """SchemaSummary a table. If it has these ``names`` in another order, theirs is taken."""
+        """Summarise a part. Its columns are put in the order of ``names``, if they match those."""
         missing = check_missing(missing)
         table = open_table(X, exact=categorical is not None or bool(counted))
         declared = set() if categorical is None else find_categorical(categorical, table)
@@ -138,17 +128,17 @@ class SchemaSummary:
             as_levels = is_category or number in counted
             cells = table.cells(position, as_levels)
             column = read_column(cells, name_column(names, number), missing, as_levels, mixed=True)
-            found = ColumnSurvey()
+            found = ColumnSummary()
             if n_used:
-                found = ColumnSurvey.of(column, is_category, number in counted, used_rows)
+                found = ColumnSummary.of(column, is_category, number in counted, used_rows)
             if found.plain != ["number"]:
                 summary.columns[number] = found
         return summary
 
     def absorb(self, other: "SchemaSummary") -> None:
-        """Become the summary of both parts, or raise ValueError if they are not of one table."""
+        """Merge another part's summary into this one, or raise ValueError if the columns differ."""
         if (other.n_columns, other.names) != (self.n_columns, self.names):
-            raise ValueError(f"X has {other.heading()}, but earlier rows have {self.heading()}")
+            raise ValueError(f"X has {_heading(other)}, but earlier rows have {_heading(self)}")
         self.n_used += other.n_used
         self.sparse = self.sparse and other.sparse and self.sparse.merged(other.sparse)
         for number in self.columns.keys() | other.columns.keys():
@@ -159,20 +149,21 @@ class SchemaSummary:
         """Return the columns that cannot be decided until every part has counted their values."""
         return frozenset(number for number, it in self.columns.items() if it.needs_counts())
 
-    def schema(self, defers: bool = False) -> Schema:
+    def schema(self, defers: bool) -> Schema:
         """Return the schema that `Schema.infer` gives for the whole table."""
         decisions = Decisions(defers)
         for number, column in sorted(self.columns.items()):
             subject = name_column(self.names, number)
             decisions.add(number, partial(column.feature, subject, self.missing))
-        sparse = self.sparse and self.sparse.settled()
+        sparse = self.sparse and self.sparse.trimmed()
         return decisions.schema(self.n_columns, self.names, self.missing, sparse)
 
-    def heading(self) -> str:
-        if self.names is None:
-            return f"{self.n_columns} unnamed columns"
-        return f"the columns {list_names(self.names)}"
+
+def _heading(summary: SchemaSummary) -> str:
+    if summary.names is None:
+        return f"{summary.n_columns} unnamed columns"
+    return f"the columns {list_names(summary.names)}"
 
 
-def _plain_numbers() -> ColumnSurvey:
-    return ColumnSurvey(["number"], is_category=False)
+def _plain_numbers() -> ColumnSummary:
+    return ColumnSummary(["number"], is_category=False)

@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -24,14 +25,45 @@ from boostcore.engine.hist.thin_columns import ThinSample
 
 
 class EdgeSummary(NamedTuple):
-    """What most features' edges depend on. The sampled rows are in pieces, each with weights."""
+    """One machine's distinct values, and the rows and weights that it sampled from each part."""
 
     distinct: bin_edges.Distinct
-    samples: list[tuple[Matrix, NDArray[np.float64] | None]]
+    samples: list[tuple[Matrix, Floats | None]]
+
+
+@dataclass(frozen=True)
+class EdgeCutter:
+    """The steps that turn the summaries of all machines into bin edges. One machine takes them."""
+
+    plan: Plan | None
+    max_bin: int
+    placement: ThresholdPlacement
+    threads: int
+
+    def cut(self, summaries: Sequence[EdgeSummary]) -> bin_edges.Draft:
+        """Find the edges of all features but the thin ones, of which the sample has too little."""
+        distinct = bin_edges.merge_values([summary.distinct for summary in summaries], self.max_bin)
+        pieces, weights = zip(*(it for summary in summaries for it in summary.samples), strict=True)
+        n_rows = sum(piece.n_rows for piece in pieces)
+        sample = stack_rows(pieces, n_rows, len(distinct.overflowed))
+        joined = None if weights[0] is None else np.concatenate(weights)
+        rows = np.arange(n_rows, dtype=np.int64)
+        return bin_edges.cut_edges(
+            distinct, sample, rows, joined, self.plan, self.max_bin, self.placement, self.threads
+        )
+
+    def cut_thin(self, draft: bin_edges.Draft, exports: Sequence[Any]) -> bin_edges.Draft:
+        """Complete the draft from each machine's sample of the thin features."""
+        assert self.plan is not None
+        whole = ThinSample(draft.thin, self.plan, self.max_bin)
+        for exported in exports:
+            whole.absorb(exported)
+        whole.cut(draft, self.placement, self.threads)
+        return draft
 
 
 class PartitionedSource(Source):
-    """Features that are read one part at a time, whenever they are needed.
+    """Features that are encoded anew, part by part, whenever they are needed.
 
     Attributes
     ----------
@@ -102,14 +134,13 @@ class PartitionedSource(Source):
         agree = self.cluster.agree if self.cluster else alone
         n_used = self.n_used if weights is None else agree(np.count_nonzero(weights), sum)
         plan = plan_sample(weights, n_used, max_bin, agree)
-        cut = partial(_cut, plan=plan, max_bin=max_bin, placement=placement, threads=threads)
-        draft = agree(self._summarise(plan, max_bin, threads, weights), cut)
+        cutter = EdgeCutter(plan, max_bin, placement, threads)
+        draft = agree(self._summarise(plan, max_bin, threads, weights), cutter.cut)
         if plan is not None and len(draft.thin.features):
             sample = ThinSample(draft.thin, plan, max_bin)
             for matrix, own, first_row in self._weighted_parts(weights):
                 sample.add(matrix, own, first_row, threads)
-            cut_thin = partial(_cut_thin, draft, plan, max_bin, placement, threads)
-            draft = agree(sample.export(), cut_thin)
+            draft = agree(sample.export(), partial(cutter.cut_thin, draft))
         return bin_edges.finish_edges(draft)
 
     def _weighted_parts(self, weights: Floats | None) -> Iterator[tuple[Matrix, Any, int]]:
@@ -133,34 +164,3 @@ class PartitionedSource(Source):
             if len(rows):
                 samples.append((matrix.take(rows), row_weights))
         return EdgeSummary(merged[0], samples)
-
-
-def _cut(
-    summaries: Sequence[EdgeSummary],
-    plan: Plan | None,
-    max_bin: int,
-    placement: ThresholdPlacement,
-    threads: int,
-) -> bin_edges.Draft:
-    distinct = bin_edges.merge_values([summary.distinct for summary in summaries], max_bin)
-    pieces, weights = zip(*(it for summary in summaries for it in summary.samples), strict=True)
-    n_rows = sum(piece.n_rows for piece in pieces)
-    sample = stack_rows(pieces, n_rows, len(distinct.overflowed))
-    joined = None if weights[0] is None else np.concatenate(weights)
-    rows = np.arange(n_rows, dtype=np.int64)
-    return bin_edges.cut_edges(distinct, sample, rows, joined, plan, max_bin, placement, threads)
-
-
-def _cut_thin(
-    draft: bin_edges.Draft,
-    plan: Plan,
-    max_bin: int,
-    placement: ThresholdPlacement,
-    threads: int,
-    exports: Sequence[Any],
-) -> bin_edges.Draft:
-    whole = ThinSample(draft.thin, plan, max_bin)
-    for exported in exports:
-        whole.absorb(exported)
-    whole.cut(draft, placement, threads)
-    return draft

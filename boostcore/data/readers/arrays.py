@@ -56,7 +56,7 @@ def _read_list(data: Any, exact: bool, name: str) -> NDArray[Any]:
     if kind in "US" or (exact and kind == "f"):
         return np.asarray(data, dtype=object)
     is_ragged = kind == "O" and array.ndim == 1 and any(map(_is_row, data))
-    # NumPy has turned the numbers beside a duration into durations.
+    # In rows that mix numbers with durations, NumPy has turned the numbers into durations too.
     if is_ragged or (kind in "Mm" and array.ndim == 2):
         return _nested_cells(data, name)
     return array

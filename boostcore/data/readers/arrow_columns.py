@@ -1,4 +1,4 @@
-"""Arrow columns, whose many layouts of the same values are brought to the few that all can read."""
+"""Arrow columns, converted from their many layouts to the few that all of Arrow supports."""
 
 from itertools import accumulate
 from typing import Any
@@ -22,7 +22,7 @@ def plain_layout(chunks: Any) -> Any:
 
 
 def python_values(chunks: Any) -> list[Any]:
-    """Return the cells as Python objects, and pandas' intervals as what they were."""
+    """Return the cells as Python objects, with pandas' intervals restored from Arrow's structs."""
     kind = getattr(chunks.type, "value_type", chunks.type)
     cells: list[Any] = chunks.to_pylist()
     if getattr(kind, "extension_name", None) != "pandas.interval":
@@ -56,7 +56,7 @@ def _share_memory(first: Any, second: Any) -> bool:
 def _join(dictionaries: list[Any], indices: list[Any]) -> tuple[Any, list[Any]]:
     """Return one dictionary for all chunks, and their indices into it.
 
-    Arrow's own way keeps the type of the indices, however narrow, and refuses nulls and extensions.
+    Arrow's own function keeps the indices' type, however narrow, and refuses nulls and extensions.
     """
     pyarrow = nw.dependencies.get_pyarrow()
     entries = pyarrow.concat_arrays([plain_layout(it) for it in dictionaries])

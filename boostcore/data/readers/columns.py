@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.messages import show
+from boostcore.common.types import Mask
 from boostcore.data.readers.arrays import to_floats
 from boostcore.data.readers.factors import Factor, factorize_array, factorize_objects
 from boostcore.data.readers.values import Kind, Value, read_cell, to_seconds
 
 _PLAIN_NUMBERS = frozenset({float, int, bool, type(None), np.float64, np.float32, np.int64})
-_CACHED_ROWS = 1 << 14  # so many widened slots stay in the cache
+_CACHED_ROWS = 1 << 14  # Slots are counted in chunks that stay in the cache as integers of 64 bits.
 
 # What a table hands over for a column.
 Cells = NDArray[Any] | list[Any] | Factor
@@ -28,14 +29,13 @@ class NumericColumn(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        """The number of rows."""
         return len(self.values)
 
     def floats(self) -> NDArray[Any]:
         """Return one float per row."""
         return self.values
 
-    def is_empty(self, rows: NDArray[np.bool_] | None = None) -> bool:
+    def is_empty(self, rows: Mask | None) -> bool:
         """Tell whether all rows, or all the masked ones, are missing."""
         if not np.isnan(self.values[0 if rows is None else rows.argmax()]):
             return False
@@ -62,14 +62,13 @@ class CodedColumn(NamedTuple):
 
     @property
     def n_rows(self) -> int:
-        """The number of rows."""
         return len(self.factor.slots)
 
     def typed_values(self) -> Iterable[tuple[Kind, Value]]:
         """Give each value with its kind."""
         return zip(self.kinds or repeat(self.kind), self.values, strict=False)
 
-    def counts(self, rows: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
+    def counts(self, rows: Mask | None = None) -> NDArray[np.intp]:
         """Return how many of all rows, or of the masked ones, hold each value."""
         slots = self.factor.slots if rows is None else self.factor.slots[rows]
         counts = np.zeros(self.factor.size + 1, np.intp)
@@ -83,7 +82,7 @@ class CodedColumn(NamedTuple):
         """Return one float per row. The column must not be text."""
         return self.factor.spread(self.slots, self.values, np.float64("nan"))
 
-    def is_empty(self, rows: NDArray[np.bool_] | None = None) -> bool:
+    def is_empty(self, rows: Mask | None) -> bool:
         """Tell whether all rows, or all the masked ones, are missing."""
         if rows is None:
             return not self.values
@@ -100,26 +99,15 @@ Column = NumericColumn | CodedColumn
 def read_column(
     cells: Cells, subject: str, missing: float, as_levels: bool = False, mixed: bool = False
 ) -> Column:
-    """Read a column's cells.
+    """Read a column of at least one cell, which `subject` names in errors.
 
-    Parameters
-    ----------
-    cells : ndarray, list or Factor
-        At least one cell.
-    subject : str
-        Names the column in errors.
-    missing : float
-        A number that stands for a missing value.
-    as_levels : bool
-        Return a `CodedColumn` even for numbers, which keeps large integers exact.
-    mixed : bool
-        Accept other values beside text, as in a column that a reader parsed piece by piece.
+    With `as_levels`, even numbers give a `CodedColumn`, which keeps large integers exact. With
+    `mixed`, other values may stand beside text, as when a CSV reader parsed a file in chunks.
     """
     if isinstance(cells, np.ndarray):
         if cells.dtype.kind in "Mm" and not as_levels:
-            return NumericColumn(
-                "date" if cells.dtype.kind == "M" else "duration", to_seconds(cells)
-            )
+            kind: Kind = "date" if cells.dtype.kind == "M" else "duration"
+            return NumericColumn(kind, to_seconds(cells))
         if cells.dtype.kind in "biuf" and not as_levels:
             return _read_numbers(to_floats(cells), missing)
         if cells.dtype.kind == "f":
@@ -127,7 +115,7 @@ def read_column(
         cells = cells.tolist() if cells.dtype.kind == "O" else factorize_array(cells, subject)
     if isinstance(cells, list):
         if not as_levels and _PLAIN_NUMBERS.issuperset(map(type, cells)):
-            with suppress(OverflowError):  # the slow route names the cell
+            with suppress(OverflowError):  # The path below raises an error that names the cell.
                 return _read_numbers(np.array(cells, dtype=np.float64), missing)
         cells = factorize_objects(cells, subject)
     return _read_factor(cells, subject, missing, mixed)

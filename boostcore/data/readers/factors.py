@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Mask
 from boostcore.data.readers.values import unsupported_cell
 
-WIDE_TEXT = 256  # bytes in each cell of an array
+WIDE_TEXT = 256  # An array of text with more bytes in each cell is read as Python objects.
 _SAMPLE_SIZE = 2048
 _DENSE_RANGE = 2**16
-_SCATTER_COST = 64  # about as many bytes are compared in the time of one indexed store
+_SCATTER_COST = 64  # A vector scan compares about so many bytes in the time of one indexed store.
 
 
 class Factor(NamedTuple):
@@ -25,7 +26,7 @@ class Factor(NamedTuple):
     size: int
     fetch: Callable[[NDArray[np.intp]], Sequence[Any]]
 
-    def occupied(self, rows: NDArray[np.bool_] | None = None) -> NDArray[np.intp]:
+    def occupied(self, rows: Mask | None = None) -> NDArray[np.intp]:
         """Return the slots that some row points to, of all rows or the masked ones."""
         slots = self.slots if rows is None else self.slots[rows]
         seen = np.zeros(self.size + 1, dtype=bool)
@@ -48,6 +49,17 @@ class Factor(NamedTuple):
         result = self.slots.astype(table.dtype)
         result[self.slots < 0] = default
         return result
+
+    def to_objects(self) -> NDArray[np.object_]:
+        """Return each row's value, with None for a null."""
+        occupied, table = self.occupied(), np.full(self.size + 1, None)
+        table[occupied] = as_objects(self.fetch(occupied))
+        return table[self.slots]
+
+
+def as_objects(cells: Any) -> NDArray[np.object_]:
+    """Return a 1-D array of the cells as they are, which `np.array` would unpack or convert."""
+    return np.fromiter(cells, object, len(cells))
 
 
 def factorize_objects(cells: list[Any], subject: str) -> Factor:

@@ -23,7 +23,7 @@ from boostcore.data.readers.columns import Cells
 from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.sparse import to_canonical
 
-_ZERO = frozenset({0})  # a set, because comparing pd.NA with 0 gives no answer
+_ZERO = frozenset({0})  # This is a set because `pd.NA == 0` is neither true nor false.
 _RAW_CELLS = frozenset({bytes, dict})
 # What Arrow and Dask call an index that had no name.
 _UNNAMED_INDEX = frozenset({"__null_dask_index__", *(f"__index_level_{it}__" for it in range(64))})
@@ -86,15 +86,16 @@ def open_series(native: Any) -> nw.Series[Any] | None:
 
 def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
     """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
-    # A library's own conversion is quick. It fails on some of Arrow's types, and leaves others in
-    # their raw form, so those are read as they are in a long frame.
+    # A library's own conversion is quick, but it fails on some of Arrow's types and leaves others
+    # as bytes or dicts. Such a frame is read column by column, as a long one is.
     with suppress(NotImplementedError, ValueError):
         rows = _native_rows(frame, positions)
         if _RAW_CELLS.isdisjoint(map(type, chain.from_iterable(rows))):
             return rows
     labels = frame.columns
     columns = (series_cells(frame.get_column(labels[it]), exact=True) for it in positions)
-    return list(zip(*map(_as_list, columns), strict=True))
+    cells = (it.to_objects() if isinstance(it, Factor) else it for it in columns)
+    return list(zip(*cells, strict=True))
 
 
 def _native_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
@@ -102,8 +103,7 @@ def _native_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence
     if frame.implementation.is_pandas():
         if native.shape[1] == 1:  # pandas would round a lone category column with gaps to floats
             native = native.astype(object)
-        rows: list[list[Any]] = native.to_numpy(dtype=object)[:, positions].tolist()
-        return rows
+        return native.to_numpy(dtype=object)[:, positions].tolist()
     if frame.implementation.is_polars():
         columns = [native.to_series(position).to_list() for position in positions]
     elif frame.implementation.is_pyarrow():
@@ -111,14 +111,6 @@ def _native_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence
     else:
         return frame[:, list(positions)].rows()
     return list(zip(*columns, strict=True))
-
-
-def _as_list(cells: Cells) -> list[Any]:
-    if not isinstance(cells, Factor):
-        return list(cells)
-    occupied = cells.occupied()
-    value_of = dict(zip(occupied.tolist(), cells.fetch(occupied), strict=True))
-    return [value_of.get(slot) for slot in cells.slots.tolist()]
 
 
 def sparse_block(frame: nw.DataFrame[Any]) -> Any:

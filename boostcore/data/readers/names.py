@@ -1,12 +1,14 @@
 """Column names, and the rule by which one that is spelt a little differently still matches."""
 
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
 import numpy as np
+
+from boostcore.data.text.spelling import group_by
 
 Name = str | int
 
@@ -40,15 +42,15 @@ def match_names(wanted: Sequence[Name], present: Sequence[Name]) -> list[int | N
     if None not in positions:
         return positions
     taken = set(positions)
-    absent = _group(dict.fromkeys(name for name in wanted if name not in position_of), _caseless)
-    spare = _group((name for name in present if position_of[name] not in taken), _caseless)
+    absent = group_by(dict.fromkeys(name for name in wanted if name not in position_of), _caseless)
+    spare = group_by((name for name in present if position_of[name] not in taken), _caseless)
     for key, ours in absent.items():
         theirs = spare.get(key, [])
         if len(ours) == len(theirs) == 1:
             position_of[ours[0]] = position_of[theirs[0]]
         elif len(ours) > 1:  # names such as "x" and "X", which only their case tells apart
-            alike = _group(theirs, _plain)
-            for form, names in _group(ours, _plain).items():
+            alike = group_by(theirs, _plain)
+            for form, names in group_by(ours, _plain).items():
                 if len(names) == len(alike.get(form, [])) == 1:
                     position_of[names[0]] = position_of[alike[form][0]]
     return [position_of.get(name) for name in wanted]
@@ -75,6 +77,11 @@ def find_columns(names: Sequence[Name], present: Sequence[Name], subject: str = 
     )
 
 
+def name_column(names: Sequence[Name] | None, position: int) -> str:
+    """Name a column in a message."""
+    return f"column {position if names is None else names[position]!r}"
+
+
 def list_names(names: Sequence[Name]) -> str:
     """Quote some names in a message."""
     listed = ", ".join(map(repr, names[:_NAMES_SHOWN]))
@@ -94,7 +101,7 @@ def _advice(absent: Sequence[Name], others: Sequence[Name]) -> str:
     for separator in SEPARATORS:
         for name in others:
             fields = [_caseless(field).strip('"') for field in str(name).split(separator)]
-            # Words are joined by spaces in many a name, so one known word says little.
+            # Many names contain spaces, so one known word is not enough to suspect the space.
             least = 2 if separator == " " else 1
             if len(fields) > 1 and len(keys.intersection(fields)) >= least:
                 return separator_advice(separator)
@@ -106,15 +113,8 @@ def _advice(absent: Sequence[Name], others: Sequence[Name]) -> str:
     return "Supply each one under its name, with None or NaN where its value is unknown."
 
 
-def _group(names: Iterable[Name], form: Callable[[Name], str]) -> dict[str, list[Name]]:
-    groups = defaultdict(list)
-    for name in names:
-        groups[form(name)].append(name)
-    return groups
-
-
 def _plain(name: Name) -> str:
-    """Spell a name without what a reader does not see. A file holds the name 0 as "0"."""
+    """Spell a name without its invisible characters, and the integer 0 as a file would: "0"."""
     text = str(name)
     for mark in _BYTE_ORDER_MARKS:
         if text.startswith(mark):

@@ -1,4 +1,4 @@
-"""Every container that a user may pass as X, behind one face."""
+"""Every container that a user may pass as X, behind one interface."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
@@ -20,8 +20,6 @@ class Table(NamedTuple):
 
     Attributes
     ----------
-    n_rows, n_columns : int
-    names : tuple or None
     cells : callable
         Gives the cells of the column at a position. Its second argument asks for exact integers.
     is_category : callable
@@ -42,7 +40,7 @@ class Table(NamedTuple):
 
 
 def open_table(X: Any, exact: bool, with_index: bool = False) -> Table:
-    """Recognise a container.
+    """Open any supported container as a `Table`.
 
     With `exact`, integers in lists are not rounded to floats. An index that Arrow kept is no
     column, unless `with_index` keeps it for a caller that picks its columns by name.

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.messages import show
+from boostcore.common.types import Floats
 
 Kind = Literal["number", "text", "date", "duration", "empty"]
 Value = str | int | float
@@ -53,9 +54,8 @@ def read_cell(cell: Any, subject: str) -> tuple[Kind, Value | None]:
     if isinstance(cell, datetime.date | datetime.timedelta | datetime.time):
         if hasattr(cell, "to_numpy"):  # pandas' subclasses carry nanoseconds
             return read_cell(cell.to_numpy(), subject)
-        return _canonical(
-            "date" if isinstance(cell, datetime.date) else "duration", read_time(cell)
-        )
+        kind = "date" if isinstance(cell, datetime.date) else "duration"
+        return _canonical(kind, read_time(cell))
     if isinstance(cell, bytes):
         return read_cell(cell.decode(errors="backslashreplace"), subject)
     if isinstance(cell, enum.Enum):
@@ -91,13 +91,13 @@ def unsupported_cell(cell: object, subject: str) -> TypeError:
     )
 
 
-def to_seconds(times: NDArray[Any]) -> NDArray[np.float64]:
+def to_seconds(times: NDArray[Any]) -> Floats:
     """Convert datetime64 or timedelta64 values to seconds, with NaN for NaT."""
     unit = np.datetime_data(times.dtype)[0]
     if unit not in _TICKS_PER_SECOND:
         unit = "s"
     ticks = times.astype(f"{times.dtype.kind}8[{unit}]", copy=False).view(np.int64)
-    # Dividing the fraction alone rounds one instant alike in every unit.
+    # Only the fraction is divided, so that an instant gives the same float in every unit.
     whole, fraction = np.divmod(ticks, _TICKS_PER_SECOND[unit])
     seconds = whole + fraction / _TICKS_PER_SECOND[unit]
     seconds[np.isnat(times)] = np.nan

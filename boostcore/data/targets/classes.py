@@ -29,13 +29,7 @@ _OBJECT_TYPES: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]
 
 
 def classes_to_state(classes: NDArray[Any]) -> dict[str, Any]:
-    """Return class labels as plain JSON data.
-
-    Raises
-    ------
-    ValueError
-        If labels of this type cannot be stored.
-    """
+    """Return labels as plain JSON data, or raise ValueError if their type cannot be stored."""
     dtype = classes.dtype.newbyteorder("=") if classes.dtype.kind != "T" else np.dtype(object)
     classes, code = classes.astype(dtype), dtype.str[1:]
     if dtype.kind == "O":
@@ -56,13 +50,7 @@ def classes_to_state(classes: NDArray[Any]) -> dict[str, Any]:
 
 
 def classes_from_state(state: Any) -> NDArray[Any]:
-    """Rebuild class labels from untrusted data.
-
-    Raises
-    ------
-    ValueError
-        If the data does not describe two or more ascending labels of one type.
-    """
+    """Rebuild two or more ascending labels of one type from untrusted data, or raise ValueError."""
     try:
         return _restore(state)
     except (ValueError, TypeError, ArithmeticError) as error:

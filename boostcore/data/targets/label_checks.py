@@ -10,7 +10,7 @@ from boostcore.common.messages import show, warn
 from boostcore.data.readers.values import Value, read_cell
 from boostcore.data.text.spelling import tidy_form
 
-MANY_CLASSES = 20  # so few are plausible as classes, whatever they are
+MANY_CLASSES = 20  # Up to so many labels are plausible as classes, whatever they are.
 # With fewer rows to a class than these, many labels suggest a quantity. The second is for numbers
 # that do not count up from 0, as the codes of classes do.
 FEW_ROWS, FEW_ROWS_OF_NUMBERS = 4, 100
@@ -19,10 +19,10 @@ MINORITY = 0.4
 NEGATIVE = frozenset({"0", "-1", "no", "n", "false", "f", "negative", "neg"})
 POSITIVE = frozenset({"1", "yes", "y", "true", "t", "positive", "pos"})
 SLIGHT_DIFFERENCES = 'padding, case, Unicode form or a final "." or ".0"'
-ALPHABET = 5  # so many single letters in both cases are characters to recognise
+ALPHABET = 5  # If so many letters occur in both cases, the task is to recognise characters.
 
 
-def loose_form(label: Value) -> Value:
+def _label_form(label: Value) -> Value:
     """Return what is left of a label without the differences that files pick up by accident."""
     if not isinstance(label, str):
         return label
@@ -31,27 +31,27 @@ def loose_form(label: Value) -> Value:
     return tidy_form(visible).casefold().removesuffix(".").rstrip()
 
 
-def refuse_twins(labels: Collection[Value], name: str) -> None:
+def refuse_variants(labels: Collection[Value], name: str) -> None:
     """Refuse distinct labels of which two may be spellings of one class."""
     letters = {it for it in labels if isinstance(it, str) and len(it) == 1 and it.isalpha()}
     is_alphabet = len(letters) - len(set(map(str.casefold, letters))) >= ALPHABET
     first_seen: dict[Value, Value] = {}
     for label in labels:
-        form = label if is_alphabet and label in letters else loose_form(label)
-        if (twin := first_seen.setdefault(form, label)) != label:
+        form = label if is_alphabet and label in letters else _label_form(label)
+        if (known := first_seen.setdefault(form, label)) != label:
             raise ValueError(
-                f"{name} holds the labels {_show_pair(twin, label)}, which differ only in "
+                f"{name} holds the labels {_show_pair(known, label)}, which differ only in "
                 f"{SLIGHT_DIFFERENCES}. Write them alike if they are one class. If they are two, "
                 "give them distinct names or numbers."
             )
 
 
 def describe_twin(labels: Iterable[Value], classes: Iterable[Value]) -> str:
-    """Return a sentence, after a space, on a label that is a class respelt; or nothing."""
-    class_of = {loose_form(it): it for it in classes}
+    """Return a sentence to append to an error, if a label is a variant spelling of a class."""
+    class_of = {_label_form(it): it for it in classes}
     for label in labels:
-        if (twin := class_of.get(loose_form(label))) is not None:
-            pair = _show_pair(label, twin)
+        if (known := class_of.get(_label_form(label))) is not None:
+            pair = _show_pair(label, known)
             return f" {pair} differ only in {SLIGHT_DIFFERENCES}; write them alike."
     return ""
 
@@ -73,11 +73,11 @@ def warn_if_continuous(classes: NDArray[Any], n_rows: int) -> None:
 
 
 def check_positive_class(classes: NDArray[Any], share: float, scale_pos_weight: float) -> None:
-    """Refuse to weigh the second class, which has this share of the rows, if only order chose it.
+    """Refuse to weigh the second class, with this share of the rows, unless it is plainly positive.
 
     It is the positive class if the labels say so, or if the factor evens out two uneven classes.
     """
-    first, second = (loose_form(str(read_cell(label, "y")[1])) for label in classes)
+    first, second = (_label_form(str(read_cell(label, "y")[1])) for label in classes)
     if first in NEGATIVE and second in POSITIVE:
         return
     if (share if scale_pos_weight > 1 else 1 - share) >= MINORITY:

@@ -6,32 +6,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.data.readers.arrays import to_array
-from boostcore.data.targets.vectors import (
-    check_weights,
-    finite_numbers,
-    number_labels,
-    open_vector,
-)
+from boostcore.data.targets.vectors import check_weights, finite_numbers, number_labels, open_vector
 
 
 @dataclass(frozen=True)
 class Queries:
-    """A partition of the rows, which need not be next to each other.
+    """A partition of the rows into queries, whose rows need not be next to each other."""
 
-    Attributes
-    ----------
-    numbers : ndarray of int32, shape (rows,)
-        Each row's query, counted from 0 in ascending order of the identifiers.
-    rows : ndarray of int64, shape (rows,)
-        The rows, query after query, and in their own order within each.
-    starts : ndarray of int64, shape (queries + 1,)
-        Where each query begins in ``rows``.
-    """
-
-    numbers: NDArray[np.int32]
-    rows: NDArray[np.int64]
-    starts: NDArray[np.int64]
+    numbers: NDArray[np.int32]  # Each row's query, from 0 in ascending order of the identifiers.
+    rows: NDArray[np.int64]  # The rows, query after query, and in their own order within each.
+    starts: NDArray[np.int64]  # Where each query begins in `rows`, and last where they all end.
 
     @classmethod
     def of(cls, numbers: NDArray[np.int32]) -> "Queries":
@@ -46,18 +32,18 @@ class Queries:
         """Return the value of each query's first row."""
         return values[self.rows[self.starts[:-1]]]
 
-    def row_weights(self, weights: Any, name: str = "sample_weight") -> NDArray[np.float64] | None:
+    def row_weights(self, weights: Any) -> Floats | None:
         """Check weights given by query or by row, and return one for each row."""
         n_rows = len(self.rows)
-        if len(self) != n_rows and to_array(weights, name=name).shape == (len(self),):
-            by_query = check_weights(weights, len(self), name)
+        if len(self) != n_rows and to_array(weights, name="sample_weight").shape == (len(self),):
+            by_query = check_weights(weights, len(self))
             assert by_query is not None
             return by_query[self.numbers]
-        by_row = check_weights(weights, n_rows, name)
+        by_row = check_weights(weights, n_rows)
         if by_row is not None and (varies := by_row != self.firsts(by_row)[self.numbers]).any():
             raise ValueError(
-                f"{name} varies within the query of row {varies.argmax()}. Ranking weighs whole "
-                f"queries: give {len(self)} weights, or the same one to all rows of a query."
+                f"sample_weight varies within the query of row {varies.argmax()}. Ranking weighs "
+                f"whole queries: give {len(self)} weights, or the same one to all rows of a query."
             )
         return by_row
 
@@ -89,9 +75,8 @@ def read_queries(qid: Any, group: Any, n_rows: int) -> Queries | None:
         return Queries.of(number_identifiers(qid, n_rows, "qid"))
     if group is None:
         return None
-    sizes = finite_numbers(
-        open_vector(group, to_array(group, name="group").size, "group")[0], "group"
-    )
+    cells = open_vector(group, to_array(group, name="group").size, "group")[0]
+    sizes = finite_numbers(cells, "group")
     if (wrong := (sizes < 1) | (sizes % 1 != 0)).any():
         raise ValueError(
             f"group holds {sizes[wrong.argmax()]:g}, but it lists how many rows each query has. "

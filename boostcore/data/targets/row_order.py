@@ -1,4 +1,4 @@
-"""Values of each row are taken by position, which a pandas index can show to be a mistake."""
+"""The warning about pandas labels or weights whose index is in another order than that of X."""
 
 from typing import Any
 

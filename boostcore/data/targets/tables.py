@@ -43,10 +43,8 @@ def check_bounds(lower: Any, upper: Any, n_rows: int) -> Floats:
         raise ValueError(
             "give both label_lower_bound and label_upper_bound; 0 and inf leave an end open"
         )
-    lower, upper = (
-        _numbers(lower, n_rows, "the lower bound"),
-        _numbers(upper, n_rows, "the upper bound"),
-    )
+    lower = _any_numbers(open_vector(lower, n_rows, "the lower bound")[0], "the lower bound")
+    upper = _any_numbers(open_vector(upper, n_rows, "the upper bound")[0], "the upper bound")
     sound = (lower >= 0) & (lower < math.inf) & (lower <= upper) & (upper > 0)
     if not sound.all():
         row = int(sound.argmin())
@@ -73,16 +71,12 @@ def _split(values: Any, name: str) -> list[Any]:
         return [values]
     if is_frame(values):
         table = open_table(values, exact=False)
-        cells = [table.cells(position, False) for position in range(n_columns)]
-        return [_finite_or_not(column, name) for column in cells]
+        return [_any_numbers(table.cells(position, False), name) for position in range(n_columns)]
     return list((values.toarray() if is_sparse(values) else to_array(values)).T)
 
 
-def _numbers(values: Any, n_rows: int, name: str) -> Floats:
-    return _finite_or_not(open_vector(values, n_rows, name)[0], name)
-
-
-def _finite_or_not(cells: Any, name: str) -> Floats:
+def _any_numbers(cells: Any, name: str) -> Floats:
+    """Read numbers that may be infinite or missing."""
     column = read_column(cells, name, math.nan)
     if column.kind not in ("number", "empty"):
         raise ValueError(f"{name} holds {column.kind} values. Convert them to numbers.")
@@ -94,7 +88,8 @@ def read_offsets(base_margin: Any, n_rows: int, n_outputs: int) -> Floats | None
     if base_margin is None:
         return None
     if n_outputs > 1 and np.shape(base_margin) == (n_rows * n_outputs,):
-        base_margin = np.reshape(np.asarray(base_margin), (n_rows, n_outputs))  # XGBoost's old way
+        # XGBoost also takes the offsets of several outputs as one flat array.
+        base_margin = np.reshape(np.asarray(base_margin), (n_rows, n_outputs))
     offsets = check_columns(base_margin, n_rows, "base_margin").reshape(n_rows, -1)
     if offsets.shape[1] != n_outputs:
         raise ValueError(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_CLASSES
 from boostcore.common.messages import show
+from boostcore.common.types import Floats, Mask
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.columns import Cells, CodedColumn, read_column
 from boostcore.data.readers.factors import Factor
@@ -17,24 +18,11 @@ from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
 from boostcore.data.readers.values import Value, read_cell, to_float
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
-from boostcore.data.targets.label_checks import describe_twin, refuse_twins, warn_if_continuous
+from boostcore.data.targets.label_checks import describe_twin, refuse_variants, warn_if_continuous
 from boostcore.data.text.spelling import least_numeric
 
-__all__ = [
-    "check_targets",
-    "check_weights",
-    "classes_from_state",
-    "classes_to_state",
-    "encode_labels",
-    "find_classes",
-    "match_labels",
-    "number_labels",
-]
 
-
-def check_weights(
-    sample_weight: Any, n_rows: int, name: str = "sample_weight"
-) -> NDArray[np.float64] | None:
+def check_weights(sample_weight: Any, n_rows: int, name: str = "sample_weight") -> Floats | None:
     """Return finite, non-negative weights that are not all zero, or None if none are given.
 
     A single number applies to every row. The result is contiguous and may be the input itself.
@@ -43,10 +31,7 @@ def check_weights(
         return None
     if isinstance(sample_weight, numbers.Real):
         sample_weight = np.full(n_rows, to_float(sample_weight, name))
-    weights = finite_numbers(open_vector(sample_weight, n_rows, name)[0], name)
-    if weights.min() < 0:
-        row = int(weights.argmin())
-        raise ValueError(f"{name} holds the negative weight {weights[row]} in row {row}")
+    weights = non_negative_weights(open_vector(sample_weight, n_rows, name)[0], name)
     with np.errstate(over="ignore"):
         total = weights.sum()
     if total == 0:
@@ -56,13 +41,22 @@ def check_weights(
     return weights
 
 
-def check_targets(y: Any, n_rows: int, name: str = "y") -> NDArray[np.float64]:
+def non_negative_weights(cells: Cells, name: str) -> Floats:
+    """Return finite weights that are not negative. Unlike a whole table's, all may be zero."""
+    weights = finite_numbers(cells, name)
+    if weights.min() < 0:
+        row = int(weights.argmin())
+        raise ValueError(f"{name} holds the negative weight {weights[row]} in row {row}")
+    return weights
+
+
+def check_targets(y: Any, n_rows: int, name: str = "y") -> Floats:
     """Return finite regression targets. The result is contiguous and may be the input itself."""
     return finite_numbers(_open_target(y, n_rows, name), name)
 
 
 def encode_labels(
-    y: Any, n_rows: int, used_rows: NDArray[np.bool_] | None = None
+    y: Any, n_rows: int, used_rows: Mask | None = None
 ) -> tuple[NDArray[Any], NDArray[np.int32]]:
     """Do what `find_classes` does for a whole training target, and warn if it looks continuous."""
     classes, codes = find_classes(y, n_rows, used_rows)
@@ -71,23 +65,11 @@ def encode_labels(
 
 
 def find_classes(
-    y: Any, n_rows: int, used_rows: NDArray[np.bool_] | None = None
+    y: Any, n_rows: int, used_rows: Mask | None = None
 ) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    """Find the classes of a training target.
+    """Return a training target's classes, ascending and in their own type, and each row's code.
 
-    Parameters
-    ----------
-    y : array-like
-    n_rows : int
-    used_rows : ndarray of bool, optional
-        The rows that count in training. A label seen only in other rows is not a class.
-
-    Returns
-    -------
-    classes : ndarray
-        The distinct labels, ascending and in their own type.
-    codes : ndarray of int32
-        Each row's position in `classes`, or 0 if its label is not a class.
+    A label that is seen only outside the mask `used_rows` is not a class, and gets the code 0.
     """
     cells = _open_target(y, n_rows, "y", exact=True)
     column = read_label_column(cells, "y")
@@ -107,7 +89,7 @@ def find_classes(
     ordered = sorted(slot_of)
     if len(ordered) > MAX_CLASSES:
         raise ValueError(f"y has {len(ordered):,} classes; boostcore takes at most {MAX_CLASSES:,}")
-    refuse_twins(ordered, "y")
+    refuse_variants(ordered, "y")
     labels = column.factor.fetch(np.array([slot_of[value] for value in ordered], dtype=np.intp))
     if len(labels) == 1:
         among = "" if used_rows is None else " among the rows of positive weight"
@@ -123,9 +105,7 @@ def find_classes(
 def match_labels(y: Any, classes: NDArray[Any], n_rows: int, name: str) -> NDArray[np.int32]:
     """Return the position in `classes` of each validation label, which must be among them."""
     column = read_label_column(_open_target(y, n_rows, name, exact=True), name)
-    code_of: dict[Any, int] = {
-        read_cell(label, name)[1]: code for code, label in enumerate(classes)
-    }
+    code_of: dict[Any, int] = {read_cell(it, name)[1]: code for code, it in enumerate(classes)}
     same_kind = read_cell(classes[0], name)[0] == column.kind
     for index, value in enumerate(column.values):
         if not same_kind or value not in code_of:
@@ -193,7 +173,7 @@ def _check_vector_shape(shape: tuple[int, ...], n_rows: int, name: str) -> None:
         raise ValueError(f"{name} has 0 sample(s) while a minimum of 1 is required.")
 
 
-def finite_numbers(cells: Cells, name: str) -> NDArray[np.float64]:
+def finite_numbers(cells: Cells, name: str) -> Floats:
     column = read_column(cells, name, math.nan)
     if column.kind == "text":
         example = show(least_numeric(column.examples()))
@@ -234,7 +214,7 @@ def _label_array(labels: Any, cells: Cells) -> NDArray[Any]:
     # scikit-learn's metrics refuse numbers in an object array.
     if all(isinstance(label, numbers.Real | np.bool_ | np.datetime64) for label in labels):
         array = np.array(labels)
-        # No integer type holds both -1 and 2**63, and NumPy would settle for floats.
+        # No integer type holds both -1 and 2**63, and NumPy would round them to floats.
         if array.dtype.kind != "f" or any(isinstance(it, float | np.floating) for it in labels):
             return array
     return np.array(labels, dtype=object)

@@ -9,10 +9,10 @@ import numpy as np
 from boostcore.common.lazy import cached_property
 from boostcore.data.readers.values import Kind, Value
 from boostcore.data.text.parsing import PLAIN_PARSERS
-from boostcore.data.text.spelling import MISSING_WORDS, loose_form, tidy_form
+from boostcore.data.text.spelling import MISSING_WORDS, group_by, loose_form, tidy_form
 
-# Digits that are a name and not an amount: with a leading zero, as a telephone number, or too many
-# for a float to keep.
+# Digits are an identifier and not an amount if they have a leading zero, look like a telephone
+# number, or are too many for a float to keep.
 CODE = re.compile(r"\s*(0\d+|\+\d{7,}|\d{16,})\s*")
 
 
@@ -30,7 +30,7 @@ class Matcher:
             tidy = tidy_form(text)
             closer = [code for code in codes if tidy_form(str(self._levels[code])) == tidy]
             return closer or codes
-        # A reader makes 2.5 of "2.50" in a file without other text, so both must mean the same.
+        # A CSV reader turns "2.50" into 2.5 if the column has no other text, so the two must match.
         if self.kinds and not CODE.fullmatch(text) and (meaning := read_plainly(text)):
             codes = self.by_value(*meaning)
             return [code for code in codes if not CODE.fullmatch(str(self._levels[code]))]
@@ -50,10 +50,7 @@ class Matcher:
 
     @cached_property
     def _by_loose_form(self) -> dict[str, list[int]]:
-        index = defaultdict(list)
-        for code, level in enumerate(self._levels):
-            index[loose_form(str(level))].append(code)
-        return dict(index)
+        return group_by(range(len(self._levels)), lambda code: loose_form(str(self._levels[code])))
 
     @cached_property
     def _by_meaning(self) -> dict[tuple[Kind, Value], list[tuple[int, Value]]]:
@@ -74,7 +71,7 @@ def read_plainly(text: str) -> tuple[Kind, Value] | None:
 
 
 def _narrowed(kind: Kind, value: Value) -> Value:
-    """Round a fraction to float32, through which it may have passed on one side only."""
+    """Round a fraction to float32, since either the level or the value may have been cast so."""
     if kind != "number" or not isinstance(value, float) or value.is_integer():
         return value
     narrow = float(np.float32(value))

@@ -1,4 +1,4 @@
-"""How a column writes its numbers or dates as text: settled in training, and kept for good."""
+"""How a column writes its numbers or dates as text: inferred in training, and stored."""
 
 import datetime
 import math
@@ -12,7 +12,7 @@ from boostcore.data.text import parsing
 from boostcore.data.text.parsing import PARSERS, PLAIN_PARSERS, UNITS, Readings, is_placeholder
 from boostcore.data.text.quantities import split_word, word_form
 
-# The name of a notation in which a reader that is not told so takes "1.234" for a fraction.
+# This notation needs care, because by default a CSV reader takes its "1.234" for a fraction.
 DOTTED_THOUSANDS = "1.234,5"
 CONVENTIONS: dict[Kind, dict[str, int]] = {
     "number": {"1,234.5": parsing.POINT, "1234,5": parsing.COMMA, DOTTED_THOUSANDS: parsing.COMMA},
@@ -39,27 +39,20 @@ _FULL_YEAR = re.compile(r"\d{4}")
 # strptime puts a year of two digits between 1969 and 2068.
 _EARLY, _LATE = (read_time(datetime.date(year, 1, 1)) for year in (1979, 2059))
 
+# The readings and the unit of each distinct text in a column.
+Parsed = Mapping[str, tuple[Readings, str]]
+
 
 class AmbiguityError(ValueError):
     """A training column can be read in two ways, and none of its values tells which is meant."""
 
 
 class Notation(NamedTuple):
-    """What training showed of the text in a column of numbers, dates or durations.
+    """What training showed of the text in a column of numbers, dates or durations."""
 
-    Attributes
-    ----------
-    name : str
-        One of `CONVENTIONS`. If it is empty, only text with a single reading is read.
-    unit : str
-        The currency or percent sign, or the word such as "kg", that the numbers carried, if any.
-    strays : bool
-        Whether some cells held other text than values and placeholders. If so, it is missing.
-    """
-
-    name: str = ""
-    unit: str = ""
-    strays: bool = False
+    name: str = ""  # One of `CONVENTIONS`. Without one, only text with a single reading is read.
+    unit: str = ""  # The currency, percent sign or word such as "kg" that the numbers carried.
+    strays: bool = False  # Whether some cells held other text, which then counts as missing.
 
     @property
     def _has_decimal_comma(self) -> bool:
@@ -107,7 +100,7 @@ class Notation(NamedTuple):
             )
 
 
-def settle(kind: Kind, parsed: Mapping[str, tuple[Readings, str]], subject: str) -> Notation:
+def infer_notation(kind: Kind, parsed: Parsed, subject: str) -> Notation:
     """Return the notation that a column's texts prove, or raise AmbiguityError."""
     units = sorted({unit for _, unit in parsed.values()} - {""})
     if len(units) > 1:
@@ -146,20 +139,18 @@ def _is_plain_fraction(text: str, unit: str) -> bool:
 
 
 def _two_ways(kind: Kind, text: str, subject: str) -> str:
-    doubt = (
+    reason = (
         "its mark may be a decimal one or stand between thousands"
         if kind == "number"
         else "the order of day, month and year is open"
     )
     return (
-        f"{subject} holds {show(text)}, which is ambiguous: {doubt}, and the column's values in "
+        f"{subject} holds {show(text)}, which is ambiguous: {reason}, and the column's values in "
         f"training do not settle it. {_REMEDIES[kind]}"
     )
 
 
-def _check_century(
-    parsed: Mapping[str, tuple[Readings, str]], fitting: list[int], subject: str
-) -> None:
+def _check_century(parsed: Parsed, fitting: list[int], subject: str) -> None:
     """Refuse years of two digits that run across the year at which strptime changes century."""
     if not fitting:
         return

@@ -34,7 +34,7 @@ _AMOUNT = re.compile(
     rf"(?P<power>[eE][-+]?\d+| ?(?:[kKmMB]|bn))? ?(?P<after>[{UNITS}]?)"
 )
 _MAGNITUDES = {"k": "e3", "m": "e6", "b": "e9", "bn": "e9"}
-# Groups of two digits before the last are India's.
+# The Indian system has groups of two digits before the last three, as in "12,34,567".
 _WITH_POINT = re.compile(r"(\d*|[1-9]\d{0,2}((,\d{2,3})*,\d{3}|([' ]\d{3})+))(\.\d*)?")
 _WITH_COMMA = re.compile(r"(\d*|[1-9]\d{0,2}([.' ]\d{3})+)(,\d+)?")
 _TYPOGRAPHY = str.maketrans("\u2212\u2019\u00a0\u202f\u2009", "-'   ")
@@ -118,7 +118,7 @@ def parse_number(text: str) -> tuple[Readings, str] | None:
     text = (text if text.isascii() else text.translate(_TYPOGRAPHY)).strip()
     if text[:1] == "(" and text[-1] == ")":  # a debit, as accountants write it
         text = "-" + text[1:-1].strip()
-    elif text[-1:] == "-":  # and as their software does
+    elif text[-1:] == "-":  # a debit, as accounting software writes it
         text = "-" + text[:-1]
     if not (match := _AMOUNT.fullmatch(text)):
         return None
@@ -127,7 +127,7 @@ def parse_number(text: str) -> tuple[Readings, str] | None:
     if len(sign) > 1 or len(unit) > 1:
         return None
     if magnitude := _MAGNITUDES.get(power.strip().lower()):
-        if unit in ("", "%"):  # only of money is "5M" sure to be millions, and not months or metres
+        if unit in ("", "%"):  # Without a currency, "5M" may be months or metres and not millions.
             return None
         power = magnitude
     point = comma = None

@@ -1,26 +1,28 @@
-"""The several spellings of one level: which of them training merges, and what they fold to."""
+"""Variants of one level, such as "Yes" and "yes ": their normal forms, and which are merged."""
 
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Any, TypeVar
 
-# `pandas.read_csv` takes these for missing values. Since no category is called so, we do as well.
+Item = TypeVar("Item")
+
+# `pandas.read_csv` takes these for missing values, and so do we, since no category has such a name.
 MISSING_WORDS = frozenset({"N/A", "n/a", "#N/A", "NULL", "null", "nan", "NaN", "<NA>", "NaT"})
-# It takes these for missing values too, but Namibia and the lack of a garage are categories.
+# It takes these too, but we keep them: "NA" may be Namibia, and "None" a house's type of garage.
 LOST_BY_READERS = ("None", "NA")
 
 _UUID = re.compile(r"[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _WHOLE_FLOAT = re.compile(r"(-?\d+)\.0")
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\u00ad"))
 _WORD = re.compile(r"[^\W\d_]{3}")
-_SYSTEMATIC = 3  # so many levels with twins are no coincidence of meanings
+_SYSTEMATIC = 3  # If so many levels have variants in another case, case carries no meaning.
 _MOSTLY = 0.75
 
 
 def plain_form(text: str) -> str:
-    """Undo padding, and the differences of Unicode form that a reader does not see."""
+    """Undo padding, and the differences of Unicode form that cannot be seen."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", text.translate(_INVISIBLE))
     return " ".join(text.split())
@@ -40,6 +42,14 @@ def loose_form(text: str) -> str:
     return text.casefold()
 
 
+def group_by(items: Iterable[Item], form: Callable[[Item], str]) -> dict[str, list[Item]]:
+    """Gather the items that have the same normal form."""
+    groups = defaultdict(list)
+    for item in items:
+        groups[form(item)].append(item)
+    return groups
+
+
 def least_numeric(texts: Sequence[Any]) -> Any:
     """Return the text that most likely kept a reader from parsing its column as numbers."""
     for text in texts:
@@ -52,29 +62,26 @@ def least_numeric(texts: Sequence[Any]) -> Any:
 
 def merge_spellings(counts: dict[str, int]) -> dict[str, str]:
     """Move the rows of each lesser spelling to its level, and return the level of each."""
-    level_of = _merge(_twins(counts, tidy_form), counts)
-    twins = _twins(counts, loose_form)
-    if _is_case_noise(twins, counts):
-        by_case = _merge(twins, counts)
+    level_of = _merge(_variants(counts, tidy_form), counts)
+    variants = _variants(counts, loose_form)
+    if _is_case_noise(variants, counts):
+        by_case = _merge(variants, counts)
         level_of = {text: by_case.get(level, level) for text, level in level_of.items()} | by_case
     return level_of
 
 
-def has_twins(texts: Collection[str]) -> bool:
+def has_variants(texts: Collection[str]) -> bool:
     """Tell whether `merge_spellings` may have anything to merge."""
     return len(set(map(loose_form, texts))) < len(texts)
 
 
-def _twins(texts: Collection[str], form: Callable[[str], str]) -> list[list[str]]:
-    groups = defaultdict(list)
-    for text in texts:
-        groups[form(text)].append(text)
-    return [group for group in groups.values() if len(group) > 1]
+def _variants(texts: Collection[str], form: Callable[[str], str]) -> list[list[str]]:
+    return [group for group in group_by(texts, form).values() if len(group) > 1]
 
 
-def _merge(twins: list[list[str]], counts: dict[str, int]) -> dict[str, str]:
+def _merge(variants: list[list[str]], counts: dict[str, int]) -> dict[str, str]:
     level_of = {}
-    for group in twins:
+    for group in variants:
         level = min(group, key=lambda text: (text != text.strip(), -counts[text], text))
         for text in group:
             if text != level:
@@ -83,14 +90,14 @@ def _merge(twins: list[list[str]], counts: dict[str, int]) -> dict[str, str]:
     return level_of
 
 
-def _is_case_noise(twins: list[list[str]], counts: Mapping[str, int]) -> bool:
+def _is_case_noise(variants: list[list[str]], counts: Mapping[str, int]) -> bool:
     """Tell whether a column's texts differ in case by accident, and not to mean different things.
 
     Merging "a" with "A", or "aB3x" with "Ab3X", would lose what no tree can win back, while two
-    frequent spellings of one word cost next to nothing. So the twins must be words in a usual case,
-    and either be far rarer than their level or affect many levels.
+    frequent spellings of one word cost next to nothing. So the variants must be words in a usual
+    case, and either be far rarer than their level or affect many levels.
     """
-    groups = [sorted(group, key=lambda text: (-counts[text], text)) for group in twins]
+    groups = [sorted(group, key=lambda text: (-counts[text], text)) for group in variants]
     n_usual = sum(all(map(_has_usual_case, group[1:])) for group in groups)
     n_words = sum(bool(_WORD.search(group[0])) for group in groups)
     if not n_words or n_usual < _MOSTLY * len(groups):

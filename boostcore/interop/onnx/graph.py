@@ -14,7 +14,7 @@ except ImportError as error:
 Tensor = str
 ML_DOMAIN = "ai.onnx.ml"
 ML_OPERATORS = ("TreeEnsemble", "LabelEncoder")
-# The oldest that have TreeEnsemble, so that the most runtimes load the model.
+# These are the oldest operator sets with TreeEnsemble, so that the most runtimes load the model.
 OPSETS = {"": 21, ML_DOMAIN: 5}
 IR_VERSION = 10
 ROWS = "rows"
@@ -42,7 +42,6 @@ class Graph:
         self._outputs.append(helper.make_tensor_value_info(name, _type(float), [ROWS, *row_shape]))
 
     def constant(self, value: ArrayLike, dtype: DTypeLike = np.float64) -> Tensor:
-        """Add a constant."""
         name = self.free_name(f"constant_{len(self._constants)}")
         self._constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
         return name
@@ -68,7 +67,6 @@ class Graph:
         return names
 
     def cast(self, tensor: Tensor, dtype: DTypeLike) -> Tensor:
-        """Convert a tensor's elements."""
         return self.apply("Cast", tensor, to=_type(dtype))
 
     def columns(self, table: Tensor, positions: ArrayLike) -> Tensor:
@@ -76,11 +74,9 @@ class Graph:
         return self.apply("Gather", table, self.integers(positions), axis=1)
 
     def replace_nan(self, tensor: Tensor, value: float) -> Tensor:
-        """Put a number in the place of each NaN."""
         return self.apply("Where", self.apply("IsNaN", tensor), self.constant(value), tensor)
 
     def finish(self, version: str, metadata: dict[str, str]) -> ModelProto:
-        """Return the model."""
         graph = helper.make_graph(
             self._nodes, "boostcore", self._inputs, self._outputs, self._constants
         )

@@ -1,4 +1,4 @@
-"""Graph steps from the inputs to the table that `Schema.encode` would give, in float64."""
+"""Graph steps from the inputs to the float64 table that the trees read, with derived features."""
 
 from collections.abc import Callable, Sequence
 from itertools import product
@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from boostcore.common.limits import MAX_TABLE_LEVELS
 from boostcore.common.messages import show
 from boostcore.data.encoding import NUMBER, Feature
 from boostcore.data.schema import Schema
 from boostcore.interop.float32_error import needs_float64
 from boostcore.interop.onnx.graph import Graph, Tensor
+from boostcore.model.derived import BOUNDED_RATIO, DIGIT_BITS, OTHER, PRODUCT, SUM, Derived
 from boostcore.model.ensemble import Ensemble
 
 ARRAY_INPUT = "X"
@@ -70,7 +72,7 @@ def read_inputs(graph: Graph, schema: Schema, dtype: DTypeLike) -> Tensor:
     return graph.apply("Concat", *columns, axis=1)
 
 
-def look_up(graph: Graph, cells: Tensor, keys: np.ndarray, values: Any, default: float) -> Tensor:
+def _look_up(graph: Graph, cells: Tensor, keys: np.ndarray, values: Any, default: float) -> Tensor:
     """Return the value of each cell's key. Keys are text, int64 or float64, as the cells are."""
     return graph.apply(
         "LabelEncoder",
@@ -111,7 +113,7 @@ def _read_column(graph: Graph, name: str, feature: Feature, missing: float) -> T
     if feature.kind == "text" or feature.pruned:
         codes = {"": np.nan} | _texts_of(feature)  # the operator needs at least one key
         cells, keys = graph.input(name, object, 1), np.array(list(codes), object)
-        return look_up(graph, cells, keys, list(codes.values()), np.nan)
+        return _look_up(graph, cells, keys, list(codes.values()), np.nan)
     levels: Sequence[Any] = feature.levels
     if not levels:
         return _mark_missing(graph, graph.input(name, np.float64, 1), missing, np.float64)
@@ -120,7 +122,7 @@ def _read_column(graph: Graph, name: str, feature: Feature, missing: float) -> T
         dtype = np.int64
         if not all(type(level) is int and -(2**63) <= level < 2**63 for level in levels):
             raise ValueError(f"neither float64 nor int64 can express the levels of column {name!r}")
-    # The missing number is no level, unless the model was imported with another.
+    # An imported model may have been given a missing number that is also one of its levels.
     return _encode(graph, graph.input(name, dtype, 1), levels, dtype, missing)
 
 
@@ -142,7 +144,7 @@ def _encode(
     graph: Graph, cells: Tensor, levels: Sequence[Any], dtype: DTypeLike, missing: float = np.nan
 ) -> Tensor:
     codes = [np.nan if level == missing else code for code, level in enumerate(levels)]
-    return look_up(graph, cells, np.array(levels, dtype), codes, np.nan)
+    return _look_up(graph, cells, np.array(levels, dtype), codes, np.nan)
 
 
 def _mark_missing(graph: Graph, cells: Tensor, missing: float, dtype: DTypeLike) -> Tensor:
@@ -151,3 +153,54 @@ def _mark_missing(graph: Graph, cells: Tensor, missing: float, dtype: DTypeLike)
     with np.errstate(over="ignore"):
         marked = graph.apply("Equal", cells, graph.constant(missing, dtype))
     return graph.apply("Where", marked, graph.constant(np.nan, dtype), cells)
+
+
+def append_derived(graph: Graph, table: Tensor, derived: Derived) -> Tensor:
+    """Return the table with its derived features appended, as `Derived.extend` would."""
+    parts = [table]
+    for (operation, *columns), factor in zip(derived.pairs, derived.pair_factors, strict=True):
+        first, second = (graph.columns(table, [column]) for column in columns)
+        parts.append(_combine(graph, operation, first, second, factor))
+    for number, columns in enumerate(derived.table_columns):
+        own = slice(*derived.table_starts[number : number + 2])
+        key = _key(graph, [graph.columns(table, column) for column in columns[columns >= 0]])
+        keys = derived.table_keys[own]
+        places = graph.cast(_look_up(graph, key, keys, np.arange(len(keys)), -1.0), np.int64)
+        values = graph.constant(np.vstack([derived.table_values[own], derived.table_defaults]))
+        parts.append(graph.apply("Gather", values, places))
+    return graph.apply("Concat", *parts, axis=1)
+
+
+def _combine(graph: Graph, operation: int, first: Tensor, second: Tensor, factor: float) -> Tensor:
+    if operation == SUM:
+        return graph.apply("Add", first, graph.apply("Mul", second, graph.constant(factor)))
+    if operation == PRODUCT:
+        return graph.apply("Mul", first, second)
+    if operation == BOUNDED_RATIO:
+        size, least = graph.apply("Abs", second), graph.constant(factor)
+        # Unlike Max, this leaves NaN as it is on every runtime.
+        bounded = graph.apply("Where", graph.apply("Less", size, least), least, size)
+        return graph.apply("Div", first, bounded)
+    is_zero = graph.apply("Equal", second, graph.constant(0.0))
+    return graph.apply("Where", is_zero, graph.constant(np.nan), graph.apply("Div", first, second))
+
+
+def _key(graph: Graph, columns: list[Tensor]) -> Tensor:
+    """Return each row's key in a table that these columns look up."""
+    other = graph.integers(OTHER)
+    if len(columns) == 1:
+        is_code, code = _codes(graph, columns[0], MAX_TABLE_LEVELS)
+        shift = graph.cast(graph.apply("GreaterOrEqual", code, other), np.int64)
+        return graph.apply("Where", is_code, graph.apply("Add", code, shift), other)
+    key, *lower = (graph.apply("Where", *_codes(graph, it, OTHER), other) for it in columns)
+    for digit in lower:
+        key = graph.apply("Add", graph.apply("Mul", key, graph.integers(1 << DIGIT_BITS)), digit)
+    return key
+
+
+def _codes(graph: Graph, column: Tensor, limit: int) -> tuple[Tensor, Tensor]:
+    """Return which cells are whole numbers from 0 and below the limit, and those as integers."""
+    numbers = graph.replace_nan(column, -1.0)
+    bounds = graph.constant(0.0), graph.constant(limit - 1)
+    whole = graph.cast(graph.apply("Clip", numbers, *bounds), np.int64)
+    return graph.apply("Equal", graph.cast(whole, np.float64), numbers), whole

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.interop.onnx.graph import Graph, Tensor
 
@@ -20,9 +21,7 @@ def sum_of_trees(graph: Graph, table: Tensor, trees: Trees, n_outputs: int) -> T
     return graph.apply("ReduceSum", vectors, graph.integers([1]), keepdims=0)
 
 
-def median_of_trees(
-    graph: Graph, table: Tensor, trees: Trees, weights: NDArray[np.float64]
-) -> Tensor:
+def median_of_trees(graph: Graph, table: Tensor, trees: Trees, weights: Floats) -> Tensor:
     """Take the lower weighted median of each row's leaves."""
     values = _each_tree(graph, table, trees, trees.values[:, 0])
     ranked, order = sort_rows(graph, values, len(trees))
@@ -36,7 +35,7 @@ def median_of_trees(
 
 
 def linear_terms(
-    graph: Graph, table: Tensor, coefficients: NDArray[np.float64], counts: NDArray[np.int32]
+    graph: Graph, table: Tensor, coefficients: Floats, counts: NDArray[np.int32]
 ) -> list[Tensor]:
     """Return the term of all numeric features, and one for each categorical feature."""
     sizes = np.maximum(counts, 1)
@@ -56,7 +55,7 @@ def linear_terms(
     return terms
 
 
-def repeat_for_rows(graph: Graph, table: Tensor, scores: NDArray[np.float64]) -> Tensor:
+def repeat_for_rows(graph: Graph, table: Tensor, scores: Floats) -> Tensor:
     """Give every row the same scores."""
     shape = graph.apply("Concat", graph.apply("Shape", table, end=1), graph.integers([1]), axis=0)
     return graph.apply("Expand", graph.constant(scores), shape)
@@ -67,7 +66,7 @@ def sort_rows(graph: Graph, table: Tensor, width: int) -> list[Tensor]:
     return graph.apply_many("TopK", 2, table, graph.integers([width]), axis=1, largest=0)
 
 
-def _each_tree(graph: Graph, table: Tensor, trees: Trees, values: NDArray[np.float64]) -> Tensor:
+def _each_tree(graph: Graph, table: Tensor, trees: Trees, values: Floats) -> Tensor:
     """Return the value of each row's leaf in each tree, rows by trees."""
     return _ensemble(graph, table, trees, values, np.arange(len(trees)), len(trees))
 
@@ -76,7 +75,7 @@ def _ensemble(
     graph: Graph,
     table: Tensor,
     trees: Trees,
-    values: NDArray[np.float64],
+    values: Floats,
     targets: NDArray[np.integer],
     n_targets: int,
 ) -> Tensor:

@@ -25,7 +25,7 @@ _NUMBERS = ("split_conditions", "leaf_weights")
 
 
 class Description(NamedTuple):
-    """What the format has no place for."""
+    """The parts of a model that XGBoost's format cannot hold."""
 
     schema: Schema
     objective: str
@@ -82,7 +82,7 @@ def exact_copy(model: Ensemble, learner: Section) -> dict[str, str]:
 
 
 def read_exact_copy(learner: Section) -> Ensemble | None:
-    """Return the model that was exported, if it is there and the document is still its image."""
+    """Return the model that was exported, if it is there and the document has not changed since."""
     attributes = learner.section("attributes", {})
     if EXACT_COPY not in attributes or attributes.get(DIGEST, str) != _digest(learner):
         return None

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.messages import show
-from boostcore.data.readers.names import find_name
+from boostcore.data.readers.names import find_name, name_column
 from boostcore.data.readers.values import Value, read_cell
 from boostcore.data.schema import Schema
 from boostcore.interop.xgboost.document import Document, Section
@@ -23,18 +23,13 @@ UNUSED, BLANK = -1, -2
 # A file without levels does not say how many codes there are. Those that no split lists still
 # differ from a missing value, so the schema leaves room above the largest that is listed.
 FEWEST_BARE_CODES = 256
-MOST_BARE_CODES = 2**22  # of all features together, since they take no space in the file
+MOST_BARE_CODES = 2**22  # This caps their total, since a tiny file could ask for any number.
 WHOLE_TEXT_SINCE = (3, 4, 0)
 # XGBoost's numbers for the types of integer levels.
 INT64 = 15
 UNSIGNED_TYPES = {10: np.uint8, 12: np.uint16, 14: np.uint32, 16: np.uint64}
 
 Levels = dict[int, Sequence[Any]]  # for each categorical feature, the level of each XGBoost code
-
-
-def subject(names: Sequence[Any] | None, position: int) -> str:
-    """Name a column in a message."""
-    return f"column {position if names is None else names[position]!r}"
 
 
 def read_schema(
@@ -60,16 +55,16 @@ def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.
     """Return our code, `UNUSED` or `BLANK` for each of XGBoost's codes."""
     codes: dict[Value | None, int] = {None: BLANK}
     codes.update((level, code) for code, level in enumerate(schema.levels(position)))
-    column = subject(schema.names, position)
+    column = name_column(schema.names, position)
     return np.array([codes.get(read_cell(cell, column)[1], UNUSED) for cell in cells], np.int64)
 
 
 def check_missing_levels(schema: Schema, levels: Levels, missing: float) -> None:
-    """Refuse a level that we would read as missing, and XGBoost, which goes by codes, would not."""
+    """Refuse a level that equals the missing number. XGBoost sees its code, and so keeps it."""
     for position, cells in levels.items():
         if any(cell == missing != code for code, cell in enumerate(cells)):
             raise ValueError(
-                f"{subject(schema.names, position)} has the level {missing:g}, which the trees "
+                f"{name_column(schema.names, position)} has the level {missing:g}, which the trees "
                 f"tell apart from a missing value although missing={missing:g}. Rename the level, "
                 "in the data and through categories="
             )
@@ -82,7 +77,7 @@ def levels_for_xgboost(schema: Schema) -> Levels:
         position, kind, values = entry["position"], entry["kind"], entry["levels"]
         if not values:
             continue
-        column = subject(schema.names, position)
+        column = name_column(schema.names, position)
         is_whole = kind == "number" and all(type(value) is int for value in values)
         if kind == "text":
             levels[position] = values
@@ -135,7 +130,6 @@ def write_names(schema: Schema) -> list[str]:
 
 
 def _read_names(learner: Section, n_features: int) -> list[str] | None:
-    """Return the names of the features, if they have any."""
     names = learner.texts("feature_names")
     if len(names) not in (0, n_features):
         raise learner.fault("feature_names", f"has {len(names):,} entries, not {n_features:,}")
@@ -197,10 +191,10 @@ def _bare_levels(largest_codes: Mapping[int, int]) -> Levels:
 def _make_schema(
     n_features: int, names: list[str] | None, levels: Levels, unused: set[int], bare: list[int]
 ) -> Schema:
-    """Return the schema. The ``unused`` columns may hold anything, and the ``bare`` ones codes."""
+    """Return a checked schema. No split reads the ``unused`` columns; ``bare`` ones hold codes."""
     features = {position: {"kind": "empty", "levels": []} for position in unused}
     for position, cells in levels.items():
-        column = subject(names, position)
+        column = name_column(names, position)
         if len(cells) > MAX_LEVELS:
             raise ValueError(f"{column} has more than {MAX_LEVELS:,} categories")
         present: list[Any] = [

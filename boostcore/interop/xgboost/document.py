@@ -13,12 +13,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.messages import show
+from boostcore.common.types import Floats
 from boostcore.interop.float32 import nearest
 from boostcore.interop.xgboost import ubjson
 
 Document = dict[str, Any]
 
-# XGBoost writes the text \u as it stands, and escapes with it only control characters.
+# XGBoost writes a backslash before a "u" unescaped, and uses \u itself only for control characters.
 _ESCAPE = re.compile(rb"\\(?:(u(?!00[01][0-9a-f]))|.)", re.DOTALL)
 
 
@@ -48,7 +49,6 @@ class Section:
         return value
 
     def section(self, key: str, default: Document | None = None) -> "Section":
-        """Return a nested object."""
         return Section(self.get(key, default=default), repr(key))
 
     def texts(self, key: str) -> list[str]:
@@ -66,10 +66,9 @@ class Section:
         return int(text)
 
     def integers(self, key: str, length: int | None = None) -> NDArray[np.int64]:
-        """Return a list of integers."""
         return self._numbers(key, length, "biu").astype(np.int64)
 
-    def floats(self, key: str, length: int | None = None) -> NDArray[np.float64]:
+    def floats(self, key: str, length: int | None = None) -> Floats:
         """Return a list of numbers, as XGBoost holds them: rounded to float32."""
         with np.errstate(invalid="ignore"):  # a damaged file can hold a signalling NaN
             return nearest(self._numbers(key, length, "iuf")).astype(np.float64)
@@ -141,7 +140,6 @@ def _decode(data: bytes) -> Section:
 
 
 def parse_json(text: str | bytes, name: str) -> Section:
-    """Parse a JSON object."""
     try:
         return Section(json.loads(text, strict=False), name)
     except RecursionError:

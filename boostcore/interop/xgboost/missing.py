@@ -1,4 +1,4 @@
-"""Trees rewritten so that XGBoost, told nothing, reads missing values as the model does.
+"""Trees rewritten so that XGBoost, with its default settings, treats missing values as we do.
 
 XGBoost has one default direction at a split, which NaN and an absent sparse cell both follow. Its
 files have no place for a number that stands for a missing value, which is called the marker here.
@@ -9,17 +9,19 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Mask
+from boostcore.data.readers.names import name_column
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.interop import float32
-from boostcore.interop.xgboost.columns import subject
 from boostcore.model.ensemble import Ensemble
 
 MOST_ADDED_NODES = 1 << 21
 # A copied subtree gets a sliver of the cover, so that SHAP values stay those of the original.
 COPY_SHARE = 2.0**-18
 LEAST_COVER = 1e-30
-# What a path has shown of a feature, if the marker can no longer be told from NaN on it.
+# What the splits on a path have shown about a feature's value. In each of these cases, later splits
+# on the feature need no guard.
 NOT_MARKER, MISSING, BELOW_MARKER, ABOVE_MARKER = range(4)
 
 Known = dict[int, int]
@@ -28,7 +30,7 @@ Known = dict[int, int]
 def as_xgboost_reads(model: Ensemble, strict: bool) -> Ensemble:
     """Return a model with XGBoost's reading of a table, and the same predictions.
 
-    Where there is none, ``strict`` raises ValueError. Otherwise the nearest one is returned.
+    If no such model exists, ``strict`` raises ValueError. Otherwise the closest one is returned.
     """
     schema, trees, marker = model.schema, model.trees, model.schema.missing
     is_sparse = schema.sparse is not None and marker != 0
@@ -45,9 +47,8 @@ def as_xgboost_reads(model: Ensemble, strict: bool) -> Ensemble:
     if is_sparse and len(trees):
         # The default direction becomes that of 0, so the marker must no longer follow it.
         trees, marker = _follow_zero(schema, trees), np.nan
-    state = {key: it for key, it in schema.to_state().items() if key != "sparse"}
-    state |= {"missing": repr(marker), "absent_is_missing": True}
-    return replace(model, schema=Schema.from_state(state), trees=trees)
+    schema = replace(schema, missing=marker, absent_is_missing=True, sparse=None)
+    return replace(model, schema=schema, trees=trees)
 
 
 def _marker_error(marker: float, reason: str) -> ValueError:
@@ -58,21 +59,21 @@ def _marker_error(marker: float, reason: str) -> ValueError:
     )
 
 
-def _is_numeric_split(nodes: NDArray[np.void]) -> NDArray[np.bool_]:
-    is_numeric: NDArray[np.bool_] = (nodes["feature"] != LEAF) & (nodes["category_count"] == 0)
-    return is_numeric
+def _is_numeric_split(nodes: NDArray[np.void]) -> Mask:
+    return (nodes["feature"] != LEAF) & (nodes["category_count"] == 0)
 
 
 def _check_one_direction(schema: Schema, trees: Trees) -> None:
     """Refuse a split between a column's absent cells and its missing values, if it had both."""
     assert schema.sparse is not None
     nodes = trees.nodes[_is_numeric_split(trees.nodes)]
-    parting = nodes["feature"][(nodes["threshold"] >= 0) != nodes["missing_goes_left"]]
-    if both := (schema.sparse.with_missing - schema.sparse.complete) & set(parting.tolist()):
+    separated = nodes["feature"][(nodes["threshold"] >= 0) != nodes["missing_goes_left"]]
+    if both := (schema.sparse.with_missing - schema.sparse.complete) & set(separated.tolist()):
+        column = name_column(schema.names, min(both))
         raise ValueError(
-            f"the model tells an absent cell of {subject(schema.names, min(both))} from a missing "
-            "value, and XGBoost reads the two alike. Train with missing=0, or call to_xgboost with "
-            "strict=False and give XGBoost dense rows. model_.save takes every model."
+            f"the model tells an absent cell of {column} from a missing value, and XGBoost reads "
+            "the two alike. Train with missing=0, or call to_xgboost with strict=False and give "
+            "XGBoost dense rows. model_.save takes every model."
         )
 
 
@@ -107,7 +108,7 @@ class _MarkerRouter:
         x == marker, or NaN: a copy of the right subtree
         otherwise:           the split itself
 
-    Below a guard the feature needs no other, and a copy leaves out the splits that it settles.
+    Below a guard the feature needs no other, and a copy omits the splits whose outcome is known.
     """
 
     def __init__(self, tree: Trees, marker: float) -> None:
@@ -133,18 +134,14 @@ class _MarkerRouter:
             lefts.append(len(queue) if self._lefts[node] else 0)
             if not self._lefts[node]:
                 continue
-            if self._features[node] in known or not self._misroutes(node):
+            is_misrouted = self._marker_left[node] != self._nan_left[node]
+            if self._features[node] == LEAF or self._features[node] in known or not is_misrouted:
                 self._split(node, cover, known)
             else:
                 guards[place] = self._guard(node, cover, known, is_guarded)
             if len(queue) > room:
                 return None
         return self._assemble(lefts, guards)
-
-    def _misroutes(self, node: int) -> bool:
-        return bool(
-            self._features[node] != LEAF and self._marker_left[node] != self._nan_left[node]
-        )
 
     def _split(self, node: int, cover: float, known: Known) -> None:
         """Queue the children of a split that stays as it is."""
@@ -181,7 +178,7 @@ class _MarkerRouter:
         return np.inf if inner is None else inner, is_low
 
     def _add(self, node: int, cover: float, known: Known) -> None:
-        """Queue a subtree, less the splits at its top whose outcome the path has settled."""
+        """Queue a subtree, less the splits at its top whose outcome the path determines."""
         while (shown := known.get(self._features[node], NOT_MARKER)) != NOT_MARKER:
             goes_left = self._nan_left[node] if shown == MISSING else self._marker_left[node]
             if shown != MISSING and goes_left != (shown == BELOW_MARKER):

@@ -10,16 +10,20 @@ from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_CLASSES, MAX_FEATURES
 from boostcore.common.messages import show
+from boostcore.common.types import Floats
 from boostcore.data.declarations import check_missing
-from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
-from boostcore.interop.xgboost import attributes as xgboost_notes
-from boostcore.interop.xgboost import columns
-from boostcore.interop.xgboost import document as documents
-from boostcore.interop.xgboost import trees as xgboost_trees
-from boostcore.interop.xgboost.document import Section
+from boostcore.interop.xgboost import attributes, columns
+from boostcore.interop.xgboost.document import Section, opened, parse_json
 from boostcore.interop.xgboost.objectives import OBJECTIVES, SORTED, SORTED_QUANTILES_SINCE
-from boostcore.interop.xgboost.trees import ForeignTree, Integers
+from boostcore.interop.xgboost.trees import (
+    ForeignTree,
+    Integers,
+    join_trees,
+    largest_codes,
+    read_tree,
+    route_as_missing,
+)
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.model.validation import MAX_NODES
@@ -74,7 +78,7 @@ def from_xgboost(
         all_rounds = not is_estimator
     if missing is not None:
         missing = check_missing(missing)
-    with documents.opened(source) as document:
+    with opened(source) as document:
         return Model(read_model(document, missing, categories, all_rounds))
 
 
@@ -93,16 +97,16 @@ def read_model(
         all_rounds = "scikit_learn" not in learner.section("attributes", {})
     if missing is None:
         missing = _noted_marker(learner)
-    model = None if categories else xgboost_notes.read_exact_copy(learner)
-    # Only XGBoost's trees go on routing the model's own marker once another is given.
+    model = None if categories else attributes.read_exact_copy(learner)
+    # If another missing number is given, the exact copy would forget its own. XGBoost's trees were
+    # rewritten to route that number, so those are read instead.
     if model is None or not (
         missing in (None, model.schema.missing) or math.isnan(model.schema.missing)
     ):
         model = _convert(learner, version, missing, categories or {}, all_rounds)
     if missing is None:
         return model
-    state = model.schema.to_state() | {"missing": repr(float(missing))}
-    return replace(model, schema=Schema.from_state(state))
+    return replace(model, schema=replace(model.schema, missing=float(missing)))
 
 
 def _convert(
@@ -142,15 +146,15 @@ def _convert(
         trees, outputs = trees[: ends[-1]], outputs[: ends[-1]]
         trees_per_round = math.gcd(*ends.tolist()) or 1
 
-    listed = xgboost_trees.largest_codes(trees)
-    described = xgboost_notes.read_description(learner, n_features, objective)
+    listed = largest_codes(trees)
+    described = attributes.read_description(learner, n_features, objective)
     if described is None or categories:
         schema, levels = columns.read_schema(
             learner, parts, n_features, version, categories, listed
         )
         if missing is not None:
             columns.check_missing_levels(schema, {at: levels[at] for at in listed}, missing)
-            xgboost_trees.route_as_missing(trees, missing, levels)
+            route_as_missing(trees, missing, levels)
     else:
         schema, levels = described.schema, columns.levels_for_xgboost(described.schema)
         if missing is None:
@@ -159,7 +163,7 @@ def _convert(
     recodings = {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
     return Ensemble(
         schema=schema,
-        trees=xgboost_trees.join_trees(trees, outputs, recodings, schema.names),
+        trees=join_trees(trees, outputs, recodings, schema.names),
         base_score=base_score,
         link=link,
         objective=described.objective if described else objective,
@@ -173,14 +177,14 @@ def _convert(
 
 def best_iteration(learner: Section) -> int | None:
     """Return the round that early stopping chose, if it was used."""
-    attributes = learner.section("attributes", {})
-    return attributes.count("best_iteration", MAX_NODES) if "best_iteration" in attributes else None
+    notes = learner.section("attributes", {})
+    return notes.count("best_iteration", MAX_NODES) if "best_iteration" in notes else None
 
 
 def _estimator_notes(learner: Section) -> Section:
     """Return the attribute in which the estimators of XGBoost 1 kept labels and parameters."""
     text = learner.section("attributes", {}).get("scikit_learn", str, "{}")
-    return documents.parse_json(text, "'scikit_learn'")
+    return parse_json(text, "'scikit_learn'")
 
 
 def _noted_marker(learner: Section) -> float | None:
@@ -200,9 +204,7 @@ def _read_objective(learner: Section, n_outputs: int, version: tuple[int, ...]) 
     return name, OBJECTIVES[name].link
 
 
-def _read_base_score(
-    sizes: Section, n_outputs: int, link: str, version: tuple[int, ...]
-) -> NDArray[np.float64]:
+def _read_base_score(sizes: Section, n_outputs: int, link: str, version: tuple[int, ...]) -> Floats:
     """Return raw scores. The file has one response, or since XGBoost 3.1 one for each output."""
     scores = sizes.number_list("base_score")
     if len(scores) not in (1, n_outputs):
@@ -221,7 +223,7 @@ def raw_base_score(
         return log(responses) if link == "exp" else responses
     if version >= BOUNDED_LOGIT_BASE_SINCE:
         responses = responses.clip(LEAST_PRIOR, 1 - LEAST_PRIOR)
-    # The odds are taken in float32, as XGBoost does: near 1 that shows.
+    # The odds are taken in float32, as XGBoost does, which matters for probabilities near 1.
     with np.errstate(divide="ignore", over="ignore"):  # the model refuses an infinite score
         return -log(1 / responses - 1)
 
@@ -236,7 +238,7 @@ def _read_trees(
     if ((outputs < 0) | (outputs >= n_outputs)).any():
         raise ValueError("a tree adds to an output that the model does not have")
     trees = [
-        xgboost_trees.read_tree(Section(entry, f"tree {number}"), n_features, n_outputs)
+        read_tree(Section(entry, f"tree {number}"), n_features, n_outputs)
         for number, entry in enumerate(entries)
     ]
     # DART was a booster of its own, and has become an option of the tree booster.

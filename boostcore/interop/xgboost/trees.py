@@ -1,7 +1,7 @@
 """Trees, between `Trees` and XGBoost's document.
 
 XGBoost sends a row left if ``float32(x) < condition``, or if its category is not in the split's
-list. Where that cannot be said our way round, the two children trade places.
+list. Where our routing rule cannot express that directly, the two children are swapped.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,9 +10,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
+from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop import float32
-from boostcore.interop.xgboost.columns import BLANK, Levels, subject
+from boostcore.interop.xgboost.columns import BLANK, Levels
 from boostcore.interop.xgboost.document import Document, Section
 from boostcore.model.validation import MAX_NODES
 
@@ -24,7 +26,7 @@ class ForeignTree:
     """A tree in our layout, whose categorical splits still list XGBoost's codes."""
 
     nodes: NDArray[np.void]
-    values: NDArray[np.float64]
+    values: Floats
     codes: dict[int, Integers]  # by ascending node
 
 
@@ -38,7 +40,7 @@ def read_tree(tree: Section, n_features: int, n_outputs: int) -> ForeignTree:
     codes = _read_codes(tree, size)
     categorical = np.zeros(size, bool)
     categorical[list(codes)] = True
-    # No number is below -inf, and only "all go left" has a threshold here.
+    # The condition -inf sends every number right. No threshold does, but +inf sends them all left.
     swapped = categorical | (conditions == -np.inf)
 
     splits = _find_splits(tree, left, right)
@@ -59,9 +61,8 @@ def read_tree(tree: Section, n_features: int, n_outputs: int) -> ForeignTree:
     nodes["feature"][inner] = features
     nodes["left"][inner] = 1 + 2 * np.arange(len(splits))
     nodes["threshold"][inner] = np.where(categorical[splits], 0.0, thresholds)
-    nodes["missing_goes_left"][inner] = ((tree.integers("default_left", size) != 0) ^ swapped)[
-        splits
-    ]
+    default_left = tree.integers("default_left", size) != 0
+    nodes["missing_goes_left"][inner] = (default_left ^ swapped)[splits]
     # Trees with vector leaves had no statistics before XGBoost 3.2.
     if "sum_hessian" in tree:
         nodes["cover"] = tree.floats("sum_hessian", size)[order]
@@ -70,11 +71,11 @@ def read_tree(tree: Section, n_features: int, n_outputs: int) -> ForeignTree:
         nodes["gain"][inner] = np.nan_to_num(gains[splits])
 
     leaves = order[nodes["feature"] == LEAF]
-    leaf_values = conditions[leaves, None]
-    if width > 1:
-        leaf_values = _read_vectors(tree, leaves, right, width)
     values = np.zeros((len(order), width))
-    values[place[leaves]] = leaf_values
+    if width > 1:
+        values[place[leaves]] = _read_vectors(tree, leaves, right, width)
+    else:
+        values[place[leaves], 0] = conditions[leaves]
     kept = {int(place[node]): codes[node] for node in codes if place[node] >= 0 and left[node] >= 0}
     return ForeignTree(nodes, values, dict(sorted(kept.items())))
 
@@ -122,18 +123,18 @@ def join_trees(
         nodes, lists = tree.nodes, [np.empty(0, np.int64)]
         for node, listed in tree.codes.items():
             feature = int(nodes["feature"][node])
-            recoding = recodings.get(feature, listed[:0])
+            recoding, column = recodings.get(feature, listed[:0]), name_column(names, feature)
             if listed.max() >= len(recoding):
                 raise ValueError(
-                    f"a split lists category {listed.max()} of {subject(names, feature)}, which "
-                    f"has {len(recoding)} levels"
+                    f"a split lists category {listed.max()} of {column}, which has "
+                    f"{len(recoding)} levels"
                 )
             codes = recoding[listed]
             if np.sum(codes == BLANK) != blanks[feature] * nodes["missing_goes_left"][node]:
                 raise ValueError(
-                    f"{subject(names, feature)} has a blank level that the trees tell apart from "
-                    "a missing value, and boostcore reads blank text as missing. Rename the level, "
-                    "in the data and through categories="
+                    f"{column} has a blank level that the trees tell apart from a missing value, "
+                    "and boostcore reads blank text as missing. Rename the level, in the data and "
+                    "through categories="
                 )
             lists.append(np.sort(codes[codes >= 0]))
             nodes["category_count"][node] = len(lists[-1])
@@ -159,7 +160,7 @@ def _find_splits(tree: Section, left: Integers, right: Integers) -> Integers:
                 raise ValueError(f"the children in {tree.name} are out of range or form a cycle")
     splits = np.array(found, dtype=np.int64)
     first_children = np.minimum(left[splits], right[splits])
-    # This order keeps XGBoost's node numbers.
+    # Sorting by the first child keeps XGBoost's node numbers, provided children follow parents.
     return splits[np.argsort(first_children)] if (first_children > splits).all() else splits
 
 
@@ -181,9 +182,7 @@ def _read_codes(tree: Section, size: int) -> dict[int, Integers]:
     return dict(zip(nodes.tolist(), np.split(codes, starts[1:]), strict=True))
 
 
-def _read_vectors(
-    tree: Section, leaves: Integers, right: Integers, width: int
-) -> NDArray[np.float64]:
+def _read_vectors(tree: Section, leaves: Integers, right: Integers, width: int) -> Floats:
     if "leaf_weights" not in tree:
         return tree.floats("base_weights", len(right) * width).reshape(-1, width)[leaves]
     # Since XGBoost 3.2, a leaf's right child is its row in a table of leaves.

@@ -12,13 +12,14 @@ from numpy.typing import NDArray
 
 from boostcore.common.files import write_atomically
 from boostcore.common.messages import show, warn
+from boostcore.common.types import Floats
+from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.engine.predict.links import exp, logistic
 from boostcore.interop import float32
-from boostcore.interop.float32_error import blurred_columns, spoilt_share
+from boostcore.interop.float32_error import coarse_columns, error_share
 from boostcore.interop.xgboost import attributes, columns
-from boostcore.interop.xgboost import document as documents
-from boostcore.interop.xgboost.document import Document
+from boostcore.interop.xgboost.document import Document, encode
 from boostcore.interop.xgboost.missing import as_xgboost_reads
 from boostcore.interop.xgboost.objectives import (
     OBJECTIVES,
@@ -32,8 +33,8 @@ from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
 from boostcore.model.model import find_ensemble
 
 VERSION = [3, 4, 0]
-MOST_SPOILT_SHARE = 0.01  # of the predictions' variance, by the cast of the input to float32
-FEWEST_SCORE_STEPS = 1000  # of float32, between the lowest score and the highest
+MOST_ERROR_SHARE = 0.01  # Casting the input may add this share of the predictions' variance.
+FEWEST_SCORE_STEPS = 1000  # So many float32 values must lie between the lowest and highest score.
 # The raw scores that survive being stored as a float32 response.
 STORABLE_SCORES = {"logistic": (-12.0, 3.0), "exp": (-80.0, 80.0)}
 # The raw scores that all releases read alike: from 3.2 on, a probability stays 1e-6 from 0 and 1.
@@ -81,9 +82,9 @@ def to_xgboost(
     if model is None:
         raise TypeError(f"model is a {type(given).__name__}; give a boostcore model or estimator")
     document = make_document(model, parameters, strict)
-    if strict and (fault := float32_fault(model)):
-        raise ValueError(fault)
     if strict:
+        if fault := float32_fault(model):
+            raise ValueError(fault)
         warn_if_blurred(model)
     if path is not None:
         if strict:
@@ -98,11 +99,11 @@ def to_xgboost(
             "it does not sort them. Use XGBoost 3.4 or later, or pass strict=False and sort each "
             "row of its predictions."
         )
-    return xgboost.Booster(model_file=bytearray(documents.encode(document, binary=True)))
+    return xgboost.Booster(model_file=bytearray(encode(document, binary=True)))
 
 
 def warn_if_sorted(model: Ensemble) -> None:
-    """Say which releases read a file of several quantiles rightly, since its reader is unknown."""
+    """Warn that a file of several quantiles needs XGBoost 3.4, since any release may open it."""
     if model.link == SORTED:
         warn(
             "XGBoost needs release 3.4 to predict these quantiles in order. With 2.0 to 3.3, sort "
@@ -111,11 +112,11 @@ def warn_if_sorted(model: Ensemble) -> None:
 
 
 def warn_if_blurred(model: Ensemble) -> None:
-    """Name the columns in which float32 moves some rows, though too few to spoil the model."""
-    if blurred := blurred_columns(model):
+    """Name the columns in which float32 moves some rows, though too few to refuse the export."""
+    if coarse := coarse_columns(model):
         warn(
             f"XGBoost reads float32, which merges some values of the columns "
-            f"{_show_columns(model, blurred)}, so a few rows will reach a neighbouring leaf. For "
+            f"{_show_columns(model, coarse)}, so a few rows will reach a neighbouring leaf. For "
             "exact agreement, cast those columns to float32 before training."
         )
 
@@ -126,10 +127,10 @@ def _show_columns(model: Ensemble, positions: list[int]) -> str:
 
 def float32_fault(model: Ensemble) -> str | None:
     """Return why XGBoost's float32 would give wrong predictions, and the remedy, if it would."""
-    if (blurred := blurred_columns(model)) and spoilt_share(model, blurred) > MOST_SPOILT_SHARE:
+    if (coarse := coarse_columns(model)) and error_share(model, coarse) > MOST_ERROR_SHARE:
         return (
             f"XGBoost reads float32, which is too coarse for the splits on the columns "
-            f"{_show_columns(model, blurred)}. Centre those columns, or cast them to float32, "
+            f"{_show_columns(model, coarse)}. Centre those columns, or cast them to float32, "
             "before training; or use to_onnx. to_xgboost with strict=False accepts the difference."
         )
     size, spread = _score_range(model)
@@ -150,7 +151,7 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     for name in () if binary else document["learner"]["feature_names"]:
         if _CONTROL_CHARACTERS.search(name):
             raise ValueError(f"XGBoost cannot read the name {show(name)} from JSON; write a .ubj")
-    write_atomically(documents.encode(document, binary), Path(path).expanduser())
+    write_atomically(encode(document, binary), Path(path).expanduser())
 
 
 def make_document(model: Ensemble, parameters: Mapping[str, Any], strict: bool = True) -> Document:
@@ -233,11 +234,11 @@ def _objective_entry(name: str, n_outputs: int, parameters: Mapping[str, Any]) -
     return entry | OLD_RANKING_GROUP if name.startswith("rank:") else entry
 
 
-def _header_score(model: Ensemble, scale: float, link: str) -> tuple[str, NDArray[np.float64]]:
+def _header_score(model: Ensemble, scale: float, link: str) -> tuple[str, Floats]:
     """Return the header's base score, and the raw scores that it stands for.
 
-    Offsets replace it, so a model that expects them needs its own there. For any other the trees
-    can hold it, since releases before 3.1 and many other readers know one for all outputs.
+    Offsets replace that score, so a model that expects them must have its own there. Any other may
+    move it into the trees, since releases before 3.1 and many other readers know only one score.
     """
     scores = model.replaced_by_offsets() * scale
     low, high = STORABLE_SCORES.get(link, (-np.inf, np.inf))
@@ -249,7 +250,7 @@ def _header_score(model: Ensemble, scale: float, link: str) -> tuple[str, NDArra
         bounded = scores.clip(-BOUNDS[link], BOUNDS[link])
         responses = float32.nearest(exp(bounded) if link == "exp" else logistic(bounded, 1.0))
         if not model.expects_offsets:
-            # What the bound or the rounding takes off the score, the trees make up for.
+            # The trees make up for whatever the bound or the rounding takes off the score.
             read = raw_base_score(responses, link, tuple(VERSION))
             scores = np.where(np.abs(read - scores) < 1e-5, scores, read)
     texts = [str(response) for response in responses]
@@ -257,7 +258,7 @@ def _header_score(model: Ensemble, scale: float, link: str) -> tuple[str, NDArra
 
 
 def _tree_booster(
-    model: Ensemble, levels: columns.Levels, scale: float, remainder: NDArray[np.float64]
+    model: Ensemble, levels: columns.Levels, scale: float, remainder: Floats
 ) -> Document:
     trees = replace(model.trees, values=model.trees.values * scale)
     per_round = model.trees_per_round
@@ -308,13 +309,11 @@ def _lone_leaves(outputs: NDArray[np.int32], width: int) -> Trees:
     return Trees(nodes, np.zeros((len(outputs), width)), starts, outputs, np.empty(0, np.int32))
 
 
-def _linear_booster(
-    model: Ensemble, coefficients: NDArray[np.float64], remainder: NDArray[np.float64]
-) -> Document:
+def _linear_booster(model: Ensemble, coefficients: Floats, remainder: Floats) -> Document:
     if model.n_trees:
         raise ValueError("XGBoost cannot express a model with both trees and a linear term")
     if model.category_counts.any():
-        column = columns.subject(model.schema.names, int(model.category_counts.argmax()))
+        column = name_column(model.schema.names, int(model.category_counts.argmax()))
         raise ValueError(f"XGBoost's linear booster cannot express the categories of {column}")
     weights = float32.nearest(np.vstack([coefficients, remainder]).ravel())
     return {"name": "gblinear", "model": {"boosted_rounds": 1, "weights": weights}}

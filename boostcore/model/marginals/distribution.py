@@ -19,7 +19,7 @@ from boostcore.model.derived import Derived
 from boostcore.model.marginals.hypercube import STRATA, correlated_orders, independent_orders
 from boostcore.model.validation import checked_array
 
-CORRELATED_COLUMNS = 32  # only those with the most gain
+CORRELATED_COLUMNS = 32  # Correlations are kept among so many columns, those with the most gain.
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class Marginals:
         How many of the column's strata have this value.
     correlated_columns : ndarray of int32, shape (pairs, 2)
     correlations : ndarray of float64, shape (pairs,)
-        Of the ranks of those columns' cells, in the order of their strata.
+        The rank correlation of each pair, with cells ranked in the order of their strata.
     """
 
     marginal_columns: NDArray[np.int32]
@@ -64,7 +64,6 @@ class Marginals:
         )
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """Return the arrays by name."""
         return {name: getattr(self, name) for name in ARRAYS}
 
     def checked(self, category_counts: NDArray[np.int32]) -> "Marginals":

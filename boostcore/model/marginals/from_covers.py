@@ -14,49 +14,37 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.derived import DIGIT_BITS, OTHER, PRODUCT, SUM, Derived
 from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_rows import level_order, middle_strata
 from boostcore.model.marginals.hypercube import STRATA
 
-MOST_SPLITS = 512  # of a feature; those with the most cover are the least selective
+MOST_SPLITS = 512  # A feature's splits with the most cover are used, as they are the least biased.
 DETAIL_ITERATIONS, EARLY_ITERATIONS = 100, 24
-HUGE = 1e150  # a threshold beyond this only parts the missing values from the others
+HUGE = 1e150  # A threshold beyond this only separates the missing values from the others.
 # Rows that a derived split has selected by a column say little about that column.
 SELECTED_WEIGHT = 1e-3
-# Where no value was missing, a missing one follows the heavier child, and never so light a one.
+# A split that saw no missing value sends them to its heavier child. If they go to a child with less
+# than this share of the cover, training must have had some.
 LIGHT_SHARE = 0.25
 
 
 class Splits(NamedTuple):
-    """Some splits on one feature.
-
-    Attributes
-    ----------
-    nodes : ndarray of NODE_DTYPE
-    weights : ndarray of float64, shape (2, splits)
-        How much went left and right.
-    earliness : ndarray of float64
-        The cover of a split's tree, over the most of any tree.
-    bounds : ndarray of float64, shape (2, splits)
-        The values that come to a split are above the first and at most the second.
-    meets_missing : ndarray of bool
-        Whether a missing value comes to it.
-    """
+    """Some splits on one feature. The last axis of each array runs over the splits."""
 
     nodes: NDArray[np.void]
-    weights: Floats
-    earliness: Floats
-    bounds: Floats
-    meets_missing: NDArray[np.bool_]
+    weights: Floats  # How much went left, and how much went right.
+    earliness: Floats  # The cover of the split's tree, over the most of any tree.
+    bounds: Floats  # The values that reach the split are above the first and at most the second.
+    meets_missing: Mask  # Whether a missing value reaches the split.
 
     def schedule(self) -> Iterator[Floats]:
         """Yield the weights of each iteration.
 
-        Cover is hessians, which are alike in the first rounds and then shrink for the easy rows.
-        So all splits draw the detail, and then the early ones have the last word.
+        Cover is a sum of hessians, which counts rows evenly only in the first rounds. So all splits
+        first shape the detail, and the last iterations give ever more weight to the early trees.
         """
         yield from repeat(self.weights, DETAIL_ITERATIONS)
         weights = self.weights
@@ -69,23 +57,23 @@ def recover_marginals(
     trees: Trees, derived: Derived, category_counts: NDArray[np.int32]
 ) -> Marginals:
     """Return an estimate of the marginals of the columns that the trees read."""
-    forest = _Forest(trees, derived)
+    linked = _LinkedTrees(trees, derived)
     columns, strata = sorted(ranked_columns(trees, derived)), {}
     for column in columns:
         n_levels = category_counts[column]
         found = _counted(derived, column, n_levels or np.inf)
-        if found is None and len((splits := forest.splits_on(column)).nodes):
+        if found is None and len((splits := linked.splits_on(column)).nodes):
             found = _levels(splits, trees.categories, n_levels) if n_levels else _numbers(splits)
         if found is not None:
             order = level_order(found[0], derived, column)
             strata[column] = middle_strata(found[0][order], found[1][order])
     for column in columns:
         if column not in strata:
-            strata[column] = _paired_strata(forest, derived, column, strata)
+            strata[column] = _paired_strata(linked, derived, column, strata)
     return Marginals.of(strata, {})
 
 
-class _Forest:
+class _LinkedTrees:
     """Trees in which a node knows its parent."""
 
     def __init__(self, trees: Trees, derived: Derived) -> None:
@@ -164,10 +152,10 @@ def _numbers(splits: Splits) -> tuple[Floats, Floats]:
         so_far = np.append(0, np.cumsum(shares[:-1]))
         sides = so_far[stops] - so_far[starts] + takes_missing * shares[-1]
         factors = []
-        for pulls in _pulls(weights, sides):
-            steps = np.bincount(starts.ravel(), pulls.ravel(), size + 1)
-            steps -= np.bincount(stops.ravel(), pulls.ravel(), size + 1)
-            factors.append(np.append(np.cumsum(steps[:-1]), pulls[takes_missing].sum()))
+        for density in _densities(weights, sides):
+            steps = np.bincount(starts.ravel(), density.ravel(), size + 1)
+            steps -= np.bincount(stops.ravel(), density.ravel(), size + 1)
+            factors.append(np.append(np.cumsum(steps[:-1]), density[takes_missing].sum()))
         shares = _rescaled(shares, *factors)
     return np.append(values, np.nan), shares
 
@@ -176,7 +164,7 @@ def _between(edges: Floats) -> Floats:
     """Return a number on each side of every threshold."""
     if not len(edges):
         return np.zeros(1)
-    # A threshold lies midway between two values. One that is alone most often parts 0 and 1.
+    # A threshold lies midway between two values. One that is alone usually separates 0 and 1.
     low, high = np.diff(edges)[[0, -1]] / 2 if len(edges) > 1 else (0.5, 0.5)
     least = max(edges[0] - low, 0.0) if edges[0] >= 0 else edges[0] - low
     return np.concatenate([[least], (edges[:-1] + edges[1:]) / 2, [edges[-1] + high]])
@@ -196,45 +184,44 @@ def _levels(splits: Splits, categories: NDArray[np.int32], size: int) -> tuple[F
     for weights in splits.schedule():
         left = np.bincount(owners, shares[codes], len(nodes))
         factors = [
-            pulls[1].sum() + np.bincount(codes, (pulls[0] - pulls[1])[owners], size + 1)
-            for pulls in _pulls(weights, np.array([left, 1 - left]))
+            density[1].sum() + np.bincount(codes, (density[0] - density[1])[owners], size + 1)
+            for density in _densities(weights, np.array([left, 1 - left]))
         ]
         shares = _rescaled(shares, *factors)
     return np.append(np.arange(size), np.nan), shares
 
 
-def _first_shares(size: int, splits: Splits, takes_missing: NDArray[np.bool_]) -> Floats:
+def _first_shares(size: int, splits: Splits, takes_missing: Mask) -> Floats:
     """Return equal shares, and last one for missing values if some split shows that it saw any."""
     is_light = splits.weights < LIGHT_SHARE * splits.weights.sum(axis=0)
     saw_missing = (is_light & takes_missing).any() or (splits.nodes["threshold"] > HUGE).any()
     return np.append(np.full(size, 1 / size), 0.25 * saw_missing) / (1 + 0.25 * saw_missing)
 
 
-def _pulls(weights: Floats, sides: Floats) -> tuple[Floats, Floats]:
-    """Return the weight per unit of share that each side got, and that its whole split got."""
+def _densities(weights: Floats, sides: Floats) -> tuple[Floats, Floats]:
+    """Return the observed weight per unit of share, for each side and for its whole split."""
     sides = np.maximum(sides, 1e-9)
     return weights / sides, np.tile(weights.sum(axis=0) / sides.sum(axis=0), (2, 1))
 
 
 def _rescaled(shares: Floats, seen: Floats, expected: Floats) -> Floats:
-    """Move each share by how much more its sides got than the shares so far would give them."""
+    """Take one step of self-consistency: scale each share by observed over expected weight."""
     shares = shares * (np.maximum(seen, 0) + 1e-12) / (np.maximum(expected, 0) + 1e-12)
-    scaled: Floats = shares / shares.sum()
-    return scaled
+    return shares / shares.sum()
 
 
 def _paired_strata(
-    forest: _Forest, derived: Derived, column: int, strata: dict[int, Floats]
+    linked: _LinkedTrees, derived: Derived, column: int, strata: dict[int, Floats]
 ) -> Floats:
     """Return the strata of a column that only pairs read.
 
-    It gets the one number that gives a pair the size which the splits on that pair show. Where the
-    pair's other column is as unknown, the second is neutral and the first is like the pair.
+    The column gets one constant, chosen so that a pair has the size that its splits show. If both
+    of a pair's columns are unknown, the first takes the pair's strata and the second is 0 or 1.
     """
     for number, (operation, first, second) in enumerate(derived.pairs.tolist()):
         if column not in (first, second):
             continue
-        splits = forest.splits_on(derived.n_columns + number)
+        splits = linked.splits_on(derived.n_columns + number)
         if not len(splits.nodes):
             continue
         whole = middle_strata(*_numbers(splits))

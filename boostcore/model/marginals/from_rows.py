@@ -17,12 +17,12 @@ from boostcore.model.marginals.distribution import CORRELATED_COLUMNS, Marginals
 from boostcore.model.marginals.hypercube import STRATA
 
 SAMPLE_ROWS = 1 << 14
-# Whole weights and ranks add up alike in any order, and these cannot overflow over the sample.
+# Weights and ranks are scaled to integers, whose sums are exact and cannot overflow on the sample.
 WEIGHT_UNITS, RANK_UNITS = 1 << 30, 1 << 8
 POINTS = 16  # the quantiles that are averaged in a stratum
-COMMON_ROWS = 5  # a number that so many rows have singles out none of them
-TRIMMED_ROWS = 2  # at each end of a column
-NEIGHBOURS = 2  # on each side, with which a rare number is averaged
+COMMON_ROWS = 5  # A number that so many rows hold identifies none of them, so it may be stored.
+TRIMMED_ROWS = 2  # So many extreme rows at each end of a column are left out.
+NEIGHBOURS = 2  # A rare number is averaged with so many others on each side.
 LEAST_CORRELATION = 0.1  # a background of few rows cannot show less
 LARGEST = float(np.finfo(np.float64).max)
 
@@ -43,7 +43,7 @@ def summarise(
     strata: dict[int, Floats] = {}
     ranks: dict[int, NDArray[np.int64]] = {}
     for column, cells in zip(ranked, _cells(matrix, rows, ranked), strict=True):
-        cells = cells.astype(np.float64) + 0.0  # which makes one value of the two zeros
+        cells = cells.astype(np.float64) + 0.0  # Adding 0 turns -0.0 into 0.0.
         values, n_rows = np.unique(cells, return_counts=True)
         places = np.searchsorted(values, cells)  # `return_inverse` is slow where most are equal
         amounts = np.bincount(places, units).astype(np.float64)

@@ -8,6 +8,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import uniform
 
 Orders = NDArray[np.intp]
@@ -16,7 +17,7 @@ STRATA = 64  # the SHAP kernel takes so many background rows at once
 ROW_DRAWS, EIGHTH_DRAWS, STRATUM_DRAWS = range(3)
 # The field of 8 elements, as the powers of its generator.
 POWERS = np.array([1, 2, 4, 3, 6, 7, 5])
-MOST_EXPLAINED = 0.999  # of a column's variance, by the columns before it
+MOST_EXPLAINED = 0.999  # Earlier columns may explain at most this share of a column's variance.
 
 
 def independent_orders(n_columns: int) -> Orders:
@@ -36,7 +37,7 @@ def independent_orders(n_columns: int) -> Orders:
     return _ranks(eighths * STRATA + _shuffles(n_columns, STRATA, STRATUM_DRAWS))
 
 
-def correlated_orders(orders: Orders, correlations: NDArray[np.float64]) -> Orders:
+def correlated_orders(orders: Orders, correlations: Floats) -> Orders:
     """Rearrange independent orders so that they have about these correlations.
 
     They are mixed by the Cholesky factor, and ranked again (Iman and Conover, "A distribution-free

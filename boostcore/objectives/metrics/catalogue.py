@@ -1,11 +1,8 @@
-"""Evaluation metrics, under XGBoost's names and with its values.
-
-Means are exact sums, so they depend neither on threads nor on how machines share the rows.
-"""
+"""The table of evaluation metrics, under XGBoost's names and with its values."""
 
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
@@ -13,68 +10,39 @@ from typing import Any
 import numpy as np
 
 from boostcore.common import hints
+from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
-from boostcore.engine.base.exact_sum import mean_score
-from boostcore.objectives.metrics import ranking, survival
+from boostcore.objectives.metrics import pointwise, ranking, survival
 from boostcore.objectives.metrics.curves import area_under, precision_recall_area, roc_area
 
-Formula = Callable[..., float]
-
-# XGBoost's guards against the logarithm of zero.
-SMALLEST_PREDICTION = 1e-16
-GAMMA_EPSILON = 1e-6
 # How far down a query XGBoost's ranking metrics look if their name has no @k.
 DEFAULT_DEPTH = 32
 
 
 @dataclass(frozen=True)
 class Metric:
-    """A measure of how well predictions fit their targets.
-
-    Attributes
-    ----------
-    name : str
-        The name that `get_metric` was given.
-    higher_is_better : bool
-        Whether a better model has a larger value.
-    tasks : frozenset of str
-        The tasks of the objectives that the metric can score.
-    options : tuple of str
-        The training parameters that it reads.
-    """
+    """A measure of how well predictions fit their targets."""
 
     name: str
     higher_is_better: bool
-    tasks: frozenset[str]
-    _formula: Formula = field(repr=False, compare=False)
-    options: tuple[str, ...] = ()
+    tasks: frozenset[str]  # The tasks of the objectives that the metric can score.
+    formula: Callable[..., float] = field(repr=False, compare=False)
+    options: tuple[str, ...] = ()  # The training parameters that the formula reads.
 
     def __call__(
         self,
         targets: np.ndarray,
-        predictions: np.ndarray,
-        weights: np.ndarray | None = None,
+        predictions: Floats,
+        weights: Floats | None = None,
         queries: Queries | None = None,
     ) -> float:
-        """Score the predictions.
+        """Return the score, or NaN where it is undefined, as "auc" is for a class without rows.
 
-        Parameters
-        ----------
-        targets : ndarray of shape (rows,) or (rows, columns)
-            Numbers of any type; class codes for classification.
-        predictions : ndarray of shape (rows,) or (rows, outputs)
-            float64 on the response scale. With two classes, the positive class's probability.
-        weights : ndarray of shape (rows,), optional
-            float64. A row of weight 0 counts as absent.
-        queries : Queries, optional
-            Ranking metrics need them.
-
-        Returns
-        -------
-        float
-            NaN where the metric is undefined, such as "auc" with a class that has no rows.
+        Targets are numbers of any type, or class codes. Predictions are on the scale of the
+        response, which for two classes is the positive one's probability. Either may have several
+        columns. A row of weight 0 counts as absent. Only ranking metrics need the queries.
         """
-        formula = self._formula
+        formula = self.formula
         if self.tasks == RANKING:
             formula = partial(formula, queries=queries)
         elif weights is not None and not weights.all():
@@ -88,7 +56,7 @@ class Metric:
 def get_metric(
     name: str, options: Mapping[str, Any] | None = None, depth: int | None = None
 ) -> Metric:
-    """Look up a metric.
+    """Look up a metric, or raise ValueError if there is no such one.
 
     Parameters
     ----------
@@ -99,21 +67,12 @@ def get_metric(
         The training parameters, of which the metric takes those that it reads.
     depth : int, optional
         How far a ranking metric looks if its name does not say.
-
-    Returns
-    -------
-    Metric
-
-    Raises
-    ------
-    ValueError
-        If there is no such metric.
     """
     metric = _find(name, depth or DEFAULT_DEPTH)
     given = {key: options[key] for key in metric.options if key in options} if options else {}
     if name == "quantile" and given.get("quantile_alpha", ()) is None:
         raise ValueError("Metric 'quantile' needs quantile_alpha.")
-    return replace(metric, _formula=partial(metric._formula, **given)) if given else metric
+    return replace(metric, formula=partial(metric.formula, **given)) if given else metric
 
 
 def _find(name: str, depth: int) -> Metric:
@@ -122,11 +81,12 @@ def _find(name: str, depth: int) -> Metric:
     if name in METRICS:
         return METRICS[name]
     if name.startswith("error@"):
-        return Metric(name, False, BINARY, partial(_error, threshold=_number_in(name)))
+        return Metric(name, False, BINARY, partial(pointwise.error, threshold=_number_in(name)))
     if name.startswith("tweedie-nloglik@"):
         if not 1 <= (power := _number_in(name)) < 2:
             raise ValueError(f"Metric {name!r} needs a variance power from 1 up to, but not, 2.")
-        return Metric(name, False, REGRESSION, partial(_tweedie, tweedie_variance_power=power))
+        formula = partial(pointwise.tweedie_loss, tweedie_variance_power=power)
+        return Metric(name, False, REGRESSION, formula)
     stem, at, rest = name.partition("@")
     meant = hints.find_meant(stem, METRICS, hints.METRICS)
     hint = "" if meant in (None, stem) else f" Did you mean {f'{meant}{at}{rest}'!r}?"
@@ -144,131 +104,9 @@ def _number_in(name: str) -> float:
 
 
 def _ranking_metric(name: str, kind: str, depth: int, if_irrelevant: float) -> Metric:
-    measure = {
-        "ndcg": ranking.ndcg,
-        "map": ranking.average_precision,
-        "pre": ranking.precision,
-    }[kind]
-    formula = partial(ranking.mean_over_queries, measure, depth, if_irrelevant)
+    measures = {"ndcg": ranking.ndcg, "map": ranking.average_precision, "pre": ranking.precision}
+    formula = partial(ranking.mean_over_queries, measures[kind], depth, if_irrelevant)
     return Metric(name, True, RANKING, formula, ("ndcg_exp_gain",) if kind == "ndcg" else ())
-
-
-def _floats(targets: np.ndarray) -> np.ndarray:
-    # Left alone, NumPy would take the logarithm of bytes in half precision.
-    return targets.astype(np.float64, copy=False)
-
-
-def _log_of_floored(values: np.ndarray) -> np.ndarray:
-    floored = np.maximum(values, SMALLEST_PREDICTION)
-    return np.log(floored, out=floored)
-
-
-def _rmse(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
-    errors = predictions - targets
-    return math.sqrt(mean_score(np.square(errors, out=errors), weights))
-
-
-def _rmsle(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
-    return _rmse(np.log1p(_floats(targets)), np.log1p(predictions), weights)
-
-
-def _mae(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
-    errors = predictions - targets
-    return mean_score(np.abs(errors, out=errors), weights)
-
-
-def _mape(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
-    return mean_score(np.abs((predictions - targets) / targets), weights)
-
-
-def _pseudo_huber(
-    targets: np.ndarray,
-    predictions: np.ndarray,
-    weights: np.ndarray | None,
-    huber_slope: float = 1.0,
-) -> float:
-    squares = np.square(predictions - targets)
-    # sqrt(1 + e²) - 1, in a form that does not cancel for small errors.
-    return mean_score(squares / (np.sqrt(1 + squares / huber_slope**2) + 1), weights)
-
-
-def _pinball(
-    targets: np.ndarray,
-    predictions: np.ndarray,
-    weights: np.ndarray | None,
-    quantile_alpha: Sequence[float] = (0.5,),
-) -> float:
-    residuals = targets.reshape(len(targets), -1) - predictions.reshape(len(targets), -1)
-    return mean_score(residuals * (np.array(quantile_alpha) - (residuals < 0)), weights)
-
-
-def _tweedie(
-    targets: np.ndarray,
-    predictions: np.ndarray,
-    weights: np.ndarray | None,
-    tweedie_variance_power: float = 1.5,
-) -> float:
-    power = 1 - tweedie_variance_power
-    powers = predictions**power
-    # At a power of 1 the loss is Poisson's, but for an infinite constant.
-    seen = powers / power if power else _log_of_floored(predictions)
-    return mean_score(powers * predictions / (1 + power) - targets * seen, weights)
-
-
-def _log_loss(targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None) -> float:
-    negatives = 1 - _floats(targets)
-    if ((targets == 0) | (targets == 1)).all():
-        # Hard labels need one logarithm a row: |1 - y - p| is the true class's probability.
-        negatives -= predictions
-        return -mean_score(_log_of_floored(np.abs(negatives, out=negatives)), weights)
-    terms = targets * _log_of_floored(predictions) + negatives * _log_of_floored(1 - predictions)
-    return -mean_score(terms, weights)
-
-
-def _error(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None, threshold: float = 0.5
-) -> float:
-    errors = np.subtract(predictions > threshold, targets, dtype=np.float64)
-    return mean_score(np.abs(errors, out=errors), weights)
-
-
-def _multiclass_log_loss(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
-) -> float:
-    of_true_class = predictions[np.arange(len(targets)), targets.astype(np.intp, copy=False)]
-    return -mean_score(_log_of_floored(of_true_class), weights)
-
-
-def _multiclass_error(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
-) -> float:
-    return mean_score(predictions.argmax(axis=1) != targets, weights)
-
-
-def _poisson_negative_log_likelihood(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
-) -> float:
-    # NumPy has no log-gamma, but counts take few distinct values.
-    counts = np.unique(targets)
-    table = np.array([math.lgamma(count + 1) for count in counts.tolist()])
-    log_factorials = table[np.searchsorted(counts, targets)]
-    return mean_score(
-        log_factorials + predictions - targets * _log_of_floored(predictions), weights
-    )
-
-
-def _gamma_negative_log_likelihood(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
-) -> float:
-    means = np.maximum(predictions, GAMMA_EPSILON)
-    return mean_score(targets / means + np.log(means), weights)
-
-
-def _gamma_deviance(
-    targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
-) -> float:
-    ratios = (_floats(targets) + GAMMA_EPSILON) / (predictions + GAMMA_EPSILON)
-    return 2 * mean_score(ratios - np.log(ratios) - 1, weights)
 
 
 REGRESSION = frozenset({"regression"})
@@ -277,36 +115,32 @@ MULTICLASS = frozenset({"multiclass"})
 RANKING = frozenset({"ranking"})
 COX = frozenset({"cox"})
 AFT = frozenset({"aft"})
+AFT_OPTIONS = ("aft_loss_distribution", "aft_loss_distribution_scale")
+TWEEDIE_OPTIONS = ("tweedie_variance_power",)
 
 METRICS = {
     metric.name: metric
     for metric in (
         # On a probability, "rmse" is the root of the Brier score.
-        Metric("rmse", False, REGRESSION | BINARY, _rmse),
-        Metric("rmsle", False, REGRESSION | BINARY, _rmsle),
-        Metric("mae", False, REGRESSION | BINARY, _mae),
-        Metric("mape", False, REGRESSION, _mape),
-        Metric("mphe", False, REGRESSION | BINARY, _pseudo_huber, ("huber_slope",)),
-        Metric("quantile", False, REGRESSION, _pinball, ("quantile_alpha",)),
-        Metric("logloss", False, BINARY, _log_loss),
-        Metric("error", False, BINARY, _error),
+        Metric("rmse", False, REGRESSION | BINARY, pointwise.rmse),
+        Metric("rmsle", False, REGRESSION | BINARY, pointwise.rmsle),
+        Metric("mae", False, REGRESSION | BINARY, pointwise.mae),
+        Metric("mape", False, REGRESSION, pointwise.mape),
+        Metric("mphe", False, REGRESSION | BINARY, pointwise.pseudo_huber, ("huber_slope",)),
+        Metric("quantile", False, REGRESSION, pointwise.pinball, ("quantile_alpha",)),
+        Metric("logloss", False, BINARY, pointwise.log_loss),
+        Metric("error", False, BINARY, pointwise.error),
         Metric("auc", True, BINARY | MULTICLASS, partial(area_under, roc_area)),
         Metric("aucpr", True, BINARY | MULTICLASS, partial(area_under, precision_recall_area)),
-        Metric("mlogloss", False, MULTICLASS, _multiclass_log_loss),
-        Metric("merror", False, MULTICLASS, _multiclass_error),
-        Metric("poisson-nloglik", False, REGRESSION, _poisson_negative_log_likelihood),
-        Metric("gamma-nloglik", False, REGRESSION, _gamma_negative_log_likelihood),
-        Metric("gamma-deviance", False, REGRESSION, _gamma_deviance),
-        Metric("tweedie-nloglik", False, REGRESSION, _tweedie, ("tweedie_variance_power",)),
+        Metric("mlogloss", False, MULTICLASS, pointwise.multiclass_log_loss),
+        Metric("merror", False, MULTICLASS, pointwise.multiclass_error),
+        Metric("poisson-nloglik", False, REGRESSION, pointwise.poisson_loss),
+        Metric("gamma-nloglik", False, REGRESSION, pointwise.gamma_loss),
+        Metric("gamma-deviance", False, REGRESSION, pointwise.gamma_deviance),
+        Metric("tweedie-nloglik", False, REGRESSION, pointwise.tweedie_loss, TWEEDIE_OPTIONS),
         *(_ranking_metric(name, name, DEFAULT_DEPTH, 1.0) for name in ("ndcg", "map", "pre")),
         Metric("cox-nloglik", False, COX, survival.cox_loss),
-        Metric(
-            "aft-nloglik",
-            False,
-            AFT,
-            survival.failure_time_loss,
-            ("aft_loss_distribution", "aft_loss_distribution_scale"),
-        ),
+        Metric("aft-nloglik", False, AFT, survival.failure_time_loss, AFT_OPTIONS),
         Metric("interval-regression-accuracy", True, AFT, survival.interval_accuracy),
     )
 }

@@ -9,11 +9,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-Area = Callable[[np.ndarray, np.ndarray], float]
+from boostcore.common.types import Floats
+
+Area = Callable[[Floats, Floats], float]
 
 
 def area_under(
-    area: Area, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
+    area: Area, targets: np.ndarray, predictions: Floats, weights: Floats | None
 ) -> float:
     """Measure one curve, or average each class's curve against the rest by the class's weight.
 
@@ -33,13 +35,13 @@ def area_under(
     return float(np.average(areas, weights=shares if area is roc_area else None))
 
 
-def roc_area(positives: np.ndarray, negatives: np.ndarray) -> float:
+def roc_area(positives: Floats, negatives: Floats) -> float:
     """Sum the trapezoids under the ROC curve."""
     heights = (positives[1:] + positives[:-1]) / (2 * positives[-1])
     return float(np.sum(np.diff(negatives) * heights) / negatives[-1])
 
 
-def precision_recall_area(positives: np.ndarray, negatives: np.ndarray) -> float:
+def precision_recall_area(positives: Floats, negatives: Floats) -> float:
     """Integrate precision over recall, with both counts linear between points of the curve."""
     totals = positives + negatives
     gained, grown = np.diff(positives), np.diff(totals)
@@ -50,7 +52,7 @@ def precision_recall_area(positives: np.ndarray, negatives: np.ndarray) -> float
 
 
 def _area_and_positives(
-    area: Area, targets: np.ndarray, predictions: np.ndarray, weights: np.ndarray | None
+    area: Area, targets: np.ndarray, predictions: Floats, weights: Floats | None
 ) -> tuple[float, float]:
     order = np.argsort(predictions)[::-1]
     ranked = predictions[order]

@@ -1,4 +1,4 @@
-"""The quality of each query's order. It is the mean over all orders of rows with equal scores."""
+"""Ranking metrics. Where scores are tied, a query gets the mean over all orders of those rows."""
 
 from collections.abc import Callable
 
@@ -42,7 +42,7 @@ def gains_of(labels: Floats, exponential: bool) -> Floats:
 
 
 def discounts_for(queries: Queries) -> Floats:
-    """Return the worth of each position in the longest query."""
+    """Return the DCG discount of each position in the longest query."""
     return LOG_2 / gradients.log(np.arange(np.diff(queries.starts).max()) + 2.0)
 
 

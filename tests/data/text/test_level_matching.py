@@ -54,7 +54,7 @@ def test_a_table_with_stray_spellings_gives_the_model_of_the_clean_one():
     assert_array_equal(fitted.predict(table(dirty)), expected.predict(table(clean)))
     schema, _ = learn(dirty)
     assert schema.levels(0) == ("Z\u00fcrich", "no", "yes")
-    assert schema.spellings(0)["\tyes"] == schema.spellings(0)["YES"] == 2
+    assert schema.features[0].spellings["\tyes"] == schema.features[0].spellings["YES"] == 2
 
 
 @pytest.mark.parametrize(

@@ -114,7 +114,7 @@ def test_every_family_refuses_an_ambiguous_column(estimator):
         estimator().fit(table(["1,234", "987"] * 20), np.arange(40))
 
 
-def test_rows_that_are_ambiguous_alone_are_read_as_training_settled():
+def test_rows_that_are_ambiguous_alone_are_read_as_in_training():
     X, y = table(["24/03/2019", "1/05/2019", "5/01/2019"] * 5), np.arange(15.0) % 3
     rows, log = Dataset(X[1:3], y[1:3]), {}
     model = train({}, Dataset(X, y), 40, [(rows, "few")], evals_result=log, verbose_eval=False)
