@@ -8,43 +8,41 @@ index is the squared error of class indicators, so the engine's Newton gain serv
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from types import SimpleNamespace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.types import Floats
+from boostcore.common.messages import SettingError
+from boostcore.common.types import Floats, Mask
 from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.trees import Trees
-from boostcore.engine.grow.settings import Criterion
-from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.sklearn.tree_parameters import tree_builder, tree_settings
+from boostcore.engine.grow.settings import Criterion, TreeSettings
+from boostcore.learners.builders import Builder, make_builder
 
 Codes = NDArray[np.int32]
 
-CLASS_CRITERIA = ("gini", "entropy", "log_loss")
-NUMBER_CRITERIA = ("squared_error", "friedman_mse", "poisson")
 LN_2 = 0.6931471805599453
 # No row is drawn more than this many times as often as the median row.
 MOST_DRAWN = 100
 
 
 @dataclass(frozen=True)
-class Goal:
+class TreeTarget:
     """What trees are to predict, in the engine's terms.
 
     Attributes
     ----------
     criterion : str
-        The engine's.
     gain_per_impurity : float
-        Converts scikit-learn's impurity to the engine's gain.
+        The engine's gain when the impurity of rows of total weight 1 falls by 1.
     origin : ndarray of shape (leaf width,)
         What leaf values are measured from.
     labels : ndarray of shape (rows,), or None
         Classes, whose shares the leaves hold. Of two classes, they hold the second's alone.
     targets : ndarray of shape (leaf width, rows), or None
-        Otherwise, numbers less the origin, whose means the leaves hold.
+        In place of labels, numbers from which the origin is subtracted. Leaves hold their means.
     """
 
     criterion: Criterion
@@ -59,34 +57,80 @@ class Goal:
         return len(self.origin)
 
 
-def class_goal(criterion: str, codes: Sequence[Codes], sizes: Sequence[int]) -> Goal:
-    """Return the goal for one or more outputs, given each one's codes and number of classes."""
-    engine_criterion: Criterion = "newton" if criterion == "gini" else "entropy"
-    scale = len(codes) * (1.0 if criterion == "gini" else LN_2)
+SQUARED_ERROR = TreeTarget("newton", 1.0, np.zeros(1))
+
+
+@dataclass(frozen=True)
+class CartSettings:
+    """How trees are grown, in terms that do not depend on the scale of the weights.
+
+    Attributes
+    ----------
+    tree : TreeSettings
+        Its limits on hessians and on gains are per unit of weight, and the gains are in impurity.
+    method, max_bin, threads
+        As for `make_builder`.
+    """
+
+    tree: TreeSettings
+    method: Literal["exact", "hist", "approx"]
+    max_bin: int
+    threads: int
+
+    def builder(
+        self,
+        data: TrainingData,
+        total_weight: float,
+        target: TreeTarget = SQUARED_ERROR,
+        edge_weights: Floats | None = None,
+    ) -> Builder:
+        """Return a builder of trees whose rows weigh ``total_weight`` in all."""
+        gain_unit = total_weight * target.gain_per_impurity
+        tree = replace(
+            self.tree,
+            criterion=target.criterion,
+            leaf_width=target.width,
+            min_child_hessian=self.tree.min_child_hessian * total_weight,
+            min_gain=self.tree.min_gain * gain_unit,
+            prune_complexity=self.tree.prune_complexity * gain_unit,
+        )
+        threads = self.threads
+        return make_builder(data, tree, threads, self.method, self.max_bin, weights=edge_weights)
+
+
+def class_target(impurity: str, codes: Sequence[Codes], sizes: Sequence[int]) -> TreeTarget:
+    """Return the target for one or more outputs, given each one's codes and number of classes.
+
+    The impurity is "gini", "error" for one output of two classes, or otherwise the entropy.
+    """
+    if impurity == "error":
+        return TreeTarget("error", 2.0, np.zeros(1), targets=2.0 * codes[0][None] - 1)
+    criterion: Criterion = "newton" if impurity == "gini" else "entropy"
+    scale = len(codes) * (1.0 if impurity == "gini" else LN_2)
     if len(codes) > 1:
         indicators = [own == np.arange(n)[:, None] for own, n in zip(codes, sizes, strict=True)]
         targets = np.concatenate(indicators, dtype=np.float64)
-        return Goal(engine_criterion, scale, np.zeros(len(targets)), targets=targets)
+        return TreeTarget(criterion, scale, np.zeros(len(targets)), targets=targets)
     width = 1 if sizes[0] == 2 else sizes[0]
-    if width == 1 and criterion == "gini":
+    if width == 1 and impurity == "gini":
         scale /= 2
-    return Goal(engine_criterion, scale, np.zeros(width), labels=codes[0])
+    return TreeTarget(criterion, scale, np.zeros(width), labels=codes[0])
 
 
-def number_goal(criterion: str, targets: Floats, used_rows: NDArray[np.bool_] | None) -> Goal:
-    """Return the goal for targets of shape (outputs, rows)."""
+def number_target(impurity: str, targets: Floats, used_rows: Mask | None) -> TreeTarget:
+    """Return the target for numbers, outputs by rows, under "poisson" or else the squared error."""
     used = targets if used_rows is None else targets[:, used_rows]
     least, most = used.min(axis=1), used.max(axis=1)
-    # The value in range that is nearest to 0 takes away any large offset, and keeps every sign.
+    # The origin is the value in range that is nearest to 0. It removes a large offset, but no sign.
     origin = np.clip(0.0, least, most)
-    if criterion == "poisson":
+    if impurity == "poisson":
         if least.min() < 0 or most.max() == 0:
-            raise ValueError("criterion='poisson' needs y >= 0 in every row, and y > 0 in some")
+            raise SettingError("`impurity`='poisson' needs y >= 0 in every row, and y > 0 in some")
         origin = np.zeros(len(targets))
     shifted = np.zeros(targets.shape)
     np.subtract(targets, origin[:, None], shifted, where=True if used_rows is None else used_rows)
-    kind: Criterion = "poisson" if criterion == "poisson" else "newton"
-    return Goal(kind, len(targets), origin, targets=shifted)
+    kind: Criterion = "poisson" if impurity == "poisson" else "newton"
+    return TreeTarget(kind, len(targets), origin, targets=shifted)
 
 
 def split_weights(weights: Floats) -> tuple[Floats, Floats | None]:
@@ -100,52 +144,34 @@ def split_weights(weights: Floats) -> tuple[Floats, Floats | None]:
     return np.minimum(weights, limit), np.maximum(weights / limit, 1.0)
 
 
-class Cart:
-    """Grows trees towards one goal, each with its own weights, which sum to ``total_weight``."""
+def rescaled(weights: Floats, total: float) -> Floats:
+    """Return weights in the same proportions that sum to ``total``."""
+    return weights * (total / float(exact_sum(weights)))
 
-    def __init__(
-        self,
-        options: SimpleNamespace,
-        data: TrainingData,
-        goal: Goal,
-        total_weight: float,
-        shuffle_ties: bool = False,
-        monotone: tuple[int, ...] = (),
-        edge_weights: Floats | None = None,
-    ) -> None:
-        self.goal = goal
-        self.threads = resolve_threads(options.n_jobs)
-        settings = tree_settings(
-            options, count_used(data), data.n_features, total_weight, goal.gain_per_impurity
-        )
-        settings = replace(
-            settings,
-            criterion=goal.criterion,
-            leaf_width=goal.width,
-            shuffle_ties=shuffle_ties,
-            monotone=monotone,
-        )
-        self._builder = tree_builder(options, data, settings, self.threads, edge_weights)
 
-    def grow(
-        self, weights: Floats, key: int, first_tree: int, leaves: Codes | None = None
-    ) -> Trees:
-        """Grow a tree for each row of ``weights``, side by side. All add to the same outputs."""
-        targets = self.goal.targets
-        with np.errstate(over="ignore"):  # the builder reports it
-            gradients = None if targets is None else -weights[:, None] * targets
-        trees = self._builder.grow(
-            gradients,
-            weights,
-            count=len(weights),
-            key=key,
-            first_tree=first_tree,
-            labels=self.goal.labels,
-            active=None if weights.all() else weights > 0,
-            leaves=leaves,
-        )
-        trees.outputs[:] = 0
-        return trees
+def grow_trees(
+    builder: Builder,
+    target: TreeTarget,
+    weights: Floats,
+    key: int,
+    first_tree: int,
+    leaves: Codes | None = None,
+) -> Trees:
+    """Grow a tree for each row of ``weights``, side by side. All add to the same outputs."""
+    with np.errstate(over="ignore"):  # The builder reports an overflow.
+        gradients = None if target.targets is None else -weights[:, None] * target.targets
+    trees = builder.grow(
+        gradients,
+        weights,
+        count=len(weights),
+        key=key,
+        first_tree=first_tree,
+        labels=target.labels,
+        active=None if weights.all() else weights > 0,
+        leaves=leaves,
+    )
+    trees.outputs[:] = 0
+    return trees
 
 
 def count_used(data: TrainingData) -> int:

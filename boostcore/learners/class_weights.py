@@ -1,4 +1,4 @@
-"""scikit-learn's ``class_weight``, as a factor on each row's weight."""
+"""The ``class_weight`` that several faces take, as a factor on each row's weight."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -43,15 +43,11 @@ def class_factors(
     """Return the factor of each class of one output."""
     if isinstance(rule, str):
         return 1 / (len(classes) * class_shares(codes, weights, len(classes)))
-    return _look_up(rule, classes)
-
-
-def _look_up(table: dict[Any, float], classes: NDArray[Any]) -> Floats:
-    # A fold may lack a class, so an unknown label is a mistake only if some class goes without.
-    unlisted = [label for label in classes if label not in table]
-    if unlisted and len(classes) - len(unlisted) < len(table):
+    # A fold may lack a class, so an unknown label is a mistake only if a class has no entry too.
+    unlisted = [label for label in classes if label not in rule]
+    if unlisted and len(classes) - len(unlisted) < len(rule):
         raise ValueError(
-            f"class_weight has the labels {show(list(table))}, but the classes of y are "
+            f"class_weight has the labels {show(list(rule))}, but the classes of y are "
             f"{show(classes.tolist())}"
         )
-    return np.array([table.get(label, 1.0) for label in classes])
+    return np.array([rule.get(label, 1.0) for label in classes])

@@ -3,38 +3,54 @@
 Breiman, "Random Forests", 2001.
 """
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from types import SimpleNamespace
-from typing import NamedTuple
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.messages import warn
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
+from boostcore.data.schema import Schema
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
+from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
 from boostcore.learners.bootstrap import count_draws
-from boostcore.learners.cart import Cart, Codes, Goal, count_used, split_weights
-from boostcore.learners.constraints import monotone_directions
+from boostcore.learners.cart import CartSettings, TreeTarget, grow_trees, rescaled, split_weights
 from boostcore.model.ensemble import Ensemble
-from boostcore.parameters.domains import LARGEST_COUNT
-from boostcore.sklearn.tree_parameters import fit_key
-from boostcore.training.monitors import progress_monitors, run_rounds
+from boostcore.training.loop import Learner, RoundScores
 
-ROW_DRAWS, FEATURE_DRAWS = 0, 1
 # Threads wait for each other after a batch, so it gives each several trees if their inputs fit.
 BATCH_BYTES = 1 << 26
 MOST_TREES_PER_THREAD = 16
-FEW_DRAWS = 10
+
+
+@dataclass(frozen=True)
+class ForestSettings:
+    """One fit of a forest."""
+
+    cart: CartSettings
+    seed: int
+    n_trees: int  # Those of an earlier fit count too.
+    n_draws: int  # The size of a tree's sample. 0 gives every tree all rows, with their weights.
+    balances_samples: bool  # Whether the classes get equal weights within each sample.
+
+
+class ForestTask(NamedTuple):
+    """What a forest is to predict."""
+
+    impurity: str
+    target: TreeTarget
+    truth: NDArray[Any]  # Numbers or class codes, outputs by rows.
+    weights: Floats | None  # The rows' weights, times those of their classes.
+    classes: Sequence[NDArray[Any]] = ()  # The labels of each output.
 
 
 class Sample(NamedTuple):
-    """How to repeat one tree's draw of the rows. No draws at all stand for every row once."""
+    """What is needed to repeat one tree's draw of the rows. With no draws, each row counts once."""
 
     n_rows: int
     chances: Floats | None
@@ -46,86 +62,96 @@ class Sample(NamedTuple):
         return count_draws(*self) if self.n_draws else np.ones(self.n_rows)
 
 
-def grow_forest(
-    options: SimpleNamespace,
-    data: TrainingData,
-    goal: Goal,
-    weights: Floats | None,
-    numbers: range,
-    balanced: Sequence[Codes] = (),
-) -> tuple[Trees, list[Sample]]:
-    """Grow the trees that have these numbers, and return them with their samples.
+class ForestLearner(Learner):
+    """Adds a tree in each round, to those of the ``previous`` forest if there is one.
 
-    Parameters
-    ----------
-    options, data, goal
-    weights : ndarray or None
-        The rows' weights, those of their classes included.
-    numbers : range
-    balanced : sequence of ndarray
-        For each output, class codes to balance within each sample.
+    Trees grow side by side, so one round grows a whole batch and the next few have nothing to do.
+    ``samples`` holds the draw of each new tree.
     """
-    n_rows, key = data.n_rows, fit_key(options)
-    monotone = monotone_directions(options.monotonic_cst, data.schema, "monotonic_cst")
-    if monotone and goal.width > 1:
-        raise ValueError("monotonic_cst needs one output, which is a number or one of two classes")
-    if options.bootstrap:
-        # The samples outlive the fit, so they must not share the caller's array.
-        chances, factors = (None, None) if weights is None else split_weights(weights.copy())
-        n_draws = _count_draws(options.max_samples, count_used(data), chances)
-        total_weight = float(n_draws)
-    else:
-        chances, factors, n_draws = None, weights, 0
-        total_weight = float(n_rows if weights is None else exact_sum(weights))
-    row_key, feature_key = derive_key(key, ROW_DRAWS), derive_key(key, FEATURE_DRAWS)
-    samples = [Sample(n_rows, chances, n_draws, derive_key(row_key, tree)) for tree in numbers]
-    edge_weights = weights
-    for codes in balanced:
-        edge_weights = (1.0 if edge_weights is None else edge_weights) / np.bincount(codes)[codes]
 
-    def tree_weights(sample: Sample) -> Floats:
-        counts = sample.counts()
-        own = counts if factors is None else counts * factors
-        for codes in balanced:
-            own = own / np.maximum(np.bincount(codes, counts), 1.0)[codes]
-        return own if own is counts else own * (total_weight / float(exact_sum(own)))
-
-    def grow_all() -> Iterator[Trees]:
-        cart = Cart(
-            options,
-            data,
-            goal,
-            total_weight,
-            shuffle_ties=True,
-            monotone=monotone,
-            edge_weights=edge_weights,
+    def __init__(
+        self,
+        settings: ForestSettings,
+        data: TrainingData,
+        task: ForestTask,
+        previous: Ensemble | None,
+    ) -> None:
+        self._schema, self._task, self._previous = data.schema, task, previous
+        self.first_round = 0 if previous is None else previous.n_trees
+        n_rows, n_draws, weights = data.n_rows, settings.n_draws, task.weights
+        chances, self._factors = None, weights
+        if n_draws and weights is not None:
+            # The samples outlive the fit, so they must not share the caller's array.
+            chances, self._factors = split_weights(weights.copy())
+        self._total_weight = float(n_draws or (n_rows if weights is None else exact_sum(weights)))
+        row_key, numbers = (
+            derive_key(settings.seed, ROW_DRAWS),
+            range(self.first_round, settings.n_trees),
         )
-        wave_bytes = cart.threads * n_rows * 8 * (1 + goal.width)
-        size = cart.threads * min(max(BATCH_BYTES // wave_bytes, 1), MOST_TREES_PER_THREAD)
-        for start in range(0, len(samples), size):
-            batch = np.stack([tree_weights(sample) for sample in samples[start : start + size]])
-            trees = cart.grow(batch, feature_key, numbers[start])
-            yield from (trees.slice(tree, tree + 1) for tree in range(len(trees)))
+        self.samples = [Sample(n_rows, chances, n_draws, derive_key(row_key, it)) for it in numbers]
+        self._feature_key = derive_key(settings.seed, FEATURE_DRAWS)
 
-    monitors = progress_monitors("verbose", options.verbose, has_scores=False)
-    trees = run_rounds(grow_all(), len(samples), monitors).kept_trees()
-    return trees, samples
+        self._balanced = list(task.truth) if settings.balances_samples else []
+        for codes in self._balanced:  # Bin edges follow the weights that a tree has on average.
+            weights = (1.0 if weights is None else weights) / np.bincount(codes)[codes]
+        self._builder = settings.cart.builder(data, self._total_weight, task.target, weights)
+        threads, tree_bytes = settings.cart.threads, n_rows * 8 * (1 + task.target.width)
+        per_thread = min(max(BATCH_BYTES // (threads * tree_bytes), 1), MOST_TREES_PER_THREAD)
+        self._batch_size = threads * per_thread
+        self._batches: list[Trees] = []
+
+    def step(self, number: int, rate: float) -> RoundScores:
+        if number % self._batch_size == 0:
+            batch = self.samples[number : number + self._batch_size]
+            weights = np.stack([self._row_weights(sample) for sample in batch])
+            target, first = self._task.target, self.first_round + number
+            self._batches.append(
+                grow_trees(self._builder, target, weights, self._feature_key, first)
+            )
+        return {}
+
+    def latest(self) -> Ensemble:
+        return assemble_forest(self._schema, self._task, self._previous, self._batches)
+
+    def _row_weights(self, sample: Sample) -> Floats:
+        counts = sample.counts()
+        weights = counts if self._factors is None else counts * self._factors
+        for codes in self._balanced:
+            weights = weights / np.maximum(np.bincount(codes, counts), 1.0)[codes]
+        return weights if weights is counts else rescaled(weights, self._total_weight)
 
 
-def average(trees: Trees) -> None:
-    """Make the sum of the trees their mean, in place, since their values can fill the memory."""
+def assemble_forest(
+    schema: Schema, task: ForestTask, previous: Ensemble | None, batches: Sequence[Trees]
+) -> Ensemble:
+    """Return the model that predicts the mean of the previous forest's trees and the new ones."""
+    if previous is not None:
+        kept = unaveraged(previous.trees, previous.n_trees)
+        shift = previous.base_score - task.target.origin  # Other targets may have another origin.
+        batches = [replace(kept, values=kept.values + shift), *batches]
+    trees = Trees.join(batches)
+    # The values are divided in place, since they can fill the memory.
     np.divide(_shorten(trees.values), len(trees), out=trees.values)
+    return Ensemble(
+        schema=schema,
+        trees=trees,
+        base_score=task.target.origin,
+        link="identity",
+        objective=f"forest:{task.impurity}",
+        trees_per_round=1,
+        classes=task.classes[0] if len(task.classes) == 1 else None,
+    )
 
 
 def unaveraged(trees: Trees, n_trees: int) -> Trees:
-    """Undo `average`, to the last bit, for some of a forest's trees."""
+    """Undo the division by a forest's ``n_trees``, to the last bit, for some of its trees."""
     return replace(trees, values=_shorten(trees.values * n_trees))
 
 
 def out_of_bag_scores(
     model: Ensemble, samples: Sequence[Sample], matrix: Matrix, threads: int
-) -> tuple[Floats, NDArray[np.bool_]]:
-    """Return each row's mean score from the trees that did not draw it, and whether any did not."""
+) -> tuple[Floats, Mask]:
+    """Return each row's mean score from the trees that did not draw it, and whether it has any."""
     matrix = matrix.by_rows()
     sums, n_trees = np.zeros((matrix.n_rows, model.n_outputs)), np.zeros((matrix.n_rows, 1))
     for number, sample in enumerate(samples):
@@ -135,35 +161,12 @@ def out_of_bag_scores(
             leaves = model.new_predictor(tree).leaves(matrix.take(rows), threads)
             sums[rows] += tree.values[leaves[:, 0]]
             n_trees[rows] += 1
-    if not n_trees.all():
-        warn(
-            "Some inputs do not have OOB scores, since every tree drew them. Their predictions are "
-            "0, and oob_score_ leaves them out. Use more trees to score every row."
-        )
     return model.base_score + sums / np.maximum(n_trees, 1), n_trees[:, 0] > 0
 
 
 def _shorten(values: Floats) -> Floats:
-    """Round off the last three bits in place: more than a division and a product can disturb."""
+    """Round off the last three bits in place. Dividing and multiplying back cannot disturb more."""
     bits = values.view(np.int64)
     bits += 4
     bits &= ~7
     return values
-
-
-def _count_draws(max_samples: float | None, n_used: int, chances: Floats | None) -> int:
-    if max_samples is None:
-        return n_used
-    if isinstance(max_samples, int):
-        return max_samples
-    total = float(n_used if chances is None else exact_sum(chances))
-    n_draws = max(1, int(max_samples * total))
-    message = (
-        f"max_samples={max_samples} of rows whose total weight is {total:.3g} makes {n_draws:.3g} "
-        "draws for each tree. Give max_samples as an integer, or rescale the weights."
-    )
-    if n_draws > LARGEST_COUNT:
-        raise ValueError(message)
-    if n_draws < min(FEW_DRAWS, n_used):
-        warn(message)
-    return n_draws

@@ -1,11 +1,12 @@
 """AdaBoost behind the names and defaults of scikit-learn's classes."""
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from boostcore.common.handle import record_of
-from boostcore.common.messages import Refusal
+from boostcore.common.messages import Refusal, rewording, warn
 from boostcore.common.types import Floats
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
@@ -24,19 +25,24 @@ from boostcore.data.schema import Schema
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels
 from boostcore.data.training_data import TrainingData
-from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.trees import Trees
-from boostcore.estimators.base import Classifier, Regressor, Rounds, declare, read_data
-from boostcore.estimators.prediction import log_of
+from boostcore.estimators.base import Rounds, declare, read_data
+from boostcore.estimators.prediction import StagedClasses, StagedNumbers
 from boostcore.learners import adaboost
-from boostcore.learners.cart import number_goal
+from boostcore.learners.adaboost import AdaBoostLearner, AdaBoostSettings, R2Learner, SammeLearner
+from boostcore.learners.cart import CartSettings, class_target, number_target
+from boostcore.learners.class_weights import weigh_classes
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.median import staged_medians
 from boostcore.model.model import Model
+from boostcore.objectives.base import Targets
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import POSITIVE, Choice, Integer, OrNone, Trainable
-from boostcore.sklearn import adaboost_base_estimators, tree_parameters
-from boostcore.sklearn.ensemble import Tree, TreeEnsemble, impurity_importances
+from boostcore.parameters.shared import CLASS_WEIGHT
+from boostcore.sklearn import adaboost_base_estimators as base_estimators
+from boostcore.sklearn import tree_parameters
+from boostcore.sklearn.ensemble import TreeEnsemble, impurity_importances
+from boostcore.training.loop import Run, run_rounds
 
 ESTIMATOR = Parameter(
     "estimator",
@@ -81,7 +87,8 @@ class AdaBoost(TreeEnsemble):
     estimator: Any
     estimator_: Any
     estimator_weights_: Floats
-    _learners: list[Any] | None
+    _default_tree: ClassVar[Any]
+    _learners: list[Any] | None = None
     _outline: Model | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -101,47 +108,39 @@ class AdaBoost(TreeEnsemble):
         self
         """
         options = self._read_parameters()
-        default = self._default_tree()
-        template = default if options.estimator is None else clone(options.estimator)
-        on_engine = adaboost_base_estimators.runs_on_engine(template, type(default))
-        if on_engine:
-            categorical = getattr(template, "categorical_features", None)
-            data = read_data(X, y, sample_weight, categorical)
-            model, committee = self._boost_trees(options, template, data)
+        default = self._default_tree
+        template = copy.copy(default) if options.estimator is None else clone(options.estimator)
+        if on_engine := base_estimators.runs_on_engine(template, type(default)):
+            data = read_data(X, y, sample_weight, getattr(template, "categorical_features", None))
+            settings = _translate(options, base_estimators.translate_tree(options, template, data))
+            learner = self._tree_learner(settings, template, data)
         else:
             _refuse_tree_options(options)
             warn_if_reordered(X, y=y, sample_weight=sample_weight)
             X = _indexable(X)
             weights = check_weights(sample_weight, X.shape[0])
-            model, committee = self._boost_given(options, X, y, weights)
+            learner = self._given_learner(_translate(options, None), template, X, y, weights)
+        run = run_rounds(Run([learner], options.n_estimators, options.learning_rate), [])
+        if not run.n_rounds:
+            warn(
+                "The first learner is no better than guessing, so the model predicts the class "
+                "prior. Use a stronger estimator, such as DecisionTreeClassifier(max_depth=2)."
+            )
+        model, rounds = learner.latest(), learner.rounds
+        unused = options.n_estimators - run.n_rounds  # scikit-learn pads its arrays for these.
         self._commit(
             model,
             estimator_=template,
-            _learners=None if on_engine else committee.learners,
+            _learners=None if on_engine else rounds.learners,
             _outline=None if on_engine else Model(model),
-            **self._figures(options, committee),
+            estimator_weights_=np.array(rounds.votes + [0.0] * unused),
+            estimator_errors_=np.array(rounds.errors + [1.0] * unused),
+            normalizers_=np.array(rounds.normalizers + [1.0] * unused),
+            **self._voting_rule(options),
         )
         if not on_engine:
             del self.model_
         return self
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict a classifier's most probable label, or a regressor's weighted median.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-            The rows. A frame's columns are matched by name and its categories by value.
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        return self._predict_from(self._scores(X))
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """Yield what `predict` would return after each round."""
-        yield from map(self._predict_from, self._stages(X))
 
     def staged_score(self, X: Any, y: Any, sample_weight: Any = None) -> Iterator[float]:
         """Yield what ``score`` would return after each round."""
@@ -151,8 +150,7 @@ class AdaBoost(TreeEnsemble):
 
     @property
     def estimators_(self) -> Sequence[Any]:
-        """The learners that were kept, each of which can predict alone."""
-        self._ensemble()
+        """The weak learners that were kept, each of which can predict alone."""
         return super().estimators_ if self._learners is None else self._learners
 
     @property
@@ -177,65 +175,51 @@ class AdaBoost(TreeEnsemble):
         return tags
 
     @abstractmethod
-    def _default_tree(self) -> Any: ...
+    def _tree_learner(
+        self, settings: AdaBoostSettings, tree: Any, data: TrainingData
+    ) -> AdaBoostLearner: ...
 
     @abstractmethod
-    def _boost_trees(
-        self, options: SimpleNamespace, tree: Any, data: TrainingData
-    ) -> tuple[Ensemble, adaboost.Committee]: ...
-
-    @abstractmethod
-    def _boost_given(
-        self, options: SimpleNamespace, X: Any, y: Any, weights: Floats | None
-    ) -> tuple[Ensemble, adaboost.Committee]: ...
+    def _given_learner(
+        self, settings: AdaBoostSettings, estimator: Any, X: Any, y: Any, weights: Floats | None
+    ) -> AdaBoostLearner: ...
 
     @abstractmethod
     def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Floats]:
         """Yield the scores of the first ``first`` learners, then with one more at a time."""
 
-    @abstractmethod
-    def _predict_from(self, scores: Floats) -> NDArray[Any]: ...
-
-    def _figures(self, options: SimpleNamespace, committee: adaboost.Committee) -> dict[str, Any]:
-        """Return the fitted attributes, padded as scikit-learn's are for rounds not run."""
-        unused = options.n_estimators - len(committee.learners)
-        return {
-            "estimator_weights_": np.array(committee.votes + [0.0] * unused),
-            "estimator_errors_": np.array(committee.errors + [1.0] * unused),
-            "normalizers_": np.array(committee.normalizers + [1.0] * unused),
-        }
+    def _voting_rule(self, options: SimpleNamespace) -> dict[str, Any]:
+        """Return the attributes that `_given_stages` needs besides the votes."""
+        return {}
 
     def _ensemble(self) -> Ensemble:
         return record_of(vars(self).get("_outline") or self.model_)
 
     def _scores(self, X: Any, rounds: Rounds = None) -> Floats:
-        self._ensemble()
         if self._learners is None:
             return super()._scores(X, rounds)
         return next(self._given_stages(self._learners, _indexable(X), len(self._learners)))
 
     def _stages(self, X: Any) -> Iterator[Floats]:
-        model = self._ensemble()
         if self._learners is None:
-            return model.staged_scores(model.schema.encode(X), self.n_jobs)
-        return self._given_stages(self._learners, _indexable(X), 1)
+            yield from super()._stages(X)
+        else:
+            yield from self._given_stages(self._learners, _indexable(X), 1)
 
     def _leaves(self, X: Any, rounds: Rounds = None) -> NDArray[np.int32]:
-        if vars(self).get("_learners") is not None:
+        if self._learners is not None:
             raise ValueError(
                 "apply needs boostcore's trees, but the estimator was boosted as given"
             )
         return super()._leaves(X, rounds)
 
-    def _member(self, number: int) -> Tree:
-        return Tree(self._alone(self._ensemble().trees.slice(number, number + 1)))
-
 
 @declare(ParameterTable((ESTIMATOR, *ROUNDS, ALGORITHM, *tree_parameters.RUNNING), REFUSALS), 1)
-class AdaBoostClassifier(Classifier, AdaBoost):
+class AdaBoostClassifier(StagedClasses, AdaBoost):
     """An AdaBoost classifier, with scikit-learn's parameter names and defaults.
 
     Probabilities come from the sum of the votes, which scikit-learn divides by their total first.
+    With two classes that sum is the second's log odds, or half of them under the classic algorithm.
 
     Attributes
     ----------
@@ -256,47 +240,9 @@ class AdaBoostClassifier(Classifier, AdaBoost):
     [0.4236, 0.6496, 0.752]
     """
 
+    _default_tree = DecisionTreeClassifier(max_depth=1)
     _algorithm: str
     _rate: float
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Predict the probability of each class.
-
-        Parameters
-        ----------
-        X
-            As for `predict`.
-
-        Returns
-        -------
-        ndarray of shape (rows, classes)
-            In the order of ``classes_``.
-        """
-        return self._ensemble().probabilities(self._scores(X))
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Return the logarithms of `predict_proba`."""
-        return log_of(self.predict_proba(X))
-
-    def decision_function(self, X: Any) -> Floats:
-        """Predict the sum of the votes.
-
-        Parameters
-        ----------
-        X
-            As for `predict`.
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, classes)
-            With two classes, the log odds of the second, or half of them under the classic
-            algorithm. With more, a logit for each.
-        """
-        return self._decisions(self._scores(X))
-
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """Yield what `predict_proba` would return after each round."""
-        yield from map(self._ensemble().probabilities, self._stages(X))
 
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield what `decision_function` would return after each round."""
@@ -307,60 +253,47 @@ class AdaBoostClassifier(Classifier, AdaBoost):
         tags.classifier_tags.multi_class = vars(self).get("algorithm") != "classic"
         return tags
 
-    def _default_tree(self) -> Any:
-        return DecisionTreeClassifier(max_depth=1)
+    def _tree_learner(
+        self, settings: AdaBoostSettings, tree: Any, data: TrainingData
+    ) -> SammeLearner:
+        classes, codes = _read_classes(settings.algorithm, data.label, data.n_rows, data.weights)
+        by_error = settings.algorithm == "classic" and self.estimator is None
+        target = class_target("error" if by_error else tree.criterion, [codes], [len(classes)])
+        counted = None if data.used_rows is None else data.used_rows.astype(np.float64)
+        factors = weigh_classes(CLASS_WEIGHT.read(tree.class_weight), [classes], [codes], counted)
+        fit_round = adaboost.class_trees(settings, data, target, factors)
+        return SammeLearner(settings, data.schema, Targets(codes, data.weights, classes), fit_round)
 
-    def _boost_trees(
-        self, options: SimpleNamespace, tree: Any, data: TrainingData
-    ) -> tuple[Ensemble, adaboost.Committee]:
-        weights, algorithm = data.weights, options.algorithm
-        classes, codes = read_label_column(algorithm, data.label, data.n_rows, weights)
-        learn = adaboost_base_estimators.class_trees(options, tree, data, classes, codes)
-        committee = adaboost.boost_classes(options, learn, codes, len(classes), weights)
-        voters = [
-            replace(grown, values=_voted(algorithm, options.learning_rate, vote, shares))
-            for (grown, shares), vote in zip(committee.learners, committee.votes, strict=True)
-        ]
-        prior = None if voters else adaboost.prior_logits(codes, len(classes), weights)
-        return _class_model(algorithm, data.schema, voters, classes, prior), committee
-
-    def _boost_given(
-        self, options: SimpleNamespace, X: Any, y: Any, weights: Floats | None
-    ) -> tuple[Ensemble, adaboost.Committee]:
-        name = type(options.estimator).__name__
-        if not has_fit_parameter(options.estimator, "sample_weight"):
+    def _given_learner(
+        self, settings: AdaBoostSettings, estimator: Any, X: Any, y: Any, weights: Floats | None
+    ) -> SammeLearner:
+        name = type(estimator).__name__
+        if not has_fit_parameter(estimator, "sample_weight"):
             raise ValueError(f"{name} doesn't support sample_weight, which AdaBoost needs in fit")
-        if options.algorithm == "SAMME.R" and not hasattr(options.estimator, "predict_proba"):
+        if settings.algorithm == "SAMME.R" and not hasattr(estimator, "predict_proba"):
             raise TypeError(f"{name} has no predict_proba, which SAMME.R needs. Use SAMME.")
-        classes, codes = read_label_column(options.algorithm, y, X.shape[0], weights)
-        learn = adaboost_base_estimators.given_classifiers(options, X, classes, codes)
-        committee = adaboost.boost_classes(options, learn, codes, len(classes), weights)
-        prior = None if committee.learners else adaboost.prior_logits(codes, len(classes), weights)
-        return _class_model(options.algorithm, _columns_of(X), [], classes, prior), committee
+        classes, codes = _read_classes(settings.algorithm, y, X.shape[0], weights)
+        fit_round = base_estimators.given_classifiers(settings, estimator, X, classes, codes)
+        return SammeLearner(settings, _columns_of(X), Targets(codes, weights, classes), fit_round)
 
-    def _figures(self, options: SimpleNamespace, committee: adaboost.Committee) -> dict[str, Any]:
-        figures = super()._figures(options, committee)
-        return {**figures, "_algorithm": options.algorithm, "_rate": options.learning_rate}
+    def _voting_rule(self, options: SimpleNamespace) -> dict[str, Any]:
+        return {"_algorithm": options.algorithm, "_rate": options.learning_rate}
 
     def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Floats]:
         scores = self._ensemble().base_score[None].repeat(X.shape[0], axis=0)
         if first == 0:
             yield scores
+        algorithm, votes = self._algorithm, self.estimator_weights_
         for number, learner in enumerate(learners):
-            shares, groups = adaboost_base_estimators.ask_classifier(
-                learner, self._algorithm, X, self.classes_
-            )
-            vote = self.estimator_weights_[number]
-            scores = scores + _voted(self._algorithm, self._rate, vote, shares)[groups]
+            shares, groups = base_estimators.ask_classifier(learner, algorithm, X, self.classes_)
+            logits = adaboost.class_logits(algorithm, self._rate, votes[number], shares)
+            scores = scores + adaboost.as_scores(algorithm, logits)[groups]
             if number + 1 >= first:
                 yield scores.copy()
 
-    def _predict_from(self, scores: Floats) -> NDArray[Any]:
-        return self._labels(scores)
-
 
 @declare(ParameterTable((ESTIMATOR, *ROUNDS, LOSS, *tree_parameters.RUNNING), REFUSALS), 1)
-class AdaBoostRegressor(Regressor, AdaBoost):
+class AdaBoostRegressor(StagedNumbers, AdaBoost):
     """AdaBoost.R2, with scikit-learn's parameter names and defaults.
 
     Each learner is fitted to a sample drawn by weight, and the prediction is their weighted median.
@@ -381,45 +314,39 @@ class AdaBoostRegressor(Regressor, AdaBoost):
     [1.0, 5.0]
     """
 
-    def _default_tree(self) -> Any:
-        return DecisionTreeRegressor(max_depth=3)
+    _default_tree = DecisionTreeRegressor(max_depth=3)
 
-    def _boost_trees(
-        self, options: SimpleNamespace, tree: Any, data: TrainingData
-    ) -> tuple[Ensemble, adaboost.Committee]:
-        targets = check_targets(data.label, data.n_rows)
-        goal = number_goal(tree.criterion, targets[None], data.used_rows)
-        assert goal.targets is not None
-        shifted = goal.targets[0]
-        # A leaf is as exact as a float, and as the engine's fixed-point sums of all the rows.
-        sizes = np.abs(shifted)
-        resolution = sizes.max() * 2.0**-50 + float(exact_sum(sizes) / 2**58)
-        learn = adaboost_base_estimators.number_trees(options, tree, data, goal)
-        committee = adaboost.boost_numbers(options, learn, shifted, data.weights, resolution)
-        trees, votes = Trees.join(committee.learners), np.array(committee.votes)
-        return _median_model(data.schema, trees, goal.origin, votes), committee
+    def _tree_learner(self, settings: AdaBoostSettings, tree: Any, data: TrainingData) -> R2Learner:
+        values = check_targets(data.label, data.n_rows)
+        with rewording(tree_parameters.WORDING):
+            target = number_target(tree.criterion, values[None], data.used_rows)
+        assert target.targets is not None
+        shifted = Targets(target.targets[0], data.weights)
+        fit_round = adaboost.number_trees(settings, data, target)
+        return R2Learner(settings, data.schema, shifted, fit_round, target.origin[0])
 
-    def _boost_given(
-        self, options: SimpleNamespace, X: Any, y: Any, weights: Floats | None
-    ) -> tuple[Ensemble, adaboost.Committee]:
-        targets = check_targets(y, X.shape[0])
-        learn = adaboost_base_estimators.given_regressors(options, X, targets)
-        committee = adaboost.boost_numbers(options, learn, targets, weights)
-        return _median_model(_columns_of(X), Trees.empty(), np.zeros(1), np.empty(0)), committee
+    def _given_learner(
+        self, settings: AdaBoostSettings, estimator: Any, X: Any, y: Any, weights: Floats | None
+    ) -> R2Learner:
+        values = check_targets(y, X.shape[0])
+        fit_round = base_estimators.given_regressors(settings.seed, estimator, X, values)
+        return R2Learner(settings, _columns_of(X), Targets(values, weights), fit_round)
 
     def _given_stages(self, learners: list[Any], X: Any, first: int) -> Iterator[Floats]:
-        # To the median, each learner is a tree with a leaf for every row.
-        values = np.concatenate([adaboost_base_estimators.ask_regressor(it, X) for it in learners])
+        # The median works on trees, so each learner poses as a tree with a leaf for every row.
+        values = np.concatenate([base_estimators.ask_regressor(it, X) for it in learners])
         n_rows, count = len(values) // len(learners), len(learners)
         trees = replace(Trees.empty(), values=values[:, None], starts=np.arange(count + 1) * n_rows)
         leaves = np.arange(n_rows, dtype=np.int32)[:, None].repeat(count, axis=1)
         return staged_medians(trees, self.estimator_weights_, leaves, range(first, count + 1))
 
-    def _predict_from(self, scores: Floats) -> NDArray[Any]:
-        return self._predictions(scores)
+
+def _translate(options: SimpleNamespace, trees: CartSettings | None) -> AdaBoostSettings:
+    algorithm, loss = vars(options).get("algorithm", "R2"), vars(options).get("loss", LOSS.default)
+    return AdaBoostSettings(algorithm, loss, tree_parameters.choose_seed(options), trees)
 
 
-def read_label_column(
+def _read_classes(
     algorithm: str, y: Any, n_rows: int, weights: Floats | None
 ) -> tuple[NDArray[Any], NDArray[np.int32]]:
     used_rows = None if weights is None or weights.all() else weights > 0
@@ -430,38 +357,6 @@ def read_label_column(
             f"{len(classes)} classes. Use 'SAMME'."
         )
     return classes, codes
-
-
-def _voted(algorithm: str, rate: float, vote: float, shares: Floats) -> Floats:
-    return adaboost.as_scores(algorithm, adaboost.class_logits(algorithm, rate, vote, shares))
-
-
-def _class_model(
-    algorithm: str, schema: Schema, trees: list[Trees], classes: NDArray[Any], prior: Floats | None
-) -> Ensemble:
-    start = adaboost.as_scores(algorithm, np.zeros((1, len(classes))) if prior is None else prior)
-    binary_link = "half_logit" if algorithm == "classic" else "logistic"
-    return Ensemble(
-        schema=schema,
-        trees=Trees.join(trees) if trees else Trees.empty(),
-        base_score=start[0],
-        link=binary_link if len(classes) == 2 else "softmax",
-        objective=f"adaboost:{algorithm}",
-        trees_per_round=1,
-        classes=classes,
-    )
-
-
-def _median_model(schema: Schema, trees: Trees, origin: Floats, votes: Floats) -> Ensemble:
-    return Ensemble(
-        schema=schema,
-        trees=trees,
-        base_score=origin,
-        link="identity",
-        objective="adaboost:R2",
-        trees_per_round=1,
-        tree_weights=votes,
-    )
 
 
 def _refuse_tree_options(options: SimpleNamespace) -> None:

@@ -1,18 +1,20 @@
-"""What AdaBoost and forests share: members that are whole trees, each a predictor of its own."""
+"""Estimators that are sequences of their rounds, and trees that can each predict alone."""
 
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.handle import record_of
 from boostcore.common.types import Floats
-from boostcore.engine.base.trees import LEAF, Trees
+from boostcore.engine.base.trees import LEAF
 from boostcore.estimators.base import Estimator
+from boostcore.learners.forest import unaveraged
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
@@ -35,43 +37,11 @@ class IndexedEstimator(Estimator, ABC):
         return iter(self.estimators_)
 
     def __bool__(self) -> bool:
-        return True  # Python would otherwise ask for the length, which needs a fit
-
-
-class TreeEnsemble(IndexedEstimator):
-    """An estimator whose trees each predict the target."""
-
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """Find the leaf that each row reaches in each tree.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-
-        Returns
-        -------
-        ndarray of int32, shape (rows, trees)
-            Node numbers within each tree, which count level by level from 0 at the root.
-        """
-        return self._leaves(X)
-
-    @property
-    def estimators_(self) -> Sequence[Any]:
-        """The fitted trees, each of which can predict alone."""
-        return Members(copy.copy(self)._member, self._ensemble().n_trees)
-
-    @abstractmethod
-    def _member(self, number: int) -> "Tree": ...
-
-    def _alone(self, trees: Trees) -> Any:
-        """Return a copy of this estimator that predicts with one tree."""
-        model, alone = self._ensemble(), copy.copy(self)
-        alone.model_ = Model(replace(model, trees=trees, trees_per_round=1, tree_weights=None))
-        return alone
+        return True  # Python would otherwise ask for the length, which needs a fit.
 
 
 class Tree:
-    """One fitted tree of an ensemble."""
+    """One fitted tree of an ensemble. It wraps an estimator that has this tree alone."""
 
     def __init__(self, alone: Any) -> None:
         self._alone = alone
@@ -122,6 +92,42 @@ class Members(Sequence[Tree]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} boostcore trees>"
+
+
+class TreeEnsemble(IndexedEstimator):
+    """An estimator whose trees each predict the target."""
+
+    _tree_class: ClassVar[type[Tree]] = Tree
+    _averages_trees: ClassVar[bool] = False
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches in each tree. ``X`` is as for `predict`.
+
+        Returns
+        -------
+        ndarray of int32, shape (rows, trees)
+            Node numbers within each tree, which count level by level from 0 at the root.
+        """
+        return self._leaves(X)
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """The fitted trees, each of which can predict alone."""
+        # The copy keeps these trees, even if this estimator is fitted again.
+        return Members(partial(self._cut_tree, copy.copy(self)), self._ensemble().n_trees)
+
+    def _member(self, number: int) -> Tree:
+        """Return one tree. Stored pickles of ``estimators_`` name this method."""
+        return self._cut_tree(self, number)
+
+    @classmethod
+    def _cut_tree(cls, fitted: Estimator, number: int) -> Tree:
+        """Wrap a copy of the estimator whose model has only this tree."""
+        model, alone = record_of(fitted.model_), copy.copy(fitted)
+        tree = model.trees.slice(number, number + 1)
+        tree = unaveraged(tree, model.n_trees) if cls._averages_trees else tree
+        alone.model_ = Model(replace(model, trees=tree, tree_weights=None))
+        return cls._tree_class(alone)
 
 
 def impurity_importances(model: Ensemble, tree_weights: Floats) -> Floats:

@@ -2,52 +2,43 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
 from types import SimpleNamespace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.metrics import accuracy_score, r2_score
 
-from boostcore.common.messages import warn
-from boostcore.common.types import Floats
+from boostcore.common.messages import rewording, warn
+from boostcore.common.types import Floats, Mask
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
 from boostcore.data.targets.vectors import check_targets, encode_labels
 from boostcore.data.training_data import TrainingData
-from boostcore.engine.base.trees import LEAF, Trees
+from boostcore.engine.base.exact_sum import exact_sum
+from boostcore.engine.base.trees import LEAF
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.estimators.base import Classifier, Regressor, declare, flatten_single, read_data
-from boostcore.estimators.prediction import log_of
+from boostcore.estimators.base import declare, flatten_single, read_data
+from boostcore.estimators.prediction import PredictsClasses, PredictsNumbers, log_of
 from boostcore.learners import forest
-from boostcore.learners.cart import (
-    CLASS_CRITERIA,
-    NUMBER_CRITERIA,
-    Codes,
-    Goal,
-    class_goal,
-    number_goal,
-)
+from boostcore.learners.cart import Codes, class_target, count_used, number_target, split_weights
 from boostcore.learners.class_weights import weigh_classes
+from boostcore.learners.constraints import monotone_directions
+from boostcore.learners.forest import ForestLearner, ForestSettings, ForestTask, Sample
 from boostcore.model.ensemble import Ensemble
+from boostcore.parameters import domains, shared
 from boostcore.parameters.constraints import Monotone
 from boostcore.parameters.declarations import Parameter, ParameterTable
-from boostcore.parameters.domains import (
-    Choice,
-    Columns,
-    CountOrPositive,
-    Flag,
-    Integer,
-    Level,
-    OrFunction,
-    OrNone,
-)
-from boostcore.parameters.shared import CLASS_WEIGHT
+from boostcore.parameters.domains import Choice, CountOrPositive, Flag, Integer, Level, OrNone
 from boostcore.sklearn import tree_parameters
 from boostcore.sklearn.ensemble import Tree, TreeEnsemble, impurity_importances
+from boostcore.training.loop import Run, run_rounds
+from boostcore.training.progress import progress_bars
+
+# If max_samples times the total weight is below this, the weights are probably on a small scale.
+FEW_DRAWS = 10
 
 N_ESTIMATORS = Parameter("n_estimators", Integer(1), 100, "The number of trees.")
 BAGGING = (
@@ -67,7 +58,7 @@ BAGGING = (
     ),
     Parameter(
         "oob_score",
-        OrFunction(Flag()),
+        domains.OrFunction(Flag()),
         False,
         "Whether to score each row with the trees that did not draw it, by accuracy or R², or by a "
         "function of the truth and the predictions.",
@@ -82,29 +73,15 @@ BAGGING = (
         "For each feature, whether the prediction, or the second class's probability, may only "
         "rise with it (1), only fall (-1) or do either (0).",
     ),
-    Parameter(
-        "categorical_features",
-        OrNone(Columns()),
-        None,
-        "Columns of numbers to read as categories. Text and category columns always are.",
-    ),
+    shared.CATEGORICAL_FEATURES,
     Parameter("verbose", Level(), 0, "Above 0, shows a progress bar."),
 )
-
-
-class Problem(NamedTuple):
-    """A target, read for a forest. ``truth`` has a row of numbers or codes for each output."""
-
-    goal: Goal
-    truth: NDArray[Any]
-    weights: Floats | None
-    classes: Sequence[NDArray[Any]] = ()
-    balanced: Sequence[Codes] = ()
 
 
 class Forest(TreeEnsemble):
     """What `RandomForestClassifier` and `RandomForestRegressor` share."""
 
+    _averages_trees = True
     n_outputs_: int
     _samples: list[tuple[Any, ...]]
     # The classes of each output, where there are several. The model then holds plain shares.
@@ -132,36 +109,25 @@ class Forest(TreeEnsemble):
                 raise ValueError(f"{name} is only available if bootstrap=True")
         old = self._ensemble() if options.warm_start and self.__sklearn_is_fitted__() else None
         data = read_data(X, y, sample_weight, options.categorical_features, previous=old)
-        problem = self._read_problem(options, data, _split_outputs(y))
-        if old is not None:
-            trees, samples = self._grow_more(options, data, problem)
+        task = self._read_task(options, data, _split_outputs(y))
+        samples = [] if old is None else self._kept_samples(options, task)
+        if options.n_estimators > len(samples):
+            learner = ForestLearner(_translate(options, data, task), data, task, old)
+            run_rounds(Run([learner], len(learner.samples)), progress_bars(options.verbose))
+            model, samples = learner.latest(), samples + learner.samples
         else:
-            trees, samples = _grow(options, data, problem, 0)
-        forest.average(trees)
-        model = Ensemble(
-            schema=data.schema,
-            trees=trees,
-            base_score=problem.goal.origin,
-            link="identity",
-            objective=f"forest:{options.criterion}",
-            trees_per_round=1,
-            classes=problem.classes[0] if len(problem.classes) == 1 else None,
-        )
-        scored = self._score_out_of_bag(options, data, problem, model, samples)
+            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
+            model = forest.assemble_forest(data.schema, task, old, [])
         return self._commit(
             model,
-            n_outputs_=len(problem.truth),
+            n_outputs_=len(task.truth),
             _samples=[tuple(sample) for sample in samples],
-            _output_classes=list(problem.classes) if len(problem.classes) > 1 else None,
-            **scored,
+            _output_classes=list(task.classes) if len(task.classes) > 1 else None,
+            **self._score_out_of_bag(options, data, task, model, samples),
         )
 
     def decision_path(self, X: Any) -> tuple[Any, NDArray[np.int64]]:
-        """Find the nodes that each row passes through.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
+        """Find the nodes that each row passes through. ``X`` is as for `predict`.
 
         Returns
         -------
@@ -176,10 +142,9 @@ class Forest(TreeEnsemble):
         lefts = roots + trees.nodes["left"][splits]
         parents = np.full(len(trees.nodes), -1)
         parents[lefts] = parents[lefts + 1] = splits
-        rows, nodes = (
-            np.arange(len(leaves)).repeat(len(trees)),
-            (leaves + trees.starts[:-1]).ravel(),
-        )
+        # Climb from all leaves at once, a level at a time, until every path has reached its root.
+        rows = np.arange(len(leaves)).repeat(len(trees))
+        nodes = (leaves + trees.starts[:-1]).ravel()
         visits = []
         while len(nodes):
             visits.append((rows, nodes))
@@ -199,7 +164,7 @@ class Forest(TreeEnsemble):
     def estimators_samples_(self) -> list[NDArray[np.int32]]:
         """The rows that each tree drew, ascending and with repeats. They are drawn again here."""
         self._ensemble()
-        counts = (forest.Sample(*sample).counts().astype(np.intp) for sample in self._samples)
+        counts = (Sample(*sample).counts().astype(np.intp) for sample in self._samples)
         return [np.arange(len(own), dtype=np.int32).repeat(own) for own in counts]
 
     def __sklearn_tags__(self) -> Any:
@@ -208,18 +173,17 @@ class Forest(TreeEnsemble):
         return tags
 
     @abstractmethod
-    def _read_problem(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> Problem:
+    def _read_task(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> ForestTask:
         """Read the target, which is given as a column for each output."""
 
     @abstractmethod
     def _out_of_bag(
-        self, problem: Problem, model: Ensemble, scores: Floats, known: NDArray[np.bool_]
+        self, task: ForestTask, model: Ensemble, scores: Floats, known: Mask
     ) -> tuple[dict[str, Any], NDArray[Any]]:
-        """Return the attribute that holds these scores, and predictions to set beside the truth."""
+        """Return the fitted attribute for these scores, and the predictions that they make."""
 
-    def _grow_more(
-        self, options: SimpleNamespace, data: TrainingData, problem: Problem
-    ) -> tuple[Trees, list[forest.Sample]]:
+    def _kept_samples(self, options: SimpleNamespace, task: ForestTask) -> list[Sample]:
+        """Check that a warm start can go on from the model, and return its trees' samples."""
         old = self._ensemble()
         old_classes = self._output_classes or ([] if old.classes is None else [old.classes])
         if options.n_estimators < old.n_trees:
@@ -227,65 +191,57 @@ class Forest(TreeEnsemble):
                 f"n_estimators={options.n_estimators} must be larger or equal to "
                 f"len(estimators_)={old.n_trees} when warm_start==True"
             )
-        if len(problem.truth) != self.n_outputs_ or not all(
-            map(np.array_equal, old_classes, problem.classes)
-        ):
+        has_same_classes = all(map(np.array_equal, old_classes, task.classes))
+        if len(task.truth) != self.n_outputs_ or not has_same_classes:
             raise ValueError("warm_start needs y to have the outputs and classes of the last fit")
-        trees = forest.unaveraged(old.trees, old.n_trees)
-        # Other targets may have another origin.
-        trees = replace(trees, values=trees.values + (old.base_score - problem.goal.origin))
-        samples = [forest.Sample(*sample) for sample in self._samples]
-        if options.n_estimators == old.n_trees:
-            warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
-            return trees, samples
-        new_trees, new_samples = _grow(options, data, problem, old.n_trees)
-        return Trees.join([trees, new_trees]), samples + new_samples
+        return [Sample(*sample) for sample in self._samples]
 
     def _score_out_of_bag(
         self,
         options: SimpleNamespace,
         data: TrainingData,
-        problem: Problem,
+        task: ForestTask,
         model: Ensemble,
-        samples: list[forest.Sample],
+        samples: list[Sample],
     ) -> dict[str, Any]:
         if not options.oob_score:
             return {}
         if any(sample.n_rows != data.n_rows for sample in samples):
             raise ValueError("oob_score with warm_start needs the same rows in every fit")
-        if len(problem.classes) > 1 and any(len(classes) > 2 for classes in problem.classes):
+        if len(task.classes) > 1 and any(len(classes) > 2 for classes in task.classes):
             raise ValueError("oob_score takes several outputs only if none has over two classes")
         threads = resolve_threads(options.n_jobs)
         scores, known = forest.out_of_bag_scores(model, samples, data.matrix, threads)
-        attributes, predictions = self._out_of_bag(problem, model, scores, known)
+        if not known.all():
+            warn(
+                "Some inputs do not have OOB scores, since every tree drew them. Their predictions "
+                "are 0, and oob_score_ leaves them out. Use more trees to score every row."
+            )
+        attributes, predictions = self._out_of_bag(task, model, scores, known)
         metric = options.oob_score
         if not callable(metric):
-            metric = accuracy_score if problem.classes else r2_score
+            metric = accuracy_score if task.classes else r2_score
         used = known if data.used_rows is None else known & data.used_rows
-        truth, predictions = (flatten_single(it)[used] for it in (problem.truth.T, predictions))
+        truth, predictions = (flatten_single(it)[used] for it in (task.truth.T, predictions))
         score = metric(truth, predictions) if used.any() else np.nan
         return {**attributes, "oob_score_": score}
 
-    def _tree_alone(self, number: int) -> Any:
-        model = self._ensemble()
-        return self._alone(forest.unaveraged(model.trees.slice(number, number + 1), model.n_trees))
-
 
 def _parameter_table(criterion: Parameter, max_features: Any, *own: Parameter) -> ParameterTable:
-    shape = tree_parameters.tree_parameters(max_features=max_features)
-    declared = (N_ESTIMATORS, criterion, *shape, *own, *BAGGING, *tree_parameters.RUNNING)
+    limits = tree_parameters.tree_parameters(max_features=max_features)
+    declared = (N_ESTIMATORS, criterion, *limits, *own, *BAGGING, *tree_parameters.RUNNING)
     return ParameterTable(declared)
 
 
 CLASS_CRITERION = Parameter(
     "criterion",
-    Choice(*CLASS_CRITERIA),
+    Choice(*tree_parameters.CLASS_CRITERIA),
     "gini",
     "The impurity that splits reduce; log_loss is another name for entropy.",
 )
 NUMBER_CRITERION = Parameter(
     "criterion",
-    Choice(*NUMBER_CRITERIA),
+    Choice(*tree_parameters.NUMBER_CRITERIA),
     "squared_error",
     "The impurity that splits reduce; friedman_mse is another name for squared_error.",
 )
@@ -299,14 +255,15 @@ class ClassTree(Tree):
         return self._alone.predict_proba(X)
 
 
-@declare(_parameter_table(CLASS_CRITERION, "sqrt", CLASS_WEIGHT), 1)
-class RandomForestClassifier(Classifier, Forest):
+@declare(_parameter_table(CLASS_CRITERION, "sqrt", shared.CLASS_WEIGHT), 1)
+class RandomForestClassifier(PredictsClasses, Forest):
     """A random forest of classification trees, with scikit-learn's parameter names and defaults.
 
     Attributes
     ----------
     model_ : Model
-        The trained model. With several outputs it predicts the shares of all their classes.
+        The trained model. With several outputs it predicts the shares of all their classes, and
+        `predict` returns a column of labels for each.
     classes_ : ndarray, or a list with one for each output
         The labels, ascending and in their own type.
     n_outputs_ : int
@@ -323,31 +280,10 @@ class RandomForestClassifier(Classifier, Forest):
     ['small', 'large']
     """
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict the most probable label.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-            The rows. A frame's columns are matched by name and its categories by value.
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, outputs)
-        """
-        scores = self._scores(X)
-        if self._output_classes is None:
-            return self._labels(scores)
-        pairs = zip(self._output_classes, _by_output(scores, self._output_classes), strict=True)
-        return np.column_stack([classes.take(shares.argmax(axis=1)) for classes, shares in pairs])
+    _tree_class = ClassTree
 
     def predict_proba(self, X: Any) -> Any:
-        """Predict the mean, over the trees, of each class's share of the row's leaf.
-
-        Parameters
-        ----------
-        X
-            As for `predict`.
+        """Predict the trees' mean share of each class in a row's leaf. ``X`` is as for `predict`.
 
         Returns
         -------
@@ -380,34 +316,36 @@ class RandomForestClassifier(Classifier, Forest):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _read_problem(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> Problem:
+    def _labels(self, scores: Floats) -> NDArray[Any]:
+        if self._output_classes is None:
+            return super()._labels(scores)
+        pairs = zip(self._output_classes, _by_output(scores, self._output_classes), strict=True)
+        return np.column_stack([classes.take(shares.argmax(axis=1)) for classes, shares in pairs])
+
+    def _read_task(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> ForestTask:
         read = encode_labels if len(y) == 1 else _encode_output
         encoded = [read(column, data.n_rows, data.used_rows) for column in y]
         classes, codes = zip(*encoded, strict=True)
-        goal = class_goal(options.criterion, codes, list(map(len, classes)))
-        if options.bootstrap and options.class_weight == "balanced_subsample":
-            return Problem(goal, np.stack(codes), data.weights, classes, balanced=codes)
-        weights = weigh_classes(options.class_weight, classes, codes, data.weights)
-        return Problem(goal, np.stack(codes), weights, classes)
+        target = class_target(options.criterion, codes, list(map(len, classes)))
+        rule = None if _balances_samples(options) else options.class_weight
+        weights = weigh_classes(rule, classes, codes, data.weights)
+        return ForestTask(options.criterion, target, np.stack(codes), weights, classes)
 
     def _out_of_bag(
-        self, problem: Problem, model: Ensemble, scores: Floats, known: NDArray[np.bool_]
+        self, task: ForestTask, model: Ensemble, scores: Floats, known: Mask
     ) -> tuple[dict[str, Any], NDArray[Any]]:
         if model.classes is None:
-            shares = np.zeros((len(scores), 2, len(problem.classes)))
-            for output, own in enumerate(_by_output(scores, problem.classes)):
+            shares = np.zeros((len(scores), 2, len(task.classes)))
+            for output, own in enumerate(_by_output(scores, task.classes)):
                 shares[:, : own.shape[1], output] = own
         else:
             shares = model.probabilities(scores)
         shares[~known] = 0.0
         return {"oob_decision_function_": shares}, shares.argmax(axis=1).reshape(len(shares), -1)
 
-    def _member(self, number: int) -> Tree:
-        return ClassTree(self._tree_alone(number))
-
 
 @declare(_parameter_table(NUMBER_CRITERION, 1.0), 1)
-class RandomForestRegressor(Regressor, Forest):
+class RandomForestRegressor(PredictsNumbers, Forest):
     """A random forest of regression trees, with scikit-learn's parameter names and defaults.
 
     Attributes
@@ -428,49 +366,56 @@ class RandomForestRegressor(Regressor, Forest):
     array([1., 5.])
     """
 
-    def predict(self, X: Any) -> Floats:
-        """Predict the mean of the trees' values.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-            The rows. A frame's columns are matched by name and its categories by value.
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, outputs)
-        """
-        return self._predictions(self._scores(X))
-
-    def _read_problem(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> Problem:
+    def _read_task(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> ForestTask:
         targets = np.stack([check_targets(column, data.n_rows) for column in y])
-        goal = number_goal(options.criterion, targets, data.used_rows)
-        return Problem(goal, targets, data.weights)
+        with rewording(tree_parameters.WORDING):
+            target = number_target(options.criterion, targets, data.used_rows)
+        return ForestTask(options.criterion, target, targets, data.weights)
 
     def _out_of_bag(
-        self, problem: Problem, model: Ensemble, scores: Floats, known: NDArray[np.bool_]
+        self, task: ForestTask, model: Ensemble, scores: Floats, known: Mask
     ) -> tuple[dict[str, Any], NDArray[Any]]:
         scores[~known] = 0.0
         return {"oob_prediction_": flatten_single(scores)}, scores
 
-    def _member(self, number: int) -> Tree:
-        return Tree(self._tree_alone(number))
 
-
-def _grow(
-    options: SimpleNamespace, data: TrainingData, problem: Problem, first_tree: int
-) -> tuple[Trees, list[forest.Sample]]:
-    numbers = range(first_tree, options.n_estimators)
-    return forest.grow_forest(
-        options, data, problem.goal, problem.weights, numbers, problem.balanced
+def _translate(options: SimpleNamespace, data: TrainingData, task: ForestTask) -> ForestSettings:
+    seed, n_used = tree_parameters.choose_seed(options), count_used(data)
+    monotone = monotone_directions(options.monotonic_cst, data.schema, "monotonic_cst")
+    if monotone and task.target.width > 1:
+        raise ValueError("monotonic_cst needs one output, which is a number or one of two classes")
+    n_draws = _count_draws(options.max_samples, n_used, task.weights) if options.bootstrap else 0
+    cart = tree_parameters.cart_settings(
+        options, n_used, data.n_features, shuffle_ties=True, monotone=monotone
     )
+    return ForestSettings(cart, seed, options.n_estimators, n_draws, _balances_samples(options))
+
+
+def _balances_samples(options: SimpleNamespace) -> bool:
+    return bool(options.bootstrap) and vars(options).get("class_weight") == "balanced_subsample"
+
+
+def _count_draws(max_samples: float | None, n_used: int, weights: Floats | None) -> int:
+    if not isinstance(max_samples, float):
+        return max_samples or n_used
+    total = float(n_used if weights is None else exact_sum(split_weights(weights)[0]))
+    n_draws = max(1, int(max_samples * total))
+    message = (
+        f"max_samples={max_samples} of rows whose total weight is {total:.3g} makes {n_draws:.3g} "
+        "draws for each tree. Give max_samples as an integer, or rescale the weights."
+    )
+    if n_draws > domains.LARGEST_COUNT:
+        raise ValueError(message)
+    if n_draws < min(FEW_DRAWS, n_used):
+        warn(message)
+    return n_draws
 
 
 def _split_outputs(y: Any) -> list[Any]:
     """Return the columns of a target that has several, or else the target itself."""
     if y is None or is_sparse(y) or len(getattr(y, "shape", ())) == 1:
         return [y]
-    if is_frame(y) and frame_shape(y) != y.shape:  # Arrow has kept an index among the columns
+    if is_frame(y) and frame_shape(y) != y.shape:  # Arrow has kept an index as a column.
         y = y.select(list(open_table(y, exact=False).names or ()))
     table = to_array(y, exact=True)
     if table.ndim != 2 or table.shape[1] < 2:
@@ -479,7 +424,7 @@ def _split_outputs(y: Any) -> list[Any]:
 
 
 def _encode_output(
-    labels: NDArray[Any], n_rows: int, used_rows: NDArray[np.bool_] | None
+    labels: NDArray[Any], n_rows: int, used_rows: Mask | None
 ) -> tuple[NDArray[Any], Codes]:
     """Encode one of several outputs. Unlike a lone one, it may have a single class."""
     used = labels if used_rows is None or len(labels) != n_rows else labels[used_rows]

@@ -3,6 +3,7 @@
 import zlib
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 from typing import Any, Self
@@ -11,27 +12,27 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.model_selection import train_test_split
 
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.data.targets.vectors import check_targets, encode_labels, match_labels
 from boostcore.data.training_data import TrainingData, read_training_data
-from boostcore.engine.base.trees import Trees
-from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.estimators.base import Classifier, Regressor, declare
-from boostcore.learners.friedman import Losses, StagewiseBooster
+from boostcore.estimators.base import declare
+from boostcore.estimators.prediction import StagedClasses, StagedNumbers
+from boostcore.learners.friedman import FriedmanLearner, FriedmanSettings, LossHistory
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
-from boostcore.objectives.base import Targets
-from boostcore.objectives.losses.friedman import Loss, choose_loss
+from boostcore.objectives.base import Objective, Targets
+from boostcore.objectives.losses import friedman as losses
 from boostcore.sklearn import gradient_boosting_parameters
 from boostcore.sklearn.ensemble import IndexedEstimator
-from boostcore.sklearn.gradient_boosting_callbacks import LossTable, NoChange, hold_out
+from boostcore.sklearn.gradient_boosting_callbacks import LossTable, StopOnStall, UserMonitor
 from boostcore.sklearn.gradient_boosting_init import fit_start
-from boostcore.sklearn.tree_parameters import count_features, fit_key
-from boostcore.training.monitors import Monitor, Run, run_rounds
+from boostcore.sklearn.tree_parameters import cart_settings, choose_seed
+from boostcore.training.loop import Run, TrainingCallback, run_rounds
 from boostcore.training.progress import warn_once_if_serial
 
-# Kept apart from the estimators, so that looking at their trees adds nothing to a pickle.
+# The cache of ``estimators_`` is outside the estimators, so that it adds nothing to a pickle.
 _SINGLE_TREES: WeakKeyDictionary[Ensemble, NDArray[np.object_]] = WeakKeyDictionary()
 
 
@@ -77,60 +78,61 @@ class GradientBoosting(IndexedEstimator):
         gradient_boosting_parameters.warn_if_unused(options)
         if options.n_jobs != 1:
             warn_once_if_serial()
-        threads = resolve_threads(options.n_jobs)
         resumes = options.warm_start and self.__sklearn_is_fitted__()
-        key = self._key if resumes and options.random_state is None else fit_key(options)
+        seed = self._key if resumes and options.random_state is None else choose_seed(options)
         data = read_training_data(X, y, weight=sample_weight)
         if monitor is not None or not (options.init is None or isinstance(options.init, str)):
-            data.detach(table=True)  # the user's code could change the inputs in place
+            data.detach(table=True)  # The user's code could change the inputs in place.
         targets = self._read_targets(data, resumes)
-
-        training, held_out, checksum = data.used_rows, None, 0
-        if options.n_iter_no_change:
-            held_out = hold_out(targets, training, options.validation_fraction, key)
-            training = ~held_out if training is None else training & ~held_out
-            checksum = zlib.crc32(targets.values[held_out].tobytes())
-        loss = choose_loss(options.loss, targets)(
-            targets, training, threads, getattr(options, "alpha", 0.0)
-        )
+        settings, objective = _translate(options, data, targets, seed)
+        # A warm start compares this, to tell whether the same rows are held out again.
+        held_out = settings.held_out
+        checksum = 0 if held_out is None else zlib.crc32(targets.values[held_out].tobytes())
         if resumes:
-            start, init, losses = (
-                self._ensemble(),
-                self._init,
-                self._resume(options, loss, checksum),
-            )
+            history = self._resumed_history(options, objective, checksum)
+            start, init = self._ensemble(), self._init
         else:
             data.schema.check_settled()
-            (start, init), losses = fit_start(options.init, data, loss), Losses()
+            (start, init), history = fit_start(options.init, data, objective), LossHistory()
         if start.schema is not data.schema:
             data = data.with_schema(start.schema)
-        booster = StagewiseBooster(options, data, loss, start, losses, held_out, key, threads)
+        learner = FriedmanLearner(settings, objective, data, start, history)
 
-        def commit(rounds: list[Trees]) -> None:
-            self._commit(
-                booster.model(rounds),
-                max_features_=count_features(options.max_features, data.n_features),
+        def commit() -> Any:
+            return self._commit(
+                learner.latest(),
+                max_features_=settings.cart.tree.features_per_node,
                 _init=init,
-                _key=key,
+                _key=seed,
                 _held_out_checksum=checksum,
-                _losses={name: np.array(values) for name, values in vars(losses).items()},
+                _losses={name: np.array(values) for name, values in vars(history).items()},
                 _sampled=options.subsample < 1 or (resumes and self._sampled),
             )
 
-        n_rounds = options.n_estimators - len(losses.in_bag)
-        monitors: list[Monitor] = [LossTable(losses, options)] if options.verbose else []
+        callbacks: list[TrainingCallback] = [LossTable(history, options)] if options.verbose else []
         if monitor is not None:
-            monitors.append(_UserMonitor(monitor, self, commit, booster, data, loss))
+            callbacks.append(UserMonitor(monitor, commit, learner, data.source.table))
         if options.n_iter_no_change:
-            monitors.append(no_change := NoChange(losses, options.n_iter_no_change, options.tol))
-            n_rounds = 0 if no_change.stalled else n_rounds
+            callbacks.append(StopOnStall(history, options.n_iter_no_change, options.tol))
+        run = Run([learner], options.n_estimators - learner.first_round, options.learning_rate)
         before = dict(vars(self))
         try:
-            commit(run_rounds(booster.rounds(), n_rounds, monitors).rounds)
+            run_rounds(run, callbacks)
+            return commit()
         except BaseException:
-            self.__dict__ = before  # a monitor is shown the unfinished fit
+            self.__dict__ = before  # The unfinished fit may have been committed for a monitor.
             raise
-        return self
+
+    def apply(self, X: Any) -> NDArray[np.int32]:
+        """Find the leaf that each row reaches in each tree. ``X`` is as for `predict`.
+
+        Returns
+        -------
+        ndarray of int32, shape (rows, rounds), or for a classifier (rows, rounds, trees per round)
+            Node numbers within each tree, whose root is 0.
+        """
+        leaves, model = self._leaves(X, self._own_rounds()), self._ensemble()
+        return leaves if model.classes is None else leaves.reshape(len(leaves), -1, model.n_outputs)
 
     @property
     def n_estimators_(self) -> int:
@@ -155,7 +157,7 @@ class GradientBoosting(IndexedEstimator):
 
     @property
     def oob_improvement_(self) -> Floats:
-        """How far each of `oob_scores_` lies below the one before, or the first below the start."""
+        """How far each round lowered the out-of-bag loss, which `oob_scores_` holds."""
         return self._out_of_bag("improvement")
 
     @property
@@ -171,13 +173,11 @@ class GradientBoosting(IndexedEstimator):
 
     @property
     def estimators_(self) -> NDArray[np.object_]:
-        """Rounds by trees: a `Model` of each tree, which predicts what it adds to the raw score."""
+        """A `Model` of each tree, rounds by trees. It predicts what the tree adds to the score."""
         model = self._ensemble()
         if model not in _SINGLE_TREES:
             numbers = range(model.n_trees)[model.trees_of(self._own_rounds())]
-            singles = np.array(
-                [Model(_single_tree(model, number)) for number in numbers], dtype=object
-            )
+            singles = np.array([Model(_single_tree(model, it)) for it in numbers], dtype=object)
             _SINGLE_TREES[model] = singles.reshape(-1, model.n_outputs)
         return _SINGLE_TREES[model]
 
@@ -198,7 +198,9 @@ class GradientBoosting(IndexedEstimator):
     def _constant_estimator(self, scores: Floats) -> Any:
         """Return a fitted scikit-learn estimator that predicts what these raw scores stand for."""
 
-    def _resume(self, options: SimpleNamespace, loss: Loss, checksum: int) -> Losses:
+    def _resumed_history(
+        self, options: SimpleNamespace, loss: Objective, checksum: int
+    ) -> LossHistory:
         """Check that a warm start can go on from the model, and return the losses so far."""
         if options.n_estimators < self.n_estimators_:
             raise ValueError(
@@ -210,10 +212,10 @@ class GradientBoosting(IndexedEstimator):
                 f"warm_start cannot go on with loss={loss.name!r} from a model of "
                 f"loss={self.model_.objective!r}, whose scores are on another scale"
             )
-        losses = Losses(**{name: values.tolist() for name, values in self._losses.items()})
+        history = LossHistory(**{name: values.tolist() for name, values in self._losses.items()})
         if (checksum, loss.name) != (self._held_out_checksum, self.model_.objective):
-            losses.held_out = [np.nan] * self.n_estimators_  # they say nothing of this fit
-        return losses
+            history.held_out = [np.nan] * self.n_estimators_  # They are of other rows or losses.
+        return history
 
     def _out_of_bag(self, name: str) -> Floats:
         self._ensemble()
@@ -227,42 +229,52 @@ class GradientBoosting(IndexedEstimator):
         return n_rounds - self.n_estimators_, n_rounds
 
     def _stages(self, X: Any) -> Iterator[Floats]:
-        model = self._ensemble()
-        stages = model.staged_scores(model.schema.encode(X), self.n_jobs)
-        return islice(stages, *self._own_rounds())
+        return islice(super()._stages(X), *self._own_rounds())
 
 
-class _UserMonitor(Monitor):
-    """Calls the ``monitor`` of ``fit`` as scikit-learn does."""
+def _translate(
+    options: SimpleNamespace, data: TrainingData, targets: Targets, seed: int
+) -> tuple[FriedmanSettings, losses.FriedmanObjective]:
+    training, held_out = data.used_rows, None
+    if options.n_iter_no_change:
+        held_out = _hold_out(targets, training, options.validation_fraction, seed)
+        training = ~held_out if training is None else training & ~held_out
+    kind = (losses.REGRESSION_LOSSES | losses.BINARY_LOSSES)[options.loss]
+    if targets.classes is not None and len(targets.classes) > 2:
+        kind = losses.Multinomial
+        if options.loss not in kind.names:
+            raise ValueError(
+                f"loss={options.loss!r} is only suitable for a binary classification problem, but "
+                f"y has {len(targets.classes)} classes. Use loss='log_loss'."
+            )
+    n_training = data.n_rows if training is None else int(np.count_nonzero(training))
+    cart = cart_settings(options, n_training, data.n_features)
+    objective = kind(options.loss, targets, training, cart.threads, getattr(options, "alpha", 0.0))
+    return FriedmanSettings(cart, seed, options.subsample, held_out), objective
 
-    def __init__(
-        self,
-        monitor: Callable[[int, Any, dict[str, Any]], Any],
-        estimator: GradientBoosting,
-        commit: Callable[[list[Trees]], None],
-        booster: StagewiseBooster,
-        data: TrainingData,
-        loss: Loss,
-    ) -> None:
-        self._monitor, self._estimator = monitor, estimator
-        self._commit, self._booster = commit, booster
-        self._rows = {"X": data.source.table, "y": loss.values.copy()}
-        self._rows["sample_weight"] = loss.masses.copy()
 
-    def after_round(self, run: Run) -> bool:
-        self._commit(run.rounds)
-        estimator, scores, bag = self._estimator, self._booster.scores, self._booster.bag
-        number = estimator.n_estimators_ - 1
-        mask = np.ones(scores.shape[1], np.bool_) if bag is None else bag.copy()
-        state = {"i": number, "raw_predictions": scores.T.copy(), "sample_mask": mask}
-        return bool(self._monitor(number, estimator, self._rows | state))
+def _hold_out(targets: Targets, used_rows: Mask | None, fraction: float, seed: int) -> Mask:
+    """Choose the validation rows among those in use, as scikit-learn does from the same seed."""
+    n_rows = len(targets.values)
+    rows = np.arange(n_rows) if used_rows is None else np.flatnonzero(used_rows)
+    strata = None if targets.classes is None else targets.values[rows]
+    kept, chosen = train_test_split(
+        rows, test_size=fraction, random_state=seed % 2**32, stratify=strata
+    )
+    if targets.classes is not None and len(np.unique(targets.values[kept])) < len(targets.classes):
+        raise ValueError(
+            "The training data after the early stopping split is missing some classes. Lower "
+            "validation_fraction, or try another random_state."
+        )
+    held_out = np.zeros(n_rows, np.bool_)
+    held_out[chosen] = True
+    return held_out
 
 
 def _single_tree(model: Ensemble, number: int) -> Ensemble:
-    tree = model.trees.slice(number, number + 1)
     return Ensemble(
         schema=model.schema,
-        trees=Trees(tree.nodes, tree.values, tree.starts, np.zeros(1, np.int32), tree.categories),
+        trees=replace(model.trees.slice(number, number + 1), outputs=np.zeros(1, np.int32)),
         base_score=np.zeros(1),
         link="identity",
         objective=model.objective,
@@ -271,7 +283,7 @@ def _single_tree(model: Ensemble, number: int) -> Ensemble:
 
 
 @declare(gradient_boosting_parameters.CLASSIFIER)
-class GradientBoostingClassifier(Classifier, GradientBoosting):
+class GradientBoostingClassifier(StagedClasses, GradientBoosting):
     """Friedman's gradient boosting for classes, with scikit-learn's parameter names and defaults.
 
     Attributes
@@ -291,58 +303,9 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
     ['small', 'large']
     """
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict the most probable label.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-            The rows. A frame's columns are matched by name and its categories by value.
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        return self._labels(self._scores(X))
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Predict each class's probability, rows by ``classes_``. ``X`` is as for `predict`."""
-        scores = self._scores(X)
-        return self._ensemble().probabilities(scores)
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Predict the logarithms of `predict_proba`."""
-        return np.log(self.predict_proba(X))
-
-    def decision_function(self, X: Any) -> Floats:
-        """Predict raw scores: one per class, or for two classes the second's log odds.
-
-        Under the exponential loss the score is half the log odds. ``X`` is as for `predict`.
-        """
-        return self._decisions(self._scores(X))
-
-    def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
-        """Yield what `predict` would give after each round."""
-        return map(self._labels, self._stages(X))
-
-    def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
-        """Yield what `predict_proba` would give after each round."""
-        return map(self._ensemble().probabilities, self._stages(X))
-
     def staged_decision_function(self, X: Any) -> Iterator[Floats]:
         """Yield the raw scores after each round, with one column even for two classes."""
         return self._stages(X)
-
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """Find the leaf that each row reaches in each tree. ``X`` is as for `predict`.
-
-        Returns
-        -------
-        ndarray of int32, shape (rows, rounds, trees per round)
-            Node numbers within each tree, whose root is 0.
-        """
-        leaves = self._leaves(X, self._own_rounds())
-        return leaves.reshape(len(leaves), -1, self.n_trees_per_iteration_)
 
     def _read_targets(self, data: TrainingData, resumes: bool) -> Targets:
         classes, codes = encode_labels(data.label, data.n_rows, data.used_rows)
@@ -358,7 +321,7 @@ class GradientBoostingClassifier(Classifier, GradientBoosting):
 
 
 @declare(gradient_boosting_parameters.REGRESSOR)
-class GradientBoostingRegressor(Regressor, GradientBoosting):
+class GradientBoostingRegressor(StagedNumbers, GradientBoosting):
     """Friedman's gradient boosting for numbers, with scikit-learn's parameter names and defaults.
 
     Attributes
@@ -375,34 +338,6 @@ class GradientBoostingRegressor(Regressor, GradientBoosting):
     >>> GradientBoostingRegressor().fit(X, y).predict([[0.5], [2.5]]).round(2)
     array([1., 5.])
     """
-
-    def predict(self, X: Any) -> Floats:
-        """Predict a value for each row.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-            The rows. A frame's columns are matched by name and its categories by value.
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        return self._predictions(self._scores(X))
-
-    def staged_predict(self, X: Any) -> Iterator[Floats]:
-        """Yield what `predict` would give after each round."""
-        return map(self._predictions, self._stages(X))
-
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """Find the leaf that each row reaches in each tree. ``X`` is as for `predict`.
-
-        Returns
-        -------
-        ndarray of int32, shape (rows, rounds)
-            Node numbers within each tree, whose root is 0.
-        """
-        return self._leaves(X, self._own_rounds())
 
     def _read_targets(self, data: TrainingData, resumes: bool) -> Targets:
         return Targets(check_targets(data.label, data.n_rows), data.weights)

@@ -1,6 +1,6 @@
-"""The ``init`` of first-order boosting: what predicts before the first round, as a `Model`."""
+"""The ``init`` of first-order boosting: what predicts before the first round, as a model."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,13 +11,13 @@ from boostcore.common.handle import record_of
 from boostcore.common.types import Floats
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.training_data import TrainingData
-from boostcore.learners.friedman import make_model
+from boostcore.learners.friedman import make_start
 from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
 from boostcore.model.model import Model
-from boostcore.objectives.losses.friedman import Loss
+from boostcore.objectives.losses.friedman import FriedmanObjective
 from boostcore.parameters.domains import Domain
 
-# An estimator may have predicted in float32.
+# The relative error allowed between an estimator and its model, since it may predict in float32.
 AGREEMENT = 1e-4
 
 
@@ -39,14 +39,14 @@ class Init(Domain):
         return f"'zero' or an estimator with fit and {self.method}"
 
 
-def fit_start(init: Any, data: TrainingData, loss: Loss) -> tuple[Ensemble, Any]:
+def fit_start(init: Any, data: TrainingData, loss: FriedmanObjective) -> tuple[Ensemble, Any]:
     """Return the model before the first round, and ``init`` or a fitted copy of it.
 
     The model's schema is the estimator's own, if that is one of boostcore's.
     """
     if init is None or isinstance(init, str):
         scores = loss.best_start() if init is None else np.zeros(loss.n_outputs)
-        return make_model(loss, data.schema, scores), init
+        return make_start(loss, data.schema, scores), init
     X, weights = data.source.table, loss.weights
     y = loss.values if loss.classes is None else loss.values.astype(np.intp)
     if loss.training is not None:
@@ -70,7 +70,7 @@ def fit_start(init: Any, data: TrainingData, loss: Loss) -> tuple[Ensemble, Any]
     if not np.isfinite(responses).all():
         raise ValueError(f"init={type(init).__name__}() predicts NaN or infinity")
     if (responses == responses[0]).all():
-        return make_model(loss, data.schema, loss.to_scores(responses[:1])[0]), fitted
+        return make_start(loss, data.schema, loss.to_start(responses[0])), fitted
     start = _own_start(fitted, loss) or _linear_start(fitted, data, loss)
     if start is None or not _predicts_alike(start, X, responses):
         raise ValueError(
@@ -81,7 +81,7 @@ def fit_start(init: Any, data: TrainingData, loss: Loss) -> tuple[Ensemble, Any]
     return start, fitted
 
 
-def _own_start(fitted: Any, loss: Loss) -> Ensemble | None:
+def _own_start(fitted: Any, loss: FriedmanObjective) -> Ensemble | None:
     model = getattr(fitted, "model_", None)
     model = record_of(model) if isinstance(model, Model) else None
     if model is None or model.tree_weights is not None:
@@ -89,10 +89,11 @@ def _own_start(fitted: Any, loss: Loss) -> Ensemble | None:
     layout = model.link, model.n_outputs, model.trees.leaf_width, model.n_trees % loss.n_outputs
     if layout != (loss.link, loss.n_outputs, 1, 0):
         return None
-    return make_model(loss, model.schema, model.base_score, model.trees, model.coefficients)
+    start = make_start(loss, model.schema, model.base_score)
+    return replace(start, trees=model.trees, coefficients=model.coefficients)
 
 
-def _linear_start(fitted: Any, data: TrainingData, loss: Loss) -> Ensemble | None:
+def _linear_start(fitted: Any, data: TrainingData, loss: FriedmanObjective) -> Ensemble | None:
     if not hasattr(fitted, "coef_") or data.schema.category_counts.any():
         return None
     slopes = fitted.coef_.toarray() if is_sparse(fitted.coef_) else np.atleast_2d(fitted.coef_)
@@ -103,7 +104,7 @@ def _linear_start(fitted: Any, data: TrainingData, loss: Loss) -> Ensemble | Non
     terms /= LOGIT_SCALES.get(loss.link, 1.0)
     if loss.n_outputs > 1:
         terms -= terms.mean(axis=1, keepdims=True)
-    return make_model(loss, data.schema, terms[0], coefficients=terms[1:])
+    return replace(make_start(loss, data.schema, terms[0]), coefficients=terms[1:])
 
 
 def _predicts_alike(start: Ensemble, X: Any, responses: Floats) -> bool:

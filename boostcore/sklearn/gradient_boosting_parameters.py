@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from types import SimpleNamespace
 
 from boostcore.common.messages import warn
-from boostcore.objectives.losses.friedman import CLASS_LOSSES, REGRESSION_LOSSES
+from boostcore.objectives.losses.friedman import BINARY_LOSSES, REGRESSION_LOSSES
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import (
     NON_NEGATIVE,
@@ -81,12 +81,12 @@ def _table(losses: Iterable[str], method: str, *own: Parameter) -> ParameterTabl
     return ParameterTable((loss, *own, init, *SHARED))
 
 
-CLASSIFIER = _table(CLASS_LOSSES, "predict_proba")
+CLASSIFIER = _table(BINARY_LOSSES, "predict_proba")
 REGRESSOR = _table(REGRESSION_LOSSES, "predict", ALPHA)
 
 
 def warn_if_unused(options: SimpleNamespace) -> None:
-    """Name what was set and has no effect. It is no error, since searches pass it with any loss."""
+    """Warn of parameters that have no effect. A search may set them, so they are no error."""
     unused = []
     if options.loss not in ("huber", "quantile"):
         unused.append((ALPHA, "loss='huber' or loss='quantile'"))

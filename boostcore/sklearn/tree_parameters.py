@@ -3,14 +3,14 @@
 import math
 from dataclasses import replace
 from types import SimpleNamespace
+from typing import Any
 
 import numpy as np
 
-from boostcore.common.limits import MAX_LEVELS
-from boostcore.common.types import Floats
-from boostcore.data.training_data import TrainingData
 from boostcore.engine.grow.settings import TreeSettings
-from boostcore.learners.builders import Builder, make_builder
+from boostcore.engine.runtime.thread_count import resolve_threads
+from boostcore.learners.cart import CartSettings
+from boostcore.parameters import shared
 from boostcore.parameters.declarations import Parameter
 from boostcore.parameters.domains import (
     NON_NEGATIVE,
@@ -19,11 +19,13 @@ from boostcore.parameters.domains import (
     Integer,
     Interval,
     OrNone,
-    Seed,
 )
-from boostcore.xgboost import parameters
 
-# How scikit-learn's trees decide what the gain leaves open.
+CLASS_CRITERIA = ("gini", "entropy", "log_loss")
+NUMBER_CRITERIA = ("squared_error", "friedman_mse", "poisson")
+# What this face calls the settings that the learners' errors name.
+WORDING = {"impurity": "criterion"}
+# How scikit-learn's trees place thresholds, break ties and make their other choices.
 TREE_RULES = TreeSettings(
     threshold_placement="midway",
     tie_break="lowest",
@@ -89,17 +91,14 @@ TREE_METHOD = Parameter(
     "Which thresholds are tried: all of them (exact), the edges of bins made once (hist), or "
     "weighted quantiles taken for each tree (approx).",
 )
-MAX_BIN = Parameter(
-    "max_bin", Integer(2, MAX_LEVELS), 256, "The most bins of a feature under hist and approx."
-)
+MAX_BIN = replace(shared.MAX_BIN, summary="The most bins of a feature under hist and approx.")
 RANDOM_STATE = Parameter(
     "random_state",
-    OrNone(Seed()),
+    OrNone(shared.RANDOM_STATE.domain),
     None,
     "The seed of all draws; None takes one from NumPy's global generator.",
 )
-N_JOBS = replace(next(it for it in parameters.RUNNING if it.name == "n_jobs"), aliases=())
-RUNNING = (TREE_METHOD, MAX_BIN, RANDOM_STATE, N_JOBS)
+RUNNING = (TREE_METHOD, MAX_BIN, RANDOM_STATE, replace(shared.N_JOBS, aliases=()))
 
 
 def tree_parameters(
@@ -113,62 +112,36 @@ def tree_parameters(
     )
 
 
-def tree_settings(
-    options: SimpleNamespace,
-    n_rows: int,
-    n_features: int,
-    total_weight: float,
-    gain_per_impurity: float = 1.0,
-) -> TreeSettings:
-    """Return the settings that the checked values of `tree_parameters` stand for.
+def cart_settings(
+    options: SimpleNamespace, n_rows: int, n_features: int, **rules: Any
+) -> CartSettings:
+    """Translate the checked values of `tree_parameters` and `RUNNING`.
 
-    Parameters
-    ----------
-    options : namespace
-    n_rows : int
-        The rows of which ``min_samples_split`` and ``min_samples_leaf`` may be shares.
-    n_features : int
-    total_weight : float
-        The sum of the hessians of one tree's rows.
-    gain_per_impurity : float
-        The engine's gain where the impurity of rows of weight 1 falls by 1. It is 1 for the squared
-        error of one target.
+    A limit that is a share of the rows is one of ``n_rows``. ``rules`` are further `TreeSettings`.
     """
-    gain_unit = total_weight * gain_per_impurity
-    return replace(
-        TREE_RULES,
-        max_depth=options.max_depth or 0,
-        max_leaves=options.max_leaf_nodes or 0,
-        best_first=options.max_leaf_nodes is not None,
-        min_child_hessian=options.min_weight_fraction_leaf * total_weight,
-        min_child_rows=_count_rows(options.min_samples_leaf, n_rows),
-        min_split_rows=max(2, _count_rows(options.min_samples_split, n_rows)),
-        min_gain=options.min_impurity_decrease * gain_unit,
-        prune_complexity=options.ccp_alpha * gain_unit,
-        features_per_node=count_features(options.max_features, n_features),
-    )
-
-
-def tree_builder(
-    options: SimpleNamespace,
-    data: TrainingData,
-    settings: TreeSettings,
-    threads: int,
-    edge_weights: Floats | None = None,
-) -> Builder:
-    """Return the builder that ``tree_method`` and ``max_bin`` ask for, as `make_builder` does."""
     if options.tree_method == "exact" and options.max_bin != MAX_BIN.default:
         raise ValueError(
             f"max_bin={options.max_bin} has no effect on tree_method='exact', which tries every "
             "threshold. Leave it out, or use tree_method='hist'."
         )
-    return make_builder(
-        data, settings, threads, options.tree_method, options.max_bin, weights=edge_weights
+    tree = replace(
+        TREE_RULES,
+        max_depth=options.max_depth or 0,
+        max_leaves=options.max_leaf_nodes or 0,
+        best_first=options.max_leaf_nodes is not None,
+        min_child_hessian=options.min_weight_fraction_leaf,
+        min_child_rows=_count_rows(options.min_samples_leaf, n_rows),
+        min_split_rows=max(2, _count_rows(options.min_samples_split, n_rows)),
+        min_gain=options.min_impurity_decrease,
+        prune_complexity=options.ccp_alpha,
+        features_per_node=count_features(options.max_features, n_features),
+        **rules,
     )
+    return CartSettings(tree, options.tree_method, options.max_bin, resolve_threads(options.n_jobs))
 
 
-def fit_key(options: SimpleNamespace) -> int:
-    """Return the key of a fit's draws. Call it once: without a seed, each call gives another."""
+def choose_seed(options: SimpleNamespace) -> int:
+    """Return the seed of a fit. Call it once: without random_state, each call gives another."""
     if options.random_state is None:
         return int.from_bytes(np.random.bytes(8), "little")  # noqa: NPY002
     return int(options.random_state)

@@ -1,86 +1,87 @@
-"""The losses of first-order boosting: where to start, which way to go, and how far in each leaf."""
+"""The losses of Friedman's gradient boosting, whose starts and steps are scikit-learn's."""
 
 import math
-from abc import ABC, abstractmethod
 from typing import ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.exact_sum import class_shares, weighted_mean
+from boostcore.engine.base.trees import Trees
 from boostcore.engine.leaves.line_search import LineSearch
-from boostcore.objectives.base import Targets
+from boostcore.objectives.base import Objective, Targets, Task
 from boostcore.objectives.kernels import gradients, row_losses
 from boostcore.objectives.kernels.row_losses import Formula
 
 LEAST_PROBABILITY = 2.0**-52
-WHOLE_WEIGHT_LIMIT = 2.0**48  # up to this total, a share can name any one copy of a row
+# Up to this total of whole weights, a percentile can single out any one copy of a row.
+WHOLE_WEIGHT_LIMIT = 2.0**48
 
 
-class Loss(ABC):
-    """A loss on one table. It owns the arrays that it returns, and overwrites them.
+class FriedmanObjective(Objective):
+    """Trees fit its gradients by least squares, and a line search then sets each leaf.
 
-    Parameters
-    ----------
-    targets : Targets
-    training : ndarray of bool, or None
-        The rows to learn from; None is all.
-    threads : int
-    alpha : float
-        The quantile, for the losses that have one.
-
-    Attributes
-    ----------
-    search : LineSearch
-        Any method but `steps` may assign it anew.
+    ``training`` marks the rows to learn from, or is None for all. ``alpha`` is the quantile of the
+    losses that have one. ``masses`` holds the weights, or 1 in every row.
     """
 
-    name: ClassVar[str]
-    link: ClassVar[str] = "identity"
+    task: ClassVar[Task] = "regression"
+    link = "identity"
+    refits_leaves = True
     formula: ClassVar[Formula]
     gradient_formula: ClassVar[Formula]
-    n_outputs = 1
 
     def __init__(
-        self, targets: Targets, training: NDArray[np.bool_] | None, threads: int, alpha: float
+        self, name: str, targets: Targets, training: Mask | None, threads: int, alpha: float
     ) -> None:
-        self.values = targets.values.astype(np.float64, copy=False)
-        self.weights, self.classes = targets.weights, targets.classes
-        self.search = LineSearch(len(self.values), threads)
-        self.training, self._threads = training, threads
-        self._parameter = alpha
-        # scikit-learn goes through percent, and that rounding decides between two ranks.
+        super().__init__(name, targets)
+        n_rows = len(self.values)
+        if targets.classes is not None and len(targets.classes) > 2:
+            self.n_outputs = len(targets.classes)
+        self.masses = np.ones(n_rows) if self.weights is None else self.weights
+        self.training, self._threads, self._parameter = training, threads, alpha
+        # scikit-learn converts the quantile to a percentage, whose rounding can decide the rank.
         self._share = 100 * alpha / 100
-        self._gradients = np.empty((self.n_outputs, len(self.values)))
-        self._scratch = np.empty(len(self.values))
+        self._search = LineSearch(n_rows, threads)
+        self._gradients, self._scratch = np.empty((self.n_outputs, n_rows)), np.empty(n_rows)
 
-    @cached_property
-    def masses(self) -> Floats:
-        """The weights, or 1 in every row."""
-        return np.ones(len(self.values)) if self.weights is None else self.weights
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        self._differentiate(scores)
+        return self._gradients, self.weights
 
-    @abstractmethod
-    def best_start(self) -> Floats:
-        """Return each output's score before the first tree."""
+    def row_losses(self, scores: Floats, weights: Floats | None = None) -> Floats:
+        """Return each row's loss, times any ``weights``. The next call overwrites the array."""
+        return self._evaluate(self.formula, scores, weights, self._scratch)
 
-    def gradients(self, scores: Floats) -> Floats:
-        """Begin a round: return the weighted gradients at scores of shape (outputs, rows)."""
+    def refit(
+        self,
+        trees: Trees,
+        leaves: NDArray[np.int32],
+        scores: Floats,
+        active: Mask | None,
+        learning_rate: float,
+        threads: int,
+    ) -> None:
+        starts = trees.starts.tolist()
+        for output in range(self.n_outputs):
+            self._search.assign(leaves[output], starts[output + 1] - starts[output], active)
+            steps = self._steps(output, scores, leaves)
+            # This also adds the steps to an array, and the scores must stay as they are.
+            self._search.take_steps(trees, output, steps, learning_rate, self._scratch)
+
+    def _differentiate(self, scores: Floats) -> None:
         self._evaluate(self.gradient_formula, scores, self.weights, self._gradients)
-        return self._gradients
 
-    @abstractmethod
-    def steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
-        """Return the best step in each node of one output's tree, to which `search` is assigned."""
+    def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
+        """Return the best step in each node of one output's tree, whose rows are assigned."""
+        return self._newton_steps(output, self.masses)
 
-    def terms(self, scores: Floats) -> Floats:
-        """Return each row's weighted loss."""
-        return self._evaluate(self.formula, scores, self.weights, self._scratch)
-
-    def to_scores(self, responses: Floats) -> Floats:
-        """Apply the link to predictions, or to class probabilities, given row by row."""
-        return responses
+    def _newton_steps(self, output: int, hessians: Floats) -> Floats:
+        slopes, curvatures = self._search.sums(self._gradients[output]), self._search.sums(hessians)
+        with np.errstate(over="ignore"):  # A step that overflows is refused where it is taken.
+            return np.divide(-slopes, curvatures, out=np.zeros(len(slopes)), where=curvatures > 0)
 
     def _evaluate(
         self, formula: Formula, scores: Floats, weights: Floats | None, results: Floats
@@ -93,14 +94,11 @@ class Loss(ABC):
     def _training_weights(self) -> Floats | None:
         return self.weights if self.training is None else self.masses * self.training
 
-    def _newton_steps(self, output: int, hessians: Floats) -> Floats:
-        return _ratios(-self.search.sums(self._gradients[output]), self.search.sums(hessians))
 
-
-class SquaredError(Loss):
+class LeastSquares(FriedmanObjective):
     """A leaf takes the mean of its residuals."""
 
-    name = "squared_error"
+    names: ClassVar = {"squared_error": "rmse"}
     formula = Formula.SQUARED_ERROR
 
     def best_start(self) -> Floats:
@@ -109,90 +107,77 @@ class SquaredError(Loss):
         except OverflowError:
             raise ValueError("y times its weights is too large for float64; scale down") from None
 
-    def gradients(self, scores: Floats) -> Floats:
+    def _differentiate(self, scores: Floats) -> None:
         gradients.squared_error(scores, self.values, self.weights, self._gradients, self._threads)
-        return self._gradients
-
-    def steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
-        return self._newton_steps(output, self.masses)
 
 
-class Quantile(Loss):
-    """The pinball loss. A leaf takes a percentile of its residuals."""
+class Pinball(FriedmanObjective):
+    """The loss of a quantile. A leaf takes that quantile of its residuals."""
 
-    name = "quantile"
+    names: ClassVar = {"quantile": "quantile"}
     formula = Formula.PINBALL_LOSS
     gradient_formula = Formula.PINBALL_GRADIENT
 
-    @property
+    @cached_property
     def _quantile(self) -> float:
         return self._share
 
     def best_start(self) -> Floats:
-        self.search.assign(None, 1, self.training)
-        total = float(self.search.sums(self.masses)[0])
+        self._search.assign(None, 1, self.training)
+        total = float(self._search.sums(self.masses)[0])
         weights = self._training_weights()
         if weights is not None and (total > WHOLE_WEIGHT_LIMIT or (weights % 1).any()):
-            return self.search.percentiles(self.values, weights, self._quantile)
-        # Whole weights stand for copies, between which scikit-learn would interpolate.
+            return self._search.percentiles(self.values, weights, self._quantile)
+        # Whole weights stand for copies of rows, between which scikit-learn would interpolate.
         fraction, rank = math.modf((total - 1) * self._quantile)
         lower, upper = (
-            self.search.percentiles(self.values, self.weights, min((place + 0.5) / total, 1.0))
+            self._search.percentiles(self.values, self.weights, min((place + 0.5) / total, 1.0))
             for place in (rank, rank + 1)
         )
         return lower + (upper - lower) * fraction
 
-    def steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
+    def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
         residuals = self._evaluate(Formula.RESIDUAL, scores, None, self._scratch)
-        return self.search.percentiles(residuals, self.weights, self._quantile)
+        return self._search.percentiles(residuals, self.weights, self._quantile)
 
 
-class AbsoluteError(Quantile):
+class LeastAbsoluteDeviation(Pinball):
     """A leaf takes the median of its residuals."""
 
-    name = "absolute_error"
+    names: ClassVar = {"absolute_error": "mae"}
     formula = Formula.ABSOLUTE_ERROR
     gradient_formula = Formula.ABSOLUTE_GRADIENT
-
-    @property
-    def _quantile(self) -> float:
-        return 0.5
+    _quantile = 0.5
 
 
-class Huber(AbsoluteError):
+class Huber(LeastAbsoluteDeviation):
     """Squared up to a residual that each round sets anew, and linear beyond it.
 
     A leaf takes the median of its residuals, plus the mean of their clipped deviations from it.
     """
 
-    name = "huber"
+    names: ClassVar = {"huber": "mae"}
     formula = Formula.HUBER_LOSS
     gradient_formula = Formula.HUBER_GRADIENT
 
-    def gradients(self, scores: Floats) -> Floats:
+    def _differentiate(self, scores: Floats) -> None:
         errors = self._evaluate(Formula.ABSOLUTE_ERROR, scores, None, self._scratch)
-        self.search.assign(None, 1, self.training)
-        self._parameter = self.search.percentiles(errors, self.weights, self._share)[0]
-        return super().gradients(scores)
+        self._search.assign(None, 1, self.training)
+        self._parameter = self._search.percentiles(errors, self.weights, self._share)[0]
+        super()._differentiate(scores)
 
-    def steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
-        medians = super().steps(output, scores, leaves)
-        # The median's shortfall is the mean gradient of the residuals about it.
-        centres, residuals = medians.take(leaves)[None], self._scratch
-        row_losses.evaluate(
-            self.gradient_formula,
-            self._parameter,
-            centres,
-            residuals,
-            self.weights,
-            self._gradients,
-            self._threads,
-        )
+    def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
+        medians = super()._steps(output, scores, leaves)
+        # The clipped deviations are the gradients of the residuals, with the medians as scores.
+        arrays = medians.take(leaves), self._scratch, self.weights, self._gradients
+        row_losses.evaluate(self.gradient_formula, self._parameter, *arrays, self._threads)
         return medians + self._newton_steps(output, self.masses)
 
 
-class ClassLoss(Loss):
+class ClassObjective(FriedmanObjective):
     """A loss of classes. It starts from their shares, and a leaf takes one Newton step."""
+
+    task: ClassVar[Task] = "binary"
 
     @cached_property
     def _hessians(self) -> Floats:
@@ -203,102 +188,69 @@ class ClassLoss(Loss):
         return self.values.astype(np.int32)
 
     def best_start(self) -> Floats:
-        shares = class_shares(self._codes, self._training_weights(), max(self.n_outputs, 2))
-        return self.to_scores(shares[None])[0]
+        n_classes = max(self.n_outputs, 2)
+        return self.to_start(class_shares(self._codes, self._training_weights(), n_classes))
 
-    def steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
+    def to_start(self, base_score: Floats) -> Floats:
+        """Turn a probability for each class into log odds, or into logits that sum to 0."""
+        shares = base_score.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
+        if self.n_outputs == 1:
+            return gradients.log(shares[1:] / (1 - shares[1:]))
+        logits = gradients.log(shares)
+        return logits - logits.cumsum()[-1] / self.n_outputs
+
+    def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
         return self._newton_steps(output, self._hessians[output])
 
 
-class Binomial(ClassLoss):
+class Binomial(ClassObjective):
     """The log loss of two classes, reported as the deviance, which is twice that."""
 
-    name = "log_loss"
+    names: ClassVar = {"log_loss": "logloss"}
     link = "logistic"
     formula = Formula.BINOMIAL_DEVIANCE
 
-    def gradients(self, scores: Floats) -> Floats:
+    def _differentiate(self, scores: Floats) -> None:
         derivatives = self._gradients, self._hessians
         gradients.logistic(scores, self.values, self.weights, *derivatives, self._threads)
-        return self._gradients
-
-    def to_scores(self, responses: Floats) -> Floats:
-        return _log_odds(responses)
 
 
-class Exponential(ClassLoss):
+class Exponential(ClassObjective):
     """AdaBoost's loss, whose score is half the log odds. It is its own second derivative."""
 
-    name = "exponential"
+    names: ClassVar = {"exponential": "logloss"}
     link = "half_logit"
     formula = Formula.EXPONENTIAL_LOSS
     gradient_formula = Formula.EXPONENTIAL_GRADIENT
 
-    def gradients(self, scores: Floats) -> Floats:
-        np.abs(super().gradients(scores), out=self._hessians)
-        return self._gradients
+    def to_start(self, base_score: Floats) -> Floats:
+        return super().to_start(base_score) / 2
 
-    def to_scores(self, responses: Floats) -> Floats:
-        return _log_odds(responses) / 2
+    def _differentiate(self, scores: Floats) -> None:
+        super()._differentiate(scores)
+        np.abs(self._gradients, out=self._hessians)
 
 
-class Multinomial(ClassLoss):
+class Multinomial(ClassObjective):
     """The log loss of three or more classes."""
 
-    name = "log_loss"
+    names: ClassVar = {"log_loss": "mlogloss"}
+    task = "multiclass"
     link = "softmax"
     formula = Formula.MULTINOMIAL_LOSS
 
-    def __init__(
-        self, targets: Targets, training: NDArray[np.bool_] | None, threads: int, alpha: float
-    ) -> None:
-        assert targets.classes is not None
-        self.n_outputs = len(targets.classes)
-        super().__init__(targets, training, threads, alpha)
-
-    def gradients(self, scores: Floats) -> Floats:
+    def _differentiate(self, scores: Floats) -> None:
         derivatives = self._gradients, self._hessians
         gradients.softmax(scores, self._codes, self.weights, *derivatives, self._threads)
-        return self._gradients
 
-    def steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
-        # Friedman's (K - 1) / K, and a 2 that undoes the kernel's doubling of the hessians.
-        return super().steps(output, scores, leaves) * (2 * (self.n_outputs - 1) / self.n_outputs)
-
-    def to_scores(self, responses: Floats) -> Floats:
-        logarithms = gradients.log(_clipped(responses))
-        return logarithms - np.cumsum(logarithms, axis=1)[:, -1:] / self.n_outputs
+    def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
+        # The factor is Friedman's (K - 1) / K, times 2 since the kernel doubles the hessians.
+        return super()._steps(output, scores, leaves) * (2 * (self.n_outputs - 1) / self.n_outputs)
 
 
-REGRESSION_LOSSES = {loss.name: loss for loss in (SquaredError, AbsoluteError, Huber, Quantile)}
-CLASS_LOSSES = {loss.name: loss for loss in (Binomial, Exponential)}
+def _by_name(*losses: type[FriedmanObjective]) -> dict[str, type[FriedmanObjective]]:
+    return {name: loss for loss in losses for name in loss.names}
 
 
-def choose_loss(name: str, targets: Targets) -> type[Loss]:
-    """Return the class that a loss's name stands for with these targets."""
-    if targets.classes is None:
-        return REGRESSION_LOSSES[name]
-    if len(targets.classes) == 2:
-        return CLASS_LOSSES[name]
-    if name != Multinomial.name:
-        raise ValueError(
-            f"loss={name!r} is only suitable for a binary classification problem, but y has "
-            f"{len(targets.classes)} classes. Use loss='log_loss'."
-        )
-    return Multinomial
-
-
-def _ratios(numerators: Floats, denominators: Floats) -> Floats:
-    # A step that overflows is refused where it is taken.
-    with np.errstate(over="ignore"):
-        zeros = np.zeros(len(numerators))
-        return np.divide(numerators, denominators, out=zeros, where=denominators > 0)
-
-
-def _clipped(probabilities: Floats) -> Floats:
-    return probabilities.clip(LEAST_PROBABILITY, 1 - LEAST_PROBABILITY)
-
-
-def _log_odds(probabilities: Floats) -> Floats:
-    second = _clipped(probabilities[:, 1:])
-    return gradients.log(second / (1 - second))
+REGRESSION_LOSSES = _by_name(LeastSquares, LeastAbsoluteDeviation, Huber, Pinball)
+BINARY_LOSSES = _by_name(Binomial, Exponential)
