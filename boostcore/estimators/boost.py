@@ -8,11 +8,12 @@ from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from boostcore.callback import EarlyStopping, LearningRateScheduler, TimeBudget, TrainingCheckPoint
 from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.common.messages import naming
 from boostcore.common.types import Floats
+from boostcore.data.schema import Schema
 from boostcore.data.targets.queries import number_identifiers
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels, match_labels
@@ -20,18 +21,26 @@ from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators import boost_parameters
-from boostcore.estimators.base import Classifier, Estimator, Regressor, declare, read_data
-from boostcore.estimators.prediction import log_of
+from boostcore.estimators.base import Estimator, declare, read_data
+from boostcore.estimators.prediction import PredictsLogits, PredictsNumbers
 from boostcore.estimators.validation_data import read_validation_sets
-from boostcore.learners.auto import intervals, losses
-from boostcore.learners.auto.booster import Problem
-from boostcore.learners.auto.folds import Rows, weights_of
-from boostcore.learners.auto.learner import Fit, Outcome
-from boostcore.learners.auto.preparation.prepare import counted_rows, date_rows, prepare
+from boostcore.learners.auto import intervals
+from boostcore.learners.auto.folds import Fold, weights_of
+from boostcore.learners.auto.learner import AutoLearner, AutoResult
+from boostcore.learners.auto.losses import MakeObjective, log_loss, regression_loss
+from boostcore.learners.auto.preparation import prepare
+from boostcore.learners.auto.presets import OVERRIDES
+from boostcore.learners.auto.settings import AutoSettings
+from boostcore.learners.auto.time_order import date_rows
 from boostcore.learners.class_weights import class_factors
 from boostcore.learners.constraints import interaction_groups, monotone_directions
 from boostcore.objectives.base import Targets
+from boostcore.parameters.declarations import refuse_arguments
 from boostcore.parameters.domains import Interval
+from boostcore.training.custom import calls_user
+from boostcore.training.loop import History
+
+SEARCH_TIME = 0.2  # the most of a time limit that the feature search may take
 
 
 class Boost(Estimator):
@@ -49,6 +58,7 @@ class Boost(Estimator):
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        **unsupported: Any,
     ) -> Self:
         """Train a model. If that fails, the estimator stays as it was.
 
@@ -64,35 +74,38 @@ class Boost(Estimator):
         groups : array-like of shape (rows,), optional
             Rows with the same value, such as one patient's, are held out together.
         X_val, y_val, sample_weight_val : optional
-            Rows to judge by, in place of a held-out part of ``X``. They are never trained on.
+            Fold to judge by, in place of a held-out part of ``X``. They are never trained on.
 
         Returns
         -------
         self
         """
         began = time.monotonic()
+        refuse_arguments(Boost.fit, unsupported, boost_parameters.FIT_REFUSALS)
         options = self._read_parameters()
+        callbacks = options.callbacks or ()
+        for callback in callbacks:
+            if isinstance(callback, LearningRateScheduler | TrainingCheckPoint):
+                raise ValueError(
+                    f"{type(self).__name__} blends several runs and chooses their rates, so it "
+                    f"takes no {type(callback).__name__}. XGBClassifier and XGBRegressor do."
+                )
         # A column of more levels than trees can split on is read through its statistics.
         most_levels = MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS
         data = read_data(X, y, sample_weight, options.categorical_features, most_levels)
         schema, targets = data.schema, self._read_targets(y, data)
         factors = self._class_factors(options, targets)
-        rows = Rows.of(data.matrix, schema.category_counts, targets)
+        rows = Fold.of(data.matrix, schema.category_counts, targets)
         if groups is not None:
             warn_if_reordered(X, groups=groups)
             numbers = number_identifiers(groups, data.n_rows, "groups")
             rows = replace(rows, groups=numbers.astype(np.intp))
-        rows = counted_rows(rows, factors)
-        self._loss(options, rows.targets).objective(rows.targets)  # checks y before any is capped
+        rows = _counted_rows(rows, factors)
+        self._loss(options, rows.targets)(rows.targets)  # checks y before any is capped
         rows, findings = prepare(rows, factors, merges=True)
-        targets = rows.targets
-        problem = Problem(
-            self._loss(options, targets),
-            monotone_directions(options.monotone_constraints, schema),
-            interaction_groups(options.interaction_constraints, schema),
-        )
-        objective = problem.loss.objective(targets)
-        if problem.monotone and objective.n_outputs > 1:
+        settings = _translate(options, self._loss(options, rows.targets), schema, began)
+        objective = settings.make_objective(rows.targets)
+        if settings.monotone and objective.n_outputs > 1:
             raise ValueError("monotone_constraints needs two classes, since more have no order")
 
         for given in read_validation_sets(
@@ -107,23 +120,39 @@ class Boost(Estimator):
                 matrix = given.features if isinstance(given.features, Matrix) else data.matrix
                 n_rows, classes = given.features.n_rows, targets.classes
                 if classes is None:
-                    values = objective.checked_values(
-                        check_targets(y_val, n_rows, "y_val"), "y_val"
-                    )
+                    amounts = check_targets(y_val, n_rows, "y_val")
+                    values = objective.checked_values(amounts, "y_val")
                 else:
                     values = match_labels(y_val, classes, n_rows, "y_val")
                 weights = check_weights(sample_weight_val, n_rows, "sample_weight_val")
-                judges = Rows.of(matrix, schema.category_counts, Targets(values, weights, classes))
-                judges, _ = prepare(counted_rows(judges, factors), factors, merges=False)
+                judges = Fold.of(matrix, schema.category_counts, Targets(values, weights, classes))
+                judges, _ = prepare(_counted_rows(judges, factors), factors, merges=False)
             rows = rows.with_held_out(judges.matrix, judges.targets)
         index = getattr(X, "index", None)
-        rows, date_column, order = date_rows(rows, schema, index, options.time_ordered)
+        rows, date_column, sorted_by = date_rows(rows, schema, index, options.time_ordered)
+        if calls_user(callbacks):  # Their code could change X or y in place, so train on a copy.
+            rows = rows.take(*np.split(np.arange(len(rows)), [rows.n_training]))
 
-        deadline = began + (options.time_limit or math.inf)
-        fit = Fit(options, schema, problem, resolve_threads(options.n_jobs), deadline)
-        outcome = fit.run(rows, date_column)
-        chosen = outcome.chosen | findings | order
-        return self._commit(outcome.model, chosen_=chosen, **self._further_state(outcome))
+        result, history = AutoLearner(settings, schema, rows, date_column, callbacks).fit()
+        chosen = result.chosen | findings | {"sorted_by": sorted_by}
+        if X_val is not None:
+            chosen["held_out"] = "X_val"
+        further = self._further_state(result)
+        return self._commit(result.model, chosen_=chosen, _history=history, **further)
+
+    def evals_result(self) -> History:
+        """Return the learning curve, as ``{"held_out": {name of the loss: one for each round}}``.
+
+        Each entry is the mean over the shapes of their loss on the held-out rows, before the blend
+        and the refit. If no rows were held out, the result is empty.
+        """
+        self._ensemble()
+        return getattr(self, "_history", {})  # A pickle may have none.
+
+    @property
+    def evals_result_(self) -> History:
+        """What `evals_result` returns."""
+        return self.evals_result()
 
     @property
     def feature_importances_(self) -> Floats:
@@ -134,17 +163,17 @@ class Boost(Estimator):
     def _read_targets(self, y: Any, data: TrainingData) -> Targets: ...
 
     @abstractmethod
-    def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss: ...
+    def _loss(self, options: SimpleNamespace, targets: Targets) -> MakeObjective: ...
 
     def _class_factors(self, options: SimpleNamespace, targets: Targets) -> Floats | None:
         return None
 
-    def _further_state(self, outcome: Outcome) -> dict[str, Any]:
+    def _further_state(self, result: AutoResult) -> dict[str, Any]:
         return {}
 
 
 @declare(boost_parameters.CLASSIFIER)
-class BoostClassifier(Classifier, Boost):
+class BoostClassifier(PredictsLogits, Boost):
     """A boosted classifier that needs no tuning.
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds, a
@@ -166,65 +195,12 @@ class BoostClassifier(Classifier, Boost):
     ['bus']
     """
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict the most probable class.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        return self._labels(self._scores(X))
-
-    def predict_proba(self, X: Any) -> Floats:
-        """Predict each class's probability.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-
-        Returns
-        -------
-        ndarray of shape (rows, classes)
-        """
-        return self._ensemble().probabilities(self._scores(X))
-
-    def predict_log_proba(self, X: Any) -> Floats:
-        """Predict the logarithm of each class's probability.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-
-        Returns
-        -------
-        ndarray of shape (rows, classes)
-        """
-        return log_of(self.predict_proba(X))
-
-    def decision_function(self, X: Any) -> Floats:
-        """Return the raw scores, which for two classes are the second's log odds.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-
-        Returns
-        -------
-        ndarray of shape (rows,) or (rows, classes)
-        """
-        return self._decisions(self._scores(X))
-
     def _read_targets(self, y: Any, data: TrainingData) -> Targets:
         classes, codes = encode_labels(y, data.n_rows, data.used_rows)
         return Targets(codes, data.weights, classes)
 
-    def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss:
-        assert targets.classes is not None
-        return losses.log_loss(len(targets.classes))
+    def _loss(self, options: SimpleNamespace, targets: Targets) -> MakeObjective:
+        return log_loss
 
     def _class_factors(self, options: SimpleNamespace, targets: Targets) -> Floats | None:
         rule = options.class_weight
@@ -237,7 +213,7 @@ class BoostClassifier(Classifier, Boost):
 
 
 @declare(boost_parameters.REGRESSOR)
-class BoostRegressor(Regressor, Boost):
+class BoostRegressor(PredictsNumbers, Boost):
     """A boosted regressor that needs no tuning, with prediction intervals.
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds
@@ -261,19 +237,6 @@ class BoostRegressor(Regressor, Boost):
     """
 
     _calibration: intervals.Calibration | None
-
-    def predict(self, X: Any) -> Floats:
-        """Predict the target.
-
-        Parameters
-        ----------
-        X : array, data frame, sparse matrix, dict or list of dicts
-
-        Returns
-        -------
-        ndarray of shape (rows,)
-        """
-        return self._predictions(self._scores(X))
 
     def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
         """Predict a range for each row, from the errors on the rows that ``fit`` held out.
@@ -300,22 +263,58 @@ class BoostRegressor(Regressor, Boost):
     def _read_targets(self, y: Any, data: TrainingData) -> Targets:
         return Targets(check_targets(y, data.n_rows), data.weights)
 
-    def _loss(self, options: SimpleNamespace, targets: Targets) -> losses.Loss:
+    def _loss(self, options: SimpleNamespace, targets: Targets) -> MakeObjective:
         for name, loss in (("quantile", "quantile"), ("tweedie_power", "tweedie")):
             value = getattr(options, name)
             if options.loss != loss and value != self._parameters[name].default:
                 raise ValueError(f"{name}={value} needs loss={loss!r}")
-        return losses.regression_loss(
-            options.loss, targets, options.quantile, options.tweedie_power
-        )
+        return regression_loss(options.loss, targets, options.quantile, options.tweedie_power)
 
-    def _further_state(self, outcome: Outcome) -> dict[str, Any]:
-        if outcome.held_out is None:
+    def _further_state(self, result: AutoResult) -> dict[str, Any]:
+        if result.blend.held_out is None:
             return {"_calibration": None}
-        targets, scores = outcome.held_out
-        predictions = outcome.model.response(scores.reshape(-1, 1)).ravel()
-        widening = outcome.chosen["interval_widening"]
-        calibration = intervals.calibrate(
-            predictions, targets.values, weights_of(targets), widening
-        )
-        return {"_calibration": calibration}
+        targets, scores = result.blend.held_out
+        predictions = result.model.response(scores.reshape(-1, 1)).ravel()
+        weights, widening = weights_of(targets), result.chosen["interval_widening"]
+        return {"_calibration": intervals.calibrate(predictions, targets.values, weights, widening)}
+
+
+def _counted_rows(rows: Fold, class_factors: Floats | None) -> Fold:
+    """Return the rows of positive weight."""
+    counted = weights_of(rows.targets) > 0
+    if class_factors is not None:
+        counted &= class_factors[rows.targets.values] > 0
+        if not counted.any():
+            raise ValueError("class_weight leaves every row a weight of zero")
+    return rows if counted.all() else rows.take(np.flatnonzero(counted))
+
+
+def _translate(
+    options: SimpleNamespace, make_objective: MakeObjective, schema: Schema, began: float
+) -> AutoSettings:
+    """Return the learner's settings for a fit that was called at the time ``began``."""
+    callbacks, limit = options.callbacks or (), options.time_limit or math.inf
+    # No callback is asked during the search or the refit, so a budget is a time limit as well.
+    for budget in (it for it in callbacks if isinstance(it, TimeBudget)):
+        limit = min(limit, time.monotonic() - began + budget.seconds)
+    return AutoSettings(
+        make_objective,
+        loss_name=getattr(options, "loss", "log_loss"),
+        monotone=monotone_directions(options.monotone_constraints, schema),
+        interactions=interaction_groups(options.interaction_constraints, schema),
+        n_presets=options.n_shapes,
+        n_rounds=options.n_estimators,
+        **{name: getattr(options, name) for name in OVERRIDES},
+        combines_columns=options.combine_columns,
+        encodes_targets=options.category_statistics,
+        held_out_share=options.validation_share,
+        is_order_declared=bool(options.time_ordered),
+        refits=options.refit,
+        calibrates=getattr(options, "calibrate", False),
+        search_deadline=began + SEARCH_TIME * limit,
+        deadline=began + limit,
+        patience=next((it.rounds for it in callbacks if isinstance(it, EarlyStopping)), math.inf),
+        seed=options.random_state,
+        threads=resolve_threads(options.n_jobs),
+        shows_progress=options.verbose,
+    )

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from boostcore.common.messages import Refusal
 from boostcore.learners.auto.losses import REGRESSION_LOSSES
 from boostcore.parameters import shared
 from boostcore.parameters.declarations import Parameter, ParameterTable
@@ -15,10 +16,9 @@ from boostcore.parameters.domains import (
     Interval,
     OrNone,
 )
-from boostcore.parameters.shared import CLASS_WEIGHT, ClassWeights
 
 
-class WholeClassWeights(ClassWeights):
+class WholeClassWeights(shared.ClassWeights):
     """Class weights without the rule that is for forests."""
 
     rules = Choice("balanced")
@@ -125,11 +125,32 @@ COMMON = (
     ),
 )
 
+# The names of other libraries that have no twin here. `common/hints.py` translates the others.
+REFUSALS = (
+    Refusal(
+        ("early_stopping_rounds", "early_stopping", "n_iter_no_change", "tol"),
+        "Each shape stops early unless n_estimators is set. For a rule of your own, pass "
+        "callbacks=[boostcore.callback.EarlyStopping(rounds)].",
+    ),
+    Refusal(("colsample_bytree", "colsample_bylevel"), "Use column_share, which is per split."),
+    Refusal(("max_leaves", "gamma", "min_child_weight"), "Use max_depth or min_leaf_size."),
+    Refusal(("reg_alpha",), "The only penalty on leaf values is l2."),
+    Refusal(("max_bin", "tree_method"), "Each shape chooses its own bins."),
+    Refusal(("eval_metric", "scoring"), "The held-out rows are scored by the loss of the fit."),
+    Refusal(("scale_pos_weight", "is_unbalance"), "Use a classifier's class_weight."),
+)
+FIT_REFUSALS = (
+    *REFUSALS[:1],
+    Refusal(("eval_set",), "Pass X_val and y_val, or let fit hold out rows by itself."),
+    Refusal(("sample_weight_eval_set",), "Pass sample_weight_val, with X_val and y_val."),
+    Refusal(("callbacks", "verbose", "categorical_features"), "Give it to the constructor."),
+)
+
 CLASSIFIER = ParameterTable(
     (
         *COMMON,
         replace(
-            CLASS_WEIGHT,
+            shared.CLASS_WEIGHT,
             domain=OrNone(WholeClassWeights()),
             summary="A factor on the weights of each class; balanced gives all the same total.",
         ),
@@ -139,7 +160,9 @@ CLASSIFIER = ParameterTable(
             True,
             "Whether to scale the scores by the temperature that suits the held-out rows.",
         ),
-    )
+        shared.CALLBACKS,
+    ),
+    REFUSALS,
 )
 REGRESSOR = ParameterTable(
     (
@@ -164,5 +187,7 @@ REGRESSOR = ParameterTable(
             "With loss='tweedie', the power of the mean with which the variance grows.",
         ),
         *COMMON,
-    )
+        shared.CALLBACKS,
+    ),
+    REFUSALS,
 )

@@ -81,10 +81,6 @@ def _read_history(source: Any) -> History:
     model_of(source)  # This refuses what is not ours, or is not fitted.
     if isinstance(source, Model):
         raise TypeError("a Model keeps no history; give its estimator, or train's evals_result")
-    if hasattr(source, "chosen_"):
-        raise TypeError(
-            f"{type(source).__name__} blends several runs and keeps no curve; see its chosen_"
-        )
     if hasattr(source, "train_score_"):
         return {"training": {"loss": np.asarray(source.train_score_)}}
     return getattr(source, "evals_result_", {})

@@ -361,3 +361,41 @@ def test_a_group_with_most_of_the_rows_is_never_held_out(seed):
 def test_a_small_validation_share_does_not_make_hundreds_of_folds():
     X, y = make_friedman1(200, random_state=0)
     assert BoostRegressor(validation_share=0.005, **QUICK).fit(X, y).chosen_["held_out_rows"] < 15
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("subsample", "row_share"),
+        ("validation_fraction", "validation_share"),
+        ("reg_lambda", "'l2'"),
+        ("min_samples_leaf", "min_leaf_size"),
+        ("max_iter", "n_estimators"),
+        ("iterations", "n_estimators"),
+        ("colsample_bytree", "column_share"),
+        ("feature_fraction", "column_share"),
+        ("num_leaves", "max_depth"),
+        ("early_stopping_rounds", "EarlyStopping"),
+        ("scale_pos_weight", "class_weight"),
+    ],
+)
+@pytest.mark.parametrize("kind", [BoostClassifier, BoostRegressor])
+def test_a_peers_name_for_a_parameter_is_answered_with_ours(kind, name, advice):
+    for attempt in (kind, kind().set_params):
+        with pytest.raises(ValueError, match=advice):
+            attempt(**{name: 1})
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"),
+    [
+        ("eval_set", "X_val and y_val"),
+        ("eval_sample_weight", "sample_weight_val"),
+        ("early_stopping_rounds", "EarlyStopping"),
+        ("callbacks", "constructor"),
+        ("cat_features", "constructor"),
+    ],
+)
+def test_a_peers_argument_of_fit_is_answered_with_what_to_do(name, advice):
+    with pytest.raises((TypeError, ValueError), match=advice):
+        BoostRegressor().fit(*shop(20), **{name: [1]})

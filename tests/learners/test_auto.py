@@ -5,33 +5,34 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special, stats
 from sklearn import metrics
 
 from boostcore.engine.base.matrix import Matrix
 from boostcore.learners.auto import blending, losses
-from boostcore.learners.auto.folds import Rows
-from boostcore.learners.auto.holdout import hold_out
-from boostcore.learners.auto.target_encoding import PRIOR_NUMBERS, Statistics
-from boostcore.learners.auto.time.timeline import ages_of
+from boostcore.learners.auto.features import PRIOR_NUMBERS, TargetEncoder
+from boostcore.learners.auto.folds import Fold, Judge, hold_out
+from boostcore.learners.auto.time_order import ages_of
 from boostcore.model.derived import Derived
 from boostcore.objectives.base import Targets
+from boostcore.objectives.catalogue import OBJECTIVES
 
 CODES = np.random.default_rng(0).integers(0, 9, (300, 2)).astype(float)
 
 
-def statistics_of(y, groups=None):
-    rows = Rows.of(Matrix(CODES), np.full(2, 9, np.int32), Targets(y))
-    return Statistics(replace(rows, n_training=200, groups=groups))
+def encoder_of(y, groups=None):
+    rows = Fold.of(Matrix(CODES), np.full(2, 9, np.int32), Targets(y))
+    return TargetEncoder(replace(rows, n_training=200, groups=groups))
 
 
 def rows_of(targets, **marks):
     matrix = Matrix(np.zeros((len(targets.values), 1)))
-    return replace(Rows.of(matrix, np.zeros(1, np.int32), targets), **marks)
+    return replace(Fold.of(matrix, np.zeros(1, np.int32), targets), **marks)
 
 
 def test_held_out_rows_get_the_stored_smoothed_means():
     y = np.random.default_rng(1).normal(size=300)
-    statistics, departures = statistics_of(y), y[:200] - y[:200].mean()
+    statistics, departures = encoder_of(y), y[:200] - y[:200].mean()
     features = np.array(statistics.features([(0, 1)], seed=0))[:, 200:]
     same = (CODES[200:, None] == CODES[:200]).all(axis=2)
     means = same @ departures / (same.sum(axis=1) + PRIOR_NUMBERS) / np.abs(departures).max()
@@ -42,21 +43,21 @@ def test_held_out_rows_get_the_stored_smoothed_means():
 
 def test_not_one_bit_of_a_rows_features_depends_on_its_own_target():
     y = np.random.default_rng(1).integers(-9, 10, 300) / 3
-    before = np.array(statistics_of(y).features([(0,), (0, 1)], seed=0))
+    before = np.array(encoder_of(y).features([(0,), (0, 1)], seed=0))
     for row in range(20):
         # A swap with a row of other categories keeps the overall mean.
         other = np.flatnonzero((CODES[:200, 0] != CODES[row, 0]) & (y[:200] != y[row]))[0]
         swapped = y.copy()
         swapped[[row, other]] = y[[other, row]]
-        after = np.array(statistics_of(swapped).features([(0,), (0, 1)], seed=0))
+        after = np.array(encoder_of(swapped).features([(0,), (0, 1)], seed=0))
         assert_array_equal(after[:, row], before[:, row])
         assert (after != before).any()
 
 
 def test_a_row_does_not_see_its_own_group():
     y, groups = np.arange(300.0), CODES[:200, 0].astype(np.intp)
-    assert not statistics_of(y, groups).features([(0,)], seed=0)[1][:200].any()
-    assert not statistics_of(y, groups).features([(0,)], seed=0)[0][:200].any()
+    assert not encoder_of(y, groups).features([(0,)], seed=0)[1][:200].any()
+    assert not encoder_of(y, groups).features([(0,)], seed=0)[0][:200].any()
 
 
 def test_held_out_rows_are_stratified_and_never_a_whole_class():
@@ -81,15 +82,14 @@ def test_groups_stay_together_and_time_runs_forwards():
         hold_out(rows_of(targets, groups=np.zeros(100, np.intp)), None, 0)
 
 
-def test_the_blend_drops_a_bad_member_and_the_scale_undoes_overconfidence():
+def test_the_blend_drops_a_bad_booster_and_the_scale_undoes_overconfidence():
     rng = np.random.default_rng(0)
     truth = rng.normal(0, 2, (1, 20_000))
     scores = truth + rng.normal(size=(3, 1, 20_000)) * np.array([1, 1, 9])[:, None, None]
     weights = blending.choose_weights(scores, lambda it: np.square(it - truth).mean())
     assert_allclose(weights, [0.5, 0.5, 0])
-    targets = Targets((truth[0] + rng.logistic(size=20_000) > 0).astype(int))
-    loss = losses.log_loss(2)
-    scale = blending.choose_scale(truth * 1.25, np.zeros(1), lambda it: loss(targets, it))
+    targets = Targets((truth[0] + rng.logistic(size=20_000) > 0).astype(int), None, np.arange(2))
+    scale = blending.choose_scale(truth * 1.25, np.zeros(1), Judge(losses.log_loss, targets))
     assert scale == pytest.approx(0.8, abs=0.03)
 
 
@@ -102,12 +102,30 @@ def test_deviances_equal_scikit_learns(name, power):
     targets = Targets(y, weights)
     scores = np.log(predictions) if power else predictions
     expected = metrics.mean_tweedie_deviance(y, predictions, sample_weight=weights, power=power)
-    assert losses.regression_loss(name, targets, 0.5, power)(
-        targets, scores[None]
-    ) == pytest.approx(expected)
+    judge = Judge(losses.regression_loss(name, targets, 0.5, power), targets)
+    assert judge.mean(scores[None]) == pytest.approx(expected)
 
 
 def test_the_loss_of_several_classes_equals_scikit_learns():
     scores, codes = np.random.default_rng(0).normal(size=(3, 60)), np.arange(60) % 3
     expected = metrics.log_loss(codes, (np.exp(scores) / np.exp(scores).sum(axis=0)).T)
-    assert losses.log_loss(3)(Targets(codes), scores) == pytest.approx(expected)
+    judge = Judge(losses.log_loss, Targets(codes, classes=np.arange(3)))
+    assert judge.mean(scores) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["absolute_error", "quantile", "huber"])
+def test_robust_losses_equal_their_references(name):
+    y, predictions = np.random.default_rng(0).normal(size=(2, 50))
+    expected = {
+        "absolute_error": metrics.mean_absolute_error(y, predictions),
+        "quantile": metrics.mean_pinball_loss(y, predictions, alpha=0.8),
+        "huber": special.huber(stats.median_abs_deviation(y), y - predictions).mean(),
+    }
+    objective = losses.regression_loss(name, Targets(y), 0.8, 1.5)(Targets(y))
+    assert objective.row_losses(predictions[None]).mean() == pytest.approx(expected[name])
+
+
+@pytest.mark.parametrize("name", ["reg:pseudohubererror", "reg:squaredlogerror", "reg:logistic"])
+def test_a_loss_does_not_inherit_the_row_losses_of_another(name):
+    with pytest.raises(NotImplementedError, match=name):
+        OBJECTIVES[name](name, Targets(np.full(3, 0.5))).row_losses(np.zeros((1, 3)))

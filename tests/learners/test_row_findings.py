@@ -1,4 +1,4 @@
-"""Finding copies, time order, breaks and wild targets, each against a plain reference."""
+"""Finding copies, time order, breaks and outliers, each against a plain reference."""
 
 import numpy as np
 import pytest
@@ -9,12 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.learners.auto import losses
-from boostcore.learners.auto.folds import Rows, weights_of
-from boostcore.learners.auto.judging import Judge
-from boostcore.learners.auto.preparation import repeats
-from boostcore.learners.auto.preparation.outliers import cap_outliers
-from boostcore.learners.auto.time import drift, timeline
+from boostcore.learners.auto import losses, repeats, time_order
+from boostcore.learners.auto.folds import Fold, Judge, weights_of
+from boostcore.learners.auto.preparation import cap_outliers
 from boostcore.objectives.base import Targets
 
 QUICK = settings(max_examples=40, deadline=None, derandomize=True)
@@ -23,14 +20,14 @@ TABLES = arrays(np.float64, st.tuples(st.integers(1, 300), st.integers(1, 3)), e
 
 
 def rows_of(X, y):
-    return Rows.of(Matrix(X), np.zeros(X.shape[1], np.int32), Targets(y))
+    return Fold.of(Matrix(X), np.zeros(X.shape[1], np.int32), Targets(y))
 
 
 @QUICK
 @given(TABLES, st.sampled_from([np.array, np.float32, sparse.csr_array, sparse.csc_array]))
 def test_equal_rows_are_numbered_as_a_dict_numbers_them(X, form):
     seen, keys = {}, [str((row + 0.0).tolist()) for row in X]
-    sets = repeats.Sets.of_matrix(Matrix(form(X)))
+    sets = repeats.EqualRows.of_matrix(Matrix(form(X)))
     assert sets.numbers.tolist() == [seen.setdefault(key, len(seen)) for key in keys]
     assert sets.places.tolist() == [keys[:row].count(key) for row, key in enumerate(keys)]
 
@@ -52,22 +49,22 @@ def test_merging_keeps_the_weight_of_every_distinct_row(seed, n_values, times):
 def test_chance_repeats_a_row_by_the_product_of_its_values_shares(form):
     X = np.random.default_rng(0).integers([0, 0, 1], [2, 5, 4], (500, 3)).astype(float)
     rows = rows_of(form(X), X[:, 0])
-    twins = repeats.Sets.of_matrix(rows.matrix)
+    twins = repeats.EqualRows.of_matrix(rows.matrix)
     shares = (X[twins.firsts, None] == X).mean(axis=1)
     assert_allclose(repeats._expected_repeats(rows, twins), 500 * shares.prod(axis=1))
 
 
 def test_rows_of_one_date_have_one_age_unless_they_are_too_many():
-    ages = timeline.ages_of(np.array([3.0, 1, 2, 2, 5, 5, 4, 0, 0, 1]))
+    ages = time_order.ages_of(np.array([3.0, 1, 2, 2, 5, 5, 4, 0, 0, 1]))
     assert_allclose(ages * 10 - 0.5, [3, 6, 4, 4, 0, 0, 2, 8, 8, 6], atol=1e-12)
-    assert_allclose(timeline.ages_of(np.array([0.0, 1, 1, 1])) * 4 - 0.5, [3, 2, 1, 0])
+    assert_allclose(time_order.ages_of(np.array([0.0, 1, 1, 1])) * 4 - 0.5, [3, 2, 1, 0])
 
 
 @pytest.mark.parametrize("n_rows", [15, 200, 5000])
 def test_shuffled_dates_are_in_no_order(n_rows):
     for seed in range(30):
         days = np.random.default_rng(seed).integers(3 + seed**2, size=n_rows).astype(float)
-        assert timeline.find_order([("day", days)]) is None
+        assert time_order.find_order([("day", days)]) is None
 
 
 @pytest.mark.parametrize("memory", [1, 30])
@@ -78,7 +75,7 @@ def test_a_step_is_a_break_and_a_passing_spell_is_none(memory):
         errors = np.convolve(noise, np.ones(memory) / memory**0.5, "valid")
 
         def found(line):
-            return drift._rows_since_break(np.array([line, np.abs(line)]))
+            return time_order._rows_since_break(np.array([line, np.abs(line)]))
 
         assert found(errors) == found(errors + 8 * (rows // 100 == 26)) == 0
         assert found(errors + 8 * (rows >= 2700)) == pytest.approx(300, abs=3)
@@ -86,8 +83,8 @@ def test_a_step_is_a_break_and_a_passing_spell_is_none(memory):
 
 def test_the_last_bin_is_narrow_under_a_trend_and_wide_under_noise():
     noise = np.random.default_rng(0).normal(size=(1, 2000))
-    assert drift._best_width(noise) >= 0.1
-    assert drift._best_width(noise + np.arange(2000) / 20) == 0
+    assert time_order._best_width(noise) >= 0.1
+    assert time_order._best_width(noise + np.arange(2000) / 20) == 0
 
 
 @pytest.mark.parametrize("n_rows", [40, 3000])
@@ -107,7 +104,7 @@ def test_the_tail_of_a_skewed_target_is_left_alone(draw, n_rows):
     assert sum((cap_outliers(rows_of(X, y)) != y).any() for y in samples) <= 1
 
 
-def test_a_wild_target_becomes_the_most_extreme_of_the_others():
+def test_an_outlier_becomes_the_most_extreme_of_the_others():
     y = np.r_[1e300, -1e9, np.linspace(-5, 7, 200)]
     assert_array_equal(cap_outliers(rows_of(np.zeros((202, 1)), y)), np.r_[7, -5, y[2:]])
 

@@ -192,7 +192,11 @@ def test_long_categories_get_a_line_each():
     assert ax.figure.get_figwidth() < 8
 
 
-def test_a_blend_says_that_it_has_no_curve():
-    fitted = boostcore.BoostRegressor(n_estimators=1).fit([[0], [1], [2]], [0, 1, 2])
-    with pytest.raises(TypeError, match="keeps no curve"):
-        plot.learning_curve(fitted)
+def test_a_blend_has_the_curve_of_its_held_out_rows():
+    X = np.random.default_rng(0).normal(size=(100, 2))
+    fitted = boostcore.BoostRegressor(n_estimators=10).fit(X, X[:, 0])
+    ax = plot.learning_curve(fitted)
+    assert ax.get_ylabel() == "squared_error"
+    assert list(ax.lines[0].get_ydata()) == fitted.evals_result_["held_out"]["squared_error"]
+    with pytest.raises(ValueError, match="no scores were recorded"):
+        plot.learning_curve(fitted.fit([[0]], [0]))

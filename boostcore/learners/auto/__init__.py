@@ -1,1 +1,1 @@
-"""Boosting that chooses its own settings. ``fitting.py`` tells the way of the data."""
+"""Boosting that chooses its own settings. ``learner.py`` shows the steps of a fit."""

@@ -1,41 +1,78 @@
-"""How much each member counts, judged by its scores on held-out rows."""
+"""How much each booster counts, as its scores on held-out rows decide, and the model of their sum.
 
-from collections.abc import Callable
+Leaf values carry the weights and the calibration, so that the model is a plain sum of trees.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from boostcore.common.types import Floats
+from boostcore.data.schema import Schema
+from boostcore.engine.base.trees import Trees
+from boostcore.engine.predict.predictor import Predictor
+from boostcore.learners.auto.features import Features
+from boostcore.learners.auto.folds import Fold, Judge, join_targets, weights_of
+from boostcore.learners.auto.settings import AutoSettings
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.marginals.from_rows import summarise
+from boostcore.objectives.base import Targets
+from boostcore.objectives.kernels.gradients import exp, log
 
-STEPS = 12  # weights are multiples of one over this, before they are drawn together
-# So many held-out rows earn half the way from equal weights to the best, and from no scaling too.
+STEPS = 12  # The search moves weights by one over this.
+# With so many held-out rows, weights and scale go half the way from neutral to the best found.
 TRUSTED_ROWS = 200
-LEAST_WEIGHT = 0.08  # a lighter member is not worth its trees
-OUTCLASSED = 4.0  # so many times the best member's loss is no bad luck, and earns no equal share
+LEAST_WEIGHT = 0.08  # a lighter booster is not worth its trees
+OUTCLASSED = 4.0  # A booster with so many times the least loss starts without a share.
 SCALES = np.arange(14, 29) / 20
 
+Boosters = Sequence[tuple[float, Sequence[Trees]]]  # the factor and the trees of each
 
-def blend(weights: Floats, scores: Floats) -> Floats:
-    """Return the weighted sum of scores of shape (members, outputs, rows)."""
-    blended: Floats = (weights[:, None, None] * scores).sum(axis=0)
-    return blended
+
+class Blend(NamedTuple):
+    """The boosters' weights, and a factor and a term for their weighted sum.
+
+    ``held_out`` has the targets of the held-out rows and the blend's scores for them, and ``loss``
+    their mean loss.
+    """
+
+    weights: Floats
+    scale: float = 1.0
+    shift: float = 0.0
+    held_out: tuple[Targets, Floats] | None = None
+    loss: float | None = None
+
+
+def choose_blend(boosters: Floats, folds: Sequence[Fold], settings: AutoSettings) -> Blend:
+    """Blend by the scores on the folds' held-out rows, of shape (boosters, outputs, rows)."""
+    judge = Judge(settings.make_objective, join_targets([it.held_out for it in folds]))
+    weights, scale = choose_weights(boosters, judge), 1.0
+    scores = _weighted_sum(weights, boosters)
+    if judge.targets.classes is not None and settings.calibrates:
+        start = settings.make_objective(folds[0].training).best_start()
+        scale = choose_scale(scores, start, judge)
+        scores = start[:, None] + scale * (scores - start[:, None])
+    shift = judge.shift(scores)
+    return Blend(weights, scale, shift, (judge.targets, scores + shift), judge.mean(scores + shift))
 
 
 def choose_weights(scores: Floats, loss: Callable[[Floats], float]) -> Floats:
-    """Return weights that sum to 1, by moving one step at a time between members."""
-    n_members, _, n_rows = scores.shape
-    alone = np.array([loss(member) for member in scores])
+    """Return weights that sum to 1, by moving one step at a time between boosters."""
+    n_boosters, _, n_rows = scores.shape
+    alone = np.array([loss(booster) for booster in scores])
     contends = ~(alone > OUTCLASSED * abs(alone.min()))
     equal = contends / contends.sum()
-    units = np.eye(n_members) / STEPS
-    weights, least = equal, loss(blend(equal, scores))
+    units = np.eye(n_boosters) / STEPS
+    weights, least = equal, loss(_weighted_sum(equal, scores))
     while True:
         moves = [
             weights + units[to] - units[away]
-            for to in range(n_members)
-            for away in range(n_members)
+            for to in range(n_boosters)
+            for away in range(n_boosters)
             if to != away and weights[away] > 0.99 / STEPS
         ]
-        losses = [loss(blend(move, scores)) for move in moves]
+        losses = [loss(_weighted_sum(move, scores)) for move in moves]
         if not (moves and min(losses) < least):
             break
         weights, least = moves[int(np.argmin(losses))], min(losses)
@@ -53,5 +90,67 @@ def choose_scale(scores: Floats, start: Floats, loss: Callable[[Floats], float])
     return 1 + (best - 1) * _trust(scores.shape[1])
 
 
+def _weighted_sum(weights: Floats, scores: Floats) -> Floats:
+    blended: Floats = (weights[:, None, None] * scores).sum(axis=0)
+    return blended
+
+
 def _trust(n_rows: int) -> float:
     return n_rows / (n_rows + TRUSTED_ROWS)
+
+
+def assemble(
+    schema: Schema, features: Features, settings: AutoSettings, shift: float, boosters: Boosters
+) -> Ensemble:
+    """Return the model that adds the boosters and this shift to the best constant."""
+    objective = settings.make_objective(features.rows.training)
+    base_score, boosters = objective.best_start() + shift, [it for it in boosters if it[1]]
+    if objective.link == "exp":
+        base_score += _balancing_shift(features, base_score, boosters, settings.threads)
+    # Interleaved, so that the first trees of the model are an earlier state of the whole blend.
+    placed = [
+        (number / len(trees), factor, tree)
+        for factor, trees in boosters
+        for number, tree in enumerate(trees, 1)
+    ]
+    placed.sort(key=lambda it: it[0])
+    joined = Trees.join([Trees.empty(objective.n_outputs), *(tree for _, _, tree in placed)])
+    factors = np.repeat([factor for _, factor, _ in placed], np.diff(joined.starts))
+    joined.values[...] *= factors[:, None]
+    joined.nodes["gain"] *= factors  # so that a booster is as important as its part in the sum
+    derived, marginals, rows = None, None, features.rows
+    if len(features.derived):
+        derived, weights = features.derived, weights_of(rows.training)
+        marginals = summarise(rows.matrix, weights, rows.category_counts, joined, derived)
+    return Ensemble(
+        schema=schema,
+        trees=joined,
+        base_score=base_score,
+        link=objective.link,
+        objective=objective.name,
+        trees_per_round=1,
+        classes=objective.classes,
+        derived=derived,
+        marginals=marginals,
+    )
+
+
+def _balancing_shift(features: Features, start: Floats, boosters: Boosters, threads: int) -> float:
+    """Return what to add to the scores, so that the training rows' weighted total is predicted.
+
+    Trees under a logarithmic link do not keep the total. Shrinkage, and a blend that is a geometric
+    mean, both lose some of it, the more so the more skewed the targets are.
+    """
+    rows, derived = features.rows, features.derived
+    counts = np.pad(rows.category_counts, (0, len(derived)))
+    predictors = [Predictor(Trees.join(list(trees)), 1, counts) for _, trees in boosters]
+    sums = np.zeros((len(boosters), len(rows), 1))
+    chunks = derived.chunks(rows.matrix, threads) if len(derived) else [(slice(None), rows.matrix)]
+    for own, chunk in chunks:
+        for predictor, scores in zip(predictors, sums, strict=True):
+            predictor.add_scores(chunk, scores[own], threads)
+    factors = np.array([factor for factor, _ in boosters])
+    scores = start + (factors[:, None] * sums[:, : rows.n_training, 0]).sum(axis=0)
+    real = np.average(rows.training.values, weights=weights_of(rows.training))
+    predicted = np.average(exp(scores), weights=weights_of(rows.training))
+    return float(log(np.array(real / predicted))) if real > 0 and 0 < predicted < np.inf else 0.0

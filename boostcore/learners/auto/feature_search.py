@@ -8,41 +8,57 @@ whether trees should split on a column of many levels, or see only its statistic
 
 import math
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import combinations, islice
 from typing import NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
+from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.engine.base.trees import LEAF, Trees
-from boostcore.learners.auto import candidates
-from boostcore.learners.auto.booster import Member, Problem
-from boostcore.learners.auto.features import Clock, Features, Pair, Recipe
-from boostcore.learners.auto.folds import Rows
-from boostcore.learners.auto.judging import Judge
-from boostcore.learners.auto.presets import Survey, quick_shape
-from boostcore.learners.auto.target_encoding import Key, Statistics
+from boostcore.learners.auto.booster import CHECK_EVERY, PresetBooster
+from boostcore.learners.auto.features import (
+    FEW_LEVELS,
+    FeaturePlan,
+    Features,
+    Key,
+    Pair,
+    TargetEncoder,
+    TimeColumn,
+    encoded_columns,
+)
+from boostcore.learners.auto.folds import Fold, Judge
+from boostcore.learners.auto.presets import SearchSummary, quick_preset
+from boostcore.learners.auto.settings import AutoSettings
+from boostcore.model.derived import BOUNDED_RATIO, OTHER, PRODUCT, SUM, digits
+from boostcore.training.early_stopping import Plateau
 
 Candidate = TypeVar("Candidate")
 
 SAMPLE_ROWS = 30_000
 LEAST_ROWS = 200  # with fewer, a choice among combinations would be luck
 MOST_COLUMNS = 1000  # a model with derived features predicts from dense rows
-CHECK_EVERY = 5
 PATIENCE = 15
 JUDGED_ROUNDS, SCREENING_ROUNDS = 100, 30
 MOST_PAIRS, MOST_KEYS = 16, 12
 EXTENDED_KEYS = 4  # the best keys of two columns are tried with a third
 LEAST_REPEATS = 0.2  # of the rows; a key that is nearly unique has no statistics to speak of
 LEAST_USE = 0.01
-# Held-out loss with a kind of combination, over that without. Between these, some members see it.
+# Limits on the held-out loss with a kind of combination, as a multiple of that without. Below the
+# first all presets see the combinations, and up to the second some do.
 CLEAR_GAIN, CLEAR_HARM = 0.98, 1.01
 
+PAIRED_COLUMNS = 10
+KEYED_COLUMNS = 9
+LEVEL_ROWS = 4  # with fewer rows to a level, a split on levels can only memorise them
+ALIKE = 10.0  # columns whose spreads are within this factor may well have one unit
 
-class Findings(NamedTuple):
+
+class QuickRun(NamedTuple):
     """A run's least held-out loss, its round, and how much the run used each candidate."""
 
     loss: float
@@ -52,158 +68,212 @@ class Findings(NamedTuple):
     keys: Floats
 
 
-class Surveyor:
-    """Surveys a sample of the rows. No run goes on past the deadline."""
+class FeatureSearch:
+    """Searches on a sample of the rows. No run goes on past the search's deadline."""
 
     def __init__(
-        self,
-        rows: Rows,
-        clocks: tuple[Clock, ...],
-        problem: Problem,
-        seed: int,
-        threads: int,
-        deadline: float,
+        self, rows: Fold, time_columns: tuple[TimeColumn, ...], settings: AutoSettings, seed: int
     ) -> None:
-        self._clocks = clocks
+        self._settings, self._seed = settings.for_table(rows.n_cells), seed
+        self._time_columns = time_columns
         self._all_rows = rows
         self._growth = max(rows.n_training / SAMPLE_ROWS, 1.0)
         if self._growth > 1:
             drawn = sample_rows(len(rows), 1 / self._growth, seed)
             drawn[rows.n_training :][: SAMPLE_ROWS // 10] = True
             numbers = np.flatnonzero(drawn)
-            rows = rows.take(
-                numbers[numbers < rows.n_training], numbers[numbers >= rows.n_training]
-            )
+            rows = rows.take(*np.split(numbers, [np.searchsorted(numbers, rows.n_training)]))
         self._rows = rows
-        self._statistics = Statistics(rows)
-        self._problem = problem
-        self._seed = seed
-        self._threads = threads
-        self._deadline = deadline
+        self._encoder = TargetEncoder(rows)
+        self._singles = encoded_columns(rows) if settings.encodes_targets else ()
 
-    def run(self, with_statistics: bool, with_combinations: bool) -> tuple[Recipe, Survey]:
+    def run(self) -> tuple[FeaturePlan, SearchSummary]:
         """Return the features to derive, and what else was found."""
-        rows = self._rows
-        singles = candidates.single_keys(rows) if with_statistics else ()
+        rows, plan, combines = self._rows, FeaturePlan(keys=self._singles), False
         if rows.n_training < LEAST_ROWS or rows.n_training == len(rows):
-            return Recipe(keys=singles), Survey()
-        plain = self._try(Recipe(keys=singles), JUDGED_ROUNDS, 0.6)
-        length = plain.rounds * quick_shape(len(rows), 1.0).learning_rate * math.sqrt(self._growth)
-        survey = Survey(length, plain.rounds * self._growth > JUDGED_ROUNDS - PATIENCE)
-        recipe = Recipe(keys=singles)
+            return plan, SearchSummary()
+        plain = self._try(plan, JUDGED_ROUNDS, 0.6)
+        length = plain.rounds * quick_preset(len(rows), 1.0).learning_rate * math.sqrt(self._growth)
+        is_rich = plain.rounds * self._growth > JUDGED_ROUNDS - PATIENCE
         is_wide = rows.matrix.n_features > MOST_COLUMNS
-        if with_combinations and not is_wide and time.monotonic() < self._deadline:
-            recipe, combines = self._choose_combinations(plain, singles, with_statistics)
-            survey = survey._replace(combines=combines)
-        if with_statistics:
-            recipe = replace(recipe, split_columns=self._choose_splits(singles))
-        return recipe, survey
+        if self._settings.combines_columns and not is_wide and self._has_time():
+            plan, combines = self._choose_combinations(plain)
+        if self._settings.encodes_targets:
+            plan = replace(plan, split_columns=self._choose_splits())
+        return plan, SearchSummary(length, is_rich, combines)
 
-    def _choose_splits(self, singles: tuple[Key, ...]) -> tuple[int, ...]:
+    def _has_time(self) -> bool:
+        return time.monotonic() < self._settings.search_deadline
+
+    def _choose_splits(self) -> tuple[int, ...]:
         """Return the columns of many levels on which splits clearly help.
 
         All rows take part, since a sample would leave each level too few. The column of the fewest
         levels is tried first, and then ever twice as many of them.
         """
-        rows, offered = self._all_rows, candidates.splittable_columns(self._all_rows)
-        if not offered or time.monotonic() >= self._deadline:
+        rows, offered, singles = self._all_rows, _splittable_columns(self._all_rows), self._singles
+        if not offered or not self._has_time():
             return ()
-        statistics = self._statistics if rows is self._rows else Statistics(rows)
-        # With all features in every tree, since one more would change how many a tree draws.
-        least = self._try(Recipe(keys=singles), JUDGED_ROUNDS, 1.0, statistics).loss
+        encoder = self._encoder if rows is self._rows else TargetEncoder(rows)
+        # Every tree sees all features, since one more feature would change how many a tree draws.
+        least = self._try(FeaturePlan(keys=singles), JUDGED_ROUNDS, 1.0, encoder).loss
         best: tuple[int, ...] = ()
         for halvings in reversed(range(len(offered).bit_length())):
             columns = tuple(sorted(offered[: len(offered) >> halvings]))
-            loss = self._try(Recipe((), singles, columns), JUDGED_ROUNDS, 1.0, statistics).loss
+            loss = self._try(FeaturePlan((), singles, columns), JUDGED_ROUNDS, 1.0, encoder).loss
             if loss < CLEAR_GAIN * least:
                 least, best = loss, columns
         return best
 
-    def _choose_combinations(
-        self, plain: Findings, singles: tuple[Key, ...], with_statistics: bool
-    ) -> tuple[Recipe, bool]:
+    def _choose_combinations(self, plain: QuickRun) -> tuple[FeaturePlan, bool]:
         """Return the features to derive, and whether combined columns clearly helped."""
-        uses = plain.columns.copy()
+        uses, singles = plain.columns.copy(), self._singles
         uses[[column for (column,) in singles]] += plain.keys
-        ranked = [it for it in _best(range(len(uses)), uses) if self._problem.may_combine((it,))]
-        pairs = self._screen_pairs(ranked, singles)
-        keys = self._screen_keys(ranked, singles) if with_statistics else ()
+        ranked = [it for it in _best(range(len(uses)), uses) if self._settings.may_combine((it,))]
+        pairs = self._screen_pairs(ranked)
+        keys = self._screen_keys(ranked) if self._settings.encodes_targets else ()
         ratios = [
-            self._try(recipe, JUDGED_ROUNDS, 0.6).loss / plain.loss if found else math.inf
-            for found, recipe in (
-                (pairs and plain.loss, Recipe(pairs, singles)),
-                (keys and plain.loss, Recipe((), singles + keys)),
+            self._try(plan, JUDGED_ROUNDS, 0.6).loss / plain.loss if found else math.inf
+            for found, plan in (
+                (pairs and plain.loss, FeaturePlan(pairs, singles)),
+                (keys and plain.loss, FeaturePlan((), singles + keys)),
             )
         ]
-        # Where all members are to see the combinations, a doubtful kind is left out.
+        # Where all presets are to see the combinations, a doubtful kind is left out.
         is_clear = min(ratios) < CLEAR_GAIN
         keeps_pairs, keeps_keys = (ratio < (1.0 if is_clear else CLEAR_HARM) for ratio in ratios)
-        recipe = Recipe(pairs if keeps_pairs else (), singles + (keys if keeps_keys else ()))
-        return recipe, is_clear
+        plan = FeaturePlan(pairs if keeps_pairs else (), singles + (keys if keeps_keys else ()))
+        return plan, is_clear
 
-    def _screen_pairs(self, ranked: list[int], singles: tuple[Key, ...]) -> tuple[Pair, ...]:
-        offered = candidates.pairs_among(self._rows, ranked, {it.column for it in self._clocks})
-        pairs = tuple(it for it in offered if self._problem.may_combine((it.first, it.second)))
+    def _screen_pairs(self, ranked: list[int]) -> tuple[Pair, ...]:
+        offered = _pairs_among(self._rows, ranked, {it.column for it in self._time_columns})
+        pairs = tuple(it for it in offered if self._settings.may_combine((it.first, it.second)))
         # Near copies share their use, so a second run among the best tells them apart.
         for share, most in ((0.2, 2 * MOST_PAIRS), (0.5, MOST_PAIRS)):
             if len(pairs) > most:
-                uses = self._try(Recipe(pairs, singles), SCREENING_ROUNDS, share).pairs
+                uses = self._try(FeaturePlan(pairs, self._singles), SCREENING_ROUNDS, share).pairs
                 pairs = _best(pairs, uses)[:most]
         return pairs
 
-    def _screen_keys(self, ranked: list[int], singles: tuple[Key, ...]) -> tuple[Key, ...]:
-        columns = candidates.key_columns(self._rows, ranked)
-        twos = self._best_keys(combinations(columns, 2), singles)
+    def _screen_keys(self, ranked: list[int]) -> tuple[Key, ...]:
+        columns = _key_columns(self._rows, ranked)
+        twos = self._best_keys(combinations(columns, 2))
         threes = [tuple(sorted({*key, it})) for key in twos[:EXTENDED_KEYS] for it in columns]
-        return self._best_keys(dict.fromkeys([*twos, *threes]), singles)
+        return self._best_keys(dict.fromkeys([*twos, *threes]))
 
-    def _best_keys(self, offered: Iterable[Key], singles: tuple[Key, ...]) -> tuple[Key, ...]:
-        keys = tuple(
-            key
-            for key in offered
-            if self._problem.may_combine(key)
-            and self._statistics.repeat_share(key) >= LEAST_REPEATS
-        )
+    def _best_keys(self, offered: Iterable[Key]) -> tuple[Key, ...]:
+        singles, allowed = self._singles, filter(self._settings.may_combine, offered)
+        keys = tuple(it for it in allowed if self._encoder.repeat_share(it) >= LEAST_REPEATS)
         if not keys:
             return ()
-        uses = self._try(Recipe((), singles + keys), SCREENING_ROUNDS, 0.4).keys[len(singles) :]
+        run = self._try(FeaturePlan((), singles + keys), SCREENING_ROUNDS, 0.4)
+        uses = run.keys[len(singles) :]
         # A table holds a count and a mean for each of several classes.
-        return _best(keys, uses, LEAST_USE)[: max(2 * MOST_KEYS // self._statistics.width, 2)]
+        return _best(keys, uses, LEAST_USE)[: max(2 * MOST_KEYS // self._encoder.width, 2)]
 
     def _try(
-        self,
-        recipe: Recipe,
-        most_rounds: int,
-        tree_share: float,
-        statistics: Statistics | None = None,
-    ) -> Findings:
-        """Make a quick run on the rows of these statistics, which by default are the sample."""
-        statistics = statistics or self._statistics
-        rows, problem, trees = statistics.rows, self._problem, []
-        features = Features(rows, replace(recipe, clocks=self._clocks), statistics)
-        judge = Judge(problem.loss, rows.held_out)
-        shape = quick_shape(len(rows), tree_share)
-        member = Member(features, problem, shape, self._seed, self._threads)
-        least, best_round = math.inf, 1
-        for number, tree in enumerate(islice(member.rounds(), most_rounds), 1):
+        self, plan: FeaturePlan, n_rounds: int, share: float, encoder: TargetEncoder | None = None
+    ) -> QuickRun:
+        """Boost on the encoder's rows, or the sample, with this share of the features to a tree."""
+        encoder = encoder or self._encoder
+        rows, settings, trees = encoder.rows, self._settings, []
+        features = Features(rows, replace(plan, time_columns=self._time_columns), encoder)
+        judge, best = Judge(settings.make_objective, rows.held_out), Plateau(PATIENCE, round=1)
+        booster = PresetBooster(features, settings, quick_preset(len(rows), share), self._seed)
+        for number, tree in enumerate(islice(booster.rounds(), n_rounds), 1):
             trees.append(tree)
             if number % CHECK_EVERY == 0:
-                if (loss := judge(member.held_out_scores())) < least:
-                    least, best_round = loss, number
-                if number - best_round >= PATIENCE or time.monotonic() >= self._deadline:
+                loss = judge(booster.held_out_scores())
+                if best.is_reached(number, loss) or not self._has_time():
                     break
         nodes = Trees.join(trees).nodes
         nodes = nodes[nodes["feature"] != LEAF]
         n_columns = rows.matrix.n_features
-        # The root keeps the first few splits from drowning all the others.
+        # The square root keeps the first few splits from drowning all the others.
         gains = np.sqrt(nodes["gain"])
         uses = np.bincount(nodes["feature"], gains, n_columns + len(features.derived))
         shares = uses / (float(uses.sum()) or 1.0)
-        columns, pairs, keys = np.split(shares, [n_columns, n_columns + len(recipe.pairs)])
-        keys = keys.reshape(-1, self._statistics.width).sum(axis=1)
-        return Findings(least, best_round, columns, pairs, keys)
+        columns, pairs, keys = np.split(shares, [n_columns, n_columns + len(plan.pairs)])
+        keys = keys.reshape(-1, self._encoder.width).sum(axis=1)
+        return QuickRun(best.loss, best.round, columns, pairs, keys)
 
 
 def _best(offered: Sequence[Candidate], uses: Floats, least: float = 0.0) -> tuple[Candidate, ...]:
     order = np.argsort(-uses, kind="stable")
     return tuple(offered[place] for place in order[uses[order] > least])
+
+
+def _splittable_columns(rows: Fold) -> list[int]:
+    """Return the columns of many levels that trees might split on, those of the fewest first."""
+    counts = rows.category_counts
+    many = np.flatnonzero((counts > FEW_LEVELS) & (counts <= MAX_LEVELS)).tolist()
+    return sorted((it for it in many if _has_common_levels(rows, it)), key=counts.__getitem__)
+
+
+def _pairs_among(rows: Fold, ranked: Iterable[int], time_columns: Container[int]) -> Iterator[Pair]:
+    """Yield the sums, differences, products and ratios of the first numeric columns."""
+    numeric = (column for column in ranked if not rows.category_counts[column])
+    spreads = ((column, _spread(rows.column(column)[: rows.n_training])) for column in numeric)
+    chosen = sorted(islice((it for it in spreads if 0 < it[1] < np.inf), PAIRED_COLUMNS))
+    denominators = {column: _as_denominator(rows, column) for column, _ in chosen}
+    for (first, first_spread), (second, second_spread) in combinations(chosen, 2):
+        if first in time_columns or second in time_columns:
+            # Anything but a span of time would tell the time too, with a narrow last bin.
+            yield Pair(SUM, first, second, -1.0)
+            continue
+        balance = first_spread / second_spread
+        # Columns of one unit, such as two dates, are most telling in their plain difference.
+        factors = {balance, 1.0} if 1 / ALIKE < balance < ALIKE else {balance} - {0.0, np.inf}
+        for factor in sorted(factors):
+            yield from (Pair(SUM, first, second, factor), Pair(SUM, first, second, -factor))
+        yield Pair(PRODUCT, first, second)
+        # A ratio divides by a size, so it keeps the sign of its numerator alone.
+        is_better = denominators[second].is_signed and not denominators[first].is_signed
+        above, below = (second, first) if is_better else (first, second)
+        yield Pair(BOUNDED_RATIO, above, below, denominators[below].least)
+
+
+def _key_columns(rows: Fold, ranked: Iterable[int]) -> list[int]:
+    """Return the first columns that hold categories or a few whole numbers, such as months."""
+    classes = rows.targets.classes
+    takes_numbers = classes is None or len(classes) == 2
+    usable = (
+        column
+        for column in ranked
+        if 0 < rows.category_counts[column] <= MAX_LEVELS
+        or (takes_numbers and _is_code(rows.column(column)[: rows.n_training]))
+    )
+    return sorted(islice(usable, KEYED_COLUMNS))
+
+
+class Denominator(NamedTuple):
+    """Whether a column has both signs, and the size that stands in for any smaller, such as 0."""
+
+    is_signed: bool
+    least: float
+
+
+def _as_denominator(rows: Fold, column: int) -> Denominator:
+    values = rows.column(column)[: rows.n_training]
+    least = float(np.abs(values[(values < 0) | (values > 0)]).min())
+    return Denominator(bool((values < 0).any() and (values > 0).any()), least / 2 or least)
+
+
+def _has_common_levels(rows: Fold, column: int) -> bool:
+    """Tell whether at least a tenth of the rows are in levels that are not rare."""
+    codes = rows.column(column)[: rows.n_training]
+    sizes = np.bincount(codes[~np.isnan(codes)].astype(np.intp))
+    return bool(sizes[sizes >= LEVEL_ROWS].sum() >= rows.n_training / 10)
+
+
+def _spread(column: NDArray[np.floating]) -> float:
+    """Return the width of the middle 80% of a column, or 0 if it has under three values."""
+    values = np.sort(column[np.isfinite(column)])
+    if np.count_nonzero(values[1:] != values[:-1]) < 2:
+        return 0.0
+    return float(values[len(values) * 9 // 10]) - float(values[len(values) // 10])
+
+
+def _is_code(column: NDArray[np.floating]) -> bool:
+    codes = digits(column[~np.isnan(column)])
+    return bool((codes < OTHER).all()) and len(np.unique(codes)) <= FEW_LEVELS

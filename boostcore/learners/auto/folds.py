@@ -1,4 +1,4 @@
-"""The rows of one stage of a fit."""
+"""The rows of a fit: which of them are held out, and the loss on those that decides each choice."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -8,12 +8,29 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.lazy import cached_property
+from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.sampling import uniform
+from boostcore.learners.auto.losses import MakeObjective
 from boostcore.objectives.base import Targets
+
+Numbers = NDArray[np.intp]
+
+SHARE = 0.2
+MOST_ROWS = 50_000  # more would not change a choice
+ENOUGH_ROWS = 300  # further folds are held out in turn until they hold so many
+MOST_FOLDS = 10  # each is a whole fit
+NEVER = -1.0  # the place of rows that no fold holds out
+
+# A held-out row weighs at most this share of the others together, or as much as the next heaviest.
+MOST_WEIGHT = 0.1
+# In a regression, no row's loss counts for more than so many times that of the row at this rank.
+MOST_RATIO, RANK = 4.0, 3
+LEAST_CAPPED = 30  # Among fewer rows, the loss at that rank is not a large one.
 
 
 @dataclass(frozen=True)
-class Rows:
+class Fold:
     """Training rows and then held-out ones, in one matrix, so that growing a tree scores both.
 
     Attributes
@@ -39,19 +56,24 @@ class Rows:
     category_counts: NDArray[np.int32]
     targets: Targets
     n_training: int
-    origins: NDArray[np.intp]
-    groups: NDArray[np.intp] | None = None
-    twins: NDArray[np.intp] | None = None
-    ages: NDArray[np.float64] | None = None
-    offsets: NDArray[np.float64] | None = None
+    origins: Numbers
+    groups: Numbers | None = None
+    twins: Numbers | None = None
+    ages: Floats | None = None
+    offsets: Floats | None = None
 
     @classmethod
-    def of(cls, matrix: Matrix, category_counts: NDArray[np.int32], targets: Targets) -> "Rows":
+    def of(cls, matrix: Matrix, category_counts: NDArray[np.int32], targets: Targets) -> "Fold":
         """Return all rows of a user's table, with none held out."""
         return cls(matrix, category_counts, targets, matrix.n_rows, np.arange(matrix.n_rows))
 
     def __len__(self) -> int:
         return self.matrix.n_rows
+
+    @property
+    def n_cells(self) -> int:
+        """The rows times the columns."""
+        return len(self) * self.matrix.n_features
 
     @cached_property
     def training(self) -> Targets:
@@ -64,7 +86,7 @@ class Rows:
         return _take(self.targets, slice(self.n_training, None))
 
     @property
-    def kin(self) -> NDArray[np.intp] | None:
+    def related(self) -> Numbers | None:
         """A number for each training row. Rows that share one must not learn from each other."""
         return self.twins if self.groups is None else self.groups
 
@@ -97,7 +119,7 @@ class Rows:
     def _by_columns(self) -> Matrix:
         return self.matrix.by_columns()
 
-    def take(self, training: NDArray[np.intp], held_out: NDArray[np.intp] | None = None) -> "Rows":
+    def take(self, training: Numbers, held_out: Numbers | None = None) -> "Fold":
         """Return a copy of the rows with these numbers."""
         numbers = training if held_out is None else np.concatenate([training, held_out])
         matrix, targets = self.matrix.take(numbers), _take(self.targets, numbers)
@@ -105,9 +127,9 @@ class Rows:
         taken: list[Any] = [None if it is None else it[training] for it in marks]
         taken.append(None if self.offsets is None else np.take(self.offsets, numbers, axis=1))
         origins = self.origins[training]
-        return Rows(matrix, self.category_counts, targets, len(training), origins, *taken)
+        return Fold(matrix, self.category_counts, targets, len(training), origins, *taken)
 
-    def with_held_out(self, matrix: Matrix, targets: Targets) -> "Rows":
+    def with_held_out(self, matrix: Matrix, targets: Targets) -> "Fold":
         """Return these rows, followed by others that are held out."""
         joined = join_targets([self.targets, targets])
         if self.matrix.is_sparse:
@@ -129,8 +151,8 @@ def join_targets(parts: Sequence[Targets]) -> Targets:
     return replace(parts[0], values=np.concatenate([it.values for it in parts]), weights=weights)
 
 
-def weights_of(targets: Targets) -> NDArray[np.float64]:
-    """Return the weights, with None spelt out."""
+def weights_of(targets: Targets) -> Floats:
+    """Return the weights, which are all 1 if the targets have none."""
     return np.ones(len(targets.values)) if targets.weights is None else targets.weights
 
 
@@ -139,6 +161,125 @@ def _columns(matrix: Matrix) -> list[NDArray[Any]]:
     return source if isinstance(source, list) else list(source.T)
 
 
-def _take(targets: Targets, rows: slice | NDArray[np.intp]) -> Targets:
+def _take(targets: Targets, rows: slice | Numbers) -> Targets:
     weights = None if targets.weights is None else targets.weights[rows]
     return replace(targets, values=targets.values[rows], weights=weights)
+
+
+def hold_out(rows: Fold, share: float | None, seed: int) -> list[tuple[Numbers, Numbers]]:
+    """Return the training and held-out rows of each fold; none if no rows could judge a fit."""
+    targets, n_rows = rows.targets, len(rows)
+    share = max(share or min(SHARE, MOST_ROWS / n_rows), min(1 / n_rows, SHARE))
+    places = _places(rows, seed)
+    folds = (places / share).astype(np.intp)
+    splits = []
+    most = min(max(1, int(1 / share)), MOST_FOLDS) if rows.ages is None else 1
+    judges = np.zeros(n_rows, bool)
+    for fold in np.unique(folds[places != NEVER])[:most]:
+        held = folds == fold
+        if targets.classes is not None:
+            # A class that training would lack could only be predicted badly.
+            left = np.bincount(targets.values[~held], minlength=len(targets.classes))
+            held &= left[targets.values] > 0
+        if held.any() and not held.all():
+            splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
+            judges |= held
+        if np.count_nonzero(judges) >= ENOUGH_ROWS and _can_judge(targets, judges):
+            break
+    return splits if _can_judge(targets, judges) else []
+
+
+def describe_held_out(rows: Fold) -> str:
+    """Say which of these rows `hold_out` takes."""
+    if rows.groups is not None:
+        return "random groups" if rows.ages is None else "the latest groups"
+    return "random rows" if rows.ages is None else "the latest rows"
+
+
+def _can_judge(targets: Targets, held: Mask) -> bool:
+    """Tell whether the rows have several classes, since one would only reward being sure of it."""
+    return targets.classes is None or len(np.unique(targets.values[held])) > 1
+
+
+def _places(rows: Fold, seed: int) -> Floats:
+    """Return each row's place in [0, 1). The rows with the lowest places are held out first."""
+    if rows.groups is not None:
+        return _places_of_groups(rows.groups, rows.ages, seed)
+    places = _stratified_places(rows.targets, seed) if rows.ages is None else rows.ages
+    if rows.twins is None:
+        return places
+    is_most = np.bincount(rows.twins)[rows.twins] > len(rows) / 2
+    return np.where(is_most, NEVER, places[rows.twins])
+
+
+def _stratified_places(targets: Targets, seed: int) -> Floats:
+    """Spread the rows over [0, 1) so that any interval has its share of each class or range."""
+    n_rows = len(targets.values)
+    places = np.empty(n_rows)
+    # Steps of the golden ratio fill the interval evenly, however few neighbours are taken.
+    steps = uniform(1, seed + 1 & 2**64 - 1) + np.arange(n_rows) * 0.6180339887498949
+    places[np.lexsort((uniform(n_rows, seed), targets.values))] = steps % 1
+    return places
+
+
+def _places_of_groups(groups: Numbers, ages: Floats | None, seed: int) -> Floats:
+    """Lay the groups, numbered from 0, end to end: the latest first, or at random."""
+    sizes = np.bincount(groups)
+    if np.count_nonzero(sizes) < 2:
+        raise ValueError("groups needs at least two distinct values, so that one can be held out")
+    if ages is None:
+        ranks = uniform(len(sizes), seed)
+    else:
+        ranks = np.ones(len(sizes))
+        np.minimum.at(ranks, groups, ages)
+    # Without a group that has most of the rows, too little would be left to train on.
+    ranks[sizes > len(groups) / 2] = np.inf
+    order = np.argsort(ranks, kind="stable")
+    starts = np.empty(len(sizes))
+    starts[order] = np.cumsum(sizes[order]) - sizes[order]
+    return np.where(np.isinf(ranks), NEVER, starts / len(groups))[groups]
+
+
+class Judge:
+    """The loss on some held-out rows, taken so that no single row can decide a choice.
+
+    ``targets`` holds those rows, with the heaviest weight cut down.
+    """
+
+    def __init__(self, make_objective: MakeObjective, targets: Targets) -> None:
+        weights = targets.weights
+        if weights is not None and len(weights) > 1:
+            others = np.delete(weights, weights.argmax())
+            limit = max(others.max(), MOST_WEIGHT * others.sum())
+            targets = replace(targets, weights=np.minimum(weights, limit))
+        self.targets = targets
+        self._make_objective, self._objective = make_objective, make_objective(targets)
+
+    def __call__(self, scores: Floats) -> float:
+        """Return the mean loss at scores of shape (outputs, rows)."""
+        values, weights = self.targets.values, self.targets.weights
+        # A classifier's worst mistakes are what keeps it from growing too sure, so all count.
+        if self.targets.classes is not None or len(values) < LEAST_CAPPED:
+            return self.mean(scores)
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses = self._objective.row_losses(scores)
+            losses = losses if weights is None else losses * weights
+            limit = MOST_RATIO * np.partition(losses, -RANK)[-RANK]
+            total = np.minimum(losses, limit if limit > 0 else np.inf).sum()
+        return float(total / (len(values) if weights is None else weights.sum()))
+
+    def mean(self, scores: Floats) -> float:
+        """Return the mean loss, with no row's loss capped."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            losses = self._objective.row_losses(scores)
+            return float(np.average(losses, weights=self.targets.weights))
+
+    def shift(self, scores: Floats) -> float:
+        """Return what to add to all scores, which is 0 unless they are to be a quantile.
+
+        A quantile that was fitted to the training rows lies too near the median of new ones.
+        """
+        if self._objective.name != "reg:quantileerror":
+            return 0.0
+        errors = replace(self.targets, values=self.targets.values - scores[0])
+        return float(self._make_objective(errors).best_start()[0])

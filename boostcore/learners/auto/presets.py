@@ -1,38 +1,34 @@
-"""The tree shapes that are blended, and the rules that size them."""
+"""The presets of tree settings that are blended, which users know as "shapes", and their sizes."""
 
 from dataclasses import dataclass, replace
 from functools import partial
-from types import SimpleNamespace
 from typing import Any, NamedTuple
 
-# The parameters that override a field of the same name in every shape.
+from boostcore.learners.auto.settings import AutoSettings
+
+# The settings that override a field of the same name in every preset.
 OVERRIDES = ("learning_rate", "max_depth", "min_leaf_size", "l2", "row_share", "column_share")
 SMALL_ROWS, AMPLE_ROWS = 4000, 10_000
 AIMED_ROUNDS = 250
 LEAST_RATE, MOST_RATE = 0.025, 0.1
-HIGHEST_RATE = 0.5  # of any shape, after all factors
+HIGHEST_RATE = 0.5  # of any preset, after all factors
 LEAST_LEAVES = 20  # however few the rows, the least leaf size leaves room for so many
-VECTOR_RATE = 1.5  # a factor on the rate, since such a tree serves only some of the classes well
+VECTOR_RATE = 1.5  # a factor on the rate of a tree that all classes share, since it suits only some
 # A trial only has to find a length and a weight, which larger steps do in fewer rounds.
 TRIAL_RATE, MOST_TRIAL_RATE = 2.0, 0.3
 
 
 @dataclass(frozen=True)
-class Shape:
-    """How a member grows its trees.
+class Preset:
+    """How a booster grows its trees.
 
     Attributes
     ----------
-    name : str
-    max_depth : int
+    name, max_depth, l2, learning_rate, random_thresholds, bins
     min_leaf_size : float
         In rows of the average starting hessian.
-    l2 : float
     column_share, tree_share, row_share : float
         The share of the features that a node and a tree draw, and of the rows that a tree does.
-    learning_rate : float
-    random_thresholds : int
-    bins : int
     combines : bool
         Whether it sees the features that are derived from several columns.
     few_levels : bool
@@ -55,8 +51,8 @@ class Shape:
     few_levels: bool = True
     mixtures: int = 1
 
-    def hastened(self) -> "Shape":
-        """Return the shape of a trial whose trees will not be kept."""
+    def for_trial(self) -> "Preset":
+        """Return the preset of a trial whose trees will not be kept."""
         rate = min(self.learning_rate * TRIAL_RATE, MOST_TRIAL_RATE)
         return replace(self, learning_rate=max(rate, self.learning_rate))
 
@@ -66,7 +62,7 @@ class Shape:
         return {name: getattr(self, name) for name in shown}
 
 
-class Survey(NamedTuple):
+class SearchSummary(NamedTuple):
     """What quick runs found out about the data.
 
     Attributes
@@ -84,67 +80,62 @@ class Survey(NamedTuple):
     combines: bool = False
 
 
-def quick_shape(n_rows: int, tree_share: float) -> Shape:
-    """Return the shape of the survey's runs."""
-    return Shape(
-        "quick", 4 if n_rows < SMALL_ROWS else 6, 10, 3, 1.0, tree_share, learning_rate=0.2, bins=31
-    )
+def quick_preset(n_rows: int, share: float) -> Preset:
+    """Return the preset of quick models, each of whose trees sees this share of the features."""
+    depth = 4 if n_rows < SMALL_ROWS else 6
+    return Preset("quick", depth, min_leaf_size=10, tree_share=share, learning_rate=0.2, bins=31)
 
 
-def choose_shapes(
-    options: SimpleNamespace, survey: Survey, n_rows: int, n_outputs: int
-) -> list[Shape]:
-    """Return the shapes for this data, with the user's overrides."""
-    rate = min(max(survey.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE)
-    if options.n_estimators:
-        rate = min(max(survey.length / options.n_estimators, rate), HIGHEST_RATE)
-    shapes = _suited_shapes(survey, n_rows)[: options.n_shapes]
-    return _sized(shapes, rate, options, n_rows, n_outputs)
+def choose_presets(
+    settings: AutoSettings, summary: SearchSummary, n_rows: int, n_outputs: int
+) -> list[Preset]:
+    """Return the presets for this data, with the user's overrides."""
+    rate = min(max(summary.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE)
+    if settings.n_rounds:
+        rate = min(max(summary.length / settings.n_rounds, rate), HIGHEST_RATE)
+    presets = _suited_presets(summary, n_rows)[: settings.n_presets]
+    return [_sized(it, rate, settings, n_rows, n_outputs) for it in presets]
 
 
-def period_shape(options: SimpleNamespace, n_rows: int, n_outputs: int) -> Shape:
-    """Return the shape of the trees that `period.py` describes."""
-    shape = Shape("period", 6, tree_share=0.7, bins=255, combines=False)
-    return _sized([shape], MOST_RATE, options, n_rows, n_outputs)[0]
+def period_preset(settings: AutoSettings, n_rows: int, n_outputs: int) -> Preset:
+    """Return the preset of the trees that apply only within the period of the training rows."""
+    preset = Preset("period", 6, tree_share=0.7, bins=255, combines=False)
+    return _sized(preset, MOST_RATE, settings, n_rows, n_outputs)
 
 
 def _sized(
-    shapes: list[Shape], rate: float, options: SimpleNamespace, n_rows: int, n_outputs: int
-) -> list[Shape]:
+    preset: Preset, rate: float, settings: AutoSettings, n_rows: int, n_outputs: int
+) -> Preset:
+    """Suit a preset's rate and leaves to the data, and then apply the user's overrides."""
     if n_outputs > 1:
         rate *= VECTOR_RATE
-        shapes = [replace(it, min_leaf_size=it.min_leaf_size / 10, l2=it.l2 / 3) for it in shapes]
-    shapes = [
-        replace(
-            it,
-            learning_rate=min(rate * it.learning_rate, HIGHEST_RATE),
-            min_leaf_size=min(it.min_leaf_size, n_rows / LEAST_LEAVES),
-        )
-        for it in shapes
-    ]
-    given = {name: getattr(options, name) for name in OVERRIDES}
-    given = {name: value for name, value in given.items() if value is not None}
-    return [replace(it, **given) for it in shapes]
+        preset = replace(preset, min_leaf_size=preset.min_leaf_size / 10, l2=preset.l2 / 3)
+    sizes: dict[str, Any] = {
+        "learning_rate": min(rate * preset.learning_rate, HIGHEST_RATE),
+        "min_leaf_size": min(preset.min_leaf_size, n_rows / LEAST_LEAVES),
+    }
+    given = {name: value for name in OVERRIDES if (value := getattr(settings, name)) is not None}
+    return replace(preset, **sizes | given)
 
 
-def _suited_shapes(survey: Survey, n_rows: int) -> list[Shape]:
-    """Return the shapes, the most useful first. Their rates are factors on a common one."""
-    is_ample = survey.is_rich and n_rows >= AMPLE_ROWS
-    deeper = 2 * survey.is_rich + 2 * is_ample - (n_rows < SMALL_ROWS)
-    medium = Shape("medium", 6 + 2 * is_ample, random_thresholds=2, combines=survey.combines)
-    exact = Shape(
+def _suited_presets(summary: SearchSummary, n_rows: int) -> list[Preset]:
+    """Return the presets, the most useful first. Their rates are factors on a common one."""
+    is_ample = summary.is_rich and n_rows >= AMPLE_ROWS
+    deeper = 2 * summary.is_rich + 2 * is_ample - (n_rows < SMALL_ROWS)
+    medium = Preset("medium", 6 + 2 * is_ample, random_thresholds=2, combines=summary.combines)
+    exact = Preset(
         "exact",
         4 + deeper // 2,
         learning_rate=1.5,
         column_share=0.6,
         bins=255,
-        combines=survey.combines,
+        combines=summary.combines,
         few_levels=False,
     )
     if is_ample:
-        return [medium, exact, Shape("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)]
-    smooth = Shape("smooth", 4, learning_rate=1.5, l2=10, tree_share=0.4, random_thresholds=1)
-    bare = partial(Shape, combines=False, few_levels=False)
+        return [medium, exact, Preset("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)]
+    smooth = Preset("smooth", 4, learning_rate=1.5, l2=10, tree_share=0.4, random_thresholds=1)
+    bare = partial(Preset, combines=False, few_levels=False)
     additive = bare("additive", 2, learning_rate=2.5, tree_share=0.3, bins=255)
     plain = bare("plain", 6, min_leaf_size=3, tree_share=0.7, random_thresholds=1, bins=127)
     return [medium, exact, smooth, additive, plain]

@@ -1,47 +1,144 @@
-"""Run a few long jobs in turns, side by side where there are threads for it.
+"""Boosters that grow side by side, each stopped by its own loss on the held-out rows.
 
-Only the calling thread reads the clock, draws the bar and meets Ctrl-C. The jobs share nothing that
-changes, so the order of the turns never shows in what they compute.
+They share nothing that changes, so the order of their turns never shows in what they compute. Only
+the calling thread hands out turns, runs callbacks and meets Ctrl-C.
 """
 
+import math
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from functools import partial
+from typing import NamedTuple
 
+import numpy as np
+
+from boostcore.common.types import Floats
+from boostcore.engine.base.trees import Trees
+from boostcore.learners.auto.booster import CHECK_EVERY, PresetBooster
+from boostcore.learners.auto.features import Features
+from boostcore.learners.auto.folds import Judge, join_targets
+from boostcore.learners.auto.presets import Preset
+from boostcore.learners.auto.settings import AutoSettings
+from boostcore.training.early_stopping import Plateau
+
+MOST_ROUNDS = 1000
+LEAST_PATIENCE = 25
+PATIENCE_SHARE = 0.125  # of the rounds so far, if that is more
+LEAST_PROGRESS = 1e-3  # the share by which the loss must fall within those rounds
 TURN_SECONDS = 0.03
+# From so many cells on, one tree keeps all threads busy, and the boosters grow one at a time.
+SHARED_CELLS = 1 << 22
 
 Job = Iterator[None]
 
 
-def take_turns(jobs: Sequence[Job], workers: int, should_stop: Callable[[], bool]) -> bool:
-    """Advance the jobs until all have ended or `should_stop`, and return whether all have ended.
+class Check(NamedTuple):
+    """A booster's loss and scores on the held-out rows after so many rounds.
 
-    Every job gets at least one turn.
+    If no rows are held out, the scores are those of the training rows.
     """
-    waiting, unstarted = deque(jobs), len(jobs)
-    if workers == 1:
-        while waiting and (not should_stop() or unstarted > 0):
-            waiting.extend(_take_turn(waiting.popleft()))
-            unstarted -= 1
-        return not waiting
-    with ThreadPoolExecutor(workers) as pool:
-        running = {pool.submit(_take_turn, job) for job in jobs}
-        is_cut = False
+
+    rounds: int = 0
+    loss: float = math.nan
+    scores: Floats | None = None
+
+
+class Trial:
+    """The progress of one preset towards ``n_rounds`` trees, or for None towards the best number.
+
+    ``kept`` is the best check so far, or with ``n_rounds`` the last. ``losses`` has an entry for
+    each tree: the loss as it was last measured.
+    """
+
+    def __init__(self, preset: Preset, seed: int, n_rounds: int | None) -> None:
+        self.preset, self.seed, self.n_rounds = preset, seed, n_rounds
+        self.trees: list[Trees] = []
+        self.losses: list[float] = []
+        self.kept = Check()
+        self.has_ended = n_rounds == 0
+
+    def grow(self, folds: Sequence[Features], settings: AutoSettings, is_watched: bool) -> Job:
+        """Yield after each tree. Every fold has a booster, and the trees of the first are kept."""
+        boosters = [PresetBooster(it, settings, self.preset, self.seed) for it in folds]
+        held_out = join_targets([it.rows.held_out for it in folds])
+        judge = Judge(settings.make_objective, held_out) if len(held_out.values) else None
+        plateau = Plateau(LEAST_PATIENCE * settings.stretch, PATIENCE_SHARE, LEAST_PROGRESS)
+        last = self.n_rounds or round(MOST_ROUNDS * settings.stretch)
+        loss = math.nan
+        for number, (tree, *_) in enumerate(zip(*(it.rounds() for it in boosters), strict=True), 1):
+            self.trees.append(tree)
+            is_check = number in (1, self.n_rounds) or number % CHECK_EVERY == 0
+            if judge is None:
+                self.kept = Check(number, loss, boosters[0].training_scores())
+            elif is_check or is_watched:
+                scores = np.hstack([it.held_out_scores() for it in boosters])
+                loss = judge(scores)
+                if is_check and (self.n_rounds or number == 1 or loss < self.kept.loss):
+                    self.kept = Check(number, loss, scores)
+            # The calling thread reads a running trial, so the order of these writes matters.
+            self.losses.append(loss)
+            is_flat = is_check and not self.n_rounds and plateau.is_reached(number, loss)
+            if is_flat or number == last:
+                self.has_ended = True
+                return
+            yield
+
+
+class Stage:
+    """Trials that grow on the same folds, until all have ended or the time is up.
+
+    Trials that are watched grow one tree at a time, and only when `reach` asks for it. Others take
+    longer turns, and run ahead. ``checks`` holds what each had kept by the last finished round, so
+    that a round which is interrupted leaves no trace.
+    """
+
+    def __init__(
+        self, trials: list[Trial], folds: list[Features], settings: AutoSettings, is_watched: bool
+    ) -> None:
+        self.trials, self.features = trials, folds[0]
+        self.checks = [it.kept for it in trials]
+        self._turns = _take_turns(trials, folds, settings, is_watched)
+
+    def reach(self, n_rounds: int) -> bool:
+        """Wait until each trial has so many trees or has ended, and tell whether any has them."""
+        for trial in self.trials:
+            while len(trial.losses) < n_rounds and not trial.has_ended and next(self._turns, False):
+                pass
+        return any(len(it.losses) >= n_rounds for it in self.trials)
+
+    def close(self) -> bool:
+        """Let the threads and the boosters go, and tell whether every trial came to its own end."""
+        self._turns.close()
+        return all(it.has_ended for it in self.trials)
+
+
+def _take_turns(
+    trials: Sequence[Trial], folds: Sequence[Features], settings: AutoSettings, is_watched: bool
+) -> Generator[bool, None, None]:
+    """Yield True whenever trials have advanced. Each gets one turn, however late it is."""
+    trials, n_cells = [it for it in trials if not it.has_ended], folds[0].rows.n_cells
+    is_large = n_cells >= SHARED_CELLS and settings.threads > 2
+    workers = 1 if is_large else min(settings.threads, len(trials))
+    jobs = [it.grow(folds, settings.for_table(n_cells, workers), is_watched) for it in trials]
+    turn = partial(_take_turn, seconds=0 if is_watched else TURN_SECONDS)
+    with ThreadPoolExecutor(workers) as pool:  # It starts no thread until it is given a job.
+        if is_watched or workers == 1:
+            while jobs:
+                turns = map(turn, jobs) if workers == 1 else pool.map(turn, jobs)
+                jobs = [job for job in turns if job and time.monotonic() < settings.deadline]
+                yield True
+            return
+        running = {pool.submit(turn, job) for job in jobs}
         while running:
             done, running = wait(running, return_when=FIRST_COMPLETED)
-            unfinished = [job for turn in done for job in turn.result()]
-            if should_stop():
-                is_cut |= bool(unfinished)
-            else:
-                running |= {pool.submit(_take_turn, job) for job in unfinished}
-        return not is_cut
+            for job in (it.result() for it in done):
+                if job and time.monotonic() < settings.deadline:
+                    running.add(pool.submit(turn, job))
+            yield True
 
 
-def _take_turn(job: Job) -> list[Job]:
-    """Return the job in a list if it has more to do."""
-    end = time.monotonic() + TURN_SECONDS
-    for _ in job:
-        if time.monotonic() >= end:
-            return [job]
-    return []
+def _take_turn(job: Job, seconds: float) -> Job | None:
+    """Return the job if it has more to do."""
+    end = time.monotonic() + seconds
+    return job if any(time.monotonic() >= end for _ in job) else None

@@ -11,6 +11,7 @@ from boostcore.data.targets.tables import check_columns, count_columns
 from boostcore.engine.base.exact_sum import weighted_mean
 from boostcore.engine.leaves.line_search import LineSearch
 from boostcore.objectives.base import Objective, Targets
+from boostcore.objectives.kernels import gradients
 
 
 class Columnwise(Objective):
@@ -47,6 +48,13 @@ class Columnwise(Objective):
     @cached_property
     def _hessians(self) -> Floats:
         return np.empty_like(self._gradients)
+
+    def _kernel_derivatives(
+        self, loss: gradients.Loss, parameter: float, scores: Floats, threads: int
+    ) -> tuple[Floats, Floats]:
+        pair = self._gradients, self._hessians
+        gradients.regression(loss, parameter, scores, self.columns, self.weights, *pair, threads)
+        return pair
 
     def _means(self, columns: Floats) -> Floats:
         try:

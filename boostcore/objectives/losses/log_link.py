@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from boostcore.common.types import Floats
 from boostcore.engine.predict import links
 from boostcore.objectives.base import Objective, Targets
-from boostcore.objectives.kernels import gradients
-from boostcore.objectives.kernels.gradients import Loss
+from boostcore.objectives.kernels.gradients import Loss, exp, log
 from boostcore.objectives.losses.columnwise import Columnwise
 
 LEAST_MEAN = 1e-6  # it keeps the start finite when every target is 0
@@ -33,7 +32,7 @@ class LogLink(Objective):
             raise ValueError(
                 f"base_score is {base_score.min()}, but {self.name} needs a positive number"
             )
-        return gradients.log(base_score)
+        return log(base_score)
 
     def to_base_score(self, start: Floats) -> Floats:
         return self.response(start)
@@ -53,14 +52,10 @@ class Deviance(LogLink, Columnwise):
 
     def best_start(self) -> Floats:
         means = self._means(self.columns)
-        return gradients.log(np.where(means > 0, means, LEAST_MEAN))
+        return log(np.where(means > 0, means, LEAST_MEAN))
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
-        derivatives = self._gradients, self._hessians
-        gradients.regression(
-            self._loss, self._parameter, scores, self.columns, self.weights, *derivatives, threads
-        )
-        return derivatives
+        return self._kernel_derivatives(self._loss, self._parameter, scores, threads)
 
 
 class Poisson(Deviance):
@@ -73,6 +68,9 @@ class Poisson(Deviance):
     def __init__(self, name: str, targets: Targets, max_delta_step: float = POISSON_STEP) -> None:
         super().__init__(name, targets)
         self._parameter = max_delta_step
+
+    def row_losses(self, scores: Floats) -> Floats:
+        return 2 * (self.columns * (log(self.columns) - scores - 1) + exp(scores)).sum(axis=0)
 
 
 class Gamma(Deviance):
@@ -90,6 +88,9 @@ class Gamma(Deviance):
             )
         return super().checked_values(values, subject)
 
+    def row_losses(self, scores: Floats) -> Floats:
+        return 2 * (scores - log(self.columns) + self.columns * exp(-scores) - 1).sum(axis=0)
+
 
 class Tweedie(Deviance):
     """Amounts that are often exactly 0, such as the total of a random number of claims."""
@@ -103,6 +104,12 @@ class Tweedie(Deviance):
         self._parameter = tweedie_variance_power
         if not STEADY_POWERS[0] <= tweedie_variance_power <= STEADY_POWERS[1]:
             self.largest_move = LARGEST_MOVE
+
+    def row_losses(self, scores: Floats) -> Floats:
+        y, below, above = self.columns, 1 - self._parameter, 2 - self._parameter
+        perfect = np.where(y > 0, exp(above * log(y)), 0.0) / (below * above)
+        halves = perfect - y * exp(below * scores) / below + exp(above * scores) / above
+        return 2 * halves.sum(axis=0)
 
     @property
     def default_metric(self) -> str:

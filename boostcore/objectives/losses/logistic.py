@@ -78,6 +78,11 @@ class Logistic(Columnwise):
                 derivative *= self._factors
         return derivatives
 
+    def row_losses(self, scores: Floats) -> Floats:
+        if self.classes is None:  # The formula holds only for labels of exactly 0 and 1.
+            return super().row_losses(scores)
+        return gradients.log(1 + gradients.exp(np.where(self.values, -scores[0], scores[0])))
+
     def response(self, scores: Floats) -> Floats:
         return links.logistic(np.ascontiguousarray(scores), 1.0)
 

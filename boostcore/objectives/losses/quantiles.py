@@ -56,6 +56,10 @@ class Quantiles(Columnwise):
             )
         return self._gradients, self.weights
 
+    def row_losses(self, scores: Floats) -> Floats:
+        errors, shares = self.columns - scores, np.array([[share] for _, share in self._problems])
+        return np.maximum(shares * errors, (shares - 1) * errors).sum(axis=0)
+
     def refit(
         self,
         trees: Trees,
@@ -99,6 +103,9 @@ class AbsoluteError(Quantiles):
 
     def __init__(self, name: str, targets: Targets) -> None:
         super().__init__(name, targets, (0.5,))
+
+    def row_losses(self, scores: Floats) -> Floats:
+        return np.abs(self.columns - scores).sum(axis=0)
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         search, errors = self._line_search(threads), self._hessians[0]

@@ -52,5 +52,10 @@ class Softmax(Objective):
         gradients.softmax(scores, self.values, self.weights, *derivatives, threads)
         return derivatives
 
+    def row_losses(self, scores: Floats) -> Floats:
+        shifted = scores - scores.max(axis=0)
+        own = shifted[self.values, np.arange(len(self.values))]
+        return gradients.log(gradients.exp(shifted).sum(axis=0)) - own
+
     def response(self, scores: Floats) -> Floats:
         return links.softmax(np.ascontiguousarray(scores))

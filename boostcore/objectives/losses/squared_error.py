@@ -1,4 +1,4 @@
-"""Half the squared error, and the two losses that equal it for small errors."""
+"""Half the squared error, and the losses that equal it for small errors."""
 
 from typing import Any, ClassVar
 
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import over_machines
-from boostcore.objectives.base import Targets
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.kernels.gradients import Loss
 from boostcore.objectives.losses.columnwise import Columnwise
@@ -30,6 +30,10 @@ class SquaredError(Columnwise):
         gradients.squared_error(scores, self.columns, self.weights, self._gradients, threads)
         return self._gradients, self.weights
 
+    def row_losses(self, scores: Floats) -> Floats:
+        losses: Floats = np.square(self.columns - scores).sum(axis=0)
+        return losses
+
     def gain_unit(self) -> float:
         with np.errstate(over="ignore"):
             squares = np.subtract(self.columns, self._centres[:, None], out=self._gradients)
@@ -42,45 +46,62 @@ class SquaredError(Columnwise):
         return self._means(self.columns)
 
 
-class PseudoHuber(SquaredError):
-    """Squared for errors well below ``huber_slope``, and linear far above it."""
+class Huber(SquaredError):
+    """Squared for errors up to ``delta``, and linear past it. XGBoost's names do not include it.
 
-    names: ClassVar = {"reg:pseudohubererror": "mphe"}
-    options = ("huber_slope",)
+    The true hessian is 0 past ``delta``. The gradient over the error stands in for it, which is the
+    curvature of a parabola that lies above the loss, so no step can overshoot.
+    """
 
-    def __init__(self, name: str, targets: Targets, huber_slope: float = 1.0) -> None:
+    names: ClassVar = {"huber": "mae"}
+
+    def __init__(self, name: str, targets: Targets, delta: float) -> None:
         super().__init__(name, targets)
-        self._slope = huber_slope
+        self._delta = delta
 
     def best_start(self) -> Floats:
         # Far from the targets the hessians vanish, and Newton steps would not find the way back.
         return np.array([self._percentile(column, 0.5) for column in self.columns])
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
-        derivatives = self._gradients, self._hessians
-        gradients.regression(
-            Loss.PSEUDO_HUBER,
-            self._slope,
-            scores,
-            self.columns,
-            self.weights,
-            *derivatives,
-            threads,
-        )
-        return derivatives
+        errors, hessians = np.subtract(scores, self.columns, out=self._gradients), self._hessians
+        np.maximum(np.abs(errors, out=hessians), self._delta, out=hessians)
+        np.divide(self._delta, hessians, out=hessians)
+        if self.weights is not None:
+            hessians *= self.weights
+        errors *= hessians
+        return errors, hessians
+
+    def row_losses(self, scores: Floats) -> Floats:
+        errors = np.abs(self.columns - scores)
+        squared = np.minimum(errors, self._delta)
+        return (squared * (errors - squared / 2)).sum(axis=0)
+
+
+class PseudoHuber(Huber):
+    """The smooth form: squared for errors well below ``huber_slope``, and linear far above it."""
+
+    names: ClassVar = {"reg:pseudohubererror": "mphe"}
+    options = ("huber_slope",)
+    row_losses = Objective.row_losses  # not the formula that it would inherit
+
+    def __init__(self, name: str, targets: Targets, huber_slope: float = 1.0) -> None:
+        super().__init__(name, targets, huber_slope)
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats]:
+        return self._kernel_derivatives(Loss.PSEUDO_HUBER, self._delta, scores, threads)
 
     def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         slopes, hessians = self.derivatives(scores, threads)
-        assert hessians is not None
-        for output in np.flatnonzero(self._first_errors > self._slope):
+        for output in np.flatnonzero(self._first_errors > self._delta):
             # These are the weights of iteratively reweighted least squares, whose steps stay within
             # the errors. Adding the round's typical error keeps near hits from stalling a leaf.
             unit = self._first_errors[output]
             errors = np.abs(scores[output] - self.columns[output])
-            typical = max(self._percentile(errors, 0.5), self._slope)
+            typical = max(self._percentile(errors, 0.5), self._delta)
             hessians[output] = unit / np.maximum(errors, typical)
             hessians[output] *= 1.0 if self.weights is None else self.weights
-            slopes[output] *= unit / self._slope
+            slopes[output] *= unit / self._delta
         return slopes, hessians
 
     @cached_property
@@ -97,6 +118,7 @@ class SquaredLogError(SquaredError):
     """Half the squared difference of log(1 + prediction) and log(1 + y)."""
 
     names: ClassVar = {"reg:squaredlogerror": "rmsle"}
+    row_losses = Objective.row_losses  # not the formula that it would inherit
 
     def checked_values(self, values: NDArray[Any], subject: str) -> NDArray[Any]:
         if values.min() <= -1:
@@ -106,16 +128,11 @@ class SquaredLogError(SquaredError):
     def best_start(self) -> Floats:
         return gradients.exp(self._means(gradients.log(1 + self.columns))) - 1
 
-    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
-        derivatives = self._gradients, self._hessians
-        gradients.regression(
-            Loss.SQUARED_LOG, 0.0, scores, self.columns, self.weights, *derivatives, threads
-        )
-        return derivatives
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats]:
+        return self._kernel_derivatives(Loss.SQUARED_LOG, 0.0, scores, threads)
 
     def steady_derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         slopes, hessians = self.derivatives(scores, threads)
-        assert hessians is not None
         for output in np.flatnonzero(self._typical_sizes > LARGE_TARGET):
             # The slope is taken along the logarithm of the prediction, so that large targets count
             # as much as small ones. The hessian keeps a row's own step from taking it below -1,

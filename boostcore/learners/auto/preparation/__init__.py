@@ -1,1 +1,0 @@
-"""From a user's rows to those that a fit trains on."""

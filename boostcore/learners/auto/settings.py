@@ -1,0 +1,58 @@
+"""What a face tells the learner that chooses its own settings."""
+
+import math
+from dataclasses import dataclass, replace
+
+from boostcore.learners.auto.losses import MakeObjective
+
+# Limits on rounds suit rates from this one on. A lower rate stretches them, up to a point.
+USUAL_RATE, MOST_STRETCH = 0.05, 50
+THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
+
+
+@dataclass(frozen=True)
+class AutoSettings:
+    """One fit. Whatever is None, the learner chooses."""
+
+    make_objective: MakeObjective
+    loss_name: str = "loss"  # in the learning curve
+    # The constraints by column, as `TreeSettings` describes them.
+    monotone: tuple[int, ...] = ()
+    interactions: tuple[tuple[int, ...], ...] = ()
+    n_presets: int = 1
+    n_rounds: int | None = None  # of each preset
+    # These six replace the field of the same name in every `Preset`.
+    learning_rate: float | None = None
+    max_depth: int | None = None
+    min_leaf_size: float | None = None
+    l2: float | None = None
+    row_share: float | None = None
+    column_share: float | None = None
+    combines_columns: bool = True
+    encodes_targets: bool = True
+    held_out_share: float | None = None
+    is_order_declared: bool = False  # whether the user has said that the rows are in time order
+    refits: bool = True
+    calibrates: bool = True
+    # The readings of `time.monotonic` at which the feature search and the whole fit must end.
+    search_deadline: float = math.inf
+    deadline: float = math.inf
+    patience: float = math.inf  # that of the callback that stops early, if there is one
+    seed: int = 0
+    threads: int = 1
+    shows_progress: bool | None = False  # as `progress_bars` takes it
+
+    @property
+    def stretch(self) -> float:
+        """The factor on every limit that counts rounds."""
+        return min(max(USUAL_RATE / (self.learning_rate or USUAL_RATE), 1), MOST_STRETCH)
+
+    def for_table(self, n_cells: int, workers: int = 1) -> "AutoSettings":
+        """Return these settings with the threads that each of so many boosters can use."""
+        return replace(self, threads=min(self.threads // workers, max(n_cells // THREAD_CELLS, 1)))
+
+    def may_combine(self, columns: tuple[int, ...]) -> bool:
+        """Tell whether a feature that reads these columns keeps the constraints."""
+        if self.monotone and any(self.monotone[column] for column in columns):
+            return False
+        return not self.interactions or any(set(columns) <= set(it) for it in self.interactions)

@@ -1,1 +1,0 @@
-"""Tables whose rows have an order in time."""
