@@ -54,6 +54,7 @@ class AdaBoostClassifier(_AdaBoostClassifier):
     """An AdaBoost classifier, with scikit-learn's parameter names and defaults.
 
     Probabilities come from the sum of the votes, which scikit-learn divides by their total first.
+    With two classes that sum is the second's log odds, or half of them under the classic algorithm.
 
     Parameters
     ----------
@@ -249,6 +250,8 @@ class BoostClassifier(_BoostClassifier):
         A factor on the weights of each class; balanced gives all the same total.
     calibrate : True or False, default=True
         Whether to scale the scores by the temperature that suits the held-out rows.
+    callbacks : a list of instances of boostcore.callback.TrainingCallback, default=None
+        Objects that are called before and after each round.
 
     Attributes
     ----------
@@ -288,6 +291,7 @@ class BoostClassifier(_BoostClassifier):
     verbose: bool | None
     class_weight: Literal["balanced"] | Mapping[Any, float] | Sequence[Mapping[Any, float]] | None
     calibrate: bool | None
+    callbacks: Sequence[Any] | None
     def __init__(
         self,
         *,
@@ -316,6 +320,7 @@ class BoostClassifier(_BoostClassifier):
         | Sequence[Mapping[Any, float]]
         | None = None,
         calibrate: bool | None = True,
+        callbacks: Sequence[Any] | None = None,
         seed: int | RandomState | Generator | None = None,
         nthread: int | None = None,
     ) -> None: ...
@@ -384,6 +389,8 @@ class BoostRegressor(_BoostRegressor):
     verbose : None, or True or False, default=None
         Whether to show progress bars; None does so on a terminal, in stages of over two
         seconds.
+    callbacks : a list of instances of boostcore.callback.TrainingCallback, default=None
+        Objects that are called before and after each round.
 
     Attributes
     ----------
@@ -430,6 +437,7 @@ class BoostRegressor(_BoostRegressor):
     random_state: int | RandomState | Generator | None
     n_jobs: int | None
     verbose: bool | None
+    callbacks: Sequence[Any] | None
     def __init__(
         self,
         *,
@@ -459,6 +467,7 @@ class BoostRegressor(_BoostRegressor):
         random_state: int | RandomState | Generator | None = 0,
         n_jobs: int | None = None,
         verbose: bool | None = None,
+        callbacks: Sequence[Any] | None = None,
         seed: int | RandomState | Generator | None = None,
         nthread: int | None = None,
     ) -> None: ...
@@ -780,7 +789,8 @@ class RandomForestClassifier(_RandomForestClassifier):
     Attributes
     ----------
     model_ : Model
-        The trained model. With several outputs it predicts the shares of all their classes.
+        The trained model. With several outputs it predicts the shares of all their classes, and
+        `predict` returns a column of labels for each.
     classes_ : ndarray, or a list with one for each output
         The labels, ascending and in their own type.
     n_outputs_ : int
