@@ -74,7 +74,7 @@ class Boost(Estimator):
         groups : array-like of shape (rows,), optional
             Rows with the same value, such as one patient's, are held out together.
         X_val, y_val, sample_weight_val : optional
-            Fold to judge by, in place of a held-out part of ``X``. They are never trained on.
+            Rows to judge by, in place of a held-out part of ``X``. They are never trained on.
 
         Returns
         -------

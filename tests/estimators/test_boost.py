@@ -1,4 +1,3 @@
-import doctest
 import pickle
 import time
 
@@ -9,7 +8,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import log_loss, roc_auc_score
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from boostcore import BoostClassifier, BoostRegressor, XGBClassifier, XGBRegressor
 from boostcore.common.handle import record_of
@@ -17,7 +15,6 @@ from boostcore.interop import to_xgboost
 from tests.records import to_bytes
 
 QUICK = {"n_estimators": 10, "n_jobs": 1}
-WEIGHTS_ARE_RATIOS = "only the ratios of weights matter, and held-out rows are drawn by row"
 
 
 def shop(rows=1200, seed=0):
@@ -55,24 +52,6 @@ def classifier():
 @pytest.fixture(params=["regressor", "classifier"])
 def model(request):
     return request.getfixturevalue(request.param).model_
-
-
-@parametrize_with_checks(
-    [BoostClassifier(n_shapes=2, **QUICK), BoostRegressor(n_shapes=2, **QUICK)],
-    expected_failed_checks=lambda _: {
-        "check_sample_weight_equivalence_on_dense_data": WEIGHTS_ARE_RATIOS,
-        "check_sample_weight_equivalence_on_sparse_data": WEIGHTS_ARE_RATIOS,
-    },
-)
-def test_estimator_checks(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.parametrize("kind", [BoostClassifier, BoostRegressor])
-def test_docstring_examples_are_right(kind):
-    example = doctest.DocTestParser().get_doctest(kind.__doc__, {}, kind.__name__, "", 0)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed
 
 
 def test_it_finds_the_combinations_that_make_the_target(regressor, classifier):

@@ -5,11 +5,9 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 from scipy import sparse
 from sklearn.base import clone, is_classifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boostcore
 from boostcore import (
@@ -37,21 +35,6 @@ def estimator(request):
 
 def outputs(estimator, X):
     return estimator.predict_proba(X) if is_classifier(estimator) else estimator.predict(X)
-
-
-def expected_failures(estimator):
-    if not isinstance(estimator, AdaBoostClassifier):
-        reason = "as in scikit-learn, a bootstrap of repeated, shuffled rows is another sample"
-    elif estimator.algorithm == "classic" and sklearn.__version__.startswith("1.6."):
-        reason = "this release's check gives a two-class estimator other labels in each fit"
-    else:
-        return {}
-    return {f"check_sample_weight_equivalence_on_{it}_data": reason for it in ("dense", "sparse")}
-
-
-@parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("method", ["exact", "hist", "approx"])

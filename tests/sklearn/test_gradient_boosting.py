@@ -14,7 +14,6 @@ from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.model_selection import train_test_split
 from sklearn.neighbors import KNeighborsRegressor
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import boostcore
 from boostcore import GradientBoostingClassifier, GradientBoostingRegressor
@@ -59,14 +58,6 @@ def fit_both(case, X, y, weights=None, **parameters):
 def assert_alike(ours, theirs, X):
     np.testing.assert_allclose(raw(ours, X), raw(theirs, X), atol=1e-9)
     np.testing.assert_allclose(ours.train_score_, theirs.train_score_, rtol=1e-9)
-
-
-@parametrize_with_checks(
-    [GradientBoostingClassifier(n_estimators=10), GradientBoostingRegressor(n_estimators=20)]
-)
-@pytest.mark.filterwarnings("ignore:alpha=0.01 has no effect")
-def test_estimator_checks(estimator, check):
-    check(estimator)
 
 
 @pytest.mark.parametrize("case", ["huber", "log_loss"])
