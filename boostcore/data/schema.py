@@ -90,7 +90,7 @@ class Schema:
         most_levels : int, default=65535
             The most levels that a column keeps. Trees cannot split on more than the default.
         defers : bool, default=False
-            Leave the error for an ambiguous column to `check_settled`. The rows may be meant for
+            Leave the error for an ambiguous column to `refuse_ambiguity`. The rows may be meant for
             a model whose own schema knows how to read the column.
         """
         missing = check_missing(missing)
@@ -120,7 +120,7 @@ class Schema:
             )
         return decisions.schema(table.n_columns, table.names, missing), Matrix(encoded)
 
-    def check_settled(self) -> None:
+    def refuse_ambiguity(self) -> None:
         """Refuse to train with a schema of which a column could be read in two ways."""
         if self.ambiguity is not None:
             raise ValueError(self.ambiguity)
@@ -179,7 +179,7 @@ class Schema:
 
     def to_state(self) -> dict[str, Any]:
         """Return this schema as plain JSON data, without the optional keys that it does not use."""
-        self.check_settled()
+        self.refuse_ambiguity()
         state = self.reading_state()
         return state if self.sparse is None else state | {"sparse": self.sparse.to_state()}
 

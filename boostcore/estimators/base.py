@@ -252,7 +252,7 @@ def read_data(
     )
     if previous is not None:
         return data.with_schema(previous.schema)
-    data.schema.check_settled()
+    data.schema.refuse_ambiguity()
     return data
 
 

@@ -92,7 +92,7 @@ class GradientBoosting(IndexedEstimator):
             history = self._resumed_history(options, objective, checksum)
             start, init = self._ensemble(), self._init
         else:
-            data.schema.check_settled()
+            data.schema.refuse_ambiguity()
             (start, init), history = fit_start(options.init, data, objective), LossHistory()
         if start.schema is not data.schema:
             data = data.with_schema(start.schema)

@@ -85,7 +85,7 @@ def translate(
         raise ValueError(
             f"{chosen} needs the whole table in memory; use trees with tree_method='hist'"
         )
-    data.schema.check_settled()
+    data.schema.refuse_ambiguity()
     objective = make_objective(options, targets)
     metrics = choose_metrics(options, objective)
     start = start_scores(options, objective, previous, data.base_margin is not None)

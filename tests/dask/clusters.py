@@ -11,7 +11,7 @@ import numpy as np
 from distributed import Client, LocalCluster
 from distributed.utils import get_mp_context
 
-from tests.data.parted_tables import cut
+from tests.data.partitioned_tables import cut
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import pytest
 import boostcore
 from boostcore.dask import XGBClassifier
 from tests.dask.clusters import spread
-from tests.data.parted_tables import same_bytes
+from tests.data.partitioned_tables import same_bytes
 
 
 @pytest.mark.parametrize("weighting", ["sample_weight", "scale_pos_weight"])

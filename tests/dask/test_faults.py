@@ -19,7 +19,7 @@ from boostcore.dask.worker_learner import WorkerLearner, WorkerSource
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.hist.blocks import BinnedBlocks
 from tests.dask.clusters import count_actors, spread
-from tests.data.parted_tables import awkward_table, same_bytes
+from tests.data.partitioned_tables import awkward_table, same_bytes
 
 X, Y, WEIGHTS = awkward_table(3000)
 SHARES = (0.1, 0.4, 0.5, 0.8)

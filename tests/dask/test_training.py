@@ -18,7 +18,7 @@ import boostcore
 from boostcore import callback
 from boostcore.dask import XGBClassifier, XGBRegressor
 from tests.dask.clusters import count_actors, spread
-from tests.data.parted_tables import awkward_table, cut, same_bytes, without_form
+from tests.data.partitioned_tables import awkward_table, cut, same_bytes, without_form
 from tests.data.untidy_file import as_file, untidy_lines
 
 UNEVEN = (0.001, 0.02, 0.02, 0.8, 0.85)  # one partition is tiny, one empty and one most of the rows

@@ -13,7 +13,7 @@ from scipy import sparse
 
 import boostcore
 from boostcore import Dataset, callback, train
-from tests.data.parted_tables import awkward_table, cut, same_bytes, without_form
+from tests.data.partitioned_tables import awkward_table, cut, same_bytes, without_form
 
 SHARES = (0.001, 0.3, 0.3, 0.35, 0.9)  # one batch is tiny and one is empty
 SAMPLING = {"subsample": 0.7, "colsample_bynode": 0.7, "seed": 3}

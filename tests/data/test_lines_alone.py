@@ -11,7 +11,7 @@ from pyarrow import csv
 
 from boostcore import BoostRegressor, Dataset, train
 from boostcore.data.schema import Schema
-from tests.data.parted_tables import same_bytes
+from tests.data.partitioned_tables import same_bytes
 from tests.data.untidy_file import as_file, untidy_lines
 
 pytestmark = pytest.mark.usefixtures("no_warnings")

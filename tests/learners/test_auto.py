@@ -10,8 +10,8 @@ from sklearn import metrics
 
 from boostcore.engine.base.matrix import Matrix
 from boostcore.learners.auto import blending, losses
-from boostcore.learners.auto.features import PRIOR_NUMBERS, TargetEncoder
 from boostcore.learners.auto.folds import Fold, Judge, hold_out
+from boostcore.learners.auto.target_encoding import PRIOR_NUMBERS, TargetEncoder
 from boostcore.learners.auto.time_order import ages_of
 from boostcore.model.derived import Derived
 from boostcore.objectives.base import Targets

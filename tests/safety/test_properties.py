@@ -19,7 +19,7 @@ import boostcore
 from boostcore.common.handle import record_of
 from boostcore.parameters.domains import Choice, OrNone
 from boostcore.xgboost.parameters import BOOSTER_ONLY
-from tests.data.parted_tables import without_form
+from tests.data.partitioned_tables import without_form
 from tests.model.reference import walk, with_derived
 from tests.pitfalls.subjects import KINDS
 from tests.safety.estimators import fit, make, table

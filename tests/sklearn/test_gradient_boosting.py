@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsRegressor
 import boostcore
 from boostcore import GradientBoostingClassifier, GradientBoostingRegressor
 from boostcore.common.handle import record_of
-from tests.data.parted_tables import without_form
+from tests.data.partitioned_tables import without_form
 from tests.levels import capped_at
 
 REGRESSION = ["squared_error", "absolute_error", "huber", "quantile"]

@@ -15,7 +15,7 @@ from sklearn.linear_model import ElasticNet
 import boostcore
 from boostcore import XGBRegressor
 from boostcore.xgboost.parameters import BOOSTER_ONLY
-from tests.data.parted_tables import without_form
+from tests.data.partitioned_tables import without_form
 from tests.levels import capped_at
 
 # XGBoost announces that it will drop this booster.

@@ -13,7 +13,7 @@ from sklearn.model_selection import train_test_split
 
 import boostcore
 from boostcore.common.handle import record_of
-from tests.data.parted_tables import without_form
+from tests.data.partitioned_tables import without_form
 
 TASKS = pytest.mark.parametrize("n_classes", [0, 2, 3])
 METHODS = pytest.mark.parametrize(

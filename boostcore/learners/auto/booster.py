@@ -15,16 +15,11 @@ from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.engine.leaves.vector_leaves import mix_outputs, take_steps
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
-from boostcore.learners.auto.features import (
-    FEW_LEVELS,
-    FeaturePlan,
-    Features,
-    TimeColumn,
-    encoded_columns,
-)
+from boostcore.learners.auto.features import FeaturePlan, Features, TimeColumn
 from boostcore.learners.auto.folds import Fold, weights_of
 from boostcore.learners.auto.presets import Preset, quick_preset
 from boostcore.learners.auto.settings import AutoSettings
+from boostcore.learners.auto.target_encoding import FEW_LEVELS, encoded_columns
 from boostcore.learners.leaf_values import LeafValues
 
 MIXTURE_DRAWS, FOLD_DRAWS = 2, 3

@@ -21,19 +21,11 @@ from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.learners.auto.booster import CHECK_EVERY, PresetBooster
-from boostcore.learners.auto.features import (
-    FEW_LEVELS,
-    FeaturePlan,
-    Features,
-    Key,
-    Pair,
-    TargetEncoder,
-    TimeColumn,
-    encoded_columns,
-)
+from boostcore.learners.auto.features import FeaturePlan, Features, Pair, TimeColumn
 from boostcore.learners.auto.folds import Fold, Judge
 from boostcore.learners.auto.presets import SearchSummary, quick_preset
 from boostcore.learners.auto.settings import AutoSettings
+from boostcore.learners.auto.target_encoding import FEW_LEVELS, Key, TargetEncoder, encoded_columns
 from boostcore.model.derived import BOUNDED_RATIO, OTHER, PRODUCT, SUM, digits
 from boostcore.training.early_stopping import Plateau
 

@@ -11,7 +11,7 @@ from boostcore.learners.newton import gradient_sampling
 from boostcore.learners.newton.settings import TreeBoosterSettings
 
 
-class Sample(NamedTuple):
+class SampledRows(NamedTuple):
     """The rows that count, where None is all, and the derivatives that stand for them."""
 
     active: Mask | None
@@ -28,23 +28,25 @@ class RowSampler:
         self._source, self._key, self._used_rows = source, key, used_rows
         self._share, self._by_gradient = settings.row_share, settings.samples_by_gradient
 
-    def draw(self, number: int, gradients: Floats, hessians: Floats | None) -> Sample:
+    def draw(self, number: int, gradients: Floats, hessians: Floats | None) -> SampledRows:
         """Return a sample. The arguments are left as they are."""
         used_rows, n_rows = self._used_rows, gradients.shape[1]
         if self._share == 1:
-            return Sample(used_rows, gradients, hessians)
+            return SampledRows(used_rows, gradients, hessians)
         key = derive_key(self._key, number)
         if not self._by_gradient:
             drawn = self._source.draw_rows(self._share, key)
-            return Sample(drawn if used_rows is None else drawn & used_rows, gradients, hessians)
+            return SampledRows(
+                drawn if used_rows is None else drawn & used_rows, gradients, hessians
+            )
         hessians = np.ones(n_rows) if hessians is None else hessians
         sizes = gradient_sampling.row_sizes(gradients, hessians.reshape(-1, n_rows))
         if np.isnan(sizes).any():
-            return Sample(used_rows, gradients, hessians)  # the builder reports the overflow
+            return SampledRows(used_rows, gradients, hessians)  # the builder reports the overflow
         n_used = n_rows
         if used_rows is not None:
             sizes *= used_rows
             n_used = int(np.count_nonzero(used_rows))
         threshold = gradient_sampling.sure_size(sizes, self._share * n_used)
         factors = gradient_sampling.draw_factors(sizes, threshold, key)
-        return Sample(factors > 0, gradients * factors, hessians * factors)
+        return SampledRows(factors > 0, gradients * factors, hessians * factors)

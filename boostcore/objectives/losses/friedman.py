@@ -150,7 +150,7 @@ class LeastAbsoluteDeviation(Pinball):
     _quantile = 0.5
 
 
-class Huber(LeastAbsoluteDeviation):
+class AdaptiveHuber(LeastAbsoluteDeviation):
     """Squared up to a residual that each round sets anew, and linear beyond it.
 
     A leaf takes the median of its residuals, plus the mean of their clipped deviations from it.
@@ -252,5 +252,5 @@ def _by_name(*losses: type[FriedmanObjective]) -> dict[str, type[FriedmanObjecti
     return {name: loss for loss in losses for name in loss.names}
 
 
-REGRESSION_LOSSES = _by_name(LeastSquares, LeastAbsoluteDeviation, Huber, Pinball)
+REGRESSION_LOSSES = _by_name(LeastSquares, LeastAbsoluteDeviation, AdaptiveHuber, Pinball)
 BINARY_LOSSES = _by_name(Binomial, Exponential)

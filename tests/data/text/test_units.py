@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 from boostcore import Dataset, XGBRegressor, train
 from boostcore.data.schema import Schema
 from tests.data.one_column import learn, read, table
-from tests.data.parted_tables import same_bytes
+from tests.data.partitioned_tables import same_bytes
 
 pytestmark = pytest.mark.usefixtures("no_warnings")
 
