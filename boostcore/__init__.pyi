@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
+import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike
 
@@ -102,24 +103,24 @@ class AdaBoostClassifier(_AdaBoostClassifier):
     """
 
     estimator: Any
-    n_estimators: int | None
-    learning_rate: float | None
+    n_estimators: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
     algorithm: Literal["SAMME", "SAMME.R", "classic"] | None
     tree_method: Literal["exact", "hist", "approx"] | None
-    max_bin: int | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
+    max_bin: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
     def __init__(
         self,
         estimator: Any = None,
         *,
-        n_estimators: int | None = 50,
-        learning_rate: float | None = 1.0,
+        n_estimators: int | np.integer[Any] | None = 50,
+        learning_rate: float | np.number[Any] | None = 1.0,
         algorithm: Literal["SAMME", "SAMME.R", "classic"] | None = "SAMME",
         tree_method: Literal["exact", "hist", "approx"] | None = "exact",
-        max_bin: int | None = 256,
-        random_state: int | RandomState | Generator | None = None,
-        n_jobs: int | None = None,
+        max_bin: int | np.integer[Any] | None = 256,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
         base_estimator: Literal["deprecated"] | None = None,
     ) -> None: ...
 
@@ -169,24 +170,24 @@ class AdaBoostRegressor(_AdaBoostRegressor):
     """
 
     estimator: Any
-    n_estimators: int | None
-    learning_rate: float | None
+    n_estimators: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
     loss: Literal["linear", "square", "exponential"] | None
     tree_method: Literal["exact", "hist", "approx"] | None
-    max_bin: int | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
+    max_bin: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
     def __init__(
         self,
         estimator: Any = None,
         *,
-        n_estimators: int | None = 50,
-        learning_rate: float | None = 1.0,
+        n_estimators: int | np.integer[Any] | None = 50,
+        learning_rate: float | np.number[Any] | None = 1.0,
         loss: Literal["linear", "square", "exponential"] | None = "linear",
         tree_method: Literal["exact", "hist", "approx"] | None = "exact",
-        max_bin: int | None = 256,
-        random_state: int | RandomState | Generator | None = None,
-        n_jobs: int | None = None,
+        max_bin: int | np.integer[Any] | None = 256,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
         base_estimator: Literal["deprecated"] | None = None,
     ) -> None: ...
 
@@ -269,60 +270,60 @@ class BoostClassifier(_BoostClassifier):
     ['bus']
     """
 
-    n_estimators: int | None
-    learning_rate: float | None
-    max_depth: int | None
-    min_leaf_size: float | None
-    l2: float | None
-    row_share: float | None
-    column_share: float | None
-    n_shapes: int | None
-    combine_columns: bool | None
-    category_statistics: bool | None
-    validation_share: float | None
-    time_ordered: bool | None
-    refit: bool | None
-    time_limit: float | None
+    n_estimators: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
+    max_depth: int | np.integer[Any] | None
+    min_leaf_size: float | np.number[Any] | None
+    l2: float | np.number[Any] | None
+    row_share: float | np.number[Any] | None
+    column_share: float | np.number[Any] | None
+    n_shapes: int | np.integer[Any] | None
+    combine_columns: bool | Literal[0, 1] | None
+    category_statistics: bool | Literal[0, 1] | None
+    validation_share: float | np.number[Any] | None
+    time_ordered: bool | Literal[0, 1] | None
+    refit: bool | Literal[0, 1] | None
+    time_limit: float | np.number[Any] | None
     monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
     interaction_constraints: str | Iterable[Iterable[int | str]] | None
     categorical_features: Iterable[Any] | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
-    verbose: bool | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    verbose: bool | Literal[0, 1] | None
     class_weight: Literal["balanced"] | Mapping[Any, float] | Sequence[Mapping[Any, float]] | None
-    calibrate: bool | None
+    calibrate: bool | Literal[0, 1] | None
     callbacks: Sequence[Any] | None
     def __init__(
         self,
         *,
-        n_estimators: int | None = None,
-        learning_rate: float | None = None,
-        max_depth: int | None = None,
-        min_leaf_size: float | None = None,
-        l2: float | None = None,
-        row_share: float | None = None,
-        column_share: float | None = None,
-        n_shapes: int | None = 5,
-        combine_columns: bool | None = True,
-        category_statistics: bool | None = True,
-        validation_share: float | None = None,
-        time_ordered: bool | None = None,
-        refit: bool | None = True,
-        time_limit: float | None = None,
+        n_estimators: int | np.integer[Any] | None = None,
+        learning_rate: float | np.number[Any] | None = None,
+        max_depth: int | np.integer[Any] | None = None,
+        min_leaf_size: float | np.number[Any] | None = None,
+        l2: float | np.number[Any] | None = None,
+        row_share: float | np.number[Any] | None = None,
+        column_share: float | np.number[Any] | None = None,
+        n_shapes: int | np.integer[Any] | None = 5,
+        combine_columns: bool | Literal[0, 1] | None = True,
+        category_statistics: bool | Literal[0, 1] | None = True,
+        validation_share: float | np.number[Any] | None = None,
+        time_ordered: bool | Literal[0, 1] | None = None,
+        refit: bool | Literal[0, 1] | None = True,
+        time_limit: float | np.number[Any] | None = None,
         monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
         interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
         categorical_features: Iterable[Any] | None = None,
-        random_state: int | RandomState | Generator | None = 0,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbose: bool | Literal[0, 1] | None = None,
         class_weight: Literal["balanced"]
         | Mapping[Any, float]
         | Sequence[Mapping[Any, float]]
         | None = None,
-        calibrate: bool | None = True,
+        calibrate: bool | Literal[0, 1] | None = True,
         callbacks: Sequence[Any] | None = None,
-        seed: int | RandomState | Generator | None = None,
-        nthread: int | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
     ) -> None: ...
 
 class BoostRegressor(_BoostRegressor):
@@ -415,28 +416,28 @@ class BoostRegressor(_BoostRegressor):
         ]
         | None
     )
-    quantile: float | None
-    tweedie_power: float | None
-    n_estimators: int | None
-    learning_rate: float | None
-    max_depth: int | None
-    min_leaf_size: float | None
-    l2: float | None
-    row_share: float | None
-    column_share: float | None
-    n_shapes: int | None
-    combine_columns: bool | None
-    category_statistics: bool | None
-    validation_share: float | None
-    time_ordered: bool | None
-    refit: bool | None
-    time_limit: float | None
+    quantile: float | np.number[Any] | None
+    tweedie_power: float | np.number[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
+    max_depth: int | np.integer[Any] | None
+    min_leaf_size: float | np.number[Any] | None
+    l2: float | np.number[Any] | None
+    row_share: float | np.number[Any] | None
+    column_share: float | np.number[Any] | None
+    n_shapes: int | np.integer[Any] | None
+    combine_columns: bool | Literal[0, 1] | None
+    category_statistics: bool | Literal[0, 1] | None
+    validation_share: float | np.number[Any] | None
+    time_ordered: bool | Literal[0, 1] | None
+    refit: bool | Literal[0, 1] | None
+    time_limit: float | np.number[Any] | None
     monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
     interaction_constraints: str | Iterable[Iterable[int | str]] | None
     categorical_features: Iterable[Any] | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
-    verbose: bool | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    verbose: bool | Literal[0, 1] | None
     callbacks: Sequence[Any] | None
     def __init__(
         self,
@@ -445,31 +446,31 @@ class BoostRegressor(_BoostRegressor):
             "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
         ]
         | None = "squared_error",
-        quantile: float | None = 0.5,
-        tweedie_power: float | None = 1.5,
-        n_estimators: int | None = None,
-        learning_rate: float | None = None,
-        max_depth: int | None = None,
-        min_leaf_size: float | None = None,
-        l2: float | None = None,
-        row_share: float | None = None,
-        column_share: float | None = None,
-        n_shapes: int | None = 5,
-        combine_columns: bool | None = True,
-        category_statistics: bool | None = True,
-        validation_share: float | None = None,
-        time_ordered: bool | None = None,
-        refit: bool | None = True,
-        time_limit: float | None = None,
+        quantile: float | np.number[Any] | None = 0.5,
+        tweedie_power: float | np.number[Any] | None = 1.5,
+        n_estimators: int | np.integer[Any] | None = None,
+        learning_rate: float | np.number[Any] | None = None,
+        max_depth: int | np.integer[Any] | None = None,
+        min_leaf_size: float | np.number[Any] | None = None,
+        l2: float | np.number[Any] | None = None,
+        row_share: float | np.number[Any] | None = None,
+        column_share: float | np.number[Any] | None = None,
+        n_shapes: int | np.integer[Any] | None = 5,
+        combine_columns: bool | Literal[0, 1] | None = True,
+        category_statistics: bool | Literal[0, 1] | None = True,
+        validation_share: float | np.number[Any] | None = None,
+        time_ordered: bool | Literal[0, 1] | None = None,
+        refit: bool | Literal[0, 1] | None = True,
+        time_limit: float | np.number[Any] | None = None,
         monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
         interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
         categorical_features: Iterable[Any] | None = None,
-        random_state: int | RandomState | Generator | None = 0,
-        n_jobs: int | None = None,
-        verbose: bool | None = None,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbose: bool | Literal[0, 1] | None = None,
         callbacks: Sequence[Any] | None = None,
-        seed: int | RandomState | Generator | None = None,
-        nthread: int | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
     ) -> None: ...
 
 class GradientBoostingClassifier(_GradientBoostingClassifier):
@@ -549,53 +550,53 @@ class GradientBoostingClassifier(_GradientBoostingClassifier):
 
     loss: Literal["log_loss", "exponential"] | None
     init: Any
-    learning_rate: float | None
-    n_estimators: int | None
-    subsample: float | None
+    learning_rate: float | np.number[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    subsample: float | np.number[Any] | None
     criterion: Literal["deprecated", "friedman_mse", "squared_error"] | None
-    max_depth: int | None
-    max_features: int | float | Literal["sqrt", "log2"] | None
-    min_samples_split: int | float | None
-    min_samples_leaf: int | float | None
-    min_weight_fraction_leaf: float | None
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float | None
-    ccp_alpha: float | None
-    n_iter_no_change: int | None
-    validation_fraction: float | None
-    tol: float | None
-    warm_start: bool | None
-    verbose: int | None
+    max_depth: int | np.integer[Any] | None
+    max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None
+    min_samples_split: int | float | np.number[Any] | None
+    min_samples_leaf: int | float | np.number[Any] | None
+    min_weight_fraction_leaf: float | np.number[Any] | None
+    max_leaf_nodes: int | np.integer[Any] | None
+    min_impurity_decrease: float | np.number[Any] | None
+    ccp_alpha: float | np.number[Any] | None
+    n_iter_no_change: int | np.integer[Any] | None
+    validation_fraction: float | np.number[Any] | None
+    tol: float | np.number[Any] | None
+    warm_start: bool | Literal[0, 1] | None
+    verbose: int | np.integer[Any] | None
     tree_method: Literal["exact", "hist", "approx"] | None
-    max_bin: int | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
+    max_bin: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
     def __init__(
         self,
         *,
         loss: Literal["log_loss", "exponential"] | None = "log_loss",
         init: Any = None,
-        learning_rate: float | None = 0.1,
-        n_estimators: int | None = 100,
-        subsample: float | None = 1.0,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        subsample: float | np.number[Any] | None = 1.0,
         criterion: Literal["deprecated", "friedman_mse", "squared_error"] | None = "deprecated",
-        max_depth: int | None = 3,
-        max_features: int | float | Literal["sqrt", "log2"] | None = None,
-        min_samples_split: int | float | None = 2,
-        min_samples_leaf: int | float | None = 1,
-        min_weight_fraction_leaf: float | None = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float | None = 0.0,
-        ccp_alpha: float | None = 0.0,
-        n_iter_no_change: int | None = None,
-        validation_fraction: float | None = 0.1,
-        tol: float | None = 0.0001,
-        warm_start: bool | None = False,
-        verbose: int | None = 0,
+        max_depth: int | np.integer[Any] | None = 3,
+        max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None = None,
+        min_samples_split: int | float | np.number[Any] | None = 2,
+        min_samples_leaf: int | float | np.number[Any] | None = 1,
+        min_weight_fraction_leaf: float | np.number[Any] | None = 0.0,
+        max_leaf_nodes: int | np.integer[Any] | None = None,
+        min_impurity_decrease: float | np.number[Any] | None = 0.0,
+        ccp_alpha: float | np.number[Any] | None = 0.0,
+        n_iter_no_change: int | np.integer[Any] | None = None,
+        validation_fraction: float | np.number[Any] | None = 0.1,
+        tol: float | np.number[Any] | None = 0.0001,
+        warm_start: bool | Literal[0, 1] | None = False,
+        verbose: int | np.integer[Any] | None = 0,
         tree_method: Literal["exact", "hist", "approx"] | None = "exact",
-        max_bin: int | None = 256,
-        random_state: int | RandomState | Generator | None = None,
-        n_jobs: int | None = None,
+        max_bin: int | np.integer[Any] | None = 256,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
     ) -> None: ...
 
 class GradientBoostingRegressor(_GradientBoostingRegressor):
@@ -675,57 +676,57 @@ class GradientBoostingRegressor(_GradientBoostingRegressor):
     """
 
     loss: Literal["squared_error", "absolute_error", "huber", "quantile"] | None
-    alpha: float | None
+    alpha: float | np.number[Any] | None
     init: Any
-    learning_rate: float | None
-    n_estimators: int | None
-    subsample: float | None
+    learning_rate: float | np.number[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    subsample: float | np.number[Any] | None
     criterion: Literal["deprecated", "friedman_mse", "squared_error"] | None
-    max_depth: int | None
-    max_features: int | float | Literal["sqrt", "log2"] | None
-    min_samples_split: int | float | None
-    min_samples_leaf: int | float | None
-    min_weight_fraction_leaf: float | None
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float | None
-    ccp_alpha: float | None
-    n_iter_no_change: int | None
-    validation_fraction: float | None
-    tol: float | None
-    warm_start: bool | None
-    verbose: int | None
+    max_depth: int | np.integer[Any] | None
+    max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None
+    min_samples_split: int | float | np.number[Any] | None
+    min_samples_leaf: int | float | np.number[Any] | None
+    min_weight_fraction_leaf: float | np.number[Any] | None
+    max_leaf_nodes: int | np.integer[Any] | None
+    min_impurity_decrease: float | np.number[Any] | None
+    ccp_alpha: float | np.number[Any] | None
+    n_iter_no_change: int | np.integer[Any] | None
+    validation_fraction: float | np.number[Any] | None
+    tol: float | np.number[Any] | None
+    warm_start: bool | Literal[0, 1] | None
+    verbose: int | np.integer[Any] | None
     tree_method: Literal["exact", "hist", "approx"] | None
-    max_bin: int | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
+    max_bin: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
     def __init__(
         self,
         *,
         loss: Literal["squared_error", "absolute_error", "huber", "quantile"]
         | None = "squared_error",
-        alpha: float | None = 0.9,
+        alpha: float | np.number[Any] | None = 0.9,
         init: Any = None,
-        learning_rate: float | None = 0.1,
-        n_estimators: int | None = 100,
-        subsample: float | None = 1.0,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        subsample: float | np.number[Any] | None = 1.0,
         criterion: Literal["deprecated", "friedman_mse", "squared_error"] | None = "deprecated",
-        max_depth: int | None = 3,
-        max_features: int | float | Literal["sqrt", "log2"] | None = None,
-        min_samples_split: int | float | None = 2,
-        min_samples_leaf: int | float | None = 1,
-        min_weight_fraction_leaf: float | None = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float | None = 0.0,
-        ccp_alpha: float | None = 0.0,
-        n_iter_no_change: int | None = None,
-        validation_fraction: float | None = 0.1,
-        tol: float | None = 0.0001,
-        warm_start: bool | None = False,
-        verbose: int | None = 0,
+        max_depth: int | np.integer[Any] | None = 3,
+        max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None = None,
+        min_samples_split: int | float | np.number[Any] | None = 2,
+        min_samples_leaf: int | float | np.number[Any] | None = 1,
+        min_weight_fraction_leaf: float | np.number[Any] | None = 0.0,
+        max_leaf_nodes: int | np.integer[Any] | None = None,
+        min_impurity_decrease: float | np.number[Any] | None = 0.0,
+        ccp_alpha: float | np.number[Any] | None = 0.0,
+        n_iter_no_change: int | np.integer[Any] | None = None,
+        validation_fraction: float | np.number[Any] | None = 0.1,
+        tol: float | np.number[Any] | None = 0.0001,
+        warm_start: bool | Literal[0, 1] | None = False,
+        verbose: int | np.integer[Any] | None = 0,
         tree_method: Literal["exact", "hist", "approx"] | None = "exact",
-        max_bin: int | None = 256,
-        random_state: int | RandomState | Generator | None = None,
-        n_jobs: int | None = None,
+        max_bin: int | np.integer[Any] | None = 256,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
     ) -> None: ...
 
 class RandomForestClassifier(_RandomForestClassifier):
@@ -807,61 +808,61 @@ class RandomForestClassifier(_RandomForestClassifier):
     ['small', 'large']
     """
 
-    n_estimators: int | None
+    n_estimators: int | np.integer[Any] | None
     criterion: Literal["gini", "entropy", "log_loss"] | None
-    max_depth: int | None
-    max_features: int | float | Literal["sqrt", "log2"] | None
-    min_samples_split: int | float | None
-    min_samples_leaf: int | float | None
-    min_weight_fraction_leaf: float | None
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float | None
-    ccp_alpha: float | None
+    max_depth: int | np.integer[Any] | None
+    max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None
+    min_samples_split: int | float | np.number[Any] | None
+    min_samples_leaf: int | float | np.number[Any] | None
+    min_weight_fraction_leaf: float | np.number[Any] | None
+    max_leaf_nodes: int | np.integer[Any] | None
+    min_impurity_decrease: float | np.number[Any] | None
+    ccp_alpha: float | np.number[Any] | None
     class_weight: (
         Literal["balanced", "balanced_subsample"]
         | Mapping[Any, float]
         | Sequence[Mapping[Any, float]]
         | None
     )
-    bootstrap: bool | None
-    max_samples: int | float | None
-    oob_score: bool | Callable[..., Any] | None
-    warm_start: bool | None
+    bootstrap: bool | Literal[0, 1] | None
+    max_samples: int | float | np.number[Any] | None
+    oob_score: bool | Literal[0, 1] | Callable[..., Any] | None
+    warm_start: bool | Literal[0, 1] | None
     monotonic_cst: str | ArrayLike | Mapping[Any, int] | None
     categorical_features: Iterable[Any] | None
-    verbose: int | None
+    verbose: int | np.integer[Any] | None
     tree_method: Literal["exact", "hist", "approx"] | None
-    max_bin: int | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
+    max_bin: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
     def __init__(
         self,
-        n_estimators: int | None = 100,
+        n_estimators: int | np.integer[Any] | None = 100,
         *,
         criterion: Literal["gini", "entropy", "log_loss"] | None = "gini",
-        max_depth: int | None = None,
-        max_features: int | float | Literal["sqrt", "log2"] | None = "sqrt",
-        min_samples_split: int | float | None = 2,
-        min_samples_leaf: int | float | None = 1,
-        min_weight_fraction_leaf: float | None = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float | None = 0.0,
-        ccp_alpha: float | None = 0.0,
+        max_depth: int | np.integer[Any] | None = None,
+        max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None = "sqrt",
+        min_samples_split: int | float | np.number[Any] | None = 2,
+        min_samples_leaf: int | float | np.number[Any] | None = 1,
+        min_weight_fraction_leaf: float | np.number[Any] | None = 0.0,
+        max_leaf_nodes: int | np.integer[Any] | None = None,
+        min_impurity_decrease: float | np.number[Any] | None = 0.0,
+        ccp_alpha: float | np.number[Any] | None = 0.0,
         class_weight: Literal["balanced", "balanced_subsample"]
         | Mapping[Any, float]
         | Sequence[Mapping[Any, float]]
         | None = None,
-        bootstrap: bool | None = True,
-        max_samples: int | float | None = None,
-        oob_score: bool | Callable[..., Any] | None = False,
-        warm_start: bool | None = False,
+        bootstrap: bool | Literal[0, 1] | None = True,
+        max_samples: int | float | np.number[Any] | None = None,
+        oob_score: bool | Literal[0, 1] | Callable[..., Any] | None = False,
+        warm_start: bool | Literal[0, 1] | None = False,
         monotonic_cst: str | ArrayLike | Mapping[Any, int] | None = None,
         categorical_features: Iterable[Any] | None = None,
-        verbose: int | None = 0,
+        verbose: int | np.integer[Any] | None = 0,
         tree_method: Literal["exact", "hist", "approx"] | None = "exact",
-        max_bin: int | None = 256,
-        random_state: int | RandomState | Generator | None = None,
-        n_jobs: int | None = None,
+        max_bin: int | np.integer[Any] | None = 256,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
     ) -> None: ...
 
 class RandomForestRegressor(_RandomForestRegressor):
@@ -937,51 +938,51 @@ class RandomForestRegressor(_RandomForestRegressor):
     array([1., 5.])
     """
 
-    n_estimators: int | None
+    n_estimators: int | np.integer[Any] | None
     criterion: Literal["squared_error", "friedman_mse", "poisson"] | None
-    max_depth: int | None
-    max_features: int | float | Literal["sqrt", "log2"] | None
-    min_samples_split: int | float | None
-    min_samples_leaf: int | float | None
-    min_weight_fraction_leaf: float | None
-    max_leaf_nodes: int | None
-    min_impurity_decrease: float | None
-    ccp_alpha: float | None
-    bootstrap: bool | None
-    max_samples: int | float | None
-    oob_score: bool | Callable[..., Any] | None
-    warm_start: bool | None
+    max_depth: int | np.integer[Any] | None
+    max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None
+    min_samples_split: int | float | np.number[Any] | None
+    min_samples_leaf: int | float | np.number[Any] | None
+    min_weight_fraction_leaf: float | np.number[Any] | None
+    max_leaf_nodes: int | np.integer[Any] | None
+    min_impurity_decrease: float | np.number[Any] | None
+    ccp_alpha: float | np.number[Any] | None
+    bootstrap: bool | Literal[0, 1] | None
+    max_samples: int | float | np.number[Any] | None
+    oob_score: bool | Literal[0, 1] | Callable[..., Any] | None
+    warm_start: bool | Literal[0, 1] | None
     monotonic_cst: str | ArrayLike | Mapping[Any, int] | None
     categorical_features: Iterable[Any] | None
-    verbose: int | None
+    verbose: int | np.integer[Any] | None
     tree_method: Literal["exact", "hist", "approx"] | None
-    max_bin: int | None
-    random_state: int | RandomState | Generator | None
-    n_jobs: int | None
+    max_bin: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
     def __init__(
         self,
-        n_estimators: int | None = 100,
+        n_estimators: int | np.integer[Any] | None = 100,
         *,
         criterion: Literal["squared_error", "friedman_mse", "poisson"] | None = "squared_error",
-        max_depth: int | None = None,
-        max_features: int | float | Literal["sqrt", "log2"] | None = 1.0,
-        min_samples_split: int | float | None = 2,
-        min_samples_leaf: int | float | None = 1,
-        min_weight_fraction_leaf: float | None = 0.0,
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float | None = 0.0,
-        ccp_alpha: float | None = 0.0,
-        bootstrap: bool | None = True,
-        max_samples: int | float | None = None,
-        oob_score: bool | Callable[..., Any] | None = False,
-        warm_start: bool | None = False,
+        max_depth: int | np.integer[Any] | None = None,
+        max_features: int | float | Literal["sqrt", "log2"] | np.number[Any] | None = 1.0,
+        min_samples_split: int | float | np.number[Any] | None = 2,
+        min_samples_leaf: int | float | np.number[Any] | None = 1,
+        min_weight_fraction_leaf: float | np.number[Any] | None = 0.0,
+        max_leaf_nodes: int | np.integer[Any] | None = None,
+        min_impurity_decrease: float | np.number[Any] | None = 0.0,
+        ccp_alpha: float | np.number[Any] | None = 0.0,
+        bootstrap: bool | Literal[0, 1] | None = True,
+        max_samples: int | float | np.number[Any] | None = None,
+        oob_score: bool | Literal[0, 1] | Callable[..., Any] | None = False,
+        warm_start: bool | Literal[0, 1] | None = False,
         monotonic_cst: str | ArrayLike | Mapping[Any, int] | None = None,
         categorical_features: Iterable[Any] | None = None,
-        verbose: int | None = 0,
+        verbose: int | np.integer[Any] | None = 0,
         tree_method: Literal["exact", "hist", "approx"] | None = "exact",
-        max_bin: int | None = 256,
-        random_state: int | RandomState | Generator | None = None,
-        n_jobs: int | None = None,
+        max_bin: int | np.integer[Any] | None = 256,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
     ) -> None: ...
 
 class XGBClassifier(_XGBClassifier):
@@ -1131,52 +1132,52 @@ class XGBClassifier(_XGBClassifier):
         | Callable[..., Any]
         | None
     )
-    num_class: int | None
+    num_class: int | np.integer[Any] | None
     booster: Literal["gbtree", "gblinear", "dart"] | None
-    learning_rate: float | None
-    base_score: float | ArrayLike | None
-    scale_pos_weight: float | None
+    learning_rate: float | np.number[Any] | None
+    base_score: float | ArrayLike | np.number[Any] | None
+    scale_pos_weight: float | np.number[Any] | None
     eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
-    disable_default_eval_metric: bool | None
-    max_depth: int | None
-    max_leaves: int | None
+    disable_default_eval_metric: bool | Literal[0, 1] | None
+    max_depth: int | np.integer[Any] | None
+    max_leaves: int | np.integer[Any] | None
     grow_policy: Literal["depthwise", "lossguide"] | None
     tree_method: Literal["auto", "hist", "exact", "approx"] | None
     proposal: Literal["global", "local"] | None
-    max_bin: int | None
-    max_cat_to_onehot: int | None
-    max_cat_threshold: int | None
-    num_parallel_tree: int | None
+    max_bin: int | np.integer[Any] | None
+    max_cat_to_onehot: int | np.integer[Any] | None
+    max_cat_threshold: int | np.integer[Any] | None
+    num_parallel_tree: int | np.integer[Any] | None
     multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] | None
     monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
     interaction_constraints: str | Iterable[Iterable[int | str]] | None
-    reg_lambda: float | None
-    reg_alpha: float | None
-    gamma: float | None
-    min_child_weight: float | None
-    max_delta_step: float | None
-    subsample: float | None
+    reg_lambda: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    gamma: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    max_delta_step: float | np.number[Any] | None
+    subsample: float | np.number[Any] | None
     sampling_method: Literal["uniform", "gradient_based"] | None
-    colsample_bytree: float | None
-    colsample_bylevel: float | None
-    colsample_bynode: float | None
-    random_state: int | RandomState | Generator | None
-    rate_drop: float | None
-    one_drop: bool | None
-    skip_drop: float | None
+    colsample_bytree: float | np.number[Any] | None
+    colsample_bylevel: float | np.number[Any] | None
+    colsample_bynode: float | np.number[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    rate_drop: float | np.number[Any] | None
+    one_drop: bool | Literal[0, 1] | None
+    skip_drop: float | np.number[Any] | None
     sample_type: Literal["uniform", "weighted"] | None
     normalize_type: Literal["tree", "forest"] | None
     feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
-    top_k: int | None
+    top_k: int | np.integer[Any] | None
     updater: Literal["coord_descent", "shotgun"] | None
-    n_jobs: int | None
-    verbosity: int | None
-    n_estimators: int | None
-    early_stopping_rounds: int | None
+    n_jobs: int | np.integer[Any] | None
+    verbosity: int | np.integer[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    early_stopping_rounds: int | np.integer[Any] | None
     callbacks: Sequence[Any] | None
-    missing: float | None
+    missing: float | np.number[Any] | None
     feature_types: str | Sequence[str] | None
-    enable_categorical: bool | None
+    enable_categorical: bool | Literal[0, 1] | None
     importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
     def __init__(
         self,
@@ -1186,61 +1187,61 @@ class XGBClassifier(_XGBClassifier):
         ]
         | Callable[..., Any]
         | None = "binary:logistic",
-        num_class: int | None = None,
+        num_class: int | np.integer[Any] | None = None,
         booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
-        learning_rate: float | None = None,
-        base_score: float | ArrayLike | None = None,
-        scale_pos_weight: float | None = 1.0,
+        learning_rate: float | np.number[Any] | None = None,
+        base_score: float | ArrayLike | np.number[Any] | None = None,
+        scale_pos_weight: float | np.number[Any] | None = 1.0,
         eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
-        disable_default_eval_metric: bool | None = False,
-        max_depth: int | None = 6,
-        max_leaves: int | None = 0,
+        disable_default_eval_metric: bool | Literal[0, 1] | None = False,
+        max_depth: int | np.integer[Any] | None = 6,
+        max_leaves: int | np.integer[Any] | None = 0,
         grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
         tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
         proposal: Literal["global", "local"] | None = "global",
-        max_bin: int | None = 256,
-        max_cat_to_onehot: int | None = 4,
-        max_cat_threshold: int | None = 64,
-        num_parallel_tree: int | None = 1,
+        max_bin: int | np.integer[Any] | None = 256,
+        max_cat_to_onehot: int | np.integer[Any] | None = 4,
+        max_cat_threshold: int | np.integer[Any] | None = 64,
+        num_parallel_tree: int | np.integer[Any] | None = 1,
         multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
         | None = "one_output_per_tree",
         monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
         interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
-        reg_lambda: float | None = None,
-        reg_alpha: float | None = 0.0,
-        gamma: float | None = 0.0,
-        min_child_weight: float | None = 1.0,
-        max_delta_step: float | None = None,
-        subsample: float | None = 1.0,
+        reg_lambda: float | np.number[Any] | None = None,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        gamma: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 1.0,
+        max_delta_step: float | np.number[Any] | None = None,
+        subsample: float | np.number[Any] | None = 1.0,
         sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
-        colsample_bytree: float | None = 1.0,
-        colsample_bylevel: float | None = 1.0,
-        colsample_bynode: float | None = 1.0,
-        random_state: int | RandomState | Generator | None = 0,
-        rate_drop: float | None = 0.0,
-        one_drop: bool | None = False,
-        skip_drop: float | None = 0.0,
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        colsample_bylevel: float | np.number[Any] | None = 1.0,
+        colsample_bynode: float | np.number[Any] | None = 1.0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        rate_drop: float | np.number[Any] | None = 0.0,
+        one_drop: bool | Literal[0, 1] | None = False,
+        skip_drop: float | np.number[Any] | None = 0.0,
         sample_type: Literal["uniform", "weighted"] | None = "uniform",
         normalize_type: Literal["tree", "forest"] | None = "tree",
         feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
         | None = "cyclic",
-        top_k: int | None = 0,
+        top_k: int | np.integer[Any] | None = 0,
         updater: Literal["coord_descent", "shotgun"] | None = None,
-        n_jobs: int | None = None,
-        verbosity: int | None = 1,
-        n_estimators: int | None = 100,
-        early_stopping_rounds: int | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbosity: int | np.integer[Any] | None = 1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        early_stopping_rounds: int | np.integer[Any] | None = None,
         callbacks: Sequence[Any] | None = None,
-        missing: float | None = ...,
+        missing: float | np.number[Any] | None = ...,
         feature_types: str | Sequence[str] | None = None,
-        enable_categorical: bool | None = True,
+        enable_categorical: bool | Literal[0, 1] | None = True,
         importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
         | None = None,
-        eta: float | None = None,
-        alpha: float | None = None,
-        min_split_loss: float | None = None,
-        seed: int | RandomState | Generator | None = None,
-        nthread: int | None = None,
+        eta: float | np.number[Any] | None = None,
+        alpha: float | np.number[Any] | None = None,
+        min_split_loss: float | np.number[Any] | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
         tolerance: Literal[0] | None = None,
         lambda_bias: Literal[0] | None = None,
         device: Literal["cpu"] | None = None,
@@ -1404,55 +1405,55 @@ class XGBRanker(_XGBRanker):
 
     objective: Literal["rank:ndcg", "rank:map", "rank:pairwise"] | Callable[..., Any] | None
     lambdarank_pair_method: Literal["topk", "mean"] | None
-    lambdarank_num_pair_per_sample: int | None
-    lambdarank_normalization: bool | None
-    lambdarank_score_normalization: bool | None
-    ndcg_exp_gain: bool | None
+    lambdarank_num_pair_per_sample: int | np.integer[Any] | None
+    lambdarank_normalization: bool | Literal[0, 1] | None
+    lambdarank_score_normalization: bool | Literal[0, 1] | None
+    ndcg_exp_gain: bool | Literal[0, 1] | None
     booster: Literal["gbtree", "gblinear", "dart"] | None
-    learning_rate: float | None
-    base_score: float | ArrayLike | None
-    scale_pos_weight: float | None
+    learning_rate: float | np.number[Any] | None
+    base_score: float | ArrayLike | np.number[Any] | None
+    scale_pos_weight: float | np.number[Any] | None
     eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
-    disable_default_eval_metric: bool | None
-    max_depth: int | None
-    max_leaves: int | None
+    disable_default_eval_metric: bool | Literal[0, 1] | None
+    max_depth: int | np.integer[Any] | None
+    max_leaves: int | np.integer[Any] | None
     grow_policy: Literal["depthwise", "lossguide"] | None
     tree_method: Literal["auto", "hist", "exact", "approx"] | None
     proposal: Literal["global", "local"] | None
-    max_bin: int | None
-    max_cat_to_onehot: int | None
-    max_cat_threshold: int | None
-    num_parallel_tree: int | None
+    max_bin: int | np.integer[Any] | None
+    max_cat_to_onehot: int | np.integer[Any] | None
+    max_cat_threshold: int | np.integer[Any] | None
+    num_parallel_tree: int | np.integer[Any] | None
     multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] | None
     monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
     interaction_constraints: str | Iterable[Iterable[int | str]] | None
-    reg_lambda: float | None
-    reg_alpha: float | None
-    gamma: float | None
-    min_child_weight: float | None
-    max_delta_step: float | None
-    subsample: float | None
+    reg_lambda: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    gamma: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    max_delta_step: float | np.number[Any] | None
+    subsample: float | np.number[Any] | None
     sampling_method: Literal["uniform", "gradient_based"] | None
-    colsample_bytree: float | None
-    colsample_bylevel: float | None
-    colsample_bynode: float | None
-    random_state: int | RandomState | Generator | None
-    rate_drop: float | None
-    one_drop: bool | None
-    skip_drop: float | None
+    colsample_bytree: float | np.number[Any] | None
+    colsample_bylevel: float | np.number[Any] | None
+    colsample_bynode: float | np.number[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    rate_drop: float | np.number[Any] | None
+    one_drop: bool | Literal[0, 1] | None
+    skip_drop: float | np.number[Any] | None
     sample_type: Literal["uniform", "weighted"] | None
     normalize_type: Literal["tree", "forest"] | None
     feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
-    top_k: int | None
+    top_k: int | np.integer[Any] | None
     updater: Literal["coord_descent", "shotgun"] | None
-    n_jobs: int | None
-    verbosity: int | None
-    n_estimators: int | None
-    early_stopping_rounds: int | None
+    n_jobs: int | np.integer[Any] | None
+    verbosity: int | np.integer[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    early_stopping_rounds: int | np.integer[Any] | None
     callbacks: Sequence[Any] | None
-    missing: float | None
+    missing: float | np.number[Any] | None
     feature_types: str | Sequence[str] | None
-    enable_categorical: bool | None
+    enable_categorical: bool | Literal[0, 1] | None
     importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
     def __init__(
         self,
@@ -1461,64 +1462,64 @@ class XGBRanker(_XGBRanker):
         | Callable[..., Any]
         | None = "rank:ndcg",
         lambdarank_pair_method: Literal["topk", "mean"] | None = "topk",
-        lambdarank_num_pair_per_sample: int | None = None,
-        lambdarank_normalization: bool | None = True,
-        lambdarank_score_normalization: bool | None = True,
-        ndcg_exp_gain: bool | None = True,
+        lambdarank_num_pair_per_sample: int | np.integer[Any] | None = None,
+        lambdarank_normalization: bool | Literal[0, 1] | None = True,
+        lambdarank_score_normalization: bool | Literal[0, 1] | None = True,
+        ndcg_exp_gain: bool | Literal[0, 1] | None = True,
         booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
-        learning_rate: float | None = None,
-        base_score: float | ArrayLike | None = None,
-        scale_pos_weight: float | None = 1.0,
+        learning_rate: float | np.number[Any] | None = None,
+        base_score: float | ArrayLike | np.number[Any] | None = None,
+        scale_pos_weight: float | np.number[Any] | None = 1.0,
         eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
-        disable_default_eval_metric: bool | None = False,
-        max_depth: int | None = 6,
-        max_leaves: int | None = 0,
+        disable_default_eval_metric: bool | Literal[0, 1] | None = False,
+        max_depth: int | np.integer[Any] | None = 6,
+        max_leaves: int | np.integer[Any] | None = 0,
         grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
         tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
         proposal: Literal["global", "local"] | None = "global",
-        max_bin: int | None = 256,
-        max_cat_to_onehot: int | None = 4,
-        max_cat_threshold: int | None = 64,
-        num_parallel_tree: int | None = 1,
+        max_bin: int | np.integer[Any] | None = 256,
+        max_cat_to_onehot: int | np.integer[Any] | None = 4,
+        max_cat_threshold: int | np.integer[Any] | None = 64,
+        num_parallel_tree: int | np.integer[Any] | None = 1,
         multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
         | None = "one_output_per_tree",
         monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
         interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
-        reg_lambda: float | None = None,
-        reg_alpha: float | None = 0.0,
-        gamma: float | None = 0.0,
-        min_child_weight: float | None = 1.0,
-        max_delta_step: float | None = None,
-        subsample: float | None = 1.0,
+        reg_lambda: float | np.number[Any] | None = None,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        gamma: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 1.0,
+        max_delta_step: float | np.number[Any] | None = None,
+        subsample: float | np.number[Any] | None = 1.0,
         sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
-        colsample_bytree: float | None = 1.0,
-        colsample_bylevel: float | None = 1.0,
-        colsample_bynode: float | None = 1.0,
-        random_state: int | RandomState | Generator | None = 0,
-        rate_drop: float | None = 0.0,
-        one_drop: bool | None = False,
-        skip_drop: float | None = 0.0,
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        colsample_bylevel: float | np.number[Any] | None = 1.0,
+        colsample_bynode: float | np.number[Any] | None = 1.0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        rate_drop: float | np.number[Any] | None = 0.0,
+        one_drop: bool | Literal[0, 1] | None = False,
+        skip_drop: float | np.number[Any] | None = 0.0,
         sample_type: Literal["uniform", "weighted"] | None = "uniform",
         normalize_type: Literal["tree", "forest"] | None = "tree",
         feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
         | None = "cyclic",
-        top_k: int | None = 0,
+        top_k: int | np.integer[Any] | None = 0,
         updater: Literal["coord_descent", "shotgun"] | None = None,
-        n_jobs: int | None = None,
-        verbosity: int | None = 1,
-        n_estimators: int | None = 100,
-        early_stopping_rounds: int | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbosity: int | np.integer[Any] | None = 1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        early_stopping_rounds: int | np.integer[Any] | None = None,
         callbacks: Sequence[Any] | None = None,
-        missing: float | None = ...,
+        missing: float | np.number[Any] | None = ...,
         feature_types: str | Sequence[str] | None = None,
-        enable_categorical: bool | None = True,
+        enable_categorical: bool | Literal[0, 1] | None = True,
         importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
         | None = None,
-        eta: float | None = None,
-        alpha: float | None = None,
-        min_split_loss: float | None = None,
-        seed: int | RandomState | Generator | None = None,
-        nthread: int | None = None,
+        eta: float | np.number[Any] | None = None,
+        alpha: float | np.number[Any] | None = None,
+        min_split_loss: float | np.number[Any] | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
         tolerance: Literal[0] | None = None,
         lambda_bias: Literal[0] | None = None,
         device: Literal["cpu"] | None = None,
@@ -1700,56 +1701,56 @@ class XGBRegressor(_XGBRegressor):
         | Callable[..., Any]
         | None
     )
-    quantile_alpha: float | ArrayLike | None
-    huber_slope: float | None
-    tweedie_variance_power: float | None
+    quantile_alpha: float | ArrayLike | np.number[Any] | None
+    huber_slope: float | np.number[Any] | None
+    tweedie_variance_power: float | np.number[Any] | None
     aft_loss_distribution: Literal["normal", "logistic", "extreme"] | None
-    aft_loss_distribution_scale: float | None
+    aft_loss_distribution_scale: float | np.number[Any] | None
     booster: Literal["gbtree", "gblinear", "dart"] | None
-    learning_rate: float | None
-    base_score: float | ArrayLike | None
-    scale_pos_weight: float | None
+    learning_rate: float | np.number[Any] | None
+    base_score: float | ArrayLike | np.number[Any] | None
+    scale_pos_weight: float | np.number[Any] | None
     eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
-    disable_default_eval_metric: bool | None
-    max_depth: int | None
-    max_leaves: int | None
+    disable_default_eval_metric: bool | Literal[0, 1] | None
+    max_depth: int | np.integer[Any] | None
+    max_leaves: int | np.integer[Any] | None
     grow_policy: Literal["depthwise", "lossguide"] | None
     tree_method: Literal["auto", "hist", "exact", "approx"] | None
     proposal: Literal["global", "local"] | None
-    max_bin: int | None
-    max_cat_to_onehot: int | None
-    max_cat_threshold: int | None
-    num_parallel_tree: int | None
+    max_bin: int | np.integer[Any] | None
+    max_cat_to_onehot: int | np.integer[Any] | None
+    max_cat_threshold: int | np.integer[Any] | None
+    num_parallel_tree: int | np.integer[Any] | None
     multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] | None
     monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
     interaction_constraints: str | Iterable[Iterable[int | str]] | None
-    reg_lambda: float | None
-    reg_alpha: float | None
-    gamma: float | None
-    min_child_weight: float | None
-    max_delta_step: float | None
-    subsample: float | None
+    reg_lambda: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    gamma: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    max_delta_step: float | np.number[Any] | None
+    subsample: float | np.number[Any] | None
     sampling_method: Literal["uniform", "gradient_based"] | None
-    colsample_bytree: float | None
-    colsample_bylevel: float | None
-    colsample_bynode: float | None
-    random_state: int | RandomState | Generator | None
-    rate_drop: float | None
-    one_drop: bool | None
-    skip_drop: float | None
+    colsample_bytree: float | np.number[Any] | None
+    colsample_bylevel: float | np.number[Any] | None
+    colsample_bynode: float | np.number[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    rate_drop: float | np.number[Any] | None
+    one_drop: bool | Literal[0, 1] | None
+    skip_drop: float | np.number[Any] | None
     sample_type: Literal["uniform", "weighted"] | None
     normalize_type: Literal["tree", "forest"] | None
     feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
-    top_k: int | None
+    top_k: int | np.integer[Any] | None
     updater: Literal["coord_descent", "shotgun"] | None
-    n_jobs: int | None
-    verbosity: int | None
-    n_estimators: int | None
-    early_stopping_rounds: int | None
+    n_jobs: int | np.integer[Any] | None
+    verbosity: int | np.integer[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    early_stopping_rounds: int | np.integer[Any] | None
     callbacks: Sequence[Any] | None
-    missing: float | None
+    missing: float | np.number[Any] | None
     feature_types: str | Sequence[str] | None
-    enable_categorical: bool | None
+    enable_categorical: bool | Literal[0, 1] | None
     importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
     def __init__(
         self,
@@ -1771,65 +1772,65 @@ class XGBRegressor(_XGBRegressor):
         ]
         | Callable[..., Any]
         | None = "reg:squarederror",
-        quantile_alpha: float | ArrayLike | None = None,
-        huber_slope: float | None = 1.0,
-        tweedie_variance_power: float | None = 1.5,
+        quantile_alpha: float | ArrayLike | np.number[Any] | None = None,
+        huber_slope: float | np.number[Any] | None = 1.0,
+        tweedie_variance_power: float | np.number[Any] | None = 1.5,
         aft_loss_distribution: Literal["normal", "logistic", "extreme"] | None = "normal",
-        aft_loss_distribution_scale: float | None = 1.0,
+        aft_loss_distribution_scale: float | np.number[Any] | None = 1.0,
         booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
-        learning_rate: float | None = None,
-        base_score: float | ArrayLike | None = None,
-        scale_pos_weight: float | None = 1.0,
+        learning_rate: float | np.number[Any] | None = None,
+        base_score: float | ArrayLike | np.number[Any] | None = None,
+        scale_pos_weight: float | np.number[Any] | None = 1.0,
         eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
-        disable_default_eval_metric: bool | None = False,
-        max_depth: int | None = 6,
-        max_leaves: int | None = 0,
+        disable_default_eval_metric: bool | Literal[0, 1] | None = False,
+        max_depth: int | np.integer[Any] | None = 6,
+        max_leaves: int | np.integer[Any] | None = 0,
         grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
         tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
         proposal: Literal["global", "local"] | None = "global",
-        max_bin: int | None = 256,
-        max_cat_to_onehot: int | None = 4,
-        max_cat_threshold: int | None = 64,
-        num_parallel_tree: int | None = 1,
+        max_bin: int | np.integer[Any] | None = 256,
+        max_cat_to_onehot: int | np.integer[Any] | None = 4,
+        max_cat_threshold: int | np.integer[Any] | None = 64,
+        num_parallel_tree: int | np.integer[Any] | None = 1,
         multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
         | None = "one_output_per_tree",
         monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
         interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
-        reg_lambda: float | None = None,
-        reg_alpha: float | None = 0.0,
-        gamma: float | None = 0.0,
-        min_child_weight: float | None = 1.0,
-        max_delta_step: float | None = None,
-        subsample: float | None = 1.0,
+        reg_lambda: float | np.number[Any] | None = None,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        gamma: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 1.0,
+        max_delta_step: float | np.number[Any] | None = None,
+        subsample: float | np.number[Any] | None = 1.0,
         sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
-        colsample_bytree: float | None = 1.0,
-        colsample_bylevel: float | None = 1.0,
-        colsample_bynode: float | None = 1.0,
-        random_state: int | RandomState | Generator | None = 0,
-        rate_drop: float | None = 0.0,
-        one_drop: bool | None = False,
-        skip_drop: float | None = 0.0,
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        colsample_bylevel: float | np.number[Any] | None = 1.0,
+        colsample_bynode: float | np.number[Any] | None = 1.0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        rate_drop: float | np.number[Any] | None = 0.0,
+        one_drop: bool | Literal[0, 1] | None = False,
+        skip_drop: float | np.number[Any] | None = 0.0,
         sample_type: Literal["uniform", "weighted"] | None = "uniform",
         normalize_type: Literal["tree", "forest"] | None = "tree",
         feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
         | None = "cyclic",
-        top_k: int | None = 0,
+        top_k: int | np.integer[Any] | None = 0,
         updater: Literal["coord_descent", "shotgun"] | None = None,
-        n_jobs: int | None = None,
-        verbosity: int | None = 1,
-        n_estimators: int | None = 100,
-        early_stopping_rounds: int | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbosity: int | np.integer[Any] | None = 1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        early_stopping_rounds: int | np.integer[Any] | None = None,
         callbacks: Sequence[Any] | None = None,
-        missing: float | None = ...,
+        missing: float | np.number[Any] | None = ...,
         feature_types: str | Sequence[str] | None = None,
-        enable_categorical: bool | None = True,
+        enable_categorical: bool | Literal[0, 1] | None = True,
         importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
         | None = None,
-        eta: float | None = None,
-        alpha: float | None = None,
-        min_split_loss: float | None = None,
-        seed: int | RandomState | Generator | None = None,
-        nthread: int | None = None,
+        eta: float | np.number[Any] | None = None,
+        alpha: float | np.number[Any] | None = None,
+        min_split_loss: float | np.number[Any] | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
         tolerance: Literal[0] | None = None,
         lambda_bias: Literal[0] | None = None,
         device: Literal["cpu"] | None = None,

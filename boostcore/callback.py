@@ -18,7 +18,7 @@ from boostcore.learners.newton import checkpoints
 from boostcore.parameters.domains import NON_NEGATIVE, Flag, Integer
 from boostcore.parameters.shared import CALLBACKS
 from boostcore.training.early_stopping import is_out_of_patience
-from boostcore.training.loop import Log, Training, TrainingCallback
+from boostcore.training.loop import Log, Run, Training, TrainingCallback
 from boostcore.training.progress import progress_bars, score_line
 
 __all__ = [
@@ -83,8 +83,8 @@ class EarlyStopping(ConfiguredCallback):
         run = record_of(model)
         if not run.learners[0].has_validation:
             raise ValueError(
-                "early_stopping_rounds needs validation data: pass eval_set, or X_val and y_val, "
-                "to fit, or evals to train"
+                "early stopping needs validation data: pass X_val and y_val to fit, eval_set to an "
+                "XGB estimator's fit, or evals to train"
             )
         if run.stopping is not None:
             raise ValueError("a fit has one best round, so give only one rule of early stopping")
@@ -137,11 +137,18 @@ class EvaluationMonitor(ConfiguredCallback):
             self._report(epoch, evals_log)
         return False
 
+    def on_interrupt(self, model: Training) -> bool:
+        self._report_last(record_of(model))
+        return False
+
     def after_training(self, model: Training) -> Training:
-        run = record_of(model)
+        if not record_of(model).was_interrupted:
+            self._report_last(record_of(model))
+        return model
+
+    def _report_last(self, run: Run) -> None:
         if run.n_rounds and (run.n_rounds - 1) % self.period:
             self._report(run.n_rounds - 1, run.log)
-        return model
 
     def _report(self, number: int, log: Log) -> None:
         if log:

@@ -33,6 +33,8 @@ XGBClassifier(eta=0.1, seed=1, device="cpu", objective=lambda y, scores: (y, sco
 XGBClassifier(eval_metric=["auc", len], monotone_constraints={"age": 1}, missing=np.nan)
 boostcore.RandomForestClassifier(100, max_features="sqrt", class_weight={"rare": 2})
 GradientBoostingRegressor(max_features=0.5, random_state=np.random.RandomState(0))
+BoostClassifier(max_depth=np.int64(3), learning_rate=np.float32(0.1), verbose=0)
+log: boostcore.callback.TrainingCallback.EvalsLog = {}
 fitted: BoostClassifier = BoostClassifier(max_depth=6, n_jobs=None).fit([[0]], [0])
 on_dask: XGBClassifier = boostcore.dask.XGBClassifier(max_depth=6)
 model: boostcore.Model = fitted.model_

@@ -22,6 +22,7 @@ HEADING = "# Written by `python tools/write_stubs.py` from the declarations of t
 IMPORTS = """\
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal
+import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike
 """
@@ -32,6 +33,9 @@ ON_DASK = ("XGBClassifier", "XGBRegressor")
 def annotation(parameter: Parameter) -> str:
     """Return a parameter's type. None is always allowed, as a value or for the default."""
     own = parameter.domain.annotation.replace("Function", "Callable[..., Any]")
+    # A search over np.arange or np.logspace gives NumPy's numbers.
+    kinds = own.split(" | ")
+    own += " | np.number[Any]" if "float" in kinds else " | np.integer[Any]" * ("int" in kinds)
     return own if own == "Any" else f"{own} | None"
 
 

@@ -34,9 +34,8 @@ _RARE_ROWS = 5  # A text that fewer rows hold is rare.
 _MANY_TEXTS = 20  # A column with fewer texts is too small to show that they are unique.
 _MANY_REPEATED_TEXTS = 100  # With fewer texts, equal counts suggest an experiment and not a join.
 _MOST_COPIES = 3  # A join or oversampling may have repeated each row so many times.
-_MANY_VALUES = (
-    32  # Fewer numbers work equally well as levels, which can also hold a text like "3+".
-)
+# Fewer numbers work equally well as levels, which can also hold a text like "3+".
+_MANY_VALUES = 32
 _FEW_UNIQUE_VALUES = 8
 _STRAY_SHARE = 0.05  # A stray is a text that is no value, in a column of numbers or dates.
 _FEW_WORDS = 3

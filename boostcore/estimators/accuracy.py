@@ -12,7 +12,7 @@ from boostcore.common.messages import show, warn
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.values import Value, read_cell
-from boostcore.data.targets.label_checks import describe_twin
+from boostcore.data.targets.label_checks import describe_variant
 from boostcore.data.targets.vectors import check_weights, number_labels
 
 # A label of so many rows, and of such a share of them, is not missing from training by chance.
@@ -57,7 +57,7 @@ def _check_labels(
     )
     most = unknown[named[0]]
     is_common = unknown.total() == n_rows > 1 or most >= max(TELLING_ROWS, TELLING_SHARE * n_rows)
-    twin = describe_twin(named, known)
+    twin = describe_variant(named, known)
     if twin or is_common or not _types(named) <= _types(known):
         raise ValueError(fault + (twin or " Write the labels as they were written for fit."))
     warn(f"{fault} These rows count as wrongly predicted.")

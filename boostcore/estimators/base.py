@@ -34,7 +34,7 @@ class Estimator(BaseEstimator):
     """
 
     _parameters: ClassVar[ParameterTable]
-    n_jobs: int | None
+    n_jobs: Any
 
     def __init__(self, **parameters: Any) -> None:
         given = self._parameters.by_main_name(parameters)

@@ -144,7 +144,8 @@ class Boost(Estimator):
         """Return the learning curve, as ``{"held_out": {name of the loss: one for each round}}``.
 
         Each entry is the mean over the shapes of their loss on the held-out rows, before the blend
-        and the refit. If no rows were held out, the result is empty.
+        and the refit. In a regression the few largest errors are capped. If no rows were held out,
+        the result is empty.
         """
         self._ensemble()
         return getattr(self, "_history", {})  # A pickle may have none.
@@ -256,7 +257,10 @@ class BoostRegressor(PredictsNumbers, Boost):
         coverage = Interval(0, 1, "neither").read("coverage", coverage)
         predictions = self.predict(X)
         if self._calibration is None:
-            raise ValueError("predict_interval needs held-out rows, but fit had too few to spare")
+            raise ValueError(
+                "predict_interval needs errors on held-out rows, but fit had too few rows to spare "
+                "or was stopped before its first round"
+            )
         ends = intervals.intervals(self._calibration, predictions, coverage)
         return ends.clip(min=0.0) if self._ensemble().link == "exp" else ends
 

@@ -128,22 +128,39 @@ COMMON = (
 # The names of other libraries that have no twin here. `common/hints.py` translates the others.
 REFUSALS = (
     Refusal(
-        ("early_stopping_rounds", "early_stopping", "n_iter_no_change", "tol"),
+        ("early_stopping_rounds", "early_stopping", "n_iter_no_change", "tol", "od_type"),
         "Each shape stops early unless n_estimators is set. For a rule of your own, pass "
         "callbacks=[boostcore.callback.EarlyStopping(rounds)].",
     ),
     Refusal(("colsample_bytree", "colsample_bylevel"), "Use column_share, which is per split."),
-    Refusal(("max_leaves", "gamma", "min_child_weight"), "Use max_depth or min_leaf_size."),
+    Refusal(("use_best_model",), "Each shape keeps its best round unless n_estimators is set."),
+    Refusal(
+        ("max_leaves", "gamma", "min_child_weight", "min_samples_split"),
+        "Use max_depth or min_leaf_size.",
+    ),
+    Refusal(
+        ("enable_categorical", "feature_types"),
+        "Text and category columns are categorical anyway. Name others in categorical_features.",
+    ),
+    Refusal(("silent", "logging_level", "metric_period"), "Use verbose, or an EvaluationMonitor."),
     Refusal(("reg_alpha",), "The only penalty on leaf values is l2."),
+    Refusal(("alpha",), "The only penalty is l2, and a regressor's quantile is set by quantile."),
     Refusal(("max_bin", "tree_method"), "Each shape chooses its own bins."),
     Refusal(("eval_metric", "scoring"), "The held-out rows are scored by the loss of the fit."),
-    Refusal(("scale_pos_weight", "is_unbalance"), "Use a classifier's class_weight."),
+    Refusal(
+        ("scale_pos_weight", "is_unbalance", "auto_class_weights"),
+        "Use a classifier's class_weight.",
+    ),
 )
 FIT_REFUSALS = (
-    *REFUSALS[:1],
+    *REFUSALS,
+    Refusal(("group", "qid"), "To rank, use XGBRanker. To hold out rows together, pass groups."),
     Refusal(("eval_set",), "Pass X_val and y_val, or let fit hold out rows by itself."),
     Refusal(("sample_weight_eval_set",), "Pass sample_weight_val, with X_val and y_val."),
-    Refusal(("callbacks", "verbose", "categorical_features"), "Give it to the constructor."),
+    *(
+        Refusal((it.name,), f"Give {it.name} to the constructor.")
+        for it in (*COMMON, shared.CALLBACKS)
+    ),
 )
 
 CLASSIFIER = ParameterTable(
@@ -162,7 +179,7 @@ CLASSIFIER = ParameterTable(
         ),
         shared.CALLBACKS,
     ),
-    REFUSALS,
+    (*REFUSALS, Refusal(("objective",), "This classifier always minimises the log loss.")),
 )
 REGRESSOR = ParameterTable(
     (

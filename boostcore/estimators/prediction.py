@@ -70,11 +70,11 @@ class StagedClasses(PredictsLogits):
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield what `predict` would give after each round."""
-        return map(self._labels, self._stages(X))
+        yield from map(self._labels, self._stages(X))
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict_proba` would give after each round."""
-        return map(self._ensemble().probabilities, self._stages(X))
+        yield from map(self._ensemble().probabilities, self._stages(X))
 
 
 class StagedNumbers(PredictsNumbers):
@@ -82,7 +82,7 @@ class StagedNumbers(PredictsNumbers):
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict` would give after each round."""
-        return map(self._predictions, self._stages(X))
+        yield from map(self._predictions, self._stages(X))
 
 
 def log_of(probabilities: Floats) -> Floats:

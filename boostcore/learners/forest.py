@@ -84,10 +84,8 @@ class ForestLearner(Learner):
             # The samples outlive the fit, so they must not share the caller's array.
             chances, self._factors = split_weights(weights.copy())
         self._total_weight = float(n_draws or (n_rows if weights is None else exact_sum(weights)))
-        row_key, numbers = (
-            derive_key(settings.seed, ROW_DRAWS),
-            range(self.first_round, settings.n_trees),
-        )
+        row_key = derive_key(settings.seed, ROW_DRAWS)
+        numbers = range(self.first_round, settings.n_trees)
         self.samples = [Sample(n_rows, chances, n_draws, derive_key(row_key, it)) for it in numbers]
         self._feature_key = derive_key(settings.seed, FEATURE_DRAWS)
 
@@ -111,6 +109,8 @@ class ForestLearner(Learner):
         return {}
 
     def latest(self) -> Ensemble:
+        """Return the forest, and end the fit: joining the trees needs the builder's memory."""
+        del self._builder
         return assemble_forest(self._schema, self._task, self._previous, self._batches)
 
     def _row_weights(self, sample: Sample) -> Floats:
@@ -122,14 +122,15 @@ class ForestLearner(Learner):
 
 
 def assemble_forest(
-    schema: Schema, task: ForestTask, previous: Ensemble | None, batches: Sequence[Trees]
+    schema: Schema, task: ForestTask, previous: Ensemble | None, batches: list[Trees]
 ) -> Ensemble:
-    """Return the model that predicts the mean of the previous forest's trees and the new ones."""
+    """Return the mean of the previous forest's trees and the new ones, and empty ``batches``."""
     if previous is not None:
-        kept = unaveraged(previous.trees, previous.n_trees)
-        shift = previous.base_score - task.target.origin  # Other targets may have another origin.
-        batches = [replace(kept, values=kept.values + shift), *batches]
+        batches.insert(0, unaveraged(previous.trees, previous.n_trees))
+        # Other targets may have another origin.
+        batches[0].values[...] += previous.base_score - task.target.origin
     trees = Trees.join(batches)
+    batches.clear()
     # The values are divided in place, since they can fill the memory.
     np.divide(_shorten(trees.values), len(trees), out=trees.values)
     return Ensemble(

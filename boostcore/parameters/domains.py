@@ -185,7 +185,7 @@ class Numbers(Domain):
 class Flag(Domain):
     """True or False."""
 
-    annotation = "bool"
+    annotation = "bool | Literal[0, 1]"
 
     def read(self, name: str, value: Any) -> bool:
         if not isinstance(value, numbers.Integral | np.bool_) or value not in (0, 1):
@@ -297,7 +297,10 @@ class OrFunction(Domain):
     others: Domain
 
     def read(self, name: str, value: Any) -> Any:
-        return value if callable(value) else self.others.read(name, value)
+        try:
+            return value if callable(value) else self.others.read(name, value)
+        except TypeError:
+            raise TypeError(self._fault(name, value)) from None
 
     @property
     def annotation(self) -> str:

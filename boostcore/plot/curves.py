@@ -37,7 +37,7 @@ def learning_curve(history: Any, *, metric: str | None = None, ax: "Axes | None"
     recorded, spreads = _read_folds(history) or (_read_history(history), {})
     metrics = list(dict.fromkeys(name for scores in recorded.values() for name in scores))
     if not metrics:
-        raise ValueError("no scores were recorded; train with validation data to get a curve")
+        raise ValueError("no scores were recorded; train again, with validation data, for a curve")
     metric = metrics[-1] if metric is None else metric
     if metric not in metrics:
         raise ValueError(f"metric is {metric!r}; use one of {', '.join(map(repr, metrics))}")

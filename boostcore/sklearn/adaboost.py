@@ -16,6 +16,7 @@ from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
 from boostcore.common.handle import record_of
+from boostcore.common.lazy import cached_property
 from boostcore.common.messages import Refusal, rewording, warn
 from boostcore.common.types import Floats
 from boostcore.data.readers.arrays import to_array
@@ -147,6 +148,16 @@ class AdaBoost(TreeEnsemble):
         warn_if_reordered(X, y=y, sample_weight=sample_weight)
         for predictions in self.staged_predict(X):
             yield self._measure(y, predictions, sample_weight)
+
+    @cached_property
+    def model_(self) -> Model:
+        """The trained model, unless the estimator was boosted as given."""
+        if self.__sklearn_is_fitted__():
+            raise AttributeError(
+                f"this {type(self).__name__} boosted {self.estimator_!r} as given, so it has no "
+                "model_ to export, plot or go on from. Only decision trees become a Model."
+            )
+        return super().model_
 
     @property
     def estimators_(self) -> Sequence[Any]:

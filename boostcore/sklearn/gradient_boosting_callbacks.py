@@ -64,11 +64,8 @@ class UserMonitor(TrainingCallback):
         self._rows = {"X": X, "y": y, "sample_weight": weights}
 
     def after_iteration(self, model: Training, epoch: int, evals_log: Log) -> bool:
-        number, scores, bag = (
-            model.num_boosted_rounds() - 1,
-            self._learner.scores,
-            self._learner.bag,
-        )
+        number = model.num_boosted_rounds() - 1
+        scores, bag = self._learner.scores, self._learner.bag
         mask = np.ones(scores.shape[1], np.bool_) if bag is None else bag.copy()
         state = {"i": number, "raw_predictions": scores.T.copy(), "sample_mask": mask}
         return bool(self._monitor(number, self._commit(), self._rows | state))

@@ -6,7 +6,7 @@ import statistics
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
@@ -199,7 +199,7 @@ class TrainingCallback:
     round's score by validation set and then by metric; in `cv`, a (mean, deviation) pair.
     """
 
-    EvalsLog = Log
+    EvalsLog: TypeAlias = Log
 
     def before_training(self, model: Training) -> Training:
         """Prepare for a fit."""
@@ -229,6 +229,13 @@ class Display(TrainingCallback):
         """Show the last state, and let go."""
 
 
+def is_interrupt_handled(run: Run, callbacks: Sequence[Any]) -> bool:
+    """Tell every callback of Ctrl-C, and return whether one wants the fit to end with a model."""
+    run.was_interrupted = True
+    answers = [it.on_interrupt(Training(run)) for it in callbacks if hasattr(it, "on_interrupt")]
+    return any(answers)
+
+
 def run_rounds(run: Run, callbacks: Sequence[Any]) -> Run:
     """Take rounds until the plan is fulfilled, the learner ends or a callback says to stop.
 
@@ -250,12 +257,10 @@ def run_rounds(run: Run, callbacks: Sequence[Any]) -> Run:
                 if any(after):
                     break
     except KeyboardInterrupt:
-        run.was_interrupted = True
         for metrics in run.log.values():
             for scores in metrics.values():
                 del scores[run.n_rounds :]
-        handled = [it.on_interrupt(training) for it in callbacks if hasattr(it, "on_interrupt")]
-        if not any(handled):
+        if not is_interrupt_handled(run, callbacks):
             raise
     for callback in callbacks:
         callback.after_training(training)

@@ -52,7 +52,7 @@ class XGBoostFiles(Estimator):
             document["learner"]["objective"] = {"name": fault}
             warn(f"load_model reads this file, but XGBoost will refuse it. {fault}")
         else:
-            write.warn_if_blurred(model)
+            write.warn_if_coarse(model)
             write.warn_if_sorted(model)
         notes = document["learner"]["attributes"]
         notes |= attributes.exact_copy(model, Section(document["learner"], "'learner'"))

@@ -356,6 +356,12 @@ def test_a_small_validation_share_does_not_make_hundreds_of_folds():
         ("num_leaves", "max_depth"),
         ("early_stopping_rounds", "EarlyStopping"),
         ("scale_pos_weight", "class_weight"),
+        ("auto_class_weights", "class_weight"),
+        ("has_time", "time_ordered"),
+        ("eval_fraction", "validation_share"),
+        ("enable_categorical", "categorical_features"),
+        ("min_samples_split", "min_leaf_size"),
+        ("loss_function", "'loss'|log loss"),
     ],
 )
 @pytest.mark.parametrize("kind", [BoostClassifier, BoostRegressor])
@@ -372,7 +378,10 @@ def test_a_peers_name_for_a_parameter_is_answered_with_ours(kind, name, advice):
         ("eval_sample_weight", "sample_weight_val"),
         ("early_stopping_rounds", "EarlyStopping"),
         ("callbacks", "constructor"),
-        ("cat_features", "constructor"),
+        ("cat_features", "Give categorical_features to the constructor"),
+        ("subsample", "Give row_share to the constructor"),
+        ("eval_metric", "the loss of the fit"),
+        ("group", "XGBRanker"),
     ],
 )
 def test_a_peers_argument_of_fit_is_answered_with_what_to_do(name, advice):

@@ -15,6 +15,7 @@ from sklearn.exceptions import NotFittedError
 from boostcore import BoostClassifier, BoostRegressor, callback, load
 from boostcore.learners.auto.booster import PresetBooster
 from boostcore.learners.auto.feature_search import FeatureSearch
+from boostcore.learners.auto.learner import AutoLearner
 from tests.records import to_bytes
 
 ROWS = 1600  # enough for a single fold
@@ -131,12 +132,18 @@ def test_early_stopping_ends_the_trials_and_the_refit_follows(n_estimators):
     assert max(it["n_estimators"] for it in one.chosen_["shapes"]) < 1.2 * len(curve(one))
 
 
+@pytest.mark.parametrize("rounds", [3, 7])
+def test_with_a_number_of_trees_a_stop_keeps_every_finished_round(rounds):
+    stopped = fit(stop_after(rounds), n_estimators=500)
+    assert to_bytes(stopped.model_) == to_bytes(fit(n_estimators=rounds, refit=False).model_)
+
+
 def test_with_a_number_of_trees_early_stopping_drops_those_past_its_best_round():
     best, whole = (
         fit(callback.EarlyStopping(20, save_best=it), n_estimators=500, n_shapes=1, refit=False)
         for it in (True, False)
     )
-    assert best.model_.n_trees == (curve(best).argmin() + 1) // 5 * 5
+    assert best.model_.n_trees == curve(best).argmin() + 1
     assert whole.model_.n_trees == best.model_.n_trees + 20
 
 
@@ -157,6 +164,18 @@ def test_an_interrupted_refit_keeps_the_blend_of_the_trials(monkeypatch):
     assert to_bytes(fitted.model_) == to_bytes(expected.model_) == to_bytes(watcher.final)
     with pytest.raises(KeyboardInterrupt):
         fit(watcher)
+
+
+@pytest.mark.parametrize(("step", "refit"), [("_blend", False), ("_conclude", True)])
+def test_an_interrupt_after_the_rounds_keeps_what_has_grown(step, refit, monkeypatch):
+    expected, method = fit(refit=refit), getattr(AutoLearner, step)
+
+    def interrupted(*arguments):
+        monkeypatch.setattr(AutoLearner, step, method)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(AutoLearner, step, interrupted)
+    assert to_bytes(fit(callback.StopOnInterrupt()).model_) == to_bytes(expected.model_)
 
 
 def test_a_time_budget_ends_the_trials_or_the_refit(monkeypatch):

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from sklearn import ensemble
 from sklearn.datasets import make_classification, make_friedman1, make_moons
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import train_test_split
 from sklearn.naive_bayes import GaussianNB
@@ -14,6 +15,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from boostcore import AdaBoostClassifier, AdaBoostRegressor
 from boostcore.common.handle import record_of
+from boostcore.interop import to_xgboost
 
 ALGORITHMS = ["SAMME", "SAMME.R", "classic"]
 
@@ -202,6 +204,10 @@ def test_a_given_estimator_sees_the_frame_and_leaves_no_model():
     assert (pickle.loads(pickle.dumps(fitted)).predict(table) == fitted.predict(table)).all()
     with pytest.raises(ValueError, match="as given"):
         fitted.apply(table)
+    with pytest.raises(AttributeError, match=r"boosted LogisticRegression.* as given"):
+        to_xgboost(fitted)
+    with pytest.raises(NotFittedError):
+        to_xgboost(AdaBoostClassifier())
     assert fitted.set_params(estimator=None).fit(X, y).apply(X).shape == (len(X), 3)
     assert AdaBoostRegressor(LinearRegression()).fit(table, X[:, 0]).score(table, X[:, 0]) > 0.99
 

@@ -1,4 +1,5 @@
 import pickle
+import tracemalloc
 
 import numpy as np
 import pandas as pd
@@ -270,3 +271,22 @@ def test_a_warm_start_reads_ambiguous_dates_as_the_first_fit_did():
     forest = RandomForestRegressor(1, bootstrap=False, warm_start=True).fit(days, y)
     forest.set_params(n_estimators=2).fit(days[early], y[early])
     np.testing.assert_allclose(forest.predict(days[:12]), np.arange(12), atol=1e-9)
+
+
+def test_a_warm_start_holds_the_trees_no_more_than_three_times():
+    """They are in the old model, in the parts that are joined, and in the new model."""
+    rng = np.random.default_rng(0)
+    table, labels = rng.normal(size=(2000, 4)), rng.integers(0, 40, 2000)
+    forest = RandomForestClassifier(20, warm_start=True, n_jobs=1).fit(table, labels)
+    tracemalloc.start()
+    try:
+        forest.set_params(n_estimators=21).fit(table, labels)
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 2.5 * record_of(forest.model_).trees.values.nbytes
+
+
+def test_the_error_for_a_wrong_oob_score_names_every_kind_of_value():
+    with pytest.raises(TypeError, match="True or False, or a function"):
+        RandomForestRegressor(oob_score="r2").fit(X, NUMBERS)

@@ -1,12 +1,13 @@
 import io
 import math
 import threading
+from contextlib import suppress
 
 import numpy as np
 import pytest
 
 from boostcore import Dataset, train
-from boostcore.callback import EarlyStopping
+from boostcore.callback import EarlyStopping, EvaluationMonitor, StopOnInterrupt
 from boostcore.training import progress
 from boostcore.training.early_stopping import Plateau, has_stalled
 from boostcore.training.loop import Display, Learner, Run, run_rounds
@@ -75,6 +76,15 @@ def test_displays_are_closed_when_a_fit_is_interrupted():
     with pytest.raises(KeyboardInterrupt):
         run_rounds(Run([Script(1, KeyboardInterrupt())], 5), screens)
     assert [screen.closed_at for screen in screens] == [1, 1]
+
+
+@pytest.mark.parametrize("others", [[], [StopOnInterrupt()]])
+def test_the_last_scores_are_reported_once_when_a_fit_is_interrupted(others):
+    lines = []
+    monitor = EvaluationMonitor(period=2, logger=lines.append)
+    with suppress(KeyboardInterrupt):
+        run_rounds(Run([Script(4, 3, KeyboardInterrupt())], 5), [monitor, *others])
+    assert lines == ["[0]\tset-metric:4.00000", "[1]\tset-metric:3.00000"]
 
 
 def train_verbosely(verbose):

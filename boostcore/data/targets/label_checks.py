@@ -46,7 +46,7 @@ def refuse_variants(labels: Collection[Value], name: str) -> None:
             )
 
 
-def describe_twin(labels: Iterable[Value], classes: Iterable[Value]) -> str:
+def describe_variant(labels: Iterable[Value], classes: Iterable[Value]) -> str:
     """Return a sentence to append to an error, if a label is a variant spelling of a class."""
     class_of = {_label_form(it): it for it in classes}
     for label in labels:

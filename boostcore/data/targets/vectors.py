@@ -18,7 +18,11 @@ from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
 from boostcore.data.readers.values import Value, read_cell, to_float
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
-from boostcore.data.targets.label_checks import describe_twin, refuse_variants, warn_if_continuous
+from boostcore.data.targets.label_checks import (
+    describe_variant,
+    refuse_variants,
+    warn_if_continuous,
+)
 from boostcore.data.text.spelling import least_numeric
 
 
@@ -112,7 +116,7 @@ def match_labels(y: Any, classes: NDArray[Any], n_rows: int, name: str) -> NDArr
             raise ValueError(
                 f"{name} holds the label {show(column.examples()[index])}, which is not among the "
                 f"classes seen in training: {show(classes.tolist())}."
-                + describe_twin([value], code_of)
+                + describe_variant([value], code_of)
             )
     codes = [code_of[value] for value in column.values]
     return column.factor.spread(column.slots, codes, np.int32(0))

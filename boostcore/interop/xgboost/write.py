@@ -85,7 +85,7 @@ def to_xgboost(
     if strict:
         if fault := float32_fault(model):
             raise ValueError(fault)
-        warn_if_blurred(model)
+        warn_if_coarse(model)
     if path is not None:
         if strict:
             warn_if_sorted(model)
@@ -111,7 +111,7 @@ def warn_if_sorted(model: Ensemble) -> None:
         )
 
 
-def warn_if_blurred(model: Ensemble) -> None:
+def warn_if_coarse(model: Ensemble) -> None:
     """Name the columns in which float32 moves some rows, though too few to refuse the export."""
     if coarse := coarse_columns(model):
         warn(

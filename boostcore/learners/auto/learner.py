@@ -34,6 +34,7 @@ from boostcore.training.loop import (
     Run,
     Training,
     TrainingCallback,
+    is_interrupt_handled,
     run_rounds,
 )
 from boostcore.training.progress import progress_bars
@@ -84,6 +85,7 @@ class AutoLearner(Learner, TrainingCallback):
         unjudged = None if folds else round(UNJUDGED_ROUNDS * settings.stretch)
         self._n_rounds = settings.n_rounds or unjudged
         self._stage: Stage | None = None  # the one that `step` advances
+        self._refitted: Stage | None = None
         self._result: AutoResult | None = None
 
     def fit(self) -> tuple[AutoResult, History]:
@@ -112,27 +114,28 @@ class AutoLearner(Learner, TrainingCallback):
         return (self._result or self._conclude(self._blend(), self._trials, [])).model
 
     def after_training(self, model: Training) -> Training:
+        run = record_of(model)
+        try:
+            self._result = self._finish(run)
+        except KeyboardInterrupt:
+            if run.was_interrupted or not is_interrupt_handled(run, self._callbacks):
+                raise
+            self._result = self._finish(run)
+        return model
+
+    def _finish(self, run: Run) -> AutoResult:
         """Blend the trials, and refit them unless they were cut short."""
-        run, settings, final = record_of(model), self._settings, self._trials
-        is_complete = final.close()
+        settings, trials = self._settings, self._trials
+        is_complete = trials.close()
         if run.best_round is not None:
             is_complete |= run.n_rounds - 1 - run.best_round >= settings.patience
             if settings.n_rounds:  # Without that, each trial has kept its own best round.
-                final.checks = self._best_checks
+                trials.checks = self._best_checks
         blend, period = self._blend(), []
-        try:
-            if is_complete and not run.was_interrupted and (refit := self._refit(blend)):
-                final = refit
-                period = self._learn_period(refit, blend)
-        except KeyboardInterrupt:
-            run.was_interrupted = True
-            asked = [
-                it.on_interrupt(model) for it in self._callbacks if hasattr(it, "on_interrupt")
-            ]
-            if not any(asked):
-                raise
-        self._result = self._conclude(blend, final, period)
-        return model
+        if is_complete and not run.was_interrupted:
+            self._refitted = self._refit(blend)
+            period = self._learn_period(self._refitted, blend) if self._refitted else []
+        return self._conclude(blend, self._refitted or trials, period)
 
     @cached_property
     def _trials(self) -> Stage:

@@ -47,8 +47,8 @@ class Check(NamedTuple):
 class Trial:
     """The progress of one preset towards ``n_rounds`` trees, or for None towards the best number.
 
-    ``kept`` is the best check so far, or with ``n_rounds`` the last. ``losses`` has an entry for
-    each tree: the loss as it was last measured.
+    ``kept`` is the best check so far, or with ``n_rounds`` the last measurement. ``losses`` has an
+    entry for each tree: the loss as it was last measured.
     """
 
     def __init__(self, preset: Preset, seed: int, n_rounds: int | None) -> None:
@@ -74,7 +74,7 @@ class Trial:
             elif is_check or is_watched:
                 scores = np.hstack([it.held_out_scores() for it in boosters])
                 loss = judge(scores)
-                if is_check and (self.n_rounds or number == 1 or loss < self.kept.loss):
+                if self.n_rounds or number == 1 or (is_check and loss < self.kept.loss):
                     self.kept = Check(number, loss, scores)
             # The calling thread reads a running trial, so the order of these writes matters.
             self.losses.append(loss)
