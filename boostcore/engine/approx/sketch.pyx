@@ -14,23 +14,11 @@ from boostcore.engine.approx.summaries cimport SummaryEntry, merge_summaries, pr
 from boostcore.engine.base.matrix cimport Matrix, value_at
 from boostcore.engine.exact.blocks cimport SortedBlocks
 from boostcore.engine.exact.layout cimport (
-    ABOVE,
-    BELOW,
-    MISSING,
-    MISSING_VALUES,
-    ZERO_ROW,
-    ZEROS,
-    SortedColumn,
-    SortedLayout,
-    run_length,
+    ABOVE, BELOW, MISSING, MISSING_VALUES, ZERO_ROW, ZEROS, SortedColumn, SortedLayout, run_length,
 )
 from boostcore.engine.hist.cuts cimport quantile_bins
 from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    release,
-    reserve_per_thread,
-    thread_buffer,
-    thread_words,
+    ThreadBuffers, release, reserve_per_thread, thread_buffer, thread_words,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks

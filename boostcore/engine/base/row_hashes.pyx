@@ -9,13 +9,7 @@ from libc.stdint cimport int32_t, uint64_t
 
 from boostcore.engine.base.exp_log cimport to_bits
 from boostcore.engine.base.matrix cimport (
-    SPARSE_ROWS,
-    Matrix,
-    MatrixView,
-    dense_column,
-    is_sparse,
-    read_value,
-    read_values,
+    SPARSE_ROWS, Matrix, MatrixView, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.pointers cimport address

@@ -8,11 +8,7 @@ takes the absent cells keeps its parent's slot.
 from libc.math cimport INFINITY
 
 from boostcore.engine.base.matrix cimport (
-    absent_value,
-    dense_column,
-    is_sparse,
-    read_value,
-    value_at,
+    absent_value, dense_column, is_sparse, read_value, value_at,
 )
 from boostcore.engine.exact.layout cimport NO_ROW, ZERO_ROW
 from boostcore.engine.grow.slots cimport Slot

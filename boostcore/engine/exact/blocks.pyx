@@ -5,32 +5,18 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memset
 
 from boostcore.engine.base.matrix cimport (
-    MatrixView,
-    absent_value,
-    dense_column,
-    is_sparse,
-    read_value,
+    MatrixView, absent_value, dense_column, is_sparse, read_value,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
 from boostcore.engine.exact.finder cimport make_exact_finder
 from boostcore.engine.exact.layout cimport (
-    ABOVE,
-    BELOW,
-    MISSING,
-    MISSING_VALUES,
-    NOTHING,
-    ZEROS,
-    SortedColumn,
-    run_length,
+    ABOVE, BELOW, MISSING, MISSING_VALUES, NOTHING, ZEROS, SortedColumn, run_length,
 )
 from boostcore.engine.exact.subset_finder cimport RowFeatures, make_subset_finder
 from boostcore.engine.exact.subset_scan cimport Rank, RankColumn
 from boostcore.engine.grow.finder cimport Finder
 from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    release,
-    reserve_per_thread,
-    thread_buffer,
+    ThreadBuffers, release, reserve_per_thread, thread_buffer,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks

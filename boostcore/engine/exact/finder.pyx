@@ -13,19 +13,11 @@ from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
 from boostcore.engine.exact.base_finder cimport BaseExactFinder
 from boostcore.engine.exact.layout cimport Run, SortedColumn, run_length, thread_entries
 from boostcore.engine.exact.scan cimport (
-    RowFilter,
-    RunScanner,
-    make_scanner,
-    partition_run,
-    run_scratch_bytes,
-    search_run,
+    RowFilter, RunScanner, make_scanner, partition_run, run_scratch_bytes, search_run,
 )
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, open_search
 from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    reserve_array,
-    reserve_scratch,
-    thread_words,
+    ThreadBuffers, reserve_array, reserve_scratch, thread_words,
 )
 from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.threads cimport run_tasks

@@ -11,39 +11,16 @@ which has no rank error, and only the first threshold of each quantile is scored
 
 from boostcore.engine.base.matrix cimport value_at
 from boostcore.engine.exact.layout cimport (
-    ABOVE,
-    BELOW,
-    MISSING,
-    MISSING_VALUES,
-    NO_ROW,
-    PIECES,
-    ZERO_ROW,
-    ZEROS,
-    SortedColumn,
+    ABOVE, BELOW, MISSING, MISSING_VALUES, NO_ROW, PIECES, ZERO_ROW, ZEROS, SortedColumn,
 )
 from boostcore.engine.grow.slots cimport Slot
 from boostcore.engine.runtime.intrinsics cimport (
-    add_pairs,
-    load_pair,
-    partition_vectors,
-    prepare_kernels,
-    store_pair,
-    word_pair,
+    add_pairs, load_pair, partition_vectors, prepare_kernels, store_pair, word_pair,
 )
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
-    Labelled,
-    ManyWords,
-    SumsFormat,
-    SumsSize,
-    ThreeWords,
-    TwoWords,
-    add_row,
-    add_sums,
-    clear_sums,
-    copy_sums,
-    subtract_sums,
-    words_of,
+    Labelled, ManyWords, SumsFormat, SumsSize, ThreeWords, TwoWords, add_row, add_sums, clear_sums,
+    copy_sums, subtract_sums, words_of,
 )
 from boostcore.engine.split.numeric_scan cimport SCAN_BLOCK, SCAN_PADDING, scan_run
 

@@ -11,37 +11,20 @@ from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.radix_sort cimport Keyed, sort_by_key
 from boostcore.engine.base.sampling cimport (
-    FeatureSampler,
-    Shuffle,
-    Unshuffle,
-    item_at,
-    make_unshuffle,
-    shuffle_all,
+    FeatureSampler, Shuffle, Unshuffle, item_at, make_unshuffle, shuffle_all,
 )
 from boostcore.engine.exact.base_finder cimport BaseExactFinder
 from boostcore.engine.exact.layout cimport Run, run_length, thread_entries
 from boostcore.engine.exact.scan cimport RowFilter, make_scanner, partition_run, run_scratch_bytes
 from boostcore.engine.exact.subset_routing cimport route_by_rank
 from boostcore.engine.exact.subset_scan cimport (
-    NodeRows,
-    rank_sums_bytes,
-    search_feature,
-    work_bytes,
+    NodeRows, rank_sums_bytes, search_feature, work_bytes,
 )
 from boostcore.engine.grow.state cimport (
-    NONE,
-    GrowingNode,
-    Growth,
-    candidate_of,
-    open_drawn_search,
-    split_of,
+    NONE, GrowingNode, Growth, candidate_of, open_drawn_search, split_of,
 )
 from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    reserve_array,
-    reserve_scratch,
-    thread_buffer,
-    thread_words,
+    ThreadBuffers, reserve_array, reserve_scratch, thread_buffer, thread_words,
 )
 from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.threads cimport keep_going, run_tasks

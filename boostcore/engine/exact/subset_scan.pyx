@@ -12,27 +12,12 @@ from boostcore.engine.base.matrix cimport value_at
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
 from boostcore.engine.base.small_sort cimport sort_keys
 from boostcore.engine.exact.layout cimport (
-    ABOVE,
-    BELOW,
-    MISSING,
-    NO_ROW,
-    NOTHING,
-    Run,
-    SortedColumn,
-    run_length,
+    ABOVE, BELOW, MISSING, NO_ROW, NOTHING, Run, SortedColumn, run_length,
 )
 from boostcore.engine.exact.scan cimport partition_run, search_run
 from boostcore.engine.runtime.intrinsics cimport list_vectors, prepare_kernels
 from boostcore.engine.split.gradient_sums cimport (
-    Labelled,
-    ManyWords,
-    SumsFormat,
-    SumsSize,
-    ThreeWords,
-    TwoWords,
-    add_row,
-    clear_sums,
-    words_of,
+    Labelled, ManyWords, SumsFormat, SumsSize, ThreeWords, TwoWords, add_row, clear_sums, words_of,
 )
 
 cdef enum:

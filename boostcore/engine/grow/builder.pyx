@@ -9,10 +9,7 @@ from libc.string cimport memcpy
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.grow.finalise cimport (
-    FinaliseSettings,
-    FinishedTree,
-    finalise_tree,
-    update_rows,
+    FinaliseSettings, FinishedTree, finalise_tree, update_rows,
 )
 from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
@@ -20,11 +17,7 @@ from boostcore.engine.grow.quantise cimport RowGradients
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    Team,
-    make_subteam,
-    make_team,
-    raise_failure,
-    run_tasks,
+    Team, make_subteam, make_team, raise_failure, run_tasks,
 )
 
 import numpy as np

@@ -13,20 +13,11 @@ from boostcore.engine.grow.slots cimport Slot
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, split_of, total_of
 from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.threads cimport (
-    NOT_FINITE,
-    Range,
-    count_parts,
-    fail,
-    part_range,
-    run_tasks,
+    NOT_FINITE, Range, count_parts, fail, part_range, run_tasks,
 )
 from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
 from boostcore.engine.split.gain cimport (
-    Penalty,
-    gain_exponent,
-    in_fixed_point,
-    least_passing,
-    newton_step,
+    Penalty, gain_exponent, in_fixed_point, least_passing, newton_step,
 )
 from boostcore.engine.split.gradient_sums cimport SumsFormat, add_sums, copy_sums
 from boostcore.engine.split.monotone cimport Bounds, make_monotone

@@ -18,42 +18,20 @@ from boostcore.engine.grow.quantise cimport quantise
 from boostcore.engine.grow.queue cimport NodeQueue, pop, push
 from boostcore.engine.grow.slots cimport slot_of
 from boostcore.engine.grow.state cimport (
-    NONE,
-    GrowingNode,
-    candidate_of,
-    groups_of,
-    node_hessian,
-    split_of,
-    total_of,
+    NONE, GrowingNode, candidate_of, groups_of, node_hessian, split_of, total_of,
 )
 from boostcore.engine.runtime.buffers cimport release_arena, reserve_array, reserve_scratch
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.split.candidate cimport (
-    NO_FEATURE,
-    Split,
-    beats,
-    clear_split,
-    left_sums,
-    split_bytes,
+    NO_FEATURE, Split, beats, clear_split, left_sums, split_bytes,
 )
 from boostcore.engine.split.category_scan cimport scan_scratch_bytes
 from boostcore.engine.split.gain cimport (
-    NEWTON,
-    Criterion,
-    SplitRule,
-    gain_exponent,
-    in_fixed_point,
-    least_passing,
-    newton_step,
-    node_score,
-    score_of_step,
+    NEWTON, Criterion, SplitRule, gain_exponent, in_fixed_point, least_passing, newton_step,
+    node_score, score_of_step,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    SumsFormat,
-    copy_sums,
-    gradient_of,
-    hessian_of,
-    subtract_sums,
+    SumsFormat, copy_sums, gradient_of, hessian_of, subtract_sums,
 )
 from boostcore.engine.split.monotone cimport child_bounds, clipped
 

@@ -16,17 +16,8 @@ from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
 from boostcore.engine.runtime.buffers cimport reserve_array, reserve_scratch, thread_words
 from boostcore.engine.runtime.intrinsics cimport double_to_word
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    NOT_FINITE,
-    Range,
-    Task,
-    Team,
-    add_across,
-    count_parts,
-    count_tiles,
-    fail,
-    part_range,
-    run_tasks,
+    BLOCK_ROWS, NOT_FINITE, Range, Task, Team, add_across, count_parts, count_tiles, fail,
+    part_range, run_tasks,
 )
 from boostcore.engine.split.gradient_sums cimport Labelled, add_row, add_sums, copy_sums, row_words
 

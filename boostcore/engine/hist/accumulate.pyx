@@ -15,21 +15,10 @@ from libc.stdint cimport uint16_t
 from boostcore.engine.hist.layout cimport Code
 from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
 from boostcore.engine.runtime.intrinsics cimport (
-    add_pairs,
-    load_pair,
-    prefetch,
-    store_pair,
-    word_pair,
+    add_pairs, load_pair, prefetch, store_pair, word_pair,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    Labelled,
-    ManyWords,
-    OneWord,
-    SumsSize,
-    ThreeWords,
-    TwoWords,
-    add_row,
-    words_of,
+    Labelled, ManyWords, OneWord, SumsSize, ThreeWords, TwoWords, add_row, words_of,
 )
 
 # Template arguments, whose sizes make the number of columns a constant in the loop.

@@ -14,33 +14,15 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from boostcore.engine.base.matrix cimport (
-    Column,
-    Matrix,
-    MatrixView,
-    absent_value,
-    dense_column,
-    is_sparse,
-    read_value,
-    read_values,
+    Column, Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, value_of
 from boostcore.engine.hist.cuts cimport (
-    CHUNK_FEATURES,
-    COMMON_SHARE,
-    COMMON_VALUES,
-    TILE_ROWS,
-    WEIGHT_BITS,
-    CutRule,
-    merge_equal,
-    place_edges,
-    quantile_bins,
-    thread_items,
+    CHUNK_FEATURES, COMMON_SHARE, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal,
+    place_edges, quantile_bins, thread_items,
 )
 from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    release,
-    reserve_per_thread,
-    thread_buffer,
+    ThreadBuffers, release, reserve_per_thread, thread_buffer,
 )
 from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.pointers cimport address

@@ -15,13 +15,7 @@ from boostcore.engine.grow.finder cimport Blocks, Finder
 from boostcore.engine.hist.binning cimport bin_matrix
 from boostcore.engine.hist.finder cimport make_histogram_finder
 from boostcore.engine.hist.layout cimport (
-    BYTE_CODES,
-    CONSTANT,
-    SPARSE,
-    BinnedFeature,
-    BinnedLayout,
-    BundleDecoder,
-    CodeColumn,
+    BYTE_CODES, CONSTANT, SPARSE, BinnedFeature, BinnedLayout, BundleDecoder, CodeColumn,
     SparseGroup,
 )
 from boostcore.engine.runtime.pointers cimport address

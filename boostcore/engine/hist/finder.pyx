@@ -14,39 +14,19 @@ from libc.string cimport memcpy, memset
 from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth
 from boostcore.engine.hist.accumulate cimport (
-    BYTE_LANE_BINS,
-    MOST_LANES,
-    ColumnGroup,
-    RowList,
-    accumulate_columns,
-    accumulate_sparse,
+    BYTE_LANE_BINS, MOST_LANES, ColumnGroup, RowList, accumulate_columns, accumulate_sparse,
 )
 from boostcore.engine.hist.histograms cimport (
-    NodeBuild,
-    ScanWorker,
-    clear_sparse,
-    open_stored,
-    search_column,
-    search_sparse,
-    stored_bytes,
+    NodeBuild, ScanWorker, clear_sparse, open_stored, search_column, search_sparse, stored_bytes,
     worker_scratch_bytes,
 )
 from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
 from boostcore.engine.hist.routing cimport (
-    MOST_BATCH_NODES,
-    Route,
-    Router,
-    offsets_of,
-    plan_routes,
-    route_and_list,
+    MOST_BATCH_NODES, Route, Router, offsets_of, plan_routes, route_and_list,
 )
 from boostcore.engine.runtime.buffers cimport (
-    Arena,
-    ThreadBuffers,
-    reserve_array,
-    reserve_scratch,
-    thread_words,
+    Arena, ThreadBuffers, reserve_array, reserve_scratch, thread_words,
 )
 from boostcore.engine.runtime.threads cimport Team, add_across, make_subteam, part_range, run_tasks
 from boostcore.engine.split.candidate cimport Split

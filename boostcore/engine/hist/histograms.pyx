@@ -25,16 +25,8 @@ from boostcore.engine.runtime.intrinsics cimport prefetch, prefix_sum_vectors
 from boostcore.engine.split.candidate cimport Search
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
-    ManyWords,
-    OneWord,
-    SumsSize,
-    TwoWords,
-    add_sums,
-    clear_sums,
-    copy_sums,
-    hessian_of,
-    subtract_sums,
-    words_of,
+    ManyWords, OneWord, SumsSize, TwoWords, add_sums, clear_sums, copy_sums, hessian_of,
+    subtract_sums, words_of,
 )
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins
 

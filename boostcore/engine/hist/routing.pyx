@@ -16,11 +16,7 @@ from boostcore.engine.grow.state cimport node_hessian, split_of
 from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, Code, CodeColumn
 from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.intrinsics cimport (
-    VECTOR_BYTES,
-    list_vectors,
-    move_vectors_in_large_set,
-    move_vectors_in_set,
-    prepare_kernels,
+    VECTOR_BYTES, list_vectors, move_vectors_in_large_set, move_vectors_in_set, prepare_kernels,
 )
 from boostcore.engine.runtime.threads cimport Range, count_parts, count_tiles, part_range, run_tasks
 from boostcore.engine.split.candidate cimport Split, split_categories

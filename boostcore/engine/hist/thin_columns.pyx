@@ -14,35 +14,18 @@ from libc.stdlib cimport calloc, free, realloc
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.matrix cimport (
-    Matrix,
-    MatrixView,
-    dense_column,
-    is_sparse,
-    read_value,
-    read_values,
+    Matrix, MatrixView, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
 from boostcore.engine.hist.cuts cimport (
-    CHUNK_FEATURES,
-    COMMON_VALUES,
-    TILE_ROWS,
-    WEIGHT_BITS,
-    CutRule,
-    merge_equal,
-    place_edges,
-    quantile_bins,
-    thread_items,
+    CHUNK_FEATURES, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal, place_edges,
+    quantile_bins, thread_items,
 )
 from boostcore.engine.hist.edge_sample cimport fraction_of
 from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
+    Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
 
 from collections import namedtuple

@@ -18,26 +18,12 @@ from boostcore.engine.base.node cimport Node
 from boostcore.engine.base.radix_sort cimport key_of, value_of
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.buffers cimport (
-    Buffer,
-    ThreadBuffers,
-    release,
-    reserve,
-    reserve_per_thread,
-    thread_buffer,
+    Buffer, ThreadBuffers, release, reserve, reserve_per_thread, thread_buffer,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    NOT_FINITE,
-    PART_ROWS,
-    Range,
-    Team,
-    count_parts,
-    fail,
-    keep_going,
-    make_team,
-    part_range,
-    raise_failure,
-    run_tasks,
+    NOT_FINITE, PART_ROWS, Range, Team, count_parts, fail, keep_going, make_team, part_range,
+    raise_failure, run_tasks,
 )
 
 import numpy as np

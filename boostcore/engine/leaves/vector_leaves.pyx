@@ -12,13 +12,7 @@ from libc.stdint cimport int32_t, uint8_t
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    Team,
-    count_parts,
-    count_tiles,
-    make_team,
-    raise_failure,
-    run_tasks,
+    BLOCK_ROWS, Team, count_parts, count_tiles, make_team, raise_failure, run_tasks,
 )
 from boostcore.engine.split.gain cimport Penalty, newton_step
 

@@ -18,18 +18,8 @@ from libc.stdint cimport int32_t, int64_t
 from boostcore.engine.linear.terms cimport LinearTerms, Term
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    NOT_FINITE,
-    Range,
-    Team,
-    count_tiles,
-    fail,
-    keep_going,
-    make_subteam,
-    make_team,
-    part_range,
-    raise_failure,
-    run_tasks,
+    BLOCK_ROWS, NOT_FINITE, Range, Team, count_tiles, fail, keep_going, make_subteam, make_team,
+    part_range, raise_failure, run_tasks,
 )
 
 import numpy as np

@@ -11,21 +11,11 @@ from libc.math cimport isinf
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from boostcore.engine.base.matrix cimport (
-    Column,
-    Matrix,
-    MatrixView,
-    dense_column,
-    is_sparse,
-    read_value,
+    Column, Matrix, MatrixView, dense_column, is_sparse, read_value,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
+    Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
 
 import numpy as np

@@ -15,32 +15,14 @@ pass over the scores. Each score still receives its trees one by one and in orde
 from libc.stdint cimport INT8_MIN, int8_t, int32_t, uint8_t, uint32_t, uint64_t
 
 from boostcore.engine.base.matrix cimport (
-    absent_value,
-    dense_column,
-    is_sparse,
-    read_value,
-    read_values,
+    absent_value, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.predict.packed_nodes cimport (
-    MISSING_KEY,
-    PackedView,
-    RowKeys,
-    allocate,
-    category_key,
-    count_inputs,
-    find_used_feature,
-    input_number,
-    missing_last,
-    number_key,
+    MISSING_KEY, PackedView, RowKeys, allocate, category_key, count_inputs, find_used_feature,
+    input_number, missing_last, number_key,
 )
 from boostcore.engine.predict.tree_tops cimport (
-    MAX_SPLITS,
-    RANK_BIAS,
-    FeaturePlanes,
-    Plane,
-    TopSplit,
-    TreeTop,
-    TreeTopsView,
+    MAX_SPLITS, RANK_BIAS, FeaturePlanes, Plane, TopSplit, TreeTop, TreeTopsView,
 )
 from boostcore.engine.predict.walk cimport keep_scalar, leaf_value, record_leaf, walk
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks

@@ -10,12 +10,7 @@ from libc.stdint cimport int32_t, int64_t
 from boostcore.engine.base.matrix cimport Matrix, MatrixView, dense_column, is_sparse, read_values
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    Team,
-    count_tiles,
-    make_team,
-    raise_failure,
-    run_tasks,
+    BLOCK_ROWS, Team, count_tiles, make_team, raise_failure, run_tasks,
 )
 
 cnp.import_array()

@@ -10,12 +10,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t
 
 from boostcore.engine.base.matrix cimport (
-    Matrix,
-    MatrixView,
-    absent_value,
-    dense_column,
-    is_sparse,
-    read_value,
+    Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks

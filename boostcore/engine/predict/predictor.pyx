@@ -17,12 +17,7 @@ from libc.stdint cimport int32_t, uint64_t
 from boostcore.engine.base.matrix cimport Matrix, MatrixView, is_sparse
 from boostcore.engine.predict.batches cimport block_bytes, make_tree_tops, predict_by_blocks
 from boostcore.engine.predict.packed_nodes cimport (
-    PackedNodes,
-    PackedView,
-    Predictions,
-    RowKeys,
-    allocate,
-    count_inputs,
+    PackedNodes, PackedView, Predictions, RowKeys, allocate, count_inputs,
 )
 from boostcore.engine.predict.row_keys cimport write_dense_row, write_empty_row, write_sparse_row
 from boostcore.engine.predict.tree_tops cimport TreeTops

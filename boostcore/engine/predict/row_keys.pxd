@@ -5,12 +5,7 @@ from libc.stdint cimport uint64_t
 
 from boostcore.engine.base.matrix cimport MatrixView, absent_value, dense_column, read_value
 from boostcore.engine.predict.packed_nodes cimport (
-    RowKeys,
-    category_key,
-    find_used_feature,
-    input_number,
-    missing_last,
-    number_key,
+    RowKeys, category_key, find_used_feature, input_number, missing_last, number_key,
 )
 
 

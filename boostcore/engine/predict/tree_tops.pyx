@@ -20,18 +20,8 @@ from libc.stdint cimport INT8_MAX, INT8_MIN, UINT64_MAX, int64_t
 
 from boostcore.engine.base.exp_log cimport from_bits
 from boostcore.engine.predict.packed_nodes cimport (
-    BIT_SET,
-    CHUNK_SHIFT,
-    CODE_LIST,
-    INPUT_MASK,
-    KIND_SHIFT,
-    PackedNode,
-    PackedNodes,
-    PackedView,
-    allocate,
-    count_inputs,
-    is_leaf,
-    used_number,
+    BIT_SET, CHUNK_SHIFT, CODE_LIST, INPUT_MASK, KIND_SHIFT, PackedNode, PackedNodes, PackedView,
+    allocate, count_inputs, is_leaf, used_number,
 )
 from boostcore.engine.runtime.pointers cimport address
 

@@ -7,17 +7,8 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
 from boostcore.engine.base.exp_log cimport from_bits
 from boostcore.engine.predict.packed_nodes cimport (
-    BIT_SET,
-    CHUNK_SHIFT,
-    CODE_LIST,
-    INPUT_MASK,
-    KIND_SHIFT,
-    MISSING_KEY,
-    PackedNode,
-    PackedView,
-    Predictions,
-    RowKeys,
-    is_leaf,
+    BIT_SET, CHUNK_SHIFT, CODE_LIST, INPUT_MASK, KIND_SHIFT, MISSING_KEY, PackedNode, PackedView,
+    Predictions, RowKeys, is_leaf,
 )
 
 cdef extern from * nogil:

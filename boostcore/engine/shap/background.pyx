@@ -15,24 +15,11 @@ from boostcore.engine.predict.packed_nodes cimport PackedNodes, allocate
 from boostcore.engine.runtime.buffers cimport release
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
+    Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
 from boostcore.engine.shap.credit cimport BYTE_VALUES, MARGIN, Credits, tabulate_bytes
 from boostcore.engine.shap.hybrids cimport (
-    COLUMN,
-    PAIR,
-    TABLE,
-    WORD_ROWS,
-    FeatureSource,
-    Hybrids,
-    TestedFeature,
-    count_mixed,
-    mix_lane,
+    COLUMN, PAIR, TABLE, WORD_ROWS, FeatureSource, Hybrids, TestedFeature, count_mixed, mix_lane,
     read_rows,
 )
 from boostcore.engine.shap.interventional cimport HybridWalk, PendingNode, walk_tree

@@ -8,14 +8,7 @@ from libc.stdint cimport uint64_t
 
 from boostcore.engine.shap.hybrids cimport WORD_ROWS
 from boostcore.engine.shap.states cimport (
-    FIELD_BITS,
-    GROUP_SIZE,
-    StateList,
-    TagBit,
-    group_shift,
-    group_word,
-    lane_of,
-    tag_bit_of,
+    FIELD_BITS, GROUP_SIZE, StateList, TagBit, group_shift, group_word, lane_of, tag_bit_of,
     words_of,
 )
 

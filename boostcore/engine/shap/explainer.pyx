@@ -14,24 +14,11 @@ from boostcore.engine.predict.packed_nodes cimport PackedView, RowKeys, allocate
 from boostcore.engine.predict.row_keys cimport write_dense_row, write_empty_row, write_sparse_row
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
+    Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
 from boostcore.engine.shap.plan cimport Plan, PlannedSplit, PlanView
 from boostcore.engine.shap.sweep cimport (
-    BLOCK_LANES,
-    Frame,
-    Lanes,
-    ManyRows,
-    OneRow,
-    Sweep,
-    pair_number,
-    sweep_pairs,
-    sweep_values,
+    BLOCK_LANES, Frame, Lanes, ManyRows, OneRow, Sweep, pair_number, sweep_pairs, sweep_values,
 )
 
 import numpy as np

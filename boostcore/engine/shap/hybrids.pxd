@@ -13,11 +13,7 @@ from libc.stdint cimport uint64_t
 from boostcore.engine.base.matrix cimport MatrixView, value_at
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.predict.derived_features cimport (
-    KEY_COLUMNS,
-    DerivedView,
-    Operands,
-    derive_pair,
-    derive_table,
+    KEY_COLUMNS, DerivedView, Operands, derive_pair, derive_table,
 )
 from boostcore.engine.predict.packed_nodes cimport PackedNode, PackedView, category_key
 from boostcore.engine.predict.walk cimport goes_right

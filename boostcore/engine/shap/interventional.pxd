@@ -26,32 +26,12 @@ from boostcore.engine.runtime.buffers cimport Buffer
 from boostcore.engine.runtime.threads cimport Team, keep_going
 from boostcore.engine.shap.credit cimport Credits, count_bits, credit_leaf, credit_pairs, flush_sums
 from boostcore.engine.shap.hybrids cimport (
-    MAX_HYBRIDS,
-    WORD_ROWS,
-    FeatureSource,
-    Hybrids,
-    TestedFeature,
-    codes_going_left,
-    count_mixed,
-    mixed_vectors,
-    numbers_going_left,
+    MAX_HYBRIDS, WORD_ROWS, FeatureSource, Hybrids, TestedFeature, codes_going_left, count_mixed,
+    mixed_vectors, numbers_going_left,
 )
 from boostcore.engine.shap.states cimport (
-    GROUP_SIZE,
-    RowFilter,
-    StateList,
-    TagBit,
-    append_filtered,
-    append_mirrored,
-    clear_states,
-    lane_of,
-    pad_states,
-    pop_states,
-    push_states,
-    tag_bit_of,
-    widen_tags,
-    words_for,
-    words_of,
+    GROUP_SIZE, RowFilter, StateList, TagBit, append_filtered, append_mirrored, clear_states,
+    lane_of, pad_states, pop_states, push_states, tag_bit_of, widen_tags, words_for, words_of,
 )
 
 cdef extern from *:

@@ -18,26 +18,14 @@ from libc.string cimport memcpy
 from boostcore.engine.base.exp_log cimport to_bits
 from boostcore.engine.base.small_sort cimport KEY_LANES, select_key, sort_keys
 from boostcore.engine.runtime.intrinsics cimport (
-    keep_vectors_up_to,
-    list_vectors,
-    prepare_kernels,
-    word_to_double,
+    keep_vectors_up_to, list_vectors, prepare_kernels, word_to_double,
 )
 from boostcore.engine.split.candidate cimport (
-    Split,
-    beats,
-    clear_split,
-    left_sums,
-    split_bytes,
-    split_categories,
+    Split, beats, clear_split, left_sums, split_bytes, split_categories,
 )
 from boostcore.engine.split.gain cimport Penalty, newton_step
 from boostcore.engine.split.gradient_sums cimport (
-    add_sums,
-    copy_sums,
-    gradient_of,
-    hessian_of,
-    subtract_sums,
+    add_sums, copy_sums, gradient_of, hessian_of, subtract_sums,
 )
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_run
 

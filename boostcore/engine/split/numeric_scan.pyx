@@ -15,40 +15,16 @@ from boostcore.engine.base.exp_log cimport from_bits, to_bits
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.intrinsics cimport word_to_double
 from boostcore.engine.split.candidate cimport (
-    GAIN_BITS,
-    Split,
-    beats,
-    claim_best,
-    left_sums,
-    rounded_gain,
-    rounding_noise,
+    GAIN_BITS, Split, beats, claim_best, left_sums, rounded_gain, rounding_noise,
 )
 from boostcore.engine.split.gain cimport (
-    ENTROPY,
-    ERROR,
-    NEWTON,
-    POISSON,
-    Penalty,
-    SplitRule,
-    log_likelihood,
-    newton_step,
-    pair_numerator,
-    pair_score,
-    score_of_step,
+    ENTROPY, ERROR, NEWTON, POISSON, Penalty, SplitRule, log_likelihood, newton_step,
+    pair_numerator, pair_score, score_of_step,
 )
 from boostcore.engine.split.gain_bound cimport ThresholdBlock, cannot_win
 from boostcore.engine.split.gradient_sums cimport (
-    ManyWords,
-    OneWord,
-    SumsSize,
-    ThreeWords,
-    TwoWords,
-    add_sums,
-    copy_sums,
-    gradient_of,
-    hessian_of,
-    subtract_sums,
-    words_of,
+    ManyWords, OneWord, SumsSize, ThreeWords, TwoWords, add_sums, copy_sums, gradient_of,
+    hessian_of, subtract_sums, words_of,
 )
 from boostcore.engine.split.monotone cimport Bounds, clipped
 

@@ -16,20 +16,11 @@ from boostcore.engine.base.exp_log cimport exponential, logarithm, to_bits
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers,
-    release,
-    reserve_per_thread,
-    thread_buffer,
+    ThreadBuffers, release, reserve_per_thread, thread_buffer,
 )
 from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    Team,
-    count_tiles,
-    keep_going,
-    make_team,
-    raise_failure,
-    run_tasks,
+    BLOCK_ROWS, Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
 
 import numpy as np

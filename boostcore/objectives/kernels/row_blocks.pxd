@@ -2,14 +2,7 @@
 # the rows a block at a time, so that several vector loops over a block find it in the cache.
 
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS,
-    Range,
-    Team,
-    count_parts,
-    make_team,
-    part_range,
-    raise_failure,
-    run_tasks,
+    BLOCK_ROWS, Range, Team, count_parts, make_team, part_range, raise_failure, run_tasks,
 )
 
 ctypedef void (*BlockTask)(void* context, Py_ssize_t start, Py_ssize_t count) noexcept nogil
