@@ -10,7 +10,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, uint64_t
 
 from boostcore.engine.base.sampling cimport uniform_draw
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s
 
 import numpy as np
 
@@ -29,7 +29,7 @@ cdef void fill_guide_table(const double* ends, Py_ssize_t n_rows, int32_t* first
 def count_draws(Py_ssize_t n_rows, chances, Py_ssize_t n_draws, uint64_t key):
     """Return how often each row is drawn, in proportion to `chances`, or evenly if that is None."""
     result = np.zeros(n_rows)
-    cdef double* counts = <double*> address(result, cnp.NPY_FLOAT64, n_rows)
+    cdef double* counts = as_doubles(result, n_rows)
     cdef Py_ssize_t draw, row
     cdef double share, position
     if chances is None:
@@ -39,8 +39,8 @@ def count_draws(Py_ssize_t n_rows, chances, Py_ssize_t n_draws, uint64_t key):
         return result
 
     cumulative, index = np.cumsum(chances), np.empty(n_rows, np.int32)
-    cdef const double* ends = <const double*> address(cumulative, cnp.NPY_FLOAT64, n_rows)
-    cdef int32_t* firsts = <int32_t*> address(index, cnp.NPY_INT32, n_rows)
+    cdef const double* ends = as_doubles(cumulative, n_rows)
+    cdef int32_t* firsts = as_int32s(index, n_rows)
     with nogil:
         fill_guide_table(ends, n_rows, firsts)
         for draw in range(n_draws):

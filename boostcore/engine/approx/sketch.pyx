@@ -20,7 +20,7 @@ from boostcore.engine.hist.cuts cimport quantile_bins
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers, release, reserve_per_thread, thread_buffer, thread_words,
 )
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
 from boostcore.engine.split.thresholds cimport just_below, midway
 
@@ -211,14 +211,14 @@ cdef class Sketch:
 
         job.blocks = blocks
         job.n_blocks = len(self.blocks)
-        job.weights = <const int64_t*> address(whole, cnp.NPY_INT64, n_rows)
+        job.weights = as_int64s(whole, n_rows)
         job.max_bin = max_bin
         job.size = min(DETAIL * max_bin, n_rows)
         job.places_midway = places_midway(placement)
-        job.edges = <double*> address(edges, cnp.NPY_FLOAT64, len(edges))
-        job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
-        job.edge_counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
-        job.has_missing = <uint8_t*> address(has_missing, cnp.NPY_BOOL, n_features)
+        job.edges = as_doubles(edges, len(edges))
+        job.starts = as_int64s(starts, n_features + 1)
+        job.edge_counts = as_int32s(counts, n_features)
+        job.has_missing = as_bools(has_missing, n_features)
         cdef size_t stack = (len(self.blocks).bit_length() + 4) * (job.size + 2)
         with nogil:
             if reserve_per_thread(&job.distinct, (job.longest + 2) * 12, &team):

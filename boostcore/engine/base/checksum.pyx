@@ -11,7 +11,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.stdlib cimport llabs
 
 from boostcore.engine.base.matrix cimport DENSE, Column, Matrix, MatrixView, dense_column, is_sparse
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_uint64s
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 import numpy as np
@@ -111,7 +111,7 @@ def checksum_values(Matrix matrix not None, int threads=1):
     cdef Py_ssize_t tasks = count_tiles(job.n_rows, job.task_rows)
     cdef Team team = make_team(max(1, min(threads, tasks)))
     sums = np.zeros(tasks, np.uint64)
-    job.sums = <uint64_t*> address(sums, cnp.NPY_UINT64, tasks)
+    job.sums = as_uint64s(sums, tasks)
     with nogil:
         run_tasks(&team, sum_rows, &job, tasks)
     raise_failure(&team)

@@ -9,7 +9,7 @@ from libc.math cimport ldexp
 from libc.stdint cimport int64_t
 
 from boostcore.engine.base.exp_log cimport add_digits, from_bits, to_bits
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles
 
 cnp.import_array()
 
@@ -23,7 +23,7 @@ DIGIT_BITS = BITS
 def largest_magnitude(cnp.ndarray terms not None):
     """Return the greatest absolute value, which is NaN if any term is."""
     cdef Py_ssize_t i, count = cnp.PyArray_SIZE(terms)
-    cdef const double* values = <const double*> address(terms, cnp.NPY_FLOAT64, count)
+    cdef const double* values = as_doubles(terms, count)
     cdef int64_t bits, largest = 0
     with nogil:
         for i in range(count):
@@ -42,7 +42,7 @@ def sum_digits(cnp.ndarray terms not None, int shift):
     cdef double base = ldexp(1.0, BITS)
     cdef int64_t high, low
     cdef Py_ssize_t i, start, count = cnp.PyArray_SIZE(terms)
-    cdef const double* values = <const double*> address(terms, cnp.NPY_FLOAT64, count)
+    cdef const double* values = as_doubles(terms, count)
     total = 0
     for start in range(0, count, CHUNK_ROWS):
         high = low = 0

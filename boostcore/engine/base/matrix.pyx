@@ -6,7 +6,7 @@ NaN is missing. A categorical feature holds whole-number codes from 0, or NaN.
 cimport numpy as cnp
 from libc.stdlib cimport calloc, free
 
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_int32s, as_int64s
 
 from itertools import chain
 
@@ -153,8 +153,8 @@ cdef int view_sparse(Matrix matrix, source) except -1:
     matrix.buffers = (starts, indices, source.data)
     matrix.view.values = view_column(source.data, 1)
     lines = matrix.view.n_rows if matrix.view.layout == SPARSE_ROWS else matrix.view.n_features
-    matrix.view.starts = <const int64_t*> address(starts, cnp.NPY_INT64, lines + 1)
-    matrix.view.indices = <const int32_t*> address(indices, cnp.NPY_INT32, len(source.data))
+    matrix.view.starts = as_int64s(starts, lines + 1)
+    matrix.view.indices = as_int32s(indices, len(source.data))
     return 0
 
 

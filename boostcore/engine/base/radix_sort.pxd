@@ -1,6 +1,7 @@
 from libc.stdint cimport int64_t, uint64_t
 
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, thread_buffer
 from boostcore.engine.runtime.threads cimport Team
 
 
@@ -20,6 +21,10 @@ cdef inline uint64_t key_of(double value) noexcept nogil:
 cdef inline double value_of(uint64_t key) noexcept nogil:
     cdef uint64_t sign = <uint64_t> 1 << 63
     return from_bits(key - sign if key & sign else (sign - key) | sign)
+
+
+cdef inline Keyed* thread_items(const ThreadBuffers* items, int thread) noexcept nogil:
+    return <Keyed*> thread_buffer(items, thread)
 
 
 cdef Keyed* sort_by_key(

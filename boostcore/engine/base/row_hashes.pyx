@@ -12,7 +12,7 @@ from boostcore.engine.base.matrix cimport (
     SPARSE_ROWS, Matrix, MatrixView, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.sampling cimport mix
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_int32s, as_uint64s
 
 import numpy as np
 
@@ -55,7 +55,7 @@ cdef void hash_sparse(const MatrixView* matrix, uint64_t* hashes) noexcept nogil
 def hash_rows(Matrix matrix not None):
     """Return a hash of each row. All NaNs are equal, and so are 0, -0 and an absent cell."""
     result = np.zeros(matrix.view.n_rows, np.uint64)
-    cdef uint64_t* hashes = <uint64_t*> address(result, cnp.NPY_UINT64, matrix.view.n_rows)
+    cdef uint64_t* hashes = as_uint64s(result, matrix.view.n_rows)
     with nogil:
         if is_sparse(&matrix.view):
             hash_sparse(&matrix.view, hashes)
@@ -72,10 +72,10 @@ def number_distinct(cnp.ndarray given not None):
     cdef Py_ssize_t i, count = len(given)
     cdef uint64_t bucket, mask = (<uint64_t> 1 << (2 * len(given)).bit_length()) - 1
     cdef int32_t n_distinct = 0
-    cdef const uint64_t* hashes = <const uint64_t*> address(given, cnp.NPY_UINT64, count)
+    cdef const uint64_t* hashes = as_uint64s(given, count)
     table, result = np.full(mask + 1, -1, np.int32), np.zeros((2, count), np.int32)
-    cdef int32_t* latest = <int32_t*> address(table, cnp.NPY_INT32, mask + 1)  # by bucket
-    cdef int32_t* numbers = <int32_t*> address(result, cnp.NPY_INT32, 2 * count)
+    cdef int32_t* latest = as_int32s(table, mask + 1)  # by bucket
+    cdef int32_t* numbers = as_int32s(result, 2 * count)
     cdef int32_t* earlier = numbers + count
     with nogil:
         for i in range(count):

@@ -4,7 +4,7 @@
 cimport numpy as cnp
 from libc.stdint cimport uint8_t
 
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_bools, as_doubles
 
 import numpy as np
 
@@ -19,7 +19,7 @@ def derive_key(uint64_t key, uint64_t number):
 def sample_rows(Py_ssize_t n_rows, double share, uint64_t key, uint64_t first_row=0):
     """Return a mask that keeps each row, numbered from `first_row`, with probability `share`."""
     kept = np.empty(n_rows, np.bool_)
-    cdef uint8_t* marks = <uint8_t*> address(kept, cnp.NPY_BOOL, n_rows)
+    cdef uint8_t* marks = as_bools(kept, n_rows)
     cdef uint64_t limit = <uint64_t> (min(share, 1.0) * 2.0**53)
     cdef Py_ssize_t row
     with nogil:
@@ -31,7 +31,7 @@ def sample_rows(Py_ssize_t n_rows, double share, uint64_t key, uint64_t first_ro
 def uniform(Py_ssize_t count, uint64_t key):
     """Return `count` draws from [0, 1)."""
     draws = np.empty(count)
-    cdef double* values = <double*> address(draws, cnp.NPY_FLOAT64, count)
+    cdef double* values = as_doubles(draws, count)
     cdef Py_ssize_t i
     with nogil:
         for i in range(count):

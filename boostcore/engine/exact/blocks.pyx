@@ -7,7 +7,7 @@ from libc.string cimport memset
 from boostcore.engine.base.matrix cimport (
     MatrixView, absent_value, dense_column, is_sparse, read_value,
 )
-from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items
 from boostcore.engine.exact.finder cimport make_exact_finder
 from boostcore.engine.exact.layout cimport (
     ABOVE, BELOW, MISSING, MISSING_VALUES, NOTHING, ZEROS, SortedColumn, run_length,
@@ -15,10 +15,8 @@ from boostcore.engine.exact.layout cimport (
 from boostcore.engine.exact.subset_finder cimport RowFeatures, make_subset_finder
 from boostcore.engine.exact.subset_scan cimport Rank, RankColumn
 from boostcore.engine.grow.finder cimport Finder
-from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers, release, reserve_per_thread, thread_buffer,
-)
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
+from boostcore.engine.runtime.pointers cimport as_int32s
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 import numpy as np
@@ -58,9 +56,7 @@ cdef class SortedBlocks(Blocks):
         self.n_rows = matrix.view.n_rows
         self.n_features = matrix.view.n_features
         self.most_levels = layout.most_levels = category_counts.max()
-        cdef const int32_t* levels = <const int32_t*> address(
-            category_counts, cnp.NPY_INT32, self.n_features
-        )
+        cdef const int32_t* levels = as_int32s(category_counts, self.n_features)
         cdef bint sparse = is_sparse(&matrix.view)
         if sparse and self.most_levels:
             raise ValueError("a sparse matrix cannot hold categories")
@@ -109,7 +105,7 @@ cdef Py_ssize_t read_items(
 
 cdef void sort_column(const SortJob* job, Py_ssize_t feature, int thread) noexcept nogil:
     cdef const SortedLayout* layout = job.layout
-    cdef Keyed* items = <Keyed*> thread_buffer(&job.items, thread)
+    cdef Keyed* items = thread_items(&job.items, thread)
     cdef const MatrixView* matrix = layout.matrix
     cdef SortedColumn* column = layout.columns + feature
     cdef uint32_t* entries = layout.entries + column.start

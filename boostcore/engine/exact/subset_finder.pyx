@@ -9,7 +9,7 @@ cimport cython
 from libc.stdint cimport uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.base.radix_sort cimport Keyed, sort_by_key
+from boostcore.engine.base.radix_sort cimport Keyed, sort_by_key, thread_items
 from boostcore.engine.base.sampling cimport (
     FeatureSampler, Shuffle, Unshuffle, item_at, make_unshuffle, shuffle_all,
 )
@@ -192,7 +192,7 @@ cdef class SubsetFinder(BaseExactFinder):
         cdef const NodeSearch* wanted = self.growth.searches + index
         cdef NodeFeatures listing
         cdef Py_ssize_t i, row, entry
-        listing.chosen = <Keyed*> thread_buffer(&self.listings, thread)
+        listing.chosen = thread_items(&self.listings, thread)
         listing.features = <uint32_t*> (listing.chosen + 2 * self.most_listed)
         listing.places = listing.features + self.most_listed
         listing.count = 0

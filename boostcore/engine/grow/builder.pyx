@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from cpython.ref cimport PyObject
 from cpython.sequence cimport PySequence_Fast_ITEMS
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore.engine.base.node cimport Node
@@ -15,7 +15,7 @@ from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
 from boostcore.engine.grow.quantise cimport RowGradients
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
     Team, make_subteam, make_team, raise_failure, run_tasks,
 )
@@ -180,16 +180,16 @@ cdef class TreeBuilder:
         job.hessian_stride = stride_of(hessians, n_rows)
         job.active_stride = stride_of(active, n_rows)
         job.values = RowGradients(
-            <const double*> address(gradients, cnp.NPY_FLOAT64, count * width * n_rows),
-            <const int32_t*> address(labels, cnp.NPY_INT32, n_rows),
-            <double*> address(hessians, cnp.NPY_FLOAT64, count * job.hessian_stride or n_rows),
-            <const uint8_t*> address(active, cnp.NPY_BOOL, count * job.active_stride or n_rows),
+            as_doubles(gradients, count * width * n_rows),
+            as_int32s(labels, n_rows),
+            as_doubles(hessians, count * job.hessian_stride or n_rows),
+            as_bools(active, count * job.active_stride or n_rows),
             scores is not None or leaves is not None,
         )
         job.n_rows = n_rows
         job.width = width
-        job.scores = <double*> address(scores, cnp.NPY_FLOAT64, count * width * n_rows)
-        job.leaves = <int32_t*> address(leaves, cnp.NPY_INT32, count * n_rows)
+        job.scores = as_doubles(scores, count * width * n_rows)
+        job.leaves = as_int32s(leaves, count * n_rows)
         job.key = key
         job.first_tree = first_tree
         self.prepare(&job, team.threads if side_by_side else 1, count)
@@ -235,9 +235,9 @@ cdef object join_trees(const FinishedTree* finished, Py_ssize_t count, Py_ssize_
     nodes, values = np.empty(n_nodes, NODE_DTYPE), np.empty((n_nodes, width))
     starts, categories = np.zeros(count + 1, np.int64), np.empty(n_categories, np.int32)
     cdef Node* records = <Node*> cnp.PyArray_DATA(nodes)
-    cdef double* leaf_values = <double*> address(values, cnp.NPY_FLOAT64, n_nodes * width)
-    cdef int32_t* codes = <int32_t*> address(categories, cnp.NPY_INT32, n_categories)
-    cdef int64_t* first_nodes = <int64_t*> address(starts, cnp.NPY_INT64, count + 1)
+    cdef double* leaf_values = as_doubles(values, n_nodes * width)
+    cdef int32_t* codes = as_int32s(categories, n_categories)
+    cdef int64_t* first_nodes = as_int64s(starts, count + 1)
     cdef const FinishedTree* tree
     n_nodes = n_categories = 0
     for i in range(count):

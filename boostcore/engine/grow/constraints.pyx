@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.stdint cimport int8_t, int64_t
 
 from boostcore.engine.base.node cimport Node
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_doubles, as_int64s
 from boostcore.engine.split.monotone cimport Bounds, make_monotone
 
 import numpy as np
@@ -30,8 +30,8 @@ def enforce_monotone(trees, directions):
     if n_nodes and trees.nodes["feature"].max() >= len(signs):
         raise ValueError("the trees test a feature that has no direction")
     cdef cnp.ndarray records = np.ascontiguousarray(trees.nodes), scratch = np.empty((n_nodes, 2))
-    cdef const int64_t* starts = <const int64_t*> address(trees.starts, cnp.NPY_INT64, count + 1)
-    cdef double* values = <double*> address(trees.values, cnp.NPY_FLOAT64, n_nodes)
+    cdef const int64_t* starts = as_int64s(trees.starts, count + 1)
+    cdef double* values = as_doubles(trees.values, n_nodes)
     cdef const int8_t* sign = <const int8_t*> address(signs, cnp.NPY_INT8, len(signs))
     for tree in range(count):
         make_monotone(

@@ -21,7 +21,7 @@ from boostcore.engine.grow.state cimport (
     NONE, GrowingNode, candidate_of, groups_of, node_hessian, split_of, total_of,
 )
 from boostcore.engine.runtime.buffers cimport release_arena, reserve_array, reserve_scratch
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_uint64s
 from boostcore.engine.split.candidate cimport (
     NO_FEATURE, Split, beats, clear_split, left_sums, split_bytes,
 )
@@ -99,7 +99,7 @@ cdef class Grower:
         growth.directions = <int8_t*> address(directions, cnp.NPY_INT8, blocks.n_features)
         growth.rule.bounded = directions is not None
         masks = group_masks(settings.interactions, blocks.n_features)
-        growth.feature_groups = <uint64_t*> address(masks, cnp.NPY_UINT64, masks.size)
+        growth.feature_groups = as_uint64s(masks, masks.size)
         growth.group_words = masks.shape[1]
         self.constraints = (directions, masks)
 

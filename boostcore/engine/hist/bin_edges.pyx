@@ -16,16 +16,16 @@ from libc.string cimport memset
 from boostcore.engine.base.matrix cimport (
     Column, Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
 )
-from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, value_of
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items, value_of
 from boostcore.engine.hist.cuts cimport (
     CHUNK_FEATURES, COMMON_SHARE, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal,
-    place_edges, quantile_bins, thread_items,
+    place_edges, quantile_bins,
 )
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers, release, reserve_per_thread, thread_buffer,
 )
 from boostcore.engine.runtime.intrinsics cimport prefetch
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
 from collections import namedtuple
@@ -335,10 +335,10 @@ cdef void start_job(
     job.matrix = &matrix.view
     job.max_bin = max_bin
     job.chunk_features = min(CHUNK_FEATURES, (n_features - 1) // team.threads + 1)
-    job.results = <double*> address(results, cnp.NPY_FLOAT64, len(results))
-    job.starts = <const int64_t*> address(starts, cnp.NPY_INT64, n_features + 1)
-    job.counts = <int32_t*> address(counts, cnp.NPY_INT32, n_features)
-    job.overflowed = <uint8_t*> address(overflowed, cnp.NPY_BOOL, n_features)
+    job.results = as_doubles(results, len(results))
+    job.starts = as_int64s(starts, n_features + 1)
+    job.counts = as_int32s(counts, n_features)
+    job.overflowed = as_bools(overflowed, n_features)
 
 
 def collect_values(Matrix matrix not None, used, category_counts, Py_ssize_t max_bin, int threads):
@@ -353,11 +353,11 @@ def collect_values(Matrix matrix not None, used, category_counts, Py_ssize_t max
     overflowed = has_missing.copy()
 
     start_job(&job, &team, matrix, max_bin, values, starts, counts, overflowed)
-    job.category_counts = <const int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
-    job.used = <const uint8_t*> address(used, cnp.NPY_BOOL, n_rows)
+    job.category_counts = as_int32s(category_counts, n_features)
+    job.used = as_bools(used, n_rows)
     job.n_used = n_rows if used is None else np.count_nonzero(used)
     job.item_capacity = max_bin + 2
-    job.has_missing = <uint8_t*> address(has_missing, cnp.NPY_BOOL, n_features)
+    job.has_missing = as_bools(has_missing, n_features)
     with nogil:
         if reserve_per_thread(
             &job.sets, job.chunk_features * 8 << set_bits(min(max_bin, n_rows)), &team
@@ -425,19 +425,19 @@ def cut_edges(
     start_job(&job, &team, matrix, max_bin, edges, starts, counts, distinct.overflowed)
     job.cut_rule = CutRule(places_midway(placement), follows_jumps(plan, row_weights, max_bin))
     job.thin_below = 0 if plan is None else max(THIN_CELLS, THIN_CELLS_PER_BIN * max_bin)
-    job.thin = <uint8_t*> address(thin, cnp.NPY_BOOL, n_features)
-    job.common_places = <const int64_t*> address(places, cnp.NPY_INT64, n_features)
-    job.common_values = <double*> address(common_values, cnp.NPY_FLOAT64, common_values.size)
-    job.common_weights = <int64_t*> address(common_weights, cnp.NPY_INT64, common_values.size)
+    job.thin = as_bools(thin, n_features)
+    job.common_places = as_int64s(places, n_features)
+    job.common_values = as_doubles(common_values, common_values.size)
+    job.common_weights = as_int64s(common_weights, common_values.size)
     job.sampled_total = row_weights.sum()
     if matrix.is_sparse:
         row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
         row_weights[rows] = packed
-    job.distinct = <const double*> address(distinct.values, cnp.NPY_FLOAT64, len(distinct.values))
-    job.distinct_starts = <const int64_t*> address(distinct.starts, cnp.NPY_INT64, n_features + 1)
+    job.distinct = as_doubles(distinct.values, len(distinct.values))
+    job.distinct_starts = as_int64s(distinct.starts, n_features + 1)
     job.n_sampled = len(rows)
-    job.sampled_rows = <const int64_t*> address(rows, cnp.NPY_INT64, len(rows))
-    job.sampled_weights = <const int64_t*> address(row_weights, cnp.NPY_INT64, len(row_weights))
+    job.sampled_rows = as_int64s(rows, len(rows))
+    job.sampled_weights = as_int64s(row_weights, len(row_weights))
     job.item_capacity = max(job.n_sampled, max_bin) + 2
     with nogil:
         if reserve_per_thread(&job.items, (2 * job.item_capacity + max_bin) * sizeof(Keyed), &team):

@@ -18,7 +18,7 @@ from boostcore.engine.hist.layout cimport (
     BYTE_CODES, CONSTANT, SPARSE, BinnedFeature, BinnedLayout, BundleDecoder, CodeColumn,
     SparseGroup,
 )
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
 import numpy as np
@@ -110,10 +110,10 @@ cdef void describe_features(
     """Decide how each feature is stored. `matrix` is None unless it is to stay sparse."""
     cdef BinnedLayout* layout = &blocks.layout
     cdef Py_ssize_t number, stored, count = layout.n_features
-    cdef const int64_t* starts = <const int64_t*> address(edge_starts, cnp.NPY_INT64, count + 1)
-    cdef const double* values = <const double*> address(edges, cnp.NPY_FLOAT64, starts[count])
-    cdef const uint8_t* missing = <const uint8_t*> address(has_missing, cnp.NPY_BOOL, count)
-    cdef const int32_t* levels = <const int32_t*> address(category_counts, cnp.NPY_INT32, count)
+    cdef const int64_t* starts = as_int64s(edge_starts, count + 1)
+    cdef const double* values = as_doubles(edges, starts[count])
+    cdef const uint8_t* missing = as_bools(has_missing, count)
+    cdef const int32_t* levels = as_int32s(category_counts, count)
     cdef bint sparse = matrix is not None
     cdef BinnedFeature* feature
     layout.features = <BinnedFeature*> blocks.allocate(count * sizeof(BinnedFeature))

@@ -6,7 +6,6 @@ from libc.stdint cimport int64_t
 
 from boostcore.engine.base.radix_sort cimport Keyed, value_of
 from boostcore.engine.hist.layout cimport BYTE_CODES
-from boostcore.engine.runtime.buffers cimport ThreadBuffers, thread_buffer
 from boostcore.engine.split.thresholds cimport just_below, midway
 
 cdef enum:
@@ -28,10 +27,6 @@ cdef struct CutRule:
 cdef inline Py_ssize_t quantile_bins(Py_ssize_t max_bin) noexcept nogil:
     """Return `max_bin`, less one if that lets the missing bin fit in a one-byte code too."""
     return max_bin - (max_bin == BYTE_CODES)
-
-
-cdef inline Keyed* thread_items(const ThreadBuffers* items, int thread) noexcept nogil:
-    return <Keyed*> thread_buffer(items, thread)
 
 
 cdef inline Py_ssize_t merge_equal(Keyed* items, Py_ssize_t count) noexcept nogil:

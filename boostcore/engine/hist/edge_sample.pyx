@@ -13,7 +13,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport uint8_t
 
 from boostcore.engine.base.exp_log cimport to_bits
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int64s
 
 from collections import namedtuple
 
@@ -64,8 +64,8 @@ def draw_rows(plan, weights, Py_ssize_t n_rows, int64_t first_row=0):
         rows = np.arange(n_rows) if weights is None else np.flatnonzero(weights)
         return rows.astype(np.int64, copy=False), None if weights is None else weights[rows]
     drawn = np.empty(n_rows, np.bool_)
-    cdef uint8_t* marks = <uint8_t*> address(drawn, cnp.NPY_BOOL, n_rows)
-    cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    cdef uint8_t* marks = as_bools(drawn, n_rows)
+    cdef const double* own = as_doubles(weights, n_rows)
     cdef double heaviest = plan.heaviest, top = plan.top
     cdef Py_ssize_t row
     with nogil:
@@ -81,7 +81,7 @@ def draw_rows(plan, weights, Py_ssize_t n_rows, int64_t first_row=0):
 
 cdef tuple weight_range(weights):
     cdef Py_ssize_t row, n_rows = len(weights)
-    cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    cdef const double* own = as_doubles(weights, n_rows)
     cdef double lightest = INFINITY, heaviest = 0
     with nogil:
         for row in range(n_rows):
@@ -98,8 +98,8 @@ cdef object count_buckets(weights, double heaviest):
     """Count the rows in buckets, by the leading bits of their shares of the heaviest weight."""
     cdef Py_ssize_t row, n_rows = len(weights), n_buckets = (to_bits(1.0) >> BUCKET_SHIFT) + 1
     counts = np.zeros(n_buckets, np.int64)
-    cdef int64_t* bucket_rows = <int64_t*> address(counts, cnp.NPY_INT64, n_buckets)
-    cdef const double* own = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    cdef int64_t* bucket_rows = as_int64s(counts, n_buckets)
+    cdef const double* own = as_doubles(weights, n_rows)
     with nogil:
         for row in range(n_rows):
             if 0 < own[row] <= heaviest:

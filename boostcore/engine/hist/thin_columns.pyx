@@ -16,14 +16,14 @@ from libc.string cimport memcpy, memset
 from boostcore.engine.base.matrix cimport (
     Matrix, MatrixView, dense_column, is_sparse, read_value, read_values,
 )
-from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items
 from boostcore.engine.hist.cuts cimport (
     CHUNK_FEATURES, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal, place_edges,
-    quantile_bins, thread_items,
+    quantile_bins,
 )
 from boostcore.engine.hist.edge_sample cimport fraction_of
 from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
     Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
@@ -212,9 +212,9 @@ cdef class ThinSample:
         cdef Py_ssize_t count = len(thin.features), size = count * COMMON_VALUES
         memset(job, 0, sizeof(ThinJob))
         self.thin = thin
-        job.features = <const int64_t*> address(thin.features, cnp.NPY_INT64, count)
-        job.common_values = <const double*> address(thin.common_values, cnp.NPY_FLOAT64, size)
-        job.common_weights = <const double*> address(thin.common_weights, cnp.NPY_FLOAT64, size)
+        job.features = as_int64s(thin.features, count)
+        job.common_values = as_doubles(thin.common_values, size)
+        job.common_weights = as_doubles(thin.common_weights, size)
         job.capacity = max(KEPT_CELLS, KEPT_CELLS_PER_BIN * max_bin)
         job.max_bin = max_bin
         job.heaviest, job.top = plan.heaviest, plan.top
@@ -247,7 +247,7 @@ cdef class ThinSample:
         cdef Py_ssize_t number, feature, n_cells = matrix.view.n_rows
         matrix = matrix.by_columns()
         job.team, job.matrix, job.first_row = &team, &matrix.view, first_row
-        job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, matrix.view.n_rows)
+        job.weights = as_doubles(weights, matrix.view.n_rows)
         job.chunk_features = min(CHUNK_FEATURES, job.n_features // team.threads + 1)
         for number in range(job.n_features):
             feature = job.features[number]
@@ -292,9 +292,9 @@ cdef class ThinSample:
         cdef Py_ssize_t n_features = len(draft.counts)
         cdef size_t size = (2 * (job.capacity + COMMON_VALUES) + job.max_bin) * sizeof(Keyed)
         job.cut_rule.places_midway = places_midway(placement)
-        job.edges = <double*> address(draft.edges, cnp.NPY_FLOAT64, draft.starts[n_features])
-        job.starts = <const int64_t*> address(draft.starts, cnp.NPY_INT64, n_features + 1)
-        job.counts = <int32_t*> address(draft.counts, cnp.NPY_INT32, n_features)
+        job.edges = as_doubles(draft.edges, draft.starts[n_features])
+        job.starts = as_int64s(draft.starts, n_features + 1)
+        job.counts = as_int32s(draft.counts, n_features)
         with nogil:
             if reserve_per_thread(&job.items, size, &team):
                 run_tasks(&team, cut_feature, job, job.n_features)

@@ -18,9 +18,9 @@ from boostcore.engine.base.node cimport Node
 from boostcore.engine.base.radix_sort cimport key_of, value_of
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.buffers cimport (
-    Buffer, ThreadBuffers, release, reserve, reserve_per_thread, thread_buffer,
+    Arena, ThreadBuffers, release_arena, reserve_array, reserve_scratch, thread_words,
 )
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s
 from boostcore.engine.runtime.threads cimport (
     NOT_FINITE, PART_ROWS, Range, Team, count_parts, fail, keep_going, make_team, part_range,
     raise_failure, run_tasks,
@@ -50,7 +50,8 @@ cdef struct LeafJob:
     ThreadBuffers tallies  # by part of the rows: its counts, sums or maxima for each bucket
     const double* values
     const double* weights
-    double* per_bucket  # for sums, each bucket's scale; for percentiles, each node's share
+    double* scales  # by bucket: the power of two by which a sum's terms are multiplied
+    double* shares  # by node: the share that a percentile asks for, and then its result
     double* scores
     int64_t* starts  # where each bucket begins in `keys`
     uint64_t* keys  # the values as sortable integers, laid out by bucket
@@ -58,7 +59,7 @@ cdef struct LeafJob:
 
 
 cdef inline int64_t* tally_of(const LeafJob* job, Py_ssize_t part) noexcept nogil:
-    return <int64_t*> thread_buffer(&job.tallies, part)
+    return thread_words(&job.tallies, part)
 
 
 cdef inline int64_t* clear_tally(const LeafJob* job, Py_ssize_t part) noexcept nogil:
@@ -109,7 +110,7 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Range rows = part_range(job.n_rows, job.parts, part)
     cdef const uint32_t* buckets = job.buckets
     cdef const double* terms = job.values
-    cdef const double* scales = job.per_bucket
+    cdef const double* scales = job.scales
     cdef int64_t* sums = clear_tally(job, part)
     cdef double base = 1LL << DIGIT_BITS
     cdef size_t bucket
@@ -131,8 +132,8 @@ cdef void sum_leaves(LeafJob* job, double* sums) noexcept nogil:
         if not isfinite(from_bits(largest)):
             fail(job.team, NOT_FINITE)
             return
-        job.per_bucket[2 * node] = ldexp(1.0, exponent_for(from_bits(largest), DIGIT_BITS))
-        job.per_bucket[2 * node + 1] = 0.0
+        job.scales[2 * node] = ldexp(1.0, exponent_for(from_bits(largest), DIGIT_BITS))
+        job.scales[2 * node + 1] = 0.0
     if not run_tasks(job.team, sum_part, job, job.parts):
         return
     for node in range(job.n_nodes):
@@ -140,7 +141,7 @@ cdef void sum_leaves(LeafJob* job, double* sums) noexcept nogil:
         for part in range(job.parts):
             high += tally_of(job, part)[4 * node]
             low += tally_of(job, part)[4 * node + 1]
-        sums[node] = (<double> high + ldexp(<double> low, -DIGIT_BITS)) / job.per_bucket[2 * node]
+        sums[node] = (<double> high + ldexp(<double> low, -DIGIT_BITS)) / job.scales[2 * node]
 
 
 cdef void count_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
@@ -228,19 +229,19 @@ cdef inline uint64_t quickselect(
 
 
 cdef void select_in_leaf(void* context, Py_ssize_t node, int thread) noexcept nogil:
-    """Replace the node's share, in `per_bucket`, by its percentile."""
+    """Replace the node's entry in `shares` by its percentile."""
     cdef const LeafJob* job = <const LeafJob*> context
     cdef Py_ssize_t start = job.starts[2 * node], count = job.starts[2 * node + 1] - start
     cdef uint64_t* keys = job.keys + start
     cdef uint64_t total = count, found = key_of(0.0)
     if job.weights != NULL:
         total = round_weights(job.key_weights + start, count)
-    cdef double wanted = job.per_bucket[node] * <double> total
+    cdef double wanted = job.shares[node] * <double> total
     if total and job.weights == NULL:
         found = quickselect(keys, NULL, count, wanted, job.team, thread)
     elif total:
         found = quickselect(keys, job.key_weights + start, count, wanted, job.team, thread)
-    job.per_bucket[node] = value_of(found)
+    job.shares[node] = value_of(found)
 
 
 cdef void select_in_leaves(LeafJob* job) noexcept nogil:
@@ -283,7 +284,7 @@ cdef class LineSearch:
     cdef LeafJob job
     cdef Team team
     cdef int threads
-    cdef Buffer buckets, scales, starts, keys, key_weights  # reached through `job`, which is typed
+    cdef Arena arena  # owns the working arrays of `job`
 
     def __cinit__(self, Py_ssize_t n_rows, int threads):
         self.team = make_team(threads)
@@ -293,15 +294,10 @@ cdef class LineSearch:
         self.threads = min(self.team.threads, self.job.parts)
 
     def __dealloc__(self):
-        release(&self.job.tallies.buffer)
-        release(&self.buckets)
-        release(&self.scales)
-        release(&self.starts)
-        release(&self.keys)
-        release(&self.key_weights)
+        release_arena(&self.arena)
 
     def assign(self, leaves, Py_ssize_t n_nodes, active=None):
-        """Say where each row is.
+        """Record which leaf each row is in.
 
         Parameters
         ----------
@@ -314,18 +310,17 @@ cdef class LineSearch:
         cdef LeafJob* job = &self.job
         cdef Team each_part = make_team(1)
         job.n_nodes = 0
-        job.leaves = <const int32_t*> address(leaves, cnp.NPY_INT32, job.n_rows)
-        job.active = <const uint8_t*> address(active, cnp.NPY_BOOL, job.n_rows)
+        job.leaves = as_int32s(leaves, job.n_rows)
+        job.active = as_bools(active, job.n_rows)
         if not 0 < n_nodes < 1LL << 31:
             raise ValueError(f"a tree cannot have {n_nodes} nodes")
         each_part.threads = job.parts  # there is a tally for each part, and not for each thread
-        reserve_per_thread(&job.tallies, 2 * n_nodes * TALLY_WORDS * 8, &each_part)
-        reserve(&self.buckets, job.n_rows * 4, &each_part)
-        reserve(&self.scales, 2 * n_nodes * 8, &each_part)
-        reserve(&self.starts, 2 * n_nodes * 8, &each_part)
+        self.arena.team = &each_part
+        reserve_scratch(&self.arena, &job.tallies, 2 * n_nodes * TALLY_WORDS * sizeof(int64_t))
+        reserve_array(&self.arena, &job.buckets, job.n_rows * sizeof(uint32_t))
+        reserve_array(&self.arena, &job.scales, 2 * n_nodes * sizeof(double))
+        reserve_array(&self.arena, &job.starts, 2 * n_nodes * sizeof(int64_t))
         raise_failure(&each_part)
-        job.buckets = <uint32_t*> self.buckets.data
-        job.starts = <int64_t*> self.starts.data
         job.n_nodes = n_nodes
         job.out_of_range = False
         self.begin()
@@ -340,9 +335,8 @@ cdef class LineSearch:
         """Add up a number per row, to 62 bits below the largest in each leaf."""
         cdef LeafJob* job = self.begin()
         result = np.empty(job.n_nodes)
-        cdef double* sums = <double*> address(result, cnp.NPY_FLOAT64, job.n_nodes)
-        job.values = <const double*> address(terms, cnp.NPY_FLOAT64, job.n_rows)
-        job.per_bucket = <double*> self.scales.data
+        cdef double* sums = as_doubles(result, job.n_nodes)
+        job.values = as_doubles(terms, job.n_rows)
         with nogil:
             sum_leaves(job, sums)
         raise_failure(job.team)
@@ -362,13 +356,11 @@ cdef class LineSearch:
         """
         cdef LeafJob* job = self.begin()
         result = np.full(job.n_nodes, share, np.float64)
-        job.per_bucket = <double*> address(result, cnp.NPY_FLOAT64, job.n_nodes)
-        job.values = <const double*> address(values, cnp.NPY_FLOAT64, job.n_rows)
-        job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
-        reserve(&self.keys, job.n_rows * 8, job.team)
-        reserve(&self.key_weights, 0 if weights is None else job.n_rows * 8, job.team)
-        job.keys = <uint64_t*> self.keys.data
-        job.key_weights = <uint64_t*> self.key_weights.data
+        job.shares = as_doubles(result, job.n_nodes)
+        job.values = as_doubles(values, job.n_rows)
+        job.weights = as_doubles(weights, job.n_rows)
+        reserve_array(&self.arena, &job.keys, job.n_rows * 8)
+        reserve_array(&self.arena, &job.key_weights, 0 if weights is None else job.n_rows * 8)
         with nogil:
             select_in_leaves(job)
         raise_failure(job.team)
@@ -377,8 +369,8 @@ cdef class LineSearch:
     def add(self, values not None, scores not None):
         """Add its leaf's entry in `values` to each row's score, whether or not the row counts."""
         cdef LeafJob* job = self.begin()
-        job.values = <const double*> address(values, cnp.NPY_FLOAT64, job.n_nodes)
-        job.scores = <double*> address(scores, cnp.NPY_FLOAT64, job.n_rows)
+        job.values = as_doubles(values, job.n_nodes)
+        job.scores = as_doubles(scores, job.n_rows)
         with nogil:
             run_tasks(job.team, add_part, job, job.parts)
         raise_failure(job.team)
@@ -394,8 +386,8 @@ cdef class LineSearch:
         first, last = trees.starts[tree : tree + 2].tolist()
         nodes, written = trees.nodes[first:last].view(np.uint8), trees.values[first:last]
         cdef const Node* records = <const Node*> address(nodes, cnp.NPY_UINT8, count * sizeof(Node))
-        cdef const double* found = <const double*> address(steps, cnp.NPY_FLOAT64, count)
-        cdef double* values = <double*> address(written, cnp.NPY_FLOAT64, count)
+        cdef const double* found = as_doubles(steps, count)
+        cdef double* values = as_doubles(written, count)
         for node in range(count - 1, -1, -1):
             left = records[node].left
             if left == 0:
@@ -413,4 +405,5 @@ cdef class LineSearch:
         if self.job.n_nodes == 0:
             raise ValueError("assign the rows to leaves first")
         self.team = make_team(self.threads)
+        self.arena.team = &self.team
         return &self.job

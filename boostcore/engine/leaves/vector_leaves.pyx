@@ -10,7 +10,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t
 
 from boostcore.engine.base.node cimport Node
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, Team, count_parts, count_tiles, make_team, raise_failure, run_tasks,
 )
@@ -54,9 +54,9 @@ def mix_outputs(factors not None, values not None, int threads):
     job.n_outputs, job.n_rows = values.shape
     job.n_mixtures = len(factors)
     mixed = np.zeros((job.n_mixtures, job.n_rows))
-    job.factors = <const double*> address(factors, cnp.NPY_FLOAT64, job.n_mixtures * job.n_outputs)
-    job.values = <const double*> address(values, cnp.NPY_FLOAT64, values.size)
-    job.mixed = <double*> address(mixed, cnp.NPY_FLOAT64, mixed.size)
+    job.factors = as_doubles(factors, job.n_mixtures * job.n_outputs)
+    job.values = as_doubles(values, values.size)
+    job.mixed = as_doubles(mixed, mixed.size)
     team.threads = min(team.threads, count_parts(&team, values.size // 8))
     with nogil:
         run_tasks(&team, mix_block, &job, count_tiles(job.n_rows, BLOCK_ROWS))
@@ -129,16 +129,16 @@ def take_steps(
     job.n_rows, job.n_nodes = scores.shape[1], len(nodes)
     sums, values = np.zeros((n_outputs, job.n_nodes + 1, 2)), np.empty((n_outputs, job.n_nodes))
     buckets = np.zeros(job.n_rows + 1, np.int32)
-    cdef int32_t* own_buckets = <int32_t*> address(buckets, cnp.NPY_INT32, buckets.size)
-    cdef const uint8_t* counts = <const uint8_t*> address(active, cnp.NPY_BOOL, job.n_rows)
+    cdef int32_t* own_buckets = as_int32s(buckets, buckets.size)
+    cdef const uint8_t* counts = as_bools(active, job.n_rows)
     job.nodes = <const Node*> address(nodes, cnp.NPY_VOID, job.n_nodes)
-    job.leaves = <const int32_t*> address(leaves, cnp.NPY_INT32, job.n_rows)
+    job.leaves = as_int32s(leaves, job.n_rows)
     job.buckets = own_buckets
-    job.gradients = <const double*> address(gradients, cnp.NPY_FLOAT64, scores.size)
-    job.hessians = <const double*> address(hessians, cnp.NPY_FLOAT64, scores.size)
-    job.scores = <double*> address(scores, cnp.NPY_FLOAT64, scores.size)
-    job.sums = <double*> address(sums, cnp.NPY_FLOAT64, sums.size)
-    job.values = <double*> address(values, cnp.NPY_FLOAT64, values.size)
+    job.gradients = as_doubles(gradients, scores.size)
+    job.hessians = as_doubles(hessians, scores.size)
+    job.scores = as_doubles(scores, scores.size)
+    job.sums = as_doubles(sums, sums.size)
+    job.values = as_doubles(values, values.size)
     job.penalty, job.rate = Penalty(0.0, l2, max_step), rate
     team.threads = min(team.threads, count_parts(&team, scores.size // 4))
     with nogil:

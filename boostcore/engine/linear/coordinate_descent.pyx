@@ -16,7 +16,7 @@ from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t
 
 from boostcore.engine.linear.terms cimport LinearTerms, Term
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_doubles, as_int64s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, NOT_FINITE, Range, Team, count_tiles, fail, keep_going, make_subteam, make_team,
     part_range, raise_failure, run_tasks,
@@ -290,9 +290,7 @@ cdef class CoordinateDescent:
             raise ValueError("the order names a term that does not exist")
         job.n_updates = order.shape[order.ndim - 1]
         job.order_stride = 0 if order.ndim == 1 else job.n_updates
-        job.order = <const int64_t*> address(
-            order, cnp.NPY_INT64, job.n_updates + (self.n_outputs - 1) * job.order_stride
-        )
+        job.order = as_int64s(order, job.n_updates + (self.n_outputs - 1) * job.order_stride)
         self.run(&job, gradients, hessians)
 
     def steps(self, gradients not None, hessians not None):
@@ -304,7 +302,7 @@ cdef class CoordinateDescent:
         return steps
 
     cdef double* by_output(self, array, Py_ssize_t size) except NULL:
-        return <double*> address(array, cnp.NPY_FLOAT64, self.n_outputs * size)
+        return as_doubles(array, self.n_outputs * size)
 
     cdef int run(self, DescentJob* job, gradients, hessians) except -1:
         cdef Team team = make_team(self.threads)
@@ -312,8 +310,8 @@ cdef class CoordinateDescent:
         job.team = &team
         job.rows.gradients = self.by_output(gradients, job.n_rows)
         job.hessian_stride = 0 if hessians.ndim == 1 else job.n_rows
-        job.rows.hessians = <const double*> address(
-            hessians, cnp.NPY_FLOAT64, job.n_rows + (self.n_outputs - 1) * job.hessian_stride
+        job.rows.hessians = as_doubles(
+            hessians, job.n_rows + (self.n_outputs - 1) * job.hessian_stride
         )
         # Outputs that would leave threads idle share the whole team, if their terms are long.
         if job.n_rows // VALUES_PER_THREAD > self.n_outputs % team.threads:

@@ -13,7 +13,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t
 from boostcore.engine.base.matrix cimport (
     Column, Matrix, MatrixView, dense_column, is_sparse, read_value,
 )
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
     Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
@@ -134,8 +134,8 @@ cdef tuple allocate_terms(Term* terms, Py_ssize_t count, Py_ssize_t n_rows):
             n_listed += term.size
         n_words += value_words(term)
     values, rows = np.zeros(n_words), np.empty(n_listed, np.int32)
-    cdef double* next_values = <double*> address(values, cnp.NPY_FLOAT64, n_words)
-    cdef int32_t* next_rows = <int32_t*> address(rows, cnp.NPY_INT32, n_listed)
+    cdef double* next_values = as_doubles(values, n_words)
+    cdef int32_t* next_rows = as_int32s(rows, n_listed)
     for number in range(count):
         term = terms + number
         term.values.doubles = next_values
@@ -173,10 +173,10 @@ cdef class LinearTerms:
         self.terms = <Term*> address(records, cnp.NPY_UINT8, records.size)
 
         job.matrix = &matrix.view
-        job.category_counts = <const int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
-        job.first_terms = <const int64_t*> address(first_terms, cnp.NPY_INT64, n_features)
-        job.used_rows = <const uint8_t*> address(used_rows, cnp.NPY_BOOL, self.n_rows)
-        job.has_infinity = <uint8_t*> address(has_infinity, cnp.NPY_BOOL, n_features)
+        job.category_counts = as_int32s(category_counts, n_features)
+        job.first_terms = as_int64s(first_terms, n_features)
+        job.used_rows = as_bools(used_rows, self.n_rows)
+        job.has_infinity = as_bools(has_infinity, n_features)
         job.terms = self.terms
         job.stores = False
         read_table(&job, threads)

@@ -8,7 +8,7 @@ from libc.math cimport isfinite, isnan
 from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from boostcore.engine.base.node cimport Node
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_int32s, as_int64s
 
 import numpy as np
 
@@ -80,15 +80,15 @@ def check_structure(trees, category_counts):
     """Raise ValueError at the first faulty node. `trees.starts` must be known to be valid."""
     cdef Py_ssize_t n_trees = len(trees), n_nodes = len(trees.nodes), tree, number, size
     cdef const Node* nodes = <const Node*> address(trees.nodes, cnp.NPY_VOID, n_nodes)
-    cdef const int64_t* starts = <const int64_t*> address(trees.starts, cnp.NPY_INT64, n_trees + 1)
+    cdef const int64_t* starts = as_int64s(trees.starts, n_trees + 1)
     marks = np.zeros(n_nodes, np.uint8)
     cdef uint8_t* has_parent = <uint8_t*> address(marks, cnp.NPY_UINT8, n_nodes)
     cdef const Node* node
     cdef TreeChecker checker
     checker.n_features = len(category_counts)
     checker.n_categories = len(trees.categories)
-    checker.category_counts = <int32_t*> address(category_counts, cnp.NPY_INT32, checker.n_features)
-    checker.categories = <int32_t*> address(trees.categories, cnp.NPY_INT32, checker.n_categories)
+    checker.category_counts = as_int32s(category_counts, checker.n_features)
+    checker.categories = as_int32s(trees.categories, checker.n_categories)
     checker.categories_seen = 0
 
     for tree in range(n_trees):

@@ -5,10 +5,9 @@ block of rows, whose columns stay in the cache while all features are derived fr
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int32_t, int64_t
 
 from boostcore.engine.base.matrix cimport Matrix, MatrixView, dense_column, is_sparse, read_values
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, Team, count_tiles, make_team, raise_failure, run_tasks,
 )
@@ -64,13 +63,13 @@ cdef class DerivedFeatures:
             len(pairs),
             len(columns),
             len(defaults),
-            <const int32_t*> address(pairs, cnp.NPY_INT32, 3 * len(pairs)),
-            <const double*> address(factors, cnp.NPY_FLOAT64, len(pairs)),
-            <const int32_t*> address(columns, cnp.NPY_INT32, KEY_COLUMNS * len(columns)),
-            <const int64_t*> address(starts, cnp.NPY_INT64, len(columns) + 1),
-            <const int64_t*> address(keys, cnp.NPY_INT64, len(keys)),
-            <const double*> address(values, cnp.NPY_FLOAT64, len(keys) * len(defaults)),
-            <const double*> address(defaults, cnp.NPY_FLOAT64, len(defaults)),
+            as_int32s(pairs, 3 * len(pairs)),
+            as_doubles(factors, len(pairs)),
+            as_int32s(columns, KEY_COLUMNS * len(columns)),
+            as_int64s(starts, len(columns) + 1),
+            as_int64s(keys, len(keys)),
+            as_doubles(values, len(keys) * len(defaults)),
+            as_doubles(defaults, len(defaults)),
         )
 
     def extend(self, Matrix matrix not None, Py_ssize_t start, Py_ssize_t stop, int threads):

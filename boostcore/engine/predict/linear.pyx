@@ -12,7 +12,7 @@ from libc.stdint cimport int32_t, int64_t
 from boostcore.engine.base.matrix cimport (
     Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value,
 )
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 import numpy as np
@@ -104,10 +104,10 @@ cdef class LinearPredictor:
         job.n_outputs = coefficients.shape[1]
         job.n_categorical = len(categorical)
         size = sizes.sum() * job.n_outputs
-        job.coefficients = <const double*> address(coefficients, cnp.NPY_FLOAT64, size)
-        job.category_counts = <int32_t*> address(category_counts, cnp.NPY_INT32, self.n_features)
-        job.first_terms = <const int64_t*> address(first_terms, cnp.NPY_INT64, self.n_features)
-        job.categorical = <const int64_t*> address(categorical, cnp.NPY_INT64, job.n_categorical)
+        job.coefficients = as_doubles(coefficients, size)
+        job.category_counts = as_int32s(category_counts, self.n_features)
+        job.first_terms = as_int64s(first_terms, self.n_features)
+        job.categorical = as_int64s(categorical, job.n_categorical)
 
     def add_scores(self, Matrix matrix not None, cnp.ndarray scores not None, int threads):
         """Add each row's linear term to `scores`, C-contiguous float64 of rows by outputs."""
@@ -119,7 +119,7 @@ cdef class LinearPredictor:
             raise ValueError("the scores must be contiguous and writable")
         matrix = matrix.by_rows()
         job.matrix = &matrix.view
-        job.scores = <double*> address(scores, cnp.NPY_FLOAT64, n_rows * job.n_outputs)
+        job.scores = as_doubles(scores, n_rows * job.n_outputs)
         if is_sparse(job.matrix):
             terms = job.matrix.starts[n_rows] // max(n_rows, 1) + job.n_categorical
         job.rows_per_task = 1 + TERMS_PER_TASK // (1 + terms * job.n_outputs)

@@ -9,7 +9,7 @@ cimport numpy as cnp
 from libc.math cimport fabs
 
 from boostcore.engine.base.exp_log cimport exponential
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles
 
 cnp.import_array()
 
@@ -27,7 +27,7 @@ cdef inline double sigmoid(double x) noexcept nogil:
 
 
 cdef inline double* doubles_of(cnp.ndarray array) except? NULL:
-    return <double*> address(array, cnp.NPY_FLOAT64, cnp.PyArray_SIZE(array))
+    return as_doubles(array, cnp.PyArray_SIZE(array))
 
 
 cdef cnp.ndarray new_table(Py_ssize_t n_rows, Py_ssize_t n_columns):

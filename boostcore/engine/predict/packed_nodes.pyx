@@ -17,7 +17,7 @@ Packing takes two passes over the nodes and touches nothing for features that no
 cimport numpy as cnp
 
 from boostcore.engine.base.node cimport Node
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_doubles, as_int32s, as_int64s
 
 cnp.import_array()
 
@@ -109,14 +109,14 @@ cdef class PackedNodes:
         cdef Py_ssize_t n_nodes = len(trees.nodes), n_features = len(category_counts)
         cdef Py_ssize_t n_trees = len(trees), n_codes = len(trees.categories)
         cdef const Node* nodes = <const Node*> address(trees.nodes, cnp.NPY_VOID, n_nodes)
-        cdef const int32_t* counts = <int32_t*> address(category_counts, cnp.NPY_INT32, n_features)
+        cdef const int32_t* counts = as_int32s(category_counts, n_features)
         cdef Py_ssize_t leaf_width = trees.leaf_width
         self.buffers = buffers = [trees]
         packed.n_trees, packed.leaf_width = n_trees, leaf_width
-        packed.roots = <int64_t*> address(trees.starts, cnp.NPY_INT64, n_trees + 1)
-        packed.outputs = <int32_t*> address(trees.outputs, cnp.NPY_INT32, n_trees)
-        packed.values = <double*> address(trees.values, cnp.NPY_FLOAT64, n_nodes * leaf_width)
-        packed.categories = <int32_t*> address(trees.categories, cnp.NPY_INT32, n_codes)
+        packed.roots = as_int64s(trees.starts, n_trees + 1)
+        packed.outputs = as_int32s(trees.outputs, n_trees)
+        packed.values = as_doubles(trees.values, n_nodes * leaf_width)
+        packed.categories = as_int32s(trees.categories, n_codes)
 
         packed.n_chunks = 1  # chunk 0 stays clear, for the nodes that have no set of their own
         cdef Py_ssize_t n_chunks = packed.n_chunks, number, tree

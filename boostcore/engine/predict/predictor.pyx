@@ -22,7 +22,7 @@ from boostcore.engine.predict.packed_nodes cimport (
 from boostcore.engine.predict.row_keys cimport write_dense_row, write_empty_row, write_sparse_row
 from boostcore.engine.predict.tree_tops cimport TreeTops
 from boostcore.engine.predict.walk cimport MAX_LANES, leaf_value, record_leaf, walk
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 import numpy as np
@@ -135,16 +135,14 @@ cdef class Predictor:
         cdef Predictions results = Predictions(NULL, self.n_outputs, NULL)
         if not cnp.PyArray_ISCARRAY(scores):
             raise ValueError("the scores must be contiguous and writable")
-        results.scores = <double*> address(
-            scores, cnp.NPY_FLOAT64, matrix.view.n_rows * self.n_outputs
-        )
+        results.scores = as_doubles(scores, matrix.view.n_rows * self.n_outputs)
         self.predict(matrix.by_rows(), &results, threads)
 
     def leaves(self, Matrix matrix not None, int threads):
         """Return the node, counted within its tree, that each row reaches in each tree."""
         cdef Predictions results = Predictions(NULL, self.n_outputs, NULL)
         leaves = np.empty((matrix.view.n_rows, self.packed.view.n_trees), np.int32)
-        results.leaves = <int32_t*> address(leaves, cnp.NPY_INT32, leaves.size)
+        results.leaves = as_int32s(leaves, leaves.size)
         self.predict(matrix.by_rows(), &results, threads)
         return leaves
 

@@ -23,7 +23,7 @@ from boostcore.engine.predict.packed_nodes cimport (
     BIT_SET, CHUNK_SHIFT, CODE_LIST, INPUT_MASK, KIND_SHIFT, PackedNode, PackedNodes, PackedView,
     allocate, count_inputs, is_leaf, used_number,
 )
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_int32s, as_int64s, as_uint64s
 
 import numpy as np
 
@@ -184,7 +184,7 @@ cdef void assign_rank_planes(
 cdef FeaturePlanes* assign_planes(TopBuilder* builder, list buffers, order) except NULL:
     """Lay out all planes. `order` sorts the splits by feature and then by key."""
     cdef const PackedView* packed = builder.packed
-    cdef const int64_t* numbers = <int64_t*> address(order, cnp.NPY_INT64, builder.n_splits)
+    cdef const int64_t* numbers = as_int64s(order, builder.n_splits)
     cdef FeaturePlanes* features
     cdef Py_ssize_t start = 0, stop, used, most_planes = builder.n_splits
     for stop in range(builder.n_splits):
@@ -232,8 +232,8 @@ cdef class TreeTops:
         builder.split_nodes = <int32_t*> allocate(scratch, most_splits, sizeof(int32_t))
         builder.in_top = <uint8_t*> allocate(scratch, n_nodes, 1)
         split_features, keys = np.empty(most_splits, np.int32), np.empty(most_splits, np.uint64)
-        builder.split_features = <int32_t*> address(split_features, cnp.NPY_INT32, most_splits)
-        builder.split_keys = <uint64_t*> address(keys, cnp.NPY_UINT64, most_splits)
+        builder.split_features = as_int32s(split_features, most_splits)
+        builder.split_keys = as_uint64s(keys, most_splits)
 
         # Sorting by output changes no sum, and lets neighbouring trees share a pass over the
         # scores. Wider leaves may overlap in their outputs, so their trees keep their order.

@@ -13,7 +13,7 @@ from boostcore.engine.base.node cimport Node
 from boostcore.engine.predict.derived_features cimport KEY_COLUMNS, DerivedFeatures, DerivedView
 from boostcore.engine.predict.packed_nodes cimport PackedNodes, allocate
 from boostcore.engine.runtime.buffers cimport release
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_doubles
 from boostcore.engine.runtime.threads cimport (
     Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
@@ -154,7 +154,7 @@ cdef class BackgroundExplainer:
         credits.n_outputs, credits.leaf_width = n_outputs, walk.packed.leaf_width
         credits.shapley_weights = tabulate_shapley_weights(self.max_players, self.buffers)
         credits.weights_stride = MARGIN + self.max_players + 1
-        credits.byte_bits = <const double*> address(BYTE_BITS, cnp.NPY_FLOAT64, BYTE_BITS.size)
+        credits.byte_bits = as_doubles(BYTE_BITS, BYTE_BITS.size)
 
     cdef int list_sources(self) except -1:
         """Describe the columns, pairs and tables that the splits read."""
@@ -219,8 +219,8 @@ cdef class BackgroundExplainer:
         results = np.zeros((n_rows, *[n_columns] * (1 + pairs), self.template.credits.n_outputs))
         cdef BackgroundJob job
         job.matrix, job.background = &matrix.view, &background.view
-        job.weights = <const double*> address(shares, cnp.NPY_FLOAT64, n_background)
-        job.results = <double*> address(results, cnp.NPY_FLOAT64, results.size)
+        job.weights = as_doubles(shares, n_background)
+        job.results = as_doubles(results, results.size)
         job.row_size = results.size // n_rows
 
         cdef double n_nodes = self.packed.view.roots[self.packed.view.n_trees]

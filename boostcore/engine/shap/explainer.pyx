@@ -12,7 +12,7 @@ from libc.string cimport memset
 from boostcore.engine.base.matrix cimport Matrix, MatrixView, is_sparse
 from boostcore.engine.predict.packed_nodes cimport PackedView, RowKeys, allocate, count_inputs
 from boostcore.engine.predict.row_keys cimport write_dense_row, write_empty_row, write_sparse_row
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles
 from boostcore.engine.runtime.threads cimport (
     Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
@@ -186,7 +186,7 @@ cdef class Explainer:
         cdef SweepJob job
         job.packed, job.plan, job.matrix = &self.plan.packed.view, &self.plan.view, &matrix.view
         job.pairs, job.n_outputs = pairs, self.n_outputs
-        job.results = <double*> address(results, cnp.NPY_FLOAT64, results.size)
+        job.results = as_doubles(results, results.size)
         cdef Py_ssize_t n_used = job.packed.n_used
         job.n_totals = (pair_number(n_used, 0) if pairs else n_used) * self.n_outputs
         cdef Py_ssize_t lane_size = (

@@ -8,7 +8,7 @@ cimport numpy as cnp
 
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.predict.packed_nodes cimport PackedView, allocate, used_number
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_doubles
 
 import numpy as np
 
@@ -100,7 +100,7 @@ cdef class Plan:
         cdef const PackedView* packed = &self.packed.view
         cdef PlanView* plan = &self.view
         cdef Py_ssize_t n_trees = packed.n_trees, n_nodes = len(trees.nodes), n_features, tree
-        cdef double* means = <double*> address(self.means, cnp.NPY_FLOAT64, n_outputs)
+        cdef double* means = as_doubles(self.means, n_outputs)
         cdef int64_t* starts = <int64_t*> allocate(self.buffers, n_trees + 1, sizeof(int64_t))
         cdef int32_t* n_points = <int32_t*> allocate(self.buffers, n_trees, sizeof(int32_t))
         cdef list scratch = []
@@ -120,4 +120,4 @@ cdef class Plan:
             plan.max_points = max(plan.max_points, n_points[tree])
             rule = gauss_rule(n_points[tree])
             self.buffers.append(rule)
-            plan.rules[tree] = <const double*> address(rule, cnp.NPY_FLOAT64, 2 * n_points[tree])
+            plan.rules[tree] = as_doubles(rule, 2 * n_points[tree])

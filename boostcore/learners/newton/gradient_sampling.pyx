@@ -9,7 +9,7 @@ from libc.math cimport INFINITY, fabs, sqrt
 from libc.stdint cimport uint64_t
 
 from boostcore.engine.base.sampling cimport uniform_draw
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles
 
 import numpy as np
 
@@ -29,9 +29,9 @@ def row_sizes(gradients not None, hessians not None):
     if hessians.shape not in ((1, n_rows), gradients.shape):
         raise ValueError("the gradients and hessians differ in shape")
     result = np.zeros(n_rows)
-    cdef const double* g = <const double*> address(gradients, cnp.NPY_FLOAT64, n_outputs * n_rows)
-    cdef const double* h = <const double*> address(hessians, cnp.NPY_FLOAT64, n_lines * n_rows)
-    cdef double* sizes = <double*> address(result, cnp.NPY_FLOAT64, n_rows)
+    cdef const double* g = as_doubles(gradients, n_outputs * n_rows)
+    cdef const double* h = as_doubles(hessians, n_lines * n_rows)
+    cdef double* sizes = as_doubles(result, n_rows)
     with nogil:
         for output in range(n_outputs):
             line = output % n_lines
@@ -52,7 +52,7 @@ def row_sizes(gradients not None, hessians not None):
 def sure_size(sizes not None, double expected):
     """Return the size t at which the chances min(1, size / t) add up to `expected`."""
     cdef Py_ssize_t row, n_sure, n_before = -1, n_rows = len(sizes)
-    cdef const double* size = <const double*> address(sizes, cnp.NPY_FLOAT64, n_rows)
+    cdef const double* size = as_doubles(sizes, n_rows)
     cdef double rest, threshold = INFINITY
     with nogil:
         # The threshold only falls, and it is found once no further row is sure to be drawn.
@@ -72,8 +72,8 @@ def draw_factors(sizes not None, double threshold, uint64_t key):
     cdef Py_ssize_t row, n_rows = len(sizes)
     cdef double chance
     result = np.empty(n_rows)
-    cdef const double* size = <const double*> address(sizes, cnp.NPY_FLOAT64, n_rows)
-    cdef double* factors = <double*> address(result, cnp.NPY_FLOAT64, n_rows)
+    cdef const double* size = as_doubles(sizes, n_rows)
+    cdef double* factors = as_doubles(result, n_rows)
     with nogil:
         for row in range(n_rows):
             chance = min(size[row] / threshold, 1.0)

@@ -10,7 +10,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s
 from boostcore.engine.runtime.threads cimport BLOCK_ROWS
 from boostcore.objectives.kernels.row_blocks cimport run_blocks, weigh
 
@@ -220,12 +220,12 @@ cdef run(
     cdef Py_ssize_t size = n_outputs * n_rows
     job.kernel, job.rows.parameter = kernel, parameter
     job.rows.n_outputs, job.rows.count, job.rows.stride = n_outputs, n_rows, n_rows
-    job.rows.scores = <const double*> address(scores, cnp.NPY_FLOAT64, size)
-    job.rows.targets = <const double*> address(targets, cnp.NPY_FLOAT64, size)
-    job.rows.labels = <const int32_t*> address(labels, cnp.NPY_INT32, n_rows)
-    job.rows.gradients = <double*> address(gradients, cnp.NPY_FLOAT64, size)
-    job.rows.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, size)
-    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
+    job.rows.scores = as_doubles(scores, size)
+    job.rows.targets = as_doubles(targets, size)
+    job.rows.labels = as_int32s(labels, n_rows)
+    job.rows.gradients = as_doubles(gradients, size)
+    job.rows.hessians = as_doubles(hessians, size)
+    job.weights = as_doubles(weights, n_rows)
     run_blocks(differentiate_block, &job, n_rows, size, threads)
 
 
@@ -275,7 +275,7 @@ def softmax(scores, labels not None, weights, gradients not None, hessians not N
 def log(values):
     """Return the logarithms of positive numbers, with the same bits on every machine."""
     result = np.maximum(values, 2.0**-1022, dtype=np.float64, order="C").reshape(-1)
-    cdef double* data = <double*> address(result, cnp.NPY_FLOAT64, len(result))
+    cdef double* data = as_doubles(result, len(result))
     cdef Py_ssize_t i
     for i in range(len(result)):
         data[i] = logarithm(data[i])
@@ -285,7 +285,7 @@ def log(values):
 def exp(values):
     """Return the exponentials, with the same bits on every machine."""
     result = np.array(values, dtype=np.float64, order="C").reshape(-1)
-    cdef double* data = <double*> address(result, cnp.NPY_FLOAT64, len(result))
+    cdef double* data = as_doubles(result, len(result))
     cdef Py_ssize_t i
     for i in range(len(result)):
         data[i] = exponential(data[i])

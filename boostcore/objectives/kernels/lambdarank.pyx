@@ -13,12 +13,10 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t, uint64_t
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm, to_bits
-from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key
+from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items
 from boostcore.engine.base.sampling cimport mix
-from boostcore.engine.runtime.buffers cimport (
-    ThreadBuffers, release, reserve_per_thread, thread_buffer,
-)
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int64s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
@@ -81,10 +79,6 @@ cdef struct RankedQuery:
 cdef struct PairLambda:
     double gradient  # of the row that ranks higher; the other row gets its negative
     double hessian
-
-
-cdef inline Keyed* scratch_of(const RankingJob* job, int thread) noexcept nogil:
-    return <Keyed*> thread_buffer(&job.scratch, thread)
 
 
 cdef inline PairLambda weigh_pair(
@@ -213,7 +207,7 @@ cdef inline Keyed* sort_query(const RankingJob* job, Py_ssize_t query, Keyed* it
 
 cdef void differentiate_query(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil:
     cdef Py_ssize_t i, count = job.starts[query + 1] - job.starts[query]
-    cdef Keyed* items = scratch_of(job, thread)
+    cdef Keyed* items = thread_items(&job.scratch, thread)
     cdef double* room = <double*> (items + 4 * count)
     cdef const Keyed* order = sort_query(job, query, items)
     cdef double middle, total, scale = job.weights[query]
@@ -251,7 +245,7 @@ cdef void arrange_query(RankingJob* job, Py_ssize_t query, int thread) noexcept 
     McSherry and Najork, "Computing Information Retrieval Performance Measures Efficiently in the
     Presence of Tied Scores", 2008.
     """
-    cdef const Keyed* order = sort_query(job, query, scratch_of(job, thread))
+    cdef const Keyed* order = sort_query(job, query, thread_items(&job.scratch, thread))
     cdef Py_ssize_t offset = job.starts[query], count = job.starts[query + 1] - offset
     cdef Py_ssize_t i, start = 0, stop
     cdef double first, excess, mean, others, above = 0.0
@@ -284,11 +278,11 @@ cdef void run_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
 cdef run(RankingJob* job, queries, scores, gains, results, int threads):
     cdef Py_ssize_t n_rows = len(queries.rows), longest = np.diff(queries.starts).max()
     job.n_queries = len(queries)
-    job.rows = <const int64_t*> address(queries.rows, cnp.NPY_INT64, n_rows)
-    job.starts = <const int64_t*> address(queries.starts, cnp.NPY_INT64, job.n_queries + 1)
-    job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, n_rows)
-    job.gains = <const double*> address(gains, cnp.NPY_FLOAT64, n_rows)
-    job.gradients = <double*> address(results, cnp.NPY_FLOAT64, n_rows)
+    job.rows = as_int64s(queries.rows, n_rows)
+    job.starts = as_int64s(queries.starts, job.n_queries + 1)
+    job.scores = as_doubles(scores, n_rows)
+    job.gains = as_doubles(gains, n_rows)
+    job.gradients = as_doubles(results, n_rows)
     job.parts = min(job.n_queries, count_tiles(n_rows, BLOCK_ROWS))
     job.team = make_team(min(threads, count_tiles(job.parts, PARTS_PER_THREAD)))
     job.scratch.buffer.data = job.scratch.buffer.allocation = NULL
@@ -333,11 +327,9 @@ def derivatives(
     cdef RankingJob job
     job.measure, job.n_pairs, job.samples = measure, n_pairs, samples
     job.scales_by_total, job.scales_by_gap = scales_by_total, scales_by_gap
-    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, len(queries))
-    job.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, len(queries.rows))
-    job.discounts = <const double*> address(
-        discounts, cnp.NPY_FLOAT64, np.diff(queries.starts).max()
-    )
+    job.weights = as_doubles(weights, len(queries))
+    job.hessians = as_doubles(hessians, len(queries.rows))
+    job.discounts = as_doubles(discounts, np.diff(queries.starts).max())
     job.task = differentiate_query
     run(&job, queries, scores, gains, gradients, threads)
 

@@ -9,7 +9,7 @@ cimport numpy as cnp
 from libc.math cimport fabs
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport as_doubles
 from boostcore.engine.runtime.threads cimport BLOCK_ROWS
 from boostcore.objectives.kernels.row_blocks cimport run_blocks, weigh
 
@@ -157,8 +157,8 @@ def evaluate(
     job.n_outputs, job.n_rows = scores.shape
     cdef Py_ssize_t width = max(job.n_outputs, 1) if formula == MULTINOMIAL_LOSS else 1
     cdef Py_ssize_t size = width * job.n_rows
-    job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, size)
-    job.targets = <const double*> address(targets, cnp.NPY_FLOAT64, job.n_rows)
-    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
-    job.results = <double*> address(results, cnp.NPY_FLOAT64, job.n_rows)
+    job.scores = as_doubles(scores, size)
+    job.targets = as_doubles(targets, job.n_rows)
+    job.weights = as_doubles(weights, job.n_rows)
+    job.results = as_doubles(results, job.n_rows)
     run_blocks(fill_block, &job, job.n_rows, size, threads)

@@ -10,7 +10,7 @@ from libc.stdint cimport int32_t
 from libc.string cimport memset
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
-from boostcore.engine.runtime.pointers cimport address
+from boostcore.engine.runtime.pointers cimport address, as_doubles, as_int32s
 from boostcore.objectives.kernels.row_blocks cimport run_blocks
 
 import numpy as np
@@ -184,8 +184,8 @@ cdef void failure_time_block(void* context, Py_ssize_t start, Py_ssize_t count) 
 
 
 cdef run(FailureTimeJob* job, scores, log_bounds, int threads):
-    job.scores = <const double*> address(scores, cnp.NPY_FLOAT64, job.n_rows)
-    job.lower = <const double*> address(log_bounds, cnp.NPY_FLOAT64, 2 * job.n_rows)
+    job.scores = as_doubles(scores, job.n_rows)
+    job.lower = as_doubles(log_bounds, 2 * job.n_rows)
     job.upper = job.lower + job.n_rows
     run_blocks(failure_time_block, job, job.n_rows, job.n_rows, threads)
 
@@ -203,9 +203,9 @@ def failure_time(
     """Fill in the derivatives of `failure_time_losses`, weighted and within XGBoost's bounds."""
     cdef FailureTimeJob job
     job.distribution, job.scale, job.n_rows, job.losses = distribution, scale, scores.size, NULL
-    job.weights = <const double*> address(weights, cnp.NPY_FLOAT64, job.n_rows)
-    job.gradients = <double*> address(gradients, cnp.NPY_FLOAT64, job.n_rows)
-    job.hessians = <double*> address(hessians, cnp.NPY_FLOAT64, job.n_rows)
+    job.weights = as_doubles(weights, job.n_rows)
+    job.gradients = as_doubles(gradients, job.n_rows)
+    job.hessians = as_doubles(hessians, job.n_rows)
     run(&job, scores, log_bounds, threads)
 
 
@@ -216,7 +216,7 @@ def failure_time_losses(
     cdef FailureTimeJob job
     job.distribution, job.scale, job.n_rows = distribution, scale, scores.size
     losses = np.empty(job.n_rows)
-    job.losses = <double*> address(losses, cnp.NPY_FLOAT64, job.n_rows)
+    job.losses = as_doubles(losses, job.n_rows)
     run(&job, scores, log_bounds, 1)
     return losses
 
@@ -236,13 +236,13 @@ def cox(
     or 0 if it is censored. ``sums`` is scratch of shape (distinct times, 2).
     """
     cdef Py_ssize_t row, time, n_rows = len(scores), n_times = len(sums)
-    cdef const double* score = <const double*> address(scores, cnp.NPY_FLOAT64, n_rows)
-    cdef const int32_t* time_rank = <const int32_t*> address(moments, cnp.NPY_INT32, n_rows)
-    cdef const double* weight = <const double*> address(weights, cnp.NPY_FLOAT64, n_rows)
-    cdef const double* event = <const double*> address(events, cnp.NPY_FLOAT64, n_rows)
+    cdef const double* score = as_doubles(scores, n_rows)
+    cdef const int32_t* time_rank = as_int32s(moments, n_rows)
+    cdef const double* weight = as_doubles(weights, n_rows)
+    cdef const double* event = as_doubles(events, n_rows)
     cdef TimeSums* at = <TimeSums*> address(sums, cnp.NPY_FLOAT64, 2 * n_times)
-    cdef double* gradient = <double*> address(gradients, cnp.NPY_FLOAT64, n_rows)
-    cdef double* hessian = <double*> address(hessians, cnp.NPY_FLOAT64, n_rows)
+    cdef double* gradient = as_doubles(gradients, n_rows)
+    cdef double* hessian = as_doubles(hessians, n_rows)
     cdef double* risk = hessian  # each row's risk waits where its hessian will go
     cdef double share, top = -INFINITY, at_risk = 0.0, first = 0.0, second = 0.0
     with nogil:
