@@ -23,6 +23,7 @@ cdef enum:
     TILE_ROWS = 256
     LONG_ROW = 16  # a shorter row of a strided table is not worth a loop of its own
 
+# The bits of a float32 or of a float64.
 ctypedef fused Bits:
     uint32_t
     uint64_t

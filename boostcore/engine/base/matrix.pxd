@@ -16,7 +16,7 @@ cdef struct Column:
     bint is_double
 
 
-# What the kernels read of a `Matrix`, without the GIL. A field that names a layout is only for it.
+# What the kernels read of a `Matrix`, without the GIL. Some fields serve only the layout named.
 cdef struct MatrixView:
     Layout layout
     Py_ssize_t n_rows

@@ -10,7 +10,7 @@ from boostcore.engine.runtime.threads cimport keep_going
 
 cdef enum:
     FEW_ITEMS = 48  # up to this many, insertion sort is quicker
-    MOST_BITS = 12  # in a digit; more buckets than that no longer fit in the cache
+    MOST_BITS = 12  # in a digit; more buckets than that would not fit in the cache
     AHEAD = 8  # the digits that are read at a time
 
 

@@ -125,7 +125,7 @@ cdef struct FeatureSampler:
     Shuffle node
     uint64_t key  # of the tree being grown
     bint shuffles_nodes  # a node draws only some features, and a tie goes to the first drawn
-    bint shuffles_ties  # a node keeps every feature, and a tie goes to any
+    bint shuffles_ties  # a node keeps every feature, and a tie goes to a random one
     bint keeps_drawing  # look past a node's features when none of them can split it
 
 

@@ -25,6 +25,8 @@ cdef enum:
 
 
 cdef class BaseExactFinder(Finder):
+    """Routes the rows and places the thresholds. A subclass searches the nodes."""
+
     cdef void attach(self, owner, const SortedLayout* layout) noexcept:
         self.owner = owner
         self.layout = layout

@@ -24,7 +24,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    TASK_ENTRIES = 1 << 12
+    TASK_ENTRIES = 1 << 12  # short columns share a task, until it has about this many entries
     OMITTED_SHARE = 3  # omitting a value costs a second pass, so it pays from a third of the rows
     MISSING_KEY = 0  # no number has this key, and it sorts first
 
@@ -47,7 +47,7 @@ cdef class SortedBlocks(Blocks):
     category_counts : ndarray of int32
         Each feature's number of categories, or 0.
     threads : int
-        How many to use now.
+        How many to sort with.
     """
 
     def __cinit__(self, Matrix matrix not None, category_counts, int threads):

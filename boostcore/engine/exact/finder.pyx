@@ -25,7 +25,7 @@ from boostcore.engine.split.candidate cimport Search
 from boostcore.engine.split.gradient_sums cimport row_words
 
 cdef enum:
-    TASK_WORK = 1 << 12  # in entries
+    TASK_WORK = 1 << 12  # a task takes columns until they hold this many entries
     RUN_WORK = 16  # what a run costs besides its entries
     AHEAD_ROWS = 64  # how many rows' gradients are prefetched while their run is partitioned
 
@@ -42,6 +42,8 @@ cdef struct LiveColumn:
 
 
 cdef class ExactFinder(BaseExactFinder):
+    """The finder for `SortedBlocks`."""
+
     cdef uint32_t* entries  # the working copy
     cdef LiveColumn* columns
     cdef Py_ssize_t n_columns
@@ -81,7 +83,7 @@ cdef class ExactFinder(BaseExactFinder):
         cdef LiveColumn* columns = self.columns
         cdef Py_ssize_t i, kept = 0, n_runs = 0, n_tasks = 0, work = 0
         cdef size_t scratch_bytes = run_scratch_bytes(self.layout, growth.rule.format.words)
-        cdef bint copies = self.moved.small != NULL  # else the root reads the blocks themselves
+        cdef bint copies = self.moved.small != NULL  # False at a root that has no inactive rows
         for i in range(self.n_columns):
             columns[kept] = columns[i]
             n_runs += columns[i].n_runs

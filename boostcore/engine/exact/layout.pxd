@@ -12,6 +12,7 @@ from libc.stdint cimport int32_t, int64_t, uint32_t
 from boostcore.engine.base.matrix cimport MatrixView
 from boostcore.engine.runtime.buffers cimport ThreadBuffers, thread_buffer
 
+# Which of a column's rows have no entries.
 cdef enum Omitted:
     NOTHING = 0
     ZEROS = 1

@@ -3,7 +3,7 @@
 
 A loop without branches adds up the rows' gradients in sorted order, and keeps the running sums
 wherever the value changes. The shared vector scan then scores those a few hundred at a time. Zeros
-and missing values that have no entries are each added as one lump.
+and missing values that have no entries are each added at once, as a single sum.
 
 With `node_candidates` set, the cumulative hessians serve as the node's weighted quantile summary,
 which has no rank error, and only the first threshold of each quantile is scored.

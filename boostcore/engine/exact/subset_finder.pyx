@@ -50,8 +50,10 @@ cdef struct NodeFeatures:
 
 @cython.final
 cdef class SubsetFinder(BaseExactFinder):
+    """The finder for `RankedBlocks`."""
+
     cdef const RankColumn* ranks
-    cdef RowFeatures listed  # null where there are ranks
+    cdef RowFeatures listed  # for a sparse matrix, which has no ranks
     cdef uint32_t* rows  # as entries, node by node
     cdef Run* runs  # each node's part of `rows`
     cdef uint32_t* members  # per row: its slot if it is active, and otherwise NONE
@@ -73,7 +75,7 @@ cdef class SubsetFinder(BaseExactFinder):
         cdef size_t listed_bytes = 2 * sizeof(Keyed) + 2 * sizeof(uint32_t)
         cdef bint counts
         cdef const Shuffle* draw = &growth.sampler.node
-        # Listing shuffles the features' own numbers, which is right if trees and levels draw none.
+        # `search_listed` takes a feature's number as its place, so trees and levels must keep all.
         cdef bint lists = self.ranks == NULL and draw.kept < draw.size == growth.sampler.tree.size
         self.most_listed = lists * LISTED_PER_DRAW * <Py_ssize_t> draw.kept
         if not (
@@ -119,7 +121,7 @@ cdef class SubsetFinder(BaseExactFinder):
         return run_tasks(growth.team, search_share, <void*> self, growth.n_searches * self.shares)
 
     cdef inline void fetch_ranks(self, Py_ssize_t node, uint32_t feature) noexcept nogil:
-        """A small node's rows lie far apart, so each of their ranks misses the cache."""
+        """Prefetch a node's ranks. A small node's rows lie far apart, so each misses the cache."""
         cdef const Run* run = self.runs + node
         cdef const uint32_t* rows = self.rows + run.start
         cdef const RankColumn* column = self.ranks + feature

@@ -21,10 +21,10 @@ from boostcore.engine.split.gradient_sums cimport (
 )
 
 cdef enum:
-    SUM_WORDS = 1 << 17  # about the second-level cache
+    SUM_WORDS = 1 << 17  # the room for sums by rank, which is about the second-level cache
     SUM_RANKS = SUM_WORDS >> 1
     RANKS_PER_ROW = 24  # the most ranks per row that summing by rank may span
-    FEW_ROWS = 96
+    FEW_ROWS = 96  # up to this many are sorted by `sort_keys`, and more by a radix sort
     # The cost of a row, in units of filtering one entry.
     SUM_COST = 2
     SORT_COST = 8

@@ -33,7 +33,7 @@ cdef class Finder:
         return 0.0
 
     cdef bint reserve_slots(self, Py_ssize_t count) noexcept nogil:
-        """Make room for `count` slots, and move the rows' slots to four bytes if one is too few."""
+        """Make room for `count` slots. Past 256, widen each row's slot from one byte to four."""
         cdef Growth* growth = self.growth
         cdef Py_ssize_t row, n_rows = growth.quantised.n_rows
         cdef const uint8_t* small = growth.slots.small

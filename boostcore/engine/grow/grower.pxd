@@ -26,7 +26,7 @@ cdef class Grower:
     cdef Growth growth
     cdef Finder finder
     cdef Limits limits
-    cdef double min_gain  # in fixed-point units, as is the next
+    cdef double min_gain  # this and `min_split_hessian` are in the tree's fixed-point units
     cdef double min_split_hessian
     cdef int32_t* chosen  # the nodes that the next pass splits
     cdef int32_t* queue

@@ -24,11 +24,11 @@ from boostcore.engine.split.gradient_sums cimport Labelled, add_row, add_sums, c
 cdef enum:
     LANES = 16  # partial sums per block, the same at every SIMD level so that all round alike
     WIDE_BITS = 61  # for a sum of magnitudes; the rest is room for the sign and for rounding
-    NARROW_BITS = 30
+    NARROW_BITS = 30  # the same for each half of a narrow word
     TYPICAL_BITS = 3  # narrow sums must give the geometric mean of the rows this many bits
-    DOMINANT_SHARE = 16  # and no row may hold more than one part in this many of the total
+    DOMINANT_SHARE = 16  # for narrow sums, no row may hold more than one part in this many
     NARROW_ROWS = 1 << 14  # fewer rows gain little from narrow sums, and tie more often
-    LARGEST_EXPONENT = 1000
+    LARGEST_EXPONENT = 1000  # of a scale, which must stay finite
     EXPONENT_BIAS = 1023
     SLOT_COPIES = 4  # so that consecutive rows of one leaf do not wait for each other's stores
 

@@ -1,6 +1,6 @@
 # The row partition, kept as a position array. Each row carries the number of a slot, which stands
-# for the node that the row is in. When a node splits, one child keeps its slot, so only the other
-# child's rows are rewritten. A slot is one byte until the tree needs more than 256 of them.
+# for the node that the row is in. When a node splits, one child usually keeps its slot, so only the
+# other child's rows are rewritten. A slot is one byte until the tree needs more than 256 of them.
 
 from libc.stdint cimport uint8_t, uint32_t
 

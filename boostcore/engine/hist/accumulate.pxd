@@ -5,7 +5,7 @@ from boostcore.engine.split.gradient_sums cimport SumsFormat
 
 cdef enum:
     MOST_LANES = 8  # a lane is one column of a group
-    BYTE_LANE_BINS = 264  # a cache line more than 256, so the lanes' first bins do not collide
+    BYTE_LANE_BINS = 264  # 256 and a cache line, so the lanes start in different cache sets
 
 
 # Columns whose histograms are built in one loop over the rows. Each has `lane_bins` bins per node.

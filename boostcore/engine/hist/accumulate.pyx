@@ -7,7 +7,7 @@ sums are laid out as (node, column, bin), and a batch of them fits in the second
 
 Each row's codes are loaded while the row before is added. Where the processor may not run a load
 ahead of a store with an unknown address, as on most cloud machines, that makes the loop a third
-faster. The streams are prefetched by hand, since the scattered stores confuse the hardware's own.
+faster. The streams are prefetched by hand, as scattered stores mislead the hardware prefetcher.
 """
 
 from libc.stdint cimport uint16_t

@@ -39,13 +39,13 @@ from boostcore.engine.hist.thin_columns import Thin, ThinSample
 cnp.import_array()
 
 THIN_CELLS = 1 << 11  # a feature with fewer rare cells in the sample is thin
-THIN_CELLS_PER_BIN = 8
+THIN_CELLS_PER_BIN = 8  # raises that limit where there are many bins
 THIN_FEATURES = 256  # sampled at a time, which bounds the memory that a wide table needs
 
 # Each feature's distinct values, ascending and end to end. One with more than `max_bin` has
 # overflowed, and lists none.
 Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module=__name__)
-# Unfinished edges. Feature i has `counts[i]` from `starts[i]`, and the `thin` ones have none yet.
+# Unfinished edges. Feature i has `counts[i]` edges from `starts[i]` on. A `thin` one has none yet.
 Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__name__)
 
 cdef enum:

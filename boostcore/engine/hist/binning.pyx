@@ -18,7 +18,7 @@ cdef extern from "bins.h" nogil:
     bint search_sixteen(const float* tree, int levels, const double* values, uint16_t* bins)
 
 cdef enum:
-    LANES = 8
+    LANES = 8  # the binary searches that are interleaved
     TILE_ROWS = 256
     TASK_ROWS = 1 << 13
     TASK_FEATURES = 32

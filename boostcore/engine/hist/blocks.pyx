@@ -29,7 +29,7 @@ cdef enum:
     MOST_CODES = 1 << 16
     DENSE_SHARE = 5  # a sparse feature stored in more than one row of this many gets a column
     GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
-    GROUP_BINS = 1 << 30
+    GROUP_BINS = 1 << 30  # a sparse group ends past this many sums, so positions fit in 32 bits
     COLUMN_PADDING = 192  # keeps the columns' rows in different cache sets, whatever their number
     POLL_ENTRIES = 1 << 16  # between two checks for Ctrl-C
     MEMBER_CODES = 64  # a feature with more codes is never bundled
@@ -56,7 +56,7 @@ cdef class BinnedBlocks(Blocks):
     category_counts : ndarray of int32
         Each feature's number of categories, or 0.
     threads : int
-        How many to use now, and to plan for.
+        How many bin the values. The sparse features are cut into at most about as many groups.
     plain : bool, default=False
         Give every feature a column of its own, so that the layout follows from the edges alone.
         The machines of a cluster need that to add their histograms.

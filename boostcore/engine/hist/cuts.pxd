@@ -15,7 +15,7 @@ cdef enum:
     JUMP_RATIO = 4  # between the mean weights on either side of a jump
     JUMP_VALUES = 32  # the fewest on its light side, since a few may be light by chance
     COMMON_SHARE = 8  # a value in one row of this many is common
-    COMMON_VALUES = COMMON_SHARE + 1  # the most per feature, with zero, which always counts
+    COMMON_VALUES = COMMON_SHARE + 1  # the most per feature; zero always counts as common
 
 
 # How cuts are chosen and turned into edges.

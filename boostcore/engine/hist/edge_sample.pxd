@@ -3,7 +3,7 @@ from libc.stdint cimport int64_t
 from boostcore.engine.base.sampling cimport mix
 
 cdef enum:
-    SAMPLE_KEY = 0xED6E5
+    SAMPLE_KEY = 0xED6E5  # arbitrary, and fixed so that the edges do not depend on the seed
 
 
 cdef inline double fraction_of(int64_t row) noexcept nogil:

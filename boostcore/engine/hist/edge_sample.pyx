@@ -28,7 +28,8 @@ LEAST_SHARE = 2.0**-40  # of the heaviest weight; lighter rows vanish in the sum
 cdef enum:
     BUCKET_SHIFT = 49  # weights are bucketed by their exponent and three more bits, so within 12%
 
-# A row of the `heaviest` weight has the importance `top`. `is_even` says that all used rows have.
+# How rows are drawn. A row of the `heaviest` weight has the importance `top`. `is_even` says that
+# all rows of positive weight weigh the same.
 Plan = namedtuple("Plan", "heaviest top is_even", module=__name__)
 
 

@@ -34,18 +34,21 @@ from boostcore.engine.split.gradient_sums cimport add_sums, row_words
 
 cdef enum:
     CACHED_BYTES = 1100 << 10  # a batch's sums should not outgrow the second-level cache by much
-    LEAST_BATCH_NODES = 32  # but each batch streams the columns again
-    MOST_BATCH_BYTES = 32 << 20
+    LEAST_BATCH_NODES = 32  # even beyond that size, since each batch streams the columns again
+    MOST_BATCH_BYTES = 32 << 20  # a hard limit on a batch's sums, unless one node needs more
     PARALLEL_WORK = 1 << 14  # below this many histogram updates, a second thread does not pay
     SCAN_WORK = 4  # the cost of accumulating, subtracting and twice scanning a bin, in updates
     TWO_BYTE_GROUP_BINS = 1 << 13  # the most in a group of two-byte columns
     LEAST_LANES = 4  # rather than go below this, threads share a group and divide its rows
+    SLICE_ROWS = 1024  # the fewest listed rows per node that are worth a slice
 
 cdef double LIST_COST = 1.5  # the cost of reading the row list, in columns
 
 
 cdef class HistogramFinder(Finder):
-    cdef object owner
+    """The finder for `BinnedBlocks`. Its arrays live in the arena of the grower that it serves."""
+
+    cdef object owner  # keeps the layout alive
     cdef const BinnedLayout* layout
     cdef Router router
     cdef Pool pool
@@ -227,7 +230,7 @@ cdef class HistogramFinder(Finder):
         for part in range(self.router.parts):
             listed += offsets_of(&self.router, part)[self.router.n_batches]
         self.slices = min(team.threads // max(self.n_groups, 1), self.router.parts)
-        self.slices = min(self.slices, listed // (self.n_builds * 1024))
+        self.slices = min(self.slices, listed // (self.n_builds * SLICE_ROWS))
         if self.slices > 1 and self.router.n_batches == 1 and layout.n_groups == 0:
             return run_tasks(
                 team, sum_slice, <void*> self, self.n_groups * self.slices

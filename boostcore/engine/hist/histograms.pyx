@@ -126,7 +126,7 @@ cdef inline void scan_feature(
 
 
 cdef inline void prefetch_next(const int64_t* bins, Py_ssize_t size) noexcept nogil:
-    """The next feature's bins usually follow these, and can load while this one is scanned."""
+    """Prefetch the bins after these, which are usually those of the next feature to be scanned."""
     cdef Py_ssize_t line
     for line in range(size // 8):
         prefetch(bins + size + 8 * line)

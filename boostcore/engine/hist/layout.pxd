@@ -9,6 +9,7 @@
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
+# What a column stores for each row: a bin's number or, in a bundle, a combination's.
 ctypedef fused Code:
     uint8_t
     uint16_t

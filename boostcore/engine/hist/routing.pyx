@@ -25,9 +25,9 @@ cdef enum:
     TILE_ROWS = 8192
     SAMPLE_ROWS = 1024  # about how many rows are sampled to find the smaller child
     SAMPLE_SHARE = 32  # but no more than one row of this many
-    NOT_LISTED = 255
-    SCALAR_ROW_COST = 4  # in vector steps
-    MARKED = 2  # neither False nor True
+    NOT_LISTED = 255  # the node index of a row that is left out of the list
+    SCALAR_ROW_COST = 4  # of routing one row by a look-up, in vector steps
+    MARKED = 2  # a row that moves, among marks that are otherwise False or True
     PAGE_BYTES = BYTE_CODES >> 3  # a page is 256 bits of a set
     MOST_PAGES = 8  # with more pages of slots, a look-up per row picks as quickly
 
@@ -268,7 +268,7 @@ cdef inline bint picks_in_vectors(const Router* router) noexcept nogil:
 cdef inline Py_ssize_t pick_vectors(
     const Slot* slots, Py_ssize_t count, const Router* router, uint8_t* rests
 ) noexcept nogil:
-    """Set `rests` to 0 in picked rows. Large slots are looked up one page at a time."""
+    """Set `rests` to 0 for the rows of picked slots. Large slots take one pass for each page."""
     cdef const uint8_t* picked = router.picked
     cdef uint8_t places[TILE_ROWS]
     cdef Py_ssize_t i, page, done = 0

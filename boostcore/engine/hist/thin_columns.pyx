@@ -34,11 +34,11 @@ from boostcore.engine.grow.settings import places_midway
 
 cnp.import_array()
 
-KEPT_CELLS = 1 << 13
+KEPT_CELLS = 1 << 13  # the room in one feature's sample, unless its bins ask for more
 KEPT_CELLS_PER_BIN = 32
 
-# The numbers of the thin features. Each has a row of common values and one of their weights, in
-# units of importance. The first value is zero, and zeros pad the rows.
+# The numbers of the thin features, with a row for each in two tables: of its common values, and of
+# their weights in units of importance. The first value is zero, and zeros pad the rows.
 Thin = namedtuple("Thin", "features common_values common_weights", module=__name__)
 
 

@@ -1,4 +1,4 @@
-"""Prediction."""
+"""Prediction from trees and linear models, with the links and the derived features."""
 
 from boostcore.engine.runtime.simd_level import add_simd_folder
 

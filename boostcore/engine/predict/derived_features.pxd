@@ -4,7 +4,7 @@
 from libc.math cimport NAN, fabs
 from libc.stdint cimport int32_t, int64_t
 
-# These repeat the constants of `model/derived.py`. The fourth operation is the bounded ratio.
+# These repeat `model/derived.py` and `common/limits.py`. The fourth operation is the bounded ratio.
 cdef enum:
     SUM = 0
     PRODUCT = 1

@@ -32,7 +32,7 @@ cnp.import_array()
 cdef enum:
     MIN_BLOCK_ROWS = 32  # a tree top costs the same for one row as for a full block
     MIN_STEPS_PER_VALUE = 2  # with fewer, ranking a row's values for the tree tops does not pay
-    MAX_BLOCK_BYTES = 16 << 20
+    MAX_BLOCK_BYTES = 16 << 20  # per thread; a model whose block needs more goes row by row
     STEPS_PER_THREAD = 100000  # enough steps from node to node to pay for waking a thread
     STEPS_PER_TASK = 50000
     KEYS_PER_LINE = 8  # in a cache line

@@ -14,7 +14,7 @@ cdef extern from "pages.h" nogil:
 cdef enum:
     CACHE_LINE = 64
     SLACK = 1024  # bytes past the end that vector loops may touch
-    ARENA_ARRAYS = 64
+    ARENA_ARRAYS = 64  # one more fails as OUT_OF_MEMORY; a grower and its finder use up to 40
 
 
 # A block of memory that can grow.
@@ -78,15 +78,16 @@ cdef inline int64_t* thread_words(const ThreadBuffers* each, Py_ssize_t thread) 
 
 # The owner of some arrays that grow independently and are freed together.
 cdef struct Arena:
-    Team* team  # fails if memory runs out
-    size_t count
+    Team* team  # the one to fail if memory runs out; set it anew in each call from Python
+    size_t count  # of the buffers in use
     Buffer buffers[ARENA_ARRAYS]
 
 
 cdef inline bint reserve_array(Arena* arena, void* pointer, size_t size) noexcept nogil:
     """Do as `reserve` does for an array, given the address of its typed pointer, which starts NULL.
 
-    The word before an array holds the index of its buffer.
+    The word before an array holds the index of its buffer. So the pointer may be swapped with
+    another of this arena's, but never advanced. Copies of it go stale when the array grows.
     """
     cdef size_t** array = <size_t**> pointer
     cdef size_t index = arena.count if array[0] == NULL else (array[0] - 1)[0]

@@ -32,6 +32,6 @@ class Cluster(ABC):
     def agree(self, value: Any, conclude: Callable[[list[Any]], Result]) -> Result:
         """Gather all machines' values in rank order, and give each the first one's `conclude`.
 
-        The engine itself never calls this.
+        Exact sums and bin edges use this. Tree growth needs only `add`.
         """
         raise NotImplementedError

@@ -1,5 +1,6 @@
 from libc.stdint cimport int64_t
 
+# Whether a team is still at work, or why it has stopped.
 cdef enum Status:
     RUNNING = 0
     INTERRUPTED = 1  # a signal handler raised; its exception is pending on the calling thread
@@ -20,7 +21,7 @@ cdef struct Team:
     int machines
 
 
-# `thread` is below the team's thread count, so that it can pick a scratch buffer.
+# One task of a parallel loop. `thread` is below the team's count, so it can pick a scratch buffer.
 ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
 
 cdef Team make_team(int threads) noexcept nogil

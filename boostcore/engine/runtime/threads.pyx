@@ -1,7 +1,7 @@
 """The engine's parallel loop over threads, and its all-reduce step over machines.
 
-This is the only module that links OpenMP. Every sum over rows passes through `add_across`, which
-does nothing on one machine.
+This is the only module that links OpenMP. The gradient sums and histograms of a cluster's machines
+are added by `add_across`, which does nothing on one machine.
 
 Work is a count of independent tasks. Between tasks the calling thread lets Python's signal
 handlers run, so Ctrl-C is answered as long as single tasks are short. Tasks cannot raise: they
@@ -51,7 +51,7 @@ cdef double LONG_LOOP = 0.02  # seconds; in a loop this long, napping between ch
 cdef double MOST_CREDIT = 0.02  # the most saved seconds that may offset a later stall
 cdef double MOST_DEBT = 0.002  # after a net loss of this many seconds, threads are paused
 cdef double PAUSE_FACTOR = 16.0  # a pause lasts this many times the loss, so retries are cheap
-cdef double LONGEST_PAUSE = 0.25
+cdef double LONGEST_PAUSE = 0.25  # in seconds
 
 # Shared by all callers without a lock: a lost update changes only the timing.
 cdef double seconds_saved = 0.0

@@ -35,12 +35,12 @@ cdef enum:
     BLOCK_LANES = 32
 
 
-# A number for a single row.
+# The lanes of a sweep over one row: a single number.
 cdef struct OneRow:
     double at[1]
 
 
-# A number for each row of a block.
+# The lanes of a sweep over a block: a number for each row.
 cdef struct ManyRows:
     double at[BLOCK_LANES]
 
@@ -306,7 +306,7 @@ cdef inline void sweep_values(
 # row has followed that feature's edges, and times -1 / (1 - t) if it has strayed from them.
 
 cdef inline void note_edge(const Sweep* sweep, const PlannedSplit* split) noexcept nogil:
-    """Record in a split's parent which side is now being swept."""
+    """Record in a split's parent which side is being swept."""
     cdef Frame* parent = sweep.frames + split.depth - 1
     cdef double zero_fraction = parent.split.zero_fraction * parent.split.shares[split.side], t
     cdef Py_ssize_t point

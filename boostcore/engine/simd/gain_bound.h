@@ -1,5 +1,6 @@
 /* The loop of gain_bound.pxd for AVX2. The order of the thresholds does not matter, so shuffles
-   within lanes can separate hessians from gradients. A compiler keeps it, at twice the cost. */
+   within lanes can separate hessians from gradients. A compiler's own loop would keep the order,
+   and take twice as long. */
 #pragma once
 
 #include "training.h"

@@ -10,6 +10,7 @@ from libc.stdint cimport int64_t
 from boostcore.engine.base.exp_log cimport logarithm
 from boostcore.engine.split.gradient_sums cimport SumsFormat, gradient_of, hessian_of
 
+# How a node is scored. `TreeSettings.criterion` describes the choices.
 cdef enum Criterion:
     NEWTON = 0
     ERROR = 1
@@ -56,7 +57,7 @@ cdef inline Penalty in_fixed_point(Penalty penalty, const SumsFormat* format) no
 
 
 cdef inline int gain_exponent(const SplitRule* rule) noexcept nogil:
-    """A gain in fixed-point units, times two to this power, is the gain in real units."""
+    """Return the power of two that turns a gain in fixed-point units into real units."""
     if rule.criterion == NEWTON:
         return rule.format.hessian_exponent - 2 * rule.format.gradient_exponent
     return -rule.format.gradient_exponent

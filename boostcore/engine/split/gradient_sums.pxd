@@ -26,7 +26,8 @@ cdef struct SumsFormat:
 
 
 # Kernels take a null pointer to one of these as a template argument, so that the number of words is
-# a constant in their loops. Only the structs' sizes matter.
+# a constant in their loops. The size of each of the first three is that number. `ManyWords` reads
+# it from the format, and so does `Labelled`, whose rows are (hessian, class).
 cdef struct OneWord:
     char size[1]
 cdef struct TwoWords:

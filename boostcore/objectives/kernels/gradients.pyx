@@ -21,6 +21,7 @@ cnp.import_array()
 cdef double LEAST_HESSIAN = 1e-16
 
 
+# The losses of `regression`, in the order of its kernels.
 cpdef enum Loss:
     POISSON  # the parameter is the logarithm of a factor on the hessians
     GAMMA

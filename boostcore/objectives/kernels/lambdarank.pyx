@@ -26,6 +26,7 @@ import numpy as np
 cnp.import_array()
 
 
+# The ranking measure whose change, if two rows were swapped, weighs their pair.
 cpdef enum Measure:
     PAIRWISE
     NDCG
@@ -33,7 +34,7 @@ cpdef enum Measure:
 
 
 cdef enum:
-    LANES = 8
+    LANES = 8  # the partial sums of `add_up`
     PARTS_PER_THREAD = 2  # less work is not worth waking a thread for
     SCRATCH_PER_ROW = 4 * 16 + 7 * 8  # bytes: two sorts with spare room, and a RankedQuery
 

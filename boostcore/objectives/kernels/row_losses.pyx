@@ -16,6 +16,7 @@ from boostcore.objectives.kernels.row_blocks cimport run_blocks, weigh
 cnp.import_array()
 
 
+# What `evaluate` computes for each row.
 cpdef enum Formula:
     RESIDUAL
     SQUARED_ERROR

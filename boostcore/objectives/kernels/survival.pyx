@@ -18,6 +18,7 @@ import numpy as np
 cnp.import_array()
 
 
+# The distribution of the noise on the logarithm of the time.
 cpdef enum Distribution:
     NORMAL
     LOGISTIC
@@ -82,8 +83,8 @@ cdef struct FailureTimeJob:
 
 # Cox's sums for one distinct time, which `cox` accumulates in place.
 cdef struct TimeSums:
-    double first  # of the weighted risks; in the end, the cumulative hazard
-    double second  # of the events; in the end, that hazard with its denominators squared
+    double first  # the sum of the weighted risks, and later the cumulative hazard
+    double second  # the sum of the events, and later that hazard with its denominators squared
 
 
 cdef inline double clip(double value, double least, double most) noexcept nogil:
