@@ -56,7 +56,7 @@ cdef class BinnedBlocks(Blocks):
     category_counts : ndarray of int32
         Each feature's number of categories, or 0.
     threads : int
-        How many bin the values. The sparse features are cut into at most about as many groups.
+        How many to bin with, and to plan the groups of sparse features for.
     plain : bool, default=False
         Give every feature a column of its own, so that the layout follows from the edges alone.
         The machines of a cluster need that to add their histograms.
