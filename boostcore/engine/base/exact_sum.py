@@ -14,10 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum_passes import DIGIT_BITS, largest_magnitude, sum_digits
 from boostcore.engine.runtime.cluster import Cluster
-
-Floats = NDArray[np.float64]
 
 _CLUSTER: ContextVar[Cluster | None] = ContextVar("cluster", default=None)
 
