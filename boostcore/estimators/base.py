@@ -122,13 +122,15 @@ class Estimator(BaseEstimator):
         return self
 
     def _ensemble(self) -> Ensemble:
-        """Return the record of the fitted model, or raise NotFittedError."""
+        """Return the record of the fitted model, or raise NotFittedError.
+
+        A method that predicts calls this once and passes the result on: on one row, calls show.
+        """
         return record_of(self.model_)
 
-    def _scores(self, X: Any, rounds: Rounds = None) -> Floats:
+    def _scores(self, model: Ensemble, X: Any) -> Floats:
         """Return raw scores, rows by outputs."""
-        model = self._ensemble()
-        return model.scores(model.schema.encode(X), self.n_jobs, rounds)
+        return model.scores(model.schema.encode(X), self.n_jobs)
 
     def _stages(self, X: Any) -> Iterator[Floats]:
         """Yield the raw scores after each round."""
@@ -191,9 +193,9 @@ class Classifier(ClassifierMixin, Estimator):
             classes = np.arange(2)
         return accuracy(y, np.asarray(predictions), classes, sample_weight)
 
-    def _labels(self, scores: Floats) -> NDArray[Any]:
+    def _labels(self, model: Ensemble, scores: Floats) -> NDArray[Any]:
         """Return the most probable class of each row; the first of any that tie."""
-        probabilities = self._ensemble().probabilities(scores)
+        probabilities = model.probabilities(scores)
         if probabilities.shape[1] == 2:  # far quicker than argmax along so short an axis
             return self.classes_.take(probabilities[:, 1] > probabilities[:, 0])
         return self.classes_.take(probabilities.argmax(axis=1))
@@ -227,10 +229,6 @@ class Regressor(RegressorMixin, Estimator):
     def _measure(self, y: Any, predictions: NDArray[Any], sample_weight: Any) -> float:
         """Return what `score` gives for these predictions."""
         return float(r2_score(y, predictions, sample_weight=sample_weight))
-
-    def _predictions(self, scores: Floats) -> Floats:
-        """Return scores on the scale of the response."""
-        return flatten_single(self._ensemble().response(scores))
 
 
 def read_data(

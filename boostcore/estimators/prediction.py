@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
-from boostcore.estimators.base import Classifier, Regressor
+from boostcore.estimators.base import Classifier, Regressor, flatten_single
 
 
 class PredictsClasses(Classifier):
@@ -25,11 +25,13 @@ class PredictsClasses(Classifier):
         -------
         ndarray of shape (rows,)
         """
-        return self._labels(self._scores(X))
+        model = self._ensemble()
+        return self._labels(model, self._scores(model, X))
 
     def predict_proba(self, X: Any) -> Floats:
         """Predict each class's probability, rows by ``classes_``. ``X`` is as for `predict`."""
-        return self._ensemble().probabilities(self._scores(X))
+        model = self._ensemble()
+        return model.probabilities(self._scores(model, X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Predict the logarithms of `predict_proba`."""
@@ -44,7 +46,7 @@ class PredictsLogits(PredictsClasses):
 
         Under an exponential loss the score is half the log odds. ``X`` is as for `predict`.
         """
-        return self._decisions(self._scores(X))
+        return self._decisions(self._scores(self._ensemble(), X))
 
 
 class PredictsNumbers(Regressor):
@@ -62,7 +64,8 @@ class PredictsNumbers(Regressor):
         -------
         ndarray of shape (rows,), or (rows, outputs) for several targets
         """
-        return self._predictions(self._scores(X))
+        model = self._ensemble()
+        return flatten_single(model.response(self._scores(model, X)))
 
 
 class StagedClasses(PredictsLogits):
@@ -70,7 +73,9 @@ class StagedClasses(PredictsLogits):
 
     def staged_predict(self, X: Any) -> Iterator[NDArray[Any]]:
         """Yield what `predict` would give after each round."""
-        yield from map(self._labels, self._stages(X))
+        model = self._ensemble()
+        for scores in self._stages(X):
+            yield self._labels(model, scores)
 
     def staged_predict_proba(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict_proba` would give after each round."""
@@ -82,7 +87,9 @@ class StagedNumbers(PredictsNumbers):
 
     def staged_predict(self, X: Any) -> Iterator[Floats]:
         """Yield what `predict` would give after each round."""
-        yield from map(self._predictions, self._stages(X))
+        model = self._ensemble()
+        for scores in self._stages(X):
+            yield flatten_single(model.response(scores))
 
 
 def log_of(probabilities: Floats) -> Floats:

@@ -147,17 +147,18 @@ class Ensemble:
         threads = 1 if n_jobs is None and matrix.n_rows == 1 else resolve_threads(n_jobs)
         chosen = None if rounds is None else self.trees_of(rounds)
         scores = self._scores_before_trees(matrix, threads, offsets)
+        predictor = self._whole_predictor if chosen is None else self.predictor(chosen)
         if self.tree_weights is None:
             if self.derived is None:
-                self.predictor(chosen).add_scores(matrix, scores, threads)
+                predictor.add_scores(matrix, scores, threads)
             else:
-                for rows, chunk in self.chunks(matrix, threads):
-                    self.predictor(chosen).add_scores(chunk, scores[rows], threads)
+                for rows, chunk in self.derived.chunks(matrix, threads):
+                    predictor.add_scores(chunk, scores[rows], threads)
             return scores
         weights = self.tree_weights if chosen is None else self.tree_weights[chosen]
         if len(weights):
             trees = self.trees if chosen is None else self.trees.slice(chosen.start, chosen.stop)
-            leaves = self.predictor(chosen).leaves(matrix, threads)
+            leaves = predictor.leaves(matrix, threads)
             scores += next(staged_medians(trees, weights, leaves, [len(weights)]))
         return scores
 

@@ -206,9 +206,9 @@ class AdaBoost(TreeEnsemble):
     def _ensemble(self) -> Ensemble:
         return record_of(vars(self).get("_outline") or self.model_)
 
-    def _scores(self, X: Any, rounds: Rounds = None) -> Floats:
+    def _scores(self, model: Ensemble, X: Any) -> Floats:
         if self._learners is None:
-            return super()._scores(X, rounds)
+            return super()._scores(model, X)
         return next(self._given_stages(self._learners, _indexable(X), len(self._learners)))
 
     def _stages(self, X: Any) -> Iterator[Floats]:

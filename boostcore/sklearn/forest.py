@@ -290,9 +290,10 @@ class RandomForestClassifier(PredictsClasses, Forest):
         ndarray of shape (rows, classes), or a list with one for each output
             In the order of ``classes_``.
         """
-        scores = self._scores(X)
+        model = self._ensemble()
+        scores = self._scores(model, X)
         if self._output_classes is None:
-            return self._ensemble().probabilities(scores)
+            return model.probabilities(scores)
         return _by_output(scores, self._output_classes)
 
     def predict_log_proba(self, X: Any) -> Any:
@@ -316,9 +317,9 @@ class RandomForestClassifier(PredictsClasses, Forest):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def _labels(self, scores: Floats) -> NDArray[Any]:
+    def _labels(self, model: Ensemble, scores: Floats) -> NDArray[Any]:
         if self._output_classes is None:
-            return super()._labels(scores)
+            return super()._labels(model, scores)
         pairs = zip(self._output_classes, _by_output(scores, self._output_classes), strict=True)
         return np.column_stack([classes.take(shares.argmax(axis=1)) for classes, shares in pairs])
 

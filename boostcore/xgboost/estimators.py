@@ -1,6 +1,5 @@
 """Second-order boosting behind the names and defaults of XGBoost's scikit-learn classes."""
 
-from abc import ABC, abstractmethod
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, Self
@@ -39,7 +38,7 @@ from boostcore.xgboost.parameters import ObjectiveName
 from boostcore.xgboost.translation import make_objective, with_defaults
 
 
-class XGBModel(XGBoostFiles, ABC):
+class XGBModel(XGBoostFiles):
     """What `XGBClassifier`, `XGBRegressor` and `XGBRanker` share."""
 
     importance_type: str | None
@@ -175,8 +174,9 @@ class XGBModel(XGBoostFiles, ABC):
         """
         if unsupported:
             refuse_arguments(XGBModel.predict, unsupported, refusals.PREDICT_ARGUMENTS)
-        scores = self._scores_from(X, base_margin, iteration_range)
-        return flatten_single(scores) if output_margin else self._predict_from(scores)
+        model = self._ensemble()
+        scores = model.scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
+        return flatten_single(scores) if output_margin else self._predict_from(model, scores)
 
     def apply(self, X: Any, iteration_range: Rounds = None) -> NDArray[np.int32]:
         """Find the leaf that each row reaches in each tree.
@@ -261,8 +261,8 @@ class XGBModel(XGBoostFiles, ABC):
         """Read the labels, and set the options that depend on them."""
         return labels.read_numbers(data, options.objective)
 
-    @abstractmethod
-    def _predict_from(self, scores: Floats) -> NDArray[Any]: ...
+    def _predict_from(self, model: Ensemble, scores: Floats) -> NDArray[Any]:
+        return flatten_single(model.response(scores))
 
     def _take_functions(
         self, options: SimpleNamespace
@@ -275,10 +275,6 @@ class XGBModel(XGBoostFiles, ABC):
         given = options.eval_metric or ()
         options.eval_metric = tuple(it for it in given if not callable(it))
         return loss, [custom.EstimatorMetric(it) for it in given if callable(it)]
-
-    def _scores_from(self, X: Any, base_margin: Any, iteration_range: Any) -> Floats:
-        model = self._ensemble()
-        return model.scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
 
     def _rounds(self, iteration_range: Any) -> Rounds:
         if iteration_range is None:
@@ -371,8 +367,9 @@ class XGBClassifier(Classifier, XGBModel):
         """
         if unsupported:
             refuse_arguments(XGBClassifier.predict_proba, unsupported, refusals.PREDICT_ARGUMENTS)
-        scores = self._scores_from(X, base_margin, iteration_range)
-        return self._ensemble().probabilities(scores)
+        model = self._ensemble()
+        scores = model.scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
+        return model.probabilities(scores)
 
     def decision_function(
         self, X: Any, *, base_margin: Any = None, iteration_range: Rounds = None
@@ -389,8 +386,9 @@ class XGBClassifier(Classifier, XGBModel):
         ndarray of shape (rows,) or (rows, classes)
             With two classes, the log odds of the second. With more, a score for each.
         """
-        scores = self._scores_from(X, base_margin, iteration_range)
-        return scores if self.model_.classes is None else self._decisions(scores)
+        model = self._ensemble()
+        scores = model.scores_of(X, self.n_jobs, self._rounds(iteration_range), base_margin)
+        return scores if model.classes is None else self._decisions(scores)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -413,10 +411,10 @@ class XGBClassifier(Classifier, XGBModel):
         # Converting here frees the codes before training, when memory is at its peak.
         return Targets(codes.astype(np.float64), data.weights, classes)
 
-    def _predict_from(self, scores: Floats) -> NDArray[Any]:
-        if self.model_.classes is None:
-            return (self._ensemble().response(scores) > 0.5).astype(np.int64)
-        return self._labels(scores)
+    def _predict_from(self, model: Ensemble, scores: Floats) -> NDArray[Any]:
+        if model.classes is None:
+            return (model.response(scores) > 0.5).astype(np.int64)
+        return self._labels(model, scores)
 
 
 @declare(
@@ -482,6 +480,3 @@ class XGBRegressor(Regressor, XGBModel):
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
         return tags
-
-    def _predict_from(self, scores: Floats) -> NDArray[Any]:
-        return self._predictions(scores)

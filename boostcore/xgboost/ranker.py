@@ -8,7 +8,7 @@ from boostcore.data.readers.names import find_name
 from boostcore.data.targets.queries import QueryTable, read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets
-from boostcore.estimators.base import declare, flatten_single
+from boostcore.estimators.base import declare
 from boostcore.estimators.validation_data import entries_for, read_pairs
 from boostcore.objectives.base import Targets
 from boostcore.objectives.metrics.catalogue import RANKING, get_metric
@@ -134,9 +134,6 @@ class XGBRanker(XGBModel):
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
         return tags
-
-    def _predict_from(self, scores: Floats) -> Floats:
-        return flatten_single(self._ensemble().response(scores))
 
 
 def _score_by_function(
