@@ -34,8 +34,13 @@ if TYPE_CHECKING:  # Serving never needs the SHAP kernels, so they are loaded on
 LOGIT_SCALES = {"logistic": 1.0, "half_logit": 2.0}
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Ensemble:
+class Caches:
+    """Gives a class with slots the dictionary in which its cached properties are kept."""
+
+
+# Slots are quicker to read than other attributes, which shows when one row is predicted.
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True, slots=True)
+class Ensemble(Caches):
     """The record behind a `Model`. Making one checks that its parts fit together.
 
     Attributes
@@ -72,33 +77,38 @@ class Ensemble:
     tree_counts: NDArray[np.int32] = field(init=False)
 
     def __post_init__(self) -> None:
-        parts = vars(self)  # Each field is replaced by its checked, read-only form.
+        def keep(name: str, checked: Any) -> None:
+            """Replace a field by its checked, read-only form."""
+            object.__setattr__(self, name, checked)
 
         def check_floats(name: str, *shape: int | None) -> None:
-            if parts[name] is not None:
+            if (given := getattr(self, name)) is not None:
                 label = name.replace("_", " ")
-                parts[name] = validation.checked_array(label, parts[name], np.float64, shape)
+                keep(name, validation.checked_array(label, given, np.float64, shape))
 
         check_floats("base_score", None)
         if (n_outputs := self.n_outputs) == 0:
             raise ValueError("a model needs at least one output")
-        counts = parts["category_counts"] = parts["tree_counts"] = self.schema.category_counts
+        counts = self.schema.category_counts
+        keep("category_counts", counts)
+        keep("tree_counts", counts)
         if self.derived is not None:
             if self.coefficients is not None or self.tree_weights is not None:
                 raise ValueError("only a plain sum of trees can have derived features")
-            parts["derived"] = self.derived.checked(len(counts))
-            parts["tree_counts"] = np.pad(counts, (0, len(self.derived)))
+            keep("derived", self.derived.checked(len(counts)))
+            keep("tree_counts", np.pad(counts, (0, len(self.derived))))
         if self.marginals is not None:
             if self.derived is None:
                 raise ValueError("only a model with derived features has marginals")
-            parts["marginals"] = self.marginals.checked(counts)
-        trees = parts["trees"] = validation.checked_trees(self.trees, n_outputs, self.tree_counts)
+            keep("marginals", self.marginals.checked(counts))
+        trees = validation.checked_trees(self.trees, n_outputs, self.tree_counts)
+        keep("trees", trees)
         validation.check_settings(self.link, self.objective, self.trees_per_round, len(trees))
-        parts["trees_per_round"] = int(self.trees_per_round)
+        keep("trees_per_round", int(self.trees_per_round))
         if self.classes is not None:
-            parts["classes"] = validation.checked_classes(self.classes, self.link, n_outputs)
+            keep("classes", validation.checked_classes(self.classes, self.link, n_outputs))
         if (weights := self.tree_weights) is not None:
-            parts["tree_weights"] = validation.checked_tree_weights(weights, trees, n_outputs)
+            keep("tree_weights", validation.checked_tree_weights(weights, trees, n_outputs))
         if self.coefficients is not None:
             validation.check_levels(counts)
             check_floats("coefficients", int(np.maximum(counts, 1).sum(dtype=np.int64)), n_outputs)
