@@ -64,6 +64,9 @@ OPENMP_CANDIDATES = {
     "gcc": [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])],
     "msvc": [(["/openmp"], [])],
 }
+# Intel's first AVX-512 processors decode a loop anew on each pass if a jump in it touches a 32-byte
+# boundary. Without padding, a kernel's speed would change with any edit that moves it.
+JUMP_PADDING = ["-Wa,-mbranches-within-32B-boundaries"]
 OPENMP_PROBE = "#include <omp.h>\nint main(void) { return omp_get_max_threads() < 1; }\n"
 LEVEL_PROBE = '#include "processor.h"\nint main(void) { return detect_level(); }\n'
 SERIAL_NOTICE = """
@@ -144,11 +147,14 @@ class BuildExtensions(build_ext):
         if IS_NATIVE:
             own = self.find_level()
             self.extensions = [it for it in self.extensions if it.level in (None, own)]
+        padding = self.find_padding() if family == "gcc" and "avx512" in simd_levels() else []
         checks = SANITIZER_FLAGS if SANITIZED_LEVEL else []
         for extension in self.extensions:
             flags = COMMON_FLAGS[family] + LEVEL_FLAGS[extension.level or "portable"][family]
             extension.extra_compile_args = flags + checks
             extension.extra_link_args = list(checks)
+            if extension.level == "avx512":
+                extension.extra_compile_args += padding
             if extension.name == OPENMP_MODULE:
                 extension.extra_compile_args += compile_flags
                 extension.extra_link_args += link_flags
@@ -166,6 +172,12 @@ class BuildExtensions(build_ext):
                 return compile_flags, link_flags
         print(SERIAL_NOTICE, file=sys.stderr)
         return [], []
+
+    def find_padding(self):
+        """Return the flags that pad jumps, if the assembler has them."""
+        with suppress(CCompilerError), self.program(LEVEL_PROBE, JUMP_PADDING, []):
+            return JUMP_PADDING
+        return []
 
     def find_level(self):
         """Return the best SIMD level that this machine runs."""
