@@ -25,8 +25,10 @@ cdef inline uint64_t to_bits(double value) noexcept nogil:
 cdef inline void add_digits(double x, double base, int64_t* high, int64_t* low) noexcept nogil:
     """Add x's nearest integer to `high`, and the nearest to `base` times the rest to `low`."""
     cdef double rounded = x + ROUNDER
-    high[0] += <int64_t> (to_bits(rounded) - to_bits(ROUNDER))
-    low[0] += <int64_t> (to_bits((x - (rounded - ROUNDER)) * base + ROUNDER) - to_bits(ROUNDER))
+    cdef double rest = (x - (rounded - ROUNDER)) * base + ROUNDER
+    # Unsigned sums may wrap, so a caller can send NaN to sums that it never reads.
+    high[0] = <int64_t> (<uint64_t> high[0] + to_bits(rounded) - to_bits(ROUNDER))
+    low[0] = <int64_t> (<uint64_t> low[0] + to_bits(rest) - to_bits(ROUNDER))
 
 
 cdef inline double exponential(double x) noexcept nogil:
