@@ -90,6 +90,12 @@ class Boost(Estimator):
                     f"{type(self).__name__} blends several runs and chooses their rates, so it "
                     f"takes no {type(callback).__name__}. XGBClassifier and XGBRegressor do."
                 )
+            keeps_all = isinstance(callback, EarlyStopping) and not callback.save_best
+            if keeps_all and options.n_estimators is None:
+                raise ValueError(
+                    f"{type(self).__name__} chooses its own number of trees, so it cannot keep the "
+                    "rounds after the best. Give n_estimators, or leave out save_best=False."
+                )
         # A column of more levels than trees can split on is read through its statistics.
         most_levels = MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS
         data = read_data(X, y, sample_weight, options.categorical_features, most_levels)

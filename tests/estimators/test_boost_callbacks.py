@@ -257,3 +257,10 @@ def test_a_callback_that_overwrites_the_inputs_does_not_change_the_fit(form):
 
     fitted = BoostRegressor(callbacks=[Overwrites()], **QUICK).fit(table, y, weights)
     assert to_bytes(fitted.model_) == to_bytes(expected.model_)
+
+
+@pytest.mark.parametrize("estimator", [BoostClassifier, BoostRegressor])
+def test_keeping_the_rounds_after_the_best_needs_a_number_of_rounds(estimator):
+    model = estimator(callbacks=[callback.EarlyStopping(10, save_best=False)])
+    with pytest.raises(ValueError, match="Give n_estimators, or leave out save_best=False"):
+        model.fit(np.arange(100.0)[:, None], np.arange(100) % 2)
