@@ -20,8 +20,9 @@ MOST_MODULES, MOST_LINES = 15, 600
 # Within each package, a part imports only from the parts on later lines.
 LAYERS = {
     "boostcore": [
-        "dask plot",
+        "dask",
         "xgboost sklearn",
+        "plot",
         "estimators",
         "interop",
         "callback",

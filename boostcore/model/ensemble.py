@@ -291,7 +291,8 @@ class Ensemble(Caches):
                 "so its SHAP values need rows to compare with. Pass some training rows as "
                 "background, and to base_values in place of expected_value."
             )
-        return Explainer(self.trees, self.n_outputs, self.tree_counts)
+        # The libraries that record row counts weigh a tree's paths by them.
+        return Explainer(self.trees.covered_by_rows(), self.n_outputs, self.tree_counts)
 
     @cached_property
     def background_explainer(self) -> "BackgroundExplainer":

@@ -47,6 +47,7 @@ def to_bytes(model: Ensemble) -> bytes:
         "tree_starts": trees.starts,
         "tree_outputs": trees.outputs,
         **{name: trees.nodes[name].astype(dtype) for name, dtype in NODE_ARRAYS.items()},
+        "rows": trees.nodes["rows"].copy() if trees.nodes["rows"].any() else None,
         "values": trees.values,
         "categories": trees.categories,
         **{name: getattr(model, name) for name in OPTIONAL_ARRAYS},
@@ -86,7 +87,7 @@ def _read_model(data: bytes) -> Ensemble:
     # The arrays of a group come all together or not at all.
     groups = [it for it in (derived.ARRAYS, distribution.ARRAYS) if arrays.keys() & it]
     required = ARRAYS.union(*groups)
-    container.check_keys("the list of arrays", arrays, required, OPTIONAL_ARRAYS)
+    container.check_keys("the list of arrays", arrays, required, (*OPTIONAL_ARRAYS, "rows"))
     nodes = _read_nodes(arrays)
     # Copies, so that the model does not keep the whole file in memory.
     owned: dict[str, Any] = {name: arrays[name].copy() for name in arrays.keys() - NODE_ARRAYS}
@@ -112,11 +113,10 @@ def _read_model(data: bytes) -> Ensemble:
 
 def _read_nodes(arrays: container.Arrays) -> np.ndarray:
     n_nodes = arrays["feature"].size
-    for name, dtype in NODE_ARRAYS.items():
+    nodes = np.zeros(n_nodes, NODE_DTYPE)
+    for name, dtype in (NODE_ARRAYS | ({"rows": np.int32} if "rows" in arrays else {})).items():
         if arrays[name].dtype != dtype or arrays[name].shape != (n_nodes,):
             raise ValueError(f"array {name!r} must hold one {np.dtype(dtype)} per node")
-    nodes = np.zeros(n_nodes, NODE_DTYPE)
-    for name in NODE_ARRAYS:
         nodes[name] = arrays[name]
     counts = arrays["category_count"].astype(np.int64)
     nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)

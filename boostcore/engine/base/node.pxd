@@ -11,4 +11,4 @@ cdef struct Node:
     uint32_t category_start
     int32_t category_count
     int32_t missing_goes_left
-    int32_t reserved
+    int32_t rows

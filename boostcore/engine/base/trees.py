@@ -5,7 +5,7 @@ goes left when ``value <= threshold``, and a category goes left when its code is
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -23,7 +23,7 @@ NODE_DTYPE = np.dtype(
         ("category_start", "u4"),  # into `Trees.categories`; 0 where category_count is 0
         ("category_count", "i4"),  # at least 1 in a categorical split, otherwise 0
         ("missing_goes_left", "i4"),  # 0 or 1
-        ("reserved", "i4"),  # 0; it leaves the record without padding
+        ("rows", "i4"),  # the number of those rows, or 0 in every node where it was not recorded
     ]
 )
 
@@ -86,6 +86,15 @@ class Trees:
             np.concatenate([part.outputs for part in parts]),
             np.concatenate([part.categories for part in parts]),
         )
+
+    def covered_by_rows(self) -> Self:
+        """Return trees whose covers are row counts, in each tree that has recorded them."""
+        has_rows = np.repeat(self.nodes["rows"][self.starts[:-1]] > 0, np.diff(self.starts))
+        if not has_rows.any():
+            return self
+        nodes = self.nodes.copy()
+        nodes["cover"][has_rows] = nodes["rows"][has_rows]
+        return replace(self, nodes=nodes)
 
     def slice(self, start: int, stop: int) -> Self:
         """Return the trees from ``start`` up to ``stop``."""

@@ -35,6 +35,13 @@ class TreeSettings:
         Penalties on leaf values, and their greatest size before the rate (0 sets no limit).
     min_child_hessian, min_child_rows, min_split_rows : float, int, int
         The least that each child of a split, and a node that is to be split, must hold.
+    estimates_rows : bool
+        Whether a split's row counts are estimated as LightGBM does: each bin gets its share of the
+        node's hessians times the node's rows, rounded. Otherwise rows are counted. Binned blocks only.
+    records_rows : bool
+        Whether each node of the finished tree holds its true number of rows. Binned blocks only.
+    path_smoothing : float
+        A node of n rows takes its parent's value with the weight ``path_smoothing`` against n.
     min_gain : float
         Growth stops at a split that gains less.
     prune_gain : float
@@ -43,6 +50,10 @@ class TreeSettings:
         After growth, a subtree is undone unless its splits gain more than this on average.
     features_per_tree, features_per_level, features_per_node : int
         The sizes of the nested feature draws. 0 keeps all.
+    feature_weights : tuple of float
+        Each feature's weight in those draws. Empty makes them uniform.
+    gain_factors : tuple of float
+        A factor on the gain of each feature's splits. Empty where all are 1.
     shuffle_ties : bool
         Whether tied features are chosen at random, not by their number.
     monotone : tuple of int
@@ -54,6 +65,10 @@ class TreeSettings:
         A feature with fewer categories splits off one at a time.
     max_split_categories : int
         A split lists fewer categories than this.
+    category_smoothing, category_l2, min_category_rows : float, float, int
+        Under ``rare_categories="left_out"``: what is added to a category's hessians when it is
+        ranked, what is added to ``l2`` for a split of ranked categories, and the fewest rows between
+        two of the cuts that are tried.
     node_candidates : int
         On sorted blocks, the number of weighted quantiles at which each node tries a feature.
         0 tries every threshold.
@@ -68,10 +83,10 @@ class TreeSettings:
         Where a threshold sits between two neighbouring values. "below_upper" puts a bin's edge just
         below the upper value, and an exact threshold at the midpoint as float32 computes it.
         "midway" puts both at the float64 midpoint.
-    tie_break : {"scan_order", "lowest"}
+    tie_break : {"scan_order", "lowest", "highest"}
         Which of a feature's equally good thresholds wins. "lowest" always takes the lowest.
         "scan_order" takes the highest where missing values go left, and on sorted blocks also where
-        none is missing, as a scan from the top down would.
+        none is missing, as a scan from the top down would. "highest" does the latter on any blocks.
     splits_at_zero_gain : bool
         Whether a node that is not pure is split even where no split gains anything.
     redraws_features : bool
@@ -79,9 +94,11 @@ class TreeSettings:
     clips_monotone_gain : bool
         Whether a split whose values break their monotone bounds is scored at the clipped values.
         Otherwise it is rejected.
-    rare_categories : {"neutral", "heavier_side"}
+    rare_categories : {"neutral", "heavier_side", "left_out"}
         "neutral" ranks a category that is lighter than ``min_child_hessian`` as if its value were
         zero. "heavier_side" ranks all that are present, and sends absent ones to the heavier child.
+        "left_out" ranks only those with at least ``category_smoothing`` rows, and lists at most
+        half of them, from either end. The others, and missing values, go right.
     """
 
     criterion: Criterion = "newton"
@@ -96,24 +113,32 @@ class TreeSettings:
     min_child_hessian: float = 0.0
     min_child_rows: int = 1
     min_split_rows: int = 2
+    estimates_rows: bool = False
+    records_rows: bool = False
+    path_smoothing: float = 0.0
     min_gain: float = 0.0
     prune_gain: float = 0.0
     prune_complexity: float = 0.0
     features_per_tree: int = 0
     features_per_level: int = 0
     features_per_node: int = 0
+    feature_weights: tuple[float, ...] = ()
+    gain_factors: tuple[float, ...] = ()
     shuffle_ties: bool = False
     monotone: tuple[int, ...] = ()
     interactions: tuple[tuple[int, ...], ...] = ()
     one_hot_below: int = 4
     max_split_categories: int = 64
+    category_smoothing: float = 0.0
+    category_l2: float = 0.0
+    min_category_rows: int = 0
     node_candidates: int = 0
     random_thresholds: int = 0
     narrow_sums: bool = True
     histogram_bytes: int = 1 << 28
     threshold_placement: ThresholdPlacement = "below_upper"
-    tie_break: Literal["scan_order", "lowest"] = "scan_order"
+    tie_break: Literal["scan_order", "lowest", "highest"] = "scan_order"
     splits_at_zero_gain: bool = False
     redraws_features: bool = False
     clips_monotone_gain: bool = True
-    rare_categories: Literal["neutral", "heavier_side"] = "neutral"
+    rare_categories: Literal["neutral", "heavier_side", "left_out"] = "neutral"

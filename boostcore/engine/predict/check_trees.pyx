@@ -43,7 +43,7 @@ cdef str node_fault(TreeChecker* checker, const Node* node):
     """Return what is wrong with a node's own fields, or None."""
     if not (isfinite(node.gain) and isfinite(node.cover)):
         return "has a gain or cover that is not finite"
-    if node.missing_goes_left not in (0, 1) or node.reserved != 0:
+    if node.missing_goes_left not in (0, 1) or node.rows < 0:
         return "has an unknown flag"
     if node.feature == -1:
         if node.left or node.threshold != 0 or node.category_count or node.category_start:

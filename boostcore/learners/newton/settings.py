@@ -23,6 +23,12 @@ class DropoutSettings:
         Whether a tree's chance grows with its weight.
     weighs_as_all : bool
         Whether a new tree weighs as much as all dropped trees together, and not as each of them.
+    most_dropped : int
+        The most trees, or rounds, that are dropped at once. 0 sets no limit.
+    drops_rounds : bool
+        Whether the trees of a round are dropped together, as in LightGBM.
+    new_share : float or None
+        A new tree weighs as this many dropped ones. None stands for the learning rate.
     """
 
     chance: float
@@ -30,6 +36,26 @@ class DropoutSettings:
     drops_at_least_one: bool = False
     follows_weights: bool = False
     weighs_as_all: bool = False
+    most_dropped: int = 0
+    drops_rounds: bool = False
+    new_share: float | None = None
+
+
+@dataclass(frozen=True)
+class OneSideSettings:
+    """Gradient-based one-side sampling (GOSS).
+
+    Attributes
+    ----------
+    top_share, other_share : float
+        The share of rows that are kept for their large gradients, and that drawn from the rest.
+    first_round : int
+        The rounds before it use all rows.
+    """
+
+    top_share: float
+    other_share: float
+    first_round: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,12 +68,22 @@ class TreeBoosterSettings:
         Its leaf width is 1, or the number of outputs for one tree that serves them all.
     method, max_bin, proposal
         Which thresholds are tried, as `make_builder` describes.
+    min_bin_rows : int
+        Above 0, a feature whose distinct values fit in its bins is binned as in LightGBM: a bin
+        holds at least this many rows, and zero has a bin of its own.
     trees_per_output : int
         The number of trees that a round averages.
     row_share : float
         The mean chance that a row takes part in a tree.
     samples_by_gradient : bool
         Whether that chance grows with the row's gradient.
+    class_shares : (float, float) or None
+        In place of ``row_share``, the chances of a negative and of a positive row.
+    rounds_per_sample : int
+        The number of rounds that one sample of the rows serves.
+    one_side : OneSideSettings or None
+    averages_rounds : bool
+        Whether every round is grown from the start scores and the model is their mean: a forest.
     positive_weight : float
         The objective's factor on the weights of the positive class, which the bin edges follow.
     dropout : DropoutSettings or None
@@ -62,6 +98,11 @@ class TreeBoosterSettings:
     samples_by_gradient: bool = False
     positive_weight: float = 1.0
     dropout: DropoutSettings | None = None
+    min_bin_rows: int = 0
+    class_shares: tuple[float, float] | None = None
+    rounds_per_sample: int = 1
+    one_side: OneSideSettings | None = None
+    averages_rounds: bool = False
 
 
 @dataclass(frozen=True)
@@ -101,6 +142,8 @@ class NewtonSettings:
     start : ndarray of shape (outputs,)
         The raw score before the first round.
     learning_rate, seed, threads
+    row_seed, feature_seed, dropout_seed : int or None
+        Each takes the place of ``seed`` for one kind of draw.
     metrics, custom_metrics : sequence
         What scores the validation sets, in this order.
     custom_loss : callable or None
@@ -118,3 +161,6 @@ class NewtonSettings:
     custom_metrics: Sequence[MetricFunction] = ()
     custom_loss: LossFunction | None = None
     state_parameters: Callable[[], Mapping[str, StatedParameter]] = dict
+    row_seed: int | None = None
+    feature_seed: int | None = None
+    dropout_seed: int | None = None
