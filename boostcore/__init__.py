@@ -22,12 +22,13 @@ _HOMES = {
     "XGBRanker": "xgboost.ranker",
     "XGBRegressor": "xgboost.estimators",
     "cv": "xgboost.cross_validation",
+    "install": "dropin.alias",
     "load": "model.model",
     "train": "xgboost.training",
 }
 __all__ = list(_HOMES)
 # Most of these need extras, so `from boostcore import *` leaves them out.
-_SUBMODULES = ("callback", "dask", "interop", "plot")
+_SUBMODULES = ("callback", "dask", "interop", "lightgbm", "plot", "xgboost")
 # What to use in place of XGBoost's other names.
 _ADVICE = {
     "DMatrix": "Dataset",
@@ -43,6 +44,8 @@ _ADVICE = {
 def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"boostcore.{name}")
+    if name == "load_ipython_extension":
+        return import_module("boostcore.dropin.alias").load_ipython_extension
     if name not in _HOMES:
         advice = f"; use {_ADVICE[name]}" if name in _ADVICE else ""
         raise AttributeError(f"module 'boostcore' has no attribute {name!r}{advice}")

@@ -1,6 +1,7 @@
 """What every estimator shares: declared parameters, and a fitted state that is one `Model`."""
 
 import inspect
+from abc import ABCMeta
 from collections.abc import Callable, Iterator
 from types import SimpleNamespace
 from typing import Any, ClassVar, Self, TypeVar
@@ -26,7 +27,7 @@ from boostcore.parameters.declarations import ParameterTable
 Rounds = tuple[int, int] | None
 
 
-class Estimator(BaseEstimator):
+class Estimator(BaseEstimator, metaclass=ABCMeta):
     """The base of all estimators. A concrete class gets its parameters from `declare`.
 
     ``fit`` computes everything first and calls `_commit` last, so one that fails or is interrupted
@@ -88,6 +89,26 @@ class Estimator(BaseEstimator):
         if names is None or not all(isinstance(name, str) for name in names):
             raise AttributeError("feature_names_in_ needs training columns that are named by text")
         return np.array(names, dtype=object)
+
+    def explain(self, X: Any, *, background: Any = None, base_margin: Any = None) -> Any:
+        """Divide each row's raw score among its features. This needs the shap package.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+            The rows, as for ``predict``.
+        background : array, data frame or sparse matrix, optional
+            The rows to compare with, as for `boostcore.Model.shap_values`.
+        base_margin : array-like, optional
+            The rows' offsets, which become a part of their base values.
+
+        Returns
+        -------
+        shap.Explanation
+            Exact Shapley values, in the form that ``shap.plots`` draws.
+        """
+        model = Model(self._ensemble())
+        return model.explain(X, background=background, base_margin=base_margin, n_jobs=self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "model_" in vars(self)

@@ -1,0 +1,1 @@
+"""The folder that the alias puts on ``PYTHONPATH``, so that child processes have it too."""
