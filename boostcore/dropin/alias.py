@@ -4,7 +4,7 @@ import os
 import sys
 
 from boostcore import __version__
-from boostcore.dropin import ensembles, libraries
+from boostcore.dropin import ensembles, libraries, trusted_types
 from boostcore.dropin.import_hooks import AfterImport
 
 STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
@@ -48,7 +48,7 @@ def switch_on() -> None:
     if _is_on:
         return
     _is_on = True
-    actions = {ensembles.NAME: ensembles.redirect}
+    actions = {ensembles.NAME: ensembles.redirect, trusted_types.NAME: trusted_types.extend}
     sys.meta_path[:0] = [libraries.LibraryFinder(), AfterImport(actions)]
     for name, action in actions.items():
         if is_loaded(name):

@@ -1,32 +1,22 @@
 """The faces' classes under the originals' addresses, and their pickles under our own.
 
-Some tools know a model by ``type(model).__module__``. MLflow stores that address, and chooses by it
-how to read the model back. So under the alias a class says that it is ``lightgbm.basic.Booster``.
-A pickle must not say so, or the real library would be handed our state when the alias is off.
+Some tools know a model by ``type(model).__module__``. MLflow stores that address and chooses by it
+how to read the model back, and skforecast decides by it whether to declare categorical features. So
+under the alias a class says that it is ``lightgbm.basic.Booster``. A pickle must not say so, or the
+real library would be handed our state when the alias is off.
 """
 
 import copyreg
 from functools import partial
 from importlib import import_module
-from types import ModuleType
 from typing import Any
 
 
-def rename_classes(module: ModuleType, address: str) -> None:
-    """Give the face's public classes in this module the address that it has under the alias."""
-    face = f"boostcore.{address.partition('.')[0]}."
-    for name in dir(module):
-        kind = getattr(module, name)
-        if isinstance(kind, type) and kind.__module__.startswith(face) and _is_public(kind, face):
-            copyreg.pickle(kind, partial(_reduce, kind.__module__))
-            kind.__module__ = address
-
-
-def _is_public(kind: type, face: str) -> bool:
-    """Say whether the face exports the class. Callbacks and helpers are merely imported here."""
-    return getattr(import_module(face.rstrip(".")), kind.__name__, None) is kind and not (
-        issubclass(kind, BaseException) or kind.__module__.endswith(".callback")
-    )
+def rename(kind: type, address: str) -> None:
+    """Say that one of our classes is from another module, which must hold it too."""
+    if kind.__module__.startswith("boostcore."):
+        copyreg.pickle(kind, partial(_reduce, kind.__module__))
+        kind.__module__ = address
 
 
 def _reduce(home: str, instance: Any) -> Any:

@@ -48,3 +48,9 @@ class _ActingLoader:
             module.__spec__.loader = self._loader
         self._loader.exec_module(module)
         self._action(module)
+
+    def load_module(self, name: str) -> ModuleType:
+        """Load in the old manner, as the import hooks of MLflow and other tools do."""
+        module = self._loader.load_module(name)
+        self._action(module)
+        return module

@@ -12,7 +12,7 @@ from importlib.util import find_spec
 from types import ModuleType
 from typing import Any
 
-from boostcore.dropin.class_names import rename_classes
+from boostcore.dropin.class_names import rename
 
 # The submodules that define each library's main classes. Tools such as shap look for them in
 # `sys.modules` without importing them, since importing the original brings them along.
@@ -70,17 +70,31 @@ class _FaceLoader:
         module.__spec__ = self._own  # The import system has overwritten it.
         name = self._own.name.removeprefix("boostcore.")
         if name in NAMES:
-            _add_submodules(name)
+            _complete(module, name)
+
+    def load_module(self, name: str) -> ModuleType:
+        """Load in the old manner, as the import hooks of MLflow and other tools do."""
+        module = sys.modules[name] = import_module(self._own.name)
+        self.exec_module(module)
+        return module
 
 
-def _add_submodules(library: str) -> None:
-    # These are not imported by their second names. Another thread may be doing that, and then it
-    # holds their locks while it waits for this import of their package.
+def _complete(face: ModuleType, library: str) -> None:
+    """Load all that the original loads when it is imported, though a face may load it lazily."""
+    # Optuna and MLflow read the public names from the module's dictionary.
+    public = {name: getattr(face, name) for name in getattr(face, "__all__", ())}
+    vars(face).update(public)
     for part in CLASS_MODULES[library]:
+        # These are not imported by their second names. Another thread may be doing that, and
+        # then it holds their locks while it waits for this import of their package.
         name = f"{library}.{part}"
-        if face_spec(name) is not None:
-            sys.modules[name] = import_module(f"boostcore.{name}")
-            rename_classes(sys.modules[name], name)
+        if face_spec(name) is None:
+            continue
+        module = sys.modules[name] = import_module(f"boostcore.{name}")
+        for kind in public.values():
+            is_here = isinstance(kind, type) and getattr(module, kind.__name__, None) is kind
+            if is_here and not issubclass(kind, BaseException):
+                rename(kind, name)
 
 
 def replace_if_imported(library: str) -> None:

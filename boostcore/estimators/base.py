@@ -45,7 +45,9 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
     def __setstate__(self, state: dict[str, Any]) -> None:
         # A pickle lacks the parameters that were added after it was written.
         added = {it.name: it.default for it in self._parameters if it.name not in state}
-        super().__setstate__(state | added)
+        self.__dict__.update(state | added)
+        # scikit-learn adds its version under the alias, but our state does not depend on it.
+        self.__dict__.pop("_sklearn_version", None)
 
     def set_params(self, **params: Any) -> Self:
         """Change parameters. Their values are checked by the next ``fit``.
