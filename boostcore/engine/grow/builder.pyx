@@ -109,6 +109,8 @@ cdef class TreeBuilder:
     def __cinit__(self, Blocks blocks not None, settings, int threads, cluster=None):
         if cluster is not None and (settings.splits_at_zero_gain or not blocks.joins_clusters):
             raise ValueError("a cluster needs plain binned blocks and splits that gain")
+        if cluster is not None and (settings.estimates_rows or settings.records_rows):
+            raise ValueError("a cluster does not count the rows of nodes")
         self.cluster = cluster
         self.blocks = blocks
         self.settings = settings

@@ -17,7 +17,7 @@ from boostcore.engine.runtime.threads cimport (
 )
 from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
 from boostcore.engine.split.gain cimport (
-    Penalty, gain_exponent, in_fixed_point, least_passing, newton_step,
+    Penalty, gain_exponent, in_fixed_point, least_passing, newton_step, smoothed,
 )
 from boostcore.engine.split.gradient_sums cimport SumsFormat, add_sums, copy_sums
 from boostcore.engine.split.monotone cimport Bounds, make_monotone
@@ -114,8 +114,8 @@ cdef bint finalise_tree(
     """Prune the tree that the grower has just grown, and write its nodes and values to `tree`."""
     cdef Growth* growth = &grower.growth
     cdef const SumsFormat* format = &growth.quantised.precise
-    cdef Penalty penalty = in_fixed_point(grower.limits.penalty, format)
-    cdef Py_ssize_t place, node, output, listed = 0, count = growth.n_nodes
+    cdef Penalty penalty, usual = in_fixed_point(grower.limits.penalty, format)
+    cdef Py_ssize_t place, node, parent, output, listed = 0, count = growth.n_nodes
     cdef const int64_t* totals
     cdef const int64_t* total
     cdef double* values
@@ -149,6 +149,11 @@ cdef bint finalise_tree(
         record.cover = ldexp(<double> total[0], -format.hessian_exponent)
         if growth.nodes[node].kept:
             write_split(grower, node, record, tree)
+        if grower.limits.records_rows:
+            record.rows = growth.nodes[node].rows
+        parent, penalty = growth.nodes[node].parent, usual
+        if parent != NONE and split_of(growth, parent).has_category_l2:
+            penalty.l2 += min(ldexp(grower.limits.category_l2, format.hessian_exponent), 1e100)
         values = tree.values + place * format.width
         for output in range(format.width):
             values[output] = settings.learning_rate * ldexp(
@@ -158,7 +163,12 @@ cdef bint finalise_tree(
             if not isfinite(values[output]):
                 fail(growth.team, NOT_FINITE)
                 return False
-    if growth.rule.bounded:
+        if parent != NONE and growth.rule.path_smoothing:
+            values[0] = smoothed(
+                values[0], growth.nodes[node].rows, tree.values[growth.nodes[parent].number],
+                growth.rule.path_smoothing,
+            )
+    if growth.directions != NULL:
         make_monotone(tree.nodes, tree.n_nodes, growth.directions, tree.values, grower.bounds)
     return True
 

@@ -12,7 +12,7 @@ from libc.math cimport INFINITY, NAN, fabs, ldexp
 from libc.stdint cimport INT32_MAX, int8_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.base.sampling cimport make_shuffle, mix
+from boostcore.engine.base.sampling cimport FeatureSampler, make_shuffle, mix
 from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.quantise cimport quantise
 from boostcore.engine.grow.queue cimport NodeQueue, pop, push
@@ -20,15 +20,16 @@ from boostcore.engine.grow.slots cimport slot_of
 from boostcore.engine.grow.state cimport (
     NONE, GrowingNode, candidate_of, groups_of, node_hessian, split_of, total_of,
 )
+from boostcore.engine.grow.weighted_draws cimport WeightedDraws, draw_by_weight
 from boostcore.engine.runtime.buffers cimport release_arena, reserve_array, reserve_scratch
-from boostcore.engine.runtime.pointers cimport address, as_uint64s
+from boostcore.engine.runtime.pointers cimport address, as_doubles, as_uint64s
 from boostcore.engine.split.candidate cimport (
     NO_FEATURE, Split, beats, clear_split, left_sums, split_bytes,
 )
 from boostcore.engine.split.category_scan cimport scan_scratch_bytes
 from boostcore.engine.split.gain cimport (
-    NEWTON, Criterion, SplitRule, gain_exponent, in_fixed_point, least_passing, newton_step,
-    node_score, score_of_step,
+    LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEWTON, Criterion, RareCategories, SplitRule, gain_exponent,
+    in_fixed_point, least_passing, newton_step, node_score, score_of_step, smoothed,
 )
 from boostcore.engine.split.gradient_sums cimport (
     SumsFormat, copy_sums, gradient_of, hessian_of, subtract_sums,
@@ -43,6 +44,7 @@ from boostcore.engine.grow.settings import places_midway
 cnp.import_array()
 
 CRITERIA = ("newton", "error", "entropy", "poisson")  # in the order of `Criterion`
+RARE = ("neutral", "heavier_side", "left_out", "left_out_ranking_missing")  # `RareCategories`
 
 cdef double SAME_VALUE = 2.0**-40  # the relative difference below which rows count as alike
 cdef double LIMIT_SLACK = 1 - 2.0**-40  # so that rounding does not fail a child that is on a limit
@@ -66,42 +68,79 @@ cdef class Grower:
             min(settings.min_child_rows, INT32_MAX),
             min(settings.min_split_rows, INT32_MAX),
             settings.min_gain,
+            settings.estimates_rows and not settings.random_thresholds,
+            settings.records_rows,
+            settings.clips_parent_gain,
+            settings.category_smoothing,
+            settings.category_l2,
         )
         growth.max_depth = min(settings.max_depth or INT32_MAX, INT32_MAX)
         growth.node_candidates = settings.node_candidates
         growth.quantised.n_rows = blocks.n_rows
         growth.quantised.arena = &growth.arena
-        growth.rule.criterion = <Criterion> <int> CRITERIA.index(settings.criterion)
-        growth.rule.places_midway = places_midway(settings.threshold_placement)
-        growth.rule.splits_at_zero_gain = settings.splits_at_zero_gain
-        growth.rule.clips_monotone_gain = settings.clips_monotone_gain
-        growth.rule.ranks_light_categories = settings.rare_categories == "neutral"
-        growth.rule.last_tie_wins_going_left = settings.tie_break == "scan_order"
-        growth.rule.last_tie_wins = settings.tie_break == "scan_order" and self.finder.last_tie_wins
-        growth.rule.random_thresholds = settings.random_thresholds
-        growth.rule.one_hot_below = min(settings.one_hot_below, INT32_MAX)
-        growth.rule.most_levels = blocks.most_levels
-        growth.rule.max_categories = min(
-            max(settings.max_split_categories - 1, 1), blocks.most_levels
-        )
-        per_tree = min(settings.features_per_tree or INT32_MAX, blocks.n_features)
-        per_level = min(settings.features_per_level or INT32_MAX, per_tree)
-        per_node = min(settings.features_per_node or INT32_MAX, per_level)
-        growth.sampler.tree = make_shuffle(blocks.n_features, per_tree)
-        growth.sampler.level = make_shuffle(per_tree, per_level)
-        growth.sampler.node = make_shuffle(per_level, per_node)
-        growth.sampler.shuffles_nodes = per_node < per_level
-        growth.sampler.shuffles_ties = settings.shuffle_ties and per_node == per_level
-        growth.sampler.keeps_drawing = settings.redraws_features
+        self.read_rules(blocks, settings)
+        self.read_draws(blocks.n_features, settings)
         directions = np.array(settings.monotone, np.int8) if any(settings.monotone) else None
         if directions is not None and settings.leaf_width != 1:
             raise ValueError("monotone constraints need one value per leaf")
         growth.directions = <int8_t*> address(directions, cnp.NPY_INT8, blocks.n_features)
-        growth.rule.bounded = directions is not None
+        growth.rule.bounded = directions is not None or settings.path_smoothing > 0
         masks = group_masks(settings.interactions, blocks.n_features)
         growth.feature_groups = as_uint64s(masks, masks.size)
         growth.group_words = masks.shape[1]
-        self.constraints = (directions, masks)
+        factors, weights = (
+            np.array(it, np.float64) if len(it) else None
+            for it in (settings.gain_factors, settings.feature_weights)
+        )
+        growth.rule.gain_factors = as_doubles(factors, blocks.n_features)
+        growth.weighted.weights = as_doubles(weights, blocks.n_features)
+        self.constraints = (directions, masks, factors, weights)
+
+    cdef void read_rules(self, Blocks blocks, settings) except *:
+        cdef SplitRule* rule = &self.growth.rule
+        rule.criterion = <Criterion> <int> CRITERIA.index(settings.criterion)
+        rule.places_midway = places_midway(settings.threshold_placement)
+        rule.splits_at_zero_gain = settings.splits_at_zero_gain
+        rule.clips_monotone_gain = settings.clips_monotone_gain or settings.path_smoothing > 0
+        rule.path_smoothing = settings.path_smoothing
+        rule.abandons_features = settings.abandons_features
+        rule.rare_categories = <RareCategories> <int> RARE.index(settings.rare_categories)
+        rule.category_rows = settings.category_smoothing
+        rule.min_category_rows = min(settings.min_category_rows, INT32_MAX)
+        rule.last_tie_wins_going_left = settings.tie_break != "lowest"
+        rule.last_tie_wins = settings.tie_break == "highest" or (
+            settings.tie_break == "scan_order" and self.finder.last_tie_wins
+        )
+        rule.random_thresholds = settings.random_thresholds
+        rule.one_hot_below = min(settings.one_hot_below, INT32_MAX)
+        rule.most_levels = blocks.most_levels
+        rule.max_categories = min(max(settings.max_split_categories - 1, 1), blocks.most_levels)
+        if rule.rare_categories == LEFT_OUT_RANKING_MISSING:
+            rule.max_categories = blocks.most_levels
+        self.growth.needs_rows = (
+            settings.estimates_rows
+            or settings.records_rows
+            or settings.path_smoothing > 0
+            or rule.rare_categories >= LEFT_OUT
+        )
+        if self.growth.needs_rows or rule.abandons_features or len(settings.gain_factors):
+            if not self.finder.takes_narrow_sums or settings.leaf_width != 1:
+                raise ValueError("these settings need binned blocks, and one value per leaf")
+
+    cdef void read_draws(self, Py_ssize_t n_features, settings) except *:
+        cdef FeatureSampler* sampler = &self.growth.sampler
+        per_tree = min(settings.features_per_tree or INT32_MAX, n_features)
+        per_level = min(settings.features_per_level or INT32_MAX, per_tree)
+        per_node = min(settings.features_per_node or INT32_MAX, per_level)
+        if len(settings.feature_weights):
+            self.growth.weighted = WeightedDraws(NULL, n_features, per_tree, per_level, per_node)
+            per_tree = per_level = per_node = n_features
+        sampler.tree = make_shuffle(n_features, per_tree)
+        sampler.level = make_shuffle(per_tree, per_level)
+        sampler.node = make_shuffle(per_level, per_node)
+        sampler.shuffles_nodes = per_node < per_level
+        sampler.shuffles_ties = settings.shuffle_ties and per_node == per_level
+        sampler.keeps_drawing = settings.redraws_features
 
     def __dealloc__(self):
         release_arena(&self.growth.arena)
@@ -144,7 +183,7 @@ cdef class Grower:
         cdef SplitRule* rule = &growth.rule
         cdef bint limits_rows = limits.min_child_rows > 1 or limits.min_split_rows > 2
         # Where every hessian is 1, their sum already is the row count.
-        cdef bint counted = limits_rows and values.hessians != NULL
+        cdef bint counted = limits_rows and values.hessians != NULL and not limits.estimates_rows
         cdef double least = limits.min_child_hessian, least_to_split = 0.0
         cdef const SumsFormat* format = &growth.quantised.format
         growth.quantised.values = values
@@ -163,7 +202,11 @@ cdef class Grower:
         self.min_split_hessian = max(
             2 * rule.min_hessian, ldexp(least_to_split, format.hessian_exponent)
         )
-        self.min_gain = ldexp(least_passing(limits.min_gain), -gain_exponent(rule))
+        rule.min_gain = ldexp(least_passing(limits.min_gain), -gain_exponent(rule))
+        rule.estimates_rows = limits.estimates_rows and values.hessians != NULL and rule.min_rows > 0
+        rule.category_hessian = min(ldexp(limits.category_smoothing, format.hessian_exponent), 1e100)
+        rule.category_l2 = min(ldexp(limits.category_l2, format.hessian_exponent), 1e100)
+        growth.counts_rows = growth.needs_rows and values.hessians != NULL and not counted
         growth.split_size = split_bytes(rule)
         growth.sampler.key = key
         growth.slots.is_large = False
@@ -173,6 +216,7 @@ cdef class Grower:
             and self.finder.reserve_slots(1)
             and reserve_array(&growth.arena, &growth.slots.small, growth.quantised.n_rows)
             and reserve_scratch(&growth.arena, &growth.scratch, scan_scratch_bytes(rule))
+            and reserve_scratch(&growth.arena, &growth.trials, growth.split_size)
         ):
             return False
         memset(growth.slots.small, 0, growth.quantised.n_rows)
@@ -200,7 +244,7 @@ cdef class Grower:
         growth.n_nodes += 1
         growth.nodes[node] = GrowingNode(
             parent, NONE, depth, NONE, NONE, NONE, False, False, key, NULL,
-            Bounds(-INFINITY, INFINITY),
+            Bounds(-INFINITY, INFINITY), 0, 0.0,
         )
         if parent == NONE:
             copy_sums(total, growth.quantised.total, words)
@@ -208,6 +252,8 @@ cdef class Grower:
             copy_sums(total, left_sums(split_of(growth, parent)), words)
         else:
             subtract_sums(total, total_of(growth, parent), total - words, words)
+        if growth.needs_rows:
+            growth.nodes[node].rows = rows_of(growth, node)
 
     cdef void constrain(self, Py_ssize_t parent) noexcept nogil:
         """Hand a node's constraints down to its new children."""
@@ -215,13 +261,14 @@ cdef class Grower:
         cdef Py_ssize_t child, word, left = growth.nodes[parent].left
         cdef Py_ssize_t feature = split_of(growth, parent).feature
         cdef const uint64_t* groups = growth.feature_groups + feature * growth.group_words
+        cdef int direction = 0 if growth.directions == NULL else growth.directions[feature]
         for child in range(left, left + 2):
             for word in range(growth.group_words):
                 groups_of(growth, child)[word] = groups_of(growth, parent)[word] & groups[word]
             if growth.rule.bounded:
                 growth.nodes[child].bounds = child_bounds(
                     growth.nodes[parent].bounds,
-                    growth.directions[feature],
+                    direction,
                     step_of(growth, left),
                     step_of(growth, left + 1),
                     child == left,
@@ -232,16 +279,27 @@ cdef class Grower:
         cdef const GrowingNode* new = &growth.nodes[node]
         cdef const int64_t* total = total_of(growth, node)
         cdef Py_ssize_t words = growth.rule.format.words
-        cdef double score = node_score(&growth.rule, total)
+        cdef double step, score = node_score(&growth.rule, total)
         cdef uint64_t level_key = mix(growth.sampler.key, 1 + new.depth)
         if growth.rule.bounded and growth.rule.clips_monotone_gain:
+            step = step_of(growth, node)
+            growth.nodes[node].step = clipped(step, new.bounds)
+            if self.limits.clips_parent_gain:
+                step = new.step
+            elif growth.rule.path_smoothing:
+                # LightGBM scores a node as if it were a child of itself.
+                step = newton_step_of(growth, node)
+                step = smoothed(step, new.rows, new.step, growth.rule.path_smoothing)
             score = score_of_step(
                 <double> gradient_of(total, words, 0),
                 <double> hessian_of(total, words),
                 growth.rule.penalty,
-                clipped(step_of(growth, node), new.bounds),
+                step,
             )
-        return NodeSearch(node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key)
+        return NodeSearch(
+            node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key, new.rows,
+            new.step,
+        )
 
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil:
         """Tell whether a node is shallow enough, heavy enough and impure enough to be split."""
@@ -283,6 +341,23 @@ cdef class Grower:
             for thread in range(growth.team.threads):
                 clear_split(candidate_of(growth, new.search, thread))
             growth.n_searches += 1
+        return growth.weighted.weights == NULL or self.draw_weighted_features()
+
+    cdef bint draw_weighted_features(self) noexcept nogil:
+        cdef Growth* growth = &self.growth
+        cdef Py_ssize_t index, n_features = growth.weighted.n_features
+        cdef const NodeSearch* search
+        if not (
+            reserve_array(&growth.arena, &growth.drawn, growth.n_searches * n_features)
+            and reserve_array(&growth.arena, &self.draw_times, n_features * sizeof(int64_t))
+        ):
+            return False
+        for index in range(growth.n_searches):
+            search = growth.searches + index
+            draw_by_weight(
+                &growth.weighted, growth.sampler.key, search.level_key, search.key,
+                growth.drawn + index * n_features, self.draw_times,
+            )
         return True
 
     cdef bint end_searches(self) noexcept nogil:
@@ -292,6 +367,7 @@ cdef class Grower:
         cdef Split* best
         cdef Split* other
         cdef bint has_zero_gain = False
+        cdef double least_gain
         cdef int thread
         for index in range(growth.n_searches):
             node = growth.searches[index].number
@@ -300,7 +376,9 @@ cdef class Grower:
                 other = candidate_of(growth, index, thread)
                 if beats(other.tier, other.gain, other.place, best):
                     best = other
-            if best.feature != NO_FEATURE and best.gain >= self.min_gain:
+            # With factors, the limit has been applied to the gain before its factor.
+            least_gain = growth.rule.min_gain if growth.rule.gain_factors == NULL else 0.0
+            if best.feature != NO_FEATURE and best.gain >= least_gain:
                 # With no missing value to learn from, missing values follow the heavier child.
                 if not best.saw_missing:
                     best.missing_goes_left = (
@@ -403,7 +481,29 @@ cdef class Grower:
         return count
 
 
+cdef inline int64_t rows_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    """Return a new node's rows as its sums give them, or else an estimate from its parent's."""
+    cdef Py_ssize_t parent = growth.nodes[node].parent
+    cdef double hessian = node_hessian(growth, node)
+    if growth.rule.format.counted:
+        return total_of(growth, node)[growth.rule.format.words - 1]
+    if not growth.counts_rows:
+        return <int64_t> ldexp(hessian, -growth.rule.format.hessian_exponent)
+    if parent == NONE:
+        return growth.quantised.measures[0].nonzero
+    return <int64_t> (hessian / node_hessian(growth, parent) * growth.nodes[parent].rows + 0.5)
+
+
 cdef inline double step_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
+    """Return a node's value as a leaf, before any monotone bounds."""
+    cdef const GrowingNode* own = &growth.nodes[node]
+    cdef double step = newton_step_of(growth, node)
+    if own.parent == NONE:
+        return step
+    return smoothed(step, own.rows, growth.nodes[own.parent].step, growth.rule.path_smoothing)
+
+
+cdef inline double newton_step_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
     cdef double gradient = <double> gradient_of(total_of(growth, node), growth.rule.format.words, 0)
     return newton_step(gradient, <double> node_hessian(growth, node), growth.rule.penalty)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 Criterion = Literal["newton", "error", "entropy", "poisson"]
+RareCategories = Literal["neutral", "heavier_side", "left_out", "left_out_ranking_missing"]
 ThresholdPlacement = Literal["below_upper", "midway"]
 
 
@@ -12,6 +13,28 @@ def places_midway(placement: ThresholdPlacement) -> bool:
     if placement not in get_args(ThresholdPlacement):
         raise ValueError(f"the threshold placement is {placement!r}; use 'below_upper' or 'midway'")
     return placement == "midway"
+
+
+@dataclass(frozen=True)
+class EdgeRule:
+    """Bin edges as another library chooses them, in place of our weighted quantiles.
+
+    Attributes
+    ----------
+    method : {"greedy", "percentiles"}
+        "greedy" is LightGBM's: zero has a bin, and the others are filled in turn. "percentiles" is
+        scikit-learn's.
+    min_bin_rows, min_side_rows : int
+        For "greedy", the fewest rows in a bin, and those that some edge must leave on both sides
+        for the feature to be used at all.
+    sample_rows : int
+        The edges of a larger table come from about this many of its rows.
+    """
+
+    method: Literal["greedy", "percentiles"]
+    min_bin_rows: int = 1
+    min_side_rows: int = 0
+    sample_rows: int = 200_000
 
 
 @dataclass(frozen=True)
@@ -94,11 +117,16 @@ class TreeSettings:
     clips_monotone_gain : bool
         Whether a split whose values break their monotone bounds is scored at the clipped values.
         Otherwise it is rejected.
-    rare_categories : {"neutral", "heavier_side", "left_out"}
+    clips_parent_gain : bool
+        Whether the node that such a split is compared with is scored at its clipped value too.
+    abandons_features : bool
+        Whether a feature that cannot split a node is given up for the node's whole subtree.
+    rare_categories : {"neutral", "heavier_side", "left_out", "left_out_ranking_missing"}
         "neutral" ranks a category that is lighter than ``min_child_hessian`` as if its value were
         zero. "heavier_side" ranks all that are present, and sends absent ones to the heavier child.
         "left_out" ranks only those with at least ``category_smoothing`` rows, and lists at most
         half of them, from either end. The others, and missing values, go right.
+        "left_out_ranking_missing" ranks the missing values as one more category.
     """
 
     criterion: Criterion = "newton"
@@ -141,4 +169,6 @@ class TreeSettings:
     splits_at_zero_gain: bool = False
     redraws_features: bool = False
     clips_monotone_gain: bool = True
-    rare_categories: Literal["neutral", "heavier_side", "left_out"] = "neutral"
+    clips_parent_gain: bool = True
+    abandons_features: bool = False
+    rare_categories: RareCategories = "neutral"

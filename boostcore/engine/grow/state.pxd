@@ -2,11 +2,12 @@
 # the order in which they are made, and their data lie in parallel arrays. A pass makes some splits
 # and then searches the new children; each thread keeps its own best splits, so no lock is needed.
 
-from libc.stdint cimport int8_t, int32_t, int64_t, uint64_t
+from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node, turn_in_ties
 from boostcore.engine.grow.quantise cimport QuantisedGradients
 from boostcore.engine.grow.slots cimport Slots
+from boostcore.engine.grow.weighted_draws cimport WeightedDraws
 from boostcore.engine.runtime.buffers cimport Arena, ThreadBuffers, thread_buffer, thread_words
 from boostcore.engine.runtime.threads cimport Team
 from boostcore.engine.split.candidate cimport NodeSearch, Search, Split
@@ -31,6 +32,8 @@ cdef struct GrowingNode:
     uint64_t key  # a hash of the path from the root, which seeds its draws
     int64_t* histogram  # kept by the histogram finder for subtraction, or NULL
     Bounds bounds  # monotone bounds on its leaf value, in fixed-point units
+    int64_t rows  # where `Growth.needs_rows`: an estimate, until the finder has counted them
+    double step  # its value as a leaf in those units, under path smoothing
 
 
 # A growing tree, with the settings that the finder needs and the memory that both sides use.
@@ -40,6 +43,10 @@ cdef struct Growth:
     QuantisedGradients quantised
     SplitRule rule
     FeatureSampler sampler
+    WeightedDraws weighted
+    uint8_t* drawn  # under weighted draws, a mark for each search and feature
+    bint needs_rows  # whether each node's number of rows must be known
+    bint counts_rows  # whether the finder must count them, as no sum holds them
     int max_depth
     int node_candidates
     const int8_t* directions  # each feature's monotone constraint, or NULL
@@ -56,6 +63,7 @@ cdef struct Growth:
     Py_ssize_t n_searches
     NodeSearch* searches  # those of the current pass
     ThreadBuffers candidates  # each thread's best split for each search
+    ThreadBuffers trials  # room for one more split
     ThreadBuffers scratch  # for the scans
 
 
@@ -73,6 +81,12 @@ cdef inline Split* split_of(const Growth* growth, Py_ssize_t node) noexcept nogi
 
 cdef inline Split* candidate_of(const Growth* growth, Py_ssize_t index, int thread) noexcept nogil:
     return <Split*> (<char*> thread_buffer(&growth.candidates, thread) + index * growth.split_size)
+
+
+cdef inline void set_rows(Growth* growth, Py_ssize_t node, int64_t rows) noexcept nogil:
+    growth.nodes[node].rows = rows
+    if growth.nodes[node].search != NONE:
+        growth.searches[growth.nodes[node].search].rows = rows
 
 
 cdef inline uint64_t* groups_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
@@ -96,6 +110,8 @@ cdef inline bint open_drawn_search(
     """Set up the scan of the feature at a place in a node's draw, and tell whether it can win."""
     cdef const NodeSearch* wanted = growth.searches + index
     if growth.group_words and not may_interact(growth, wanted.number, feature):
+        return False
+    if growth.drawn != NULL and not growth.drawn[index * growth.weighted.n_features + feature]:
         return False
     search.place = place
     if growth.sampler.shuffles_ties:

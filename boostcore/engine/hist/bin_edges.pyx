@@ -21,6 +21,9 @@ from boostcore.engine.hist.cuts cimport (
     CHUNK_FEATURES, COMMON_SHARE, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal,
     place_edges, quantile_bins,
 )
+from boostcore.engine.hist.library_cuts cimport (
+    GREEDY, PERCENTILES, QUANTILES, LibraryRule, place_library_edges, weight_of,
+)
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers, release, reserve_per_thread, thread_buffer,
 )
@@ -74,6 +77,7 @@ cdef struct EdgeJob:
     int64_t sampled_total
     Py_ssize_t max_bin
     CutRule cut_rule
+    LibraryRule library_rule
     Py_ssize_t chunk_features  # the features per task
     ThreadBuffers sets
     ThreadBuffers items  # room to sort `item_capacity` values, and then for the cuts
@@ -228,7 +232,24 @@ cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
     cdef const EdgeJob* job = <const EdgeJob*> context
     cdef Py_ssize_t feature, first = chunk * job.chunk_features
     for feature in range(first, min(first + job.chunk_features, job.matrix.n_features)):
-        write_edges(job, feature, thread)
+        if job.library_rule.method == QUANTILES:
+            write_edges(job, feature, thread)
+        elif job.starts[feature + 1] > job.starts[feature]:
+            write_library_edges(job, feature, thread)
+
+
+cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef Keyed* items = thread_items(&job.items, thread)
+    cdef int64_t missing, zero_weight
+    cdef Py_ssize_t count = gather_sample(job, feature, items, &zero_weight)
+    items = sort_by_key(items, items + job.item_capacity, count)
+    count = insert_zero(items, merge_equal(items, count), zero_weight)
+    missing = job.sampled_total - weight_of(items, count)
+    if job.n_sampled == job.n_used:
+        job.has_missing[feature] = missing > 0
+    job.counts[feature] = place_library_edges(
+        &job.library_rule, items, count, missing, job.max_bin, job.results + job.starts[feature]
+    )
 
 
 cdef void write_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
@@ -324,6 +345,57 @@ def find_edges(
         sample.add(matrix, weights, 0, threads)
         sample.cut(draft, placement, threads)
     return finish_edges(draft)
+
+
+def find_library_edges(
+    Matrix matrix not None, weights, category_counts, Py_ssize_t max_bin, rule, int threads
+):
+    """Do as `find_edges` does, but cut as the library of an `EdgeRule` does."""
+    cdef Team team = make_team(threads)
+    cdef EdgeJob job
+    matrix = matrix.by_columns()
+    cdef Py_ssize_t n_rows = matrix.view.n_rows, n_features = matrix.view.n_features
+    used = None if weights is None or weights.all() else weights > 0
+    n_used = n_rows if used is None else np.count_nonzero(used)
+    if rule.method == "greedy":  # It counts rows, whatever they weigh.
+        weights = None if used is None else used.astype(np.float64)
+    distinct = collect_values(matrix, used, category_counts, max_bin, threads)
+    plan = plan_sample(weights, n_used, max_bin, size=rule.sample_rows)
+    rows, row_weights = draw_rows(plan, weights, n_rows)
+    row_weights = integer_weights(None if rule.method == "greedy" else row_weights, len(rows))[0]
+    n_values = np.diff(distinct.starts)
+    sizes = np.where(distinct.overflowed, max_bin, (n_values + 1) * (n_values > 1))
+    edges, starts, counts, _ = room_for_edges(sizes, max_bin)
+
+    start_job(&job, &team, matrix, max_bin, edges, starts, counts, distinct.overflowed)
+    job.library_rule = LibraryRule(
+        GREEDY if rule.method == "greedy" else PERCENTILES,
+        max(rule.min_bin_rows, 1),
+        rule.min_side_rows * len(rows) // max(n_used, 1),
+    )
+    job.n_used = n_used
+    job.has_missing = as_bools(distinct.has_missing, n_features)
+    cut_sample(&job, matrix, rows, row_weights)
+    return (*pack_edges(edges, starts, counts), distinct.has_missing)
+
+
+cdef void cut_sample(EdgeJob* job, Matrix matrix, rows, row_weights):
+    """Run the pass that cuts each feature's sample."""
+    cdef Py_ssize_t n_tasks = (matrix.view.n_features - 1) // job.chunk_features + 1
+    job.sampled_total = row_weights.sum()
+    if matrix.is_sparse:
+        row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
+        row_weights[rows] = packed
+    job.n_sampled = len(rows)
+    job.sampled_rows = as_int64s(rows, len(rows))
+    job.sampled_weights = as_int64s(row_weights, len(row_weights))
+    job.item_capacity = max(job.n_sampled, job.max_bin) + 2
+    cdef size_t size = (2 * job.item_capacity + job.max_bin) * sizeof(Keyed)
+    with nogil:
+        if reserve_per_thread(&job.items, size, job.team):
+            run_tasks(job.team, cut_chunk, job, n_tasks)
+        release(&job.items.buffer)
+    raise_failure(job.team)
 
 
 cdef void start_job(
@@ -429,21 +501,9 @@ def cut_edges(
     job.common_places = as_int64s(places, n_features)
     job.common_values = as_doubles(common_values, common_values.size)
     job.common_weights = as_int64s(common_weights, common_values.size)
-    job.sampled_total = row_weights.sum()
-    if matrix.is_sparse:
-        row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
-        row_weights[rows] = packed
     job.distinct = as_doubles(distinct.values, len(distinct.values))
     job.distinct_starts = as_int64s(distinct.starts, n_features + 1)
-    job.n_sampled = len(rows)
-    job.sampled_rows = as_int64s(rows, len(rows))
-    job.sampled_weights = as_int64s(row_weights, len(row_weights))
-    job.item_capacity = max(job.n_sampled, max_bin) + 2
-    with nogil:
-        if reserve_per_thread(&job.items, (2 * job.item_capacity + max_bin) * sizeof(Keyed), &team):
-            run_tasks(&team, cut_chunk, &job, (n_features - 1) // job.chunk_features + 1)
-        release(&job.items.buffer)
-    raise_failure(&team)
+    cut_sample(&job, matrix, rows, row_weights)
     chosen = places[thin]
     amounts = np.ldexp(common_weights[chosen].astype(np.float64), -shift)
     found = Thin(np.flatnonzero(thin).astype(np.int64, copy=False), common_values[chosen], amounts)

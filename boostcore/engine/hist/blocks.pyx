@@ -132,7 +132,10 @@ cdef void describe_features(
             stored = matrix.view.starts[number + 1] - matrix.view.starts[number]
         if feature.n_codes == 1 or (sparse and stored == 0):
             feature.column = CONSTANT
-        elif stored * DENSE_SHARE < layout.n_rows and not feature.categorical:
+            continue
+        feature.rank = layout.n_stored
+        layout.n_stored += 1
+        if stored * DENSE_SHARE < layout.n_rows and not feature.categorical:
             feature.column = SPARSE
         else:
             feature.column = layout.n_columns

@@ -43,12 +43,12 @@ def sample_size(max_bin):
     return max(SAMPLE_ROWS, SAMPLE_ROWS_PER_BIN * max_bin)
 
 
-def plan_sample(weights, n_used, max_bin, agree=alone):
+def plan_sample(weights, n_used, max_bin, agree=alone, size=None):
     """Return the `Plan` for a table with so many rows of positive weight, or None to take them all.
 
-    `weights` are those of this machine's rows.
+    `weights` are those of this machine's rows. `size` replaces the usual size of the sample.
     """
-    size = sample_size(max_bin)
+    size = size or sample_size(max_bin)
     if n_used <= size:
         return None
     own_range = (1.0, 1.0) if weights is None else weight_range(weights)

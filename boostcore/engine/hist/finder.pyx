@@ -8,7 +8,7 @@ rows, and the slices are added first. On a cluster, each batch is first added ov
 """
 
 from libc.math cimport INFINITY, ceil
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
@@ -53,6 +53,7 @@ cdef class HistogramFinder(Finder):
     cdef Router router
     cdef Pool pool
     cdef int32_t* places  # each feature's place in the tree's draw, or NOT_DRAWN
+    cdef uint8_t* in_use  # see `ScanWorker`
     cdef ColumnGroup* groups
     cdef Py_ssize_t n_groups
     cdef int planned_threads  # how many the groups were cut for
@@ -156,8 +157,15 @@ cdef class HistogramFinder(Finder):
         return child.search != NONE and child.depth + 1 < self.growth.max_depth
 
     cdef bint start_builds(self, Py_ssize_t most) noexcept nogil:
+        """Prepare a pass over the `most` newest nodes."""
+        cdef Growth* growth = self.growth
+        cdef Py_ssize_t size = self.layout.n_stored
         self.n_builds = 0
-        return reserve_array(&self.growth.arena, &self.builds, most * sizeof(NodeBuild))
+        if growth.rule.abandons_features:
+            if not reserve_array(&growth.arena, &self.in_use, growth.n_nodes * size):
+                return False
+            memset(self.in_use + (growth.n_nodes - most) * size, False, most * size)
+        return reserve_array(&growth.arena, &self.builds, most * sizeof(NodeBuild))
 
     cdef NodeBuild* add_build(self, Py_ssize_t node, int64_t* parent) noexcept nogil:
         cdef Py_ssize_t words = self.growth.rule.format.words
@@ -244,7 +252,7 @@ cdef class HistogramFinder(Finder):
 
     cdef ScanWorker worker(self, int thread) noexcept nogil:
         cdef int64_t* scratch = thread_words(&self.scratch, thread)
-        return ScanWorker(self.growth, self.layout, self.places, scratch, thread)
+        return ScanWorker(self.growth, self.layout, self.places, self.in_use, scratch, thread)
 
     cdef RowList listed_rows(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
         cdef Py_ssize_t first_row = part_range(self.layout.n_rows, self.router.parts, part).start

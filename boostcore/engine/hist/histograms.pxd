@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t
 
 from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.hist.layout cimport BinnedLayout
@@ -20,6 +20,7 @@ cdef struct ScanWorker:
     const Growth* growth
     const BinnedLayout* layout
     const int32_t* places  # each feature's place in the tree's draw
+    uint8_t* in_use  # (nodes, stored features): whether children may try one. NULL if always
     int64_t* scratch
     int thread
 

@@ -21,13 +21,15 @@ from libc.string cimport memset
 from boostcore.engine.base.sampling cimport NOT_DRAWN
 from boostcore.engine.grow.state cimport NONE, open_search, total_of
 from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn, SparseGroup
+from boostcore.engine.runtime.buffers cimport thread_buffer
 from boostcore.engine.runtime.intrinsics cimport prefetch, prefix_sum_vectors
-from boostcore.engine.split.candidate cimport Search
+from boostcore.engine.split.candidate cimport Search, Split
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
     ManyWords, OneWord, SumsSize, TwoWords, add_sums, clear_sums, copy_sums, hessian_of,
     subtract_sums, words_of,
 )
+from boostcore.engine.split.limited_scan cimport FeatureBins, scan_limited
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins
 
 
@@ -113,16 +115,60 @@ cdef inline void sum_around_default(
         current -= words
 
 
-cdef inline void scan_feature(
+cdef inline bint scan_feature(
     const ScanWorker* worker, Py_ssize_t index, int32_t number, const int64_t* cumulative
 ) noexcept nogil:
+    """Search a feature in a node, and tell whether the node's children may still try it."""
     cdef const BinnedFeature* feature = worker.layout.features + number
+    cdef const Growth* growth = worker.growth
     cdef Search search
-    if open_search(&search, worker.growth, index, number, worker.places[number], worker.thread):
+    if worker.in_use != NULL or growth.rule.estimates_rows or growth.rule.gain_factors != NULL:
+        return scan_under_limits(worker, index, number, cumulative)
+    if open_search(&search, growth, index, number, worker.places[number], worker.thread):
         if feature.categorical:
             scan_categories(&search, cumulative, feature.n_bins, NULL, feature.n_bins)
         else:
             scan_bins(&search, cumulative, feature.n_bins)
+    return True
+
+
+cdef inline bint is_abandoned(
+    const ScanWorker* worker, Py_ssize_t node, const BinnedFeature* feature
+) noexcept nogil:
+    """Tell whether a feature could not split one of a node's ancestors."""
+    cdef Py_ssize_t parent = worker.growth.nodes[node].parent
+    if worker.in_use == NULL or parent == NONE:
+        return False
+    return not worker.in_use[parent * worker.layout.n_stored + feature.rank]
+
+
+cdef bint scan_under_limits(
+    const ScanWorker* worker, Py_ssize_t index, int32_t number, const int64_t* cumulative
+) noexcept nogil:
+    cdef const BinnedFeature* feature = worker.layout.features + number
+    cdef const Growth* growth = worker.growth
+    cdef Py_ssize_t node = growth.searches[index].number
+    cdef Py_ssize_t room = scratch_bins(worker.layout) * growth.rule.format.words
+    cdef bint stays_in_use = True
+    cdef FeatureBins bins
+    cdef Search search
+    if is_abandoned(worker, node, feature):
+        return False
+    if open_search(&search, growth, index, number, worker.places[number], worker.thread):
+        bins = FeatureBins(
+            cumulative,
+            feature.n_bins,
+            feature.categorical,
+            feature.n_codes > feature.n_bins,
+            feature.categorical or feature.n_bins == 1 or feature.edges[0] >= 0,
+            <int32_t*> (worker.scratch + 2 * room),
+            <Split*> thread_buffer(&growth.trials, worker.thread),
+        )
+        stays_in_use = scan_limited(&search, &bins)
+    if worker.in_use == NULL:
+        return True
+    worker.in_use[node * worker.layout.n_stored + feature.rank] = stays_in_use
+    return stays_in_use
 
 
 cdef inline void prefetch_next(const int64_t* bins, Py_ssize_t size) noexcept nogil:
@@ -175,6 +221,8 @@ cdef void search_column(
     cdef int32_t number = codes.first_member
     while number >= 0:
         if worker.places[number] == NOT_DRAWN:
+            pass
+        elif is_abandoned(worker, build.node, worker.layout.features + number):
             pass
         elif words == 1:
             search_member(<OneWord*> NULL, worker, build, number, sums)
@@ -258,13 +306,13 @@ cdef inline void search_records(
             continue
         sum_around_default(own, sums + feature.first_bin * words, feature, total, words)
         if build.search != NONE and can_split(worker, feature, build.node, own, words):
-            scan_feature(worker, build.search, number, own)
-            own_end = keep_record(own_end, number, own, length)
+            if scan_feature(worker, build.search, number, own):
+                own_end = keep_record(own_end, number, own, length)
         if build.sibling != NONE:
             subtract_sums(sibling, build.parent + position - length, own, length)
             if can_split(worker, feature, build.sibling, sibling, words):
-                scan_feature(worker, build.sibling_search, number, sibling)
-                sibling_end = keep_record(sibling_end, number, sibling, length)
+                if scan_feature(worker, build.sibling_search, number, sibling):
+                    sibling_end = keep_record(sibling_end, number, sibling, length)
     if own_end != NULL:
         record_bounds(layout, words, build.stored, index)[1] = own_end - build.stored
     if sibling_end != NULL:

@@ -36,6 +36,7 @@ cdef struct BinnedFeature:
     int32_t n_codes  # n_bins, and one more if a value may be missing
     int32_t default_bin  # bundled or sparse: the bin that is the node's total less the others
     int32_t column  # or SPARSE, or CONSTANT
+    int32_t rank  # its number among the features that are stored
     int32_t next_member  # the next feature in its column, or -1
     bint categorical
 
@@ -62,6 +63,7 @@ cdef struct SparseGroup:
 cdef struct BinnedLayout:
     Py_ssize_t n_rows
     Py_ssize_t n_features
+    Py_ssize_t n_stored  # the features that are not constant
     BinnedFeature* features
     Py_ssize_t n_columns
     CodeColumn* columns

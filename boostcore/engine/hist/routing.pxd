@@ -53,6 +53,7 @@ cdef struct Router:
     Py_ssize_t parts
     uint32_t* entries  # each part's list begins at the index of its first row
     uint32_t* offsets  # (parts, batches + 2): where each batch begins in a part's list
+    uint32_t* counts  # (parts, slots from `first_listed` on): their active rows, if they are needed
 
 
 cdef inline uint32_t* offsets_of(const Router* router, Py_ssize_t part) noexcept nogil:

@@ -12,7 +12,7 @@ from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.grow.slots cimport Slot, slot_of
-from boostcore.engine.grow.state cimport node_hessian, split_of
+from boostcore.engine.grow.state cimport NONE, node_hessian, set_rows, split_of
 from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, Code, CodeColumn
 from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.intrinsics cimport (
@@ -29,6 +29,8 @@ cdef enum:
     SCALAR_ROW_COST = 4  # of routing one row by a look-up, in vector steps
     MARKED = 2  # a row that moves, among marks that are otherwise False or True
     PAGE_BYTES = BYTE_CODES >> 3  # a page is 256 bits of a set
+    COUNT_LANES = 64  # byte counters, each of which sees under 256 rows of a tile
+    MOST_VECTOR_COUNTS = 32  # more slots than this are counted row by row
     MOST_PAGES = 8  # with more pages of slots, a look-up per row picks as quickly
 
 # The cost of testing whether a row is picked, as a share of the cost of routing it.
@@ -379,6 +381,59 @@ cdef inline void list_by_batch(
             offsets[batch + 2] += offsets[batch + 1]
 
 
+cdef inline void count_tile(
+    const Slot* slots, const Router* router, Py_ssize_t start, Py_ssize_t count, uint32_t* counts
+) noexcept nogil:
+    """Add up the active rows of each slot from `first_listed` on."""
+    cdef const uint8_t* active = router.growth.quantised.values.active
+    cdef Py_ssize_t i, lane, whole = count // COUNT_LANES
+    cdef Slot slot, first = router.first_listed
+    cdef uint32_t total, index, n_counted = router.growth.slots.count - router.first_listed
+    cdef Slot masked[TILE_ROWS]
+    cdef uint8_t lanes[COUNT_LANES]
+    if active != NULL:
+        for i in range(count):
+            slot = slots[i]
+            masked[i] = slot if active[start + i] else first - 1
+        slots = masked
+    if n_counted > MOST_VECTOR_COUNTS:
+        whole = 0
+    for index in range(n_counted if whole else 0):
+        slot, total = first + index, 0
+        memset(lanes, 0, COUNT_LANES)
+        for i in range(whole):
+            for lane in range(COUNT_LANES):
+                lanes[lane] += slots[i * COUNT_LANES + lane] == slot
+        for lane in range(COUNT_LANES):
+            total += lanes[lane]
+        counts[index] += total
+    for i in range(whole * COUNT_LANES, count):
+        index = <Slot> (slots[i] - first)
+        if index < n_counted:
+            counts[index] += 1
+
+
+cdef inline uint32_t* counts_of(const Router* router, Py_ssize_t part) noexcept nogil:
+    return router.counts + part * (router.growth.slots.count - router.first_listed)
+
+
+cdef void record_rows(const Router* router) noexcept nogil:
+    """Give the nodes in new slots their counted rows, and their siblings the rest."""
+    cdef Growth* growth = router.growth
+    cdef Py_ssize_t slot, part, node, parent, sibling
+    cdef int64_t rows
+    for slot in range(router.first_listed, growth.slots.count):
+        rows = 0
+        for part in range(router.parts):
+            rows += counts_of(router, part)[slot - router.first_listed]
+        node = growth.slot_nodes[slot]
+        parent = growth.nodes[node].parent
+        set_rows(growth, node, rows)
+        if parent != NONE:
+            sibling = 2 * growth.nodes[parent].left + 1 - node
+            set_rows(growth, sibling, growth.nodes[parent].rows - rows)
+
+
 cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) noexcept nogil:
     cdef Range rows = part_range(router.layout.n_rows, router.parts, part)
     cdef const int32_t* split_slots = router.split_slots
@@ -399,6 +454,8 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
             move_few_rows(slots + start, start, count, router)
         elif router.n_vector_splits < router.n_splits:
             move_rows(slots + start, start, count, router.routes)
+        if router.growth.counts_rows:
+            count_tile(slots + start, router, start, count, counts_of(router, part))
         if router.n_batches == 1:
             end = list_tile(slots + start, router, start, count, start - rows.start, end)
     memset(offsets, 0, (router.n_batches + 2) * 4)
@@ -458,19 +515,26 @@ cdef bint route_and_list(
 ) noexcept nogil:
     """Apply the planned routes, if any, and list the active rows of `n_listed` slots."""
     cdef Growth* growth = router.growth
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, size
     router.first_listed = first_listed
     router.n_listed = n_listed
     router.batch_nodes = batch_nodes
     router.n_batches = (n_listed + batch_nodes - 1) // batch_nodes
     router.parts = count_parts(growth.team, router.layout.n_rows)
     choose_methods(router)
+    if growth.counts_rows:
+        size = router.parts * (growth.slots.count - first_listed) * sizeof(uint32_t)
+        if not reserve_array(&growth.arena, &router.counts, size):
+            return False
+        memset(router.counts, 0, size)
     if not (
         reserve_array(&growth.arena, &router.entries, router.layout.n_rows * sizeof(uint32_t))
         and reserve_array(&growth.arena, &router.offsets, router.parts * (router.n_batches + 2) * 4)
         and run_tasks(growth.team, route_part, router, router.parts)
     ):
         return False
+    if growth.counts_rows:
+        record_rows(router)
     for i in range(router.n_splits):
         clear_route(router, router.split_slots[i])
     for i in range(router.n_sparse_features):

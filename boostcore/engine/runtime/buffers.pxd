@@ -14,7 +14,7 @@ cdef extern from "pages.h" nogil:
 cdef enum:
     CACHE_LINE = 64
     SLACK = 1024  # bytes past the end that vector loops may touch
-    ARENA_ARRAYS = 64  # one more fails as OUT_OF_MEMORY; a grower and its finder use up to 40
+    ARENA_ARRAYS = 64  # one more fails as OUT_OF_MEMORY; a grower and its finder use up to 45
 
 
 # A block of memory that can grow.

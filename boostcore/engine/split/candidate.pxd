@@ -26,6 +26,8 @@ cdef struct Split:
     int32_t category_count
     bint saw_missing
     bint missing_goes_left
+    bint has_category_l2  # its children's values bear that penalty too
+    int32_t padding  # the sums that follow are aligned
 
 
 # The search for one node's best split: what the scans of all its features have in common.
@@ -36,6 +38,8 @@ cdef struct NodeSearch:
     Bounds bounds
     uint64_t level_key  # seeds the features that its depth draws
     uint64_t key  # seeds its own features and random thresholds
+    int64_t rows  # known only where a rule needs them
+    double step  # its value as a leaf, under path smoothing
 
 
 # The search of one feature in one node, on one thread.
@@ -114,3 +118,4 @@ cdef inline void claim_best(Search* search, double gain) noexcept nogil:
     search.best.place = search.place
     search.best.tier = search.tier
     search.best.category_count = 0
+    search.best.has_category_l2 = False

@@ -8,12 +8,15 @@ a leaf value, and select each end. The numeric scan then scores the cuts, for ea
 
 Listed categories go left, and missing values go right. The list from the other end of the order
 covers the split that keeps the missing values with these categories.
+
+LightGBM and scikit-learn instead leave rare categories out, and order the others by smoothed values.
+`try_smoothed_order` follows them, with the same selection and the same scan.
 """
 
-from libc.math cimport ceil
+from libc.math cimport INFINITY, ceil
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport INT64_MAX, uint8_t, uint16_t, uint32_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.exp_log cimport to_bits
 from boostcore.engine.base.small_sort cimport KEY_LANES, select_key, sort_keys
@@ -23,7 +26,9 @@ from boostcore.engine.runtime.intrinsics cimport (
 from boostcore.engine.split.candidate cimport (
     Split, beats, clear_split, left_sums, split_bytes, split_categories,
 )
-from boostcore.engine.split.gain cimport Penalty, newton_step
+from boostcore.engine.split.gain cimport (
+    LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEUTRAL, Penalty, newton_step,
+)
 from boostcore.engine.split.gradient_sums cimport (
     add_sums, copy_sums, gradient_of, hessian_of, subtract_sums,
 )
@@ -98,11 +103,10 @@ cdef struct CategoryOrder:
 
 
 cdef inline void find_heavy(
-    CategoryOrder* order, const SplitRule* rule, const int64_t* cumulative, Py_ssize_t words,
-    Py_ssize_t count,
+    CategoryOrder* order, const int64_t* cumulative, Py_ssize_t words, Py_ssize_t count,
+    double least,
 ) noexcept nogil:
-    cdef double least = rule.min_hessian if rule.ranks_light_categories else 1.0
-    cdef int64_t needed = <int64_t> ceil(min(least, 2.0**62))
+    cdef int64_t needed = <int64_t> ceil(min(max(least, 1.0), 2.0**62))
     cdef uint8_t* light = order.light
     cdef uint32_t* end = order.heavy
     cdef const int64_t* before
@@ -196,7 +200,7 @@ cdef void try_list(
         return
     # Of two lists for one split the lighter is kept, so an absent category joins the heavier side.
     lighter = (
-        not rule.ranks_light_categories
+        rule.rare_categories != NEUTRAL
         and found.feature == best.feature
         and found.gain == best.gain
         and hessian_of(left_sums(found), words) < hessian_of(left_sums(best), words)
@@ -230,18 +234,22 @@ cdef void sort_ends(CategoryOrder* order, Py_ssize_t wanted) noexcept nogil:
         backwards[i] = ~backwards[i]
 
 
+cdef inline CategoryOrder open_order(const CategoryScan* feature) noexcept nogil:
+    cdef Py_ssize_t room = key_room(feature.search.rule)
+    cdef int64_t* keys = <int64_t*> (<char*> feature.search.best + split_bytes(feature.search.rule))
+    cdef uint32_t* heavy = <uint32_t*> (keys + 3 * room)
+    return CategoryOrder(keys, keys + room, keys + 2 * room, heavy, <uint8_t*> (heavy + room), 0)
+
+
 cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words) noexcept nogil:
     cdef const SplitRule* rule = feature.search.rule
-    cdef Py_ssize_t output, wanted, room = key_room(rule)
-    cdef int64_t* keys = <int64_t*> (<char*> feature.search.best + split_bytes(rule))
-    cdef uint32_t* heavy = <uint32_t*> (keys + 3 * room)
-    cdef CategoryOrder order = CategoryOrder(
-        keys, keys + room, keys + 2 * room, heavy, <uint8_t*> (heavy + room), 0
-    )
+    cdef bint ranks_light = rule.rare_categories == NEUTRAL
+    cdef Py_ssize_t output, wanted
+    cdef CategoryOrder order = open_order(feature)
     cdef const int64_t* listed
     cdef int step
-    find_heavy(&order, rule, feature.cumulative, words, feature.count)
-    wanted = feature.count - 1 if rule.ranks_light_categories else order.n_heavy
+    find_heavy(&order, feature.cumulative, words, feature.count, rule.min_hessian * ranks_light)
+    wanted = feature.count - 1 if ranks_light else order.n_heavy
     wanted = min(rule.max_categories, wanted)
     for output in range(rule.format.width if wanted else 0):
         if rule.format.width > 1 and gradient_of(feature.search.total, words, output) == 0:
@@ -250,9 +258,129 @@ cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words
         sort_ends(&order, wanted)
         for step in range(1, -2, -2):
             listed = order.keys if step > 0 else order.backwards
-            if rule.ranks_light_categories and order.n_heavy < feature.count:
+            if ranks_light and order.n_heavy < feature.count:
                 listed = merge_light(&order, listed, feature.count, wanted, step)
             try_list(feature, best, listed, wanted, False)
+
+
+cdef inline int64_t rows_in(const Search* search, const int64_t* sums) noexcept nogil:
+    """Return the rows of a category: their count if there is one, or else its estimate."""
+    cdef Py_ssize_t words = search.rule.format.words
+    cdef double rows_per_hessian = search.node.rows / <double> hessian_of(search.total, words)
+    if search.rule.format.counted:
+        return sums[words - 1]
+    return <int64_t> (hessian_of(sums, words) * rows_per_hessian + 0.5)
+
+
+cdef void try_groups(
+    CategoryScan* feature, Split* best, const int64_t* keys, Py_ssize_t count, int64_t* lengths
+) noexcept nogil:
+    """Do as `try_list` does, but only try cuts that are `min_category_rows` apart.
+
+    The index after the last category's stands for the missing values.
+    """
+    cdef const SplitRule* rule = feature.search.rule
+    cdef Split* found = feature.search.best
+    cdef Py_ssize_t i, index, n_cuts = 0, words = rule.format.words
+    cdef int64_t rows, left = 0, group = 0
+    cdef int64_t* sums = feature.listed
+    cdef int64_t own[3]  # one output and a count
+    memset(sums, 0, words * 8)
+    for i in range(count):
+        index = keys[i] & INDEX_MASK
+        if index < feature.count:
+            read_sums(own, feature.cumulative, index, words)
+        else:
+            copy_sums(own, feature.missing, words)
+        add_sums(sums, sums, own, words)
+        rows = rows_in(&feature.search, own)
+        left += rows
+        group += rows
+        if left < rule.min_rows or hessian_of(sums, words) < rule.min_hessian:
+            continue
+        if feature.search.node.rows - left < max(rule.min_rows, rule.min_category_rows):
+            break
+        if group >= rule.min_category_rows:
+            group = 0
+            lengths[n_cuts] = i + 1
+            n_cuts += 1
+            copy_sums(sums + words, sums, words)
+            sums += words
+    clear_split(found)
+    if not scan_run(&feature.search, feature.listed, n_cuts, feature.missing, False):
+        return
+    if not beats(found.tier, found.gain, found.place, best):
+        return
+    for i in range(lengths[found.bin]):
+        index = keys[i] & INDEX_MASK
+        if index < feature.count:
+            split_categories(found, rule)[found.category_count] = index
+            found.category_count += 1
+        else:
+            found.missing_goes_left = True
+    if found.category_count == 0:
+        list_all_present(feature, found)
+    found.has_category_l2 = True
+    memcpy(best, found, split_bytes(rule))
+
+
+cdef void list_all_present(const CategoryScan* feature, Split* split) noexcept nogil:
+    """Turn round a split that sends only the missing values left, since a list cannot be empty."""
+    cdef const SplitRule* rule = feature.search.rule
+    cdef Py_ssize_t index
+    for index in range(feature.count):
+        split_categories(split, rule)[index] = index
+    split.category_count = feature.count
+    split.missing_goes_left = False
+    subtract_sums(left_sums(split), feature.search.total, feature.missing, rule.format.words)
+
+
+cdef inline void try_smoothed_order(
+    CategoryScan* feature, Split* best, Py_ssize_t words
+) noexcept nogil:
+    """Order the categories that have enough rows by G / (H + smoothing), and try half of them."""
+    cdef SplitRule rule = feature.search.rule[0]
+    cdef bint ranks_missing = rule.rare_categories == LEFT_OUT_RANKING_MISSING
+    cdef Penalty smoothing = Penalty(0.0, rule.category_hessian, INFINITY)
+    cdef CategoryOrder order = open_order(feature)
+    cdef const int64_t* missing = feature.missing
+    cdef Py_ssize_t half, wanted
+    # LightGBM rounds its estimate of a category's rows, and scikit-learn does not.
+    cdef double least = rule.category_rows if ranks_missing else ceil(rule.category_rows) - 0.5
+    least *= <double> hessian_of(feature.search.total, words) / max(feature.search.node.rows, 1)
+    find_heavy(&order, feature.cumulative, words, feature.count, least)
+    fill_keys(&order, smoothing, feature.cumulative, words, 0)
+    if ranks_missing and missing != NULL and hessian_of(missing, words) >= least:
+        order.keys[order.n_heavy] = rank_key(
+            smoothing, gradient_of(missing, words, 0), hessian_of(missing, words), feature.count
+        )
+        order.n_heavy += 1
+    if order.n_heavy <= ranks_missing:
+        return
+    half = (order.n_heavy + 1) // 2
+    wanted = min(rule.max_categories, half)
+    sort_ends(&order, wanted)
+    rule.penalty.l2 += rule.category_l2
+    rule.last_tie_wins = False
+    feature.search.rule = &rule
+    try_groups(feature, best, order.backwards, wanted, order.spare)
+    try_groups(feature, best, order.keys, min(wanted, half - ranks_missing), order.spare)
+
+
+cdef void try_singles(CategoryScan* feature, Split* best) noexcept nogil:
+    """Try sending each category left on its own."""
+    cdef const Search* search = &feature.search
+    cdef const SplitRule* rule = search.rule
+    cdef int64_t index, rows
+    for index in range(feature.count):
+        if rule.estimates_rows:
+            read_sums(feature.listed, feature.cumulative, index, rule.format.words)
+            rows = rows_in(search, feature.listed)
+            if min(rows, search.node.rows - rows) < rule.min_rows:
+                continue
+        try_list(feature, best, &index, 1, False)
+        if feature.missing != NULL and rule.rare_categories != LEFT_OUT:
+            try_list(feature, best, &index, 1, True)
 
 
 cdef void scan_categories(
@@ -260,21 +388,20 @@ cdef void scan_categories(
 ) noexcept nogil:
     """Try set splits of `count` categories, whose codes are their positions if `codes` is NULL."""
     cdef const SplitRule* rule = search.rule
-    cdef Py_ssize_t index, words = rule.format.words
+    cdef Py_ssize_t words = rule.format.words
     cdef int64_t* missing = search.scratch
     feature = CategoryScan(search[0], cumulative, count, codes, NULL, missing + words)
-    cdef int64_t single
     feature.search.best = <Split*> (feature.listed + (rule.max_categories + SCAN_PADDING) * words)
     subtract_sums(missing, search.total, cumulative + (count - 1) * words, words)
     if hessian_of(missing, words) > 0:
         feature.missing = missing
 
     if n_levels < rule.one_hot_below or n_levels == 1:
-        for index in range(count):
-            single = index
-            try_list(&feature, search.best, &single, 1, False)
-            if feature.missing != NULL:
-                try_list(&feature, search.best, &single, 1, True)
+        try_singles(&feature, search.best)
+    elif rule.rare_categories >= LEFT_OUT and words == 1:
+        try_smoothed_order(&feature, search.best, 1)
+    elif rule.rare_categories >= LEFT_OUT:
+        try_smoothed_order(&feature, search.best, words)
     elif words == 1:
         try_orders(&feature, search.best, 1)
     elif words == 2:

@@ -18,6 +18,14 @@ cdef enum Criterion:
     POISSON = 3
 
 
+# Which categories a split ranks. `TreeSettings.rare_categories` describes the choices.
+cdef enum RareCategories:
+    NEUTRAL = 0
+    HEAVIER_SIDE = 1
+    LEFT_OUT = 2
+    LEFT_OUT_RANKING_MISSING = 3
+
+
 # The regularisation of leaf values.
 cdef struct Penalty:
     double l1
@@ -35,10 +43,19 @@ cdef struct SplitRule:
     bint bounded  # monotone constraints apply
     double min_hessian  # at least 1, so that a child is never empty
     int64_t min_rows
+    double min_gain
+    double path_smoothing
+    const double* gain_factors  # per feature, or NULL
+    bint estimates_rows  # `min_rows` applies to estimates, as limited_scan.pyx describes
+    bint abandons_features
     bint places_midway  # `threshold_placement` is "midway"
     bint splits_at_zero_gain
     bint clips_monotone_gain
-    bint ranks_light_categories  # `rare_categories` is "neutral"
+    RareCategories rare_categories
+    double category_rows  # `category_smoothing` as a number of rows
+    double category_hessian  # the same as a sum of hessians
+    double category_l2
+    int64_t min_category_rows
     bint last_tie_wins_going_left  # among thresholds that send the missing values left
     bint last_tie_wins  # among the thresholds of a feature with no missing value in the node
     int random_thresholds  # how many are drawn for each feature of a node; 0 tries all
@@ -114,6 +131,13 @@ cdef inline double newton_step(double gradient, double hessian, Penalty penalty)
     cdef double denominator = hessian + penalty.l2
     cdef double size = cut(shrunk(gradient, penalty.l1), denominator, penalty.max_step)
     return copysign(size / denominator, -gradient) + 0.0 if denominator > 0 else 0.0
+
+
+cdef inline double smoothed(
+    double step, double rows, double parent_step, double smoothing
+) noexcept nogil:
+    """Move a node's step towards its parent's, the more the fewer rows it has."""
+    return (step * rows + parent_step * smoothing) / (rows + smoothing) if smoothing else step
 
 
 cdef inline double score_of_step(

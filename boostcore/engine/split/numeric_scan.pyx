@@ -19,7 +19,7 @@ from boostcore.engine.split.candidate cimport (
 )
 from boostcore.engine.split.gain cimport (
     ENTROPY, ERROR, NEWTON, POISSON, Penalty, SplitRule, log_likelihood, newton_step,
-    pair_numerator, pair_score, score_of_step,
+    pair_numerator, pair_score, score_of_step, smoothed,
 )
 from boostcore.engine.split.gain_bound cimport ThresholdBlock, cannot_win
 from boostcore.engine.split.gradient_sums cimport (
@@ -152,20 +152,26 @@ cdef void apply_bounds(
     const Search* search, const Sides* gradients, const Sides* hessians, Py_ssize_t count,
     double* sums,
 ) noexcept nogil:
-    """Apply monotone constraints to the scores in `sums`.
+    """Apply monotone constraints and path smoothing to the scores in `sums`.
 
-    With `clips_monotone_gain`, children are scored at their clipped steps. Without it, a split on a
-    constrained feature is refused if a step is out of bounds.
+    With `clips_monotone_gain`, children are scored at their smoothed and clipped steps. Without it,
+    a split on a constrained feature is refused if a step is out of bounds.
     """
     cdef Penalty penalty = search.rule.penalty
     cdef Bounds bounds = search.node.bounds
     cdef double left, right, score, direction = search.direction, shift = search.node.shift
+    cdef double step = search.node.step, smoothing = search.rule.path_smoothing
     cdef bint allowed
     cdef Py_ssize_t i
+    if smoothing:  # From here on it is a sum of hessians, which stand for the rows.
+        smoothing *= <double> hessian_of(search.total, search.rule.format.words)
+        smoothing /= max(search.node.rows, 1)
     if search.rule.clips_monotone_gain:
         for i in range(count):
-            left = clipped(newton_step(gradients.left[i], hessians.left[i], penalty), bounds)
-            right = clipped(newton_step(gradients.right[i], hessians.right[i], penalty), bounds)
+            left = newton_step(gradients.left[i], hessians.left[i], penalty)
+            right = newton_step(gradients.right[i], hessians.right[i], penalty)
+            left = clipped(smoothed(left, hessians.left[i], step, smoothing), bounds)
+            right = clipped(smoothed(right, hessians.right[i], step, smoothing), bounds)
             score = score_of_step(gradients.left[i], hessians.left[i], penalty, left) + shift
             score += score_of_step(gradients.right[i], hessians.right[i], penalty, right)
             sums[i] = score if direction * (right - left) >= 0 else -INFINITY

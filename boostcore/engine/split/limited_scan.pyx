@@ -1,0 +1,174 @@
+# build: per SIMD level
+"""The scan of a histogram under LightGBM's limits: estimated row counts and factors on the gain.
+
+Its histograms hold no counts. A bin's rows are estimated as its share of the node's hessians times
+the node's rows, rounded, and the estimates are added up from one end. They only rise, so the
+thresholds that leave both children enough rows are one range, which the common scan then searches.
+The scan also tells whether the feature can split the node at all, since LightGBM gives up a feature
+for a whole subtree once it cannot.
+"""
+
+from libc.string cimport memcpy
+
+from boostcore.engine.runtime.intrinsics cimport word_to_double
+from boostcore.engine.runtime.threads cimport Range
+from boostcore.engine.split.candidate cimport beats, clear_split, split_bytes
+from boostcore.engine.split.category_scan cimport scan_categories
+from boostcore.engine.split.gain cimport SplitRule, pair_score
+from boostcore.engine.split.gradient_sums cimport gradient_of, hessian_of, subtract_sums
+from boostcore.engine.split.numeric_scan cimport scan_bins, scan_run
+
+
+# The thresholds that may be tried with the missing values on the right, and on the left.
+cdef struct Allowed:
+    Range right
+    Range left
+    const int64_t* missing  # their sums, or NULL
+
+
+cdef inline int64_t estimate_rows(
+    const FeatureBins* bins, Py_ssize_t words, double rows_per_hessian
+) noexcept nogil:
+    """Write each bin's estimated rows, and return their sum."""
+    cdef const int64_t* cumulative = bins.cumulative
+    cdef int32_t* rows = bins.rows
+    cdef int32_t total = <int32_t> (hessian_of(cumulative, words) * rows_per_hessian + 0.5)
+    cdef int64_t hessian
+    cdef Py_ssize_t i
+    rows[0] = total
+    for i in range(1, bins.count):
+        hessian = cumulative[i * words] - cumulative[(i - 1) * words]
+        rows[i] = <int32_t> (
+            (<double> <int32_t> hessian if words == 1 else word_to_double(hessian))
+            * rows_per_hessian
+            + 0.5
+        )
+        total += rows[i]
+    return total
+
+
+cdef inline Range range_of(
+    const Search* search, const FeatureBins* bins, int64_t total, int64_t before, Py_ssize_t count
+) noexcept nogil:
+    """Return the allowed ones of the first `count` thresholds, if `before` more rows go left."""
+    cdef const int32_t* rows = bins.rows
+    cdef int64_t least = search.rule.min_rows, left = before + rows[0]
+    cdef Py_ssize_t start = 0, stop = bins.count
+    while left < least and start + 1 < bins.count:
+        start += 1
+        left += rows[start]
+    if left < least:
+        return Range(0, 0)
+    left = before + total
+    while stop > start and search.node.rows - left < least:
+        stop -= 1
+        left -= rows[stop]
+    return Range(start, min(stop, count))
+
+
+cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexcept nogil:
+    cdef Py_ssize_t count = bins.count, words = search.rule.format.words
+    cdef const int64_t* last = bins.cumulative + (count - 1) * words
+    cdef int64_t total, missing_rows, hessian = hessian_of(search.total, words)
+    cdef double rows_per_hessian = search.node.rows / <double> hessian
+    cdef Allowed allowed = Allowed(Range(0, count), Range(0, count - 1), NULL)
+    cdef Range other
+    if hessian_of(last, words) != hessian:
+        subtract_sums(search.scratch, search.total, last, words)
+        allowed.missing = search.scratch
+    if not search.rule.estimates_rows:
+        return allowed
+    if words == 1:
+        total = estimate_rows(bins, 1, rows_per_hessian)
+    else:
+        total = estimate_rows(bins, 2, rows_per_hessian)
+    # The side that is not added up gets the node's other rows, and with them all rounding errors.
+    allowed.left = range_of(search, bins, total, search.node.rows - total, count - 1)
+    if allowed.missing != NULL:
+        missing_rows = <int64_t> (hessian_of(allowed.missing, words) * rows_per_hessian + 0.5)
+        missing_rows = search.node.rows - total - missing_rows if bins.starts_at_zero else 0
+        allowed.right = range_of(search, bins, total, missing_rows, count)
+    elif bins.may_be_missing and not bins.starts_at_zero:
+        # LightGBM scans from both ends, though this node has no missing value to place.
+        other = range_of(search, bins, total, 0, count - 1)
+        if allowed.left.start >= allowed.left.stop:
+            allowed.left = other
+        elif other.start < other.stop:
+            allowed.left.start = min(allowed.left.start, other.start)
+            allowed.left.stop = max(allowed.left.stop, other.stop)
+    return allowed
+
+
+cdef inline void scan_range(
+    Search* search, const FeatureBins* bins, Range tried, const int64_t* missing, bint goes_left
+) noexcept nogil:
+    cdef const int64_t* first = bins.cumulative + tried.start * search.rule.format.words
+    if scan_run(search, first, tried.stop - tried.start, missing, goes_left):
+        search.best.bin += tried.start
+
+
+cdef inline void scan_allowed(
+    Search* search, const FeatureBins* bins, const Allowed* allowed
+) noexcept nogil:
+    if allowed.missing != NULL:
+        scan_range(search, bins, allowed.right, allowed.missing, False)
+    scan_range(search, bins, allowed.left, allowed.missing, allowed.missing != NULL)
+
+
+cdef inline bint middle_gains(
+    const Search* search, const FeatureBins* bins, const Allowed* allowed
+) noexcept nogil:
+    """Tell quickly whether one threshold clearly gains enough, as it usually does."""
+    cdef const SplitRule* rule = search.rule
+    cdef Py_ssize_t words = rule.format.words
+    if not rule.plain or allowed.left.start >= allowed.left.stop:
+        return False
+    cdef Py_ssize_t middle = (allowed.left.start + allowed.left.stop) >> 1
+    cdef const int64_t* sums = bins.cumulative + middle * words
+    cdef int64_t hessian = hessian_of(sums, words), gradient = gradient_of(sums, words, 0)
+    if allowed.missing != NULL:
+        hessian += hessian_of(allowed.missing, words)
+        gradient += gradient_of(allowed.missing, words, 0)
+    cdef int64_t other = hessian_of(search.total, words) - hessian
+    if min(hessian, other) < rule.min_hessian:
+        return False
+    return (search.node.score + rule.min_gain) * (1 + 2.0**-30) < pair_score(
+        gradient, hessian, gradient_of(search.total, words, 0) - gradient, other, rule.penalty
+    )
+
+
+cdef inline bint gains_enough(const SplitRule* rule, const Split* split) noexcept nogil:
+    return split.gain > 0 and split.gain >= rule.min_gain
+
+
+cdef bint scan_limited(Search* search, const FeatureBins* bins) noexcept nogil:
+    """Search a feature, and tell whether the node's children should still try it."""
+    cdef const SplitRule* rule = search.rule
+    cdef Split* best = search.best
+    cdef bint is_plain = not (bins.categorical or rule.random_thresholds)
+    cdef bint can_split
+    cdef Allowed allowed
+    if is_plain:
+        allowed = find_allowed(search, bins)
+        if allowed.missing == NULL and allowed.left.start >= allowed.left.stop:
+            return False
+    if is_plain and rule.gain_factors == NULL:
+        if not rule.abandons_features or middle_gains(search, bins, &allowed):
+            scan_allowed(search, bins, &allowed)
+            return True
+    # The feature's own best split is needed, and not only one that beats the other features'.
+    search.best = bins.trial
+    clear_split(search.best)
+    if is_plain:
+        scan_allowed(search, bins, &allowed)
+    elif bins.categorical:
+        scan_categories(search, bins.cumulative, bins.count, NULL, bins.count)
+    else:
+        scan_bins(search, bins.cumulative, bins.count)
+    can_split = gains_enough(rule, search.best)
+    if can_split:
+        if rule.gain_factors != NULL:
+            search.best.gain *= rule.gain_factors[search.feature]
+        if beats(search.best.tier, search.best.gain, search.best.place, best):
+            memcpy(best, search.best, split_bytes(rule))
+    return can_split or rule.random_thresholds > 0
