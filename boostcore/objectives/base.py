@@ -68,6 +68,8 @@ class Objective(ABC):
         Whether the trees of a round take their values from `refit`, and not from a Newton step.
     largest_move : float
         The most that a leaf may add to a score or take from it, whatever the Newton step says.
+    weighs_rows : bool
+        Whether the rows of a query may differ in weight.
     """
 
     names: ClassVar[dict[str, str]]
@@ -78,6 +80,7 @@ class Objective(ABC):
     n_outputs: int = 1
     refits_leaves: bool = False
     largest_move: float = math.inf
+    weighs_rows: bool = False
 
     def __init__(self, name: str, targets: Targets) -> None:
         self.name = name

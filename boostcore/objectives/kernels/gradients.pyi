@@ -11,11 +11,22 @@ class Loss(IntEnum):
     TWEEDIE = ...
     PSEUDO_HUBER = ...
     SQUARED_LOG = ...
+    FAIR = ...
 
 def squared_error(
     scores: Floats, targets: Floats, weights: Floats | None, gradients: Floats, threads: int
 ) -> None: ...
 def logistic(
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    gradients: Floats,
+    hessians: Floats,
+    threads: int,
+) -> None: ...
+def two_classes(
+    scale: float,
+    class_weights: tuple[float, float],
     scores: Floats,
     targets: Floats,
     weights: Floats | None,
@@ -41,6 +52,14 @@ def pinball(
     gradients: Floats,
     threads: int,
 ) -> None: ...
+def pinball_from_above(
+    quantile: float,
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    gradients: Floats,
+    threads: int,
+) -> None: ...
 def rounded_sign(
     width: float,
     scores: Floats,
@@ -56,6 +75,7 @@ def softmax(
     gradients: Floats,
     hessians: Floats,
     threads: int,
+    factor: float = 2.0,
 ) -> None: ...
 def log(values: ArrayLike) -> Floats: ...
 def exp(values: ArrayLike) -> Floats: ...

@@ -28,6 +28,7 @@ cpdef enum Loss:
     TWEEDIE  # the parameter is the variance power
     PSEUDO_HUBER  # the parameter is the slope
     SQUARED_LOG
+    FAIR  # the parameter is the limit of the gradients
 
 
 # The arrays of a range of rows. A kernel takes this by value, so that the compiler can keep the
@@ -42,6 +43,8 @@ cdef struct LossRows:
     Py_ssize_t n_outputs
     Py_ssize_t stride  # from one output to the next
     double parameter
+    double negative_weight  # the factors on the derivatives of the two classes
+    double positive_weight
 
 
 ctypedef void (*Kernel)(LossRows rows) noexcept nogil
@@ -71,6 +74,24 @@ cdef void logistic_block(LossRows rows) noexcept nogil:
         target = rows.targets[i]
         rows.gradients[i] = (1.0 - target) - smaller if rows.scores[i] > 0 else smaller - target
         rows.hessians[i] = hessian if hessian > least else least
+
+
+cdef void two_class_block(LossRows rows) noexcept nogil:
+    cdef double logit, odds, larger, smaller, hessian, factor, least = LEAST_HESSIAN
+    cdef double scale = rows.parameter
+    cdef double on_positive = -scale * rows.positive_weight
+    cdef double on_negative = scale * rows.negative_weight
+    cdef Py_ssize_t i
+    for i in range(rows.count):
+        # These are the log odds of the wrong class, whose probability is the size of the gradient.
+        logit = rows.scores[i] * (-scale if rows.targets[i] > 0 else scale)
+        factor = on_positive if rows.targets[i] > 0 else on_negative
+        odds = exponential(-fabs(logit))
+        larger = 1.0 / (1.0 + odds)
+        smaller = odds * larger
+        hessian = larger * smaller
+        rows.gradients[i] = factor * (larger if logit > 0 else smaller)
+        rows.hessians[i] = scale * fabs(factor) * (hessian if hessian > least else least)
 
 
 cdef void poisson_block(LossRows rows) noexcept nogil:
@@ -125,6 +146,16 @@ cdef void squared_log_block(LossRows rows) noexcept nogil:
         rows.hessians[i] = hessian if hessian > least else least
 
 
+cdef void fair_block(LossRows rows) noexcept nogil:
+    cdef double error, shrink, limit = rows.parameter
+    cdef Py_ssize_t i
+    for i in range(rows.count):
+        error = rows.scores[i] - rows.targets[i]
+        shrink = limit / (fabs(error) + limit)
+        rows.gradients[i] = error * shrink
+        rows.hessians[i] = shrink * shrink
+
+
 cdef void pinball_block(LossRows rows) noexcept nogil:
     cdef double over = 1.0 - rows.parameter, under = -rows.parameter
     cdef Py_ssize_t i
@@ -133,6 +164,13 @@ cdef void pinball_block(LossRows rows) noexcept nogil:
         rows.gradients[i] = (over if rows.scores[i] > rows.targets[i] else 0.0) + (
             under if rows.scores[i] < rows.targets[i] else 0.0
         )
+
+
+cdef void pinball_from_above_block(LossRows rows) noexcept nogil:
+    cdef double over = 1.0 - rows.parameter, under = -rows.parameter
+    cdef Py_ssize_t i
+    for i in range(rows.count):
+        rows.gradients[i] = over if rows.scores[i] >= rows.targets[i] else under
 
 
 cdef void rounded_sign_block(LossRows rows) noexcept nogil:
@@ -173,7 +211,7 @@ cdef void softmax_block(LossRows rows) noexcept nogil:
         hessians = rows.hessians + output * rows.stride
         for i in range(rows.count):
             probability = gradients[i] * shares[i]
-            hessian = 2.0 * probability * (1.0 - probability)
+            hessian = rows.parameter * probability * (1.0 - probability)
             gradients[i] = probability - (1.0 if rows.labels[i] == output else 0.0)
             hessians[i] = hessian if hessian > least else least
 
@@ -214,12 +252,15 @@ cdef run(
     hessians,
     int threads,
     double parameter=0.0,
+    double negative_weight=1.0,
+    double positive_weight=1.0,
 ):
     cdef GradientJob job
     cdef Py_ssize_t n_outputs, n_rows
     n_outputs, n_rows = scores.shape
     cdef Py_ssize_t size = n_outputs * n_rows
     job.kernel, job.rows.parameter = kernel, parameter
+    job.rows.negative_weight, job.rows.positive_weight = negative_weight, positive_weight
     job.rows.n_outputs, job.rows.count, job.rows.stride = n_outputs, n_rows, n_rows
     job.rows.scores = as_doubles(scores, size)
     job.rows.targets = as_doubles(targets, size)
@@ -240,6 +281,27 @@ def logistic(scores, targets not None, weights, gradients not None, hessians not
     run(logistic_block, scores, targets, None, weights, gradients, hessians, threads)
 
 
+def two_classes(
+    double scale,
+    class_weights,
+    scores,
+    targets not None,
+    weights,
+    gradients not None,
+    hessians not None,
+    int threads,
+):
+    """Fill in the derivatives of the log loss, where ``scale`` times a score is the log odds.
+
+    A target above 0 is positive. ``class_weights`` are those of negative and of positive rows.
+    """
+    negative, positive = class_weights
+    run(
+        two_class_block, scores, targets, None, weights, gradients, hessians, threads,
+        scale, negative, positive,
+    )
+
+
 def regression(
     Loss loss,
     double parameter,
@@ -251,8 +313,8 @@ def regression(
     int threads,
 ):
     """Fill in the derivatives of a smooth loss of numbers."""
-    cdef Kernel[5] kernels = [
-        poisson_block, gamma_block, tweedie_block, pseudo_huber_block, squared_log_block
+    cdef Kernel[6] kernels = [
+        poisson_block, gamma_block, tweedie_block, pseudo_huber_block, squared_log_block, fair_block
     ]
     cdef Kernel kernel = kernels[<int> loss]
     run(kernel, scores, targets, None, weights, gradients, hessians, threads, parameter)
@@ -263,14 +325,30 @@ def pinball(double quantile, scores, targets not None, weights, gradients not No
     run(pinball_block, scores, targets, None, weights, gradients, None, threads, quantile)
 
 
+def pinball_from_above(
+    double quantile, scores, targets not None, weights, gradients not None, int threads
+):
+    """Fill in the gradients of the pinball loss, counting an exact hit as too high a score."""
+    cdef Kernel kernel = pinball_from_above_block
+    run(kernel, scores, targets, None, weights, gradients, None, threads, quantile)
+
+
 def rounded_sign(double width, scores, targets not None, weights, gradients not None, int threads):
     """Write the gradients of the absolute error, made a parabola within ``width`` of its kink."""
     run(rounded_sign_block, scores, targets, None, weights, gradients, None, threads, width)
 
 
-def softmax(scores, labels not None, weights, gradients not None, hessians not None, int threads):
-    """Fill in the derivatives of the multiclass log loss, with XGBoost's doubled hessian."""
-    run(softmax_block, scores, None, labels, weights, gradients, hessians, threads)
+def softmax(
+    scores,
+    labels not None,
+    weights,
+    gradients not None,
+    hessians not None,
+    int threads,
+    double factor=2.0,
+):
+    """Fill in the derivatives of the multiclass log loss, with a factor on the hessians."""
+    run(softmax_block, scores, None, labels, weights, gradients, hessians, threads, factor)
 
 
 def log(values):

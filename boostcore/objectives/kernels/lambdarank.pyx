@@ -1,7 +1,8 @@
 # build: per SIMD level
 """LambdaMART's gradients: a logistic loss on pairs of rows, weighted by what swapping them costs.
 
-Burges, "From RankNet to LambdaRank to LambdaMART: An Overview", 2010.
+Burges, "From RankNet to LambdaRank to LambdaMART: An Overview", 2010. The listwise loss of Bruch,
+"An Alternative Cross Entropy Loss for Learning-to-Rank", 2021, shares its loop over the queries.
 
 A thread takes whole queries, so no sum depends on the threads. It lays a query out in the order of
 its scores, with one exponential per row and none per pair. One row against all those below it is
@@ -16,7 +17,7 @@ from boostcore.engine.base.exp_log cimport exponential, logarithm, to_bits
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
-from boostcore.engine.runtime.pointers cimport as_doubles, as_int64s
+from boostcore.engine.runtime.pointers cimport as_doubles, as_int64s, as_uint64s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
 )
@@ -38,7 +39,7 @@ cdef enum:
     PARTS_PER_THREAD = 2  # less work is not worth waking a thread for
     SCRATCH_PER_ROW = 4 * 16 + 7 * 8  # bytes: two sorts with spare room, and a RankedQuery
 
-# One call of `derivatives`, whose parameters describe most fields, or of `arrange`.
+# One call of `derivatives`, whose parameters describe most fields, or of another function here.
 cdef struct RankingJob:
     Team team
     ThreadBuffers scratch
@@ -58,6 +59,11 @@ cdef struct RankingJob:
     bint samples
     bint scales_by_total
     bint scales_by_gap
+    double logit_scale
+    double hessian_factor
+    const double* row_weights  # or NULL
+    uint64_t* streams  # the state of each query's random numbers
+    bint averages_ties
 
 
 # One query's rows as a structure of arrays, from the best score down.
@@ -206,8 +212,21 @@ cdef inline Keyed* sort_query(const RankingJob* job, Py_ssize_t query, Keyed* it
     return sort_by_key(items, items + count, count)
 
 
+cdef inline void store(
+    const RankingJob* job, Py_ssize_t row, double gradient, double hessian
+) noexcept nogil:
+    cdef double weight = 1.0 if job.row_weights == NULL else job.row_weights[row]
+    job.gradients[row], job.hessians[row] = weight * gradient, weight * hessian
+
+
+cdef inline double next_uniform(uint64_t* stream) noexcept nogil:
+    """Advance the linear congruential generator whose 15-bit draws LightGBM uses for this loss."""
+    stream[0] = 214013 * stream[0] + 2531011
+    return <double> (stream[0] >> 16 & 0x7FFF) / 32768.0
+
+
 cdef void differentiate_query(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil:
-    cdef Py_ssize_t i, count = job.starts[query + 1] - job.starts[query]
+    cdef Py_ssize_t i, row, count = job.starts[query + 1] - job.starts[query]
     cdef Keyed* items = thread_items(&job.scratch, thread)
     cdef double* room = <double*> (items + 4 * count)
     cdef const Keyed* order = sort_query(job, query, items)
@@ -223,7 +242,7 @@ cdef void differentiate_query(RankingJob* job, Py_ssize_t query, int thread) noe
         ranking.gradients[i] = ranking.hessians[i] = 0.0
     middle = 0.5 * ranking.scores[0] + 0.5 * ranking.scores[count - 1]
     for i in range(count):
-        ranking.odds[i] = exponential(ranking.scores[i] - middle)
+        ranking.odds[i] = exponential(job.logit_scale * (ranking.scores[i] - middle))
     ranking.gap_share, ranking.gap_floor = 0.0, 1.0
     if job.scales_by_gap and order[0].key != order[count - 1].key:
         ranking.gap_share, ranking.gap_floor = 1.0, 0.01
@@ -232,12 +251,48 @@ cdef void differentiate_query(RankingJob* job, Py_ssize_t query, int thread) noe
         pair_drawn_rows(job, ranking, items + 2 * count, query, thread)
         scale /= job.n_pairs if job.scales_by_total else 1
     else:
-        total = 2.0 * pair_top_rows(job, ranking, thread)
+        total = 2.0 * job.logit_scale * pair_top_rows(job, ranking, thread)
         if job.scales_by_total and total > 0:
             scale *= logarithm(1.0 + total) / (0.6931471805599453 * total)
+    scale *= job.logit_scale
+    # `weigh_pair` has doubled the hessians.
+    cdef double on_hessians = scale * (0.5 * job.hessian_factor * job.logit_scale)
     for i in range(count):
-        job.gradients[order[i].payload] = scale * ranking.gradients[i]
-        job.hessians[order[i].payload] = scale * ranking.hessians[i]
+        row = order[i].payload
+        store(job, row, scale * ranking.gradients[i], on_hessians * ranking.hessians[i])
+
+
+cdef void differentiate_list(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil:
+    """Compare the softmax of a query's scores with its rows' shares of the perturbed gains."""
+    cdef const int64_t* rows = job.rows + job.starts[query]
+    cdef Py_ssize_t i, _, count = job.starts[query + 1] - job.starts[query]
+    cdef double* chances = <double*> thread_items(&job.scratch, thread)
+    cdef double* terms = chances + count
+    cdef double* gradients = chances + 2 * count
+    cdef double total, gains, top = job.scores[rows[0]]
+    if count == 1:
+        store(job, rows[0], 0.0, 0.0)
+        return
+    for i in range(count):
+        chances[i] = job.scores[rows[i]]
+        top = max(top, chances[i])
+        terms[i] = job.gains[rows[i]] - next_uniform(&job.streams[query])
+    for i in range(count):
+        chances[i] = exponential(chances[i] - top)
+    total, gains = add_up(chances, count, False), add_up(terms, count, False)
+    for i in range(count):
+        chances[i] /= total
+        gradients[i] = terms[i] = chances[i] - terms[i] / gains
+    # Two more terms of a Neumann series stand in for the hessian's entries off the diagonal.
+    for _ in range(2):
+        for i in range(count):
+            terms[i] /= max(1.0 - chances[i], 1e-16)
+        total = add_up(terms, count, False)
+        for i in range(count):
+            terms[i] = chances[i] * (total - terms[i])
+            gradients[i] += terms[i]
+    for i in range(count):
+        store(job, rows[i], gradients[i], chances[i] * (1.0 - chances[i]))
 
 
 cdef void arrange_query(RankingJob* job, Py_ssize_t query, int thread) noexcept nogil:
@@ -253,7 +308,7 @@ cdef void arrange_query(RankingJob* job, Py_ssize_t query, int thread) noexcept 
     while start < count:
         # Summing the differences from the first keeps the mean of equal values exact.
         first, excess, stop = job.gains[order[start].payload], 0.0, start + 1
-        while stop < count and order[stop].key == order[start].key:
+        while job.averages_ties and stop < count and order[stop].key == order[start].key:
             excess += job.gains[order[stop].payload] - first
             stop += 1
         mean = first + excess / (stop - start)
@@ -310,6 +365,9 @@ def derivatives(
     bint samples,
     bint scales_by_total,
     bint scales_by_gap,
+    double logit_scale=1.0,
+    double hessian_factor=2.0,
+    row_weights=None,
 ):
     """Fill in each row's gradient and hessian.
 
@@ -324,10 +382,17 @@ def derivatives(
         How many top rows are paired with all others or, with ``samples``, each row's draws.
     scales_by_total, scales_by_gap : bool
         XGBoost's two normalisations: of a query's total, and by a pair's gap in score.
+    logit_scale : float
+        The log odds that a row beats another, per unit of their gap in score.
+    hessian_factor : float
+    row_weights : ndarray of float64, shape (rows,), optional
+        Further factors on each row's own derivatives.
     """
     cdef RankingJob job
     job.measure, job.n_pairs, job.samples = measure, n_pairs, samples
     job.scales_by_total, job.scales_by_gap = scales_by_total, scales_by_gap
+    job.logit_scale, job.hessian_factor = logit_scale, hessian_factor
+    job.row_weights = as_doubles(row_weights, len(queries.rows))
     job.weights = as_doubles(weights, len(queries))
     job.hessians = as_doubles(hessians, len(queries.rows))
     job.discounts = as_doubles(discounts, np.diff(queries.starts).max())
@@ -335,14 +400,45 @@ def derivatives(
     run(&job, queries, scores, gains, gradients, threads)
 
 
-def arrange(queries, scores not None, values not None, int threads, bint counts_hits=False):
+def listwise(
+    queries,
+    scores not None,
+    gains not None,
+    row_weights,
+    streams not None,
+    gradients not None,
+    hessians not None,
+    int threads,
+):
+    """Fill in the derivatives of the listwise cross entropy. Every gain is at least 1.
+
+    ``streams`` holds a uint64 for each query, which begins as its seed and advances with each call.
+    """
+    cdef RankingJob job
+    job.row_weights = as_doubles(row_weights, len(queries.rows))
+    job.streams = as_uint64s(streams, len(queries))
+    job.hessians = as_doubles(hessians, len(queries.rows))
+    job.task = differentiate_list
+    run(&job, queries, scores, gains, gradients, threads)
+
+
+def arrange(
+    queries,
+    scores not None,
+    values not None,
+    int threads,
+    bint counts_hits=False,
+    bint averages_ties=True,
+):
     """Return the rows' values query after query, and within each from the best score down.
 
-    Each is the mean over all orders of the rows with equal scores. With ``counts_hits`` the values
-    are 0 and 1, and a 1 stands for the number of ones down to and including it.
+    With ``averages_ties`` each is the mean over all orders of the rows with equal scores, which
+    otherwise keep their order. With ``counts_hits`` the values are 0 and 1, and a 1 stands for the
+    number of ones down to and including it.
     """
     cdef RankingJob job
     job.measure = AVERAGE_PRECISION if counts_hits else NDCG
+    job.averages_ties = averages_ties
     arranged = np.empty(len(values))
     job.task = arrange_query
     run(&job, queries, scores, values, arranged, threads)

@@ -79,12 +79,24 @@ class Quantiles(Columnwise):
                 column, share = self._problems[output]
                 with np.errstate(over="ignore"):
                     np.subtract(column, scores[output], out=residuals)
-                steps = search.percentiles(residuals, self.weights, share)
+                steps = self._leaf_steps(search, residuals, share, leaves[tree], active, threads)
                 search.take_steps(single, tree, steps, learning_rate, residuals)
                 trees.values[first:last, place] = single.values[first:last, 0]
 
     def response(self, scores: Floats) -> Floats:
         return np.sort(scores, axis=1) if self.link == "sorted" else scores
+
+    def _leaf_steps(
+        self,
+        search: LineSearch,
+        residuals: Floats,
+        share: float,
+        leaves: NDArray[np.int32],
+        active: NDArray[np.bool_] | None,
+        threads: int,
+    ) -> Floats:
+        """Return each node's best step. The search has these leaves and active rows assigned."""
+        return search.percentiles(residuals, self.weights, share)
 
     def _line_search(self, threads: int) -> LineSearch:
         self._search = self._search or LineSearch(len(self.values), threads)

@@ -22,6 +22,7 @@ class Softmax(Objective):
     options = ("num_class",)
     task = "multiclass"
     link = "softmax"
+    hessian_factor = 2.0  # XGBoost's, on p (1 - p)
 
     def __init__(self, name: str, targets: Targets, num_class: int | None = None) -> None:
         self.n_outputs = (num_class or 0) if targets.classes is None else len(targets.classes)
@@ -49,7 +50,8 @@ class Softmax(Objective):
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         derivatives = self._gradients, self._hessians
-        gradients.softmax(scores, self.values, self.weights, *derivatives, threads)
+        factor = self.hessian_factor
+        gradients.softmax(scores, self.values, self.weights, *derivatives, threads, factor)
         return derivatives
 
     def row_losses(self, scores: Floats) -> Floats:

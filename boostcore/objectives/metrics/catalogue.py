@@ -28,6 +28,7 @@ class Metric:
     tasks: frozenset[str]  # The tasks of the objectives that the metric can score.
     formula: Callable[..., float] = field(repr=False, compare=False)
     options: tuple[str, ...] = ()  # The training parameters that the formula reads.
+    reads_scores: bool = False  # Whether it takes the raw scores in place of the predictions.
 
     def __call__(
         self,

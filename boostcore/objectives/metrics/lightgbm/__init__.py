@@ -1,0 +1,1 @@
+"""The metrics of LightGBM, under its names and with its values."""
