@@ -1,6 +1,5 @@
 """The losses of Friedman's gradient boosting, whose starts and steps are scikit-learn's."""
 
-import math
 from typing import ClassVar
 
 import numpy as np
@@ -129,12 +128,17 @@ class Pinball(FriedmanObjective):
         if weights is not None and (total > WHOLE_WEIGHT_LIMIT or (weights % 1).any()):
             return self._search.percentiles(self.values, weights, self._quantile)
         # Whole weights stand for copies of rows, between which scikit-learn would interpolate.
-        fraction, rank = math.modf((total - 1) * self._quantile)
+        return self._interpolated(self.values, np.array([total]))
+
+    def _interpolated(self, values: Floats, counts: Floats) -> Floats:
+        """Return each leaf's quantile as NumPy interpolates it, given its number of copies."""
+        fractions, ranks = np.modf((counts - 1) * self._quantile)
         lower, upper = (
-            self._search.percentiles(self.values, self.weights, min((place + 0.5) / total, 1.0))
-            for place in (rank, rank + 1)
+            self._search.percentiles(values, self.weights, np.minimum((places + 0.5) / counts, 1.0))
+            for places in (ranks, ranks + 1)
         )
-        return lower + (upper - lower) * fraction
+        quantiles: Floats = lower + (upper - lower) * fractions
+        return quantiles
 
     def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
         residuals = self._evaluate(Formula.RESIDUAL, scores, None, self._scratch)

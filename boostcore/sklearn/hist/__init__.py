@@ -1,0 +1,1 @@
+"""Histogram boosting behind the names and defaults of scikit-learn's classes."""
