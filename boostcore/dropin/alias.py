@@ -48,7 +48,11 @@ def switch_on() -> None:
     if _is_on:
         return
     _is_on = True
-    actions = {ensembles.NAME: ensembles.redirect, trusted_types.NAME: trusted_types.extend}
+    actions = {
+        ensembles.NAME: ensembles.redirect,
+        ensembles.PARTIAL_DEPENDENCE: ensembles.admit_to_recursion,
+        trusted_types.NAME: trusted_types.extend,
+    }
     sys.meta_path[:0] = [libraries.LibraryFinder(), AfterImport(actions)]
     for name, action in actions.items():
         if is_loaded(name):

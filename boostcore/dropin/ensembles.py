@@ -11,6 +11,7 @@ import boostcore
 from boostcore.dropin.class_names import rename
 
 NAME = "sklearn.ensemble"
+PARTIAL_DEPENDENCE = "sklearn.inspection._partial_dependence"
 # These libraries build on the private attributes of scikit-learn's classes, so they get those.
 KEEP_ORIGINALS = frozenset(
     {"sklearn", "causalml", "daal4py", "econml", "imblearn", "sklearnex", "skopt", "sksurv"}
@@ -26,6 +27,18 @@ def redirect(module: ModuleType) -> None:
     ORIGINALS.update({name: contents.pop(name) for name in boostcore.__all__ if name in contents})
     for address in {NAME, *map(address_beside, ORIGINALS.values())}:
         _look_up_on_demand(sys.modules[address])
+
+
+def admit_to_recursion(module: ModuleType) -> None:
+    """Let ``partial_dependence`` choose its method for our classes as it does for the originals.
+
+    Its two methods give different numbers. It chooses by `isinstance`, which also takes a tuple.
+    """
+    for base in ("BaseGradientBoosting", "BaseHistGradientBoosting", "RandomForestRegressor"):
+        if (theirs := getattr(module, base, None)) is not None:
+            own = [getattr(boostcore, it) for it in ORIGINALS if issubclass(ORIGINALS[it], theirs)]
+            able = [it for it in own if hasattr(it, "_compute_partial_dependence_recursion")]
+            setattr(module, base, (theirs, *able))
 
 
 def address_beside(original: type) -> str:

@@ -76,7 +76,8 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         """The trained model, which saves, loads and predicts without scikit-learn."""
         # A fit stores the model under this name, which then hides this method.
         raise NotFittedError(
-            f"This {type(self).__name__} is not fitted yet. Call fit before using it."
+            f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with appropriate "
+            "arguments before using this estimator."
         )
 
     @property
