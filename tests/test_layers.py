@@ -20,8 +20,10 @@ MOST_MODULES, MOST_LINES = 15, 600
 # Within each package, a part imports only from the parts on later lines.
 LAYERS = {
     "boostcore": [
+        "__main__",
+        "dropin",
         "dask",
-        "xgboost sklearn",
+        "xgboost lightgbm sklearn",
         "plot",
         "estimators",
         "interop",
@@ -44,11 +46,11 @@ LAYERS = {
         "runtime",
     ],
 }
-FACES = ("dask", "plot", "xgboost", "sklearn", "estimators")
+FACES = ("dropin", "dask", "plot", "xgboost", "lightgbm", "sklearn", "estimators")
 # `Model.to_onnx` imports its writer when it is called.
 EXCEPTION = ("boostcore.model.model", "boostcore.interop.onnx.write")
 # The methods of a named tuple, and names that other libraries document in spite of the underscore.
-NOT_PRIVATE = {"_asdict", "_fields", "_replace", "_meta", "_safe_indexing"}
+NOT_PRIVATE = {"_asdict", "_fields", "_replace", "_meta", "_safe_indexing", "_getframe"}
 # The functions through which alone an object's hidden state is reached, by their files.
 ACCESSORS = {
     "common/handle.py": {"_record"},

@@ -43,6 +43,8 @@ class TrainingData:
         Whether the labels, weights and offsets are still in the user's own memory.
     feature_types : sequence of str or None
         What the user declared, which a pickle of a `Dataset` needs to read the table again.
+    edges_from : TrainingData or None
+        The rows whose bin edges these share, under another library's rule for edges.
     """
 
     source: Source
@@ -54,6 +56,7 @@ class TrainingData:
     queries: Queries | None = None
     is_borrowed: bool = False
     feature_types: Sequence[str] | None = None
+    edges_from: "TrainingData | None" = None
     kept_blocks: dict[Hashable, Any] = field(default_factory=dict, init=False)
 
     @property

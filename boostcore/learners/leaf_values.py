@@ -35,6 +35,8 @@ class LeafValues:
         objective.refit(trees, self._leaves, before, counted, rate, self._threads)
         if self._settings.monotone:
             enforce_monotone(trees, self._settings.monotone)
+        if self._settings.zeroes_unsplit:
+            trees.values[trees.starts[:-1][np.diff(trees.starts) == 1]] = 0.0
         return self._add(trees)
 
     def clip(self, grow: Grow, largest_move: float) -> Trees:

@@ -22,6 +22,7 @@ from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import validation
 from boostcore.model.derived import Derived, column_shares
 from boostcore.model.display import feature_label
+from boostcore.model.links import LOGIT_SCALES, logit_scale
 from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_covers import recover_marginals
 from boostcore.model.median import staged_medians
@@ -29,9 +30,6 @@ from boostcore.model.median import staged_medians
 if TYPE_CHECKING:  # Serving never needs the SHAP kernels, so they are loaded on first use.
     from boostcore.engine.shap.background import BackgroundExplainer
     from boostcore.engine.shap.explainer import Explainer
-
-# What the score is multiplied by before the sigmoid.
-LOGIT_SCALES = {"logistic": 1.0, "half_logit": 2.0}
 
 
 class Caches:
@@ -211,23 +209,27 @@ class Ensemble(Caches):
         link = self.link
         if link == "identity":
             return scores
+        if scale := LOGIT_SCALES.get(link) or logit_scale(link):
+            return links.logistic(scores, scale)
         if link == "softmax":
             return links.softmax(scores)
         if link == "sorted":
             return np.sort(scores, axis=1)
         if link == "exp":
             return links.exp(scores)
-        return links.logistic(scores, LOGIT_SCALES[link])
+        if link == "step":
+            return (scores > 0).astype(np.float64)
+        return np.logaddexp(0.0, scores) if link == "softplus" else scores * np.abs(scores)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Return one column of probabilities per class, so two for a binary model."""
         binary = len(self.base_score) == 1
-        if self.link == "identity":
+        if self.link in ("identity", "step"):
             # A forest's sum of shares can pass 1 by a rounding error.
-            shares = np.clip(scores, 0.0, 1.0)
+            shares = np.clip(self.response(scores), 0.0, 1.0)
             return np.hstack([1.0 - shares, shares]) if binary else shares
-        if binary and self.link in LOGIT_SCALES:
-            return links.logistic_pairs(scores, LOGIT_SCALES[self.link])
+        if binary and (scale := LOGIT_SCALES.get(self.link) or logit_scale(self.link)):
+            return links.logistic_pairs(scores, scale)
         return self.response(scores)
 
     def _scores_before_trees(

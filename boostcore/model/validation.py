@@ -11,8 +11,8 @@ from boostcore.common.types import Floats
 from boostcore.engine.base.trees import NODE_DTYPE, Trees
 from boostcore.engine.predict.check_trees import check_structure
 from boostcore.model.container import MAYBE_NEWER
+from boostcore.model.links import LINKS, WITHOUT_CLASSES, logit_scale
 
-LINKS = ("identity", "logistic", "half_logit", "softmax", "exp", "sorted")
 # The predictor numbers nodes, and the words of category sets, with 32 bits.
 MAX_NODES = 2**31 - 1
 MAX_TOTAL_WEIGHT = 1e308
@@ -67,7 +67,7 @@ def check_levels(category_counts: NDArray[np.int32]) -> None:
 def checked_classes(classes: Any, link: str, n_outputs: int) -> NDArray[Any]:
     """Return a read-only copy of labels whose number suits the outputs."""
     classes = np.array(classes)
-    if link in ("exp", "sorted"):
+    if link in WITHOUT_CLASSES:
         raise ValueError(f"a model with the {link} link has no classes")
     binary = n_outputs == 1 and link != "softmax"
     if classes.shape != (2 if binary else n_outputs,) or len(classes) < 2:
@@ -90,7 +90,7 @@ def checked_tree_weights(weights: Any, trees: Trees, n_outputs: int) -> Floats:
 
 def check_settings(link: Any, objective: Any, trees_per_round: Any, n_trees: int) -> None:
     """Raise ValueError unless the model's plain values are sound."""
-    if not isinstance(link, str) or link not in LINKS:
+    if not isinstance(link, str) or not (link in LINKS or logit_scale(link)):
         raise ValueError(f"the link {show(link)} is not one of {', '.join(LINKS)}{MAYBE_NEWER}")
     if not isinstance(objective, str):
         raise ValueError("the objective must be a name")

@@ -65,8 +65,14 @@ class Scorer:
         """Return each metric's value now."""
         targets, predictions = self.targets, self._objective.response(self.scores)
         flat = predictions.ravel() if self._objective.n_outputs == 1 else predictions
+        raw_scores = self.scores.ravel() if self._objective.n_outputs == 1 else self.scores
         results = {
-            metric.name: metric(targets.values, flat, targets.weights, targets.queries)
+            metric.name: metric(
+                targets.values,
+                raw_scores if metric.reads_scores else flat,
+                targets.weights,
+                targets.queries,
+            )
             for metric in self._metrics
         }
         for function, rows, raw in self._custom:
@@ -105,7 +111,10 @@ def _read_targets(validation: ValidationSet, objective: Objective) -> Targets:
     else:
         values = match_labels(validation.labels, objective.classes, n_rows, "y")
     queries, given = validation.queries, validation.weights
-    weights = check_weights(given, n_rows) if queries is None else queries.row_weights(given)
+    if queries is None or objective.weighs_rows:
+        weights = check_weights(given, n_rows)
+    else:
+        weights = queries.row_weights(given)
     return Targets(objective.checked_values(values, "y"), weights, objective.classes, queries)
 
 

@@ -168,6 +168,8 @@ cdef bint finalise_tree(
                 values[0], growth.nodes[node].rows, tree.values[growth.nodes[parent].number],
                 growth.rule.path_smoothing,
             )
+    if tree.n_nodes == 1 and grower.limits.zeroes_unsplit:
+        memset(tree.values, 0, format.width * sizeof(double))
     if growth.directions != NULL:
         make_monotone(tree.nodes, tree.n_nodes, growth.directions, tree.values, grower.bounds)
     return True

@@ -23,6 +23,7 @@ cdef struct Limits:
     bint estimates_rows
     bint records_rows
     bint clips_parent_gain
+    bint zeroes_unsplit
     double category_smoothing
     double category_l2
 
@@ -35,6 +36,8 @@ cdef class Grower:
     cdef int32_t* chosen  # the nodes that the next pass splits
     cdef int32_t* queue
     cdef int32_t* examples  # see `reject_pure_nodes`
+    cdef const double* monotone_factors  # by depth
+    cdef Py_ssize_t n_monotone_factors
     cdef int64_t* draw_times  # see `draw_by_weight`
     cdef tuple constraints  # keeps alive the arrays that `growth` points into
     # The working arrays of finalise.pyx.

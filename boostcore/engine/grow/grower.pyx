@@ -71,6 +71,7 @@ cdef class Grower:
             settings.estimates_rows and not settings.random_thresholds,
             settings.records_rows,
             settings.clips_parent_gain,
+            settings.zeroes_unsplit,
             settings.category_smoothing,
             settings.category_l2,
         )
@@ -92,9 +93,14 @@ cdef class Grower:
             np.array(it, np.float64) if len(it) else None
             for it in (settings.gain_factors, settings.feature_weights)
         )
+        by_depth = np.array(settings.monotone_gain_factors or [1.0], np.float64)
+        if factors is None and len(settings.monotone_gain_factors):
+            factors = np.ones(blocks.n_features)
+        self.n_monotone_factors = len(by_depth)
+        self.monotone_factors = as_doubles(by_depth, len(by_depth))
         growth.rule.gain_factors = as_doubles(factors, blocks.n_features)
         growth.weighted.weights = as_doubles(weights, blocks.n_features)
-        self.constraints = (directions, masks, factors, weights)
+        self.constraints = (directions, masks, factors, by_depth, weights)
 
     cdef void read_rules(self, Blocks blocks, settings) except *:
         cdef SplitRule* rule = &self.growth.rule
@@ -102,6 +108,7 @@ cdef class Grower:
         rule.places_midway = places_midway(settings.threshold_placement)
         rule.splits_at_zero_gain = settings.splits_at_zero_gain
         rule.clips_monotone_gain = settings.clips_monotone_gain or settings.path_smoothing > 0
+        rule.scores_steps_linearly = settings.scores_steps_linearly
         rule.path_smoothing = settings.path_smoothing
         rule.abandons_features = settings.abandons_features
         rule.rare_categories = <RareCategories> <int> RARE.index(settings.rare_categories)
@@ -123,7 +130,8 @@ cdef class Grower:
             or settings.path_smoothing > 0
             or rule.rare_categories >= LEFT_OUT
         )
-        if self.growth.needs_rows or rule.abandons_features or len(settings.gain_factors):
+        has_factors = len(settings.gain_factors) or len(settings.monotone_gain_factors)
+        if self.growth.needs_rows or rule.abandons_features or has_factors:
             if not self.finder.takes_narrow_sums or settings.leaf_width != 1:
                 raise ValueError("these settings need binned blocks, and one value per leaf")
 
@@ -295,10 +303,11 @@ cdef class Grower:
                 <double> hessian_of(total, words),
                 growth.rule.penalty,
                 step,
+                growth.rule.scores_steps_linearly,
             )
         return NodeSearch(
             node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key, new.rows,
-            new.step,
+            new.step, self.monotone_factors[min(new.depth, self.n_monotone_factors - 1)],
         )
 
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil:
@@ -380,7 +389,9 @@ cdef class Grower:
             least_gain = growth.rule.min_gain if growth.rule.gain_factors == NULL else 0.0
             if best.feature != NO_FEATURE and best.gain >= least_gain:
                 # With no missing value to learn from, missing values follow the heavier child.
-                if not best.saw_missing:
+                if not best.saw_missing and growth.needs_rows and growth.rule.format.counted:
+                    best.missing_goes_left = 2 * left_sums(best)[words - 1] > growth.nodes[node].rows
+                elif not best.saw_missing:
                     best.missing_goes_left = (
                         2 * hessian_of(left_sums(best), words) >= node_hessian(growth, node)
                     )

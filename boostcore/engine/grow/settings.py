@@ -29,12 +29,15 @@ class EdgeRule:
         for the feature to be used at all.
     sample_rows : int
         The edges of a larger table come from about this many of its rows.
+    bins_by_feature : tuple of int
+        Each feature's own limit on its bins, below the general one. Empty where they have none.
     """
 
     method: Literal["greedy", "percentiles"]
     min_bin_rows: int = 1
     min_side_rows: int = 0
     sample_rows: int = 200_000
+    bins_by_feature: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -77,6 +80,9 @@ class TreeSettings:
         Each feature's weight in those draws. Empty makes them uniform.
     gain_factors : tuple of float
         A factor on the gain of each feature's splits. Empty where all are 1.
+    monotone_gain_factors : tuple of float
+        By depth, a further factor for the features that have a monotone constraint. The last one
+        serves all deeper nodes.
     shuffle_ties : bool
         Whether tied features are chosen at random, not by their number.
     monotone : tuple of int
@@ -119,6 +125,10 @@ class TreeSettings:
         Otherwise it is rejected.
     clips_parent_gain : bool
         Whether the node that such a split is compared with is scored at its clipped value too.
+    scores_steps_linearly : bool
+        Whether a clipped value v scores -G v, as in scikit-learn, and not by the loss that it saves.
+    zeroes_unsplit : bool
+        Whether a tree without a split has the value 0, and not its rows' Newton step.
     abandons_features : bool
         Whether a feature that cannot split a node is given up for the node's whole subtree.
     rare_categories : {"neutral", "heavier_side", "left_out", "left_out_ranking_missing"}
@@ -152,6 +162,7 @@ class TreeSettings:
     features_per_node: int = 0
     feature_weights: tuple[float, ...] = ()
     gain_factors: tuple[float, ...] = ()
+    monotone_gain_factors: tuple[float, ...] = ()
     shuffle_ties: bool = False
     monotone: tuple[int, ...] = ()
     interactions: tuple[tuple[int, ...], ...] = ()
@@ -170,5 +181,7 @@ class TreeSettings:
     redraws_features: bool = False
     clips_monotone_gain: bool = True
     clips_parent_gain: bool = True
+    scores_steps_linearly: bool = False
+    zeroes_unsplit: bool = False
     abandons_features: bool = False
     rare_categories: RareCategories = "neutral"

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.grow.settings import ThresholdPlacement
+from boostcore.engine.grow.settings import EdgeRule, ThresholdPlacement
 from boostcore.engine.hist.edge_sample import Plan
 from boostcore.engine.hist.thin_columns import Thin
 
@@ -30,6 +30,14 @@ def find_edges(
     category_counts: NDArray[np.int32],
     max_bin: int,
     placement: ThresholdPlacement,
+    threads: int,
+) -> _Edges: ...
+def find_library_edges(
+    matrix: Matrix,
+    weights: NDArray[np.float64] | None,
+    category_counts: NDArray[np.int32],
+    max_bin: int,
+    rule: EdgeRule,
     threads: int,
 ) -> _Edges: ...
 def collect_values(

@@ -78,6 +78,7 @@ cdef struct EdgeJob:
     Py_ssize_t max_bin
     CutRule cut_rule
     LibraryRule library_rule
+    const int64_t* feature_bins  # under that rule, each feature's most bins
     Py_ssize_t chunk_features  # the features per task
     ThreadBuffers sets
     ThreadBuffers items  # room to sort `item_capacity` values, and then for the cuts
@@ -248,7 +249,8 @@ cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread
     if job.n_sampled == job.n_used:
         job.has_missing[feature] = missing > 0
     job.counts[feature] = place_library_edges(
-        &job.library_rule, items, count, missing, job.max_bin, job.results + job.starts[feature]
+        &job.library_rule, items, count, missing, job.feature_bins[feature],
+        job.results + job.starts[feature],
     )
 
 
@@ -373,6 +375,8 @@ def find_library_edges(
         max(rule.min_bin_rows, 1),
         rule.min_side_rows * len(rows) // max(n_used, 1),
     )
+    feature_bins = np.full(n_features, rule.bins_by_feature or max_bin, np.int64).clip(2, max_bin)
+    job.feature_bins = as_int64s(feature_bins, n_features)
     job.n_used = n_used
     job.has_missing = as_bools(distinct.has_missing, n_features)
     cut_sample(&job, matrix, rows, row_weights)

@@ -40,6 +40,7 @@ cdef struct NodeSearch:
     uint64_t key  # seeds its own features and random thresholds
     int64_t rows  # known only where a rule needs them
     double step  # its value as a leaf, under path smoothing
+    double monotone_factor  # on the gains of constrained features, where gains have factors
 
 
 # The search of one feature in one node, on one thread.

@@ -284,7 +284,7 @@ cdef void try_groups(
     cdef Py_ssize_t i, index, n_cuts = 0, words = rule.format.words
     cdef int64_t rows, left = 0, group = 0
     cdef int64_t* sums = feature.listed
-    cdef int64_t own[3]  # one output and a count
+    cdef int64_t own[8]  # one output and a count, in the room of the widest vector
     memset(sums, 0, words * 8)
     for i in range(count):
         index = keys[i] & INDEX_MASK

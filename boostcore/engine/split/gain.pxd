@@ -51,6 +51,7 @@ cdef struct SplitRule:
     bint places_midway  # `threshold_placement` is "midway"
     bint splits_at_zero_gain
     bint clips_monotone_gain
+    bint scores_steps_linearly
     RareCategories rare_categories
     double category_rows  # `category_smoothing` as a number of rows
     double category_hessian  # the same as a sum of hessians
@@ -141,10 +142,11 @@ cdef inline double smoothed(
 
 
 cdef inline double score_of_step(
-    double gradient, double hessian, Penalty penalty, double step
+    double gradient, double hessian, Penalty penalty, double step, bint is_linear
 ) noexcept nogil:
     """Return the Newton score of a leaf that takes `step`, not its best one. It can be negative."""
-    return -(2 * (gradient * step + penalty.l1 * fabs(step)) + (hessian + penalty.l2) * step * step)
+    cdef double slope = gradient * step + penalty.l1 * fabs(step)
+    return -slope if is_linear else -(2 * slope + (hessian + penalty.l2) * step * step)
 
 
 cdef inline double log_likelihood(double mass, double whole) noexcept nogil:

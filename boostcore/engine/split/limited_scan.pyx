@@ -169,6 +169,7 @@ cdef bint scan_limited(Search* search, const FeatureBins* bins) noexcept nogil:
     if can_split:
         if rule.gain_factors != NULL:
             search.best.gain *= rule.gain_factors[search.feature]
+            search.best.gain *= search.node.monotone_factor if search.direction else 1.0
         if beats(search.best.tier, search.best.gain, search.best.place, best):
             memcpy(best, search.best, split_bytes(rule))
     return can_split or rule.random_thresholds > 0

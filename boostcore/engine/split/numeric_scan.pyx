@@ -161,7 +161,7 @@ cdef void apply_bounds(
     cdef Bounds bounds = search.node.bounds
     cdef double left, right, score, direction = search.direction, shift = search.node.shift
     cdef double step = search.node.step, smoothing = search.rule.path_smoothing
-    cdef bint allowed
+    cdef bint allowed, linear = search.rule.scores_steps_linearly
     cdef Py_ssize_t i
     if smoothing:  # From here on it is a sum of hessians, which stand for the rows.
         smoothing *= <double> hessian_of(search.total, search.rule.format.words)
@@ -172,8 +172,8 @@ cdef void apply_bounds(
             right = newton_step(gradients.right[i], hessians.right[i], penalty)
             left = clipped(smoothed(left, hessians.left[i], step, smoothing), bounds)
             right = clipped(smoothed(right, hessians.right[i], step, smoothing), bounds)
-            score = score_of_step(gradients.left[i], hessians.left[i], penalty, left) + shift
-            score += score_of_step(gradients.right[i], hessians.right[i], penalty, right)
+            score = score_of_step(gradients.left[i], hessians.left[i], penalty, left, linear) + shift
+            score += score_of_step(gradients.right[i], hessians.right[i], penalty, right, linear)
             sums[i] = score if direction * (right - left) >= 0 else -INFINITY
         return
     for i in range(count if direction else 0):

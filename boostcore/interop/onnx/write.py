@@ -14,7 +14,8 @@ from boostcore.interop import float32
 from boostcore.interop.onnx import inputs, scores
 from boostcore.interop.onnx.graph import Graph, Tensor
 from boostcore.interop.xgboost.objectives import SORTED
-from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.links import logit_scale
 
 
 def to_onnx(model: Ensemble, dtype: Any, base_margin: bool | None) -> Any:
@@ -84,8 +85,12 @@ def _response(graph: Graph, raw: Tensor, model: Ensemble) -> Tensor:
         return graph.apply("Softmax", raw, axis=1)
     if link == SORTED:
         return scores.sort_rows(graph, raw, model.n_outputs)[0]
-    if link in LOGIT_SCALES:
+    if link == "signed_square":
+        return graph.apply("Mul", raw, graph.apply("Abs", raw))
+    if link == "step":
+        return graph.apply("Sign", graph.apply("Max", raw, graph.constant(0.0)))
+    if scale := logit_scale(link):
         # onnxruntime's Sigmoid loses the digits of small probabilities.
-        odds = graph.apply("Exp", graph.apply("Mul", raw, graph.constant(-LOGIT_SCALES[link])))
+        odds = graph.apply("Exp", graph.apply("Mul", raw, graph.constant(-scale)))
         return graph.apply("Reciprocal", graph.apply("Add", odds, graph.constant(1.0)))
     raise ValueError(f"the ONNX export cannot express the link function {link!r}")

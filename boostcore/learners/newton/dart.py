@@ -1,7 +1,7 @@
 """DART: each round fits the loss of a model from which some trees are left out.
 
 Rashmi and Gilad-Bachrach, "DART: Dropouts meet Multiple Additive Regression Trees", 2015, with
-XGBoost's factors. They go into the leaf values, so the result is an ordinary model.
+XGBoost's or LightGBM's factors. They go into the leaf values, so the result is an ordinary model.
 """
 
 from dataclasses import replace
@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import derive_key, uniform
 from boostcore.engine.base.trees import Trees
 from boostcore.learners.newton.settings import DropoutSettings
@@ -25,29 +26,37 @@ class Dropout:
 
     def plan(self, number: int, rate: float) -> tuple[list[int], float, float]:
         """Return the trees that a round drops, the factor on them, and that on the new trees."""
-        dropped = self._choose(number)
-        step = rate / self._trees_per_round
+        settings = self._settings
+        size = self._trees_per_round if settings.drops_rounds else 1
+        dropped = self._choose(number, self.weights[::size], rate)
+        step = settings.new_share or rate / (self._trees_per_round // size)
         if not len(dropped):
             old = new = 1.0
-        elif self._settings.weighs_as_all:
+        elif settings.weighs_as_all:
             old = new = 1 / (1 + step)
         else:
             old, new = len(dropped) / (len(dropped) + step), 1 / (len(dropped) + step)
+        dropped = (dropped[:, None] * size + np.arange(size)).ravel()
         self.weights[dropped] *= old
         self.weights = np.append(self.weights, [new] * self._trees_per_round)
         return dropped.tolist(), old, new
 
-    def _choose(self, number: int) -> NDArray[np.intp]:
-        settings, n_trees = self._settings, len(self.weights)
+    def _choose(self, number: int, weights: Floats, rate: float) -> NDArray[np.intp]:
+        """Draw among the trees, or the rounds, that have these weights."""
+        settings, n_trees = self._settings, len(weights)
         draws = uniform(n_trees + 2, derive_key(self._key, number))
         if not n_trees or draws[0] < settings.skip_chance:
             return np.empty(0, np.intp)
-        weights = self.weights if settings.follows_weights else np.ones(n_trees)
-        totals = np.cumsum(weights)
-        dropped = np.flatnonzero(draws[2:] * totals[-1] < settings.chance * n_trees * weights)
+        weights = weights if settings.follows_weights else np.ones(n_trees)
+        totals, chance = np.cumsum(weights), settings.chance
+        if settings.most_dropped:
+            # LightGBM's limit on the chance. Its weights include the learning rate.
+            total = totals[-1] * rate if settings.follows_weights and rate else totals[-1]
+            chance = min(chance, settings.most_dropped * n_trees / total**2)
+        dropped = np.flatnonzero(draws[2:] * totals[-1] < chance * n_trees * weights)
         if settings.drops_at_least_one and not len(dropped):
             return np.searchsorted(totals[:-1], draws[1:2] * totals[-1], side="right")
-        return dropped
+        return dropped[: settings.most_dropped or None]
 
 
 def scaled(trees: Trees, factor: float) -> Trees:

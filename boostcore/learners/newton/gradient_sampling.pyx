@@ -1,6 +1,7 @@
-"""Minimal variance sampling: a row's chance grows with the size of its derivatives.
+"""Samples in which a row's chance grows with the size of its derivatives.
 
-Ibragimov and Gusev, "Minimal Variance Sampling in Stochastic Gradient Boosting", 2019. The sums run
+Minimal variance sampling is from Ibragimov and Gusev, "Minimal Variance Sampling in Stochastic
+Gradient Boosting", 2019, and one-side sampling from Ke and others, "LightGBM", 2017. The sums run
 in the order of the rows on one thread, so they have the same bits everywhere.
 """
 
@@ -78,4 +79,34 @@ def draw_factors(sizes not None, double threshold, uint64_t key):
         for row in range(n_rows):
             chance = min(size[row] / threshold, 1.0)
             factors[row] = 1.0 / chance if uniform_draw(key, row) < chance else 0.0
+    return result
+
+
+def products(gradients not None, hessians not None):
+    """Return |g h|, summed over outputs. The arrays are as for `row_sizes`."""
+    cdef Py_ssize_t output, line, row, n_outputs, n_rows, n_lines = len(hessians)
+    n_outputs, n_rows = gradients.shape
+    result = np.zeros(n_rows)
+    cdef const double* g = as_doubles(gradients, n_outputs * n_rows)
+    cdef const double* h = as_doubles(hessians, n_lines * n_rows)
+    cdef double* sizes = as_doubles(result, n_rows)
+    with nogil:
+        for output in range(n_outputs):
+            line = output % n_lines
+            for row in range(n_rows):
+                sizes[row] += fabs(g[output * n_rows + row] * h[line * n_rows + row])
+    return result
+
+
+def one_side_factors(sizes not None, double least_top, double chance, uint64_t key):
+    """Return 1 for a row of at least this size, and otherwise as `draw_factors` does."""
+    cdef Py_ssize_t row, n_rows = len(sizes)
+    cdef double choices[4]
+    choices[0], choices[1], choices[2], choices[3] = 0.0, 1.0 / chance, 1.0, 1.0
+    result = np.empty(n_rows)
+    cdef const double* size = as_doubles(sizes, n_rows)
+    cdef double* factors = as_doubles(result, n_rows)
+    with nogil:
+        for row in range(n_rows):
+            factors[row] = choices[2 * (size[row] >= least_top) + (uniform_draw(key, row) < chance)]
     return result

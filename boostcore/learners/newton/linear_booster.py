@@ -68,11 +68,14 @@ class LinearBooster:
             least_hessian=HESSIAN_FLOOR * min(total_weight / n_used, 1.0),
             threads=threads,
         )
-        self._rate = settings.learning_rate
+        self._rate, self._has_converged = settings.learning_rate, False
         self._descent = self._new_descent(learning_rate=self._rate)
 
     def step(self, number: int, rate: float) -> None:
         """Sweep over the coefficients once."""
+        if self._has_converged:
+            return
+        before = self._coefficients.copy() if self._own.tolerance else None
         if rate != self._rate:
             self._rate, self._descent = rate, self._new_descent(learning_rate=rate)
         gradients, hessians = self._derivatives(self._scores, self._threads)
@@ -81,6 +84,8 @@ class LinearBooster:
         self._descent.move(gradients, hessians, np.array([self._n_penalised], np.int64))
         for order in self._orders(number, gradients, hessians):
             self._descent.move(gradients, hessians, order)
+        if before is not None:
+            self._has_converged = np.abs(self._coefficients - before).max() <= self._own.tolerance
 
     def rescore(self, matrix: Matrix, offsets: Floats | None, scores: Floats) -> None:
         """Set scores, rows by outputs, to what a model that ended at this round would give."""

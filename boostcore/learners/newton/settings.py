@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from boostcore.common.types import Floats
-from boostcore.engine.grow.settings import TreeSettings
+from boostcore.engine.grow.settings import EdgeRule, TreeSettings
 from boostcore.objectives.metrics.catalogue import Metric
 from boostcore.training.custom import LossFunction, MetricFunction
 
@@ -65,12 +65,14 @@ class TreeBoosterSettings:
     Attributes
     ----------
     tree : TreeSettings
-        Its leaf width is 1, or the number of outputs for one tree that serves them all.
+        Its leaf width is 1, or the number of outputs for one tree that serves them all. Under its
+        ``zeroes_unsplit``, a round without any split is not kept, unless it is the model's first.
     method, max_bin, proposal
         Which thresholds are tried, as `make_builder` describes.
-    min_bin_rows : int
-        Above 0, a feature whose distinct values fit in its bins is binned as in LightGBM: a bin
-        holds at least this many rows, and zero has a bin of its own.
+    edge_rule : EdgeRule or None
+        Another library's bin edges, for the method "hist".
+    gain_floor : float
+        A guard against splits on rounding noise. It is scaled down for tiny targets or weights.
     trees_per_output : int
         The number of trees that a round averages.
     row_share : float
@@ -79,6 +81,8 @@ class TreeBoosterSettings:
         Whether that chance grows with the row's gradient.
     class_shares : (float, float) or None
         In place of ``row_share``, the chances of a negative and of a positive row.
+    samples_queries : bool
+        Whether the rows of a query are drawn together.
     rounds_per_sample : int
         The number of rounds that one sample of the rows serves.
     one_side : OneSideSettings or None
@@ -98,7 +102,9 @@ class TreeBoosterSettings:
     samples_by_gradient: bool = False
     positive_weight: float = 1.0
     dropout: DropoutSettings | None = None
-    min_bin_rows: int = 0
+    edge_rule: EdgeRule | None = None
+    gain_floor: float = 1e-6
+    samples_queries: bool = False
     class_shares: tuple[float, float] | None = None
     rounds_per_sample: int = 1
     one_side: OneSideSettings | None = None
@@ -117,12 +123,15 @@ class LinearBoosterSettings:
         The order in which a round moves the coefficients.
     most_moves : int
         The limit on a thrifty or greedy round. 0 allows one move for each coefficient.
+    tolerance : float
+        Once a round has moved no coefficient by more than this, later rounds do nothing.
     """
 
     l1: float = 0.0
     l2: float = 0.0
     order: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] = "cyclic"
     most_moves: int = 0
+    tolerance: float = 0.0
 
 
 class StatedParameter(NamedTuple):

@@ -27,8 +27,6 @@ from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective
 from boostcore.training.custom import Derivatives
 
-# XGBoost's guard against splits on rounding noise. It is scaled down for tiny targets or weights.
-GAIN_FLOOR = 1e-6
 DROPOUT_DRAWS = 2
 
 
@@ -66,17 +64,20 @@ class TreeBooster:
         self._used_rows = None if weights is None or weights.all() else weights > 0
         n_used = over_machines(data.n_rows if weights is None else np.count_nonzero(weights))
         self.total_weight = float(n_used if weights is None else exact_sum(weights))
-        self._gain_floor = GAIN_FLOOR * objective.gain_unit() * min(self.total_weight / n_used, 1.0)
+        mean_weight = min(self.total_weight / n_used, 1.0)
+        self._gain_floor = own.gain_floor * objective.gain_unit() * mean_weight
         self._width = own.tree.leaf_width
         self._count = objective.n_outputs // self._width
         self.round_shape = self._count * own.trees_per_output, self._width
         self._category_counts = data.schema.category_counts
-        self._sampler = RowSampler(
-            data.source, own, derive_key(settings.seed, ROW_DRAWS), self._used_rows
-        )
+        key = self._key_of(settings.row_seed, ROW_DRAWS)
+        self._sampler = RowSampler(data, objective, own, key, self._used_rows)
+        self._feature_key = self._key_of(settings.feature_seed, FEATURE_DRAWS)
+        self._start = scores.copy() if own.averages_rounds else None
+        self._n_averaged = 0
         self._dropout = None
         if own.dropout is not None:
-            key = derive_key(settings.seed, DROPOUT_DRAWS)
+            key = self._key_of(settings.dropout_seed, DROPOUT_DRAWS)
             self._dropout = Dropout(own.dropout, key, self.round_shape[0])
         # Each piece is a round, or under dropout a single tree. Snapshots share the list, so it
         # only ever grows or is replaced.
@@ -90,9 +91,17 @@ class TreeBooster:
 
     def step(self, number: int, rate: float) -> None:
         """Take the model's round of this number, with this learning rate."""
+        if self._start is not None:
+            self._n_averaged += 1
+            _shrink_towards(self._scores, self._start, self._n_averaged)
+            self.change = self._grow_round(number, 1 / self._n_averaged, self._start)
+            self._pieces.append(scaled(self.change, self._n_averaged))
+            return
         if self._dropout is None:
             self.change = self._grow_round(number, rate)
-            self._pieces.append(self.change)
+            is_empty = self._own.tree.zeroes_unsplit and len(self.change.nodes) == len(self.change)
+            if not (is_empty and self._pieces):
+                self._pieces.append(self.change)
             return
         dropped, on_old, on_new = self._dropout.plan(number, rate)
         if not dropped:
@@ -113,11 +122,17 @@ class TreeBooster:
 
     def rescore(self, matrix: Matrix, offsets: Floats | None, scores: Floats) -> None:
         """Bring another table's scores, rows by outputs, from the last round to this one."""
+        if self._start is not None:
+            start = self._settings.start if offsets is None else offsets
+            _shrink_towards(scores, start, self._n_averaged)
         self._predictor(self.change).add_scores(matrix, scores, self._threads)
 
     def adopt(self, model: Ensemble, tree_weights: Floats | None = None) -> None:
         """Go on from a model's trees. The scores are for the caller to set."""
         trees, dropout = model.trees, self._dropout
+        if self._start is not None:
+            self._n_averaged = model.n_rounds
+            trees = scaled(trees, model.n_rounds)
         if dropout is None:
             self._pieces = [trees] if len(trees) else []
             return
@@ -152,18 +167,31 @@ class TreeBooster:
         """Return a function that gives the booster's parts of the model as they are now."""
         pieces, n_pieces = self._pieces, len(self._pieces)
         start, (trees_per_round, width) = self._settings.start, self.round_shape
-        return lambda: {
-            "trees": Trees.join(pieces[:n_pieces]) if n_pieces else Trees.empty(width),
-            "trees_per_round": trees_per_round,
-            "base_score": start,
-        }
+        n_averaged = self._n_averaged
 
-    def _grow_round(self, number: int, rate: float) -> Trees:
-        """Grow a round's trees, those of the first output first, and add them to the scores."""
+        def parts() -> dict[str, Any]:
+            trees = Trees.join(pieces[:n_pieces]) if n_pieces else Trees.empty(width)
+            return {
+                "trees": scaled(trees, 1 / n_averaged) if n_averaged else trees,
+                "trees_per_round": trees_per_round,
+                "base_score": start,
+            }
+
+        return parts
+
+    def _key_of(self, seed: int | None, stream: int) -> int:
+        return derive_key(self._settings.seed if seed is None else seed, stream)
+
+    def _grow_round(self, number: int, rate: float, before: Floats | None = None) -> Trees:
+        """Grow a round's trees, those of the first output first, and add them to the scores.
+
+        They correct the scores ``before``, if those are not the current ones.
+        """
         n_parallel = self._own.trees_per_output
-        gradients, hessians = self._derivatives(self._scores, self._threads)
+        before = self._scores if before is None else before
+        gradients, hessians = self._derivatives(before, self._threads)
         # Trees side by side all refit their leaves to the scores that the round began with.
-        before = self._scores.copy() if n_parallel > 1 and self._refits_leaves else self._scores
+        before = before.copy() if n_parallel > 1 and self._refits_leaves else before
         layers = [
             self._grow(number * n_parallel + layer, gradients, hessians, rate / n_parallel, before)
             for layer in range(n_parallel)
@@ -180,7 +208,7 @@ class TreeBooster:
             gradients,
             self._split_hessians(hessians),
             count=self._count,
-            key=derive_key(self._settings.seed, FEATURE_DRAWS),
+            key=self._feature_key,
             first_tree=number * self._count,
             active=active,
             learning_rate=rate,
@@ -222,7 +250,7 @@ class TreeBooster:
 
     def _make_builder(self, tree: TreeSettings) -> Builder:
         own, tree = self._own, replace(tree, min_gain=max(tree.min_gain, self._gain_floor))
-        binning = own.method, own.max_bin, own.proposal, self._edge_weights()
+        binning = own.method, own.max_bin, own.proposal, self._edge_weights(), own.edge_rule
         return make_builder(self._data, tree, self._threads, *binning)
 
     def _edge_weights(self) -> Floats | None:
@@ -233,6 +261,11 @@ class TreeBooster:
         # The objective's weights would be those of one fold, but all folds share their bins.
         factors = np.where(self._objective.values == 1, factor, 1.0)
         return factors if own is None else factors * own
+
+
+def _shrink_towards(scores: Floats, start: Floats, n_rounds: int) -> None:
+    """Make room in a mean over rounds for the last of ``n_rounds``."""
+    scores -= (scores - start) / n_rounds
 
 
 def _join_by_output(layers: Sequence[Trees]) -> Trees:
