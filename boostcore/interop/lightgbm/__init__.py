@@ -1,0 +1,1 @@
+"""LightGBM's text model files, in both directions."""
