@@ -28,14 +28,20 @@ FALLBACK_FONTS = (
 )
 
 
-def open_axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
-    """Return the caller's axes, or those of a new figure of this many inches."""
+def load_pyplot() -> Any:
+    """Return matplotlib's pyplot, or say how to get it."""
     try:
         from matplotlib import pyplot
     except ImportError as error:
         raise ImportError(
             "boostcore.plot needs matplotlib; install it with: pip install 'boostcore[plot]'"
         ) from error
+    return pyplot
+
+
+def open_axes(ax: "Axes | None", size: tuple[float, float] | None = None) -> "Axes":
+    """Return the caller's axes, or those of a new figure of this many inches."""
+    pyplot = load_pyplot()
     if ax is None:
         return pyplot.subplots(figsize=size, layout="constrained")[1]
     if not isinstance(ax, pyplot.Axes):
