@@ -53,6 +53,7 @@ class FittedRound(NamedTuple):
     learner: Any
     outputs: Floats
     groups: NDArray[np.integer[Any]]
+    tally: cart.Tally | None = None  # Only the engine's trees have one.
 
 
 # It fits a weak learner, given the rows' weights and the number of the round.
@@ -67,6 +68,7 @@ class FittedRounds:
     votes: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)
     normalizers: list[float] = field(default_factory=list)
+    tallies: list[cart.Tally] = field(default_factory=list)
 
     def add(self, learner: Any, vote: float, error: float, normalizer: float) -> None:
         """Keep a weak learner."""
@@ -94,7 +96,10 @@ class AdaBoostLearner(Learner):
     def step(self, number: int, rate: float) -> RoundScores | None:
         if self._goes_on:
             np.maximum(self._weights, self._floor, out=self._weights)
-            self._goes_on = self._reweigh(self._fit_round(self._weights, number), rate)
+            fitted = self._fit_round(self._weights, number)
+            self._goes_on = self._reweigh(fitted, rate)
+            if fitted.tally is not None and len(self.rounds.learners) > number:
+                self.rounds.tallies.append(fitted.tally)
         return {} if len(self.rounds.learners) > number else None
 
     @abstractmethod
@@ -124,7 +129,7 @@ class SammeLearner(AdaBoostLearner):
         return self._assemble(base_score=as_scores(algorithm, start)[0], link=link, classes=classes)
 
     def _reweigh(self, fitted: FittedRound, rate: float) -> bool:
-        learner, shares, groups = fitted
+        learner, shares, groups, _ = fitted
         algorithm, n_classes = self._settings.algorithm, shares.shape[1]
         # Rows of the same group and class are treated alike, so their weights are summed first.
         pairs = groups * np.intp(n_classes) + self._targets.values
@@ -175,7 +180,7 @@ class R2Learner(AdaBoostLearner):
         return self._assemble(base_score=start, link="identity", tree_weights=votes)
 
     def _reweigh(self, fitted: FittedRound, rate: float) -> bool:
-        learner, values, groups = fitted
+        learner, values, groups, _ = fitted
         losses = np.where(self._used, np.abs(values.take(groups) - self._targets.values), 0.0)
         largest = losses.max()
         if largest <= self._rounding:
@@ -203,17 +208,20 @@ def class_trees(
     settings: AdaBoostSettings, data: TrainingData, target: cart.TreeTarget, factors: Floats | None
 ) -> FitRound:
     """Return what fits a classification tree to a round's weights, times any ``factors``."""
-    assert settings.trees is not None
-    builder, leaves = settings.trees.builder(data, 1.0, target), np.empty(data.n_rows, np.int32)
+    growth = settings.trees
+    assert growth is not None
+    builder, leaves = growth.builder(data, 1.0, target), np.empty(data.n_rows, np.int32)
 
     def fit_round(weights: Floats, number: int) -> FittedRound:
         if factors is not None:
             weights = cart.rescaled(weights * factors, 1.0)
-        tree = cart.grow_trees(builder, target, weights[None], settings.seed, number, leaves)
+        tree, tally = cart.grow_trees(
+            builder, growth, target, weights[None], settings.seed, number, leaves
+        )
         shares = (1 + tree.values) / 2 if target.criterion == "error" else tree.values
         if target.width == 1:
             shares = np.hstack([1 - shares, shares])
-        return FittedRound(tree, shares, leaves)
+        return FittedRound(tree, shares, leaves, tally._replace(shares=shares))
 
     return fit_round
 
@@ -222,10 +230,11 @@ def number_trees(
     settings: AdaBoostSettings, data: TrainingData, target: cart.TreeTarget
 ) -> FitRound:
     """Return what fits a regression tree to a sample that is drawn by a round's weights."""
-    assert settings.trees is not None
+    growth = settings.trees
+    assert growth is not None
     n_draws, leaves = cart.count_used(data), np.empty(data.n_rows, np.int32)
     row_key, feature_key = (derive_key(settings.seed, it) for it in (ROW_DRAWS, FEATURE_DRAWS))
-    builder = settings.trees.builder(data, n_draws, target)
+    builder = growth.builder(data, n_draws, target)
     factors = None if data.weights is None else cart.split_weights(data.weights)[1]
 
     def fit_round(weights: Floats, number: int) -> FittedRound:
@@ -233,8 +242,10 @@ def number_trees(
         counts = count_draws(len(weights), chances, n_draws, derive_key(row_key, number))
         if factors is not None:
             counts = cart.rescaled(counts * factors, n_draws)
-        tree = cart.grow_trees(builder, target, counts[None], feature_key, number, leaves)
-        return FittedRound(tree, tree.values[:, 0], leaves)
+        tree, tally = cart.grow_trees(
+            builder, growth, target, counts[None], feature_key, number, leaves
+        )
+        return FittedRound(tree, tree.values[:, 0], leaves, tally)
 
     return fit_round
 

@@ -8,7 +8,7 @@ index is the squared error of class indicators, so the engine's Newton gain serv
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +20,7 @@ from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import Criterion, TreeSettings
 from boostcore.learners.builders import Builder, make_builder
+from boostcore.learners.leaf_tallies import tally_leaves
 
 Codes = NDArray[np.int32]
 
@@ -43,6 +44,8 @@ class TreeTarget:
         Classes, whose shares the leaves hold. Of two classes, they hold the second's alone.
     targets : ndarray of shape (leaf width, rows), or None
         In place of labels, numbers from which the origin is subtracted. Leaves hold their means.
+    holds_numbers : bool
+        Whether those are the user's own numbers, and not marks of classes.
     """
 
     criterion: Criterion
@@ -50,6 +53,7 @@ class TreeTarget:
     origin: Floats
     labels: Codes | None = None
     targets: Floats | None = None
+    holds_numbers: bool = False
 
     @property
     def width(self) -> int:
@@ -58,6 +62,24 @@ class TreeTarget:
 
 
 SQUARED_ERROR = TreeTarget("newton", 1.0, np.zeros(1))
+
+
+class Tally(NamedTuple):
+    """What some trees' training rows add up to, besides what a model keeps.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (leaves,)
+        The number of distinct rows in each leaf.
+    losses : ndarray of shape (leaves,), or empty
+        Where the targets are numbers, each leaf's impurity times its weight, summed over outputs.
+    shares : ndarray of shape (nodes, classes), or empty
+        The shares of the classes, where the model holds votes in their place.
+    """
+
+    rows: NDArray[np.int32]
+    losses: Floats
+    shares: Floats = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -130,7 +152,7 @@ def number_target(impurity: str, targets: Floats, used_rows: Mask | None) -> Tre
     shifted = np.zeros(targets.shape)
     np.subtract(targets, origin[:, None], shifted, where=True if used_rows is None else used_rows)
     kind: Criterion = "poisson" if impurity == "poisson" else "newton"
-    return TreeTarget(kind, len(targets), origin, targets=shifted)
+    return TreeTarget(kind, len(targets), origin, targets=shifted, holds_numbers=True)
 
 
 def split_weights(weights: Floats) -> tuple[Floats, Floats | None]:
@@ -151,15 +173,20 @@ def rescaled(weights: Floats, total: float) -> Floats:
 
 def grow_trees(
     builder: Builder,
+    settings: CartSettings,
     target: TreeTarget,
     weights: Floats,
     key: int,
     first_tree: int,
     leaves: Codes | None = None,
-) -> Trees:
-    """Grow a tree for each row of ``weights``, side by side. All add to the same outputs."""
+) -> tuple[Trees, Tally]:
+    """Grow a tree for each row of ``weights``, side by side. All add to the same outputs.
+
+    ``leaves`` receives the leaf of every row, even of those that have no weight.
+    """
     with np.errstate(over="ignore"):  # The builder reports an overflow.
         gradients = None if target.targets is None else -weights[:, None] * target.targets
+    reached = np.empty(weights.shape, np.int32) if leaves is None else leaves
     trees = builder.grow(
         gradients,
         weights,
@@ -168,10 +195,14 @@ def grow_trees(
         first_tree=first_tree,
         labels=target.labels,
         active=None if weights.all() else weights > 0,
-        leaves=leaves,
+        leaves=reached,
     )
     trees.outputs[:] = 0
-    return trees
+    # A loss is measured from the mean, which constraints may have moved a leaf away from.
+    measured = gradients if target.holds_numbers and not settings.tree.monotone else None
+    is_poisson = target.criterion == "poisson"
+    sums = tally_leaves(trees, reached, measured, weights, None, is_poisson, settings.threads)
+    return trees, Tally(*sums)
 
 
 def count_used(data: TrainingData) -> int:

@@ -19,7 +19,14 @@ from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
 from boostcore.learners.bootstrap import count_draws
-from boostcore.learners.cart import CartSettings, TreeTarget, grow_trees, rescaled, split_weights
+from boostcore.learners.cart import (
+    CartSettings,
+    Tally,
+    TreeTarget,
+    grow_trees,
+    rescaled,
+    split_weights,
+)
 from boostcore.model.ensemble import Ensemble
 from boostcore.training.loop import Learner, RoundScores
 
@@ -66,7 +73,7 @@ class ForestLearner(Learner):
     """Adds a tree in each round, to those of the ``previous`` forest if there is one.
 
     Trees grow side by side, so one round grows a whole batch and the next few have nothing to do.
-    ``samples`` holds the draw of each new tree.
+    ``samples`` holds the draw of each new tree, and ``tallies`` the tally of each batch.
     """
 
     def __init__(
@@ -96,16 +103,20 @@ class ForestLearner(Learner):
         threads, tree_bytes = settings.cart.threads, n_rows * 8 * (1 + task.target.width)
         per_thread = min(max(BATCH_BYTES // (threads * tree_bytes), 1), MOST_TREES_PER_THREAD)
         self._batch_size = threads * per_thread
+        self._cart = settings.cart
         self._batches: list[Trees] = []
+        self.tallies: list[Tally] = []
 
     def step(self, number: int, rate: float) -> RoundScores:
         if number % self._batch_size == 0:
             batch = self.samples[number : number + self._batch_size]
             weights = np.stack([self._row_weights(sample) for sample in batch])
             target, first = self._task.target, self.first_round + number
-            self._batches.append(
-                grow_trees(self._builder, target, weights, self._feature_key, first)
+            trees, tally = grow_trees(
+                self._builder, self._cart, target, weights, self._feature_key, first
             )
+            self._batches.append(trees)
+            self.tallies.append(tally)
         return {}
 
     def latest(self) -> Ensemble:
@@ -126,22 +137,37 @@ def assemble_forest(
 ) -> Ensemble:
     """Return the mean of the previous forest's trees and the new ones, and empty ``batches``."""
     if previous is not None:
-        batches.insert(0, unaveraged(previous.trees, previous.n_trees))
-        # Other targets may have another origin.
-        batches[0].values[...] += previous.base_score - task.target.origin
-    trees = Trees.join(batches)
-    batches.clear()
-    # The values are divided in place, since they can fill the memory.
-    np.divide(_shorten(trees.values), len(trees), out=trees.values)
+        batches.insert(0, _measured_from(task.target.origin, previous))
     return Ensemble(
         schema=schema,
-        trees=trees,
+        trees=_average(batches),
         base_score=task.target.origin,
         link="identity",
         objective=f"forest:{task.impurity}",
         trees_per_round=1,
         classes=task.classes[0] if len(task.classes) == 1 else None,
     )
+
+
+def join_forests(forests: Sequence[Ensemble]) -> Ensemble:
+    """Return the mean of all the trees of forests that have the same columns and outputs."""
+    origin = forests[0].base_score
+    return replace(forests[0], trees=_average([_measured_from(origin, it) for it in forests]))
+
+
+def _measured_from(origin: Floats, forest: Ensemble) -> Trees:
+    """Return a forest's trees as they were grown. Other targets may have another origin."""
+    trees = unaveraged(forest.trees, forest.n_trees)
+    trees.values[...] += forest.base_score - origin
+    return trees
+
+
+def _average(batches: list[Trees]) -> Trees:
+    trees = Trees.join(batches)
+    batches.clear()
+    # The values are divided in place, since they can fill the memory.
+    np.divide(_shorten(trees.values), len(trees), out=trees.values)
+    return trees
 
 
 def unaveraged(trees: Trees, n_trees: int) -> Trees:

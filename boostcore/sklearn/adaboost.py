@@ -42,7 +42,10 @@ from boostcore.parameters.domains import POSITIVE, Choice, Integer, OrNone, Trai
 from boostcore.parameters.shared import CLASS_WEIGHT
 from boostcore.sklearn import adaboost_base_estimators as base_estimators
 from boostcore.sklearn import tree_parameters
-from boostcore.sklearn.ensemble import TreeEnsemble, impurity_importances
+from boostcore.sklearn.ensemble import TreeEnsemble
+from boostcore.sklearn.trees.growth import Growth
+from boostcore.sklearn.trees.members import VotingTree
+from boostcore.sklearn.trees.node_arrays import impurity_importances
 from boostcore.training.loop import Run, run_rounds
 
 ESTIMATOR = Parameter(
@@ -128,10 +131,16 @@ class AdaBoost(TreeEnsemble):
                 "prior. Use a stronger estimator, such as DecisionTreeClassifier(max_depth=2)."
             )
         model, rounds = learner.latest(), learner.rounds
+        fits = []
+        if rounds.tallies:
+            fits = [
+                vars(Growth.of_fit(model.trees, 0, vars(template), rounds.tallies, data.matrix))
+            ]
         unused = options.n_estimators - run.n_rounds  # scikit-learn pads its arrays for these.
         self._commit(
             model,
             estimator_=template,
+            _fits=fits,
             _learners=None if on_engine else rounds.learners,
             _outline=None if on_engine else Model(model),
             estimator_weights_=np.array(rounds.votes + [0.0] * unused),
@@ -203,6 +212,9 @@ class AdaBoost(TreeEnsemble):
         """Return the attributes that `_given_stages` needs besides the votes."""
         return {}
 
+    def _tree_parameters(self) -> dict[str, Any]:
+        return dict(vars(self.estimator_))
+
     def _ensemble(self) -> Ensemble:
         return record_of(vars(self).get("_outline") or self.model_)
 
@@ -252,6 +264,7 @@ class AdaBoostClassifier(StagedClasses, AdaBoost):
     """
 
     _default_tree = DecisionTreeClassifier(max_depth=1)
+    _tree_class = VotingTree
     _algorithm: str
     _rate: float
 

@@ -1,26 +1,55 @@
 """Estimators that are sequences of their rounds, and trees that can each predict alone."""
 
 import copy
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.handle import record_of
-from boostcore.common.types import Floats
-from boostcore.engine.base.trees import LEAF
-from boostcore.estimators.base import Estimator
+from boostcore.data.targets.classes import classes_from_state, classes_to_state
+from boostcore.estimators.base import Classifier, Estimator
 from boostcore.learners.forest import unaveraged
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
+from boostcore.sklearn.trees.growth import Growth, growth_of
+from boostcore.sklearn.trees.members import Members, NumberTree, Tree
+
+# The members that have been asked for. They are kept outside the estimators, so that they add
+# nothing to a pickle, and none of them refers to the model that is its key.
+_MEMBERS: WeakKeyDictionary[Ensemble, dict[Any, Any]] = WeakKeyDictionary()
+
+
+class Relabelled(Classifier):
+    """A classifier whose labels can be replaced after the fit, as scikit-learn's can."""
+
+    @property
+    def classes_(self) -> Any:
+        """The labels seen in ``fit``, ascending and in their own type."""
+        return super().classes_
+
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        self._relabel(labels)
+
+    def _relabel(self, labels: Any) -> None:
+        model = self._ensemble()
+        if model.classes is None:
+            raise AttributeError("the classes of several outputs cannot be replaced")
+        labels = classes_from_state(classes_to_state(np.asarray(labels)))
+        self.model_ = Model(replace(model, classes=labels))
 
 
 class IndexedEstimator(Estimator, ABC):
     """An estimator that is also the sequence of its ``estimators_``, as scikit-learn's are."""
+
+    # `vars` of the `Growth` of each fit. Stored pickles have none.
+    _fits: Sequence[dict[str, Any]] = ()
 
     @property
     @abstractmethod
@@ -39,65 +68,28 @@ class IndexedEstimator(Estimator, ABC):
     def __bool__(self) -> bool:
         return True  # Python would otherwise ask for the length, which needs a fit.
 
+    def _stands_in(self) -> bool:
+        """Tell whether ``sklearn.ensemble`` gives this class, as it does after `install`."""
+        module = sys.modules.get("sklearn.ensemble")
+        own = [kind for kind in type(self).__mro__ if issubclass(kind, IndexedEstimator)]
+        return any(getattr(module, kind.__name__, None) is kind for kind in own)
 
-class Tree:
-    """One fitted tree of an ensemble. It wraps an estimator that has this tree alone."""
+    def _kept_members(self) -> dict[Any, Any]:
+        """Return the cache of this model's members."""
+        return _MEMBERS.setdefault(self._ensemble(), {})
 
-    def __init__(self, alone: Any) -> None:
-        self._alone = alone
+    def _growth_of(self, number: int) -> Growth:
+        """Return the record of the model's tree of this number."""
+        return growth_of(self._fits, self._ensemble().trees, number, self._tree_parameters())
 
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Predict with this tree alone."""
-        return np.asarray(self._alone.predict(X))
-
-    def apply(self, X: Any) -> NDArray[np.int32]:
-        """Return the leaf that each row reaches."""
-        return np.ravel(self._alone.apply(X))
-
-    def get_n_leaves(self) -> int:
-        """Return the number of leaves."""
-        return (len(record_of(self._alone.model_).trees.nodes) + 1) // 2
-
-    def get_depth(self) -> int:
-        """Return the most splits above a leaf."""
-        nodes = record_of(self._alone.model_).trees.nodes
-        depth, level = 0, np.zeros(1, np.intp)
-        while len(lefts := nodes["left"][level][nodes["feature"][level] != LEAF]):
-            depth, level = depth + 1, np.concatenate([lefts, lefts + 1])
-        return depth
-
-    @property
-    def feature_importances_(self) -> Floats:
-        """Each feature's share of the fall in impurity."""
-        return impurity_importances(record_of(self._alone.model_), np.ones(1))
-
-    def __repr__(self) -> str:
-        return f"<boostcore tree depth={self.get_depth()}, n_leaves={self.get_n_leaves()}>"
-
-
-class Members(Sequence[Tree]):
-    """An ensemble's trees, each cut out of the model when it is asked for."""
-
-    def __init__(self, make: Callable[[int], Tree], count: int) -> None:
-        self._make = make
-        self._numbers = range(count)
-
-    def __len__(self) -> int:
-        return len(self._numbers)
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return [self._make(number) for number in self._numbers[index]]
-        return self._make(self._numbers[index])
-
-    def __repr__(self) -> str:
-        return f"<{len(self)} boostcore trees>"
+    def _tree_parameters(self) -> dict[str, Any]:
+        return vars(self)
 
 
 class TreeEnsemble(IndexedEstimator):
     """An estimator whose trees each predict the target."""
 
-    _tree_class: ClassVar[type[Tree]] = Tree
+    _tree_class: ClassVar[type[Tree]] = NumberTree
     _averages_trees: ClassVar[bool] = False
 
     def apply(self, X: Any) -> NDArray[np.int32]:
@@ -117,25 +109,23 @@ class TreeEnsemble(IndexedEstimator):
         return Members(partial(self._cut_tree, copy.copy(self)), self._ensemble().n_trees)
 
     def _member(self, number: int) -> Tree:
-        """Return one tree. Stored pickles of ``estimators_`` name this method."""
-        return self._cut_tree(self, number)
+        """Return one tree, which wraps a copy of this estimator whose model has only that tree."""
+        kept, key = self._kept_members(), (number, self._stands_in())
+        if key not in kept:
+            model, alone = self._ensemble(), copy.copy(self)
+            tree = model.trees.slice(number, number + 1)
+            tree = unaveraged(tree, model.n_trees) if self._averages_trees else tree
+            single = Model(replace(model, trees=tree, tree_weights=None))
+            vars(alone).update(self._state_of_tree(number), model_=single, _fits=())
+            kept[key] = self._tree_class(alone, self._growth_of(number), key[1])
+        member: Tree = kept[key]
+        return member
+
+    def _state_of_tree(self, number: int) -> dict[str, Any]:
+        """Return the attributes in which an estimator of this one tree differs from this one."""
+        return {}
 
     @classmethod
-    def _cut_tree(cls, fitted: Estimator, number: int) -> Tree:
-        """Wrap a copy of the estimator whose model has only this tree."""
-        model, alone = record_of(fitted.model_), copy.copy(fitted)
-        tree = model.trees.slice(number, number + 1)
-        tree = unaveraged(tree, model.n_trees) if cls._averages_trees else tree
-        alone.model_ = Model(replace(model, trees=tree, tree_weights=None))
-        return cls._tree_class(alone)
-
-
-def impurity_importances(model: Ensemble, tree_weights: Floats) -> Floats:
-    """Return the weighted mean of the features' shares of each tree's gain, or zeros."""
-    trees = model.trees
-    splits = np.flatnonzero(trees.nodes["gain"] > 0)
-    owners = np.searchsorted(trees.starts, splits, side="right") - 1
-    gains = trees.nodes["gain"][splits]
-    shares = gains / np.bincount(owners, gains)[owners] * tree_weights[owners]
-    totals = np.bincount(trees.nodes["feature"][splits], shares, model.n_features)
-    return totals / (totals.sum() or 1.0)
+    def _cut_tree(cls, fitted: Self, number: int) -> Tree:
+        """Return one tree of an estimator. Pickles of ``estimators_`` name this, or `_member`."""
+        return cls._member(fitted, number)

@@ -1,15 +1,16 @@
 """Random forests behind the names and defaults of scikit-learn's classes."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 from sklearn.metrics import accuracy_score, r2_score
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
+from boostcore.common.handle import record_of
 from boostcore.common.messages import rewording, warn
 from boostcore.common.types import Floats, Mask
 from boostcore.data.readers.arrays import to_array
@@ -18,7 +19,6 @@ from boostcore.data.readers.tables import frame_shape, is_frame, open_table
 from boostcore.data.targets.vectors import check_targets, encode_labels
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.exact_sum import exact_sum
-from boostcore.engine.base.trees import LEAF
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import declare, flatten_single, read_data
 from boostcore.estimators.prediction import PredictsClasses, PredictsNumbers, log_of
@@ -33,7 +33,11 @@ from boostcore.parameters.constraints import Monotone
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import Choice, CountOrPositive, Flag, Integer, Level, OrNone
 from boostcore.sklearn import tree_parameters
-from boostcore.sklearn.ensemble import Tree, TreeEnsemble, impurity_importances
+from boostcore.sklearn.ensemble import Relabelled, TreeEnsemble
+from boostcore.sklearn.trees.growth import Growth
+from boostcore.sklearn.trees.members import ClassTree, Tree
+from boostcore.sklearn.trees.node_arrays import impurity_importances, mark_paths
+from boostcore.sklearn.trees.partial_dependence import sum_over_paths
 from boostcore.training.loop import Run, run_rounds
 from boostcore.training.progress import progress_bars
 
@@ -111,16 +115,22 @@ class Forest(TreeEnsemble):
         data = read_data(X, y, sample_weight, options.categorical_features, previous=old)
         task = self._read_task(options, data, _split_outputs(y))
         samples = [] if old is None else self._kept_samples(options, task)
+        fits = [] if old is None else list(self._fits)
         if options.n_estimators > len(samples):
             learner = ForestLearner(_translate(options, data, task), data, task, old)
             run_rounds(Run([learner], len(learner.samples)), progress_bars(options.verbose))
             model, samples = learner.latest(), samples + learner.samples
+            first, tallies = learner.first_round, learner.tallies
+            fits.append(
+                vars(Growth.of_fit(model.trees, first, vars(options), tallies, data.matrix))
+            )
         else:
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
             model = forest.assemble_forest(data.schema, task, old, [])
         return self._commit(
             model,
             n_outputs_=len(task.truth),
+            _fits=fits,
             _samples=[tuple(sample) for sample in samples],
             _output_classes=list(task.classes) if len(task.classes) > 1 else None,
             **self._score_out_of_bag(options, data, task, model, samples),
@@ -136,23 +146,43 @@ class Forest(TreeEnsemble):
         n_nodes_ptr : ndarray of shape (trees + 1,)
             The column at which each tree's nodes begin.
         """
-        leaves, trees = self._leaves(X), self._ensemble().trees
-        splits = np.flatnonzero(trees.nodes["feature"] != LEAF)
-        roots = trees.starts[np.searchsorted(trees.starts, splits, side="right") - 1]
-        lefts = roots + trees.nodes["left"][splits]
-        parents = np.full(len(trees.nodes), -1)
-        parents[lefts] = parents[lefts + 1] = splits
-        # Climb from all leaves at once, a level at a time, until every path has reached its root.
-        rows = np.arange(len(leaves)).repeat(len(trees))
-        nodes = (leaves + trees.starts[:-1]).ravel()
-        visits = []
-        while len(nodes):
-            visits.append((rows, nodes))
-            has_parent = parents[nodes] >= 0
-            rows, nodes = rows[has_parent], parents[nodes[has_parent]]
-        rows, nodes = map(np.concatenate, zip(*visits, strict=True))
-        marks, shape = np.ones(len(rows), np.intp), (len(leaves), len(parents))
-        return sparse.csr_matrix((marks, (rows, nodes)), shape), trees.starts.copy()
+        trees = self._ensemble().trees
+        return mark_paths(trees, self._leaves(X)), trees.starts.copy()
+
+    @property
+    def estimators_(self) -> Sequence[Any]:
+        """The fitted trees, each of which can predict alone.
+
+        Assign some of them, or those of several forests, to get the forest of those trees.
+        """
+        return super().estimators_
+
+    @estimators_.setter
+    def estimators_(self, trees: Iterable[Any]) -> None:
+        trees, own = list(trees), _layout(self)
+        if not trees or not all(isinstance(tree, Tree) for tree in trees):
+            raise TypeError("estimators_ takes one or more trees from boostcore's forests")
+        singles, growths = zip(*(tree.parts() for tree in trees), strict=True)
+        if not all(isinstance(it, Forest) and _layout(it) == own for it in singles):
+            raise ValueError("estimators_ takes trees of forests with the same columns and classes")
+        self._commit(  # The out-of-bag scores were those of other trees, and go.
+            forest.join_forests([record_of(it.model_) for it in singles]),
+            n_outputs_=self.n_outputs_,
+            _fits=[vars(it) | {"first_tree": number} for number, it in enumerate(growths)],
+            _samples=[vars(it)["_samples"][0] for it in singles],
+        )
+
+    @property
+    def estimator(self) -> Any:
+        """An unfitted scikit-learn tree of the kind that this forest's are."""
+        is_classifier = isinstance(self, PredictsClasses)
+        return DecisionTreeClassifier() if is_classifier else DecisionTreeRegressor()
+
+    @property
+    def estimator_(self) -> Any:
+        """The same as `estimator`, once the forest is fitted."""
+        self._ensemble()
+        return self.estimator
 
     @property
     def feature_importances_(self) -> Floats:
@@ -182,6 +212,9 @@ class Forest(TreeEnsemble):
     ) -> tuple[dict[str, Any], NDArray[Any]]:
         """Return the fitted attribute for these scores, and the predictions that they make."""
 
+    def _state_of_tree(self, number: int) -> dict[str, Any]:
+        return {"_samples": self._samples[number : number + 1]}
+
     def _kept_samples(self, options: SimpleNamespace, task: ForestTask) -> list[Sample]:
         """Check that a warm start can go on from the model, and return its trees' samples."""
         old = self._ensemble()
@@ -209,7 +242,10 @@ class Forest(TreeEnsemble):
         if any(sample.n_rows != data.n_rows for sample in samples):
             raise ValueError("oob_score with warm_start needs the same rows in every fit")
         if len(task.classes) > 1 and any(len(classes) > 2 for classes in task.classes):
-            raise ValueError("oob_score takes several outputs only if none has over two classes")
+            raise ValueError(
+                "The type of target cannot be used to compute OOB estimates: oob_score takes "
+                "several outputs only if none has over two classes"
+            )
         threads = resolve_threads(options.n_jobs)
         scores, known = forest.out_of_bag_scores(model, samples, data.matrix, threads)
         if not known.all():
@@ -247,16 +283,8 @@ NUMBER_CRITERION = Parameter(
 )
 
 
-class ClassTree(Tree):
-    """One fitted tree of a forest of classifiers."""
-
-    def predict_proba(self, X: Any) -> Any:
-        """Return the shares of the classes in each row's leaf."""
-        return self._alone.predict_proba(X)
-
-
 @declare(_parameter_table(CLASS_CRITERION, "sqrt", shared.CLASS_WEIGHT), 1)
-class RandomForestClassifier(PredictsClasses, Forest):
+class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
     """A random forest of classification trees, with scikit-learn's parameter names and defaults.
 
     Attributes
@@ -305,6 +333,10 @@ class RandomForestClassifier(PredictsClasses, Forest):
     def classes_(self) -> Any:
         """The labels seen in ``fit``, or a list of those of each output."""
         return vars(self).get("_output_classes") or super().classes_
+
+    @classes_.setter
+    def classes_(self, labels: Any) -> None:
+        self._relabel(labels)
 
     @property
     def n_classes_(self) -> Any:
@@ -367,6 +399,11 @@ class RandomForestRegressor(PredictsNumbers, Forest):
     array([1., 5.])
     """
 
+    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
+        """Serve ``partial_dependence(method="recursion")``."""
+        model = self._ensemble()
+        return model.base_score[:, None] + sum_over_paths(model, grid, target_features)
+
     def _read_task(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> ForestTask:
         targets = np.stack([check_targets(column, data.n_rows) for column in y])
         with rewording(tree_parameters.WORDING):
@@ -390,6 +427,13 @@ def _translate(options: SimpleNamespace, data: TrainingData, task: ForestTask) -
         options, n_used, data.n_features, shuffle_ties=True, monotone=monotone
     )
     return ForestSettings(cart, seed, options.n_estimators, n_draws, _balances_samples(options))
+
+
+def _layout(fitted: Any) -> tuple[Any, ...]:
+    """Return what two forests must have in common to share trees."""
+    classes = getattr(fitted, "classes_", [])
+    labels = [own.tolist() for own in classes] if isinstance(classes, list) else classes.tolist()
+    return record_of(fitted.model_).schema, fitted.n_outputs_, labels
 
 
 def _balances_samples(options: SimpleNamespace) -> bool:

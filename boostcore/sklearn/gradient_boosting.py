@@ -7,7 +7,6 @@ from dataclasses import replace
 from itertools import islice
 from types import SimpleNamespace
 from typing import Any, Self
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,20 +24,21 @@ from boostcore.model.model import Model
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.losses import friedman as losses
 from boostcore.sklearn import gradient_boosting_parameters
-from boostcore.sklearn.ensemble import IndexedEstimator
+from boostcore.sklearn.ensemble import IndexedEstimator, Relabelled
 from boostcore.sklearn.gradient_boosting_callbacks import LossTable, StopOnStall, UserMonitor
 from boostcore.sklearn.gradient_boosting_init import fit_start
 from boostcore.sklearn.tree_parameters import cart_settings, choose_seed
+from boostcore.sklearn.trees.growth import Growth
+from boostcore.sklearn.trees.members import StepTree
+from boostcore.sklearn.trees.partial_dependence import sum_over_paths
 from boostcore.training.loop import Run, TrainingCallback, run_rounds
 from boostcore.training.progress import warn_once_if_serial
-
-# The cache of ``estimators_`` is outside the estimators, so that it adds nothing to a pickle.
-_SINGLE_TREES: WeakKeyDictionary[Ensemble, NDArray[np.object_]] = WeakKeyDictionary()
 
 
 class GradientBoosting(IndexedEstimator):
     """What `GradientBoostingClassifier` and `GradientBoostingRegressor` share."""
 
+    learning_rate: Any
     max_features_: int
     _init: Any
     _key: int
@@ -97,10 +97,16 @@ class GradientBoosting(IndexedEstimator):
         if start.schema is not data.schema:
             data = data.with_schema(start.schema)
         learner = FriedmanLearner(settings, objective, data, start, history)
+        earlier_fits = list(self._fits) if resumes else []
 
         def commit() -> Any:
+            model, fits = learner.latest(), earlier_fits
+            if learner.tallies:
+                facts = start.n_trees, vars(options), learner.tallies, data.matrix
+                fits = [*fits, vars(Growth.of_fit(model.trees, *facts))]
             return self._commit(
-                learner.latest(),
+                model,
+                _fits=fits,
                 max_features_=settings.cart.tree.features_per_node,
                 _init=init,
                 _key=seed,
@@ -173,13 +179,19 @@ class GradientBoosting(IndexedEstimator):
 
     @property
     def estimators_(self) -> NDArray[np.object_]:
-        """A `Model` of each tree, rounds by trees. It predicts what the tree adds to the score."""
-        model = self._ensemble()
-        if model not in _SINGLE_TREES:
+        """The trees, rounds by trees. Each is also the `Model` of what it adds to the score."""
+        # Tools multiply the values in a ``tree_`` by the rate that the estimator has now.
+        rate = gradient_boosting_parameters.LEARNING_RATE.read(self.learning_rate)
+        model, kept, key = self._ensemble(), self._kept_members(), (self._stands_in(), rate)
+        if key not in kept:
             numbers = range(model.n_trees)[model.trees_of(self._own_rounds())]
-            singles = np.array([Model(_single_tree(model, it)) for it in numbers], dtype=object)
-            _SINGLE_TREES[model] = singles.reshape(-1, model.n_outputs)
-        return _SINGLE_TREES[model]
+            trees = [
+                StepTree(Model(_single_tree(model, it)), self._growth_of(it), *key)
+                for it in numbers
+            ]
+            kept[key] = np.array(trees, dtype=object).reshape(-1, model.n_outputs)
+        members: NDArray[np.object_] = kept[key]
+        return members
 
     @property
     def feature_importances_(self) -> Floats:
@@ -190,6 +202,13 @@ class GradientBoosting(IndexedEstimator):
         splits = nodes[nodes["left"] > 0]
         gains = np.bincount(splits["feature"], splits["gain"], model.n_features)
         return gains / (gains.sum() or 1.0)
+
+    def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
+        """Serve ``partial_dependence(method="recursion")``, which leaves out the constant start."""
+        model = self._ensemble()
+        if model.coefficients is not None:
+            raise ValueError("method='recursion' cannot follow a linear init; use method='brute'")
+        return sum_over_paths(model, grid, target_features)
 
     @abstractmethod
     def _read_targets(self, data: TrainingData, resumes: bool) -> Targets: ...
@@ -283,7 +302,7 @@ def _single_tree(model: Ensemble, number: int) -> Ensemble:
 
 
 @declare(gradient_boosting_parameters.CLASSIFIER)
-class GradientBoostingClassifier(StagedClasses, GradientBoosting):
+class GradientBoostingClassifier(Relabelled, StagedClasses, GradientBoosting):
     """Friedman's gradient boosting for classes, with scikit-learn's parameter names and defaults.
 
     Attributes

@@ -35,8 +35,11 @@ STOPPING_DETAILS = (
     ),
     Parameter("tol", NON_NEGATIVE, 1e-4, "The fall in held-out loss that counts as a change."),
 )
+LEARNING_RATE = Parameter(
+    "learning_rate", NON_NEGATIVE, 0.1, "The factor on each tree's leaf values."
+)
 SHARED = (
-    Parameter("learning_rate", NON_NEGATIVE, 0.1, "The factor on each tree's leaf values."),
+    LEARNING_RATE,
     Parameter("n_estimators", Integer(1), 100, "The most rounds."),
     Parameter(
         "subsample",

@@ -24,9 +24,6 @@ class HistogramObjective(FriedmanObjective):
     refits_leaves = False
     loss_factor: ClassVar[float] = 1.0
 
-    def gain_unit(self) -> float:
-        return 0.0  # Any gain above 0 is enough for a split.
-
 
 class HalfSquaredError(HistogramObjective, friedman.LeastSquares):
     """The loss whose best prediction is the mean."""

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.ensemble import Ensemble
-from boostcore.sklearn.node_arrays import node_depths, refuse_categories
+from boostcore.sklearn.trees.node_arrays import node_depths, refuse_categories
 
 # The leading fields of scikit-learn's record, which shap reads by their positions.
 RECORD = np.dtype(

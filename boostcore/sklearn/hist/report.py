@@ -9,7 +9,7 @@ from boostcore.engine.base.trees import Trees
 from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.sklearn.hist.stopping import StopOnStall
-from boostcore.sklearn.node_arrays import node_depths
+from boostcore.sklearn.trees.node_arrays import node_depths
 from boostcore.training.loop import Log, Training, TrainingCallback
 
 

@@ -12,7 +12,7 @@ from boostcore.data.declarations import find_categorical
 from boostcore.data.readers.tables import open_table
 from boostcore.data.schema import Schema
 from boostcore.engine.base.exact_sum import exact_sum
-from boostcore.engine.grow.settings import TreeSettings
+from boostcore.engine.grow.settings import EdgeRule, TreeSettings
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.learners.constraints import interaction_groups, monotone_directions
 from boostcore.learners.newton.settings import NewtonSettings, TreeBoosterSettings
@@ -27,9 +27,9 @@ TREE_RULES = TreeSettings(
     records_rows=True,
     min_child_hessian=1e-3,
     threshold_placement="midway",
-    clips_monotone_gain=False,
+    scores_steps_linearly=True,
     one_hot_below=0,
-    rare_categories="left_out",
+    rare_categories="left_out_ranking_missing",
     category_smoothing=10.0,
 )
 # What this face calls the settings that the learner's errors name.
@@ -72,10 +72,13 @@ def translate(
         features_per_node=math.ceil(options.max_features * n_features),
         monotone=_directions(options.monotonic_cst, schema, objective.n_outputs),
         interactions=_groups(options.interaction_cst, schema),
+        redraws_features=options.interaction_cst is not None,
         max_split_categories=int(schema.category_counts.max()) + 2,
     )
     return NewtonSettings(
-        TreeBoosterSettings(tree, max_bin=options.max_bins),
+        TreeBoosterSettings(
+            tree, max_bin=options.max_bins, edge_rule=EdgeRule("percentiles"), gain_floor=0
+        ),
         start=objective.best_start() if previous is None else previous.base_score,
         learning_rate=options.learning_rate,
         seed=seed,

@@ -1,0 +1,65 @@
+"""Thresholds for tools that round a table to float32, as shap does for scikit-learn's trees.
+
+A threshold lies midway between two values of a node. Where a feature's values are evenly spaced,
+such as 0.1, 0.2 and 0.3, a third value often lies within rounding of that midpoint. Rounding it to
+float32 can carry it across, and the tool would then explain another leaf than the model reached. So
+the threshold is moved, by less than one float32 step, to keep such a *near value* on its own side.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.types import Floats
+from boostcore.engine.base.matrix import Matrix
+from boostcore.interop.float32 import nearest, step
+
+# The repeated values of a table are looked for in a sample of at most so many rows and cells.
+SAMPLE_ROWS, SAMPLE_CELLS = 2048, 1 << 18
+# A feature repeats its values if a sample has at most this many distinct ones for each row.
+MOST_DISTINCT = 0.9
+# A model of this many nodes for each such value is not searched for those that it needs.
+NODES_PER_VALUE = 8
+# A midpoint of two decimals that is this close to a third differs from it by rounding alone.
+ROUNDING = 2.0**-48
+
+
+def find_near_values(matrix: Matrix, nodes: NDArray[np.void]) -> Floats:
+    """Return the features and training values that may lie within rounding of a threshold."""
+    n_rows = min(matrix.n_rows, SAMPLE_ROWS, SAMPLE_CELLS // matrix.n_features)
+    if matrix.is_sparse or n_rows < 2 or getattr(matrix.source, "dtype", None) == np.float32:
+        return np.empty((0, 2))
+    sample = np.sort(matrix.take(np.arange(n_rows) * matrix.n_rows // n_rows).to_dense().T, axis=1)
+    is_new = np.ones(sample.shape, np.bool_)
+    is_new[:, 1:] = sample[:, 1:] > sample[:, :-1]
+    is_new &= is_new.sum(axis=1, keepdims=True) <= MOST_DISTINCT * n_rows
+    features, places = np.nonzero(is_new & (nearest(sample) != sample) & np.isfinite(sample))
+    values = sample[features, places]
+    pairs = np.column_stack([features, values])
+    if not 0 < len(nodes) < NODES_PER_VALUE * len(pairs):
+        return pairs
+    return pairs[np.isin(_keys(features, values), _keys(nodes["feature"], nodes["threshold"]))]
+
+
+def float32_thresholds(nodes: NDArray[np.void], near_values: Floats) -> Floats:
+    """Return thresholds that route rounded values as the nodes' own route the true ones."""
+    thresholds = nodes["threshold"]
+    rounded = nearest(thresholds)
+    # A value that the sample lacks is probably the shortest decimal, if the midpoint is that too.
+    decimals = rounded.astype(str).astype(np.float64)
+    with np.errstate(invalid="ignore"):
+        near = np.where(abs(decimals - thresholds) <= ROUNDING * abs(thresholds), decimals, np.nan)
+    if len(near_values):
+        known, firsts = np.unique(_keys(*near_values.T), return_index=True)
+        keys = _keys(nodes["feature"], thresholds)
+        places = np.searchsorted(known, keys).clip(max=len(known) - 1)
+        near = np.where(known[places] == keys, near_values[firsts[places], 1], near)
+    raised = np.maximum(thresholds, rounded)
+    lowered = np.minimum(thresholds, step(rounded.astype(np.float64), -np.inf))
+    return np.select([near <= thresholds, near > thresholds], [raised, lowered], thresholds)
+
+
+def _keys(features: NDArray[Any], values: Floats) -> NDArray[np.int64]:
+    """Return numbers that are equal where the features are, and the values are as float32."""
+    return features.astype(np.int64) << 32 | nearest(values).view(np.uint32)

@@ -1,0 +1,92 @@
+"""What a fit knows about its trees besides the model, which their ``tree_`` reports."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.types import Floats
+from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import Trees
+from boostcore.learners.cart import Tally
+from boostcore.sklearn import tree_parameters
+from boostcore.sklearn.trees.float32_thresholds import find_near_values
+
+# The parameters of scikit-learn's single trees that an ensemble passes on to them.
+TREE_PARAMETERS = (
+    "criterion",
+    "monotonic_cst",
+    *(it.name for it in tree_parameters.tree_parameters()),
+)
+
+
+@dataclass(frozen=True)
+class Growth:
+    """The record of the consecutive trees of one fit. An empty array says that a fact is unknown.
+
+    An estimator keeps ``vars`` of one for each fit, since a pickle should name few classes.
+
+    Attributes
+    ----------
+    first_tree : int
+        The number of the first of them in the model.
+    parameters : dict
+        Those of `TREE_PARAMETERS` that they were grown with.
+    rows, losses : ndarray of shape (leaves,)
+    shares : ndarray of shape (nodes, classes)
+        As in `Tally`.
+    near_values : ndarray of shape (values, 2)
+        As `find_near_values` returns them.
+    """
+
+    first_tree: int = 0
+    parameters: dict[str, Any] = field(default_factory=dict)
+    rows: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
+    losses: Floats = field(default_factory=lambda: np.empty(0))
+    shares: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    near_values: Floats = field(default_factory=lambda: np.empty((0, 2)))
+
+    @classmethod
+    def of_fit(
+        cls,
+        trees: Trees,
+        first_tree: int,
+        parameters: Mapping[str, Any],
+        tallies: Sequence[Tally],
+        matrix: Matrix,
+    ) -> Self:
+        """Return the record of a model's trees from ``first_tree`` on, given their tallies."""
+        return cls(
+            first_tree,
+            select_parameters(parameters),
+            *(np.concatenate(arrays) for arrays in zip(*tallies, strict=True)),
+            near_values=find_near_values(matrix, trees.nodes[trees.starts[first_tree] :]),
+        )
+
+    def of_tree(self, trees: Trees, number: int) -> Self:
+        """Return the record of the model's tree of this number."""
+        first, last = (trees.starts[number : number + 2] - trees.starts[self.first_tree]).tolist()
+        place = number - self.first_tree  # A tree has one more leaf than it has splits.
+        leaves = slice((first + place) // 2, (last + place + 1) // 2)
+        own = self.rows[leaves], self.losses[leaves], self.shares[first:last]
+        return type(self)(0, self.parameters, *own, self.near_values)
+
+
+def select_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
+    """Return those of an estimator's parameters that a single tree has."""
+    chosen = {name: parameters[name] for name in TREE_PARAMETERS if name in parameters}
+    if chosen.get("criterion") == "deprecated":
+        chosen["criterion"] = "squared_error"
+    return chosen
+
+
+def growth_of(
+    fits: Sequence[Mapping[str, Any]], trees: Trees, number: int, parameters: Mapping[str, Any]
+) -> Growth:
+    """Return the record of one tree. A stored pickle may have none, but has ``parameters``."""
+    for fit in reversed(fits):
+        if fit["first_tree"] <= number:
+            return Growth(**fit).of_tree(trees, number)
+    return Growth(parameters=select_parameters(parameters))
