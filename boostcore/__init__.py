@@ -21,10 +21,10 @@ _HOMES = {
     "XGBClassifier": "xgboost.estimators",
     "XGBRanker": "xgboost.ranker",
     "XGBRegressor": "xgboost.estimators",
-    "cv": "xgboost.cross_validation",
+    "cv": "xgboost.plain.cross_validation",
     "install": "dropin.alias",
     "load": "model.model",
-    "train": "xgboost.training",
+    "train": "xgboost.plain.training",
 }
 __all__ = list(_HOMES)
 # Most of these need extras, so `from boostcore import *` leaves them out.

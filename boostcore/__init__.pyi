@@ -27,9 +27,9 @@ from boostcore.sklearn.forest import RandomForestRegressor as _RandomForestRegre
 from boostcore.xgboost.estimators import XGBClassifier as _XGBClassifier
 from boostcore.xgboost.ranker import XGBRanker as _XGBRanker
 from boostcore.xgboost.estimators import XGBRegressor as _XGBRegressor
-from boostcore.xgboost.cross_validation import cv as cv
+from boostcore.xgboost.plain.cross_validation import cv as cv
 from boostcore.model.model import load as load
-from boostcore.xgboost.training import train as train
+from boostcore.xgboost.plain.training import train as train
 
 __version__: str
 __all__ = [

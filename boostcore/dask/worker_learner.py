@@ -26,7 +26,7 @@ from boostcore.model.model import Model
 from boostcore.objectives.base import Targets
 from boostcore.training.custom import MetricFunction
 from boostcore.training.evaluation import Scorer, ValidationSet
-from boostcore.xgboost import labels
+from boostcore.xgboost.checks import labels
 from boostcore.xgboost.translation import WORDING, translate
 
 # The number of the one row that a worker gets, with no weight, of a table that it has none of.

@@ -18,7 +18,7 @@ REFUSALS = (
     Refusal(
         ("feature_names",), "Name them in a frame: pandas.DataFrame(X, columns=feature_names)."
     ),
-    Refusal(("feature_weights",), "Features are drawn uniformly. Use colsample_bytree."),
+    Refusal(("feature_weights",), "Put it in the parameters of train."),
     Refusal(("max_bin", "nthread"), "Put it in the parameters of train."),
     Refusal(("ref",), "Validation rows are always read as the training rows are. Leave it out."),
     Refusal(("silent",), "A Dataset prints nothing. Leave it out.", (False, True)),

@@ -56,6 +56,16 @@ class ParameterTable:
         """The groups of names that are refused."""
         return list(dict.fromkeys(self._refusals.values()))
 
+    def main_name(self, name: str) -> str | None:
+        """Return the parameter that a name or an alias stands for, or None if it is undeclared."""
+        return self._main_names.get(name)
+
+    def hint(self, name: str) -> str:
+        """Return a sentence on what an undeclared name may mean, after a space, or else nothing."""
+        if name in self._refusals:
+            return f" {self._refusals[name].advice}"
+        return _hint(str(name), self._main_names, self._refusals)
+
     def by_main_name(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """Replace aliases and refuse unknown or unsupported names. Values stay unchecked."""
         values: dict[str, Any] = {}
@@ -81,8 +91,7 @@ class ParameterTable:
 
     def _check_undeclared(self, name: str, value: Any) -> None:
         if name not in self._refusals:
-            hint = _hint(str(name), self._main_names, self._refusals)
-            raise ValueError(f"Invalid parameter {name!r}.{hint}")
+            raise ValueError(f"Invalid parameter {name!r}.{self.hint(name)}")
         self._refusals[name].check(name, value)
 
 

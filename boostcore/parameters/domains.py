@@ -257,13 +257,18 @@ class Choice(Domain):
         return "one of " + ", ".join(map(repr, self.words))
 
 
+def _ordered(value: Any) -> Any:
+    """Return a set as a sorted list, so that its last entry is the same in every process."""
+    return sorted(value, key=str) if isinstance(value, set | frozenset) else value
+
+
 class Words(Domain):
     """One string or several, read as a tuple."""
 
     annotation = "str | Sequence[str]"
 
     def read(self, name: str, value: Any) -> tuple[str, ...]:
-        entries = [value] if isinstance(value, str) else value
+        entries = [value] if isinstance(value, str) else _ordered(value)
         if not isinstance(entries, list | tuple | np.ndarray):
             raise TypeError(self._fault(name, value))
         if not all(isinstance(entry, str) for entry in entries):
@@ -316,7 +321,8 @@ class WordsOrFunctions(Domain):
     annotation = "str | Function | Sequence[str | Function]"
 
     def read(self, name: str, value: Any) -> tuple[Any, ...]:
-        entries = value if isinstance(value, list | tuple | np.ndarray) else [value]
+        entries = _ordered(value)
+        entries = entries if isinstance(entries, list | tuple | np.ndarray) else [entries]
         if not all(isinstance(entry, str) or callable(entry) for entry in entries):
             raise TypeError(self._fault(name, value))
         return tuple(entry if callable(entry) else str(entry) for entry in entries)

@@ -101,7 +101,11 @@ def call_metric(
     function: MetricFunction, predictions: Floats, rows: CustomData
 ) -> dict[str, float]:
     """Return the scores that a user's function gives to these rows' predictions, by outputs."""
-    result = function(_flattened(predictions), rows)
+    return read_scores(function(_flattened(predictions), rows))
+
+
+def read_scores(result: Any) -> dict[str, float]:
+    """Return what a user's metric has returned, a pair or a list of pairs, by name."""
     try:
         scores = {
             name: float(score) for name, score in (result if isinstance(result, list) else [result])

@@ -33,7 +33,7 @@ from boostcore.training import custom
 from boostcore.training.loop import History
 from boostcore.xgboost import labels, parameters, refusals
 from boostcore.xgboost.fitting import Outcome, as_read_before, boost, make_learner, read_model
-from boostcore.xgboost.model_files import XGBoostFiles
+from boostcore.xgboost.wrappers.model_files import XGBoostFiles
 from boostcore.xgboost.parameters import ObjectiveName
 from boostcore.xgboost.translation import make_objective, with_defaults
 

@@ -3,6 +3,7 @@
 The options here have been through `with_defaults`.
 """
 
+import functools
 import os
 from collections.abc import Callable, Sequence
 from types import SimpleNamespace
@@ -10,7 +11,7 @@ from typing import Any, NamedTuple, Protocol
 
 from boostcore.callback import saved_states
 from boostcore.common.handle import record_of
-from boostcore.common.messages import rewording
+from boostcore.common.messages import rewording, warn
 from boostcore.common.types import Floats
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.grow.settings import TreeSettings
@@ -25,7 +26,7 @@ from boostcore.training.custom import LossFunction, MetricFunction, calls_user
 from boostcore.training.evaluation import ValidationSet
 from boostcore.training.loop import Learner, Run, run_rounds
 from boostcore.training.progress import warn_once_if_serial
-from boostcore.xgboost import diagnosis
+from boostcore.xgboost.checks import diagnosis
 from boostcore.xgboost.translation import WORDING, translate, tree_settings
 
 
@@ -65,7 +66,7 @@ def read_model(source: Any) -> Ensemble | None:
         with open(source, "rb") as file:
             if file.read(len(container.MAGIC)) == container.MAGIC:
                 return storage.read_file(source)
-    elif not isinstance(source, bytes | bytearray) and library != "xgboost":
+    elif not isinstance(source, bytes | bytearray) and not hasattr(source, "save_raw") and library != "xgboost":
         raise TypeError(
             f"xgb_model is a {type(source).__name__}; pass a Model, a fitted estimator or a path"
         )
@@ -114,12 +115,24 @@ def make_learner(
     return learner
 
 
+def announce_hardware(options: SimpleNamespace) -> None:
+    """Say, once in a process, if a fit does not get the processors that it asks for."""
+    if options.verbosity and options.n_jobs != 1:
+        warn_once_if_serial()
+    if options.verbosity and options.device != "cpu":
+        _warn_once_of_device()
+
+
+@functools.cache
+def _warn_once_of_device() -> None:
+    warn("A GPU was asked for, but boostcore runs on the CPU. Set its threads with n_jobs.")
+
+
 def start_run(
     options: SimpleNamespace, learners: Sequence[Learner], n_rounds: int, is_cv: bool = False
 ) -> Run:
     """Return the record of a fit that is about to begin."""
-    if options.verbosity and options.n_jobs != 1:
-        warn_once_if_serial()
+    announce_hardware(options)
     return Run(learners, n_rounds, options.learning_rate, is_cv)
 
 
@@ -131,16 +144,23 @@ def boost(
     model = learner.latest() if run.best_round is None else learner.best()
     if model.coefficients is not None:
         return Outcome(model, model.base_score.copy(), run)
-    if options.verbosity and run.n_rounds and not run.was_interrupted:
-
-        def can_split(other: SimpleNamespace) -> bool:
-            return learner.can_split(tree_settings(other, model.schema, model.n_outputs))
-
-        if _has_split(model) or _has_split(learner.latest()):
-            diagnosis.warn_if_smothered(options.reg_lambda, learner.total_weight)
-        else:
-            diagnosis.warn_if_blocked(options, can_split, learner.total_weight)
+    if run.n_rounds and not run.was_interrupted:
+        diagnose(options, learner, model)
     return Outcome(model, learner.start_response, run)
+
+
+def diagnose(options: SimpleNamespace, learner: BoostingLearner, model: Ensemble) -> None:
+    """Warn if the parameters kept the trees of a finished fit from learning."""
+
+    def can_split(other: SimpleNamespace) -> bool:
+        return learner.can_split(tree_settings(other, model.schema, model.n_outputs))
+
+    if not options.verbosity or model.coefficients is not None:
+        return
+    if _has_split(model) or _has_split(learner.latest()):
+        diagnosis.warn_if_smothered(options.reg_lambda, learner.total_weight)
+    else:
+        diagnosis.warn_if_blocked(options, can_split, learner.total_weight)
 
 
 def _has_split(model: Ensemble) -> bool:

@@ -1,7 +1,10 @@
 """The parameters of second-order boosting, under XGBoost's names and with its defaults."""
 
 import math
+import re
 from typing import Any
+
+import numpy as np
 
 from boostcore.common.limits import MAX_CLASSES
 from boostcore.model.explanation import IMPORTANCE_KINDS
@@ -13,6 +16,7 @@ from boostcore.parameters.domains import (
     POSITIVE,
     SHARE,
     Choice,
+    Domain,
     Flag,
     Integer,
     Interval,
@@ -40,6 +44,37 @@ class Levels(Numbers):
 
     def __str__(self) -> str:
         return "a number in [0, 1] or a list of them"
+
+
+class Device(Domain):
+    """A processor, as XGBoost names it."""
+
+    annotation = "str"
+
+    def read(self, name: str, value: Any) -> str:
+        if not isinstance(value, str):
+            raise TypeError(self._fault(name, value))
+        if not re.fullmatch(r"cpu|(cuda|gpu|sycl(:cpu|:gpu)?)(:-?\d+)?", value):
+            raise ValueError(self._fault(name, value))
+        return value
+
+    def __str__(self) -> str:
+        return "'cpu', 'cuda' or 'cuda:0'"
+
+
+class FeatureWeights(Domain):
+    """A weight for each feature, read as a tuple."""
+
+    annotation = "ArrayLike"
+
+    def read(self, name: str, value: Any) -> tuple[float, ...]:
+        weights = Numbers().read(name, np.asarray(value) if hasattr(value, "__array__") else value)
+        if min(weights) < 0 or not any(weights):
+            raise ValueError(self._fault(name, value))
+        return weights
+
+    def __str__(self) -> str:
+        return "a list of finite numbers >= 0, of which some are above 0"
 
 
 OBJECTIVE = Parameter(
@@ -92,7 +127,7 @@ LEARNING = (
         1.0,
         "A factor on the weights of the positive class under a logistic objective. That is the "
         "second in sorted order, and it is an error if neither the labels nor their shares bear "
-        "this out.",
+        "this out. Under reg:squarederror and reg:gamma it weighs the rows whose target is 1.",
     ),
     Parameter(
         "eval_metric",
@@ -235,6 +270,13 @@ SAMPLING = (
     Parameter(
         "colsample_bynode", SHARE, 1.0, "The share of the level's features that a node draws."
     ),
+    Parameter(
+        "feature_weights",
+        FeatureWeights(),
+        None,
+        "Each feature's weight in the draws that the colsample parameters ask for; by default all "
+        "are equal.",
+    ),
     shared.RANDOM_STATE,
 )
 
@@ -263,6 +305,12 @@ DROPOUT = (
 RUNNING = (
     shared.N_JOBS,
     Parameter("verbosity", Integer(0, 3), 1, "0 silences the warnings that training gives."),
+    Parameter(
+        "device",
+        Device(),
+        "cpu",
+        "Training and prediction always run on the CPU, and any other value gives one notice.",
+    ),
 )
 
 # The parameters that belong to one objective.
@@ -327,6 +375,9 @@ RANKING = (
 )
 
 BOOSTING = (*LEARNING, *TREES, *PENALTIES, *SAMPLING, *DROPOUT, *LINEAR, *RUNNING)
+
+# Everything that XGBoost's `train` takes in its dict.
+TRAINING = (OBJECTIVE, NUM_CLASS, *REGRESSION, *RANKING, *BOOSTING)
 
 _SHARED = ("reg_lambda", "reg_alpha", "random_state")
 # What one booster reads and the other refuses.

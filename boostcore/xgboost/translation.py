@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.data.source import MemorySource
@@ -26,25 +25,18 @@ from boostcore.learners.newton.settings import (
 )
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective, Targets
-from boostcore.objectives.catalogue import OBJECTIVES, OPTIONS
+from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.objectives.metrics.by_query import for_any_objective
 from boostcore.objectives.metrics.catalogue import Metric, get_metric
 from boostcore.training.custom import LossFunction, MetricFunction
-from boostcore.xgboost.parameters import (
-    BOOSTER_DEFAULTS,
-    BOOSTER_ONLY,
-    BOOSTING,
-    ESTIMATOR_ONLY,
-    NUM_CLASS,
-    RANKING,
-    REGRESSION,
-)
+from boostcore.xgboost.parameters import BOOSTER_DEFAULTS, ESTIMATOR_ONLY, TRAINING
 
-_DEFAULTS = {
-    it.name: it.default for it in (*BOOSTING, NUM_CLASS, *REGRESSION, *RANKING, *ESTIMATOR_ONLY)
-}
+DEFAULTS = {it.name: it.default for it in (*TRAINING[1:], *ESTIMATOR_ONLY)}
 
 # A job may resume from its checkpoint with other values of these.
-FREE_TO_CHANGE = ("n_jobs", "verbosity", "n_estimators", "callbacks", "importance_type")
+FREE_TO_CHANGE = ("n_jobs", "verbosity", "device", "n_estimators", "callbacks", "importance_type")
+# The regression losses in which XGBoost puts scale_pos_weight on the rows whose target is 1.
+WEIGH_ONES = ("reg:squarederror", "reg:gamma")
 # How XGBoost's trees decide what the gain leaves open.
 TREE_RULES = TreeSettings(
     threshold_placement="below_upper",
@@ -89,8 +81,6 @@ def translate(
     objective = make_objective(options, targets)
     metrics = choose_metrics(options, objective)
     start = start_scores(options, objective, previous, data.base_margin is not None)
-    if custom_loss is not None and options.scale_pos_weight != 1:
-        raise ValueError("scale_pos_weight has no effect on a custom objective")
     booster: TreeBoosterSettings | LinearBoosterSettings
     if not is_linear:
         booster = _tree_booster(options, tree_settings(options, data.schema, objective.n_outputs))
@@ -117,22 +107,28 @@ def translate(
 
 
 def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
-    """Set up the chosen loss, and refuse parameters that only other losses would read."""
+    """Set up the chosen loss."""
     kind = OBJECTIVES[options.objective]
-    # XGBoost writes num_class=0 where there are no classes.
-    given = {name: getattr(options, name, _DEFAULTS[name]) for name in OPTIONS}
-    given["num_class"] = given["num_class"] or None
-    scored = [name for metric in options.eval_metric or () for name in get_metric(metric).options]
-    for name, value in given.items():
-        if name not in (*kind.options, *scored) and value != _DEFAULTS[name]:
-            takers = ", ".join(other for other in OBJECTIVES if name in OBJECTIVES[other].options)
-            raise ValueError(
-                f"{name}={value} has no effect on {options.objective}. Leave it out; it is for "
-                f"{takers}."
-            )
-    own = {name: given[name] for name in kind.options}
+    given = {name: getattr(options, name, DEFAULTS[name]) for name in kind.options}
+    if given.get("num_class") == 0:  # XGBoost writes that where there are no classes.
+        given["num_class"] = None
+    if options.objective in WEIGH_ONES and options.scale_pos_weight != 1:
+        targets = _with_ones_weighed(targets, options.scale_pos_weight)
     shared = {name: getattr(options, name) for name in kind.defaults}
-    return kind(options.objective, targets, **own, **shared)
+    return kind(options.objective, targets, **given, **shared)
+
+
+def _with_ones_weighed(targets: Targets, factor: float) -> Targets:
+    if not (is_one := targets.values == 1).any():
+        return targets
+    if is_one.ndim > 1:
+        raise ValueError("scale_pos_weight cannot weigh the ones among several columns of targets")
+    factors = np.where(is_one, factor, 1.0)
+    if targets.weights is not None:
+        factors *= targets.weights
+    if not factors.any():
+        raise ValueError(f"scale_pos_weight={factor} leaves no row any weight")
+    return replace(targets, weights=factors)
 
 
 def choose_metrics(options: SimpleNamespace, objective: Objective) -> list[Metric]:
@@ -143,7 +139,10 @@ def choose_metrics(options: SimpleNamespace, objective: Objective) -> list[Metri
         # As in XGBoost, NDCG covers whole queries for a ranker that pairs rows at any depth.
         name = objective.default_metric
         return [get_metric(name, vars(options), sys.maxsize if name == "ndcg" else None)]
-    metrics = [get_metric(name, vars(options)) for name in dict.fromkeys(options.eval_metric)]
+    metrics = [
+        for_any_objective(get_metric(name, vars(options)), objective.task)
+        for name in dict.fromkeys(options.eval_metric)
+    ]
     if len(getattr(options, "quantile_alpha", None) or ()) > 1:
         if objective.link != "sorted":
             raise ValueError(f"{objective.name} predicts one number, so give one quantile_alpha")
@@ -155,19 +154,8 @@ def choose_metrics(options: SimpleNamespace, objective: Objective) -> list[Metri
 
 
 def with_defaults(options: SimpleNamespace) -> SimpleNamespace:
-    """Refuse what the chosen booster would not read, and fill in its and the loss's defaults."""
-    chosen, defaults = _booster_of(options), _own_defaults(options)
-    of_loss = OBJECTIVES[options.objective].defaults
-    for booster, own in BOOSTER_ONLY.items():
-        for parameter in own:
-            value = getattr(options, parameter.name)
-            is_given = value not in (parameter.default, defaults.get(parameter.name))
-            if booster != chosen and is_given and parameter.name not in of_loss:
-                raise ValueError(
-                    f"{parameter.name}={show(value)} has no effect on booster={options.booster!r}. "
-                    f"Leave it out; it is for {booster!r}."
-                )
-    _check_method(options)
+    """Fill in the defaults that depend on the booster and on the loss."""
+    defaults = own_defaults(options)
     unset = {name: defaults[name] for name in defaults if getattr(options, name) is None}
     return SimpleNamespace(**vars(options) | unset)
 
@@ -181,6 +169,11 @@ def tree_settings(options: SimpleNamespace, schema: Schema, n_outputs: int) -> T
         raise ValueError(
             "monotone_constraints needs multi_strategy='one_output_per_tree', since a split of "
             "vector leaves serves all outputs at once"
+        )
+    if options.feature_weights and len(options.feature_weights) != schema.n_features:
+        raise ValueError(
+            f"feature_weights has {len(options.feature_weights)} entries, but X has "
+            f"{schema.n_features} columns"
         )
     prunes = options.tree_method == "exact"
     per_tree = _share_of(schema.n_features, options.colsample_bytree)
@@ -203,6 +196,7 @@ def tree_settings(options: SimpleNamespace, schema: Schema, n_outputs: int) -> T
         features_per_tree=per_tree,
         features_per_level=per_level,
         features_per_node=_share_of(per_level, options.colsample_bynode),
+        feature_weights=options.feature_weights or (),
         one_hot_below=options.max_cat_to_onehot,
         max_split_categories=options.max_cat_threshold,
     )
@@ -235,7 +229,7 @@ def _tree_booster(options: SimpleNamespace, tree: TreeSettings) -> TreeBoosterSe
 
 
 def _state_parameters(options: SimpleNamespace) -> dict[str, StatedParameter]:
-    defaults, stated = _DEFAULTS | _own_defaults(options), {}
+    defaults, stated = DEFAULTS | own_defaults(options), {}
     for name, value in vars(options).items():
         # No metric is None or an empty tuple, and only the text of NaN equals itself.
         is_default = repr(None if value == () else value) == repr(defaults.get(name, ...))
@@ -243,30 +237,14 @@ def _state_parameters(options: SimpleNamespace) -> dict[str, StatedParameter]:
     return {name: it for name, it in stated.items() if name not in FREE_TO_CHANGE}
 
 
-def _booster_of(options: SimpleNamespace) -> str:
+def booster_of(options: SimpleNamespace) -> str:
+    """Return the kind of booster. dart is a tree booster."""
     return "gbtree" if options.booster == "dart" else str(options.booster)
 
 
-def _own_defaults(options: SimpleNamespace) -> dict[str, Any]:
-    return BOOSTER_DEFAULTS[_booster_of(options)] | OBJECTIVES[options.objective].defaults
-
-
-def _check_method(options: SimpleNamespace) -> None:
-    if options.top_k and options.feature_selector not in ("thrifty", "greedy"):
-        raise ValueError(f"top_k={options.top_k} needs feature_selector='thrifty' or 'greedy'")
-    if options.sampling_method != "uniform" and options.subsample == 1:
-        raise ValueError(f"sampling_method={options.sampling_method!r} needs a subsample below 1")
-    for name in ("skip_drop", "sample_type", "normalize_type"):
-        value = getattr(options, name)
-        if value != _DEFAULTS[name] and not (options.rate_drop or options.one_drop):
-            raise ValueError(f"{name}={value!r} needs a rate_drop above 0, or one_drop=True")
-    if options.proposal != _DEFAULTS["proposal"] and options.tree_method != "approx":
-        raise ValueError(f"proposal={options.proposal!r} needs tree_method='approx'")
-    if options.max_bin != _DEFAULTS["max_bin"] and options.tree_method == "exact":
-        raise ValueError(
-            f"max_bin={options.max_bin} has no effect on tree_method='exact', which tries every "
-            "threshold. Leave it out."
-        )
+def own_defaults(options: SimpleNamespace) -> dict[str, Any]:
+    """Return the defaults that the booster and the loss give."""
+    return BOOSTER_DEFAULTS[booster_of(options)] | OBJECTIVES[options.objective].defaults
 
 
 def start_scores(

@@ -45,6 +45,7 @@ def check_bounds(lower: Any, upper: Any, n_rows: int) -> Floats:
         )
     lower = _any_numbers(open_vector(lower, n_rows, "the lower bound")[0], "the lower bound")
     upper = _any_numbers(open_vector(upper, n_rows, "the upper bound")[0], "the upper bound")
+    lower = np.where(lower == -math.inf, 0.0, lower)  # Both leave the lower end open.
     sound = (lower >= 0) & (lower < math.inf) & (lower <= upper) & (upper > 0)
     if not sound.all():
         row = int(sound.argmin())

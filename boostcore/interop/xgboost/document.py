@@ -97,16 +97,26 @@ class Section:
 @contextmanager
 def opened(source: Any) -> Iterator[Section]:
     """Give the document of a file, bytes, booster or estimator, and name it in any ValueError."""
-    is_path = isinstance(source, str | os.PathLike)
-    data = Path(source).expanduser().read_bytes() if is_path else _contents(source)
+    data = contents(source)
+    with naming_source(source):
+        yield decode(data)
+
+
+@contextmanager
+def naming_source(source: Any) -> Iterator[None]:
+    """Make a ValueError say which model could not be loaded."""
     try:
-        yield _decode(data)
+        yield
     except ValueError as error:
+        is_path = isinstance(source, str | os.PathLike)
         name = repr(os.fspath(source)) if is_path else "the XGBoost model"
         raise ValueError(f"cannot load {name}: {error}") from None
 
 
-def _contents(source: Any) -> bytes:
+def contents(source: Any) -> bytes:
+    """Return the bytes of a file, or of what a booster or an estimator would save."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).expanduser().read_bytes()
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
     booster = source.get_booster() if hasattr(source, "get_booster") else source
@@ -124,7 +134,7 @@ def _contents(source: Any) -> bytes:
             return path.read_bytes()
 
 
-def _decode(data: bytes) -> Section:
+def decode(data: bytes) -> Section:
     """Parse JSON or UBJSON, whichever ``data`` holds."""
     if data[:1] == b"{" and data[1:2] in ubjson.LENGTH_MARKERS:
         return Section(ubjson.loads(data), "the model")

@@ -104,9 +104,15 @@ def read_model(
         missing in (None, model.schema.missing) or math.isnan(model.schema.missing)
     ):
         model = _convert(learner, version, missing, categories or {}, all_rounds)
+    elif not all_rounds and (best := best_iteration(learner)) is not None:
+        model = replace(model, trees=model.trees.slice(0, _trees_up_to(model, best)))
     if missing is None:
         return model
     return replace(model, schema=replace(model.schema, missing=float(missing)))
+
+
+def _trees_up_to(model: Ensemble, last_round: int) -> int:
+    return min(model.n_trees, (last_round + 1) * model.trees_per_round)
 
 
 def _convert(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop import float32
@@ -28,6 +28,7 @@ class ForeignTree:
     nodes: NDArray[np.void]
     values: Floats
     codes: dict[int, Integers]  # by ascending node
+    numbers: Integers  # of each node in the file
 
 
 def read_tree(tree: Section, n_features: int, n_outputs: int) -> ForeignTree:
@@ -37,7 +38,7 @@ def read_tree(tree: Section, n_features: int, n_outputs: int) -> ForeignTree:
     width = sizes.count("size_leaf_vector", n_outputs, 1) or 1
     left, right = tree.integers("left_children", size), tree.integers("right_children", size)
     conditions = tree.floats("split_conditions", size)
-    codes = _read_codes(tree, size)
+    codes = read_codes(tree, size)
     categorical = np.zeros(size, bool)
     categorical[list(codes)] = True
     # The condition -inf sends every number right. No threshold does, but +inf sends them all left.
@@ -77,7 +78,7 @@ def read_tree(tree: Section, n_features: int, n_outputs: int) -> ForeignTree:
     else:
         values[place[leaves], 0] = conditions[leaves]
     kept = {int(place[node]): codes[node] for node in codes if place[node] >= 0 and left[node] >= 0}
-    return ForeignTree(nodes, values, dict(sorted(kept.items())))
+    return ForeignTree(nodes, values, dict(sorted(kept.items())), order)
 
 
 def largest_codes(trees: Sequence[ForeignTree]) -> dict[int, int]:
@@ -164,7 +165,7 @@ def _find_splits(tree: Section, left: Integers, right: Integers) -> Integers:
     return splits[np.argsort(first_children)] if (first_children > splits).all() else splits
 
 
-def _read_codes(tree: Section, size: int) -> dict[int, Integers]:
+def read_codes(tree: Section, size: int) -> dict[int, Integers]:
     """Return the codes that go right, for each categorical split."""
     if "split_type" not in tree or not (kinds := tree.integers("split_type", size)).any():
         return {}
@@ -226,12 +227,18 @@ def write_trees(trees: Trees, n_features: int, recodings: Mapping[int, Integers]
     ]
 
 
-def _write_tree(tree: Trees, n_features: int, recodings: Mapping[int, Integers]) -> Document:
-    nodes, size, width = tree.nodes, len(tree.nodes), tree.leaf_width
-    conditions = float32.to_conditions(nodes["threshold"])
+def written_numbers(tree: Trees, recodings: Mapping[int, Integers]) -> Integers:
+    """Return the number that each node of one tree has in its entry."""
+    return _arrange(tree, recodings)[0]
+
+
+def _arrange(
+    tree: Trees, recodings: Mapping[int, Integers]
+) -> tuple[Integers, Mask, dict[int, Integers]]:
+    """Return the order of the nodes, which splits swap their children, and the codes they list."""
+    nodes = tree.nodes
     # No condition is above infinity, so "all go left" becomes "none go left".
     swapped = nodes["threshold"] == np.inf
-    conditions[swapped] = -np.inf
     lists = {}
     for node in np.flatnonzero(nodes["category_count"]).tolist():
         start, count = int(nodes["category_start"][node]), int(nodes["category_count"][node])
@@ -241,9 +248,16 @@ def _write_tree(tree: Trees, n_features: int, recodings: Mapping[int, Integers])
         # An unlisted code goes left. Listing the side without missing values treats it as one.
         swapped[node] = not (nodes["missing_goes_left"][node] and goes_right.any())
         lists[node] = np.flatnonzero(goes_left if swapped[node] else goes_right)
-
-    order, traded = np.arange(size), nodes["left"][swapped]
+    order, traded = np.arange(len(nodes)), nodes["left"][swapped]
     order[traded], order[traded + 1] = traded + 1, traded
+    return order, swapped, lists
+
+
+def _write_tree(tree: Trees, n_features: int, recodings: Mapping[int, Integers]) -> Document:
+    nodes, size, width = tree.nodes, len(tree.nodes), tree.leaf_width
+    order, swapped, lists = _arrange(tree, recodings)
+    conditions = float32.to_conditions(nodes["threshold"])
+    conditions[nodes["threshold"] == np.inf] = -np.inf
     nodes, values = nodes[order], float32.nearest(tree.values[order])
     is_leaf, categorical = nodes["feature"] == LEAF, np.flatnonzero(nodes["category_count"])
     splits, left = np.flatnonzero(~is_leaf), nodes["left"]

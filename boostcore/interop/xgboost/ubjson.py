@@ -32,7 +32,7 @@ def loads(data: bytes) -> Any:
 
 
 def dumps(value: Any) -> bytes:
-    """Return the bytes of nested dicts, lists, texts, integers and 1-D arrays."""
+    """Return the bytes of nested dicts, lists, texts, numbers and 1-D arrays."""
     if isinstance(value, dict):
         return b"".join([b"{", *(_text(key) + dumps(item) for key, item in value.items()), b"}"])
     if isinstance(value, list):
@@ -41,6 +41,11 @@ def dumps(value: Any) -> bytes:
         marker = _MARKERS[value.dtype]
         numbers = value.astype(NUMBER_TYPES[marker]).tobytes()
         return b"[$" + marker + b"#" + _integer(len(value)) + numbers
+    if value is None or isinstance(value, bool):
+        return next(marker for marker, it in _CONSTANTS.items() if it is value)
+    if isinstance(value, float):
+        with np.errstate(over="ignore"):
+            return b"d" + np.array(value).astype(NUMBER_TYPES[b"d"]).tobytes()
     return b"S" + _text(value) if isinstance(value, str) else _integer(value)
 
 

@@ -154,8 +154,13 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     write_atomically(encode(document, binary), Path(path).expanduser())
 
 
-def make_document(model: Ensemble, parameters: Mapping[str, Any], strict: bool = True) -> Document:
-    """Return a model's document. ``parameters`` may hold the objective's settings."""
+def make_document(
+    model: Ensemble, parameters: Mapping[str, Any], strict: bool = True, gives_labels: bool = False
+) -> Document:
+    """Return a model's document. ``parameters`` may hold the objective's settings.
+
+    With ``gives_labels``, XGBoost predicts the best of several classes and not their probabilities.
+    """
     if model.tree_weights is not None:
         raise ValueError(
             "XGBoost cannot express a weighted median of trees, which is how AdaBoostRegressor "
@@ -173,7 +178,7 @@ def make_document(model: Ensemble, parameters: Mapping[str, Any], strict: bool =
         raise ValueError("XGBoost cannot express an integer name beside the same name as text")
     _check_range(model)
     model = as_xgboost_reads(model, strict)
-    objective = _choose_objective(model)
+    objective = "multi:softmax" if gives_labels else _choose_objective(model)
     link = OBJECTIVES[objective].link
     scale = LOGIT_SCALES.get(model.link, 1.0)
     base_score, stored = _header_score(model, scale, link)

@@ -16,9 +16,10 @@ from boostcore.parameters.declarations import refuse_arguments
 from boostcore.parameters.domains import Flag, Integer, Level, Words
 from boostcore.training.loop import Run, run_rounds
 from boostcore.training.progress import progress_bars
-from boostcore.xgboost import parameters, refusals, training
+from boostcore.xgboost import parameters, refusals
+from boostcore.xgboost.plain import training
 from boostcore.xgboost.fitting import make_learner, start_run
-from boostcore.xgboost.labels import read_targets
+from boostcore.xgboost.checks.labels import read_targets
 
 
 def cv(
@@ -104,14 +105,15 @@ def cv(
         splits = folds
 
     learners, custom = [], [] if custom_metric is None else [custom_metric]
-    for number, parts in enumerate(_as_pairs(splits)):
+    for number, parts in enumerate(read_folds(splits)):
         inside, outside = (replace(targets, weights=_weights(it, data, number)) for it in parts)
         learners.append(
             make_learner(options, data, inside, chosen, test_rows=outside, loss=obj, metrics=custom)
         )
     run = run_rounds(start_run(options, learners, n_rounds, is_cv=True), chosen)
     built_in = {metric.name for metric in learners[0].settings.metrics}
-    return _as_table(run, built_in, Flag().read("as_pandas", as_pandas))
+    stop = None if run.best_round is None else run.best_round + 1
+    return score_table(run, stop, built_in, Flag().read("as_pandas", as_pandas))
 
 
 def _own_splits(
@@ -132,7 +134,8 @@ def _own_splits(
     return splitter.split(np.empty((len(targets.values), 0)), targets.values, groups)
 
 
-def _as_pairs(splits: Any) -> list[tuple[Any, Any]]:
+def read_folds(splits: Any) -> list[tuple[Any, Any]]:
+    """Return the training rows and the test rows of each fold."""
     pairs = list(splits) if isinstance(splits, Iterable) else []
     if not pairs or not all(isinstance(it, tuple | list) and len(it) == 2 for it in pairs):
         raise TypeError("folds must be a splitter, or a list of (training rows, test rows) pairs")
@@ -158,8 +161,9 @@ def _weights(rows: Any, data: TrainingData, fold: int) -> Floats:
     return weights
 
 
-def _as_table(run: Run, built_in: set[str], as_pandas: bool) -> Any:
-    log, stop = run.log, None if run.best_round is None else run.best_round + 1
+def score_table(run: Run, stop: int | None, built_in: set[str], as_pandas: bool) -> Any:
+    """Return the means and deviations of the rounds before ``stop``."""
+    log = run.log
     # As in XGBoost, custom metrics follow the built-in ones of both parts.
     keys = [(name, metric) for name in log for metric in log[name]]
     columns = {

@@ -1,0 +1,32 @@
+from boostcore import XGBClassifier as XGBClassifier
+from boostcore import XGBRanker as XGBRanker
+from boostcore import XGBRegressor as XGBRegressor
+from boostcore import XGBRFClassifier as XGBRFClassifier
+from boostcore import XGBRFRegressor as XGBRFRegressor
+from boostcore.xgboost import callback as callback
+from boostcore.xgboost import collective as collective
+from boostcore.xgboost import compat as compat
+from boostcore.xgboost import config as config
+from boostcore.xgboost import core as core
+from boostcore.xgboost import objective as objective
+from boostcore.xgboost import plotting as plotting
+from boostcore.xgboost import sklearn as sklearn
+from boostcore.xgboost import training as training
+from boostcore.xgboost.config import config_context as config_context
+from boostcore.xgboost.config import get_config as get_config
+from boostcore.xgboost.config import set_config as set_config
+from boostcore.xgboost.core import Booster as Booster
+from boostcore.xgboost.core import DataIter as DataIter
+from boostcore.xgboost.core import DMatrix as DMatrix
+from boostcore.xgboost.core import ExtMemQuantileDMatrix as ExtMemQuantileDMatrix
+from boostcore.xgboost.core import QuantileDMatrix as QuantileDMatrix
+from boostcore.xgboost.core import XGBoostError as XGBoostError
+from boostcore.xgboost.core import build_info as build_info
+from boostcore.xgboost.estimators import XGBModel as XGBModel
+from boostcore.xgboost.plotting import plot_importance as plot_importance
+from boostcore.xgboost.plotting import plot_tree as plot_tree
+from boostcore.xgboost.plotting import to_graphviz as to_graphviz
+from boostcore.xgboost.training import cv as cv
+from boostcore.xgboost.training import train as train
+
+__version__: str

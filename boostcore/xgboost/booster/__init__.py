@@ -1,0 +1,1 @@
+"""`Booster`: its state, its rounds, its predictions, and its forms as text and as files."""

@@ -1,0 +1,1 @@
+"""What is checked before and after a fit: parameters, labels, and whether it could learn."""

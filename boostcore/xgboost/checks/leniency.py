@@ -1,0 +1,124 @@
+"""Parameters, read as forgivingly as XGBoost reads them.
+
+XGBoost passes every value through text, takes two spellings of one parameter, and only warns of a
+name that it does not know.
+"""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from boostcore.parameters.declarations import Parameter, ParameterTable
+from boostcore.parameters.domains import Flag, Integer, Interval, Numbers, Seed, Words
+from boostcore.xgboost import parameters, refusals
+from boostcore.xgboost.checks.unused import warn_of_unused
+from boostcore.xgboost.config import get_config
+
+TABLE = ParameterTable(parameters.TRAINING, (*refusals.PARAMETERS, *refusals.MISPLACED_IN_TRAIN))
+# The tree method that each of XGBoost's updaters carries out.
+UPDATERS = {
+    "grow_colmaker": "exact",
+    "grow_histmaker": "approx",
+    "grow_gpu_approx": "approx",
+    "grow_quantile_histmaker": "hist",
+    "grow_fast_histmaker": "hist",
+    "grow_gpu_hist": "hist",
+}
+_IDLE = {"boost_from_average", *(name for refusal in refusals.IDLE for name in refusal.names)}
+_LACKING = {name: refusal for refusal in refusals.LACKING for name in refusal.names}
+_UNUSED = {name: refusal for refusal in refusals.UNUSED for name in refusal.names}
+
+
+def as_dict(params: Any) -> Mapping[str, Any]:
+    """Return a dict, or a list of pairs in which ``eval_metric`` may repeat, as a dict."""
+    if isinstance(params, Mapping):
+        return params
+    try:
+        pairs = [(name, value) for name, value in params]
+    except (TypeError, ValueError):
+        raise TypeError("params must be a dict, or a list of (name, value) pairs") from None
+    metrics = [
+        metric
+        for name, value in pairs
+        if name == "eval_metric" and value is not None
+        for metric in Words().read(name, value)
+    ]
+    return dict(pairs) | ({"eval_metric": metrics} if metrics else {})
+
+
+def by_main_name(given: Mapping[str, Any], table: ParameterTable = TABLE) -> dict[str, Any]:
+    """Replace aliases, and keep undeclared names as they are.
+
+    Of two spellings that both have a value, the later in the alphabet wins, as in XGBoost.
+    """
+    values: dict[str, Any] = {}
+    for name in sorted(given, key=str):
+        main = table.main_name(name) or name
+        if given[name] is not None or main not in values:
+            values[main] = given[name]
+    return values
+
+
+def read_options(
+    given: Mapping[str, Any], table: ParameterTable = TABLE, warns: bool = True
+) -> SimpleNamespace:
+    """Return the checked value of every parameter, and warn of the names that mean nothing."""
+    values = {name: it for name, it in by_main_name(given, table).items() if it is not None}
+    config = get_config()
+    values.setdefault("verbosity", config["verbosity"])
+    if config["nthread"]:
+        values.setdefault("n_jobs", config["nthread"])
+    _translate_former_methods(values)
+    declared = {
+        name: from_text(table[name], it) for name, it in values.items() if table.main_name(name)
+    }
+    if not _is_set(values.get("boost_from_average", True)):
+        declared.setdefault("base_score", 0.5)
+    options = SimpleNamespace(**table.read(declared))
+    hints = {}
+    for name in values.keys() - declared.keys() - _IDLE:
+        value = values[name]
+        if name in _LACKING:
+            _LACKING[name].check(name, value if _is_set(value) else False)
+        elif not (name in _UNUSED and np.isscalar(value) and value in _UNUSED[name].harmless):
+            hints[str(name)] = table.hint(name)
+    if warns and options.verbosity and _is_set(values.get("validate_parameters", True)):
+        warn_of_unused(hints)
+    return options
+
+
+def from_text(parameter: Parameter, value: Any) -> Any:
+    """Return a number that is spelt as text, or as True or False, as that number."""
+    domain = parameter.domain
+    if isinstance(value, str) and isinstance(domain, Flag | Integer | Interval | Numbers | Seed):
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+            value = ast.literal_eval(value.strip().capitalize())
+    if isinstance(domain, Integer | Interval) and isinstance(value, bool | np.bool_):
+        return int(value)
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        return value.item()
+    return value
+
+
+def _is_set(flag: Any) -> bool:
+    return str(flag).lower() not in ("0", "false")
+
+
+def _translate_former_methods(values: dict[str, Any]) -> None:
+    """Turn the older ways to ask for a tree method, or for a GPU, into today's."""
+    method, updater = values.get("tree_method"), values.get("updater")
+    if isinstance(method, str) and method in ("gpu_hist", "gpu_exact"):
+        values.update(tree_method=method.removeprefix("gpu_"), device="cuda")
+    if isinstance(updater, str) and values.get("booster") != "gblinear":
+        first, *others = (name.strip() for name in updater.split(","))
+        if first in UPDATERS and set(others) <= {"prune", "sync"}:
+            values["tree_method"] = UPDATERS[first]
+            del values["updater"]
+        elif {first, *others} & {"refresh", "prune"}:
+            raise ValueError(
+                f"updater={updater!r} is not supported here. {_LACKING['process_type'].advice}"
+            )

@@ -1,0 +1,1 @@
+"""`DMatrix`: its table, its other values, and the files and iterators that it reads."""
