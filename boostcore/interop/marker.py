@@ -16,6 +16,9 @@ from boostcore.engine.base.trees import LEAF, Trees
 # on the feature need no guard.
 NOT_MARKER, MISSING, BELOW_MARKER, ABOVE_MARKER = range(4)
 
+# A deep path or a long list of categories makes a node costly, so that work is bounded as well.
+STEPS_PER_NODE = 64
+
 Known = dict[int, int]
 Routed = tuple[Trees, NDArray[np.int64]]  # with the old node that each new one stands for
 
@@ -46,15 +49,15 @@ def is_numeric_split(nodes: NDArray[np.void]) -> Mask:
 def route_marker(trees: Trees, marker: Marker, is_bound: Mask, most_added: int) -> Routed | None:
     """Send the marker with NaN at the splits of a mask, or return None if that adds too much."""
     parts, room = [Trees.empty(trees.leaf_width)], len(trees.nodes) + most_added
-    sources = [np.empty(0, np.int64)]
+    sources, patience = [np.empty(0, np.int64)], STEPS_PER_NODE * room + len(trees.categories)
     for number in range(len(trees)):
         first, last = trees.starts[number : number + 2]
         router = _MarkerRouter(trees.slice(number, number + 1), marker, is_bound[first:last])
-        if (routed := router.rewrite(room)) is None:
+        if (routed := router.rewrite(room, patience)) is None:
             return None
         parts.append(routed[0])
         sources.append(routed[1] + first)
-        room -= len(routed[1])
+        room, patience = room - len(routed[1]), patience - router.steps
     return Trees.join(parts), np.concatenate(sources)
 
 
@@ -75,13 +78,14 @@ class _MarkerRouter:
         self._tree, self._marker, nodes = tree, marker, tree.nodes
         self._features = np.where(is_bound, nodes["feature"], LEAF).tolist()
         self._lefts, self._covers = nodes["left"].tolist(), nodes["cover"].tolist()
+        self._list_sizes, self.steps = nodes["category_count"].tolist(), 0
         self._thresholds = nodes["threshold"].tolist()
         self._nan_left = nodes["missing_goes_left"].astype(bool).tolist()
         self._marker_left = (nodes["threshold"] >= marker.value).tolist()
         # For each new node: the old one that it stands for, its cover, and what its path shows.
         self._queue: list[tuple[int, float, Known, bool]] = [(0, self._covers[0], {}, False)]
 
-    def rewrite(self, room: int) -> Routed | None:
+    def rewrite(self, room: int, patience: int) -> Routed | None:
         """Return the new tree and its sources, or None if there is no room for its nodes."""
         queue, lefts, guards = self._queue, [], {}
         for place, (node, cover, known, is_guarded) in enumerate(queue):
@@ -93,7 +97,8 @@ class _MarkerRouter:
                 self._split(node, cover, known)
             else:
                 guards[place] = self._guard(node, cover, known, is_guarded)
-            if len(queue) > room:
+            self.steps += len(known) + self._list_sizes[node]
+            if len(queue) > room or self.steps > patience:
                 return None
         return self._assemble(lefts, guards)
 
@@ -139,6 +144,7 @@ class _MarkerRouter:
             if shown != MISSING and goes_left != (shown == BELOW_MARKER):
                 break
             node = self._lefts[node] + (not goes_left)
+            self.steps += 1
         self._queue.append((node, cover, known, False))
 
     def _share(self, child: int, parent: int) -> float:

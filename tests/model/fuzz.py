@@ -163,8 +163,8 @@ def try_file(data):
     return "loaded"
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(run=run, description=__doc__):
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, help="the most seeds to try")

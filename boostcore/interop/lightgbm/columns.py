@@ -140,9 +140,9 @@ def recodings_of(schema: Schema, codes: Mapping[int, Any]) -> dict[int, Recoding
     return recodings
 
 
-def frame_levels(schema: Schema, code_columns: Collection[int]) -> dict[int, list[Any]]:
+def frame_levels(schema: Schema, code_columns: Collection[int]) -> dict[int, Sequence[Any]]:
     """Return the level at each code, for the columns that LightGBM is to get as categories."""
-    lists: dict[int, list[Any]] = {}
+    lists: dict[int, Sequence[Any]] = {}
     for position, feature in schema.features.items():
         if not feature.levels:
             continue
@@ -161,13 +161,13 @@ def frame_levels(schema: Schema, code_columns: Collection[int]) -> dict[int, lis
                 )
         elif are_codes(schema, position, MAX_LEVELS - 1):
             # LightGBM takes an array's numbers for codes, so each level is made its own code.
-            lists[position] = list(range(levels[-1] + 1))
+            lists[position] = range(levels[-1] + 1)
         else:
             lists[position] = [*levels, *feature.spellings]
     return lists
 
 
-def codes_in(schema: Schema, lists: Mapping[int, list[Any]]) -> dict[int, Any]:
+def codes_in(schema: Schema, lists: Mapping[int, Sequence[Any]]) -> dict[int, Any]:
     """Return the codes that `frame_levels` has given, in the form that `recodings_of` takes."""
     counted = (at for at in lists if not are_codes(schema, at, MAX_LEVELS - 1))
     return {position: range(len(lists[position])) for position in counted}

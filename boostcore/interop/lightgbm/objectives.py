@@ -8,6 +8,7 @@ import numpy as np
 from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.engine.predict import links
+from boostcore.model.links import logit_scale
 
 CUSTOM = "custom"
 # A loss that LightGBM lacks is written as the first objective here that has its link.
@@ -110,14 +111,14 @@ def _setting(settings: dict[str, str], key: str) -> float:
 def write_objective(objective: str, link: str, n_outputs: int) -> str | None:
     """Return a line with this link: the model's own objective if it has it, or a stand-in."""
     name = _NAMES.get(objective, objective)
-    function, _, scale = ("logistic:2" if link == "half_logit" else link).partition(":")
-    sigmoid = repr(float(scale or 1)).removesuffix(".0")
+    function = link if (scale := logit_scale(link)) is None else "logistic"
+    sigmoid = repr(scale).removesuffix(".0")
     if function == "softmax":
         return f"multiclass num_class:{n_outputs}"
     if function == "logistic":
         if n_outputs > 1:
             return f"multiclassova num_class:{n_outputs} sigmoid:{sigmoid}"
-        return name if name == "cross_entropy" and not scale else f"binary sigmoid:{sigmoid}"
+        return name if name == "cross_entropy" and scale == 1 else f"binary sigmoid:{sigmoid}"
     # Without a line LightGBM returns the raw scores, of which there may then be any number.
     if function == "sorted" or (function == "identity" and (n_outputs > 1 or name == CUSTOM)):
         return None

@@ -95,7 +95,7 @@ def export(model: Ensemble, code_columns: Iterable[Any] = (), strict: bool = Tru
     file, _ = from_ensemble(
         _without_marker(model, strict),
         codes=columns.codes_in(schema, lists),
-        pandas_categorical=list(lists.values()) if lists or schema.names else None,
+        pandas_categorical=list(map(list, lists.values())) if lists or schema.names else None,
     )
     return replace(file, note=write_note(model, sorted(plain)))
 
