@@ -31,7 +31,8 @@ from boostcore.parameters.declarations import Parameter, ParameterTable, refuse_
 from boostcore.parameters.domains import OrFunction, WordsOrFunctions
 from boostcore.training import custom
 from boostcore.training.loop import History
-from boostcore.xgboost import labels, parameters, refusals
+from boostcore.xgboost import parameters, refusals
+from boostcore.xgboost.checks import labels
 from boostcore.xgboost.fitting import Outcome, as_read_before, boost, make_learner, read_model
 from boostcore.xgboost.wrappers.model_files import XGBoostFiles
 from boostcore.xgboost.parameters import ObjectiveName
@@ -316,7 +317,7 @@ def parameter_table(default: str, tasks: tuple[Task, ...], *own: Parameter) -> P
         for it in parameters.BOOSTING
     )
     declared = (objective, *own, *boosting, *parameters.ESTIMATOR_ONLY)
-    return ParameterTable(declared, (*refusals.PARAMETERS, *refusals.OF_OTHER_ESTIMATORS))
+    return ParameterTable(declared, (*refusals.PARAMETERS,))
 
 
 @declare(parameter_table("binary:logistic", ("binary", "multiclass"), parameters.NUM_CLASS))
