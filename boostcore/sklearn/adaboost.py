@@ -133,9 +133,8 @@ class AdaBoost(TreeEnsemble):
         model, rounds = learner.latest(), learner.rounds
         fits = []
         if rounds.tallies:
-            fits = [
-                vars(Growth.of_fit(model.trees, 0, vars(template), rounds.tallies, data.matrix))
-            ]
+            growth = Growth.of_fit(model.trees, 0, vars(template), rounds.tallies, data.matrix)
+            fits = [vars(replace(growth, seed=settings.seed))]
         unused = options.n_estimators - run.n_rounds  # scikit-learn pads its arrays for these.
         self._commit(
             model,

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners.cart import Tally
 from boostcore.sklearn import tree_parameters
@@ -39,6 +40,8 @@ class Growth:
         As in `Tally`.
     near_values : ndarray of shape (values, 2)
         As `find_near_values` returns them.
+    seed : int or None
+        That of the fit, or in one tree's record its ``random_state``. None gives them none.
     """
 
     first_tree: int = 0
@@ -47,6 +50,7 @@ class Growth:
     losses: Floats = field(default_factory=lambda: np.empty(0))
     shares: Floats = field(default_factory=lambda: np.empty((0, 0)))
     near_values: Floats = field(default_factory=lambda: np.empty((0, 2)))
+    seed: int | None = None
 
     @classmethod
     def of_fit(
@@ -71,7 +75,8 @@ class Growth:
         place = number - self.first_tree  # A tree has one more leaf than it has splits.
         leaves = slice((first + place) // 2, (last + place + 1) // 2)
         own = self.rows[leaves], self.losses[leaves], self.shares[first:last]
-        return type(self)(0, self.parameters, *own, self.near_values)
+        seed = None if self.seed is None else derive_key(self.seed, number) >> 33
+        return type(self)(0, self.parameters, *own, self.near_values, seed)
 
 
 def select_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:

@@ -84,16 +84,23 @@ class FittedTree:
         return count_features(self.get_params()["max_features"], self.n_features_in_)
 
     @property
-    def random_state(self) -> NoReturn:
-        """There is none, and tools that would draw the tree's rows from it again must fail."""
-        raise AttributeError(
-            "a boostcore tree has no seed from which scikit-learn could repeat its draws. A "
-            "forest's estimators_samples_ holds the rows of each tree."
-        )
+    def random_state(self) -> int:
+        """The seed of a weak learner. A forest's tree has none, since tools would misuse it.
+
+        They draw its rows again from the seed, by scikit-learn's generator, and would get others.
+        """
+        if self._growth.seed is None:
+            raise AttributeError(
+                "this tree has no seed from which scikit-learn could repeat its draws. A forest's "
+                "estimators_samples_ holds the rows of each tree."
+            )
+        return self._growth.seed
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters of the scikit-learn tree that is grown by the same rules."""
-        return vars(self._original()) | self._growth.parameters
+        return (
+            vars(self._original()) | self._growth.parameters | {"random_state": self._growth.seed}
+        )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> NoReturn:
         """Refuse, since the tree is a part of its ensemble."""

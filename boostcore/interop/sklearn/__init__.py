@@ -1,0 +1,1 @@
+"""scikit-learn's fitted trees, forests and boosters, read by their attributes alone."""
