@@ -1,0 +1,297 @@
+"""A Booster's model. It has two forms, and each yields the other when that is first needed.
+
+Training gives an `Ensemble`, which predicts. A file gives a `ModelFile`, which knows LightGBM's
+numbers of splits and leaves, and from which dumps and text are made.
+"""
+
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.handle import record_of
+from boostcore.common.lazy import cached_property
+from boostcore.common.types import Floats
+from boostcore.engine.base.trees import Trees
+from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble
+from boostcore.interop.lightgbm.record import ModelFile
+from boostcore.interop.lightgbm.write import from_ensemble
+from boostcore.lightgbm.data.columns import Columns, as_json
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.model import Model
+
+
+class Fitted(ABC):
+    """A model that never changes. Its ranges of rounds are from ``start`` up to ``stop``."""
+
+    @property
+    @abstractmethod
+    def n_rounds(self) -> int: ...
+
+    @property
+    @abstractmethod
+    def is_forest(self) -> bool:
+        """Whether predictions are the mean of the rounds."""
+
+    @property
+    @abstractmethod
+    def columns(self) -> Columns: ...
+
+    @property
+    @abstractmethod
+    def ensemble(self) -> Ensemble: ...
+
+    @property
+    @abstractmethod
+    def file(self) -> ModelFile: ...
+
+    @property
+    @abstractmethod
+    def leaf_numbers(self) -> NDArray[np.int64]:
+        """LightGBM's number of each leaf among the ensemble's nodes."""
+
+    @abstractmethod
+    def respond(self, sums: Floats, n_rounds: int) -> Floats:
+        """Return the predictions for the raw scores of so many rounds."""
+
+    @abstractmethod
+    def first_rounds(self, stop: int) -> Self: ...
+
+    @abstractmethod
+    def edited(self, file: ModelFile, order: NDArray[np.intp] | None = None) -> Self:
+        """Return the model of a file that has other leaf values, or its trees in this order."""
+
+    @abstractmethod
+    def public(self) -> Ensemble:
+        """Return the model that reads a user's table by itself."""
+
+    @abstractmethod
+    def _sums(self, start: int, stop: int) -> Ensemble: ...
+
+    def range_of(self, start: int, count: int) -> tuple[int, int]:
+        """Return the rounds that exist of those asked for. Unless it is positive, count is all."""
+        n_rounds = self.n_rounds
+        start = min(max(operator.index(start), 0), n_rounds)
+        return start, min(start + operator.index(count), n_rounds) if count > 0 else n_rounds
+
+    def sums(self, start: int, stop: int) -> Ensemble:
+        """Return the model whose scores are LightGBM's raw ones. The last range is remembered."""
+        last: tuple[int, int, Ensemble] | None = vars(self).get("_last_sums")
+        if last is None or last[0] != start or last[1] != stop:
+            last = vars(self)["_last_sums"] = start, stop, self._sums(start, stop)
+        return last[2]
+
+    def model(self, stop: int) -> Model:
+        """Return the public model of the first rounds. The last one is remembered."""
+        last: tuple[int, Model] | None = vars(self).get("_last_model")
+        if last is None or last[0] != stop:
+            last = vars(self)["_last_model"] = stop, Model(self.first_rounds(stop).public())
+        return last[1]
+
+
+@dataclass(frozen=True, eq=False)
+class Loaded(Fitted):
+    """A model from a file. Its first round holds the starting score."""
+
+    source: ModelFile
+
+    def __post_init__(self) -> None:
+        _ = self._stored  # This checks the trees now, and not at the first prediction.
+
+    @property
+    def n_rounds(self) -> int:
+        return self.source.n_iterations
+
+    @property
+    def is_forest(self) -> bool:
+        return self.source.average_output
+
+    @cached_property
+    def columns(self) -> Columns:  # type: ignore[override]
+        file = self.source
+        return Columns(self.ensemble.schema, tuple(file.feature_names), {}, file.pandas_categorical)
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return self._stored[0]
+
+    @property
+    def file(self) -> ModelFile:
+        return self.source
+
+    @property
+    def leaf_numbers(self) -> NDArray[np.int64]:
+        return self._stored[1]
+
+    def respond(self, sums: Floats, n_rounds: int) -> Floats:
+        return self.source.response(sums, n_rounds)
+
+    def first_rounds(self, stop: int) -> Self:
+        return self if stop == self.n_rounds else self.edited(self.source.iterations(0, stop))
+
+    def edited(self, file: ModelFile, order: NDArray[np.intp] | None = None) -> Self:
+        return replace(self, source=file)
+
+    def public(self) -> Ensemble:
+        return to_ensemble(self.source)
+
+    @cached_property
+    def _stored(self) -> tuple[Ensemble, NDArray[np.int64]]:
+        return stored_ensemble(self.source)
+
+    def _sums(self, start: int, stop: int) -> Ensemble:
+        return _rounds_of(self.ensemble, start, stop, 1.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trained(Fitted):
+    """A model from our own training, which reads every table that the training did.
+
+    Attributes
+    ----------
+    learnt : Ensemble
+        The leaves of a forest are divided by its number of rounds.
+    section : mapping
+        The parameters, as a model file spells them.
+    rates : tuple of float
+        The learning rate of each round.
+    """
+
+    learnt: Ensemble
+    reader: Columns
+    section: Mapping[str, str]
+    rates: tuple[float, ...]
+
+    @property
+    def n_rounds(self) -> int:
+        return len(self.rates)
+
+    @property
+    def is_forest(self) -> bool:
+        return self.section["boosting"] == "rf"
+
+    @property
+    def columns(self) -> Columns:
+        return self.reader
+
+    @property
+    def ensemble(self) -> Ensemble:
+        return self.learnt
+
+    @property
+    def file(self) -> ModelFile:
+        return self._written[0]
+
+    @property
+    def leaf_numbers(self) -> NDArray[np.int64]:
+        return self._written[1]
+
+    def respond(self, sums: Floats, n_rounds: int) -> Floats:
+        return self.learnt.response(sums / n_rounds if n_rounds and self.is_forest else sums)
+
+    def first_rounds(self, stop: int) -> Self:
+        if stop == self.n_rounds:
+            return self
+        factor = self.n_rounds / stop if stop and self.is_forest else 1.0
+        learnt = _rounds_of(self.learnt, 0, stop, factor, float(stop > 0))
+        return replace(self, learnt=learnt, rates=self.rates[:stop])
+
+    def edited(self, file: ModelFile, order: NDArray[np.intp] | None = None) -> Self:
+        trees, numbers, width = self.learnt.trees, self.leaf_numbers, self.learnt.n_outputs
+        scale = self.n_rounds if self.is_forest else 1
+        # The file's leaves include the starting score, so its other nodes must too.
+        owners = np.arange(len(trees)).repeat(np.diff(trees.starts))
+        holds_start = (owners < width) | self.is_forest
+        values = trees.values[:, 0] + holds_start * self.learnt.base_score[owners % width] / scale
+        places = owners if order is None else np.argsort(order)[owners]
+        leaves = (file.trees.leaf_starts[places] + numbers)[numbers >= 0]
+        values[numbers >= 0] = file.trees.leaf_value[leaves] / scale
+        trees = replace(trees, values=values[:, None])
+        if order is not None and len(order):
+            trees = Trees.join([trees.slice(tree, tree + 1) for tree in order])
+        learnt = replace(self.learnt, trees=trees, base_score=np.zeros(width), replaced_score=None)
+        return replace(self, learnt=learnt, rates=tuple(file.trees.shrinkage[::width].tolist()))
+
+    def public(self) -> Ensemble:
+        categories = self.reader.categories
+        if categories.keys() <= self.learnt.schema.features.keys():
+            return self.learnt
+        # Splits on the numbers of ordered categories have to become sets of their values.
+        file = replace(self.file, feature_names=list(self.reader.names))
+        listed = zip(categories, as_json(self.reader.pandas_categorical) or (), strict=True)
+        model = to_ensemble(file, dict(listed))
+        kept = {at: it for at, it in self.learnt.schema.features.items() if not it.levels}
+        features = dict(sorted({**model.schema.features, **kept}.items()))
+        schema = replace(model.schema, names=self.learnt.schema.names, features=features)
+        return replace(model, schema=schema, classes=self.learnt.classes)
+
+    def to_state(self) -> dict[str, Any]:
+        """Return plain containers and a `Model`, which is what skops can store."""
+        columns = self.reader
+        return {
+            "model": Model(self.learnt),
+            "names": list(columns.names),
+            "category_columns": list(columns.categories),
+            "categories": columns.pandas_categorical,
+            "section": dict(self.section),
+            "rates": list(self.rates),
+        }
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any]) -> Self:
+        """Undo `to_state`."""
+        learnt, listed = record_of(state["model"]), state["categories"]
+        if len(state["rates"]) != learnt.n_rounds or len(state["names"]) != learnt.n_features:
+            raise ValueError("cannot load the Booster: its parts do not suit its trees")
+        categories = dict(zip(state["category_columns"], listed or (), strict=False))
+        columns = Columns(learnt.schema, tuple(state["names"]), categories, listed)
+        return cls(learnt, columns, state["section"], tuple(state["rates"]))
+
+    @cached_property
+    def _written(self) -> tuple[ModelFile, NDArray[np.int64]]:
+        signs = self.section["monotone_constraints"].split(",")
+        return from_ensemble(
+            self.learnt,
+            codes=self.reader.level_numbers,
+            feature_names=self.reader.names,
+            parameters=self.section,
+            pandas_categorical=as_json(self.reader.pandas_categorical),
+            monotone_constraints=[int(sign) for sign in signs if sign],
+            shrinkage=np.repeat(self.rates, self.learnt.n_outputs),
+            average_output=self.is_forest,
+        )
+
+    def _sums(self, start: int, stop: int) -> Ensemble:
+        if self.is_forest:
+            return _rounds_of(self.learnt, start, stop, self.n_rounds, stop - start)
+        return _rounds_of(self.learnt, start, stop, 1.0, float(start == 0 < stop))
+
+
+def followed_by(earlier: Fitted, later: Trained) -> Fitted:
+    """Return the sum of two models, of which the later one starts from 0."""
+    if not isinstance(earlier, Trained) or not earlier.columns.reads_like(later.columns):
+        return Loaded(earlier.file.joined(later.file))
+    first, second = earlier.learnt, later.learnt
+    learnt = replace(
+        second,
+        trees=Trees.join([first.trees, second.trees]),
+        base_score=first.base_score,
+        replaced_score=first.replaced_score,
+        expects_offsets=first.expects_offsets,
+    )
+    return replace(later, learnt=learnt, rates=earlier.rates + later.rates)
+
+
+def _rounds_of(
+    model: Ensemble, start: int, stop: int, on_leaves: float, on_start: float
+) -> Ensemble:
+    """Return some rounds, with factors on their values and on the starting score."""
+    if stop - start == model.n_rounds and on_leaves == on_start == 1:
+        return model
+    trees = model.trees.slice(start * model.trees_per_round, stop * model.trees_per_round)
+    trees = replace(trees, values=trees.values * on_leaves)
+    return replace(model, trees=trees, base_score=model.base_score * on_start)

@@ -1,0 +1,1 @@
+"""LightGBM's Dataset, and the ways in which it reads tables, fields and files."""

@@ -1,0 +1,1 @@
+"""LightGBM's parameters: their declarations, aliases, text forms and translation."""
