@@ -20,7 +20,7 @@ def ranked_bars(
 ) -> None:
     """Draw a named horizontal bar for each value, from the bottom up, with any text at its end."""
     places, largest = range(len(values)), max(values)
-    ax.barh(places, values, **({"align": "center"} | style))
+    ax.barh(places, values, **style)
     # A fixed gap would push the texts of small values out of the picture.
     gap = min(1.0, largest / 100)
     for place, text in enumerate(texts):

@@ -81,7 +81,7 @@ def trees_to_dataframe(file: ModelFile) -> Any:
             if "split_index" in node:
                 left, right = node["left_child"], node["right_child"]
                 pending += [(right, depth + 1, label), (left, depth + 1, label)]
-                rest = (
+                rest: tuple[Any, ...] = (
                     *(_label(tree, left), _label(tree, right), parent),
                     file.feature_names[node["split_feature"]],
                     *(node["split_gain"], node["threshold"], node["decision_type"]),

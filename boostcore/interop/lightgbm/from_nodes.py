@@ -178,15 +178,16 @@ def _sets(splits: Any, categories: Any, recodings: Mapping[int, Recoding]) -> tu
     features, firsts = np.unique(splits["feature"][categorical], return_index=True)
     room = MOST_WORDS
     for feature, chosen in zip(features.tolist(), np.split(categorical, firsts)[1:], strict=True):
+        top = int(recodings[feature].theirs[-1])
+        if (room := room - len(chosen) * (top // WORD_BITS + 1)) < 0:
+            raise ValueError(
+                f"LightGBM's sets of bits could take over {MOST_WORDS:,} words, since the codes of "
+                f"column {feature} go up to {top:,}. Use smaller codes."
+            )
         places, table = _set_table(splits[chosen], categories, recodings[feature])
         word_count[chosen] = np.where(table != 0, places, 0).max(axis=1) + 1
         rows, columns = np.nonzero(table)
         parts.append((chosen[rows], places[columns], table[rows, columns]))
-        if (room := room - word_count[chosen].sum()) < 0:
-            raise ValueError(
-                f"LightGBM's sets of bits would take over {MOST_WORDS:,} words, since the codes of "
-                f"column {feature} go up to {recodings[feature].theirs[-1]:,}. Use smaller codes."
-            )
     starts = starts_of(word_count)
     words = np.zeros(starts[-1], np.uint32)
     for owners, places, values in parts:

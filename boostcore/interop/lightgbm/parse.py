@@ -266,7 +266,9 @@ class _TreeReader:
         is_inside = np.where(
             children < 0, ~children <= sizes, (own < children) & (children < sizes)
         )
-        self._require(is_inside.all(axis=0), splits, "has a child that does not follow its parent")
+        self._require(
+            is_inside[0] & is_inside[1], splits, "has a child that does not follow its parent"
+        )
         # A tree's 2 * splits children must fill as many places: those of the later splits first.
         places = 2 * firsts + np.where(children < 0, sizes - 1 + ~children, children - 1)
         is_filled = np.bincount(places.ravel(), minlength=2 * len(left)) == 1

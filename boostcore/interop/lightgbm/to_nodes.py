@@ -163,7 +163,7 @@ def _left_levels(
 
     is_flipped = np.isin(features, positions) & (np.bincount(owners, minlength=len(features)) == 0)
     flipped = np.flatnonzero(is_flipped)
-    counts = _limited(schema.category_counts[features[flipped]])
+    counts = _limited(schema.category_counts[features[flipped]].astype(np.int64))
     owners = np.concatenate([owners, np.repeat(flipped, counts)])
     return owners, np.concatenate([codes, spans(np.zeros_like(flipped), counts)]), is_flipped
 

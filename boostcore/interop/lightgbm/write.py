@@ -169,7 +169,7 @@ def _infos(trees: Trees, n_features: int, recodings: Mapping[int, Recoding]) -> 
     np.minimum.at(lows, splits["feature"], splits["threshold"])
     np.maximum.at(highs, splits["feature"], splits["threshold"])
     infos = [columns.UNUSED] * n_features
-    for position in np.flatnonzero(lows <= highs):
+    for position in np.flatnonzero(lows <= highs).tolist():
         infos[position] = columns.format_info(lows[position], highs[position])
     for position, recoding in recodings.items():
         infos[position] = ":".join(map(str, [-1, *recoding.theirs.tolist()]))

@@ -124,15 +124,14 @@ def damaged(rng, text):
 
 
 def leaf_of(node, thresholds, row):
-    """Walk a dumped tree by LightGBM's rules. A dump has no infinite threshold, so they are given."""
+    """Walk a dumped tree by LightGBM's rules. Its own thresholds are never infinite."""
     while "split_index" in node:
         value = row[node["split_feature"]]
         value = 0.0 if abs(value) <= NEAR_ZERO else value
+        is_missing = {"None": False, "NaN": value != value, "Zero": not abs(value) > 0}
         if node["decision_type"] == "==":
             goes_left = value >= 0 and f"{value:.0f}" in node["threshold"].split("||")
-        elif value != value and node["missing_type"] == "NaN":
-            goes_left = node["default_left"]
-        elif (value != value or value == 0) and node["missing_type"] == "Zero":
+        elif is_missing[node["missing_type"]]:
             goes_left = node["default_left"]
         else:
             goes_left = (value if value == value else 0) <= thresholds[node["split_index"]]
