@@ -23,12 +23,12 @@ def show(value: object) -> str:
     return _SHORT.repr(value.item() if isinstance(value, np.number | np.str_ | np.bool_) else value)
 
 
-def warn(message: str) -> None:
-    """Give a UserWarning that points at the line of the caller's own code."""
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Give a warning that points at the line of the caller's own code."""
     frame, level = inspect.currentframe(), 1
     while frame and frame.f_globals.get("__name__", "").startswith("boostcore."):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)
 
 
 @contextmanager

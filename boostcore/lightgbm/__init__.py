@@ -14,6 +14,7 @@ _MODULES = {
     "reset_parameter",
     "compat": "",
     "engine": "CVBooster cv train",
+    "sklearn": "LGBMClassifier LGBMModel LGBMRanker LGBMRegressor",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = list(_HOMES)
