@@ -15,6 +15,8 @@ _MODULES = {
     "compat": "",
     "engine": "CVBooster cv train",
     "sklearn": "LGBMClassifier LGBMModel LGBMRanker LGBMRegressor",
+    "plotting": "create_tree_digraph plot_importance plot_metric plot_split_value_histogram "
+    "plot_tree",
 }
 _HOMES = {name: module for module, names in _MODULES.items() for name in names.split()}
 __all__ = list(_HOMES)
