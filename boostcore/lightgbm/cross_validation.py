@@ -144,7 +144,9 @@ def cv(
         fitted, tested, own = train_set.subset(kept), train_set.subset(held_out), params
         if fpreproc is not None:
             fitted, tested, own = fpreproc(fitted, tested, params.copy())
-        booster = start_training(Booster.__new__(Booster), own, fitted, earlier, is_exposed=True)
+        # The folds are copies, which no function of the user can reach unless it has made them.
+        is_exposed = fpreproc is not None
+        booster = start_training(Booster.__new__(Booster), own, fitted, earlier, is_exposed)
         if eval_train_metric:
             booster.add_valid(fitted, "train")
         models.boosters.append(booster.add_valid(tested, "valid"))

@@ -14,7 +14,7 @@ from boostcore.lightgbm.booster.inspection import Inspection
 from boostcore.lightgbm.booster.session import Session, refitted
 from boostcore.lightgbm.booster.state import BoosterState
 from boostcore.lightgbm.callback import EvalResult
-from boostcore.lightgbm.data.dataset import Dataset, checked_rows, rows_of, training_rows
+from boostcore.lightgbm.data.dataset import Dataset, rows_of, training_rows
 from boostcore.lightgbm.data.rows import DATASET_PARAMETERS, is_auto
 from boostcore.lightgbm.errors import LightGBMError, as_lightgbm_errors
 from boostcore.lightgbm.log import log_warning
@@ -165,10 +165,10 @@ class Booster(Inspection):
             True if no split was found.
         """
         state = self._record
-        threads = state.training().threads
+        session = state.training()
         rows = self.train_set if train_set is None else _checked("Training", train_set)
-        if record_of(rows).rows is not state.training().rows:
-            state.restart(rows=checked_rows(rows, threads))
+        if record_of(rows).rows is not session.rows:
+            state.restart(rows=rows_of(rows))
         self.train_set = rows
         if fobj is None:
             return not state.training().step(None)

@@ -17,6 +17,7 @@ from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
 from boostcore.engine.base.trees import Trees
+from boostcore.interop.lightgbm.columns import format_info
 from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.write import from_ensemble
@@ -159,12 +160,15 @@ class Trained(Fitted):
         The parameters, as a model file spells them.
     rates : tuple of float
         The learning rate of each round.
+    ranges : mapping
+        The lowest and the highest training value of the columns for which those are known.
     """
 
     learnt: Ensemble
     reader: Columns
     section: Mapping[str, str]
     rates: tuple[float, ...]
+    ranges: Mapping[int, tuple[float, float]]
 
     @property
     def n_rounds(self) -> int:
@@ -239,6 +243,7 @@ class Trained(Fitted):
             "categories": columns.pandas_categorical,
             "section": dict(self.section),
             "rates": list(self.rates),
+            "ranges": [(position, *ends) for position, ends in self.ranges.items()],
         }
 
     @classmethod
@@ -249,12 +254,13 @@ class Trained(Fitted):
             raise ValueError("cannot load the Booster: its parts do not suit its trees")
         categories = dict(zip(state["category_columns"], listed or (), strict=False))
         columns = Columns(learnt.schema, tuple(state["names"]), categories, listed)
-        return cls(learnt, columns, state["section"], tuple(state["rates"]))
+        ranges = {position: (low, high) for position, low, high in state["ranges"]}
+        return cls(learnt, columns, state["section"], tuple(state["rates"]), ranges)
 
     @cached_property
     def _written(self) -> tuple[ModelFile, NDArray[np.int64]]:
         signs = self.section["monotone_constraints"].split(",")
-        return from_ensemble(
+        file, leaf_numbers = from_ensemble(
             self.learnt,
             codes=self.reader.level_numbers,
             feature_names=self.reader.names,
@@ -264,6 +270,10 @@ class Trained(Fitted):
             shrinkage=np.repeat(self.rates, self.learnt.n_outputs),
             average_output=self.is_forest,
         )
+        infos = list(file.feature_infos)
+        for position, (low, high) in self.ranges.items():
+            infos[position] = format_info(low, high)
+        return replace(file, feature_infos=infos), leaf_numbers
 
     def _sums(self, start: int, stop: int) -> Ensemble:
         if self.is_forest:

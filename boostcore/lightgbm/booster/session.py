@@ -14,6 +14,7 @@ import numpy as np
 from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.source import MemorySource
+from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix, private_copy
 from boostcore.engine.base.trees import LEAF
 from boostcore.learners.newton import isolation
@@ -21,6 +22,7 @@ from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.learners.newton.refit import refit_leaves
 from boostcore.lightgbm.booster.fitted import Fitted, Trained, followed_by
 from boostcore.lightgbm.booster.prediction import leaves
+from boostcore.lightgbm.data.columns import Columns
 from boostcore.lightgbm.data.features import without_missing
 from boostcore.lightgbm.data.fields import queries_of
 from boostcore.lightgbm.data.rows import Rows
@@ -90,6 +92,12 @@ class Session:
         The rounds that the same Booster has added to it so far.
     is_exposed : bool
         Whether the user's code runs between the rounds, and so could change a table in place.
+
+    Attributes
+    ----------
+    is_sound : bool
+        False once a round has failed or was interrupted. The model is then that of the finished
+        rounds, but the scores may not be.
     """
 
     @as_lightgbm_errors()
@@ -104,8 +112,12 @@ class Session:
         self.options, self.rows, self.is_exposed = options, rows, is_exposed
         self.earlier = earlier if earlier is not None and earlier.n_rounds else None
         self.watched: list[Watched] = []
+        self.is_sound = True
         self.threads = threads_of(options)
         own = own if own is not None and own.n_rounds else None
+        if options.boosting == "rf" and _is_forest_for(self.earlier, rows):
+            assert isinstance(self.earlier, Trained)
+            own, self.earlier = self.earlier, None  # The new trees join its mean.
         self._columns = rows.features.columns if own is None else own.columns
         if self.earlier is not None and own is None:
             self._columns = self._columns.numbered_like(self.earlier.columns)
@@ -118,6 +130,7 @@ class Session:
         self._own: Trained | None = None
         self._model: Fitted | None = None
         self._learner = self._make_learner(targets, own)
+        self._ranges = _ranges_of(self._learner.data, self._columns)
         scores = self._learner.scores.T
         self._scorer = Scorer("", targets, scores, self.objective, self._metrics)
 
@@ -136,8 +149,11 @@ class Session:
             learnt = learnt if self.rows.reading.use_missing else _missing_as_zero(learnt)
             if not self._rates:
                 learnt = replace(learnt, base_score=np.zeros(learnt.n_outputs))
+            categorical = sorted({*self.rows.reading.categorical, *self._columns.level_numbers})
             section = write_section(self.options)
-            self._own = Trained(learnt, self._columns, section, tuple(self._rates))
+            section["categorical_feature"] = ",".join(map(str, categorical))
+            rates = tuple(self._rates[: learnt.n_rounds])
+            self._own = Trained(learnt, self._columns, section, rates, self._ranges)
         return self._own
 
     def model(self) -> Fitted:
@@ -164,20 +180,20 @@ class Session:
         if not self.n_rounds and not self._n_steps:
             for score in learner.settings.start[learner.settings.start != 0]:
                 native_info(f"Start training from score {score:f}")
-        self._loss.function = derivatives
+        self._loss.function, self.is_sound = derivatives, False
         try:
             learner.step(self._n_steps, options.learning_rate)
         finally:
             self._loss.function = None
-        learner.finish_round()
-        self._n_steps += 1
         change = learner.booster.change  # type: ignore[union-attr]
         has_split = len(change.nodes) > len(change) or options.boosting == "rf"
         if has_split or not self._rates or options.boosting == "dart":
             self._rates.append(1.0 if options.boosting == "rf" else options.learning_rate)
+            learner.finish_round()
             self._own = self._model = None
             for it in self.watched:
                 learner.booster.rescore(it.matrix, it.offsets, it.scores)
+        self._n_steps, self.is_sound = self._n_steps + 1, True
         if not has_split:
             native_warning(
                 "Stopped training because there are no more leaves that meet the split requirements"
@@ -262,8 +278,8 @@ class Session:
         is_forest = self.options.boosting == "rf"
         if self.earlier is not None and (is_forest or self.earlier.is_forest):
             raise ValueError(
-                "init_model adds rounds to a sum of trees, but boosting='rf' takes their mean. "
-                "Train the forest with all its rounds at once."
+                "boosting='rf' goes on only from a forest that was trained here on the same "
+                "columns, and no other boosting goes on from a forest. Train all rounds at once."
             )
         for model in (self.earlier, own):
             if model is not None and model.ensemble.n_outputs != self.objective.n_outputs:
@@ -297,6 +313,20 @@ def refitted(model: Fitted, options: SimpleNamespace, rows: Rows) -> Fitted:
         threads,
     )
     return model.edited(file.with_leaf_values(np.concatenate(values)))
+
+
+def _is_forest_for(model: Fitted | None, rows: Rows) -> bool:
+    is_forest = isinstance(model, Trained) and model.is_forest
+    return is_forest and model is not None and model.columns.reads_like(rows.features.columns)
+
+
+def _ranges_of(data: TrainingData, columns: Columns) -> dict[int, tuple[float, float]]:
+    """Return the ranges of the ordered categories, by which the reader of a file finds them."""
+    ranges = {}
+    for position in columns.categories.keys() - columns.schema.features.keys():
+        numbers = data.matrix.source[position]
+        ranges[position] = float(np.nanmin(numbers)), float(np.nanmax(numbers))
+    return ranges
 
 
 def _targets_of(rows: Rows) -> Targets:

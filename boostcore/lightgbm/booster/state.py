@@ -55,6 +55,8 @@ class BoosterState:
                     "to keep it, or with init_model to go on from this model."
                 )
             self.session, self.resume = self.resume(), None
+        elif not (old := self.session).is_sound:
+            self._replace_session(old, old.options, old.rows, old.own())
         return self.session
 
     def restart(
@@ -65,10 +67,7 @@ class BoosterState:
     ) -> None:
         """Go on with other parameters, rows or rounds. If that fails, nothing has changed."""
         old = self.training()
-        if rows is None:
-            old.rows.features.check(old.threads)
-        parts = options or old.options, rows or old.rows, old.earlier, own or old.own()
-        self.session, self.watched = Session(*parts, old.is_exposed), {}
+        self._replace_session(old, options or old.options, rows or old.rows, own or old.own())
 
     def hold(self, model: Fitted) -> None:
         """Replace the model. Any further rounds go on from the new one."""
@@ -94,3 +93,9 @@ class BoosterState:
             self.watched[dataset] = session.watch(checked_rows(dataset, session.threads))
             session.watched = list(self.watched.values())
         return self.watched[dataset]
+
+    def _replace_session(
+        self, old: Session, options: SimpleNamespace, rows: Rows, own: Trained
+    ) -> None:
+        rows.features.check(old.threads)
+        self.session, self.watched = Session(options, rows, old.earlier, own, old.is_exposed), {}

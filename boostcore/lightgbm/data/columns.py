@@ -151,13 +151,27 @@ class Columns:
 
     def _look_up(self, matrix: Matrix, codes: Mapping[int, tuple[Floats, Floats]]) -> Matrix:
         """Replace LightGBM's numbers, without their fractions, by the schema's codes."""
+        if matrix.is_sparse and (coded := self._look_up_stored(matrix.source, codes)) is not None:
+            return coded
         is_listed = isinstance(matrix.source, list)
         columns: Any = list(matrix.source) if is_listed else matrix.to_dense().T
         for position, (numbers, own) in codes.items():
-            cells = np.trunc(columns[position])
-            places = numbers.searchsorted(cells)
-            columns[position] = np.where(numbers[places] == cells, own[places], np.nan)
+            columns[position] = _find_codes(columns[position], numbers, own)
         return Matrix(columns if is_listed else columns.T)
+
+    def _look_up_stored(
+        self, table: Any, codes: Mapping[int, tuple[Floats, Floats]]
+    ) -> Matrix | None:
+        """Keep a sparse table so, unless an absent cell would be taken for another category."""
+        if self.schema.missing == 0:
+            return None
+        table = table.tocsc(copy=True)
+        for position, (numbers, own) in codes.items():
+            stored = table.data[table.indptr[position] : table.indptr[position + 1]]
+            if len(stored) < table.shape[0] and not numbers[0] == own[0] == 0:
+                return None
+            stored[:] = _find_codes(stored, numbers, own)
+        return Matrix(table)
 
     def _resized(self, X: Any, checks_width: bool) -> Any:
         width = len(self.names)
@@ -276,6 +290,12 @@ def with_codes(frame: Any, categories: Mapping[int, list[Any]]) -> Any:
 def as_json(lists: list[list[Any]] | None) -> list[list[Any]] | None:
     """Return lists of categories with text in place of the values that JSON lacks."""
     return None if lists is None else [list(map(_as_json, listed)) for listed in lists]
+
+
+def _find_codes(cells: NDArray[Any], numbers: Floats, codes: Floats) -> Floats:
+    cells = np.trunc(cells)
+    places = numbers.searchsorted(cells)
+    return np.where(numbers[places] == cells, codes[places], np.nan)
 
 
 def _extended(known: list[Any], values: list[Any]) -> list[Any]:

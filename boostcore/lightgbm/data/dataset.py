@@ -303,7 +303,10 @@ class Dataset(Handle[DatasetState]):
 
     def _get(self, name: str) -> Any:
         if getattr(self, name) is None:
-            setattr(self, name, show_field(name, self._rows(f"get {name}").fields))
+            values = self.get_field(name)
+            setattr(
+                self, name, np.diff(values) if name == "group" and values is not None else values
+            )
         return getattr(self, name)
 
     def _set(self, name: str, given: Any) -> Self:

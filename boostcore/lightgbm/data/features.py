@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Mask
+from boostcore.data.declarations import find_categorical
 from boostcore.data.encoding import EMPTY, Feature
 from boostcore.data.readers.names import canonical_names, find_name
 from boostcore.data.readers.sparse import is_sparse
@@ -65,7 +66,9 @@ class Features:
     def numbers(self) -> Any:
         """Return the rows as an array or a sparse matrix, with LightGBM's numbers of categories."""
         if self.matrix.is_sparse:
-            return self.matrix.source
+            if not self.columns.level_numbers:
+                return self.matrix.source
+            return self.table if self.rows is None else self.table.tocsr()[self.rows]
         cells = self.matrix.to_dense()
         for position, numbers in self.columns.level_numbers.items():
             codes = np.nan_to_num(cells[:, position], nan=len(numbers)).astype(np.intp)
@@ -109,7 +112,9 @@ def read_features(
         if amounts:
             table = with_codes(table, amounts)
         if categorical and is_sparse(table):
-            table = table.toarray()
+            schema = _sparse_schema(table, categorical, missing, used_rows)
+            numbered.update(categorical)
+            return schema, Columns(schema, default_names(schema.n_features)).encode(table)
         schema, matrix = Schema.infer(
             table, missing=missing, categorical=categorical or None, used_rows=used_rows
         )
@@ -155,6 +160,18 @@ def split_columns(text: str) -> list[int | str]:
     return [it if text.startswith("name:") or not it.isdecimal() else int(it) for it in entries]
 
 
+def _sparse_schema(
+    table: Any, categorical: Sequence[int], missing: float, used_rows: Mask | None
+) -> Schema:
+    """Learn the categories of a sparse table from a dense copy of those columns alone."""
+    opened = open_table(table, exact=False)
+    positions = sorted(find_categorical(categorical, opened))
+    cells = opened.block[:, positions].toarray()
+    own = read_features(cells, range(len(positions)), missing, used_rows, False).columns.schema
+    features = {positions[at]: feature for at, feature in own.features.items()}
+    return Schema(opened.n_columns, None, features, missing)
+
+
 def _with_whole_numbers(schema: Schema, matrix: Matrix, chosen: set[int]) -> tuple[Schema, Matrix]:
     """Follow LightGBM in dropping the fractions of categories, and negative ones altogether."""
     for position in sorted(chosen):
@@ -185,14 +202,15 @@ def _with_whole_numbers(schema: Schema, matrix: Matrix, chosen: set[int]) -> tup
 def without_missing(schema: Schema, matrix: Matrix) -> Matrix:
     """Return a matrix with 0 for each missing amount."""
 
-    def filled(cells: NDArray[Any]) -> NDArray[Any]:
-        gaps = np.isnan(cells)
+    def filled(cells: NDArray[Any], chosen: Any) -> NDArray[Any]:
+        gaps = np.isnan(cells) & chosen
         return np.where(gaps, cells.dtype.type(0), cells) if gaps.any() else cells
 
-    source = matrix.source
+    source, is_amount = matrix.source, schema.category_counts == 0
     if isinstance(source, list):
-        counts = schema.category_counts
-        return Matrix([it if counts[at] else filled(it) for at, it in enumerate(source)])
+        return Matrix([filled(it, is_amount[at]) for at, it in enumerate(source)])
     if not matrix.is_sparse:
-        return Matrix(filled(source))
-    return Matrix(type(source)((filled(source.data), source.indices, source.indptr), source.shape))
+        return Matrix(filled(source, is_amount))
+    source = matrix.by_rows().source
+    cells = filled(source.data, is_amount[source.indices])
+    return Matrix(type(source)((cells, source.indices, source.indptr), source.shape))

@@ -169,7 +169,7 @@ def choose_reading(table: Any, names: Any, chosen: Any, params: Mapping[str, Any
     elif is_pandas(table):
         kinds = enumerate(table.dtypes)
         positions = [at for at, dtype in kinds if dtype.name == "category" and not dtype.ordered]
-    if options.categorical_feature and not positions:
+    if options.categorical_feature not in ("", "auto") and not positions:
         positions = find_positions(split_columns(options.categorical_feature), *spellings)
     return Reading(tuple(positions), options.use_missing, options.zero_as_missing)
 

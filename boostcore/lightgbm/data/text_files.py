@@ -31,6 +31,8 @@ class FileTable:
 
 def read_training_file(path: Any, options: SimpleNamespace, width: int | None) -> FileTable:
     """Read rows with their labels. A sparse file is widened to the ``width`` of a reference."""
+    if options.parser_config_file:
+        raise LightGBMError("parser_config_file is not supported here. Read the file yourself.")
     header, cells, label = _read(path, options.header, width)
     if label is not None:
         read = FileTable(cells, fields={"label": label})
@@ -87,7 +89,9 @@ def _read(path: Any, has_header: bool, width: int | None) -> tuple[list[str] | N
 def _read_dense(path: Any, separator: str | None, has_header: bool) -> NDArray[np.float64]:
     def load(**options: Any) -> NDArray[np.float64]:
         with open(path, encoding="utf-8-sig") as file:
-            return np.loadtxt(file, delimiter=separator, skiprows=has_header, ndmin=2, **options)
+            return np.loadtxt(
+                file, delimiter=separator, skiprows=int(has_header), ndmin=2, **options
+            )
 
     try:
         return load()

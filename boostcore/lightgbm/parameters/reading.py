@@ -8,10 +8,9 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from types import SimpleNamespace
 from typing import Any
-
-import numpy as np
 
 from boostcore.common.hints import suggest
 from boostcore.lightgbm.errors import LightGBMError, as_lightgbm_errors
@@ -39,8 +38,10 @@ def spell(name: str, value: Any) -> str:
         return ""
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)  # The order of a set of texts differs between processes.
-    if isinstance(value, list | tuple | range) or np.ndim(value) > 0:
-        parts = ((spell(name, entry), np.ndim(entry) > 0) for entry in value)
+    if callable(value) and MAIN_NAMES.get(name) == "objective":
+        return "none"
+    if _is_several(value):
+        parts = ((spell(name, entry), _is_several(entry)) for entry in value)
         return ",".join(f"[{text}]" if is_nested else text for text, is_nested in parts)
     if isinstance(value, os.PathLike):
         return str(os.fspath(value))
@@ -82,6 +83,8 @@ def read_options(params: Mapping[str, Any], warns: bool = True) -> SimpleNamespa
     if options.boosting == "goss":
         options.boosting, options.data_sample_strategy = "gbdt", "goss"
     _check_sampling(options)
+    if options.device_type != "cpu" and warns and options.verbosity >= 0:
+        _note_device(options.device_type)
     options.eval_at = tuple(sorted(options.eval_at))
     if options.path_smooth:
         options.min_data_in_leaf = max(options.min_data_in_leaf, 2)
@@ -111,6 +114,10 @@ def read_section(section: Mapping[str, str]) -> dict[str, Any]:
     return params
 
 
+def _is_several(value: Any) -> bool:
+    return isinstance(value, list | tuple | set | range) or getattr(value, "ndim", 0) > 0
+
+
 def _as_lists(value: Any) -> Any:
     return list(map(_as_lists, value)) if isinstance(value, tuple) else value
 
@@ -138,6 +145,11 @@ def _warn_of_ignored(texts: Mapping[str, str]) -> None:
                 f"{main} is {setting}={texts[first]}, {name}={text} will be ignored. "
                 f"Current value: {main}={texts[first]}"
             )
+
+
+@cache  # Once is enough for a search of many fits.
+def _note_device(device: str) -> None:
+    native_warning(f"device_type={device}: boostcore trains on the CPU.")
 
 
 def _derive_seeds(seed: int) -> dict[str, int]:
