@@ -15,6 +15,11 @@ _HOMES = {
     "Dataset": "data.dataset",
     "GradientBoostingClassifier": "sklearn.gradient_boosting",
     "GradientBoostingRegressor": "sklearn.gradient_boosting",
+    "HistGradientBoostingClassifier": "sklearn.hist.estimators",
+    "HistGradientBoostingRegressor": "sklearn.hist.estimators",
+    "LGBMClassifier": "lightgbm.sklearn",
+    "LGBMRanker": "lightgbm.sklearn",
+    "LGBMRegressor": "lightgbm.sklearn",
     "Model": "model.model",
     "RandomForestClassifier": "sklearn.forest",
     "RandomForestRegressor": "sklearn.forest",
@@ -29,15 +34,13 @@ _HOMES = {
 __all__ = list(_HOMES)
 # Most of these need extras, so `from boostcore import *` leaves them out.
 _SUBMODULES = ("callback", "dask", "interop", "lightgbm", "plot", "xgboost")
-# What to use in place of XGBoost's other names.
+# What to use for the names that only a face has.
 _ADVICE = {
-    "DMatrix": "Dataset",
-    "QuantileDMatrix": "Dataset",
-    "Booster": "Model, which train and load return, or interop.from_xgboost",
-    "XGBRFClassifier": "RandomForestClassifier, or XGBClassifier with num_parallel_tree",
-    "XGBRFRegressor": "RandomForestRegressor, or XGBRegressor with num_parallel_tree",
-    "plot_importance": "plot.importance",
-    "plot_tree": "plot.tree",
+    "DMatrix": "Dataset, or boostcore.xgboost.DMatrix",
+    "QuantileDMatrix": "Dataset, or boostcore.xgboost.QuantileDMatrix",
+    "Booster": "Model, or the Booster of boostcore.xgboost or boostcore.lightgbm",
+    "plot_importance": "plot.importance, or that of boostcore.xgboost or boostcore.lightgbm",
+    "plot_tree": "plot.tree, or that of boostcore.xgboost or boostcore.lightgbm",
 }
 
 

@@ -2,15 +2,18 @@
 
 import os
 import sys
+from importlib import import_module
+from types import ModuleType
 
 from boostcore import __version__
 from boostcore.dropin import ensembles, libraries, trusted_types
-from boostcore.dropin.import_hooks import AfterImport
+from boostcore.dropin.import_hooks import AfterImport, is_alias_on
 
 STARTUP = os.path.join(os.path.dirname(os.path.abspath(__file__)), "startup")
 NOTICE = f"boostcore {__version__} stands in for xgboost, lightgbm and scikit-learn's ensembles."
+REPLACED = (*libraries.NAMES, ensembles.NAME)
 
-_is_on = _is_announced = False
+_is_announced = False
 
 
 def install() -> None:
@@ -25,7 +28,7 @@ def install() -> None:
     second call does nothing. Call it first: a name that was imported earlier keeps its meaning.
     """
     global _is_announced
-    earlier = [] if _is_on else [it for it in (*libraries.NAMES, ensembles.NAME) if is_loaded(it)]
+    earlier = [] if is_alias_on() else [name for name in REPLACED if is_loaded(name)]
     switch_on()
     if not _is_announced and sys.stderr is not None:
         caution = f" Names already imported from {' and '.join(earlier)} are still the originals."
@@ -44,22 +47,29 @@ def is_loaded(name: str) -> bool:
 
 def switch_on() -> None:
     """Do what `install` does, without a word, as a child process must."""
-    global _is_on
-    if _is_on:
+    if is_alias_on():
         return
-    _is_on = True
     actions = {
         ensembles.NAME: ensembles.redirect,
         ensembles.PARTIAL_DEPENDENCE: ensembles.admit_to_recursion,
         trusted_types.NAME: trusted_types.extend,
+        "shap": import_replaced,
     }
     sys.meta_path[:0] = [libraries.LibraryFinder(), AfterImport(actions)]
-    for name, action in actions.items():
-        if is_loaded(name):
-            action(sys.modules[name])
     for name in libraries.NAMES:
         libraries.replace_if_imported(name)
+    for name in [name for name in actions if is_loaded(name)]:
+        actions[name](sys.modules[name])
     pass_on_to_children()
+
+
+def import_replaced(shap: ModuleType) -> None:
+    """Let shap know a model whose library the program has never imported by its second name.
+
+    Such a model may have come from a pickle, or from ``from boostcore import XGBClassifier``.
+    """
+    for name in REPLACED:
+        import_module(name)
 
 
 def pass_on_to_children() -> None:

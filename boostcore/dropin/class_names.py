@@ -11,6 +11,8 @@ from functools import partial
 from importlib import import_module
 from typing import Any
 
+from boostcore.dropin.import_hooks import is_alias_on
+
 
 def rename(kind: type, address: str) -> None:
     """Say that one of our classes is from another module, which must hold it too."""
@@ -30,4 +32,7 @@ def _reduce(home: str, instance: Any) -> Any:
 def new_instance(home: str, name: str, *arguments: Any) -> Any:
     """Make an empty instance for a pickle to fill. Stored pickles name this function."""
     kind = getattr(import_module(home), name)
+    if is_alias_on():  # Asking the library for the class renames it, as tools expect.
+        face = home.split(".")[1]
+        getattr(import_module("sklearn.ensemble" if face == "sklearn" else face), name, None)
     return kind.__new__(kind, *arguments)

@@ -33,6 +33,11 @@ class AfterImport:
         return spec
 
 
+def is_alias_on() -> bool:
+    """Say whether the alias is on in this process."""
+    return any(isinstance(finder, AfterImport) for finder in sys.meta_path)
+
+
 class _ActingLoader:
     """A module's own loader, followed by an action."""
 

@@ -1,7 +1,7 @@
 """``xgboost`` and ``lightgbm`` as second names of our faces.
 
-``xgboost.core`` is the very module ``boostcore.xgboost.core``, never a copy. So there is one of each
-class, and a tool that patches a function under one name patches it under both.
+``xgboost.core`` is the very module ``boostcore.xgboost.core``, never a copy. So each class exists
+once, and a tool that patches a function under one name patches it under both.
 """
 
 import sys

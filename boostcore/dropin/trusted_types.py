@@ -1,7 +1,7 @@
 """The types that skops loads without being told to trust them. MLflow saves models through skops.
 
 A program names the types that it trusts, and an unchanged one cannot name ours. A `Model` holds no
-code and is checked in full as it is read, so under the alias it counts as scikit-learn's classes do.
+code and is checked in full as it is read, so under the alias it is trusted by default.
 """
 
 from types import ModuleType
