@@ -1,7 +1,6 @@
 """`cv`, which trains a Booster for each fold side by side, and `CVBooster`, which holds them."""
 
 import json
-import warnings
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Self
@@ -186,10 +185,8 @@ def _make_folds(
 def _split(folds: Any, rows: Rows) -> Any:
     if hasattr(folds, "split"):
         zeros = np.zeros(rows.n_rows, np.int32)
-        queries = query_numbers(rows.fields) if "group" in rows.fields else zeros
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "The groups parameter is ignored")
-            return list(folds.split(X=zeros, y=rows.fields.get("label", zeros), groups=queries))
+        queries = query_numbers(rows.fields) if "group" in rows.fields else None
+        return folds.split(X=zeros, y=rows.fields.get("label", zeros), groups=queries)
     if not isinstance(folds, Iterable):
         raise AttributeError(
             "folds should be a generator or iterator of (train_idx, test_idx) tuples or "

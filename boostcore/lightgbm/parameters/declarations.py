@@ -460,7 +460,6 @@ COMMAND_LINE = tuple(
         "convert_model convert_model_file",
         "metric_freq output_freq",
         "is_provide_training_metric training_metric is_training_metric train_metric",
-        "value",
     )
 )
 PARAMETERS = ParameterTable((*SAVED, *PREDICTION, *COMMAND_LINE))

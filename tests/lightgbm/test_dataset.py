@@ -1,0 +1,230 @@
+"""How a Dataset reads tables, fields and files, against LightGBM's."""
+
+import copy
+import pickle
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
+from sklearn.datasets import dump_svmlight_file
+
+from boostcore.lightgbm.basic import LightGBMError
+from tests.lightgbm.samples import QUIET, TASKS, assert_alike, frame, ours, rows
+
+FIELDS = ("label", "weight", "init_score", "group", "position")
+
+
+def fit(library, dataset, **params):
+    return library.train(QUIET | params, dataset, 4)
+
+
+def test_fields_come_back_as_lightgbm_gives_them():
+    X, y = rows(n_rows=10)
+    given = [list(y), np.arange(1, 11), np.arange(30.0), [4, 6], [7, 3] * 5]
+
+    def fields(library):
+        dataset = library.Dataset(X, **dict(zip(FIELDS, given, strict=True)), params=QUIET)
+        part = dataset.construct().subset([8, 1, 2, 9]).construct()
+        shown = [getattr(it, f"get_{name}")() for it in (dataset, part) for name in FIELDS[:4]]
+        return shown, list(map(dataset.get_field, FIELDS)), dataset.data, dataset.feature_name
+
+    assert_alike(fields)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ({"label": [0.0] * 9}, "Length of labels differs"),
+        ({"label": [np.nan] * 10}, "label contains NaN"),
+        ({"weight": [-1] * 10}, "negative weight"),
+        ({"group": [4, 5]}, "Sum of query counts"),
+        ({"init_score": [0.0] * 15}, "Length of init_score"),
+        ({"feature_name": list("aabc")}, "appears more than one time"),
+    ],
+)
+def test_faulty_fields_are_refused(arguments, message):
+    with pytest.raises(LightGBMError, match=message):
+        ours.Dataset(rows(n_rows=10)[0], **arguments).construct()
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_initial_scores_count_in_training_and_not_in_predictions(task):
+    (X, y), (X_val, y_val) = rows(task), rows(task, seed=1)
+    offsets = X[:, : TASKS[task].get("num_class", 1)].squeeze()
+
+    def run(library):
+        dataset = library.Dataset(X, y, init_score=offsets)
+        sets = [
+            dataset,
+            *(dataset.create_valid(X_val, y_val, init_score=it) for it in (offsets, None)),
+        ]
+        booster = library.train(QUIET | TASKS[task], dataset, 3, sets)
+        return booster.best_score, booster.predict(X_val)
+
+    assert_alike(run)
+
+
+@pytest.mark.parametrize(
+    "container", [np.asarray, sparse.csr_matrix, sparse.csc_array, pd.DataFrame]
+)
+def test_numbers_of_categories_lose_their_fractions_and_negative_ones_are_missing(container):
+    X, y = rows(n_rows=900)
+    X[:, 3] = np.array([0, -1, 2.5, 2, 40, np.nan, 9])[X[:, 3].astype(int)]
+    later = X[:50].copy()
+    later[:4, 3] = 9.9, 5, -7, 1e12
+    options = {"min_data_per_group": 10, "max_cat_to_onehot": 1}
+
+    def run(library):
+        dataset = library.Dataset(container(X), y, categorical_feature=[3])
+        return fit(library, dataset, **options).predict(container(later))
+
+    assert_alike(run)
+
+
+@pytest.mark.parametrize("params", [{"use_missing": False}, {"zero_as_missing": True}], ids=str)
+def test_zeros_and_missing_values_can_be_one(params):
+    X, y = rows()
+    X[::3, 0], X[1::7, 0] = 0, np.nan
+
+    def run(library):
+        dataset = library.Dataset(X, y)
+        booster = library.train(QUIET | params, dataset, 3, [dataset.create_valid(X[:99], y[:99])])
+        loaded = library.Booster(model_str=booster.model_to_string())
+        return booster.predict(X), loaded.predict(sparse.csr_matrix(X)), booster.best_score
+
+    assert_alike(run)
+
+
+@pytest.mark.parametrize("chosen", ["auto", [], ["town", "grade"]], ids=str)
+def test_category_columns_are_read_as_lightgbm_reads_them(chosen):
+    X, y = frame()
+    codes = X.apply(lambda it: it.cat.codes if it.dtype == "category" else it).to_numpy()
+    later = X[X["town"] != "z"].astype({"town": str, "grade": int, "zone": int})
+    later = later.astype(dict.fromkeys(X.columns[1:], "category"))
+
+    def run(library):
+        booster = fit(library, library.Dataset(X, y, categorical_feature=chosen))
+        loaded = library.Booster(model_str=booster.model_to_string())
+        predictions = [it.predict(table) for it in (booster, loaded) for table in (later, codes)]
+        return predictions, booster.pandas_categorical, loaded.feature_name()
+
+    assert_alike(run)
+    booster = fit(ours, ours.Dataset(X, y, categorical_feature=chosen))
+    plain = X.astype({"town": str, "grade": int, "zone": int})
+    for table in (plain[plain.columns[::-1]], pl.from_pandas(plain), plain.to_dict("records")):
+        assert_allclose(booster.predict(table), booster.predict(X))
+        assert_allclose(booster.model_.predict(table), booster.predict(X))
+
+
+def test_text_and_intervals_survive_a_file():
+    X, y = frame()
+    X = X.assign(town=X["town"].astype(str), band=pd.cut(X["floor area"], 4)).drop(
+        columns="floor area"
+    )
+    booster = fit(ours, ours.Dataset(X, y))
+    assert booster.feature_importance()[[0, 3]].all()
+    assert_allclose(
+        ours.Booster(model_str=booster.model_to_string()).predict(X), booster.predict(X)
+    )
+
+
+def test_other_names_serve_only_where_no_column_has_moved():
+    X, y = rows()
+    table = pd.DataFrame(X, columns=list("abcd"))
+    booster = fit(ours, ours.Dataset(table, y))
+    assert_array_equal(booster.predict(pd.DataFrame(X)), booster.predict(X))
+    with pytest.warns(UserWarning, match="other names in the places of 'c'"):
+        booster.predict(table.rename(columns={"c": "z"}))
+    with pytest.raises(ValueError, match=r"lacks .*'c'"):
+        booster.predict(pd.DataFrame(X, columns=list("bazd")))
+    with pytest.raises(LightGBMError, match="Expected 'a' at position 0 but found 'd'"):
+        booster.predict(table[list("dcba")], validate_features=True)
+
+
+def test_a_subset_shares_the_bins_of_its_parent():
+    X, y = rows()
+    part = range(0, 400, 3)
+    assert_alike(
+        lambda it: fit(it, it.Dataset(X, y, params={"max_bin": 8}).subset(part)).predict(X)
+    )
+    with pytest.raises(LightGBMError, match="from 0 to 399"):
+        ours.Dataset(X, y).subset([-1]).construct()
+
+
+def test_later_changes_give_the_model_of_a_new_dataset():
+    X, y = rows()
+    used = ours.Dataset(X, -y)
+    fit(ours, used)
+    used.set_label(y).set_weight(1 + y.clip(0)).set_categorical_feature([3])
+    new = ours.Dataset(X, y, weight=1 + y.clip(0), categorical_feature=[3])
+    expected = fit(ours, new, max_bin=9).predict(X)
+    assert_array_equal(fit(ours, used, max_bin=9).predict(X), expected)
+    for twin in (used, copy.copy(used), copy.deepcopy(used), pickle.loads(pickle.dumps(used))):
+        assert_array_equal(fit(ours, twin).predict(X), expected)  # It has kept max_bin.
+
+
+def test_a_table_that_was_changed_in_place_is_refused():
+    X, y = rows()
+    dataset = ours.Dataset(X, y).construct()
+    X[0, 0] += 1
+    for changed in (dataset, dataset.subset([1, 2])):
+        with pytest.raises(ValueError, match="changed in place"):
+            fit(ours, changed)
+
+
+def test_chunks_sequences_and_added_features_make_one_table():
+    class Rows(ours.Sequence):
+        batch_size = 64
+
+        def __getitem__(self, index):
+            return X[index]
+
+        def __len__(self):
+            return len(X)
+
+    X, y = rows()
+    left = ours.Dataset(X[:, :2], y).construct()
+    left.add_features_from(ours.Dataset(X[:, 2:], categorical_feature=[1]).construct())
+    expected = fit(ours, ours.Dataset(X, y, categorical_feature=[3])).predict(X)
+    for dataset in (
+        left,
+        *(ours.Dataset(it, y, categorical_feature=[3]) for it in (Rows(), np.split(X, 4))),
+    ):
+        assert_array_equal(fit(ours, dataset).predict(X), expected)
+
+
+def test_text_files_are_read_as_lightgbm_reads_them(tmp_path):
+    X, y = rows()
+    X = X.round(3)
+    table = pd.DataFrame(X, columns=list("abcd")).mask(X > 5).assign(w=2.0, y=y)
+    table.to_csv(named := tmp_path / "named.csv", index=False, na_rep="NA")
+    np.savetxt(plain := tmp_path / "plain.tsv", np.column_stack([y, X]), delimiter="\t")
+    np.savetxt(tmp_path / "plain.tsv.init", X[:, 0])
+    dump_svmlight_file(X, y, str(listed := tmp_path / "listed.svm"))
+    columns = {
+        "label_column": "name:y",
+        "weight_column": "name:w",
+        "ignore_column": 1,
+        "header": True,
+    }
+
+    def run(library):
+        first = fit(library, library.Dataset(named, params=columns), categorical_feature="name:d")
+        others = [fit(library, library.Dataset(path)).predict(path) for path in (plain, listed)]
+        return first.feature_name(), first.predict(table.iloc[:, :5].to_numpy()), others
+
+    assert_alike(run)
+
+
+@pytest.mark.parametrize("table", [frame()[0], sparse.csr_matrix(rows(n_rows=600)[0])], ids=type)
+def test_a_binary_file_keeps_the_rows_and_refuses_damage(table, tmp_path):
+    y, path = frame()[1], tmp_path / "rows.bin"
+    dataset = ours.Dataset(table, y, weight=1 + y.clip(0), params={"max_bin": 9}).save_binary(path)
+    assert_allclose(fit(ours, ours.Dataset(path)).predict(table), fit(ours, dataset).predict(table))
+    for damaged in (path.read_bytes()[:-9], b"______LightGBM_Binary_File_Token______\n\0\xff", b""):
+        path.write_bytes(damaged)
+        with pytest.raises(LightGBMError, match=r"rows\.bin"):
+            ours.Dataset(path).construct()
