@@ -24,6 +24,8 @@ _HOMES = {
     "RandomForestClassifier": "sklearn.forest",
     "RandomForestRegressor": "sklearn.forest",
     "XGBClassifier": "xgboost.estimators",
+    "XGBRFClassifier": "xgboost.wrappers.forests",
+    "XGBRFRegressor": "xgboost.wrappers.forests",
     "XGBRanker": "xgboost.ranker",
     "XGBRegressor": "xgboost.estimators",
     "cv": "xgboost.plain.cross_validation",

@@ -13,7 +13,7 @@ import numpy as np
 from distributed import Client, get_client
 from sklearn.base import is_classifier
 
-from boostcore.callback import gather_callbacks, progress_callbacks
+from boostcore.callback import gather_callbacks
 from boostcore.dask import partitions
 from boostcore.dask.client_learner import TRAINING, ClientLearner
 from boostcore.dask.refusals import refuse_undistributed
@@ -31,8 +31,10 @@ from boostcore.parameters.declarations import refuse_arguments
 from boostcore.training.custom import MetricFunction
 from boostcore.xgboost import estimators as xgb
 from boostcore.xgboost import refusals
-from boostcore.xgboost.fitting import boost, read_model
+from boostcore.xgboost.checks.unused import without_unused
+from boostcore.xgboost.fitting import read_model
 from boostcore.xgboost.translation import with_defaults
+from boostcore.xgboost.wrappers.base import show_progress
 
 
 class DaskModel(xgb.XGBModel):
@@ -95,7 +97,7 @@ class DaskModel(xgb.XGBModel):
             If a worker is lost, and the others cannot take over its rows.
         """
         refuse_arguments(DaskModel.fit, unsupported, refusals.FIT_ARGUMENTS)
-        options = self._read_parameters()
+        options = self._read_parameters(warns=True)
         refuse_undistributed(options)
         metrics = self._take_functions(options)[1]
         previous = read_model(xgb_model)
@@ -110,13 +112,12 @@ class DaskModel(xgb.XGBModel):
             for name, entry in entries.items()
         }
         callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds)
-        callbacks += progress_callbacks("verbose", verbose, len(tables) > 1)
+        callbacks += show_progress(verbose, eval_set, len(tables) > 1)
         options.callbacks = None  # They run here, and need not survive pickling.
 
         with closing(ClientLearner(_find_client(client or self.client), tables)) as learner:
             learner.begin(job := self._plan(learner, options, metrics, previous))
-            outcome = boost(job.options, learner, options.n_estimators, callbacks)
-        return self._commit_outcome(outcome)
+            return self._boost(job.options, learner, callbacks)
 
     def predict(self, X: Any, **options: Any) -> Any:
         """Predict lazily, one partition at a time.
@@ -179,8 +180,9 @@ class DaskModel(xgb.XGBModel):
             classes = self._read_targets(examples, options, previous).classes
             if classes is not None and previous is None:
                 warn_if_continuous(classes, layouts[0].n_used)
+        options = with_defaults(without_unused(options, has_custom_loss=False))
         handle = None if previous is None else Model(previous)  # which can be pickled
-        return Job(with_defaults(options), schema, has_classes, classes, layouts, metrics, handle)
+        return Job(options, schema, has_classes, classes, layouts, metrics, handle)
 
     def _missing_row(self, X: Any) -> Any:
         """Return one row of missing values, with the columns of X as far as they are known."""
@@ -200,7 +202,7 @@ class DaskModel(xgb.XGBModel):
         # This shows the result's type and width, and any fault in the columns or the options.
         empty = method(self, self._missing_row(X), **options)[:0]
         fitted = copy.copy(self)
-        fitted.__dict__.update(callbacks=None, eval_metric=None, _history={})
+        fitted.__dict__.update(callbacks=None, eval_metric=None, _history={}, _booster=None)
         shared = dask.delayed(_Predictor(fitted, method, options, empty), traverse=False)
         if margin is None and not isinstance(X, da.Array):
             # Only so does Dask know that the result lines up with X, and assign it without a join.

@@ -1,6 +1,7 @@
 """The objectives by name. Listing a class here makes it available everywhere."""
 
 from boostcore.objectives.base import Objective
+from boostcore.objectives.losses.hinge import Hinge
 from boostcore.objectives.losses.log_link import Gamma, Poisson, Tweedie
 from boostcore.objectives.losses.logistic import Logistic
 from boostcore.objectives.losses.quantiles import AbsoluteError, Quantiles
@@ -21,6 +22,7 @@ _CLASSES: tuple[type[Objective], ...] = (
     Cox,
     FailureTime,
     Logistic,
+    Hinge,
     Softmax,
     LambdaRank,
 )

@@ -139,17 +139,20 @@ class EstimatorMetric:
     """Adapts ``function(y_true, y_pred)``, such as one of scikit-learn's metrics.
 
     Where rows form queries, it scores each query alone, and the result is their weighted mean.
-    If the order of the rows gives their labels away, the function gets tied rows shuffled.
+    If the order of the rows gives their labels away, the function gets tied rows shuffled. With
+    ``reads_labels``, it gets the position of each row's best class in place of probabilities.
     """
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
+    def __init__(self, function: Callable[..., Any], reads_labels: bool = False) -> None:
+        self._function, self._reads_labels = function, reads_labels
         named = getattr(function, "func", function)  # a partial has no name of its own
         self.name: str = getattr(named, "__name__", type(function).__name__)
 
     def __call__(self, predictions: Floats, rows: CustomData) -> tuple[str, Any]:
         function, name = self._function, self.name
         weights, queries = rows.get_weight(), rows.targets.queries
+        if self._reads_labels:
+            predictions = predictions.argmax(axis=1).astype(np.float64)
         if queries is not None:
             labels = rows.get_label()
             if labels.ndim == predictions.ndim == 1 and _follows_order(labels, queries):

@@ -102,7 +102,11 @@ class EarlyStopping(TrainingCallback):
         sign = 1 if (is_maximised(metric) if self.maximize is None else self.maximize) else -1
         # Any score beats one that is undefined.
         best, score = _mean(records[-1]) if records else float("nan"), _mean(latest)
-        if not records or (best != best and score == score) or sign * score - self._min_delta > sign * best:
+        if (
+            not records
+            or (best != best and score == score)
+            or sign * score - self._min_delta > sign * best
+        ):
             records.append(latest)
             model.set_attr(best_score=score, best_iteration=self.starting_round + epoch)
             self.current_rounds = 0

@@ -41,7 +41,9 @@ def set_config(**new_config: Any) -> None:
         raise XGBoostError(f"Unknown global parameters: {{ {', '.join(sorted(unknown))} }}")
     given = {name: it for name, it in new_config.items() if it is not None}
     with as_xgboost_error(TypeError):
-        _SETTINGS.set(get_config() | {name: _DOMAINS[name].read(name, given[name]) for name in given})
+        _SETTINGS.set(
+            get_config() | {name: _DOMAINS[name].read(name, given[name]) for name in given}
+        )
 
 
 @contextmanager

@@ -66,7 +66,11 @@ def read_model(source: Any) -> Ensemble | None:
         with open(source, "rb") as file:
             if file.read(len(container.MAGIC)) == container.MAGIC:
                 return storage.read_file(source)
-    elif not isinstance(source, bytes | bytearray) and not hasattr(source, "save_raw") and library != "xgboost":
+    elif (
+        not isinstance(source, bytes | bytearray)
+        and not hasattr(source, "save_raw")
+        and library != "xgboost"
+    ):
         raise TypeError(
             f"xgb_model is a {type(source).__name__}; pass a Model, a fitted estimator or a path"
         )

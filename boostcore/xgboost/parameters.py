@@ -218,6 +218,12 @@ LINEAR = (
         "XGBoost's names for coordinate descent, without and with races between threads; here both "
         "run without.",
     ),
+    Parameter(
+        "tolerance",
+        NON_NEGATIVE,
+        0.0,
+        "Once a round has moved no coefficient by more than this, later rounds do nothing.",
+    ),
 )
 
 PENALTIES = (
@@ -413,6 +419,9 @@ ESTIMATOR_ONLY = (
     ),
     Parameter(
         "enable_categorical", Flag(), True, "False refuses a table that has a categorical column."
+    ),
+    Parameter(
+        "validate_parameters", Flag(), True, "Whether fit warns of names that it does not know."
     ),
     Parameter(
         "importance_type",

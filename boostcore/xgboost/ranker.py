@@ -5,20 +5,22 @@ from typing import Any, Self
 from boostcore.callback import EarlyStopping
 from boostcore.common.types import Floats
 from boostcore.data.readers.names import find_name
+from boostcore.data.readers.tables import is_frame
 from boostcore.data.targets.queries import QueryTable, read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets
-from boostcore.estimators.base import declare
 from boostcore.estimators.validation_data import entries_for, read_pairs
 from boostcore.objectives.base import Targets
-from boostcore.objectives.metrics.catalogue import RANKING, get_metric
+from boostcore.objectives.metrics.by_query import for_any_objective
+from boostcore.objectives.metrics.catalogue import get_metric
 from boostcore.training.custom import CustomData, EstimatorMetric, call_metric
 from boostcore.training.direction import find_direction
 from boostcore.xgboost import parameters
-from boostcore.xgboost.estimators import XGBModel, parameter_table
+from boostcore.xgboost.estimators import XGBModel
+from boostcore.xgboost.wrappers.keywords import declare_parameters
 
 
-@declare(parameter_table("rank:ndcg", ("ranking",), *parameters.RANKING))
+@declare_parameters("rank:ndcg", *parameters.RANKING)
 class XGBRanker(XGBModel):
     """LambdaMART: boosted trees whose scores put the rows of each query in order.
 
@@ -101,7 +103,7 @@ class XGBRanker(XGBModel):
     def score(self, X: Any, y: Any, *, qid: Any = None, group: Any = None) -> float:
         """Measure each query's order by the last entry of ``eval_metric``, or else NDCG or MAP.
 
-        Higher is always better, as scikit-learn's searches assume, so a function that measures a
+        Higher is always better, as scikit-learn's searches assume, so a metric that measures a
         loss is negated.
 
         Parameters
@@ -125,10 +127,20 @@ class XGBRanker(XGBModel):
         if callable(chosen):
             truth = CustomData(Targets(labels, queries=queries), None, self.n_features_in_, None)
             return _score_by_function(EstimatorMetric(chosen), scores, truth, options.callbacks)
-        metric = get_metric(chosen, vars(options))
-        if metric.tasks != RANKING:
+        metric = for_any_objective(get_metric(chosen, vars(options)), "ranking")
+        if "ranking" not in metric.tasks:
             raise ValueError(f"eval_metric {chosen!r} cannot score a ranking; use ndcg, map or pre")
-        return metric(labels, scores, None, queries)
+        score = metric(labels, scores, None, queries)
+        return score if metric.higher_is_better else -score
+
+    def _features_of(self, X: Any) -> Any:
+        model = self._ensemble()
+        # Columns that are matched by name may have others beside them anyway.
+        is_by_position = model.schema.names is None and is_frame(X)
+        return super()._features_of(_with_queries(X, None, None).table if is_by_position else X)
+
+    def _get_type(self) -> str:
+        return "ranker"
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -73,6 +73,4 @@ FIT_ARGUMENTS = (
         "Pass it to the constructor or set_params.",
     ),
 )
-PREDICT_ARGUMENTS = (
-    Refusal(("ntree_limit",), "Use iteration_range.", (0,)),
-)
+PREDICT_ARGUMENTS = (Refusal(("ntree_limit",), "Use iteration_range.", (0,)),)

@@ -34,7 +34,15 @@ from boostcore.xgboost.parameters import BOOSTER_DEFAULTS, ESTIMATOR_ONLY, TRAIN
 DEFAULTS = {it.name: it.default for it in (*TRAINING[1:], *ESTIMATOR_ONLY)}
 
 # A job may resume from its checkpoint with other values of these.
-FREE_TO_CHANGE = ("n_jobs", "verbosity", "device", "n_estimators", "callbacks", "importance_type")
+FREE_TO_CHANGE = (
+    "n_jobs",
+    "verbosity",
+    "device",
+    "n_estimators",
+    "callbacks",
+    "importance_type",
+    "validate_parameters",
+)
 # The regression losses in which XGBoost puts scale_pos_weight on the rows whose target is 1.
 WEIGH_ONES = ("reg:squarederror", "reg:gamma")
 # How XGBoost's trees decide what the gain leaves open.
@@ -91,7 +99,8 @@ def translate(
         )
     else:
         penalties = options.reg_alpha, options.reg_lambda
-        booster = LinearBoosterSettings(*penalties, options.feature_selector, options.top_k)
+        moves = options.feature_selector, options.top_k, options.tolerance
+        booster = LinearBoosterSettings(*penalties, *moves)
     settings = NewtonSettings(
         booster,
         start,

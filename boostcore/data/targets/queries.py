@@ -62,6 +62,11 @@ class QueryTable:
         return X if isinstance(X, cls) else cls(X)
 
 
+def one_query(n_rows: int) -> Queries:
+    """Return a single query that has all the rows."""
+    return Queries.of(np.zeros(n_rows, np.int32))
+
+
 def number_identifiers(identifiers: Any, n_rows: int, name: str) -> NDArray[np.int32]:
     """Return the rank of each row's identifier among the distinct ones."""
     return number_labels(identifiers, n_rows, name)[1]

@@ -41,6 +41,7 @@ OBJECTIVES = {
     "binary:logitraw": ObjectiveInfo("identity", *_WEIGHTED),
     "binary:logistic": ObjectiveInfo("logistic", *_WEIGHTED),
     "reg:logistic": ObjectiveInfo("logistic", *_WEIGHTED),
+    "binary:hinge": ObjectiveInfo("step"),
     "multi:softprob": ObjectiveInfo("softmax", *_CLASSES),
     "multi:softmax": ObjectiveInfo("softmax", *_CLASSES),
     "count:poisson": ObjectiveInfo("exp", "poisson_regression_param", (("max_delta_step", "0.7"),)),

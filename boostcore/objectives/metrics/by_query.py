@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from boostcore.common.types import Floats
-from boostcore.data.targets.queries import Queries
+from boostcore.data.targets.queries import Queries, one_query
 from boostcore.objectives.metrics.catalogue import RANKING, Metric
 from boostcore.objectives.metrics.curves import area_under, precision_recall_area
 
@@ -48,7 +48,7 @@ class QueryMetric(Metric):
             if targets.ndim > 1:
                 raise ValueError(f"{self.name} cannot score several columns of targets")
             if queries is None:
-                queries, weights = Queries.of(np.zeros(len(targets), np.int32)), None
+                queries, weights = one_query(len(targets)), None
             with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
                 return self.formula(targets, predictions, weights, queries=queries)
         if queries is None or targets.ndim > 1:

@@ -89,7 +89,9 @@ class Booster(Handle[State]):
             ``fobj(raw_scores, dtrain)`` returns the gradients and hessians of a custom loss.
         """
         self._record.adopt_columns(rows := evaluation.rows_of(dtrain, "training matrix"))
-        self._record.advance(rows, None if fobj is None else bind_objective(fobj, iteration, dtrain))
+        self._record.advance(
+            rows, None if fobj is None else bind_objective(fobj, iteration, dtrain)
+        )
 
     def boost(
         self, dtrain: DMatrix, iteration: int, grad: Any = None, hess: Any = None, fobj: Any = None
@@ -180,7 +182,10 @@ class Booster(Handle[State]):
             if is_plain and rounds is None and state.fit and (watched := state.fit.find(rows)):
                 scores = watched.scores.copy(order="C")
                 return prediction.from_scores(state, scores, output_margin, strict_shape)
-            model, matrix = state.model, tables.encode_table(rows.table, state.reading(rows.missing))
+            model, matrix = (
+                state.model,
+                tables.encode_table(rows.table, state.reading(rows.missing)),
+            )
             if pred_leaf:
                 return prediction.leaves(state, matrix, rounds, strict_shape)
             offsets = read_offsets(rows.base_margin, rows.n_rows, model.n_outputs)
@@ -228,7 +233,9 @@ class Booster(Handle[State]):
         model, schema = state.model, state.reading(check_missing(missing))
         shape = getattr(data, "shape", ())
         if len(shape) == 2 and shape[1] != model.n_features and not hasattr(data, "column_names"):
-            raise ValueError(f"Feature shape mismatch, expected: {model.n_features}, got {shape[1]}")
+            raise ValueError(
+                f"Feature shape mismatch, expected: {model.n_features}, got {shape[1]}"
+            )
         if shape[:1] == (0,):
             scores = np.empty((0, model.n_outputs))
         else:
@@ -358,7 +365,9 @@ class Booster(Handle[State]):
         """Count a feature's splits by their value, and return the upper edge and count of each bin."""
         values = dumps.split_values(self._record, feature, fmap)
         n_distinct = len(set(values))
-        counts, edges = np.histogram(values, max(min(n_distinct, n_distinct if bins is None else bins), 1))
+        counts, edges = np.histogram(
+            values, max(min(n_distinct, n_distinct if bins is None else bins), 1)
+        )
         table = np.column_stack([edges[1:], counts])[counts > 0]
         if not as_pandas:
             return table
@@ -454,9 +463,14 @@ def _read_slice(given: Any, n_rounds: int) -> range:
     elif given is ...:
         given = slice(None)
     elif not isinstance(given, slice):
-        raise TypeError(f"a booster's rounds are chosen by an integer or a slice, not {type(given)}")
+        raise TypeError(
+            f"a booster's rounds are chosen by an integer or a slice, not {type(given)}"
+        )
     start = 0 if given.start in (None, ...) else given.start
-    stop, step = 0 if given.stop in (None, ...) else given.stop, 1 if given.step is None else given.step
+    stop, step = (
+        0 if given.stop in (None, ...) else given.stop,
+        1 if given.step is None else given.step,
+    )
     if given.stop not in (None, ...) and stop < start:
         raise ValueError(f"Invalid slice {given}: it ends before it starts")
     if start < 0 or step < 1:

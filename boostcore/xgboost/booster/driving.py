@@ -41,7 +41,9 @@ class BoosterRounds(Learner):
     def step(self, number: int, rate: float) -> RoundScores:
         self.booster.update(self._dtrain, number, self._obj)
         scores: RoundScores = {}
-        listed = score_sets(record_of(self.booster), self._evals, self._metric, self._obj is not None)
+        listed = score_sets(
+            record_of(self.booster), self._evals, self._metric, self._obj is not None
+        )
         for set_name, metric, score in listed:
             own = scores.setdefault(set_name, {})
             own.pop(metric, None)  # A function replaces a built-in namesake, and still comes last.
@@ -85,7 +87,9 @@ class Relay(loop.TrainingCallback):
     def _pass_along(self, method: str) -> None:
         for entry in self.callbacks:
             returned = getattr(entry, method)(self.model)
-            if not isinstance(returned, Booster if isinstance(self.model, Booster) else type(self.model)):
+            if not isinstance(
+                returned, Booster if isinstance(self.model, Booster) else type(self.model)
+            ):
                 raise TypeError(f"{type(entry).__name__}.{method} should return the model")
             self.model = returned
 

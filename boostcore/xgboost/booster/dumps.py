@@ -11,7 +11,19 @@ from boostcore.model import explanation
 from boostcore.xgboost.booster.nodes import FeatureMap, Node, list_nodes, read_columns
 from boostcore.xgboost.booster.state import State
 
-TABLE_COLUMNS = "Tree Node ID Feature Split Yes No Missing Gain Cover Category".split()
+TABLE_COLUMNS = [
+    "Tree",
+    "Node",
+    "ID",
+    "Feature",
+    "Split",
+    "Yes",
+    "No",
+    "Missing",
+    "Gain",
+    "Cover",
+    "Category",
+]
 EDGE_COLOURS = {"yes_color": "#0000FF", "no_color": "#FF0000"}
 
 
@@ -51,7 +63,9 @@ def importances(state: State, fmap: FeatureMap, kind: str) -> dict[str, Any]:
             raise ValueError("gblinear only has `weight` defined for feature importance")
         sizes = np.maximum(model.category_counts, 1)
         sums = np.add.reduceat(model.coefficients, np.cumsum(sizes) - sizes)
-        return dict(zip(names, (sums[:, 0] if model.n_outputs == 1 else sums).tolist(), strict=True))
+        return dict(
+            zip(names, (sums[:, 0] if model.n_outputs == 1 else sums).tolist(), strict=True)
+        )
     if kind not in explanation.IMPORTANCE_KINDS:
         kinds = ", ".join(explanation.IMPORTANCE_KINDS)
         raise ValueError(f"Unknown feature importance type {kind!r}; use one of {kinds}")
@@ -66,7 +80,9 @@ def split_values(state: State, feature: str, fmap: FeatureMap) -> list[float]:
     splits = [it for it in listed if it.feature is not None and it.feature.name == feature]
     if any(it.codes is not None for it in splits):
         raise ValueError(f"{feature!r} is categorical, so its splits have no values")
-    return [it.condition for it in splits if it.condition is not None and math.isfinite(it.condition)]
+    return [
+        it.condition for it in splits if it.condition is not None and math.isfinite(it.condition)
+    ]
 
 
 def _number(value: Any) -> str:
@@ -128,7 +144,9 @@ def _as_json(nodes: list[Node], with_stats: bool) -> str:
         indent = "  " * (node.depth + 1)
         text = indent + "{ " + ", ".join(f'"{key}": {value}' for key, value in fields.items())
         children = ", \n".join(map(texts.pop, node.children))
-        texts[node.number] = text + (f', "children": [\n{children}\n{indent}]}}' if children else " }")
+        texts[node.number] = text + (
+            f', "children": [\n{children}\n{indent}]}}' if children else " }"
+        )
     return texts[0]
 
 
@@ -148,7 +166,9 @@ def _as_dot(nodes: list[Node], with_stats: bool, styles: Mapping[str, Any]) -> s
         for child in node.children:
             answer = ("yes" if child == node.yes else "no") + ", missing" * (child == node.missing)
             colour = colours["yes_color" if child == node.missing else "no_color"]
-            lines.append(f"    {node.number} -> {child} [{listing({'label': answer, 'color': colour})}]")
+            lines.append(
+                f"    {node.number} -> {child} [{listing({'label': answer, 'color': colour})}]"
+            )
     return "\n".join([*lines, "}"])
 
 

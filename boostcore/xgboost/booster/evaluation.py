@@ -27,7 +27,9 @@ def read_evals(evals: Iterable[Any] | None) -> list[tuple[DMatrix, str]]:
             case (DMatrix() as data, str() as name):
                 pairs.append((data, name))
             case _:
-                raise TypeError("Invalid type for the `evals`; give a list of (DMatrix, name) pairs")
+                raise TypeError(
+                    "Invalid type for the `evals`; give a list of (DMatrix, name) pairs"
+                )
     return pairs
 
 

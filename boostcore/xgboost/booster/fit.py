@@ -63,7 +63,11 @@ class Fit:
         options = self.options = SimpleNamespace(**vars(options))
         if "feature_weights" in rows.values:
             options.feature_weights = tuple(rows.values["feature_weights"].tolist())
-        if is_custom and previous is None and not (options.base_score or "base_margin" in rows.values):
+        if (
+            is_custom
+            and previous is None
+            and not (options.base_score or "base_margin" in rows.values)
+        ):
             options.base_score = START_OF_CUSTOM_LOSS
         announce_hardware(options)
         data = rows.training_data(OBJECTIVES[options.objective].task == "ranking")
@@ -132,7 +136,9 @@ class Fit:
         width = options.num_target or 1
         if width > 1 and targets.values.shape[1:] != (width,):
             if not self.is_custom:
-                raise ValueError(f"num_target is {width}, but the labels do not have so many columns")
+                raise ValueError(
+                    f"num_target is {width}, but the labels do not have so many columns"
+                )
             return replace(targets, values=np.zeros((data.n_rows, width)))
         return targets
 

@@ -88,7 +88,9 @@ def split_rows(
         return read_folds(folds)
     queries = rows.queries
     if nfold > (count := rows.n_rows if queries is None else len(queries)):
-        raise ValueError(f"nfold is {nfold}, but there are only {count} rows or queries to share out")
+        raise ValueError(
+            f"nfold is {nfold}, but there are only {count} rows or queries to share out"
+        )
     order = np.random.RandomState(seed).permutation(count) if shuffle else np.arange(count)
     parts = np.array_split(order, nfold)
     pairs = [(np.concatenate(parts[:k] + parts[k + 1 :]), part) for k, part in enumerate(parts)]
@@ -96,6 +98,9 @@ def split_rows(
         return pairs
     # The rows keep their order, so that the queries of a fold stay ascending and together.
     return [
-        (np.flatnonzero(np.isin(queries.numbers, inside)), np.flatnonzero(np.isin(queries.numbers, outside)))
+        (
+            np.flatnonzero(np.isin(queries.numbers, inside)),
+            np.flatnonzero(np.isin(queries.numbers, outside)),
+        )
         for inside, outside in pairs
     ]

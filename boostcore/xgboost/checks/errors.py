@@ -10,6 +10,10 @@ class XGBoostError(ValueError):
     __module__ = "boostcore.xgboost.core"
 
 
+class MissingFileError(XGBoostError, FileNotFoundError):
+    """A file that is not there, under both names by which programs may expect it."""
+
+
 @contextmanager
 def as_xgboost_error(*others: type[Exception]) -> Iterator[None]:
     """Turn a ValueError, or one of the ``others``, into an `XGBoostError`.
@@ -21,4 +25,5 @@ def as_xgboost_error(*others: type[Exception]) -> Iterator[None]:
     except XGBoostError:
         raise
     except (ValueError, *others) as error:
-        raise XGBoostError(str(error)).with_traceback(error.__traceback__) from None
+        kind = MissingFileError if isinstance(error, FileNotFoundError) else XGBoostError
+        raise kind(str(error)).with_traceback(error.__traceback__) from None

@@ -271,7 +271,9 @@ class DMatrix(Handle[Rows]):
         chosen, rows = np.asarray(rindex), self._record
         if rows.queries is not None and not allow_groups:
             raise XGBoostError("slice does not support group structure without allow_groups=True")
-        is_whole = chosen.dtype.kind in "iu" or (chosen.dtype.kind == "f" and not (chosen % 1).any())
+        is_whole = chosen.dtype.kind in "iu" or (
+            chosen.dtype.kind == "f" and not (chosen % 1).any()
+        )
         if chosen.ndim != 1 or not is_whole or ((chosen < 0) | (chosen >= rows.n_rows)).any():
             raise XGBoostError(f"rindex must list the numbers of rows, from 0 to {rows.n_rows - 1}")
         part = DMatrix.__new__(DMatrix)  # The constructor would copy the rows again.

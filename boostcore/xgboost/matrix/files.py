@@ -22,7 +22,9 @@ FIELDS = {"dmatrix", "names", "types"}
 def read_file(address: str | os.PathLike[str], missing: float) -> Rows:
     """Read a path, which may end in a query such as ``?format=csv&label_column=0``."""
     text = os.path.expanduser(os.fspath(address))
-    path, _, query = (text, "", "") if os.path.exists(text) else text.partition("#")[0].partition("?")
+    path, _, query = (
+        (text, "", "") if os.path.exists(text) else text.partition("#")[0].partition("?")
+    )
     options, data = dict(parse_qsl(query)), Path(path).read_bytes()
     try:
         if data.startswith(container.MAGIC):

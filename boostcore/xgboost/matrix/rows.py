@@ -13,7 +13,7 @@ from boostcore.data.declarations import FEATURE_TYPES
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.schema import Schema
-from boostcore.data.targets.queries import Queries, read_queries
+from boostcore.data.targets.queries import Queries, one_query, read_queries
 from boostcore.data.targets.tables import check_bounds
 from boostcore.data.targets.vectors import check_weights
 from boostcore.data.training_data import TrainingData, check_categories
@@ -139,7 +139,7 @@ class Rows:
     def queries_for(self, is_ranking: bool) -> Queries | None:
         """Return the queries. For a ranker, rows without any are one query."""
         if self.queries is None and is_ranking:
-            return Queries.of(np.zeros(self.n_rows, np.int32))
+            return one_query(self.n_rows)
         return self.queries
 
     def row_weights(self, queries: Queries | None) -> Floats | None:

@@ -21,7 +21,11 @@ def as_table(data: Any) -> Any:
     """Return a series as a frame of one column and a lazy frame collected; else ``data`` itself."""
     if hasattr(type(data), "to_frame"):
         return data.to_frame()
-    return data.collect() if hasattr(type(data), "collect_schema") and hasattr(data, "collect") else data
+    return (
+        data.collect()
+        if hasattr(type(data), "collect_schema") and hasattr(data, "collect")
+        else data
+    )
 
 
 def own_table(data: Any) -> Any:

@@ -17,9 +17,9 @@ from boostcore.parameters.domains import Flag, Integer, Level, Words
 from boostcore.training.loop import Run, run_rounds
 from boostcore.training.progress import progress_bars
 from boostcore.xgboost import parameters, refusals
-from boostcore.xgboost.plain import training
-from boostcore.xgboost.fitting import make_learner, start_run
 from boostcore.xgboost.checks.labels import read_targets
+from boostcore.xgboost.fitting import make_learner, start_run
+from boostcore.xgboost.plain import training
 
 
 def cv(

@@ -16,10 +16,10 @@ from boostcore.parameters.declarations import ParameterTable, refuse_arguments
 from boostcore.parameters.domains import Flag
 from boostcore.training.evaluation import ValidationSet
 from boostcore.xgboost import parameters, refusals
+from boostcore.xgboost.checks.labels import labels_of, read_targets
 from boostcore.xgboost.checks.leniency import as_dict
 from boostcore.xgboost.checks.unused import refuse_unused
 from boostcore.xgboost.fitting import as_read_before, boost, make_learner, read_model
-from boostcore.xgboost.checks.labels import labels_of, read_targets
 from boostcore.xgboost.translation import with_defaults
 
 PARAMETERS = ParameterTable(
