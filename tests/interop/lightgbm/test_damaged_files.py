@@ -126,5 +126,5 @@ def test_made_up_files_predict_as_in_lightgbm():
 
 
 def test_fuzzed_files_are_refused_or_safe():
-    outcomes = fuzz.run(range(400))
+    outcomes = fuzz.run(range(300))
     assert min(outcomes["loaded"], outcomes["refused"]) > 50

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import boostcore
+import boostcore.lightgbm as lgb
 from boostcore.common.handle import record_of
 from boostcore.interop import from_lightgbm, to_lightgbm
 from boostcore.interop.lightgbm import write
@@ -20,7 +21,7 @@ from boostcore.interop.lightgbm.parse import parse_model
 from boostcore.interop.lightgbm.read import stored_ensemble
 from boostcore.interop.lightgbm.text import model_text
 from tests.interop import samples
-from tests.interop.lightgbm.boosters import EXACT, booster_of, lightgbm, table
+from tests.interop.lightgbm.boosters import CASES, EXACT, QUIET, booster_of, lightgbm, table
 from tests.interop.samples import ODD_NAMES, SHAPES, frame, numbers, target
 from tests.model.reference import coded_schema, random_model, rows_for
 
@@ -206,3 +207,18 @@ def test_what_would_predict_otherwise_is_refused_unless_accepted(monkeypatch):
         with pytest.raises(ValueError, match=reason):
             to_lightgbm(model)
         assert to_lightgbm(model, strict=False).num_trees()
+
+
+@pytest.mark.parametrize("case", ["plain", "zero as missing", "forest", "dart", "absent class"])
+def test_lightgbm_loads_what_our_booster_has_trained(case, tmp_path):
+    (X, y), (parameters, kind) = frame(), CASES[case]
+    sizes = np.random.default_rng(0).integers(-1, 4, 400)
+    X.insert(0, "same", 1.0)
+    X["size"] = pd.Categorical.from_codes(sizes, [40, 10, 30, 20], ordered=True)
+    y = y + 2 * np.cos(2 * sizes)
+    data = lgb.Dataset(X, y if kind == "number" else np.digitize(y, [0, 2]))
+    ours = lgb.train(QUIET | parameters, data, 5)
+    assert ours.feature_importance()[-1]
+    later = X.assign(city=X["city"].cat.rename_categories({"Oslo": "Bern"}))
+    for loaded in (to_lightgbm(ours), from_lightgbm(ours), to_lightgbm(ours.model_)):
+        assert_allclose(loaded.predict(later), ours.predict(later), **EXACT)
