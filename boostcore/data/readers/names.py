@@ -35,7 +35,8 @@ def match_names(wanted: Sequence[Name], present: Sequence[Name]) -> list[int | N
     """Return the position of each wanted name among those present, or None if it has no match.
 
     Equal names match. Of the rest, two match if they differ only in padding, a byte-order mark or
-    Unicode form, or else also in case, and no third name could be meant.
+    Unicode form, or else also in case, and no third name could be meant. A wanted name also matches
+    with underscores for spaces, since that is how LightGBM's files spell it.
     """
     position_of = {name: position for position, name in enumerate(present)}
     positions = [position_of.get(name) for name in wanted]
@@ -53,6 +54,11 @@ def match_names(wanted: Sequence[Name], present: Sequence[Name]) -> list[int | N
             for form, names in group_by(ours, _plain).items():
                 if len(names) == len(alike.get(form, [])) == 1:
                     position_of[names[0]] = position_of[alike[form][0]]
+    taken = {position_of.get(name) for name in wanted}
+    free = (name for name in present if position_of[name] not in taken)
+    for respelt, names in group_by(free, lambda name: str(name).replace(" ", "_")).items():
+        if len(names) == 1:
+            position_of.setdefault(respelt, position_of[names[0]])
     return [position_of.get(name) for name in wanted]
 
 
