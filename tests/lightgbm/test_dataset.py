@@ -144,6 +144,14 @@ def test_other_names_serve_only_where_no_column_has_moved():
         booster.predict(table[list("dcba")], validate_features=True)
 
 
+def test_weights_act_as_in_lightgbm_unless_one_row_could_pass_for_a_leaf():
+    X, y = rows()
+    weights = np.linspace(0.25, 3, 400, dtype=np.float32)
+    assert_alike(lambda library: fit(library, library.Dataset(X, y, weight=weights)).predict(X))
+    weights[0] = 1e6
+    assert fit(ours, ours.Dataset(X, y, weight=weights)).trees_to_dataframe()["count"].min() >= 20
+
+
 def test_a_subset_shares_the_bins_of_its_parent():
     X, y = rows()
     part = range(0, 400, 3)

@@ -40,7 +40,7 @@ def test_every_parameter_has_lightgbms_aliases_in_its_order_of_precedence():
 )
 def test_a_file_records_the_parameters_as_lightgbm_does(params):
     def section(library):
-        text = fit(library, params | {"verbose": -1}, n_rounds=1).model_to_string()
+        text = fit(library, params | {"verbose": -1, "n_jobs": 1}, n_rounds=1).model_to_string()
         return text.partition("parameters:")[2], library.Booster(model_str=text).params
 
     found, expected = both(section)

@@ -9,6 +9,7 @@ import numpy as np
 from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.learners.builders import library_edges
@@ -38,6 +39,8 @@ MOST_BINS = 2**16 - 1
 # What remains of the gain of a constrained feature above the depth of `monotone_penalty`.
 _SLIVER = 1e-15
 _FLOAT_BITS = 53
+# A row of fewer mean weights than this is never too heavy, however small a leaf may be.
+_HEAVY = 20
 
 
 def translate(
@@ -48,11 +51,9 @@ def translate(
     custom_loss: LossFunction | None,
 ) -> NewtonSettings:
     """Return what the learner needs, beside the objective."""
-    # LightGBM estimates a leaf's rows from its hessians, which uneven weights would lead astray.
-    weights = data.weights if has_own_weights else None
-    is_even = weights is None or bool(weights.min() == weights.max())
+    estimates_rows = not (has_own_weights and _has_heavy_row(data, options.min_data_in_leaf))
     booster = TreeBoosterSettings(
-        replace(tree_settings(options, data.schema), estimates_rows=is_even),
+        replace(tree_settings(options, data.schema), estimates_rows=estimates_rows),
         max_bin=_max_bin(options),
         edge_rule=_edge_rule(options, data.schema),
         gain_floor=0.0,
@@ -125,6 +126,18 @@ def count_bins(data: TrainingData, options: SimpleNamespace, feature: int) -> in
     _, starts, has_missing = library_edges(data, _max_bin(options), rule, threads)
     n_bins = int(np.diff(starts)[feature]) + 1 + bool(has_missing[feature])
     return n_bins if n_bins > 1 else 0
+
+
+def _has_heavy_row(data: TrainingData, leaf_rows: int) -> bool:
+    """Tell whether one row weighs as much as a whole leaf of ordinary ones.
+
+    LightGBM estimates a leaf's rows from its share of the hessians. Beside such a row, the others
+    would count for nothing, so then the rows have to be counted.
+    """
+    if (weights := data.weights) is None:
+        return False
+    mean = exact_sum(weights) / np.count_nonzero(weights)
+    return bool(weights.max() >= max(leaf_rows, _HEAVY) * mean)
 
 
 def _max_bin(options: SimpleNamespace) -> int:
