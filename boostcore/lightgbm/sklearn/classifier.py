@@ -9,7 +9,7 @@ from sklearn.preprocessing import LabelEncoder
 
 from boostcore.common.handle import record_of
 from boostcore.estimators.accuracy import accuracy
-from boostcore.estimators.base import Classifier
+from boostcore.estimators.base import Classifier, flatten_single
 from boostcore.lightgbm.basic import Booster
 from boostcore.lightgbm.booster.fitted import Trained
 from boostcore.lightgbm.log import log_warning
@@ -115,20 +115,23 @@ class LGBMClassifier(Classifier, LGBMModel):
     ) -> Any:
         """Predict each class's probability, rows by ``classes_``. The rest is as for `predict`."""
         flags = start_iteration, num_iteration, raw_score, pred_leaf, pred_contrib
-        result = self._predict(X, flags, validate_features, kwargs)
         if raw_score or pred_leaf or pred_contrib:
-            return result
+            return self._predict(X, flags, validate_features, kwargs)
+        is_plain = num_iteration is None and not (start_iteration or validate_features or kwargs)
+        if is_plain and (found := self._plain_scores(X)):
+            model, scores = found
+            if model.classes is not None:
+                return model.probabilities(scores)
+            result = flatten_single(model.response(scores))
+        else:
+            result = self._predict(X, flags, validate_features, kwargs)
         if callable(self._objective):
             log_warning(
                 "Cannot compute class probabilities or labels due to the usage of customized "
                 "objective function.\nReturning raw scores instead."
             )
             return result
-        if result.ndim == 2:
-            return result
-        pairs = np.empty((len(result), 2))
-        pairs[:, 0], pairs[:, 1] = 1.0 - result, result
-        return pairs
+        return result if result.ndim == 2 else np.column_stack([1.0 - result, result])
 
     def decision_function(
         self,

@@ -4,25 +4,38 @@ import importlib
 import inspect
 from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import PurePath
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import NotFittedError
 
+from boostcore.common.handle import record_of
+from boostcore.common.types import Floats
 from boostcore.data.readers.tables import is_frame
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.estimators.base import Estimator
+from boostcore.estimators.base import Estimator, flatten_single
 from boostcore.lightgbm.basic import Booster, Dataset
+from boostcore.lightgbm.booster.fitted import Trained
 from boostcore.lightgbm.callback import record_evaluation
 from boostcore.lightgbm.data.columns import plain_names
 from boostcore.lightgbm.data.dataset import for_estimator
 from boostcore.lightgbm.parameters.aliases import find_value, overridden
 from boostcore.lightgbm.sklearn import inputs, parameters
 from boostcore.lightgbm.sklearn.inputs import FitArguments, Rows
-from boostcore.lightgbm.sklearn.parameters import NAMES, PREDICTION_NAMES, declare_with_others
+from boostcore.lightgbm.sklearn.parameters import (
+    NAMES,
+    PREDICTION_NAMES,
+    THREAD_NAMES,
+    declare_with_others,
+)
+from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
+# The flags of a prediction from all rounds: without, and with, raw_score.
+_PLAIN = (0, None, False, False, False), (0, None, True, False, False)
+_NO_TABLES = str, PurePath, Dataset
 _VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 _WEIGHTS_ARE_NO_COPIES = "as in LightGBM, the limits on leaves and bins count rows, not weights"
 
@@ -276,7 +289,7 @@ class LGBMModel(Estimator):
         return self.booster_.feature_importance(importance_type=self.importance_type)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return bool(vars(self).get("fitted_"))
+        return getattr(self, "fitted_", False)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -304,7 +317,8 @@ class LGBMModel(Estimator):
         return {
             "allow_nan": True,
             "X_types": ["2darray", "sparse", "1dlabels"],
-            "_xfail_checks": dict.fromkeys(names, _WEIGHTS_ARE_NO_COPIES),
+            "_xfail_checks": dict.fromkeys(names, _WEIGHTS_ARE_NO_COPIES)
+            | {"check_no_attributes_set_in_init": "as in LightGBM, **kwargs become attributes"},
         }
 
     @classmethod
@@ -319,7 +333,7 @@ class LGBMModel(Estimator):
         return sorted(names)
 
     def _check_fitted(self) -> None:
-        if not self.__sklearn_is_fitted__():
+        if not getattr(self, "fitted_", False):
             raise NotFittedError(
                 f"This {type(self).__name__} instance is not fitted yet. Call 'fit' with "
                 "appropriate arguments before using this estimator."
@@ -405,17 +419,41 @@ class LGBMModel(Estimator):
         )
         return self
 
+    def _plain_scores(self, X: Any) -> tuple[Ensemble, Floats] | None:
+        """Return the model and its scores, or None if only the Booster knows how to find them.
+
+        On one row, the Booster's handling of its many options takes longer than the trees do.
+        """
+        self._check_fitted()
+        booster, n_jobs, others = self._Booster, self.n_jobs, self._other_params
+        if not PREDICTION_NAMES.isdisjoint(others):
+            if not others.keys() & PREDICTION_NAMES <= THREAD_NAMES:
+                return None
+            n_jobs = parameters.given_threads(vars(self))
+        fitted = record_of(booster).model
+        if type(fitted) is not Trained or fitted.is_forest:
+            return None
+        if 0 < booster.best_iteration < len(fitted.rates) or isinstance(X, _NO_TABLES):
+            return None
+        model, columns = fitted.learnt, fitted.reader
+        has_amounts_only = type(X) is np.ndarray and not (
+            model.schema.features or columns.categories
+        )
+        try:
+            matrix = (model.schema if has_amounts_only else columns).encode(X)
+        except ValueError:
+            self._check_width(X)
+            raise
+        return model, model.scores(matrix, n_jobs)
+
     def _predict(
         self, X: Any, flags: tuple[Any, ...], validates: bool, options: dict[str, Any]
     ) -> Any:
-        """Call the Booster with the first arguments of its ``predict``, in its order."""
-        booster = self.booster_
-        if (
-            options
-            or self.n_jobs is not None
-            or not PREDICTION_NAMES.isdisjoint(self._other_params)
-        ):
-            options = self._prediction_options(X, options)
+        """Predict by the first arguments of the Booster's ``predict``, which come in its order."""
+        if flags in _PLAIN and not (validates or options) and (found := self._plain_scores(X)):
+            model, scores = found
+            return flatten_single(scores if flags[2] else model.response(scores))
+        booster, options = self.booster_, self._prediction_options(X, options)
         try:
             return booster.predict(X, *flags, validate_features=validates, **options)
         except ValueError:
@@ -425,6 +463,8 @@ class LGBMModel(Estimator):
     def _prediction_options(self, X: Any, given: dict[str, Any]) -> dict[str, Any]:
         """Return the estimator's parameters of prediction, where the call has none of its own."""
         own = {name: it for name, it in self._others().items() if name in PREDICTION_NAMES}
+        if not own and not given and self.n_jobs is None:
+            return given
         options = overridden({"n_jobs": self.n_jobs} | own, given)
         if options.get("predict_disable_shape_check"):
             self._check_width(X)

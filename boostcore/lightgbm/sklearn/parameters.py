@@ -11,8 +11,14 @@ from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import declare
 from boostcore.lightgbm.log import log_warning
 from boostcore.lightgbm.objectives import metric_names
-from boostcore.lightgbm.parameters.aliases import aliases_of, canonical_name, choose_value, without
+from boostcore.lightgbm.parameters.aliases import (
+    aliases_of,
+    canonical_name,
+    choose_value,
+    overridden,
+)
 from boostcore.lightgbm.parameters.declarations import PARAMETERS, PREDICTION
+from boostcore.lightgbm.parameters.reading import read_values
 from boostcore.lightgbm.sklearn.functions import ObjectiveFunction, ScoreFunction
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import Choice, OrFunction, OrNone, Seed
@@ -68,11 +74,8 @@ NAMES = frozenset(parameter.name for parameter in TABLE)
 # The estimator itself acts on these.
 _OWN = ("importance_type", "n_estimators", "class_weight")
 # Those of an estimator's further parameters that bear on prediction.
-PREDICTION_NAMES = frozenset(
-    alias
-    for name in ("num_threads", *(parameter.name for parameter in PREDICTION))
-    for alias in aliases_of(name)
-)
+THREAD_NAMES = frozenset(aliases_of("num_threads"))
+PREDICTION_NAMES = THREAD_NAMES | {parameter.name for parameter in PREDICTION}
 
 Declared = TypeVar("Declared", bound=type)
 
@@ -105,10 +108,12 @@ def prefer_params(name: str, params: dict[str, Any], argument: Any) -> Any:
     return argument
 
 
-def given_threads(params: Mapping[str, Any]) -> Any:
+def given_threads(params: Mapping[str, Any]) -> int | None:
     """Return the value of ``n_jobs``, under whichever name it has one."""
-    values = (params.get(alias) for alias in aliases_of("num_threads"))
-    return next((value for value in values if value is not None), None)
+    for name in aliases_of("num_threads"):
+        if (value := params.get(name)) is not None:
+            return value if type(value) is int else read_values({name: value})["num_threads"]
+    return None
 
 
 def split_metrics(eval_metric: Any) -> tuple[list[str], list[ScoreFunction]]:
@@ -136,11 +141,8 @@ def training_params(
     if isinstance(source, np.random.RandomState | np.random.Generator):
         draw = source.integers if isinstance(source, np.random.Generator) else source.randint
         params["random_state"] = int(draw(np.iinfo(np.int32).max))
-    if callable(objective):
-        default = usual and metric_names(None, usual)[0]
-    else:
-        default = objective
-    params = choose_value("metric", params, default)
+    usual_metric = None if usual is None else metric_names(None, usual)[0]
+    params = choose_value("metric", params, usual_metric if callable(objective) else objective)
     own = params["metric"]
     if isinstance(own, set | frozenset):
         own = sorted(own)
@@ -148,6 +150,4 @@ def training_params(
     # Those of `fit` come first, which decides what first_metric_only watches.
     metrics = [name for name in further_metrics if name not in own] + own
     params["metric"] = [name for name in metrics if name is not None]
-    threads = given_threads(params)
-    threads = PARAMETERS["num_threads"].read(int(threads) if isinstance(threads, str) else threads)
-    return without("num_threads", params) | {"num_threads": resolve_threads(threads)}
+    return overridden(params, {"num_threads": resolve_threads(given_threads(params))})
