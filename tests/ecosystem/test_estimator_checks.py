@@ -21,6 +21,10 @@ from boostcore import (
     XGBRanker,
     XGBRegressor,
 )
+from boostcore.sklearn.hist.estimators import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+)
 from tests.pitfalls.subjects import KINDS
 
 
@@ -48,6 +52,8 @@ ESTIMATORS = [
     BoostRegressor(n_estimators=10, n_shapes=2, n_jobs=1),
     GradientBoostingClassifier(n_estimators=10),
     GradientBoostingRegressor(n_estimators=20),
+    HistGradientBoostingClassifier(max_iter=10, min_samples_leaf=1),
+    HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=1),
     RandomForestClassifier(n_estimators=8, random_state=0),
     RandomForestRegressor(n_estimators=8, random_state=0),
     XGBClassifier(n_estimators=10, verbosity=0),

@@ -24,6 +24,7 @@ from tests.pitfalls.subjects import (
     make,
     outputs,
     problem,
+    spelt_for,
     taken_by,
 )
 
@@ -51,6 +52,7 @@ def test_a_pipeline_routes_weights_and_transforms_validation_rows(kind):
     routed, scaler, parameters = dict(direct), StandardScaler().fit(X), {}
     if "X_val" in inspect.signature(kind.fit).parameters:
         parameters = taken_by(kind, n_estimators=200, learning_rate=0.5, early_stopping_rounds=2)
+        parameters |= taken_by(kind, early_stopping=True)
         routed |= {"X_val": X_val, "y_val": y_val}
         direct |= {"X_val": scaler.transform(X_val), "y_val": y_val}
     with sklearn.config_context(enable_metadata_routing=True):
@@ -78,7 +80,8 @@ def test_cross_validation_routes_weights_to_fit_and_score(kind, table):
 
 @each(POINTWISE)
 def test_a_search_in_two_processes_equals_one_in_this(kind, table):
-    search = GridSearchCV(kind(random_state=0), {"n_estimators": [1, 8]}, cv=2, error_score="raise")
+    grid = spelt_for(kind, n_estimators=[1, 8])
+    search = GridSearchCV(kind(random_state=0), grid, cv=2, error_score="raise")
     alone, shared = (clone(search).set_params(n_jobs=n).fit(*table) for n in (1, 2))
     assert_array_equal(shared.cv_results_["mean_test_score"], alone.cv_results_["mean_test_score"])
     assert_array_equal(shared.predict(table[0]), alone.predict(table[0]))

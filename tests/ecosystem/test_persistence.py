@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
 
-from tests.pitfalls.subjects import CLASSIFIERS, KINDS, each, fit, outputs, problem
+from tests.pitfalls.subjects import CLASSIFIERS, KINDS, each, fit, importances, outputs, problem
 
 
 def through_joblib(thing, path):
@@ -34,7 +34,7 @@ def test_a_stored_estimator_predicts_and_fits_again(kind, through, tmp_path):
     fitted = fit(kind, X, np.array(["no", "yes"])[y] if kind in CLASSIFIERS else y)
     restored = through(fitted, tmp_path / "estimator")
     assert_array_equal(restored.predict(X), fitted.predict(X), strict=True)
-    assert_array_equal(restored.feature_importances_, fitted.feature_importances_)
+    assert_array_equal(importances(restored), importances(fitted))
     assert_array_equal(outputs(fit(kind, X, y, **restored.get_params()), X), outputs(fitted, X))
     model = through(fitted.model_, tmp_path / "model")
     assert_array_equal(model.predict(X), fitted.model_.predict(X))

@@ -21,6 +21,13 @@ VALIDATED = [kind for kind in POINTWISE if "early_stopping_rounds" in kind().get
 
 # With these, the first tree of an XGBRegressor has the mean of its rows in each leaf.
 ONE_EXACT_TREE = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "min_child_weight": 0}
+# The tests name parameters as most of the estimators do. These are other libraries' names for them.
+SYNONYMS = {
+    "n_estimators": "max_iter",
+    "min_samples_leaf": "min_child_samples",
+    "reg_lambda": "l2_regularization",
+}
+TREE_METHODS = ["hist", "exact", "approx"]
 
 without_warnings = pytest.mark.filterwarnings("error", "ignore:boostcore was built without OpenMP")
 
@@ -30,8 +37,26 @@ def each(kinds):
     return pytest.mark.parametrize("kind", kinds, ids=lambda kind: kind.__name__)
 
 
+def each_with_method(kinds):
+    """Run a test for each class and each of its tree methods, which it receives as `method`."""
+    pairs = [
+        pytest.param(kind, method, id=f"{method}-{kind.__name__}")
+        for kind in kinds
+        for method in (TREE_METHODS if taken_by(kind, tree_method=None) else TREE_METHODS[:1])
+    ]
+    return pytest.mark.parametrize(("kind", "method"), pairs)
+
+
+def spelt_for(kind, **parameters):
+    """Return the parameters under the names that this class has for them."""
+    own = kind().get_params()
+    names = {name: other for name, other in SYNONYMS.items() if other in own and name not in own}
+    return {names.get(name, name): value for name, value in parameters.items()}
+
+
 def make(kind, **parameters):
-    return kind(**{"n_estimators": 5, "random_state": 0, "n_jobs": 1, **parameters})
+    defaults = spelt_for(kind, n_estimators=5, random_state=0, n_jobs=1)
+    return kind(**defaults | spelt_for(kind, **parameters))
 
 
 def fit(kind, X, y, sample_weight=None, **parameters):
@@ -44,6 +69,7 @@ def fit(kind, X, y, sample_weight=None, **parameters):
 
 def taken_by(kind, **parameters):
     """Return those of the parameters that this class has."""
+    parameters = spelt_for(kind, **parameters)
     return {name: parameters[name] for name in parameters.keys() & kind().get_params().keys()}
 
 
@@ -52,6 +78,13 @@ def outputs(predictor, X):
     if hasattr(predictor, "predict_proba"):
         return predictor.predict_proba(X)[:, 1]
     return predictor.predict(X)
+
+
+def importances(estimator):
+    """Return an estimator's importances, or its model's where the original has none."""
+    if hasattr(type(estimator), "feature_importances_"):
+        return estimator.feature_importances_
+    return estimator.model_.feature_importances()
 
 
 def problem(seed=0, rows=300):

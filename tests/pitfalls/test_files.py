@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import boostcore
-from tests.pitfalls.subjects import KINDS
+from tests.pitfalls.subjects import KINDS, importances
 from tests.records import to_bytes
 from tests.safety.children import DiedError, capped, in_child, needs_linux
 from tests.safety.estimators import fit, make, table
@@ -63,5 +63,5 @@ def test_read_only_memory_maps_predict_and_train(estimator, tmp_path):
     assert not rows.flags.writeable
     assert np.array_equal(mapped.predict(rows), estimator.predict(X))
     assert np.array_equal(model.predict(rows), estimator.model_.predict(X))
-    assert np.array_equal(mapped.feature_importances_, estimator.feature_importances_)
+    assert np.array_equal(importances(mapped), importances(estimator))
     assert to_bytes(fit(mapped, rows, target, 3).model_) == to_bytes(estimator.model_)

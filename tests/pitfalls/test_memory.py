@@ -9,7 +9,7 @@ import pytest
 from scipy import sparse
 
 import boostcore
-from tests.pitfalls.subjects import KINDS
+from tests.pitfalls.subjects import KINDS, TREE_METHODS, each_with_method
 from tests.safety.children import (
     MEGABYTE,
     capped,
@@ -22,7 +22,6 @@ from tests.safety.estimators import fit, make, table
 
 pytestmark = needs_plain_memory
 every_estimator = pytest.mark.parametrize("kind", KINDS)
-METHODS = ["hist", "exact", "approx"]
 
 
 class HeapCounts(ctypes.Structure):
@@ -89,7 +88,7 @@ def test_thirty_fits_leave_no_memory_behind(kind, library):
     def cycle(count):
         for turn in range(count):
             data = sparse.csr_array(X) if turn % 2 else X
-            estimator = make(kind, tree_method=METHODS[turn % 3], n_estimators=2, n_jobs=2)
+            estimator = make(kind, tree_method=TREE_METHODS[turn % 3], n_estimators=2, n_jobs=2)
             pickle.loads(pickle.dumps(fit(estimator, data, signal))).predict(data)
         return allocated_bytes(library)
 
@@ -98,8 +97,7 @@ def test_thirty_fits_leave_no_memory_behind(kind, library):
     assert cycle(30) - settled < 100_000
 
 
-@every_estimator
-@pytest.mark.parametrize("method", METHODS)
+@each_with_method(KINDS)
 def test_a_fit_under_any_cap_is_whole_or_a_memory_error(kind, method, library):
     X, signal = table(20_000, 6)
     parameters = {"tree_method": method, "n_estimators": 2, "max_depth": 5, "n_jobs": 3}

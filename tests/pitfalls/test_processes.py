@@ -18,7 +18,7 @@ from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.engine.runtime import thread_count
 from boostcore.engine.runtime.threads import has_openmp
-from tests.pitfalls.subjects import KINDS, without_warnings
+from tests.pitfalls.subjects import KINDS, each_with_method, spelt_for, without_warnings
 from tests.safety.children import IS_SANITIZED, in_child, needs_linux, status
 from tests.safety.estimators import fit, make, table
 
@@ -38,12 +38,12 @@ def work(kind, n_jobs):
     return [pickle.dumps(model), *(result.tobytes() for result in results)]
 
 
-@every_estimator
-@pytest.mark.parametrize("method", ["hist", "exact", "approx"])
+@each_with_method(KINDS)
 def test_the_thread_count_changes_no_byte_of_the_file(kind, method, tmp_path):
     twins = X[:, [0, 5, 2, 0, 5]]
     weights = np.random.default_rng(0).integers(0, 4, len(X)) / 3
-    sampling = {"subsample": 0.7, "colsample_bynode": 0.6, "max_features": 3, "max_depth": 5}
+    sampling = {"subsample": 0.7, "colsample_bynode": 0.6, "max_features": 0.6, "max_depth": 5}
+    sampling |= {"subsample_freq": 1}
     files = set()
     for n_jobs in (1, 2, 3, 8):
         estimator = make(kind, n_jobs=n_jobs, tree_method=method, n_estimators=2, **sampling)
@@ -190,7 +190,7 @@ def test_ctrl_c_ends_a_fit_and_leaves_the_estimator_as_it_was(kind):
         estimator = make(kind, n_jobs=2)
         first = pickle.dumps(fit(estimator, X[:200], SIGNAL[:200]).model_)
         for each in (estimator, make(kind, n_jobs=2)):
-            before = dict(vars(each.set_params(n_estimators=10**6, **endless)))
+            before = dict(vars(each.set_params(**spelt_for(kind, n_estimators=10**6, **endless))))
             with interrupted():
                 fit(each, X, SIGNAL)
             assert vars(each).keys() == before.keys()
