@@ -143,8 +143,8 @@ class LGBMClassifier(Classifier, LGBMModel):
         **kwargs: Any,
     ) -> Any:
         """Predict raw scores: one for each class, or for two classes the second's log odds."""
-        flags = start_iteration, num_iteration, True, False, False
-        return self._predict(X, flags, validate_features, kwargs)
+        rounds = start_iteration, num_iteration
+        return super().predict(X, True, *rounds, validate_features=validate_features, **kwargs)
 
     @property
     def classes_(self) -> NDArray[Any]:

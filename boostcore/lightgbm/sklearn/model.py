@@ -33,8 +33,6 @@ from boostcore.lightgbm.sklearn.parameters import (
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
-# The flags of a prediction from all rounds: without, and with, raw_score.
-_PLAIN = (0, None, False, False, False), (0, None, True, False, False)
 _NO_TABLES = str, PurePath, Dataset
 _VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 _WEIGHTS_ARE_NO_COPIES = "as in LightGBM, the limits on leaves and bins count rows, not weights"
@@ -55,7 +53,7 @@ class LGBMModel(Estimator):
     """
 
     # The fitted state has LightGBM's names, which its pickles hold and its users' tools read.
-    _Booster: Booster
+    _Booster: Any = None
     _evals_result: dict[str, Any]
     _best_score: dict[str, Any]
     _best_iteration: int
@@ -199,6 +197,10 @@ class LGBMModel(Estimator):
         -------
         ndarray of shape (rows,) or (rows, outputs), unless leaves or SHAP values are asked for
         """
+        has_options = start_iteration or pred_leaf or pred_contrib or validate_features or kwargs
+        if not has_options and num_iteration is None and (found := self._plain_scores(X)):
+            scores = found[1] if raw_score else found[0].response(found[1])
+            return flatten_single(scores)
         flags = start_iteration, num_iteration, raw_score, pred_leaf, pred_contrib
         return self._predict(X, flags, validate_features, kwargs)
 
@@ -424,8 +426,9 @@ class LGBMModel(Estimator):
 
         On one row, the Booster's handling of its many options takes longer than the trees do.
         """
-        self._check_fitted()
         booster, n_jobs, others = self._Booster, self.n_jobs, self._other_params
+        if booster is None or (type(X) is not np.ndarray and isinstance(X, _NO_TABLES)):
+            return None
         if not PREDICTION_NAMES.isdisjoint(others):
             if not others.keys() & PREDICTION_NAMES <= THREAD_NAMES:
                 return None
@@ -433,26 +436,21 @@ class LGBMModel(Estimator):
         fitted = record_of(booster).model
         if type(fitted) is not Trained or fitted.is_forest:
             return None
-        if 0 < booster.best_iteration < len(fitted.rates) or isinstance(X, _NO_TABLES):
+        if 0 < booster.best_iteration < len(fitted.rates):
             return None
         model, columns = fitted.learnt, fitted.reader
-        has_amounts_only = type(X) is np.ndarray and not (
-            model.schema.features or columns.categories
-        )
+        # Only categories can come as LightGBM's numbers, which a schema does not know.
+        reader = columns if columns.categories or model.schema.features else model.schema
         try:
-            matrix = (model.schema if has_amounts_only else columns).encode(X)
+            matrix = reader.encode(X)
         except ValueError:
-            self._check_width(X)
-            raise
+            return None  # The Booster can also match columns by position, and words the error.
         return model, model.scores(matrix, n_jobs)
 
     def _predict(
         self, X: Any, flags: tuple[Any, ...], validates: bool, options: dict[str, Any]
     ) -> Any:
-        """Predict by the first arguments of the Booster's ``predict``, which come in its order."""
-        if flags in _PLAIN and not (validates or options) and (found := self._plain_scores(X)):
-            model, scores = found
-            return flatten_single(scores if flags[2] else model.response(scores))
+        """Call the Booster, with the first arguments of its ``predict`` in their order."""
         booster, options = self.booster_, self._prediction_options(X, options)
         try:
             return booster.predict(X, *flags, validate_features=validates, **options)
