@@ -9,7 +9,9 @@ from numpy.typing import ArrayLike
 from boostcore import callback as callback
 from boostcore import dask as dask
 from boostcore import interop as interop
+from boostcore import lightgbm as lightgbm
 from boostcore import plot as plot
+from boostcore import xgboost as xgboost
 from boostcore.sklearn.adaboost import AdaBoostClassifier as _AdaBoostClassifier
 from boostcore.sklearn.adaboost import AdaBoostRegressor as _AdaBoostRegressor
 from boostcore.estimators.boost import BoostClassifier as _BoostClassifier
@@ -21,13 +23,25 @@ from boostcore.sklearn.gradient_boosting import (
 from boostcore.sklearn.gradient_boosting import (
     GradientBoostingRegressor as _GradientBoostingRegressor,
 )
+from boostcore.sklearn.hist.estimators import (
+    HistGradientBoostingClassifier as _HistGradientBoostingClassifier,
+)
+from boostcore.sklearn.hist.estimators import (
+    HistGradientBoostingRegressor as _HistGradientBoostingRegressor,
+)
+from boostcore.lightgbm.sklearn.classifier import LGBMClassifier as _LGBMClassifier
+from boostcore.lightgbm.sklearn.regressors import LGBMRanker as _LGBMRanker
+from boostcore.lightgbm.sklearn.regressors import LGBMRegressor as _LGBMRegressor
 from boostcore.model.model import Model as Model
 from boostcore.sklearn.forest import RandomForestClassifier as _RandomForestClassifier
 from boostcore.sklearn.forest import RandomForestRegressor as _RandomForestRegressor
 from boostcore.xgboost.estimators import XGBClassifier as _XGBClassifier
+from boostcore.xgboost.wrappers.forests import XGBRFClassifier as _XGBRFClassifier
+from boostcore.xgboost.wrappers.forests import XGBRFRegressor as _XGBRFRegressor
 from boostcore.xgboost.ranker import XGBRanker as _XGBRanker
 from boostcore.xgboost.estimators import XGBRegressor as _XGBRegressor
 from boostcore.xgboost.plain.cross_validation import cv as cv
+from boostcore.dropin.alias import install as install
 from boostcore.model.model import load as load
 from boostcore.xgboost.plain.training import train as train
 
@@ -40,13 +54,21 @@ __all__ = [
     "Dataset",
     "GradientBoostingClassifier",
     "GradientBoostingRegressor",
+    "HistGradientBoostingClassifier",
+    "HistGradientBoostingRegressor",
+    "LGBMClassifier",
+    "LGBMRanker",
+    "LGBMRegressor",
     "Model",
     "RandomForestClassifier",
     "RandomForestRegressor",
     "XGBClassifier",
+    "XGBRFClassifier",
+    "XGBRFRegressor",
     "XGBRanker",
     "XGBRegressor",
     "cv",
+    "install",
     "load",
     "train",
 ]
@@ -729,6 +751,590 @@ class GradientBoostingRegressor(_GradientBoostingRegressor):
         n_jobs: int | np.integer[Any] | None = None,
     ) -> None: ...
 
+class HistGradientBoostingClassifier(_HistGradientBoostingClassifier):
+    """Histogram boosting for classes, with scikit-learn's parameter names, defaults and trees.
+
+    Parameters
+    ----------
+    loss : one of 'log_loss', default='log_loss'
+        The loss to minimise.
+    learning_rate : a finite number > 0, default=0.1
+        The factor on each tree's leaf values.
+    max_iter : an integer >= 1, default=100
+        The most rounds.
+    max_leaf_nodes : None, or an integer >= 2, default=31
+        The most leaves in a tree, which keeps the splits of the greatest gain.
+    max_depth : None, or an integer >= 1, default=None
+        The most splits above a leaf; None sets no limit.
+    min_samples_leaf : an integer >= 1, default=20
+        The fewest rows in a leaf.
+    l2_regularization : a finite number >= 0, default=0.0
+        The penalty on the squared leaf values.
+    max_features : a number in (0, 1], default=1.0
+        The share of the features that each node draws.
+    max_bins : an integer from 2 to 255, default=255
+        The most bins of a numeric feature, besides the one for missing values.
+    categorical_features : None, or 'from_dtype', a list of names or positions, or a mask, default='from_dtype'
+        The columns to read as categories; from_dtype takes those of a category type. Columns of
+        text always are.
+    monotonic_cst : None, or a list of 1, 0 and -1, a dict of them by feature, or text such as '(1,0,-1)', default=None
+        For each feature, whether the prediction, or the second class's probability, may only
+        rise with it (1), only fall (-1) or do either (0).
+    interaction_cst : None, or 'pairwise', 'no_interactions', or a list of groups of feature positions or names, default=None
+        The groups of features that may meet on the way from a root to a leaf. The features that
+        no group lists form one more.
+    warm_start : True or False, default=False
+        Whether fit adds rounds to the model, up to max_iter.
+    early_stopping : 'auto', True or False, default='auto'
+        Whether to stop when the score stalls; auto does so above 10,000 rows.
+    scoring : None, or a name, or a function, default='loss'
+        What early stopping watches: the loss, one of scikit-learn's scorers, a function of the
+        estimator, X and y, or with None the estimator's score.
+    validation_fraction : None, or an integer >= 1 or a float in (0, 1], default=0.1
+        The rows that early stopping holds out unless X_val is given, as a count or a share.
+        With None it watches the training rows.
+    n_iter_no_change : an integer >= 1, default=10
+        Stop when none of this many last rounds beats the one before them.
+    tol : a finite number >= 0, default=1e-07
+        The rise in the score that counts as a change.
+    verbose : an integer >= 0, True or False, default=0
+        1 prints a summary, and 2 a line for each round too.
+    random_state : None, or an integer, a RandomState or a Generator, default=None
+        The seed of all draws; None takes one from NumPy's global generator.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+    class_weight : None, or 'balanced', 'balanced_subsample', a dict by label, or a list of one for each output, default=None
+        A factor on the weights of each class. balanced makes it inversely proportional to the
+        class's number of rows.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which saves, loads and predicts without scikit-learn.
+    classes_ : ndarray
+        The labels, ascending and in their own type.
+    do_early_stopping_ : bool
+        Whether the fit watched a score.
+    train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)
+        That score before the first round and after each, where a loss is negated. They are empty
+        if there was nothing to watch.
+
+    Examples
+    --------
+    >>> from boostcore import HistGradientBoostingClassifier
+    >>> X, y = [[size] for size in range(60)], ["small"] * 30 + ["large"] * 30
+    >>> HistGradientBoostingClassifier().fit(X, y).predict([[3], [57]]).tolist()
+    ['small', 'large']
+    """
+
+    loss: Literal["log_loss"] | None
+    learning_rate: float | np.number[Any] | None
+    max_iter: int | np.integer[Any] | None
+    max_leaf_nodes: int | np.integer[Any] | None
+    max_depth: int | np.integer[Any] | None
+    min_samples_leaf: int | np.integer[Any] | None
+    l2_regularization: float | np.number[Any] | None
+    max_features: float | np.number[Any] | None
+    max_bins: int | np.integer[Any] | None
+    categorical_features: Iterable[Any] | None
+    monotonic_cst: str | ArrayLike | Mapping[Any, int] | None
+    interaction_cst: Literal["pairwise", "no_interactions"] | Iterable[Iterable[int | str]] | None
+    warm_start: bool | Literal[0, 1] | None
+    early_stopping: bool | Literal["auto"] | None
+    scoring: str | Callable[..., Any] | None
+    validation_fraction: int | float | np.number[Any] | None
+    n_iter_no_change: int | np.integer[Any] | None
+    tol: float | np.number[Any] | None
+    verbose: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    class_weight: (
+        Literal["balanced", "balanced_subsample"]
+        | Mapping[Any, float]
+        | Sequence[Mapping[Any, float]]
+        | None
+    )
+    def __init__(
+        self,
+        loss: Literal["log_loss"] | None = "log_loss",
+        *,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        max_iter: int | np.integer[Any] | None = 100,
+        max_leaf_nodes: int | np.integer[Any] | None = 31,
+        max_depth: int | np.integer[Any] | None = None,
+        min_samples_leaf: int | np.integer[Any] | None = 20,
+        l2_regularization: float | np.number[Any] | None = 0.0,
+        max_features: float | np.number[Any] | None = 1.0,
+        max_bins: int | np.integer[Any] | None = 255,
+        categorical_features: Iterable[Any] | None = "from_dtype",
+        monotonic_cst: str | ArrayLike | Mapping[Any, int] | None = None,
+        interaction_cst: Literal["pairwise", "no_interactions"]
+        | Iterable[Iterable[int | str]]
+        | None = None,
+        warm_start: bool | Literal[0, 1] | None = False,
+        early_stopping: bool | Literal["auto"] | None = "auto",
+        scoring: str | Callable[..., Any] | None = "loss",
+        validation_fraction: int | float | np.number[Any] | None = 0.1,
+        n_iter_no_change: int | np.integer[Any] | None = 10,
+        tol: float | np.number[Any] | None = 1e-07,
+        verbose: int | np.integer[Any] | None = 0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        class_weight: Literal["balanced", "balanced_subsample"]
+        | Mapping[Any, float]
+        | Sequence[Mapping[Any, float]]
+        | None = None,
+    ) -> None: ...
+
+class HistGradientBoostingRegressor(_HistGradientBoostingRegressor):
+    """Histogram boosting for numbers, with scikit-learn's parameter names, defaults and trees.
+
+    Parameters
+    ----------
+    loss : one of 'squared_error', 'absolute_error', 'gamma', 'poisson', 'quantile', default='squared_error'
+        The loss to minimise.
+    quantile : None, or a number in (0, 1), default=None
+        The quantile that loss='quantile' fits.
+    learning_rate : a finite number > 0, default=0.1
+        The factor on each tree's leaf values.
+    max_iter : an integer >= 1, default=100
+        The most rounds.
+    max_leaf_nodes : None, or an integer >= 2, default=31
+        The most leaves in a tree, which keeps the splits of the greatest gain.
+    max_depth : None, or an integer >= 1, default=None
+        The most splits above a leaf; None sets no limit.
+    min_samples_leaf : an integer >= 1, default=20
+        The fewest rows in a leaf.
+    l2_regularization : a finite number >= 0, default=0.0
+        The penalty on the squared leaf values.
+    max_features : a number in (0, 1], default=1.0
+        The share of the features that each node draws.
+    max_bins : an integer from 2 to 255, default=255
+        The most bins of a numeric feature, besides the one for missing values.
+    categorical_features : None, or 'from_dtype', a list of names or positions, or a mask, default='from_dtype'
+        The columns to read as categories; from_dtype takes those of a category type. Columns of
+        text always are.
+    monotonic_cst : None, or a list of 1, 0 and -1, a dict of them by feature, or text such as '(1,0,-1)', default=None
+        For each feature, whether the prediction, or the second class's probability, may only
+        rise with it (1), only fall (-1) or do either (0).
+    interaction_cst : None, or 'pairwise', 'no_interactions', or a list of groups of feature positions or names, default=None
+        The groups of features that may meet on the way from a root to a leaf. The features that
+        no group lists form one more.
+    warm_start : True or False, default=False
+        Whether fit adds rounds to the model, up to max_iter.
+    early_stopping : 'auto', True or False, default='auto'
+        Whether to stop when the score stalls; auto does so above 10,000 rows.
+    scoring : None, or a name, or a function, default='loss'
+        What early stopping watches: the loss, one of scikit-learn's scorers, a function of the
+        estimator, X and y, or with None the estimator's score.
+    validation_fraction : None, or an integer >= 1 or a float in (0, 1], default=0.1
+        The rows that early stopping holds out unless X_val is given, as a count or a share.
+        With None it watches the training rows.
+    n_iter_no_change : an integer >= 1, default=10
+        Stop when none of this many last rounds beats the one before them.
+    tol : a finite number >= 0, default=1e-07
+        The rise in the score that counts as a change.
+    verbose : an integer >= 0, True or False, default=0
+        1 prints a summary, and 2 a line for each round too.
+    random_state : None, or an integer, a RandomState or a Generator, default=None
+        The seed of all draws; None takes one from NumPy's global generator.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trained model, which saves, loads and predicts without scikit-learn.
+    do_early_stopping_ : bool
+        Whether the fit watched a score.
+    train_score_, validation_score_ : ndarray of shape (n_iter_ + 1,)
+        That score before the first round and after each, where a loss is negated. They are empty
+        if there was nothing to watch.
+
+    Examples
+    --------
+    >>> from boostcore import HistGradientBoostingRegressor
+    >>> X, y = [[x] for x in range(60)], [1.0] * 30 + [5.0] * 30
+    >>> HistGradientBoostingRegressor().fit(X, y).predict([[2], [57]]).round(2)
+    array([1., 5.])
+    """
+
+    loss: Literal["squared_error", "absolute_error", "gamma", "poisson", "quantile"] | None
+    quantile: float | np.number[Any] | None
+    learning_rate: float | np.number[Any] | None
+    max_iter: int | np.integer[Any] | None
+    max_leaf_nodes: int | np.integer[Any] | None
+    max_depth: int | np.integer[Any] | None
+    min_samples_leaf: int | np.integer[Any] | None
+    l2_regularization: float | np.number[Any] | None
+    max_features: float | np.number[Any] | None
+    max_bins: int | np.integer[Any] | None
+    categorical_features: Iterable[Any] | None
+    monotonic_cst: str | ArrayLike | Mapping[Any, int] | None
+    interaction_cst: Literal["pairwise", "no_interactions"] | Iterable[Iterable[int | str]] | None
+    warm_start: bool | Literal[0, 1] | None
+    early_stopping: bool | Literal["auto"] | None
+    scoring: str | Callable[..., Any] | None
+    validation_fraction: int | float | np.number[Any] | None
+    n_iter_no_change: int | np.integer[Any] | None
+    tol: float | np.number[Any] | None
+    verbose: int | np.integer[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    def __init__(
+        self,
+        loss: Literal["squared_error", "absolute_error", "gamma", "poisson", "quantile"]
+        | None = "squared_error",
+        *,
+        quantile: float | np.number[Any] | None = None,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        max_iter: int | np.integer[Any] | None = 100,
+        max_leaf_nodes: int | np.integer[Any] | None = 31,
+        max_depth: int | np.integer[Any] | None = None,
+        min_samples_leaf: int | np.integer[Any] | None = 20,
+        l2_regularization: float | np.number[Any] | None = 0.0,
+        max_features: float | np.number[Any] | None = 1.0,
+        max_bins: int | np.integer[Any] | None = 255,
+        categorical_features: Iterable[Any] | None = "from_dtype",
+        monotonic_cst: str | ArrayLike | Mapping[Any, int] | None = None,
+        interaction_cst: Literal["pairwise", "no_interactions"]
+        | Iterable[Iterable[int | str]]
+        | None = None,
+        warm_start: bool | Literal[0, 1] | None = False,
+        early_stopping: bool | Literal["auto"] | None = "auto",
+        scoring: str | Callable[..., Any] | None = "loss",
+        validation_fraction: int | float | np.number[Any] | None = 0.1,
+        n_iter_no_change: int | np.integer[Any] | None = 10,
+        tol: float | np.number[Any] | None = 1e-07,
+        verbose: int | np.integer[Any] | None = 0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+    ) -> None: ...
+
+class LGBMClassifier(_LGBMClassifier):
+    """LightGBM's classifier.
+
+    Any further parameter of `boostcore.lightgbm.train` may be given by keyword.
+
+    Parameters
+    ----------
+    boosting_type : one of 'gbdt', 'dart', 'goss', 'rf', default='gbdt'
+        Plain boosting, boosting with dropout or with one-side sampling, or a random forest.
+    num_leaves : an integer from 2 to 131,072, default=31
+        The most leaves in a tree.
+    max_depth : an integer, default=-1
+        The most levels of splits; 0 or less sets no limit.
+    learning_rate : a finite number > 0, default=0.1
+        The factor on each tree's values.
+    n_estimators : an integer >= 0, default=100
+        The most rounds.
+    subsample_for_bin : an integer >= 1, default=200000
+        The rows that the bin edges of a larger table come from.
+    objective : None, or text, or a function, default=None
+        The loss, by name or as a function from y_true and y_pred to gradients and hessians.
+        None chooses regression, binary, multiclass or lambdarank.
+    class_weight : None, or 'balanced', or a dict by label, default=None
+        A factor on the weights of each class. balanced is inverse to its number of rows.
+    min_split_gain : a finite number >= 0, default=0.0
+        The least gain of a split.
+    min_child_weight : a finite number >= 0, default=0.001
+        The least sum of hessians in a leaf.
+    min_child_samples : an integer >= 0, default=20
+        The fewest rows in a leaf.
+    subsample : a number in (0, 1], default=1.0
+        The share of rows in a sample, if bagging_freq is above 0.
+    subsample_freq : an integer, default=0
+        The rounds that a sample of rows serves; 0 uses all rows.
+    colsample_bytree : a number in (0, 1], default=1.0
+        The share of features that a tree draws.
+    reg_alpha : a finite number >= 0, default=0.0
+        The L1 penalty on leaf values.
+    reg_lambda : a finite number >= 0, default=0.0
+        The L2 penalty on leaf values.
+    random_state : None, or an integer, a RandomState or a Generator, default=None
+        The source of all the seeds that are not given.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+    importance_type : one of 'split', 'gain', default='split'
+        Whether feature_importances_ counts a feature's splits or adds up their gains.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trees, which save, load and predict without scikit-learn.
+    booster_ : Booster
+        The same trees behind LightGBM's methods.
+
+    Examples
+    --------
+    >>> from boostcore import LGBMClassifier
+    >>> X, y = [[0], [1]] * 30, ["no", "yes"] * 30
+    >>> LGBMClassifier(verbose=-1).fit(X, y).predict([[1], [0]]).tolist()
+    ['yes', 'no']
+    """
+
+    boosting_type: str | None
+    num_leaves: int | np.integer[Any] | None
+    max_depth: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    subsample_for_bin: int | np.integer[Any] | None
+    objective: str | Callable[..., Any] | None
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None
+    min_split_gain: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    min_child_samples: int | np.integer[Any] | None
+    subsample: float | np.number[Any] | None
+    subsample_freq: int | np.integer[Any] | None
+    colsample_bytree: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    reg_lambda: float | np.number[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    importance_type: Literal["split", "gain"] | None
+    def __init__(
+        self,
+        *,
+        boosting_type: str | None = "gbdt",
+        num_leaves: int | np.integer[Any] | None = 31,
+        max_depth: int | np.integer[Any] | None = -1,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        subsample_for_bin: int | np.integer[Any] | None = 200000,
+        objective: str | Callable[..., Any] | None = None,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        min_split_gain: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 0.001,
+        min_child_samples: int | np.integer[Any] | None = 20,
+        subsample: float | np.number[Any] | None = 1.0,
+        subsample_freq: int | np.integer[Any] | None = 0,
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        reg_lambda: float | np.number[Any] | None = 0.0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        importance_type: Literal["split", "gain"] | None = "split",
+        **kwargs: Any,
+    ) -> None: ...
+
+class LGBMRanker(_LGBMRanker):
+    """LightGBM's ranker. Only the order of its predictions within a query has a meaning.
+
+    Any further parameter of `boostcore.lightgbm.train` may be given by keyword.
+
+    Parameters
+    ----------
+    boosting_type : one of 'gbdt', 'dart', 'goss', 'rf', default='gbdt'
+        Plain boosting, boosting with dropout or with one-side sampling, or a random forest.
+    num_leaves : an integer from 2 to 131,072, default=31
+        The most leaves in a tree.
+    max_depth : an integer, default=-1
+        The most levels of splits; 0 or less sets no limit.
+    learning_rate : a finite number > 0, default=0.1
+        The factor on each tree's values.
+    n_estimators : an integer >= 0, default=100
+        The most rounds.
+    subsample_for_bin : an integer >= 1, default=200000
+        The rows that the bin edges of a larger table come from.
+    objective : None, or text, or a function, default=None
+        The loss, by name or as a function from y_true and y_pred to gradients and hessians.
+        None chooses regression, binary, multiclass or lambdarank.
+    class_weight : None, or 'balanced', or a dict by label, default=None
+        A factor on the weights of each class. balanced is inverse to its number of rows.
+    min_split_gain : a finite number >= 0, default=0.0
+        The least gain of a split.
+    min_child_weight : a finite number >= 0, default=0.001
+        The least sum of hessians in a leaf.
+    min_child_samples : an integer >= 0, default=20
+        The fewest rows in a leaf.
+    subsample : a number in (0, 1], default=1.0
+        The share of rows in a sample, if bagging_freq is above 0.
+    subsample_freq : an integer, default=0
+        The rounds that a sample of rows serves; 0 uses all rows.
+    colsample_bytree : a number in (0, 1], default=1.0
+        The share of features that a tree draws.
+    reg_alpha : a finite number >= 0, default=0.0
+        The L1 penalty on leaf values.
+    reg_lambda : a finite number >= 0, default=0.0
+        The L2 penalty on leaf values.
+    random_state : None, or an integer, a RandomState or a Generator, default=None
+        The source of all the seeds that are not given.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+    importance_type : one of 'split', 'gain', default='split'
+        Whether feature_importances_ counts a feature's splits or adds up their gains.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trees, which save, load and predict without scikit-learn.
+    booster_ : Booster
+        The same trees behind LightGBM's methods.
+
+    Examples
+    --------
+    >>> from boostcore import LGBMRanker
+    >>> X, grades = [[0], [1], [2]] * 30, [1, 2, 0] * 30
+    >>> ranker = LGBMRanker(verbose=-1).fit(X, grades, group=[3] * 30)
+    >>> (-ranker.predict([[0], [1], [2]])).argsort().tolist()
+    [1, 0, 2]
+    """
+
+    boosting_type: str | None
+    num_leaves: int | np.integer[Any] | None
+    max_depth: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    subsample_for_bin: int | np.integer[Any] | None
+    objective: str | Callable[..., Any] | None
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None
+    min_split_gain: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    min_child_samples: int | np.integer[Any] | None
+    subsample: float | np.number[Any] | None
+    subsample_freq: int | np.integer[Any] | None
+    colsample_bytree: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    reg_lambda: float | np.number[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    importance_type: Literal["split", "gain"] | None
+    def __init__(
+        self,
+        *,
+        boosting_type: str | None = "gbdt",
+        num_leaves: int | np.integer[Any] | None = 31,
+        max_depth: int | np.integer[Any] | None = -1,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        subsample_for_bin: int | np.integer[Any] | None = 200000,
+        objective: str | Callable[..., Any] | None = None,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        min_split_gain: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 0.001,
+        min_child_samples: int | np.integer[Any] | None = 20,
+        subsample: float | np.number[Any] | None = 1.0,
+        subsample_freq: int | np.integer[Any] | None = 0,
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        reg_lambda: float | np.number[Any] | None = 0.0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        importance_type: Literal["split", "gain"] | None = "split",
+        **kwargs: Any,
+    ) -> None: ...
+
+class LGBMRegressor(_LGBMRegressor):
+    """LightGBM's regressor.
+
+    Any further parameter of `boostcore.lightgbm.train` may be given by keyword.
+
+    Parameters
+    ----------
+    boosting_type : one of 'gbdt', 'dart', 'goss', 'rf', default='gbdt'
+        Plain boosting, boosting with dropout or with one-side sampling, or a random forest.
+    num_leaves : an integer from 2 to 131,072, default=31
+        The most leaves in a tree.
+    max_depth : an integer, default=-1
+        The most levels of splits; 0 or less sets no limit.
+    learning_rate : a finite number > 0, default=0.1
+        The factor on each tree's values.
+    n_estimators : an integer >= 0, default=100
+        The most rounds.
+    subsample_for_bin : an integer >= 1, default=200000
+        The rows that the bin edges of a larger table come from.
+    objective : None, or text, or a function, default=None
+        The loss, by name or as a function from y_true and y_pred to gradients and hessians.
+        None chooses regression, binary, multiclass or lambdarank.
+    class_weight : None, or 'balanced', or a dict by label, default=None
+        A factor on the weights of each class. balanced is inverse to its number of rows.
+    min_split_gain : a finite number >= 0, default=0.0
+        The least gain of a split.
+    min_child_weight : a finite number >= 0, default=0.001
+        The least sum of hessians in a leaf.
+    min_child_samples : an integer >= 0, default=20
+        The fewest rows in a leaf.
+    subsample : a number in (0, 1], default=1.0
+        The share of rows in a sample, if bagging_freq is above 0.
+    subsample_freq : an integer, default=0
+        The rounds that a sample of rows serves; 0 uses all rows.
+    colsample_bytree : a number in (0, 1], default=1.0
+        The share of features that a tree draws.
+    reg_alpha : a finite number >= 0, default=0.0
+        The L1 penalty on leaf values.
+    reg_lambda : a finite number >= 0, default=0.0
+        The L2 penalty on leaf values.
+    random_state : None, or an integer, a RandomState or a Generator, default=None
+        The source of all the seeds that are not given.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+    importance_type : one of 'split', 'gain', default='split'
+        Whether feature_importances_ counts a feature's splits or adds up their gains.
+
+    Attributes
+    ----------
+    model_ : Model
+        The trees, which save, load and predict without scikit-learn.
+    booster_ : Booster
+        The same trees behind LightGBM's methods.
+
+    Examples
+    --------
+    >>> from boostcore import LGBMRegressor
+    >>> X, y = [[0], [1]] * 30, [1.0, 3.0] * 30
+    >>> LGBMRegressor(verbose=-1).fit(X, y).predict([[0], [1]]).round(2)
+    array([1., 3.])
+    """
+
+    boosting_type: str | None
+    num_leaves: int | np.integer[Any] | None
+    max_depth: int | np.integer[Any] | None
+    learning_rate: float | np.number[Any] | None
+    n_estimators: int | np.integer[Any] | None
+    subsample_for_bin: int | np.integer[Any] | None
+    objective: str | Callable[..., Any] | None
+    class_weight: Literal["balanced"] | Mapping[Any, float] | None
+    min_split_gain: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    min_child_samples: int | np.integer[Any] | None
+    subsample: float | np.number[Any] | None
+    subsample_freq: int | np.integer[Any] | None
+    colsample_bytree: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    reg_lambda: float | np.number[Any] | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    importance_type: Literal["split", "gain"] | None
+    def __init__(
+        self,
+        *,
+        boosting_type: str | None = "gbdt",
+        num_leaves: int | np.integer[Any] | None = 31,
+        max_depth: int | np.integer[Any] | None = -1,
+        learning_rate: float | np.number[Any] | None = 0.1,
+        n_estimators: int | np.integer[Any] | None = 100,
+        subsample_for_bin: int | np.integer[Any] | None = 200000,
+        objective: str | Callable[..., Any] | None = None,
+        class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
+        min_split_gain: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 0.001,
+        min_child_samples: int | np.integer[Any] | None = 20,
+        subsample: float | np.number[Any] | None = 1.0,
+        subsample_freq: int | np.integer[Any] | None = 0,
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        reg_lambda: float | np.number[Any] | None = 0.0,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = None,
+        n_jobs: int | np.integer[Any] | None = None,
+        importance_type: Literal["split", "gain"] | None = "split",
+        **kwargs: Any,
+    ) -> None: ...
+
 class RandomForestClassifier(_RandomForestClassifier):
     """A random forest of classification trees, with scikit-learn's parameter names and defaults.
 
@@ -993,7 +1599,7 @@ class XGBClassifier(_XGBClassifier):
 
     Parameters
     ----------
-    objective : one of 'binary:logistic', 'binary:logitraw', 'reg:logistic', 'multi:softprob', 'multi:softmax', or a function, default='binary:logistic'
+    objective : one of 'reg:squarederror', 'reg:squaredlogerror', 'reg:pseudohubererror', 'reg:absoluteerror', 'reg:quantileerror', 'count:poisson', 'reg:gamma', 'reg:tweedie', 'survival:cox', 'survival:aft', 'binary:logistic', 'binary:logitraw', 'reg:logistic', 'binary:hinge', 'multi:softprob', 'multi:softmax', 'rank:ndcg', 'rank:map', 'rank:pairwise', or a function, default='binary:logistic'
         The loss that training minimises.
     num_class : an integer from 0 to 65,535, default=None
         The number of classes of a multi: objective; by default, the number of distinct labels.
@@ -1009,7 +1615,7 @@ class XGBClassifier(_XGBClassifier):
     scale_pos_weight : a finite number >= 0, default=1.0
         A factor on the weights of the positive class under a logistic objective. That is the
         second in sorted order, and it is an error if neither the labels nor their shares bear
-        this out.
+        this out. Under reg:squarederror and reg:gamma it weighs the rows whose target is 1.
     eval_metric : a string, a function or a list of them, default=None
         The metrics that score validation data, of which the last decides early stopping; by
         default, the objective's own. Estimators also take functions of (y_true, y_pred), which
@@ -1064,6 +1670,9 @@ class XGBClassifier(_XGBClassifier):
         The share of the tree's features that a level draws.
     colsample_bynode : a number in (0, 1], default=1.0
         The share of the level's features that a node draws.
+    feature_weights : a list of finite numbers >= 0, of which some are above 0, default=None
+        Each feature's weight in the draws that the colsample parameters ask for; by default all
+        are equal.
     random_state : an integer, a RandomState or a Generator, default=0
         The seed of all draws.
     rate_drop : a number in [0, 1], default=0.0
@@ -1085,11 +1694,15 @@ class XGBClassifier(_XGBClassifier):
     updater : one of 'coord_descent', 'shotgun', default=None
         XGBoost's names for coordinate descent, without and with races between threads; here
         both run without.
+    tolerance : a finite number >= 0, default=0.0
+        Once a round has moved no coefficient by more than this, later rounds do nothing.
     n_jobs : an integer, default=None
         The most threads to use, which never changes the model; None, 0 and -1 mean all that the
         process may use, and -2 one fewer.
     verbosity : an integer from 0 to 3, default=1
         0 silences the warnings that training gives.
+    device : 'cpu', 'cuda' or 'cuda:0', default='cpu'
+        Training and prediction always run on the CPU, and any other value gives one notice.
     n_estimators : an integer >= 0, default=100
         The number of rounds of boosting.
     early_stopping_rounds : an integer >= 0, default=None
@@ -1103,6 +1716,8 @@ class XGBClassifier(_XGBClassifier):
         For each column, c to read it as categories, or q, float, int or i for numbers.
     enable_categorical : True or False, default=True
         False refuses a table that has a categorical column.
+    validate_parameters : True or False, default=True
+        Whether fit warns of names that it does not know.
     importance_type : one of 'weight', 'gain', 'cover', 'total_gain', 'total_cover', default=None
         What feature_importances_ measures; by default gain. Under gblinear there is only
         weight, the size of the coefficients.
@@ -1127,7 +1742,25 @@ class XGBClassifier(_XGBClassifier):
 
     objective: (
         Literal[
-            "binary:logistic", "binary:logitraw", "reg:logistic", "multi:softprob", "multi:softmax"
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
         ]
         | Callable[..., Any]
         | None
@@ -1161,6 +1794,7 @@ class XGBClassifier(_XGBClassifier):
     colsample_bytree: float | np.number[Any] | None
     colsample_bylevel: float | np.number[Any] | None
     colsample_bynode: float | np.number[Any] | None
+    feature_weights: ArrayLike | None
     random_state: int | RandomState | Generator | np.integer[Any] | None
     rate_drop: float | np.number[Any] | None
     one_drop: bool | Literal[0, 1] | None
@@ -1170,23 +1804,44 @@ class XGBClassifier(_XGBClassifier):
     feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
     top_k: int | np.integer[Any] | None
     updater: Literal["coord_descent", "shotgun"] | None
+    tolerance: float | np.number[Any] | None
     n_jobs: int | np.integer[Any] | None
     verbosity: int | np.integer[Any] | None
+    device: str | None
     n_estimators: int | np.integer[Any] | None
     early_stopping_rounds: int | np.integer[Any] | None
     callbacks: Sequence[Any] | None
     missing: float | np.number[Any] | None
     feature_types: str | Sequence[str] | None
     enable_categorical: bool | Literal[0, 1] | None
+    validate_parameters: bool | Literal[0, 1] | None
     importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
     def __init__(
         self,
-        *,
         objective: Literal[
-            "binary:logistic", "binary:logitraw", "reg:logistic", "multi:softprob", "multi:softmax"
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
         ]
         | Callable[..., Any]
         | None = "binary:logistic",
+        *,
         num_class: int | np.integer[Any] | None = None,
         booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
         learning_rate: float | np.number[Any] | None = None,
@@ -1217,6 +1872,7 @@ class XGBClassifier(_XGBClassifier):
         colsample_bytree: float | np.number[Any] | None = 1.0,
         colsample_bylevel: float | np.number[Any] | None = 1.0,
         colsample_bynode: float | np.number[Any] | None = 1.0,
+        feature_weights: ArrayLike | None = None,
         random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
         rate_drop: float | np.number[Any] | None = 0.0,
         one_drop: bool | Literal[0, 1] | None = False,
@@ -1227,14 +1883,17 @@ class XGBClassifier(_XGBClassifier):
         | None = "cyclic",
         top_k: int | np.integer[Any] | None = 0,
         updater: Literal["coord_descent", "shotgun"] | None = None,
+        tolerance: float | np.number[Any] | None = 0.0,
         n_jobs: int | np.integer[Any] | None = None,
         verbosity: int | np.integer[Any] | None = 1,
+        device: str | None = "cpu",
         n_estimators: int | np.integer[Any] | None = 100,
         early_stopping_rounds: int | np.integer[Any] | None = None,
         callbacks: Sequence[Any] | None = None,
         missing: float | np.number[Any] | None = ...,
         feature_types: str | Sequence[str] | None = None,
         enable_categorical: bool | Literal[0, 1] | None = True,
+        validate_parameters: bool | Literal[0, 1] | None = True,
         importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
         | None = None,
         eta: float | np.number[Any] | None = None,
@@ -1242,21 +1901,618 @@ class XGBClassifier(_XGBClassifier):
         min_split_loss: float | np.number[Any] | None = None,
         seed: int | RandomState | Generator | np.integer[Any] | None = None,
         nthread: int | np.integer[Any] | None = None,
-        tolerance: Literal[0] | None = None,
-        lambda_bias: Literal[0] | None = None,
-        device: Literal["cpu"] | None = None,
-        gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        predictor: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        use_rmm: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        fail_on_invalid_gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        process_type: Literal["default", 1] | None = None,
-        refresh_leaf: Literal["default", 1] | None = None,
-        num_target: Literal[1] | None = None,
+        process_type: Literal["default"] | None = None,
         lambdarank_unbiased: Literal[False] | None = None,
-        lambdarank_bias_norm: Literal[False] | None = None,
-        validate_parameters: Literal[True] | None = None,
-        use_label_encoder: Literal[False, True] | None = None,
-        seed_per_iteration: Literal[True] | None = None,
+    ) -> None: ...
+
+class XGBRFClassifier(_XGBRFClassifier):
+    """An `XGBClassifier` of one round, which averages ``n_estimators`` trees on samples.
+
+    Parameters
+    ----------
+    objective : one of 'reg:squarederror', 'reg:squaredlogerror', 'reg:pseudohubererror', 'reg:absoluteerror', 'reg:quantileerror', 'count:poisson', 'reg:gamma', 'reg:tweedie', 'survival:cox', 'survival:aft', 'binary:logistic', 'binary:logitraw', 'reg:logistic', 'binary:hinge', 'multi:softprob', 'multi:softmax', 'rank:ndcg', 'rank:map', 'rank:pairwise', or a function, default='binary:logistic'
+        The loss that training minimises.
+    num_class : an integer from 0 to 65,535, default=None
+        The number of classes of a multi: objective; by default, the number of distinct labels.
+    booster : one of 'gbtree', 'gblinear', 'dart', default='gbtree'
+        Whether a round adds trees, or updates the coefficients of a linear model. dart is
+        gbtree, which drops trees if rate_drop or one_drop is set.
+    learning_rate : a finite number >= 0, default=1.0
+        The factor on each leaf value, or step of a coefficient.
+    base_score : a finite number or a list of them, default=None
+        The prediction before the first tree (a raw score for binary:logitraw and for each class
+        of a multi: objective); by default it is estimated from the labels.
+    scale_pos_weight : a finite number >= 0, default=1.0
+        A factor on the weights of the positive class under a logistic objective. That is the
+        second in sorted order, and it is an error if neither the labels nor their shares bear
+        this out. Under reg:squarederror and reg:gamma it weighs the rows whose target is 1.
+    eval_metric : a string, a function or a list of them, default=None
+        The metrics that score validation data, of which the last decides early stopping; by
+        default, the objective's own. Estimators also take functions of (y_true, y_pred), which
+        come after the names.
+    disable_default_eval_metric : True or False, default=False
+        Whether to leave out the objective's own metric where only custom ones are given.
+    max_depth : an integer >= 0, default=6
+        The most splits above a leaf; 0 sets no limit.
+    max_leaves : an integer >= 0, default=0
+        The most leaves in a tree; 0 sets no limit.
+    grow_policy : one of 'depthwise', 'lossguide', default='depthwise'
+        Whether max_leaves keeps the shallowest splits or those of the greatest gain.
+    tree_method : one of 'auto', 'hist', 'exact', 'approx', default='auto'
+        Which thresholds are tried: the edges of bins made once (hist, and auto), all of them
+        (exact), or hessian-weighted quantiles (approx).
+    proposal : one of 'global', 'local', default='global'
+        Whether approx takes its quantiles for each tree or for each node.
+    max_bin : an integer from 2 to 65,535, default=256
+        The most bins of a numeric feature.
+    max_cat_to_onehot : an integer >= 1, default=4
+        A feature with fewer categories than this splits off one at a time, not a set.
+    max_cat_threshold : an integer >= 1, default=64
+        A split sets apart fewer categories than this, though always at least one.
+    num_parallel_tree : an integer >= 1, default=1
+        The number of trees that a round averages for each output, each with its own draws.
+    multi_strategy : one of 'one_output_per_tree', 'multi_output_tree', default='one_output_per_tree'
+        Whether each output or class gets its own trees, or all share trees with vector leaves.
+    monotone_constraints : a list of 1, 0 and -1, a dict of them by feature, or text such as '(1,0,-1)', default=None
+        The features with which every raw score may only rise (1) or only fall (-1).
+    interaction_constraints : a list of lists of feature names or positions, or text such as '[[0,1],[2]]', default=None
+        The groups of features that may meet on the way from a root to a leaf.
+    reg_lambda : a finite number >= 0, default=1e-05
+        The L2 penalty on leaf values, or on coefficients per unit of total weight.
+    reg_alpha : a finite number >= 0, default=0.0
+        The L1 penalty on leaf values, or on coefficients per unit of total weight.
+    gamma : a finite number >= 0, default=0.0
+        The least gain that a split needs.
+    min_child_weight : a finite number >= 0, default=1.0
+        The least sum of hessians in each child of a split.
+    max_delta_step : a finite number >= 0, default=None
+        The greatest size of a leaf value before the learning rate; by default 0, which sets no
+        limit, or 0.7 under count:poisson.
+    subsample : a number in (0, 1], default=0.8
+        The chance that a row takes part in a round.
+    sampling_method : one of 'uniform', 'gradient_based', default='uniform'
+        Whether rows have equal chances, or chances that grow with their gradients, which are
+        then reweighted.
+    colsample_bytree : a number in (0, 1], default=1.0
+        The share of the features that a tree draws.
+    colsample_bylevel : a number in (0, 1], default=1.0
+        The share of the tree's features that a level draws.
+    colsample_bynode : a number in (0, 1], default=0.8
+        The share of the level's features that a node draws.
+    feature_weights : a list of finite numbers >= 0, of which some are above 0, default=None
+        Each feature's weight in the draws that the colsample parameters ask for; by default all
+        are equal.
+    random_state : an integer, a RandomState or a Generator, default=0
+        The seed of all draws.
+    rate_drop : a number in [0, 1], default=0.0
+        The chance that a round leaves out an earlier tree.
+    one_drop : True or False, default=False
+        Whether a round that drops leaves out at least one tree.
+    skip_drop : a number in [0, 1], default=0.0
+        The chance that a round drops nothing.
+    sample_type : one of 'uniform', 'weighted', default='uniform'
+        Whether trees have equal chances of being dropped, or chances by their weights.
+    normalize_type : one of 'tree', 'forest', default='tree'
+        Whether a new tree weighs as much as each of the dropped trees, or as all of them.
+    feature_selector : one of 'cyclic', 'shuffle', 'random', 'thrifty', 'greedy', default='cyclic'
+        The order in which a round moves the coefficients: that of the features, a new
+        permutation, draws with replacement, or the largest step first, ranked once (thrifty) or
+        after every move (greedy).
+    top_k : an integer >= 0, default=0
+        The most moves in a round under thrifty and greedy; 0 means one for each coefficient.
+    updater : one of 'coord_descent', 'shotgun', default=None
+        XGBoost's names for coordinate descent, without and with races between threads; here
+        both run without.
+    tolerance : a finite number >= 0, default=0.0
+        Once a round has moved no coefficient by more than this, later rounds do nothing.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+    verbosity : an integer from 0 to 3, default=1
+        0 silences the warnings that training gives.
+    device : 'cpu', 'cuda' or 'cuda:0', default='cpu'
+        Training and prediction always run on the CPU, and any other value gives one notice.
+    n_estimators : an integer >= 0, default=100
+        The number of rounds of boosting.
+    early_stopping_rounds : an integer >= 0, default=None
+        Stop once the last metric on the last validation set has not improved for this many
+        rounds, and keep the model of the best round; 0 turns this off.
+    callbacks : a list of instances of boostcore.callback.TrainingCallback, default=None
+        Objects that are called before and after each round.
+    missing : a number or NaN, default=nan
+        A number that stands for a missing value, besides NaN.
+    feature_types : a string or a list of strings, default=None
+        For each column, c to read it as categories, or q, float, int or i for numbers.
+    enable_categorical : True or False, default=True
+        False refuses a table that has a categorical column.
+    validate_parameters : True or False, default=True
+        Whether fit warns of names that it does not know.
+    importance_type : one of 'weight', 'gain', 'cover', 'total_gain', 'total_cover', default=None
+        What feature_importances_ measures; by default gain. Under gblinear there is only
+        weight, the size of the coefficients.
+
+    Attributes
+    ----------
+    model_, classes_, intercept_
+        As for `XGBClassifier`.
+    """
+
+    objective: (
+        Literal[
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
+        ]
+        | Callable[..., Any]
+        | None
+    )
+    num_class: int | np.integer[Any] | None
+    booster: Literal["gbtree", "gblinear", "dart"] | None
+    learning_rate: float | np.number[Any] | None
+    base_score: float | ArrayLike | np.number[Any] | None
+    scale_pos_weight: float | np.number[Any] | None
+    eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
+    disable_default_eval_metric: bool | Literal[0, 1] | None
+    max_depth: int | np.integer[Any] | None
+    max_leaves: int | np.integer[Any] | None
+    grow_policy: Literal["depthwise", "lossguide"] | None
+    tree_method: Literal["auto", "hist", "exact", "approx"] | None
+    proposal: Literal["global", "local"] | None
+    max_bin: int | np.integer[Any] | None
+    max_cat_to_onehot: int | np.integer[Any] | None
+    max_cat_threshold: int | np.integer[Any] | None
+    num_parallel_tree: int | np.integer[Any] | None
+    multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] | None
+    monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
+    interaction_constraints: str | Iterable[Iterable[int | str]] | None
+    reg_lambda: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    gamma: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    max_delta_step: float | np.number[Any] | None
+    subsample: float | np.number[Any] | None
+    sampling_method: Literal["uniform", "gradient_based"] | None
+    colsample_bytree: float | np.number[Any] | None
+    colsample_bylevel: float | np.number[Any] | None
+    colsample_bynode: float | np.number[Any] | None
+    feature_weights: ArrayLike | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    rate_drop: float | np.number[Any] | None
+    one_drop: bool | Literal[0, 1] | None
+    skip_drop: float | np.number[Any] | None
+    sample_type: Literal["uniform", "weighted"] | None
+    normalize_type: Literal["tree", "forest"] | None
+    feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
+    top_k: int | np.integer[Any] | None
+    updater: Literal["coord_descent", "shotgun"] | None
+    tolerance: float | np.number[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    verbosity: int | np.integer[Any] | None
+    device: str | None
+    n_estimators: int | np.integer[Any] | None
+    early_stopping_rounds: int | np.integer[Any] | None
+    callbacks: Sequence[Any] | None
+    missing: float | np.number[Any] | None
+    feature_types: str | Sequence[str] | None
+    enable_categorical: bool | Literal[0, 1] | None
+    validate_parameters: bool | Literal[0, 1] | None
+    importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
+    def __init__(
+        self,
+        objective: Literal[
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
+        ]
+        | Callable[..., Any]
+        | None = "binary:logistic",
+        *,
+        num_class: int | np.integer[Any] | None = None,
+        booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
+        learning_rate: float | np.number[Any] | None = 1.0,
+        base_score: float | ArrayLike | np.number[Any] | None = None,
+        scale_pos_weight: float | np.number[Any] | None = 1.0,
+        eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+        disable_default_eval_metric: bool | Literal[0, 1] | None = False,
+        max_depth: int | np.integer[Any] | None = 6,
+        max_leaves: int | np.integer[Any] | None = 0,
+        grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
+        tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
+        proposal: Literal["global", "local"] | None = "global",
+        max_bin: int | np.integer[Any] | None = 256,
+        max_cat_to_onehot: int | np.integer[Any] | None = 4,
+        max_cat_threshold: int | np.integer[Any] | None = 64,
+        num_parallel_tree: int | np.integer[Any] | None = 1,
+        multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
+        | None = "one_output_per_tree",
+        monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
+        interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
+        reg_lambda: float | np.number[Any] | None = 1e-05,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        gamma: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 1.0,
+        max_delta_step: float | np.number[Any] | None = None,
+        subsample: float | np.number[Any] | None = 0.8,
+        sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        colsample_bylevel: float | np.number[Any] | None = 1.0,
+        colsample_bynode: float | np.number[Any] | None = 0.8,
+        feature_weights: ArrayLike | None = None,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        rate_drop: float | np.number[Any] | None = 0.0,
+        one_drop: bool | Literal[0, 1] | None = False,
+        skip_drop: float | np.number[Any] | None = 0.0,
+        sample_type: Literal["uniform", "weighted"] | None = "uniform",
+        normalize_type: Literal["tree", "forest"] | None = "tree",
+        feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
+        | None = "cyclic",
+        top_k: int | np.integer[Any] | None = 0,
+        updater: Literal["coord_descent", "shotgun"] | None = None,
+        tolerance: float | np.number[Any] | None = 0.0,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbosity: int | np.integer[Any] | None = 1,
+        device: str | None = "cpu",
+        n_estimators: int | np.integer[Any] | None = 100,
+        early_stopping_rounds: int | np.integer[Any] | None = None,
+        callbacks: Sequence[Any] | None = None,
+        missing: float | np.number[Any] | None = ...,
+        feature_types: str | Sequence[str] | None = None,
+        enable_categorical: bool | Literal[0, 1] | None = True,
+        validate_parameters: bool | Literal[0, 1] | None = True,
+        importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
+        | None = None,
+        eta: float | np.number[Any] | None = None,
+        alpha: float | np.number[Any] | None = None,
+        min_split_loss: float | np.number[Any] | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
+        process_type: Literal["default"] | None = None,
+        lambdarank_unbiased: Literal[False] | None = None,
+    ) -> None: ...
+
+class XGBRFRegressor(_XGBRFRegressor):
+    """An `XGBRegressor` of one round, which averages ``n_estimators`` trees on samples.
+
+    Parameters
+    ----------
+    objective : one of 'reg:squarederror', 'reg:squaredlogerror', 'reg:pseudohubererror', 'reg:absoluteerror', 'reg:quantileerror', 'count:poisson', 'reg:gamma', 'reg:tweedie', 'survival:cox', 'survival:aft', 'binary:logistic', 'binary:logitraw', 'reg:logistic', 'binary:hinge', 'multi:softprob', 'multi:softmax', 'rank:ndcg', 'rank:map', 'rank:pairwise', or a function, default='reg:squarederror'
+        The loss that training minimises.
+    quantile_alpha : a number in [0, 1] or a list of them, default=None
+        The quantiles that reg:quantileerror predicts, in ascending order.
+    huber_slope : a finite number > 0, default=1.0
+        The error at which reg:pseudohubererror turns from squared to linear.
+    tweedie_variance_power : a number in [1, 2), default=1.5
+        Under reg:tweedie, the power of the mean to which the variance is proportional.
+    aft_loss_distribution : one of 'normal', 'logistic', 'extreme', default='normal'
+        Under survival:aft, the distribution of the noise in the logarithm of the time.
+    aft_loss_distribution_scale : a finite number > 0, default=1.0
+        The scale of that noise.
+    booster : one of 'gbtree', 'gblinear', 'dart', default='gbtree'
+        Whether a round adds trees, or updates the coefficients of a linear model. dart is
+        gbtree, which drops trees if rate_drop or one_drop is set.
+    learning_rate : a finite number >= 0, default=1.0
+        The factor on each leaf value, or step of a coefficient.
+    base_score : a finite number or a list of them, default=None
+        The prediction before the first tree (a raw score for binary:logitraw and for each class
+        of a multi: objective); by default it is estimated from the labels.
+    scale_pos_weight : a finite number >= 0, default=1.0
+        A factor on the weights of the positive class under a logistic objective. That is the
+        second in sorted order, and it is an error if neither the labels nor their shares bear
+        this out. Under reg:squarederror and reg:gamma it weighs the rows whose target is 1.
+    eval_metric : a string, a function or a list of them, default=None
+        The metrics that score validation data, of which the last decides early stopping; by
+        default, the objective's own. Estimators also take functions of (y_true, y_pred), which
+        come after the names.
+    disable_default_eval_metric : True or False, default=False
+        Whether to leave out the objective's own metric where only custom ones are given.
+    max_depth : an integer >= 0, default=6
+        The most splits above a leaf; 0 sets no limit.
+    max_leaves : an integer >= 0, default=0
+        The most leaves in a tree; 0 sets no limit.
+    grow_policy : one of 'depthwise', 'lossguide', default='depthwise'
+        Whether max_leaves keeps the shallowest splits or those of the greatest gain.
+    tree_method : one of 'auto', 'hist', 'exact', 'approx', default='auto'
+        Which thresholds are tried: the edges of bins made once (hist, and auto), all of them
+        (exact), or hessian-weighted quantiles (approx).
+    proposal : one of 'global', 'local', default='global'
+        Whether approx takes its quantiles for each tree or for each node.
+    max_bin : an integer from 2 to 65,535, default=256
+        The most bins of a numeric feature.
+    max_cat_to_onehot : an integer >= 1, default=4
+        A feature with fewer categories than this splits off one at a time, not a set.
+    max_cat_threshold : an integer >= 1, default=64
+        A split sets apart fewer categories than this, though always at least one.
+    num_parallel_tree : an integer >= 1, default=1
+        The number of trees that a round averages for each output, each with its own draws.
+    multi_strategy : one of 'one_output_per_tree', 'multi_output_tree', default='one_output_per_tree'
+        Whether each output or class gets its own trees, or all share trees with vector leaves.
+    monotone_constraints : a list of 1, 0 and -1, a dict of them by feature, or text such as '(1,0,-1)', default=None
+        The features with which every raw score may only rise (1) or only fall (-1).
+    interaction_constraints : a list of lists of feature names or positions, or text such as '[[0,1],[2]]', default=None
+        The groups of features that may meet on the way from a root to a leaf.
+    reg_lambda : a finite number >= 0, default=1e-05
+        The L2 penalty on leaf values, or on coefficients per unit of total weight.
+    reg_alpha : a finite number >= 0, default=0.0
+        The L1 penalty on leaf values, or on coefficients per unit of total weight.
+    gamma : a finite number >= 0, default=0.0
+        The least gain that a split needs.
+    min_child_weight : a finite number >= 0, default=1.0
+        The least sum of hessians in each child of a split.
+    max_delta_step : a finite number >= 0, default=None
+        The greatest size of a leaf value before the learning rate; by default 0, which sets no
+        limit, or 0.7 under count:poisson.
+    subsample : a number in (0, 1], default=0.8
+        The chance that a row takes part in a round.
+    sampling_method : one of 'uniform', 'gradient_based', default='uniform'
+        Whether rows have equal chances, or chances that grow with their gradients, which are
+        then reweighted.
+    colsample_bytree : a number in (0, 1], default=1.0
+        The share of the features that a tree draws.
+    colsample_bylevel : a number in (0, 1], default=1.0
+        The share of the tree's features that a level draws.
+    colsample_bynode : a number in (0, 1], default=0.8
+        The share of the level's features that a node draws.
+    feature_weights : a list of finite numbers >= 0, of which some are above 0, default=None
+        Each feature's weight in the draws that the colsample parameters ask for; by default all
+        are equal.
+    random_state : an integer, a RandomState or a Generator, default=0
+        The seed of all draws.
+    rate_drop : a number in [0, 1], default=0.0
+        The chance that a round leaves out an earlier tree.
+    one_drop : True or False, default=False
+        Whether a round that drops leaves out at least one tree.
+    skip_drop : a number in [0, 1], default=0.0
+        The chance that a round drops nothing.
+    sample_type : one of 'uniform', 'weighted', default='uniform'
+        Whether trees have equal chances of being dropped, or chances by their weights.
+    normalize_type : one of 'tree', 'forest', default='tree'
+        Whether a new tree weighs as much as each of the dropped trees, or as all of them.
+    feature_selector : one of 'cyclic', 'shuffle', 'random', 'thrifty', 'greedy', default='cyclic'
+        The order in which a round moves the coefficients: that of the features, a new
+        permutation, draws with replacement, or the largest step first, ranked once (thrifty) or
+        after every move (greedy).
+    top_k : an integer >= 0, default=0
+        The most moves in a round under thrifty and greedy; 0 means one for each coefficient.
+    updater : one of 'coord_descent', 'shotgun', default=None
+        XGBoost's names for coordinate descent, without and with races between threads; here
+        both run without.
+    tolerance : a finite number >= 0, default=0.0
+        Once a round has moved no coefficient by more than this, later rounds do nothing.
+    n_jobs : an integer, default=None
+        The most threads to use, which never changes the model; None, 0 and -1 mean all that the
+        process may use, and -2 one fewer.
+    verbosity : an integer from 0 to 3, default=1
+        0 silences the warnings that training gives.
+    device : 'cpu', 'cuda' or 'cuda:0', default='cpu'
+        Training and prediction always run on the CPU, and any other value gives one notice.
+    n_estimators : an integer >= 0, default=100
+        The number of rounds of boosting.
+    early_stopping_rounds : an integer >= 0, default=None
+        Stop once the last metric on the last validation set has not improved for this many
+        rounds, and keep the model of the best round; 0 turns this off.
+    callbacks : a list of instances of boostcore.callback.TrainingCallback, default=None
+        Objects that are called before and after each round.
+    missing : a number or NaN, default=nan
+        A number that stands for a missing value, besides NaN.
+    feature_types : a string or a list of strings, default=None
+        For each column, c to read it as categories, or q, float, int or i for numbers.
+    enable_categorical : True or False, default=True
+        False refuses a table that has a categorical column.
+    validate_parameters : True or False, default=True
+        Whether fit warns of names that it does not know.
+    importance_type : one of 'weight', 'gain', 'cover', 'total_gain', 'total_cover', default=None
+        What feature_importances_ measures; by default gain. Under gblinear there is only
+        weight, the size of the coefficients.
+
+    Attributes
+    ----------
+    model_, intercept_
+        As for `XGBRegressor`.
+    """
+
+    objective: (
+        Literal[
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
+        ]
+        | Callable[..., Any]
+        | None
+    )
+    quantile_alpha: float | ArrayLike | np.number[Any] | None
+    huber_slope: float | np.number[Any] | None
+    tweedie_variance_power: float | np.number[Any] | None
+    aft_loss_distribution: Literal["normal", "logistic", "extreme"] | None
+    aft_loss_distribution_scale: float | np.number[Any] | None
+    booster: Literal["gbtree", "gblinear", "dart"] | None
+    learning_rate: float | np.number[Any] | None
+    base_score: float | ArrayLike | np.number[Any] | None
+    scale_pos_weight: float | np.number[Any] | None
+    eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None
+    disable_default_eval_metric: bool | Literal[0, 1] | None
+    max_depth: int | np.integer[Any] | None
+    max_leaves: int | np.integer[Any] | None
+    grow_policy: Literal["depthwise", "lossguide"] | None
+    tree_method: Literal["auto", "hist", "exact", "approx"] | None
+    proposal: Literal["global", "local"] | None
+    max_bin: int | np.integer[Any] | None
+    max_cat_to_onehot: int | np.integer[Any] | None
+    max_cat_threshold: int | np.integer[Any] | None
+    num_parallel_tree: int | np.integer[Any] | None
+    multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] | None
+    monotone_constraints: str | ArrayLike | Mapping[Any, int] | None
+    interaction_constraints: str | Iterable[Iterable[int | str]] | None
+    reg_lambda: float | np.number[Any] | None
+    reg_alpha: float | np.number[Any] | None
+    gamma: float | np.number[Any] | None
+    min_child_weight: float | np.number[Any] | None
+    max_delta_step: float | np.number[Any] | None
+    subsample: float | np.number[Any] | None
+    sampling_method: Literal["uniform", "gradient_based"] | None
+    colsample_bytree: float | np.number[Any] | None
+    colsample_bylevel: float | np.number[Any] | None
+    colsample_bynode: float | np.number[Any] | None
+    feature_weights: ArrayLike | None
+    random_state: int | RandomState | Generator | np.integer[Any] | None
+    rate_drop: float | np.number[Any] | None
+    one_drop: bool | Literal[0, 1] | None
+    skip_drop: float | np.number[Any] | None
+    sample_type: Literal["uniform", "weighted"] | None
+    normalize_type: Literal["tree", "forest"] | None
+    feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
+    top_k: int | np.integer[Any] | None
+    updater: Literal["coord_descent", "shotgun"] | None
+    tolerance: float | np.number[Any] | None
+    n_jobs: int | np.integer[Any] | None
+    verbosity: int | np.integer[Any] | None
+    device: str | None
+    n_estimators: int | np.integer[Any] | None
+    early_stopping_rounds: int | np.integer[Any] | None
+    callbacks: Sequence[Any] | None
+    missing: float | np.number[Any] | None
+    feature_types: str | Sequence[str] | None
+    enable_categorical: bool | Literal[0, 1] | None
+    validate_parameters: bool | Literal[0, 1] | None
+    importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
+    def __init__(
+        self,
+        objective: Literal[
+            "reg:squarederror",
+            "reg:squaredlogerror",
+            "reg:pseudohubererror",
+            "reg:absoluteerror",
+            "reg:quantileerror",
+            "count:poisson",
+            "reg:gamma",
+            "reg:tweedie",
+            "survival:cox",
+            "survival:aft",
+            "binary:logistic",
+            "binary:logitraw",
+            "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
+        ]
+        | Callable[..., Any]
+        | None = "reg:squarederror",
+        *,
+        quantile_alpha: float | ArrayLike | np.number[Any] | None = None,
+        huber_slope: float | np.number[Any] | None = 1.0,
+        tweedie_variance_power: float | np.number[Any] | None = 1.5,
+        aft_loss_distribution: Literal["normal", "logistic", "extreme"] | None = "normal",
+        aft_loss_distribution_scale: float | np.number[Any] | None = 1.0,
+        booster: Literal["gbtree", "gblinear", "dart"] | None = "gbtree",
+        learning_rate: float | np.number[Any] | None = 1.0,
+        base_score: float | ArrayLike | np.number[Any] | None = None,
+        scale_pos_weight: float | np.number[Any] | None = 1.0,
+        eval_metric: str | Callable[..., Any] | Sequence[str | Callable[..., Any]] | None = None,
+        disable_default_eval_metric: bool | Literal[0, 1] | None = False,
+        max_depth: int | np.integer[Any] | None = 6,
+        max_leaves: int | np.integer[Any] | None = 0,
+        grow_policy: Literal["depthwise", "lossguide"] | None = "depthwise",
+        tree_method: Literal["auto", "hist", "exact", "approx"] | None = "auto",
+        proposal: Literal["global", "local"] | None = "global",
+        max_bin: int | np.integer[Any] | None = 256,
+        max_cat_to_onehot: int | np.integer[Any] | None = 4,
+        max_cat_threshold: int | np.integer[Any] | None = 64,
+        num_parallel_tree: int | np.integer[Any] | None = 1,
+        multi_strategy: Literal["one_output_per_tree", "multi_output_tree"]
+        | None = "one_output_per_tree",
+        monotone_constraints: str | ArrayLike | Mapping[Any, int] | None = None,
+        interaction_constraints: str | Iterable[Iterable[int | str]] | None = None,
+        reg_lambda: float | np.number[Any] | None = 1e-05,
+        reg_alpha: float | np.number[Any] | None = 0.0,
+        gamma: float | np.number[Any] | None = 0.0,
+        min_child_weight: float | np.number[Any] | None = 1.0,
+        max_delta_step: float | np.number[Any] | None = None,
+        subsample: float | np.number[Any] | None = 0.8,
+        sampling_method: Literal["uniform", "gradient_based"] | None = "uniform",
+        colsample_bytree: float | np.number[Any] | None = 1.0,
+        colsample_bylevel: float | np.number[Any] | None = 1.0,
+        colsample_bynode: float | np.number[Any] | None = 0.8,
+        feature_weights: ArrayLike | None = None,
+        random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
+        rate_drop: float | np.number[Any] | None = 0.0,
+        one_drop: bool | Literal[0, 1] | None = False,
+        skip_drop: float | np.number[Any] | None = 0.0,
+        sample_type: Literal["uniform", "weighted"] | None = "uniform",
+        normalize_type: Literal["tree", "forest"] | None = "tree",
+        feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"]
+        | None = "cyclic",
+        top_k: int | np.integer[Any] | None = 0,
+        updater: Literal["coord_descent", "shotgun"] | None = None,
+        tolerance: float | np.number[Any] | None = 0.0,
+        n_jobs: int | np.integer[Any] | None = None,
+        verbosity: int | np.integer[Any] | None = 1,
+        device: str | None = "cpu",
+        n_estimators: int | np.integer[Any] | None = 100,
+        early_stopping_rounds: int | np.integer[Any] | None = None,
+        callbacks: Sequence[Any] | None = None,
+        missing: float | np.number[Any] | None = ...,
+        feature_types: str | Sequence[str] | None = None,
+        enable_categorical: bool | Literal[0, 1] | None = True,
+        validate_parameters: bool | Literal[0, 1] | None = True,
+        importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
+        | None = None,
+        eta: float | np.number[Any] | None = None,
+        alpha: float | np.number[Any] | None = None,
+        min_split_loss: float | np.number[Any] | None = None,
+        seed: int | RandomState | Generator | np.integer[Any] | None = None,
+        nthread: int | np.integer[Any] | None = None,
+        process_type: Literal["default"] | None = None,
+        lambdarank_unbiased: Literal[False] | None = None,
     ) -> None: ...
 
 class XGBRanker(_XGBRanker):
@@ -1292,7 +2548,7 @@ class XGBRanker(_XGBRanker):
     scale_pos_weight : a finite number >= 0, default=1.0
         A factor on the weights of the positive class under a logistic objective. That is the
         second in sorted order, and it is an error if neither the labels nor their shares bear
-        this out.
+        this out. Under reg:squarederror and reg:gamma it weighs the rows whose target is 1.
     eval_metric : a string, a function or a list of them, default=None
         The metrics that score validation data, of which the last decides early stopping; by
         default, the objective's own. Estimators also take functions of (y_true, y_pred), which
@@ -1347,6 +2603,9 @@ class XGBRanker(_XGBRanker):
         The share of the tree's features that a level draws.
     colsample_bynode : a number in (0, 1], default=1.0
         The share of the level's features that a node draws.
+    feature_weights : a list of finite numbers >= 0, of which some are above 0, default=None
+        Each feature's weight in the draws that the colsample parameters ask for; by default all
+        are equal.
     random_state : an integer, a RandomState or a Generator, default=0
         The seed of all draws.
     rate_drop : a number in [0, 1], default=0.0
@@ -1368,11 +2627,15 @@ class XGBRanker(_XGBRanker):
     updater : one of 'coord_descent', 'shotgun', default=None
         XGBoost's names for coordinate descent, without and with races between threads; here
         both run without.
+    tolerance : a finite number >= 0, default=0.0
+        Once a round has moved no coefficient by more than this, later rounds do nothing.
     n_jobs : an integer, default=None
         The most threads to use, which never changes the model; None, 0 and -1 mean all that the
         process may use, and -2 one fewer.
     verbosity : an integer from 0 to 3, default=1
         0 silences the warnings that training gives.
+    device : 'cpu', 'cuda' or 'cuda:0', default='cpu'
+        Training and prediction always run on the CPU, and any other value gives one notice.
     n_estimators : an integer >= 0, default=100
         The number of rounds of boosting.
     early_stopping_rounds : an integer >= 0, default=None
@@ -1386,6 +2649,8 @@ class XGBRanker(_XGBRanker):
         For each column, c to read it as categories, or q, float, int or i for numbers.
     enable_categorical : True or False, default=True
         False refuses a table that has a categorical column.
+    validate_parameters : True or False, default=True
+        Whether fit warns of names that it does not know.
     importance_type : one of 'weight', 'gain', 'cover', 'total_gain', 'total_cover', default=None
         What feature_importances_ measures; by default gain. Under gblinear there is only
         weight, the size of the coefficients.
@@ -1437,6 +2702,7 @@ class XGBRanker(_XGBRanker):
     colsample_bytree: float | np.number[Any] | None
     colsample_bylevel: float | np.number[Any] | None
     colsample_bynode: float | np.number[Any] | None
+    feature_weights: ArrayLike | None
     random_state: int | RandomState | Generator | np.integer[Any] | None
     rate_drop: float | np.number[Any] | None
     one_drop: bool | Literal[0, 1] | None
@@ -1446,21 +2712,24 @@ class XGBRanker(_XGBRanker):
     feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
     top_k: int | np.integer[Any] | None
     updater: Literal["coord_descent", "shotgun"] | None
+    tolerance: float | np.number[Any] | None
     n_jobs: int | np.integer[Any] | None
     verbosity: int | np.integer[Any] | None
+    device: str | None
     n_estimators: int | np.integer[Any] | None
     early_stopping_rounds: int | np.integer[Any] | None
     callbacks: Sequence[Any] | None
     missing: float | np.number[Any] | None
     feature_types: str | Sequence[str] | None
     enable_categorical: bool | Literal[0, 1] | None
+    validate_parameters: bool | Literal[0, 1] | None
     importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
     def __init__(
         self,
-        *,
         objective: Literal["rank:ndcg", "rank:map", "rank:pairwise"]
         | Callable[..., Any]
         | None = "rank:ndcg",
+        *,
         lambdarank_pair_method: Literal["topk", "mean"] | None = "topk",
         lambdarank_num_pair_per_sample: int | np.integer[Any] | None = None,
         lambdarank_normalization: bool | Literal[0, 1] | None = True,
@@ -1495,6 +2764,7 @@ class XGBRanker(_XGBRanker):
         colsample_bytree: float | np.number[Any] | None = 1.0,
         colsample_bylevel: float | np.number[Any] | None = 1.0,
         colsample_bynode: float | np.number[Any] | None = 1.0,
+        feature_weights: ArrayLike | None = None,
         random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
         rate_drop: float | np.number[Any] | None = 0.0,
         one_drop: bool | Literal[0, 1] | None = False,
@@ -1505,14 +2775,17 @@ class XGBRanker(_XGBRanker):
         | None = "cyclic",
         top_k: int | np.integer[Any] | None = 0,
         updater: Literal["coord_descent", "shotgun"] | None = None,
+        tolerance: float | np.number[Any] | None = 0.0,
         n_jobs: int | np.integer[Any] | None = None,
         verbosity: int | np.integer[Any] | None = 1,
+        device: str | None = "cpu",
         n_estimators: int | np.integer[Any] | None = 100,
         early_stopping_rounds: int | np.integer[Any] | None = None,
         callbacks: Sequence[Any] | None = None,
         missing: float | np.number[Any] | None = ...,
         feature_types: str | Sequence[str] | None = None,
         enable_categorical: bool | Literal[0, 1] | None = True,
+        validate_parameters: bool | Literal[0, 1] | None = True,
         importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
         | None = None,
         eta: float | np.number[Any] | None = None,
@@ -1520,21 +2793,8 @@ class XGBRanker(_XGBRanker):
         min_split_loss: float | np.number[Any] | None = None,
         seed: int | RandomState | Generator | np.integer[Any] | None = None,
         nthread: int | np.integer[Any] | None = None,
-        tolerance: Literal[0] | None = None,
-        lambda_bias: Literal[0] | None = None,
-        device: Literal["cpu"] | None = None,
-        gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        predictor: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        use_rmm: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        fail_on_invalid_gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        process_type: Literal["default", 1] | None = None,
-        refresh_leaf: Literal["default", 1] | None = None,
-        num_target: Literal[1] | None = None,
+        process_type: Literal["default"] | None = None,
         lambdarank_unbiased: Literal[False] | None = None,
-        lambdarank_bias_norm: Literal[False] | None = None,
-        validate_parameters: Literal[True] | None = None,
-        use_label_encoder: Literal[False, True] | None = None,
-        seed_per_iteration: Literal[True] | None = None,
     ) -> None: ...
 
 class XGBRegressor(_XGBRegressor):
@@ -1544,7 +2804,7 @@ class XGBRegressor(_XGBRegressor):
 
     Parameters
     ----------
-    objective : one of 'reg:squarederror', 'reg:squaredlogerror', 'reg:pseudohubererror', 'reg:absoluteerror', 'reg:quantileerror', 'count:poisson', 'reg:gamma', 'reg:tweedie', 'survival:cox', 'survival:aft', 'binary:logistic', 'binary:logitraw', 'reg:logistic', or a function, default='reg:squarederror'
+    objective : one of 'reg:squarederror', 'reg:squaredlogerror', 'reg:pseudohubererror', 'reg:absoluteerror', 'reg:quantileerror', 'count:poisson', 'reg:gamma', 'reg:tweedie', 'survival:cox', 'survival:aft', 'binary:logistic', 'binary:logitraw', 'reg:logistic', 'binary:hinge', 'multi:softprob', 'multi:softmax', 'rank:ndcg', 'rank:map', 'rank:pairwise', or a function, default='reg:squarederror'
         The loss that training minimises.
     quantile_alpha : a number in [0, 1] or a list of them, default=None
         The quantiles that reg:quantileerror predicts, in ascending order.
@@ -1568,7 +2828,7 @@ class XGBRegressor(_XGBRegressor):
     scale_pos_weight : a finite number >= 0, default=1.0
         A factor on the weights of the positive class under a logistic objective. That is the
         second in sorted order, and it is an error if neither the labels nor their shares bear
-        this out.
+        this out. Under reg:squarederror and reg:gamma it weighs the rows whose target is 1.
     eval_metric : a string, a function or a list of them, default=None
         The metrics that score validation data, of which the last decides early stopping; by
         default, the objective's own. Estimators also take functions of (y_true, y_pred), which
@@ -1623,6 +2883,9 @@ class XGBRegressor(_XGBRegressor):
         The share of the tree's features that a level draws.
     colsample_bynode : a number in (0, 1], default=1.0
         The share of the level's features that a node draws.
+    feature_weights : a list of finite numbers >= 0, of which some are above 0, default=None
+        Each feature's weight in the draws that the colsample parameters ask for; by default all
+        are equal.
     random_state : an integer, a RandomState or a Generator, default=0
         The seed of all draws.
     rate_drop : a number in [0, 1], default=0.0
@@ -1644,11 +2907,15 @@ class XGBRegressor(_XGBRegressor):
     updater : one of 'coord_descent', 'shotgun', default=None
         XGBoost's names for coordinate descent, without and with races between threads; here
         both run without.
+    tolerance : a finite number >= 0, default=0.0
+        Once a round has moved no coefficient by more than this, later rounds do nothing.
     n_jobs : an integer, default=None
         The most threads to use, which never changes the model; None, 0 and -1 mean all that the
         process may use, and -2 one fewer.
     verbosity : an integer from 0 to 3, default=1
         0 silences the warnings that training gives.
+    device : 'cpu', 'cuda' or 'cuda:0', default='cpu'
+        Training and prediction always run on the CPU, and any other value gives one notice.
     n_estimators : an integer >= 0, default=100
         The number of rounds of boosting.
     early_stopping_rounds : an integer >= 0, default=None
@@ -1662,6 +2929,8 @@ class XGBRegressor(_XGBRegressor):
         For each column, c to read it as categories, or q, float, int or i for numbers.
     enable_categorical : True or False, default=True
         False refuses a table that has a categorical column.
+    validate_parameters : True or False, default=True
+        Whether fit warns of names that it does not know.
     importance_type : one of 'weight', 'gain', 'cover', 'total_gain', 'total_cover', default=None
         What feature_importances_ measures; by default gain. Under gblinear there is only
         weight, the size of the coefficients.
@@ -1697,6 +2966,12 @@ class XGBRegressor(_XGBRegressor):
             "binary:logistic",
             "binary:logitraw",
             "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
         ]
         | Callable[..., Any]
         | None
@@ -1734,6 +3009,7 @@ class XGBRegressor(_XGBRegressor):
     colsample_bytree: float | np.number[Any] | None
     colsample_bylevel: float | np.number[Any] | None
     colsample_bynode: float | np.number[Any] | None
+    feature_weights: ArrayLike | None
     random_state: int | RandomState | Generator | np.integer[Any] | None
     rate_drop: float | np.number[Any] | None
     one_drop: bool | Literal[0, 1] | None
@@ -1743,18 +3019,20 @@ class XGBRegressor(_XGBRegressor):
     feature_selector: Literal["cyclic", "shuffle", "random", "thrifty", "greedy"] | None
     top_k: int | np.integer[Any] | None
     updater: Literal["coord_descent", "shotgun"] | None
+    tolerance: float | np.number[Any] | None
     n_jobs: int | np.integer[Any] | None
     verbosity: int | np.integer[Any] | None
+    device: str | None
     n_estimators: int | np.integer[Any] | None
     early_stopping_rounds: int | np.integer[Any] | None
     callbacks: Sequence[Any] | None
     missing: float | np.number[Any] | None
     feature_types: str | Sequence[str] | None
     enable_categorical: bool | Literal[0, 1] | None
+    validate_parameters: bool | Literal[0, 1] | None
     importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"] | None
     def __init__(
         self,
-        *,
         objective: Literal[
             "reg:squarederror",
             "reg:squaredlogerror",
@@ -1769,9 +3047,16 @@ class XGBRegressor(_XGBRegressor):
             "binary:logistic",
             "binary:logitraw",
             "reg:logistic",
+            "binary:hinge",
+            "multi:softprob",
+            "multi:softmax",
+            "rank:ndcg",
+            "rank:map",
+            "rank:pairwise",
         ]
         | Callable[..., Any]
         | None = "reg:squarederror",
+        *,
         quantile_alpha: float | ArrayLike | np.number[Any] | None = None,
         huber_slope: float | np.number[Any] | None = 1.0,
         tweedie_variance_power: float | np.number[Any] | None = 1.5,
@@ -1806,6 +3091,7 @@ class XGBRegressor(_XGBRegressor):
         colsample_bytree: float | np.number[Any] | None = 1.0,
         colsample_bylevel: float | np.number[Any] | None = 1.0,
         colsample_bynode: float | np.number[Any] | None = 1.0,
+        feature_weights: ArrayLike | None = None,
         random_state: int | RandomState | Generator | np.integer[Any] | None = 0,
         rate_drop: float | np.number[Any] | None = 0.0,
         one_drop: bool | Literal[0, 1] | None = False,
@@ -1816,14 +3102,17 @@ class XGBRegressor(_XGBRegressor):
         | None = "cyclic",
         top_k: int | np.integer[Any] | None = 0,
         updater: Literal["coord_descent", "shotgun"] | None = None,
+        tolerance: float | np.number[Any] | None = 0.0,
         n_jobs: int | np.integer[Any] | None = None,
         verbosity: int | np.integer[Any] | None = 1,
+        device: str | None = "cpu",
         n_estimators: int | np.integer[Any] | None = 100,
         early_stopping_rounds: int | np.integer[Any] | None = None,
         callbacks: Sequence[Any] | None = None,
         missing: float | np.number[Any] | None = ...,
         feature_types: str | Sequence[str] | None = None,
         enable_categorical: bool | Literal[0, 1] | None = True,
+        validate_parameters: bool | Literal[0, 1] | None = True,
         importance_type: Literal["weight", "gain", "cover", "total_gain", "total_cover"]
         | None = None,
         eta: float | np.number[Any] | None = None,
@@ -1831,19 +3120,6 @@ class XGBRegressor(_XGBRegressor):
         min_split_loss: float | np.number[Any] | None = None,
         seed: int | RandomState | Generator | np.integer[Any] | None = None,
         nthread: int | np.integer[Any] | None = None,
-        tolerance: Literal[0] | None = None,
-        lambda_bias: Literal[0] | None = None,
-        device: Literal["cpu"] | None = None,
-        gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        predictor: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        use_rmm: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        fail_on_invalid_gpu_id: Literal[-1, False, "auto", "cpu_predictor"] | None = None,
-        process_type: Literal["default", 1] | None = None,
-        refresh_leaf: Literal["default", 1] | None = None,
-        num_target: Literal[1] | None = None,
+        process_type: Literal["default"] | None = None,
         lambdarank_unbiased: Literal[False] | None = None,
-        lambdarank_bias_norm: Literal[False] | None = None,
-        validate_parameters: Literal[True] | None = None,
-        use_label_encoder: Literal[False, True] | None = None,
-        seed_per_iteration: Literal[True] | None = None,
     ) -> None: ...

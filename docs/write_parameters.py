@@ -1,12 +1,15 @@
 """Write parameters.md from the declarations. Run it after changing one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 import boostcore
-from boostcore import XGBClassifier, XGBRanker, XGBRegressor
+from boostcore import LGBMClassifier, XGBClassifier, XGBRanker, XGBRegressor
 from boostcore.common.messages import Refusal
 from boostcore.estimators.base import parameters_of
+from boostcore.lightgbm.parameters import declarations as lightgbm
+from boostcore.lightgbm.parameters.aliases import canonical_name
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.xgboost import parameters, refusals
 
@@ -18,16 +21,21 @@ INTRODUCTION = """\
 
 # Parameters
 
-`XGBClassifier`, `XGBRegressor`, `XGBRanker`, `train` and `cv` take XGBoost's names and defaults. A
-name in brackets is an alias, and `None` stands for the default. An unknown name is an error that
-suggests the one that is meant, if it is a misspelling or another library's name for it.
+The `XGB*` estimators, `boostcore.xgboost`, `train` and `cv` take XGBoost's names and defaults,
+which come first on this page. A name in brackets is an alias, and `None` stands for the default. An
+unknown name gives a warning wherever XGBoost or LightGBM gives one, and otherwise an error.
 
 `BoostClassifier` and `BoostRegressor` have [their own](#boostclassifier-and-boostregressor).
+The `LGBM*` estimators and `boostcore.lightgbm` take [LightGBM's](#lightgbms-parameters).
 The other estimators take [scikit-learn's names and defaults](#scikit-learns-estimators)."""
 
 SCIKIT_LEARN = """\
 Where the values include `None`, it has a meaning of its own; elsewhere it stands for the default. A
 row that names a classifier or a regressor is for that one alone."""
+
+LIGHTGBM = """\
+`LGBMClassifier`, `LGBMRegressor` and `LGBMRanker` have these parameters. Every one of LightGBM's
+aliases is accepted too; [lightgbm.md](lightgbm.md) has the details."""
 
 UNSUPPORTED = """\
 These raise a `ValueError` with the advice below. They are let through when they are `None`, empty,
@@ -73,11 +81,11 @@ def refusal_table(refused: Iterable[Refusal]) -> str:
 
 
 def families() -> dict[str, dict[str, ParameterTable]]:
-    """Return the tables of the exported estimators other than XGB*, by family and then by role."""
+    """Return the tables of the estimators other than XGB* and LGBM*, by family and by role."""
     found: dict[str, dict[str, ParameterTable]] = {}
     for name in boostcore.__all__:
         for role in ("Classifier", "Regressor"):
-            if name.endswith(role) and not name.startswith("XGB"):
+            if name.endswith(role) and not name.startswith(("XGB", "LGBM")):
                 declared = parameters_of(getattr(boostcore, name))
                 found.setdefault(name.removesuffix(role), {})[role] = declared
     return found
@@ -97,6 +105,32 @@ def family_section(family: str, tables: dict[str, ParameterTable]) -> list[str]:
     blocks = [f"### {' and '.join(family + role for role in tables)}", table(HEADINGS, lines)]
     refused = dict.fromkeys(it for declared in tables.values() for it in declared.refusals)
     return [*blocks, "Not supported:", refusal_table(refused)] if refused else blocks
+
+
+def lightgbm_section() -> list[str]:
+    """Return the estimators' parameters, and then the others, with one row for each meaning."""
+    own = list(parameters_of(LGBMClassifier))
+    shown = {canonical_name(parameter.name) for parameter in own}
+    shown |= {name for refusal in lightgbm.REFUSALS for name in refusal.names}
+    by_meaning: dict[str, list[Parameter]] = {}
+    for parameter in (it for it in lightgbm.PARAMETERS if it.name not in shown):
+        by_meaning.setdefault(parameter.summary, []).append(replace(parameter, aliases=()))
+    rows = [
+        parameter_row(alike[0])
+        if len(alike) == 1
+        else [code(it.name for it in alike), "", "", text]
+        for text, alike in by_meaning.items()
+    ]
+    advice = ([code(it.names), it.advice] for it in lightgbm.REFUSALS)
+    return [
+        "## LightGBM's parameters",
+        LIGHTGBM,
+        parameter_table(own),
+        "The estimators also take these as keywords. `train` and `cv` take them in `params`.",
+        table(HEADINGS, rows),
+        "These are not supported, and raise an error unless they are at their defaults.",
+        table(["Name", "Advice"], advice),
+    ]
 
 
 def render() -> str:
@@ -132,12 +166,15 @@ def render() -> str:
         parameter_table(parameters.ESTIMATOR_ONLY),
         "## Unsupported parameters",
         UNSUPPORTED,
-        refusal_table(refusals.PARAMETERS),
+        refusal_table(refusals.LACKING),
         "The same goes for these arguments of `fit`, `predict`, `train` and `cv`.",
         refusal_table(dict.fromkeys(arguments)),
+        "Only `boostcore.train` and `boostcore.cv` refuse these, since XGBoost runs with them.",
+        refusal_table((*refusals.UNUSED, *refusals.IDLE)),
         "## Estimators that choose their own settings",
         "A value overrides the automatic choice, which [defaults.md](defaults.md) describes.",
         *family_section("Boost", others.pop("Boost")),
+        *lightgbm_section(),
         "## scikit-learn's estimators",
         SCIKIT_LEARN,
     ]

@@ -26,7 +26,7 @@ import numpy as np
 from numpy.random import Generator, RandomState
 from numpy.typing import ArrayLike
 """
-SUBMODULES = ("callback", "dask", "interop", "plot")
+SUBMODULES = ("callback", "dask", "interop", "lightgbm", "plot", "xgboost")
 ON_DASK = ("XGBClassifier", "XGBRegressor")
 
 
@@ -42,7 +42,8 @@ def annotation(parameter: Parameter) -> str:
 def arguments(estimator: type[Estimator]) -> Iterator[str]:
     """Yield the constructor's arguments: the parameters, their aliases, and the harmless others."""
     table, is_keyword_only = parameters_of(estimator), False
-    for argument in inspect.signature(estimator).parameters.values():
+    listed = inspect.signature(estimator).parameters.values()
+    for argument in (it for it in listed if it.kind is not it.VAR_KEYWORD):
         if argument.kind is argument.KEYWORD_ONLY and not is_keyword_only:
             is_keyword_only = True
             yield "*"
@@ -55,6 +56,7 @@ def arguments(estimator: type[Estimator]) -> Iterator[str]:
     for refusal in table.refusals:
         for name in refusal.names if refusal.harmless else ():
             yield f"{name}: Literal{list(refusal.harmless)} | None = None"
+    yield from (f"**{it.name}: Any" for it in listed if it.kind is it.VAR_KEYWORD)
 
 
 def docstring(documented: object) -> str:
