@@ -5,11 +5,12 @@ It runs after each round, or before it if its attribute ``before_iteration`` is 
 """
 
 import math
-import numbers
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from boostcore.lightgbm.log import log_info, log_warning
 from boostcore.lightgbm.parameters.aliases import find_value
@@ -201,7 +202,7 @@ class _EarlyStoppingCallback:
         verbose: bool = True,
         min_delta: float | list[float] = 0.0,
     ) -> None:
-        if not isinstance(stopping_rounds, numbers.Integral):
+        if not isinstance(stopping_rounds, int | np.integer):
             kind = type(stopping_rounds).__name__
             raise TypeError(f"early_stopping_round should be an integer. Got '{kind}'")
         self.order, self.before_iteration = 30, False

@@ -198,8 +198,9 @@ def _split(folds: Any, rows: Rows) -> Any:
 def _average(folds: list[list[EvalResult]]) -> list[EvalResult]:
     scores: dict[tuple[str, str, bool], list[float]] = {}
     for results in folds:
-        for data_name, metric_name, score, maximize in results:
-            scores.setdefault((data_name, metric_name, maximize), []).append(score)
+        for it in results:
+            key = it.dataset_name, it.metric_name, it.maximize
+            scores.setdefault(key, []).append(it.metric_value)
     with np.errstate(invalid="ignore"):
         return [
             EvalResult(data_name, metric_name, float(np.mean(it)), maximize, float(np.std(it)))

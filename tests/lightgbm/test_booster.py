@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
@@ -61,6 +62,11 @@ def test_a_sparse_table_gets_sparse_contributions(layout):
         return [(part.format, part.toarray()) for part in parts]
 
     assert_alike(run)
+
+
+def test_a_series_is_one_row_and_an_array_may_have_none():
+    X = rows()[0]
+    assert_alike(lambda it: [fit(it).predict(table) for table in (pd.Series(X[0]), X[:0])])
 
 
 def test_a_table_of_another_width_needs_permission():

@@ -103,6 +103,12 @@ def test_training_goes_on_as_in_lightgbm(task, is_loaded, tmp_path):
     assert_alike(run)
 
 
+def test_going_on_needs_the_same_kinds_of_column():
+    first = ours.train(QUIET, ours.Dataset(*rows(), categorical_feature=[3]), 5)
+    with pytest.raises(ValueError, match="only one reads 'Column_3' as categories"):
+        ours.train(QUIET, ours.Dataset(*rows()), 1, init_model=first)
+
+
 def test_going_on_keeps_the_meaning_of_categories_and_initial_scores():
     X, y = frame()
     old = X[X["town"] != "x"].assign(town=lambda it: it["town"].cat.set_categories(["y", "z"]))

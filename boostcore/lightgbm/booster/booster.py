@@ -5,6 +5,8 @@ from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+import numpy as np
+
 from boostcore.common.handle import record_of
 from boostcore.common.messages import show
 from boostcore.interop.lightgbm.parse import parse_model, read_model
@@ -130,6 +132,9 @@ class Booster(Inspection):
         ndarray
             For the SHAP values of a sparse table, a sparse matrix, or a list of one for each class.
         """
+        if type(data) is np.ndarray and data.ndim == 2 and not len(data):
+            flags = start_iteration, num_iteration, raw_score, pred_leaf, pred_contrib
+            return self.predict(np.zeros((1, data.shape[1])), *flags, **kwargs)[:0]
         model, options = self._record.model, prediction.read_prediction_options(kwargs)
         if num_iteration is None:
             num_iteration = self.best_iteration if start_iteration <= 0 else -1

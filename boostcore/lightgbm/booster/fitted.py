@@ -21,7 +21,7 @@ from boostcore.interop.lightgbm.columns import format_info
 from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.write import from_ensemble
-from boostcore.lightgbm.data.columns import Columns, as_json
+from boostcore.lightgbm.data.columns import Columns, as_json, default_names
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
@@ -112,9 +112,12 @@ class Loaded(Fitted):
         return self.source.average_output
 
     @cached_property
-    def columns(self) -> Columns:  # type: ignore[override]
+    def columns(self) -> Columns:
         file = self.source
-        return Columns(self.ensemble.schema, tuple(file.feature_names), {}, file.pandas_categorical)
+        names, schema = tuple(file.feature_names), self.ensemble.schema
+        if names != default_names(len(names)) and len(set(names)) == len(names):
+            schema = replace(schema, names=names)
+        return Columns(schema, names, {}, file.pandas_categorical)
 
     @property
     def ensemble(self) -> Ensemble:

@@ -44,6 +44,8 @@ def read_table(model: Fitted, data: Any, has_header: bool, options: SimpleNamesp
             )
         if is_path(data):
             data = read_prediction_file(data, has_header, len(columns.names))
+        elif hasattr(data, "iloc") and data.shape == (len(columns.names),):
+            data = data.to_frame().T.infer_objects()  # LightGBM takes a Series for one row.
     return columns.encode(data, not options.predict_disable_shape_check)
 
 

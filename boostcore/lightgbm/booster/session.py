@@ -13,6 +13,7 @@ import numpy as np
 
 from boostcore.common.messages import show
 from boostcore.common.types import Floats
+from boostcore.data.encoding import NUMBER
 from boostcore.data.source import MemorySource
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix, private_copy
@@ -281,6 +282,19 @@ class Session:
                 "boosting='rf' goes on only from a forest that was trained here on the same "
                 "columns, and no other boosting goes on from a forest. Train all rounds at once."
             )
+        if self.earlier is not None and self.earlier.ensemble.n_features == len(
+            self._columns.names
+        ):
+            nodes = self.earlier.ensemble.trees.nodes
+            splits = nodes[nodes["feature"] != LEAF]
+            kinds = self._columns.schema.category_counts[splits["feature"]] > 0
+            for position in splits["feature"][kinds != (splits["category_count"] > 0)]:
+                if self._columns.schema.features.get(position, NUMBER).kind != "empty":
+                    raise ValueError(
+                        f"of init_model and the new rows, only one reads "
+                        f"{self._columns.names[position]!r} as categories. Give the Dataset the "
+                        "categorical_feature that the model had."
+                    )
         for model in (self.earlier, own):
             if model is not None and model.ensemble.n_outputs != self.objective.n_outputs:
                 raise ValueError(

@@ -50,7 +50,7 @@ class Columns:
 
     def encode(self, X: Any, checks_width: bool = True) -> Matrix:
         """Return a table's rows as the trees read them. The matrix may share its memory."""
-        if type(X) is list and X and isinstance(X[0], list | np.ndarray) and self._codes:
+        if self.categories:
             X = _as_numbers(X)
         if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
             if X.ndim == 2 and X.shape[1] != len(self.names):
@@ -315,13 +315,16 @@ def _to_pandas(X: Any) -> Any:
     return X.to_pandas() if is_frame(X) else pandas.DataFrame(list(as_records(X) or ()))
 
 
-def _as_numbers(rows: list[Any]) -> Any:
-    """Return rows that hold nothing but numbers as an array, and any others as they are."""
+def _as_numbers(X: Any) -> Any:
+    """Return unnamed rows that hold nothing but numbers as an array, and any others as they are."""
+    rows = X.tolist() if isinstance(X, np.ndarray) and X.dtype == object else X
+    if not (type(rows) in (list, tuple) and rows and type(rows[0]) in (list, tuple, np.ndarray)):
+        return X
     try:
         array = np.array(rows)
     except ValueError:
-        return rows
-    return array if array.dtype.kind in "biuf" else rows
+        return X
+    return array if array.dtype.kind in "biuf" else X
 
 
 def _with_plain_numbers(schema: Schema, positions: Mapping[int, Any]) -> Schema:

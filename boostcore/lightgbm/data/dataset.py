@@ -111,8 +111,8 @@ class Dataset(Handle[DatasetState]):
         position: Any = None,
     ) -> "Dataset":
         """Return a Dataset that has this one as its reference."""
-        options = {"params": params, "free_raw_data": self.free_raw_data, "position": position}
-        return Dataset(data, label, self, weight, group, init_score, **options)  # type: ignore[arg-type]
+        fields = label, self, weight, group, init_score
+        return Dataset(data, *fields, "auto", "auto", params, self.free_raw_data, position)
 
     def subset(
         self, used_indices: Iterable[int], params: dict[str, Any] | None = None

@@ -40,13 +40,16 @@ def is_path(data: Any) -> bool:
 
 def gather(data: Any) -> Any:
     """Return chunks or sequences as one array, and any other table as it is."""
-    parts = [data] if isinstance(data, Sequence) else data
+    parts: Any = [data] if isinstance(data, Sequence) else data
     if not isinstance(parts, list) or not parts:
         return data
     if all(isinstance(part, Sequence) for part in parts):
-        parts = [batch for part in parts for batch in _batches(part)]
-    elif not all(isinstance(part, np.ndarray) and part.ndim == 2 for part in parts):
-        return data
+        return _stacked([batch for part in parts for batch in _batches(part)])
+    are_chunks = all(isinstance(part, np.ndarray) and part.ndim == 2 for part in parts)
+    return _stacked(parts) if are_chunks else data
+
+
+def _stacked(parts: list[Any]) -> Any:
     if len({part.shape[1:] for part in parts}) > 1:
         raise ValueError("Input arrays must have same number of columns")
     return np.concatenate(parts)

@@ -136,7 +136,7 @@ def _has_heavy_row(data: TrainingData, leaf_rows: int) -> bool:
     """
     if (weights := data.weights) is None:
         return False
-    mean = exact_sum(weights) / np.count_nonzero(weights)
+    mean = float(exact_sum(weights)) / int(np.count_nonzero(weights))
     return bool(weights.max() >= max(leaf_rows, _HEAVY) * mean)
 
 
