@@ -15,15 +15,18 @@ from boostcore import (
     BoostRegressor,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    LGBMClassifier,
+    LGBMRanker,
+    LGBMRegressor,
     RandomForestClassifier,
     RandomForestRegressor,
     XGBClassifier,
     XGBRanker,
     XGBRegressor,
-)
-from boostcore.sklearn.hist.estimators import (
-    HistGradientBoostingClassifier,
-    HistGradientBoostingRegressor,
+    XGBRFClassifier,
+    XGBRFRegressor,
 )
 from tests.pitfalls.subjects import KINDS
 
@@ -38,10 +41,19 @@ class RankerOfOneQuery(XGBRanker):
         return super().score(X, y, group=[count_rows(X)])
 
 
+class LightRankerOfOneQuery(LGBMRanker):
+    """The same for LightGBM's ranker."""
+
+    def fit(self, X, y):
+        return super().fit(X, y, group=[count_rows(X)])
+
+
 def count_rows(X):
     return X.shape[0] if sparse.issparse(X) else len(np.asarray(X))
 
 
+# The checks' tables are too small for LightGBM's default leaves and bins.
+SMALL_LEAVES = {"min_child_samples": 1, "min_data_in_bin": 1, "verbose": -1}
 ESTIMATORS = [
     *(
         AdaBoostClassifier(n_estimators=8, algorithm=algorithm, random_state=0)
@@ -54,10 +66,15 @@ ESTIMATORS = [
     GradientBoostingRegressor(n_estimators=20),
     HistGradientBoostingClassifier(max_iter=10, min_samples_leaf=1),
     HistGradientBoostingRegressor(max_iter=20, min_samples_leaf=1),
+    LGBMClassifier(n_estimators=10, **SMALL_LEAVES),
+    LGBMRegressor(n_estimators=20, **SMALL_LEAVES),
+    LightRankerOfOneQuery(n_estimators=10, **SMALL_LEAVES),
     RandomForestClassifier(n_estimators=8, random_state=0),
     RandomForestRegressor(n_estimators=8, random_state=0),
     XGBClassifier(n_estimators=10, verbosity=0),
     XGBRegressor(n_estimators=10, verbosity=0),
+    XGBRFClassifier(n_estimators=8, verbosity=0),
+    XGBRFRegressor(n_estimators=8, verbosity=0),
     XGBClassifier(booster="gblinear"),
     XGBRegressor(booster="gblinear"),
     RankerOfOneQuery(n_estimators=10, objective="rank:pairwise", verbosity=0),

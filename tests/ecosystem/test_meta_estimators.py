@@ -18,6 +18,7 @@ from sklearn.preprocessing import StandardScaler
 from tests.pitfalls.subjects import (
     CLASSIFIERS,
     KINDS,
+    ONE_ROUND,
     POINTWISE,
     each,
     fit,
@@ -53,6 +54,7 @@ def test_a_pipeline_routes_weights_and_transforms_validation_rows(kind):
     if "X_val" in inspect.signature(kind.fit).parameters:
         parameters = taken_by(kind, n_estimators=200, learning_rate=0.5, early_stopping_rounds=2)
         parameters |= taken_by(kind, early_stopping=True)
+        parameters = {} if kind in ONE_ROUND else parameters
         routed |= {"X_val": X_val, "y_val": y_val}
         direct |= {"X_val": scaler.transform(X_val), "y_val": y_val}
     with sklearn.config_context(enable_metadata_routing=True):

@@ -17,7 +17,16 @@ CLASSIFIERS = [kind for kind in KINDS if is_classifier(kind())]
 REGRESSORS = [kind for kind in KINDS if is_regressor(kind())]
 # A ranker needs queries, and its weights belong to them rather than to rows.
 POINTWISE = CLASSIFIERS + REGRESSORS
-VALIDATED = [kind for kind in POINTWISE if "early_stopping_rounds" in kind().get_params()]
+# XGBoost's forests inherit the parameters of early stopping, but have a single round.
+ONE_ROUND = [boostcore.XGBRFClassifier, boostcore.XGBRFRegressor]
+VALIDATED = [
+    kind
+    for kind in POINTWISE
+    if "early_stopping_rounds" in kind().get_params() and kind not in ONE_ROUND
+]
+LIGHTGBM = [kind for kind in KINDS if kind.__name__.startswith("LGBM")]
+# As their originals do, these keep a parameter that they do not know, and warn of it in fit.
+LENIENT = [kind for kind in KINDS if kind.__name__.startswith(("XGB", "LGBM"))]
 
 # With these, the first tree of an XGBRegressor has the mean of its rows in each leaf.
 ONE_EXACT_TREE = {"n_estimators": 1, "learning_rate": 1, "reg_lambda": 0, "min_child_weight": 0}
@@ -59,9 +68,15 @@ def make(kind, **parameters):
     return kind(**defaults | spelt_for(kind, **parameters))
 
 
+def queries_for(kind, n_rows):
+    """Return the argument of a ranker's fit that makes a query of every 20 rows."""
+    numbers = np.arange(n_rows) // 20
+    return {"group": np.bincount(numbers)} if kind in LIGHTGBM else {"qid": numbers}
+
+
 def fit(kind, X, y, sample_weight=None, **parameters):
     """Fit to whole numbers, which serve as labels, as targets and as grades of relevance."""
-    arguments = {} if kind in POINTWISE else {"qid": np.arange(len(y)) // 20}
+    arguments = {} if kind in POINTWISE else queries_for(kind, len(y))
     if sample_weight is not None:
         arguments["sample_weight"] = sample_weight
     return make(kind, **parameters).fit(X, y, **arguments)

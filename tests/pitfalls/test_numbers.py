@@ -186,6 +186,7 @@ def test_one_huge_target_does_not_blur_the_others(kind):
     # Every tree must be free to set the outlier apart, and every step must be a whole one.
     free = taken_by(kind, learning_rate=1, reg_lambda=0, min_child_weight=0, min_samples_leaf=1)
     free |= taken_by(kind, l2=0, min_leaf_size=0, row_share=1.0, column_share=1.0)
+    free |= taken_by(kind, subsample=1.0)
     assert_allclose(fit(kind, X, y, **free).predict(X[:3]), y[:3], atol=1e-3)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.base import is_classifier
 
-from tests.pitfalls.subjects import POINTWISE, taken_by
+from tests.pitfalls.subjects import POINTWISE, queries_for, taken_by
 
 
 def make(kind, **parameters):
@@ -22,5 +22,5 @@ def fit(estimator, X, signal, n_classes=2, **arguments):
     """Fit on a target of the kind that the estimator takes, made from a numeric signal."""
     grades = np.argsort(np.argsort(signal)) * n_classes // len(signal)
     if type(estimator) not in POINTWISE:
-        return estimator.fit(X, grades, qid=np.arange(len(signal)) // 20)
+        return estimator.fit(X, grades, **queries_for(type(estimator), len(signal)))
     return estimator.fit(X, grades if is_classifier(estimator) else signal, **arguments)

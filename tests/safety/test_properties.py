@@ -37,6 +37,7 @@ EXTREMES += [0.0, 5e-324, 1e-300, 1e-9, 0.3, 0.5, 1 - 2**-53, 1.0, 1e9, 1e300, n
 SPECIAL = [0.0, -0.0, 5e-324, 1e-45, 1.0, 3e38, -1.7e308, 1.7e308, np.inf, -np.inf, np.nan]
 # These multiply the work, or only print or refuse.
 LIMITED = {"n_estimators": [1, 2, 4], "num_parallel_tree": [1, 3], "n_jobs": [1, 2, 3, 8]}
+LIMITED |= {"max_iter": LIMITED["n_estimators"]}
 LEFT_ALONE = {"verbose", "early_stopping_rounds", "enable_categorical", "importance_type"}
 LEFT_ALONE |= {"eval_metric", "feature_types", "num_class", "time_limit"}
 
