@@ -310,3 +310,9 @@ def test_what_is_missing_is_named(problem):
         ours.LGBMRanker().fit(X, y, group=[600], eval_X=X, eval_y=y)
     with pytest.raises(ValueError, match="X has 2 features, but LGBMRegressor is expecting 5"):
         ours.LGBMRegressor(**SMALL).fit(X, y).predict(X[:, :2])
+
+
+def test_weights_too_small_for_any_split_are_named(problem):
+    X, y = problem(2)
+    with pytest.warns(UserWarning, match="min_child_weight=0.001 blocked every split"):
+        ours.LGBMClassifier(**SMALL).fit(X, y, np.full(len(y), 1e-6))

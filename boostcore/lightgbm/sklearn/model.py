@@ -263,6 +263,8 @@ class LGBMModel(Estimator):
     def n_features_in_(self, value: int) -> None:
         """Let a subclass call scikit-learn's ``validate_data``. The model has the last word."""
 
+    _n_features = n_features_in_  # LightGBM's name, which some tools read or set
+
     @property
     def feature_name_(self) -> list[str]:
         """The features' names as LightGBM keeps them, such as "Column_0" or "mean_radius"."""
@@ -407,6 +409,8 @@ class LGBMModel(Estimator):
             callbacks=[*(given.callbacks or ()), record_evaluation(history)],
         )
         self._finish(booster, classes)
+        if fields["weight"] is not None:
+            parameters.warn_if_too_light(record_of(booster).model.ensemble.trees, params)
         # Nothing is stored before this point, so a fit that fails leaves the estimator as it was.
         vars(self).update(
             _Booster=booster,

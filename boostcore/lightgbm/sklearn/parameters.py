@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from boostcore.engine.base.trees import Trees
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import declare
 from boostcore.lightgbm.log import log_warning
@@ -18,7 +19,7 @@ from boostcore.lightgbm.parameters.aliases import (
     overridden,
 )
 from boostcore.lightgbm.parameters.declarations import PARAMETERS, PREDICTION
-from boostcore.lightgbm.parameters.reading import read_values
+from boostcore.lightgbm.parameters.reading import read_values, with_defaults
 from boostcore.lightgbm.sklearn.functions import ObjectiveFunction, ScoreFunction
 from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import Choice, OrFunction, OrNone, Seed
@@ -151,3 +152,15 @@ def training_params(
     metrics = [name for name in further_metrics if name not in own] + own
     params["metric"] = [name for name in metrics if name is not None]
     return overridden(params, {"num_threads": resolve_threads(given_threads(params))})
+
+
+def warn_if_too_light(trees: Trees, params: dict[str, Any]) -> None:
+    """Say so if the weights are so small that no two leaves could reach the least hessian sum."""
+    if len(trees.nodes) > len(trees) or not len(trees):
+        return
+    least = with_defaults(params | {"objective": None}).min_sum_hessian_in_leaf
+    if (total := trees.nodes["cover"].max()) < 2 * least:
+        log_warning(
+            f"min_child_weight={least:g} blocked every split, so the model predicts a constant. "
+            f"The hessians of all rows sum to {total:.3g}; lower it, or scale the weights up."
+        )
