@@ -186,6 +186,17 @@ def test_derivatives_have_the_same_bits_on_any_thread_count(objective, kind, opt
         assert_array_equal(one, other)
 
 
+@settings(max_examples=100, deadline=None, derandomize=True)
+@given(st.lists(st.tuples(st.booleans(), st.sampled_from([-np.inf, -0.0, 0.0, 1, 2])), min_size=1))
+def test_the_roc_area_is_the_share_of_pairs_in_order(rows):
+    labels, scores = np.array(rows).T
+    positives, negatives = scores[labels > 0, None], scores[labels == 0]
+    pairs = (positives > negatives) + (positives == negatives) / 2
+    for weights in (None, np.ones(len(rows))):
+        found = metrics.METRICS["auc"](labels, scores, weights)
+        assert found == pytest.approx(pairs.mean() if pairs.size else 1)
+
+
 def test_a_query_without_relevant_rows_counts_by_its_weight():
     labels, weights = np.array([0.0, 0, 0, 1]), np.array([0.1, 0.1, 0.3, 0.3])
     targets = Targets(labels, weights, None, read_queries(None, [2, 2], 4))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.objectives.base import Targets
 from boostcore.objectives.metrics import pointwise
 from boostcore.objectives.metrics.catalogue import RANKING, Metric
@@ -86,7 +87,8 @@ def get_metrics(name: str, options: Mapping[str, Any], has_link: bool = True) ->
         depths = sorted(set(given if given is not None and len(given) else DEFAULT_DEPTHS))
         if depths[0] < 1:
             raise ValueError(f"eval_at holds {depths[0]}, but a ranking's first position is 1")
-        measure = RankingMeasure(name, depths, options.get("label_gain"))
+        threads = resolve_threads(max(options.get("num_threads", 0), 0))
+        measure = RankingMeasure(name, depths, options.get("label_gain"), threads)
         return [
             Metric(f"{name}@{depth}", True, RANKING, partial(measure, depth), reads_scores=True)
             for depth in depths

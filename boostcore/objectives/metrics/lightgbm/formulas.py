@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import exact_sum, mean_score, over_machines
+from boostcore.objectives.kernels import ordered_pairs
 from boostcore.objectives.metrics import pointwise
 from boostcore.objectives.metrics.curves import Area, area_under, roc_area
 
@@ -114,7 +115,15 @@ def area(measure: Area, targets: np.ndarray, scores: Floats, weights: Floats | N
     is_positive = targets > 0
     if is_positive.all() or not is_positive.any():
         return 1.0
-    return area_under(measure, is_positive, scores, weights)
+    if measure is not roc_area or weights is not None:
+        return area_under(measure, is_positive, scores, weights)
+    positives, negatives = scores.compress(is_positive), scores.compress(~is_positive)
+    positives.sort()
+    negatives.sort()
+    if math.isnan(positives[-1]) or math.isnan(negatives[-1]):
+        return math.nan
+    n_pairs = len(positives) * len(negatives)
+    return (n_pairs + ordered_pairs.lead(positives, negatives)) / (2 * n_pairs)
 
 
 def precision_steps(positives: Floats, negatives: Floats) -> float:
@@ -153,7 +162,9 @@ def multiclass_error(
     targets: np.ndarray, predictions: Floats, weights: Floats | None, multi_error_top_k: int = 1
 ) -> float:
     """Return the share of rows whose class is not among the likeliest. A tie counts against it."""
-    ranks = np.count_nonzero(predictions >= _of_own_class(targets, predictions)[:, None], axis=1)
+    own, ranks = _of_own_class(targets, predictions), np.zeros(len(targets), np.int32)
+    for column in predictions.T:  # far quicker than counting along so short an axis
+        ranks += column >= own
     return mean_score(ranks > multi_error_top_k, weights)
 
 
@@ -179,7 +190,7 @@ def multiclass_area(
         sides = sum(normal[code] * scores[rows, code] for code in np.flatnonzero(normal))
         distances = (normal[first] - normal[second]) * np.asarray(sides)
         own = None if weights is None else weights[rows]
-        areas.append(area_under(roc_area, codes[rows] == first, distances, own))
+        areas.append(area(roc_area, codes[rows] == first, distances, own))
     return math.fsum(areas) / len(areas)
 
 

@@ -44,6 +44,7 @@ class RankedSet:
         queries: Queries,
         depths: Sequence[int],
         gains: Floats | None,
+        threads: int,
     ) -> None:
         self.inputs = labels, weights, queries
         self._queries, self._counts_hits = queries, gains is None
@@ -56,7 +57,7 @@ class RankedSet:
         self._numbers = np.arange(len(sizes)).repeat(kept)
         self._positions = np.arange(len(self._numbers)) - (kept.cumsum() - kept)[self._numbers]
         self._places = queries.starts[self._numbers] + self._positions
-        self._depths = depths
+        self._depths, self._threads = depths, threads
         if gains is None:
             self._factors = 1 / (self._positions + 1)
             hits = np.bincount(queries.numbers, self._values)
@@ -78,7 +79,8 @@ class RankedSet:
         return self._means[depth]
 
     def _totals(self, scores: Floats) -> list[Floats]:
-        arranged = arrange(self._queries, scores, self._values, 1, self._counts_hits, False)
+        rows = self._queries, scores, self._values
+        arranged = arrange(*rows, self._threads, self._counts_hits, averages_ties=False)
         terms = arranged[self._places] * self._factors
         return [
             np.bincount(self._numbers, terms * (self._positions < depth)).astype(np.float64)
@@ -93,6 +95,7 @@ class RankingMeasure:
     name: str
     depths: Sequence[int]
     label_gain: Sequence[float] | None = None
+    threads: int = 1
     _sets: list[RankedSet] = field(default_factory=list)
 
     def __call__(
@@ -110,5 +113,5 @@ class RankingMeasure:
         gains = gains_of_grades(labels, self.label_gain) if self.name == "ndcg" else None
         # A set whose labels or weights were replaced is of no more use.
         self._sets = [known for known in self._sets if known.inputs[2] is not queries]
-        self._sets.append(RankedSet(*inputs, self.depths, gains))
+        self._sets.append(RankedSet(*inputs, self.depths, gains, self.threads))
         return self._sets[-1].mean_at(depth, scores)

@@ -1,0 +1,3 @@
+from boostcore.common.types import Floats
+
+def lead(first: Floats, second: Floats) -> int: ...
