@@ -15,7 +15,9 @@ from sklearn.exceptions import NotFittedError
 import boostcore.lightgbm as ours
 
 lightgbm = pytest.importorskip("lightgbm")
-pytestmark = pytest.mark.filterwarnings("ignore:The argument 'eval_set' is deprecated")
+pytestmark = pytest.mark.filterwarnings(
+    "ignore:The argument 'eval_set' is deprecated", "ignore:X does not have valid feature names"
+)
 
 NAMES = ["LGBMModel", "LGBMClassifier", "LGBMRegressor", "LGBMRanker"]
 SMALL = {"n_estimators": 5, "num_leaves": 6, "verbose": -1, "n_jobs": 1}

@@ -189,12 +189,21 @@ def test_derivatives_have_the_same_bits_on_any_thread_count(objective, kind, opt
 @settings(max_examples=100, deadline=None, derandomize=True)
 @given(st.lists(st.tuples(st.booleans(), st.sampled_from([-np.inf, -0.0, 0.0, 1, 2])), min_size=1))
 def test_the_roc_area_is_the_share_of_pairs_in_order(rows):
-    labels, scores = np.array(rows).T
+    labels, scores = np.array(rows, np.float64).T
     positives, negatives = scores[labels > 0, None], scores[labels == 0]
     pairs = (positives > negatives) + (positives == negatives) / 2
     for weights in (None, np.ones(len(rows))):
         found = metrics.METRICS["auc"](labels, scores, weights)
         assert found == pytest.approx(pairs.mean() if pairs.size else 1)
+
+
+@pytest.mark.parametrize(("objective", "kind", "options"), CASES[:18])
+def test_rows_of_weight_zero_are_absent(objective, kind, options):
+    params, labels = {"objective": objective, "verbose": -1, **options}, LABELS[kind]
+    used = (X[:, 3] > 4) | (SIGNAL > 2)
+    weighted = ours.train(params, ours.Dataset(X, labels, weight=WEIGHTS * used), 3)
+    expected = ours.train(params, ours.Dataset(X[used], labels[used], weight=WEIGHTS[used]), 3)
+    assert_allclose(weighted.predict(X[used]), expected.predict(X[used]), atol=1e-7)
 
 
 def test_a_query_without_relevant_rows_counts_by_its_weight():

@@ -153,7 +153,7 @@ class LGBMClassifier(Classifier, LGBMModel):
         return self._classes
 
     @property
-    def model_(self) -> Model:  # type: ignore[override]
+    def model_(self) -> Model:
         """The trained model, which saves, loads and predicts without scikit-learn."""
         model = self.booster_.model_
         # Rounds that come from one of LightGBM's files or pickles do not know the labels.

@@ -33,6 +33,9 @@ from boostcore.lightgbm.sklearn.parameters import (
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
+# start_iteration, num_iteration, raw_score, pred_leaf and pred_contrib
+Flags = tuple[int, int | None, bool, bool, bool]
+
 _NO_TABLES = str, PurePath, Dataset
 _VARIADIC = inspect.Parameter.VAR_POSITIONAL, inspect.Parameter.VAR_KEYWORD
 _WEIGHTS_ARE_NO_COPIES = "as in LightGBM, the limits on leaves and bins count rows, not weights"
@@ -211,7 +214,7 @@ class LGBMModel(Estimator):
         return self._Booster
 
     @property
-    def model_(self) -> Model:  # type: ignore[override]
+    def model_(self) -> Model:
         """The trained model, which saves, loads and predicts without scikit-learn."""
         return self.booster_.model_
 
@@ -412,7 +415,7 @@ class LGBMModel(Estimator):
         if fields["weight"] is not None:
             parameters.warn_if_too_light(record_of(booster).model.ensemble.trees, params)
         # Nothing is stored before this point, so a fit that fails leaves the estimator as it was.
-        vars(self).update(
+        self.__dict__.update(
             _Booster=booster,
             _evals_result=history,
             _best_score=booster.best_score,
@@ -451,9 +454,7 @@ class LGBMModel(Estimator):
             return None  # The Booster can also match columns by position, and words the error.
         return model, model.scores(matrix, n_jobs)
 
-    def _predict(
-        self, X: Any, flags: tuple[Any, ...], validates: bool, options: dict[str, Any]
-    ) -> Any:
+    def _predict(self, X: Any, flags: Flags, validates: bool, options: dict[str, Any]) -> Any:
         """Call the Booster, with the first arguments of its ``predict`` in their order."""
         booster, options = self.booster_, self._prediction_options(X, options)
         try:

@@ -44,8 +44,11 @@ class TwoClasses(Objective):
         self._scale = float(sigmoid)
         self.link = "logistic" if sigmoid == 1 else f"logistic:{self._scale!r}"
         self._columns = self._target_columns()
-        n_rows = over_machines(len(self.values))
-        positives = over_machines(np.count_nonzero(self._columns > 0, axis=1)).tolist()
+        is_positive = self._columns > 0
+        if self.weights is not None and not self.weights.all():
+            is_positive = is_positive[:, self.weights > 0]
+        n_rows = over_machines(is_positive.shape[1])
+        positives = over_machines(np.count_nonzero(is_positive, axis=1)).tolist()
         self.counts = [(n_rows - count, count) for count in positives]
         self._class_weights = [
             _balance(counts) if is_unbalance else (1.0, scale_pos_weight) for counts in self.counts
