@@ -82,10 +82,14 @@ ESTIMATORS = [
 
 
 def expected_failures(estimator):
-    """Name the checks of weights against repeated rows, where they cannot hold."""
+    """Name the checks that cannot hold, which are mostly of weights against repeated rows."""
+    if isinstance(estimator, LGBMClassifier | LGBMRanker | LGBMRegressor):
+        return {"check_no_attributes_set_in_init": "as in LightGBM, **kwargs become attributes"}
     is_classic = getattr(estimator, "algorithm", None) == "classic"
     if isinstance(estimator, AdaBoostRegressor | RandomForestClassifier | RandomForestRegressor):
         reason = "as in scikit-learn, a bootstrap of repeated, shuffled rows is another sample"
+    elif isinstance(estimator, XGBRFClassifier | XGBRFRegressor):
+        reason = "as in XGBoost, a sample of repeated, shuffled rows is another sample"
     elif isinstance(estimator, BoostClassifier | BoostRegressor):
         reason = "only the ratios of weights matter, and held-out rows are drawn by row"
     elif is_classic and sklearn.__version__.startswith("1.6."):

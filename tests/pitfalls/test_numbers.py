@@ -13,6 +13,7 @@ from boostcore.common.handle import record_of
 from tests.pitfalls.subjects import (
     KINDS,
     ONE_EXACT_TREE,
+    ONE_ROUND,
     POINTWISE,
     REGRESSORS,
     each,
@@ -187,6 +188,8 @@ def test_one_huge_target_does_not_blur_the_others(kind):
     free = taken_by(kind, learning_rate=1, reg_lambda=0, min_child_weight=0, min_samples_leaf=1)
     free |= taken_by(kind, l2=0, min_leaf_size=0, row_share=1.0, column_share=1.0)
     free |= taken_by(kind, subsample=1.0)
+    if kind in ONE_ROUND:  # Not even float64 could see these gains from a start at the mean.
+        free["base_score"] = 0
     assert_allclose(fit(kind, X, y, **free).predict(X[:3]), y[:3], atol=1e-3)
 
 

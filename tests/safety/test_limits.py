@@ -33,8 +33,9 @@ def refused(action, message):
 def test_too_many_rows_or_columns(kind, shape):
     fitted = fit(make(kind), X, SIGNAL)
     y = np.broadcast_to(np.int8(1), shape[:1])
+    queries = {"group": shape[:1]} if kind is boostcore.LGBMRanker else {}
     for huge in (np.broadcast_to(np.int8(1), shape), sparse.coo_array(shape)):
-        refused(lambda huge=huge: make(kind).fit(huge, y), "at most")
+        refused(lambda huge=huge: make(kind).fit(huge, y, **queries), "at most")
         refused(lambda huge=huge: fitted.predict(huge), "at most|expecting 2 features")
 
 

@@ -1,12 +1,16 @@
 """The trees of histogram boosting in the private form that tools such as shap read."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.ensemble import Ensemble
+from boostcore.sklearn.trees.float32_thresholds import thresholds_that_round_up
 from boostcore.sklearn.trees.node_arrays import node_depths, refuse_categories
 
 # The leading fields of scikit-learn's record, which shap reads by their positions.
@@ -28,10 +32,11 @@ RECORD = np.dtype(
 
 @dataclass(frozen=True)
 class TreePredictor:
-    """The tree of this number in a model."""
+    """The tree of this number in a model. ``thresholds`` returns those of all the model's nodes."""
 
     model: Ensemble
     number: int
+    thresholds: Callable[[], Floats]
 
     @property
     def nodes(self) -> NDArray[np.void]:
@@ -42,7 +47,9 @@ class TreePredictor:
         records = np.zeros(len(nodes), RECORD)
         records["value"], records["count"] = tree.values[:, 0], nodes["rows"]
         records["feature_idx"] = nodes["feature"] * is_split
-        records["num_threshold"], records["gain"] = nodes["threshold"], nodes["gain"]
+        first = self.model.trees.starts[self.number]
+        records["num_threshold"] = self.thresholds()[first : first + len(nodes)]
+        records["gain"] = nodes["gain"]
         records["missing_go_to_left"] = nodes["missing_goes_left"]
         records["left"], records["right"] = nodes["left"], nodes["left"] + is_split
         records["depth"], records["is_leaf"] = node_depths(tree), ~is_split
@@ -64,5 +71,8 @@ class TreePredictor:
 def list_predictors(model: Ensemble) -> list[list[TreePredictor]]:
     """Return the trees of each round."""
     size = model.trees_per_round
+    thresholds = cache(partial(thresholds_that_round_up, model.trees.nodes))
     firsts = range(0, model.n_trees, size)
-    return [[TreePredictor(model, first + it) for it in range(size)] for first in firsts]
+    return [
+        [TreePredictor(model, first + it, thresholds) for it in range(size)] for first in firsts
+    ]

@@ -30,7 +30,8 @@ TREE_RULES = TreeSettings(
     scores_steps_linearly=True,
     one_hot_below=0,
     rare_categories="left_out_ranking_missing",
-    category_smoothing=10.0,
+    # This is also the fewest rows of a ranked category, which exactly 10 must not miss by rounding.
+    category_smoothing=10 - 1e-9,
 )
 # What this face calls the settings that the learner's errors name.
 WORDING = {"previous": "the fitted model", "trees_per_output": "loss", "leaf_width": "classes"}

@@ -3,7 +3,7 @@
 A threshold lies midway between two values of a node. Where a feature's values are evenly spaced,
 such as 0.1, 0.2 and 0.3, a third value often lies within rounding of that midpoint. Rounding it to
 float32 can carry it across, and the tool would then explain another leaf than the model reached. So
-the threshold is moved, by less than one float32 step, to keep such a *near value* on its own side.
+the threshold is moved, by about one float32 step, to keep such a *near value* on its own side.
 """
 
 from typing import Any
@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
-from boostcore.interop.float32 import nearest, step
+from boostcore.engine.base.trees import LEAF
+from boostcore.interop.float32 import nearest, step, to_conditions, to_thresholds
 
 # The repeated values of a table are looked for in a sample of at most so many rows and cells.
 SAMPLE_ROWS, SAMPLE_CELLS = 2048, 1 << 18
@@ -23,18 +24,20 @@ MOST_DISTINCT = 0.9
 NODES_PER_VALUE = 8
 # A midpoint of two decimals that is this close to a third differs from it by rounding alone.
 ROUNDING = 2.0**-48
+# The most that a percentile moves, as a share of the usual gap between thresholds.
+LARGEST_MOVE = 1e-4
 
 
 def find_near_values(matrix: Matrix, nodes: NDArray[np.void]) -> Floats:
     """Return the features and training values that may lie within rounding of a threshold."""
     n_rows = min(matrix.n_rows, SAMPLE_ROWS, SAMPLE_CELLS // matrix.n_features)
-    if matrix.is_sparse or n_rows < 2 or getattr(matrix.source, "dtype", None) == np.float32:
+    if matrix.is_sparse or n_rows < 2:
         return np.empty((0, 2))
     sample = np.sort(matrix.take(np.arange(n_rows) * matrix.n_rows // n_rows).to_dense().T, axis=1)
     is_new = np.ones(sample.shape, np.bool_)
     is_new[:, 1:] = sample[:, 1:] > sample[:, :-1]
     is_new &= is_new.sum(axis=1, keepdims=True) <= MOST_DISTINCT * n_rows
-    features, places = np.nonzero(is_new & (nearest(sample) != sample) & np.isfinite(sample))
+    features, places = np.nonzero(is_new & (np.abs(sample) < np.inf) & (np.rint(sample) != sample))
     values = sample[features, places]
     pairs = np.column_stack([features, values])
     if not 0 < len(nodes) < NODES_PER_VALUE * len(pairs):
@@ -55,9 +58,33 @@ def float32_thresholds(nodes: NDArray[np.void], near_values: Floats) -> Floats:
         keys = _keys(nodes["feature"], thresholds)
         places = np.searchsorted(known, keys).clip(max=len(known) - 1)
         near = np.where(known[places] == keys, near_values[firsts[places], 1], near)
-    raised = np.maximum(thresholds, rounded)
-    lowered = np.minimum(thresholds, step(rounded.astype(np.float64), -np.inf))
+    # With background rows shap rounds the thresholds too, but leaves those rows as they are.
+    raised = np.maximum(np.maximum(thresholds, rounded), _rounding_up_to(near))
+    lowered = np.minimum(thresholds, to_thresholds(rounded))
     return np.select([near <= thresholds, near > thresholds], [raised, lowered], thresholds)
+
+
+def thresholds_that_round_up(nodes: NDArray[np.void]) -> Floats:
+    """Return thresholds that a value equal to them still passes when they alone are rounded.
+
+    A percentile is usually one of the values. A feature whose thresholds show that float32 is too
+    coarse for it keeps them, since other values would be within the move.
+    """
+    thresholds = nodes["threshold"].copy()
+    for feature in np.unique(nodes["feature"][nodes["feature"] != LEAF]):
+        own = np.flatnonzero((nodes["feature"] == feature) & np.isfinite(thresholds))
+        distinct, places = np.unique(thresholds[own], return_inverse=True)
+        with np.errstate(over="ignore"):
+            gap = np.median(np.diff(distinct)) if len(distinct) > 1 else 1.0
+        raised = _rounding_up_to(distinct)
+        thresholds[own] = np.where(raised - distinct < LARGEST_MOVE * gap, raised, distinct)[places]
+    return thresholds
+
+
+def _rounding_up_to(values: Floats) -> Floats:
+    """Return the least numbers that are no less than these, even as float32."""
+    rounds_down = nearest(values) < values
+    return np.where(rounds_down, step(to_thresholds(to_conditions(values)), np.inf), values)
 
 
 def _keys(features: NDArray[Any], values: Floats) -> NDArray[np.int64]:

@@ -43,7 +43,7 @@ class FittedTree:
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
         # Each parameter of the original is a read-only attribute.
-        for name in vars(cls._original()).keys() - {"random_state"}:
+        for name in cls._original().get_params().keys() - {"random_state"}:
             setattr(cls, name, property(partial(_read_parameter, name)))
 
     def get_n_leaves(self) -> int:
@@ -99,7 +99,9 @@ class FittedTree:
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters of the scikit-learn tree that is grown by the same rules."""
         return (
-            vars(self._original()) | self._growth.parameters | {"random_state": self._growth.seed}
+            self._original().get_params()
+            | self._growth.parameters
+            | {"random_state": self._growth.seed}
         )
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None, check_input: bool = True) -> NoReturn:
