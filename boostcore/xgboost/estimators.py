@@ -85,6 +85,8 @@ class XGBClassifier(Classifier, XGBModel):
             refuse_arguments(XGBClassifier.predict_proba, unsupported, refusals.PREDICT_ARGUMENTS)
         model = self._ensemble()
         scores = self._raw_scores(model, X, iteration_range, base_margin, validate_features)
+        if model.link == "identity":  # As in XGBoost, a regression's values are not cut to 0 to 1.
+            return np.hstack([1 - scores, scores])
         return model.probabilities(scores)
 
     def decision_function(
@@ -118,7 +120,7 @@ class XGBClassifier(Classifier, XGBModel):
             raise ValueError(f"the model has {self.n_classes_} classes, not {count}")
 
     def get_xgb_params(self) -> dict[str, Any]:
-        """Return the parameters for `boostcore.xgboost.train`, with the objective that was fitted."""
+        """Return the parameters for `boostcore.xgboost.train`, with the fitted objective."""
         params = super().get_xgb_params()
         if self.__sklearn_is_fitted__() and (model := self._ensemble()).link == "softmax":
             params |= {"objective": model.objective, "num_class": model.n_outputs}

@@ -92,11 +92,6 @@ def translate(
     booster: TreeBoosterSettings | LinearBoosterSettings
     if not is_linear:
         booster = _tree_booster(options, tree_settings(options, data.schema, objective.n_outputs))
-    elif objective.refits_leaves and custom_loss is None:
-        raise ValueError(
-            f"{objective.name} has no curvature, so it needs trees. With booster='gblinear', use "
-            "reg:pseudohubererror."
-        )
     else:
         penalties = options.reg_alpha, options.reg_lambda
         moves = options.feature_selector, options.top_k, options.tolerance

@@ -55,7 +55,6 @@ def test_a_parameter_of_train_is_hinted_by_its_meaning(name, meant):
         (GradientBoostingRegressor, "min_child_weight", None),
         (GradientBoostingRegressor, "max_iter", "n_estimators"),
         (RandomForestRegressor, "min_child_samples", "min_samples_leaf"),
-        (XGBRegressor, "early_stopping", None),
     ],
 )
 def test_a_parameter_of_an_estimator_is_hinted_by_its_meaning(kind, name, meant):
@@ -71,7 +70,7 @@ def test_a_parameter_of_an_estimator_is_hinted_by_its_meaning(kind, name, meant)
         *(("eval_metric", it, None) for it in ("mse", "smape", "accuracy", "f1", "r2", "auc_mu")),
         ("objective", "regression_l1", "reg:absoluteerror"),
         ("objective", "reg:squared_error", "reg:squarederror"),
-        *(("objective", it, None) for it in ("binary:hinge", "reg:expectileerror", "rank_xendcg")),
+        *(("objective", it, None) for it in ("reg:expectileerror", "rank_xendcg")),
     ],
 )
 def test_a_value_is_hinted_by_its_meaning(name, value, meant):

@@ -216,8 +216,9 @@ def test_a_model_without_trees():
 
 def test_what_is_not_a_supported_model_is_refused_by_name():
     X = numbers()
-    with pytest.raises(ValueError, match="binary:hinge"):
-        from_xgboost(fit(X, target(X) > 0, objective="binary:hinge"))
+    raw = fit(X, target(X) > 0, objective="binary:hinge").save_raw("json")
+    with pytest.raises(ValueError, match="binary:other"):
+        from_xgboost(raw.replace(b"binary:hinge", b"binary:other"))
     with pytest.raises(TypeError, match="is a dict"):
         from_xgboost({})
     with pytest.raises(ValueError, match="old binary format"):

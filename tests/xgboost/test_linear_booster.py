@@ -222,7 +222,7 @@ def test_defaults_follow_the_booster():
 
 
 @pytest.mark.parametrize("name", [parameter.name for parameter in BOOSTER_ONLY["gbtree"]])
-def test_a_parameter_of_trees_is_refused(name):
+def test_a_parameter_of_trees_is_reported_and_changes_nothing(name):
     values = {
         "grow_policy": "lossguide",
         "tree_method": "exact",
@@ -232,12 +232,16 @@ def test_a_parameter_of_trees_is_refused(name):
         "interaction_constraints": [[0, 1]],
         "sampling_method": "gradient_based",
         "one_drop": True,
+        "feature_weights": np.arange(8),
         "sample_type": "weighted",
         "normalize_type": "forest",
     }
     value = values.get(name, 0.5 if "sample" in name or "drop" in name else 3)
-    with pytest.raises(ValueError, match=f"{name}=.* has no effect on booster='gblinear'"):
-        linear(**{name: value}).fit(*make())
+    (X, y, _), reason = make(), f"{name}=.* has no effect on booster='gblinear'"
+    with pytest.warns(UserWarning, match=reason):
+        assert as_bytes(linear(**{name: value}).fit(X, y)) == as_bytes(linear().fit(X, y))
+    with pytest.raises(ValueError, match=reason):
+        boostcore.train({"booster": "gblinear", name: value}, boostcore.Dataset(X, y))
 
 
 def test_what_a_linear_model_cannot_do_is_refused():
@@ -248,9 +252,9 @@ def test_what_a_linear_model_cannot_do_is_refused():
     with pytest.raises(ValueError, match="keeps only the coefficients"):
         fitted.predict(X, iteration_range=(0, 2))
     with pytest.raises(ValueError, match="importance_type='gain' is for trees"):
-        linear(importance_type="gain").fit(X, y)
+        _ = linear(importance_type="gain").fit(X, y).feature_importances_
     with pytest.raises(ValueError, match="top_k=2 needs"):
-        linear(top_k=2).fit(X, y)
+        boostcore.train({"booster": "gblinear", "top_k": 2}, boostcore.Dataset(X, y))
     with pytest.raises(ValueError, match="diverged"):
         linear(learning_rate=50, n_estimators=500).fit(X, y)
     X[5, 3] = -np.inf

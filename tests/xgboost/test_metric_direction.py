@@ -197,8 +197,10 @@ def test_a_ranker_stops_and_scores_by_the_function_that_it_was_given():
     assert ranker.score(X, KINDS, qid=qid) == pytest.approx(expected)
     ranker.set_params(eval_metric=lambda y, p: 2 - top_grade(y, p))
     assert ranker.score(X, KINDS, qid=qid) == pytest.approx(expected - 2)
-    with pytest.raises(ValueError, match="'rmse' cannot score a ranking"):
-        ranker.set_params(eval_metric="rmse").score(X, KINDS, qid=qid)
+    error = np.sqrt(np.mean((ranker.predict(X) - KINDS) ** 2))
+    assert ranker.set_params(eval_metric="rmse").score(X, KINDS, qid=qid) == pytest.approx(-error)
+    with pytest.raises(ValueError, match="'merror' cannot score a ranking"):
+        ranker.set_params(eval_metric="merror").score(X, KINDS, qid=qid)
 
 
 def test_weighted_folds_show_the_direction_too():

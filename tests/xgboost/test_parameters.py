@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pytest
 
-from boostcore import XGBClassifier, XGBRegressor
+from boostcore import Dataset, XGBClassifier, XGBRegressor, train
 from boostcore.callback import TimeBudget
 from boostcore.xgboost import refusals
 
@@ -52,20 +52,20 @@ CHANGES = {
     "missing": 0,
     "feature_types": None,
 }
-RAISING = {
-    "num_class": 3,
-    "enable_categorical": False,
+RAISING = {"num_class": 3, "enable_categorical": False, "disable_default_eval_metric": True}
+# These do nothing beside the others, which only `train` holds against them.
+IDLE = {
     "proposal": "local",
-    "booster": "gblinear",
     "feature_selector": "shuffle",
     "top_k": 2,
     "skip_drop": 0.5,
     "sample_type": "weighted",
     "normalize_type": "forest",
-    "disable_default_eval_metric": True,
+    "tolerance": 0.1,
     "updater": "coord_descent",
 }
-OUTSIDE_THE_MODEL = {"n_jobs", "verbosity", "importance_type"}
+OUTSIDE_THE_MODEL = {"n_jobs", "verbosity", "importance_type", "device", "validate_parameters"}
+TESTED_ELSEWHERE = {"booster", "feature_weights"}
 NEED_SEVERAL_OUTPUTS = {"multi_strategy"}
 
 
@@ -79,6 +79,8 @@ def test_every_parameter_is_covered_here():
     assert {
         *CHANGES,
         *RAISING,
+        *IDLE,
+        *TESTED_ELSEWHERE,
         *OUTSIDE_THE_MODEL,
         *NEED_SEVERAL_OUTPUTS,
     } == XGBClassifier().get_params().keys()
@@ -93,7 +95,7 @@ def test_each_parameter_changes_the_predictions(fit, problem, name):
 @pytest.mark.parametrize("name", ["skip_drop", "sample_type", "normalize_type"])
 def test_each_option_of_dropout_changes_the_model(fit, name):
     base = {"rate_drop": 0.5, "early_stopping_rounds": None}
-    assert pickle.dumps(fit(**base, **{name: RAISING[name]}).model_) != pickle.dumps(
+    assert pickle.dumps(fit(**base, **{name: IDLE[name]}).model_) != pickle.dumps(
         fit(**base).model_
     )
 
@@ -102,6 +104,14 @@ def test_each_option_of_dropout_changes_the_model(fit, name):
 def test_or_raises(fit, name):
     with pytest.raises(ValueError, match=name):
         fit(**{name: RAISING[name]})
+
+
+@pytest.mark.filterwarnings("ignore:Parameters")
+@pytest.mark.parametrize("name", IDLE)
+def test_or_is_refused_by_train_alone(fit, problem, name):
+    assert pickle.dumps(fit(**{name: IDLE[name]}).model_) == pickle.dumps(fit().model_)
+    with pytest.raises(ValueError, match=name):
+        train({name: IDLE[name]}, Dataset(*problem()))
 
 
 @pytest.mark.parametrize("name", XGBClassifier().get_params())
@@ -122,10 +132,10 @@ def test_a_value_of_the_wrong_type_is_refused_by_name(fit, name):
         ("learning_rate", np.inf),
         ("gamma", np.nan),
         ("reg_lambda", -1),
-        ("subsample", 0),
+        ("subsample", -0.1),
         ("colsample_bytree", 1.01),
         ("base_score", np.nan),
-        ("objective", "reg:squarederror"),
+        ("objective", "count:poisson"),
     ],
 )
 def test_a_value_out_of_range_is_refused_by_name(fit, name, value):
@@ -145,10 +155,10 @@ def test_a_generator_can_be_the_seed(fit, source):
 
 
 def test_misspellings_get_a_suggestion(fit):
-    with pytest.raises(ValueError, match="Did you mean 'max_depth'"):
-        XGBRegressor(max_dept=3)
+    with pytest.warns(UserWarning, match="not used. Did you mean 'max_depth'"):
+        fit(max_dept=3)
     with pytest.raises(ValueError, match="Did you mean 'learning_rate'"):
-        XGBRegressor().set_params(learningrate=0.1)
+        train({"learningrate": 0.1}, Dataset([[1]], [1]))
     with pytest.raises(ValueError, match="Did you mean 'lossguide'"):
         fit(grow_policy="loss_guide")
     with pytest.raises(ValueError, match="Did you mean 'logloss'"):
@@ -165,26 +175,27 @@ def test_aliases_set_the_main_name():
 
 
 @pytest.mark.parametrize("refusal", refusals.PARAMETERS, ids=lambda refusal: refusal.names[0])
-def test_an_unsupported_parameter_raises_unless_it_asks_for_nothing(refusal):
+def test_train_refuses_an_unsupported_parameter_unless_it_asks_for_nothing(refusal):
+    rows = Dataset([[1]], [1])
     for name in refusal.names:
         with pytest.raises(ValueError, match=f"{name}=7 is not supported") as caught:
-            XGBRegressor(**{name: 7})
+            train({name: 7}, rows, 0)
         assert refusal.advice in str(caught.value)
         for value in (None, *refusal.harmless):
-            assert repr(XGBRegressor(**{name: value})) == "XGBRegressor()"
+            train({name: value}, rows, 0)
 
 
-def test_an_option_of_another_estimators_objective_names_that_estimator():
-    with pytest.raises(ValueError, match="objective of XGBRegressor"):
-        XGBClassifier(quantile_alpha=0.5)
-    with pytest.raises(ValueError, match="objective of XGBRanker"):
-        XGBRegressor(ndcg_exp_gain=False)
+def test_an_option_of_another_objective_is_reported_with_that_objective(fit):
+    with pytest.warns(UserWarning, match="it is for reg:quantileerror"):
+        fit(quantile_alpha=0.5)
+    with pytest.warns(UserWarning, match="it is for rank:ndcg"):
+        fit(ndcg_exp_gain=False)
 
 
 def test_unsupported_arguments_raise(fit, problem):
     classifier, (X, y) = fit(), problem(2)
-    with pytest.raises(ValueError, match=r"(?s)feature_weights.*not supported"):
-        classifier.fit(X, y, feature_weights=np.ones(5))
+    with pytest.raises(ValueError, match="Pass it to the constructor"):
+        classifier.fit(X, y, early_stopping_rounds=5)
     with pytest.raises(ValueError, match="iteration_range"):
         classifier.predict(X, ntree_limit=3)
 

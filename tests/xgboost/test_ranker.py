@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics import ndcg_score
 from sklearn.model_selection import GridSearchCV, GroupKFold
 
-from boostcore import Dataset, XGBRanker, XGBRegressor, train
+from boostcore import Dataset, XGBRanker, train
 from boostcore.callback import TrainingCheckPoint
 
 RANDOM = np.random.default_rng(0)
@@ -112,7 +112,7 @@ def test_a_checkpoint_belongs_to_its_queries(tmp_path):
         (lambda: fit(qid=QID, qid_val=QID), "needs X_val"),
         (lambda: fit(qid=QID).score(X, y), "qid"),
         (lambda: XGBRanker(objective="reg:squarederror").fit(X, y, qid=QID), "rank:ndcg"),
-        (lambda: XGBRegressor(objective="rank:ndcg").fit(X, y), "objective is"),
+        (lambda: XGBRanker(objective="reg:squarederror").fit(X, y), "objective is"),
     ],
 )
 def test_misuse_is_named(attempt, message):

@@ -77,7 +77,7 @@ def test_other_labels_are_classes(objective, labels, codes):
         ({"objective": "binary:logistic", "base_score": 1}, SHARES, "strictly between"),
         ({"base_score": [1, 2]}, SIGNAL, "2 values"),
         ({"num_class": 3}, SIGNAL, "num_class=3 has no effect"),
-        ({"scale_pos_weight": 3}, SIGNAL, "scale_pos_weight=3.0 has no effect"),
+        ({"scale_pos_weight": 3, "objective": "reg:absoluteerror"}, SIGNAL, "=3.0 has no effect"),
         ({"n_estimators": 5}, SIGNAL, "num_boost_round"),
         ({"eta": 0.1, "learning_rate": 0.2}, SIGNAL, "same parameter"),
         ({}, SIGNAL * 1e200, "too large"),

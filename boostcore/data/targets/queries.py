@@ -43,7 +43,8 @@ class Queries:
         if by_row is not None and (varies := by_row != self.firsts(by_row)[self.numbers]).any():
             raise ValueError(
                 f"sample_weight varies within the query of row {varies.argmax()}. Ranking weighs "
-                f"whole queries: give {len(self)} weights, or the same one to all rows of a query."
+                f"whole queries: give {len(self)} weights, equal to the number of query groups, or "
+                "the same one to all rows of a query."
             )
         return by_row
 

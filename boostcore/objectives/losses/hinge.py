@@ -32,8 +32,8 @@ class Hinge(Columnwise):
         return super().checked_values(values, subject)
 
     def best_start(self) -> Floats:
-        """Return one Newton step from 0, as XGBoost does."""
-        return self._means(self._sides)
+        """Return the label of the heavier class, which is where XGBoost starts."""
+        return self.response(self._means(self._sides))
 
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         is_short = scores * self._sides < 1

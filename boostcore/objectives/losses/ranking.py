@@ -83,7 +83,7 @@ class LambdaRank(Objective):
             if self._has_exponential_gain and values.max() > LARGEST_EXPONENT:
                 raise ValueError(
                     f"{subject} holds {values.max()}, but a gain of 2**y - 1 needs grades up to "
-                    f"{LARGEST_EXPONENT}. Set ndcg_exp_gain=False."
+                    f"{LARGEST_EXPONENT}. Set `ndcg_exp_gain` to False."
                 )
         return super().checked_values(values, subject)
 

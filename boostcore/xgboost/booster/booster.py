@@ -65,7 +65,7 @@ class Booster(Handle[State]):
         self.set_param(params or {})
 
     def set_param(self, params: Params | str, value: Any = None) -> None:
-        """Set parameters, by a dict, a list of pairs, or a name and a value. None changes nothing."""
+        """Set parameters, by a dict, a list of pairs, or a name and a value. None is skipped."""
         self._record.set_params({params: value} if isinstance(params, str) else as_dict(params))
 
     def save_config(self) -> str:
@@ -102,7 +102,7 @@ class Booster(Handle[State]):
         self.update(dtrain, iteration, fobj or (lambda scores, rows: (grad, hess)))
 
     def reset(self) -> Self:
-        """Free the bins and running scores that further rounds would use, and return the booster."""
+        """Free the running scores that further rounds would use, and return the booster."""
         self._record.release(keeps_start=True)
         return self
 
@@ -362,7 +362,7 @@ class Booster(Handle[State]):
     def get_split_value_histogram(
         self, feature: str, fmap: FeatureMap = "", bins: int | None = None, as_pandas: bool = True
     ) -> Any:
-        """Count a feature's splits by their value, and return the upper edge and count of each bin."""
+        """Bin the values of a feature's splits, and return each bin's upper edge and count."""
         values = dumps.split_values(self._record, feature, fmap)
         n_distinct = len(set(values))
         counts, edges = np.histogram(

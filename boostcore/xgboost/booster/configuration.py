@@ -71,7 +71,7 @@ def describe(state: State) -> str:
         "metrics": _describe_metrics(values),
         "objective": _describe_objective(options.objective, values),
     }
-    version = list(map(int, __version__.split(".")))
+    version = [int(part) for part in __version__.split(".")]
     return json.dumps({"learner": learner, "version": version}, separators=(",", ":"))
 
 

@@ -11,7 +11,7 @@ from boostcore.model import explanation
 from boostcore.xgboost.booster.nodes import FeatureMap, Node, list_nodes, read_columns
 from boostcore.xgboost.booster.state import State
 
-TABLE_COLUMNS = [
+TABLE_COLUMNS = (
     "Tree",
     "Node",
     "ID",
@@ -23,7 +23,7 @@ TABLE_COLUMNS = [
     "Gain",
     "Cover",
     "Category",
-]
+)
 EDGE_COLOURS = {"yes_color": "#0000FF", "no_color": "#FF0000"}
 
 
@@ -52,7 +52,7 @@ def table(state: State, fmap: FeatureMap) -> Any:
         for tree, nodes in enumerate(list_nodes(state, fmap))
         for node in sorted(nodes, key=lambda it: it.number)
     ]
-    return pd.DataFrame(rows, columns=TABLE_COLUMNS).astype({"Category": object})
+    return pd.DataFrame(rows, columns=[*TABLE_COLUMNS]).astype({"Category": object})
 
 
 def importances(state: State, fmap: FeatureMap, kind: str) -> dict[str, Any]:
@@ -156,7 +156,10 @@ def _as_dot(nodes: list[Node], with_stats: bool, styles: Mapping[str, Any]) -> s
 
     colours = EDGE_COLOURS | styles.get("edge", {})
     graph = {"rankdir": "TB", **styles.get("graph_attrs", {})}
-    lines = ["digraph {", *(f"    graph [ {listing({key: graph[key]})} ]" for key in graph)]
+    lines = ["digraph {"]
+    for key, value in graph.items():
+        setting = f"{key}={value}" if str(value).isalpha() else listing({key: value})
+        lines.append(f"    graph [ {setting} ]")
     for node in nodes:
         is_leaf = node.feature is None
         label = [f"leaf={_number(node.value)}" if is_leaf else _question(node)]

@@ -100,7 +100,7 @@ def _read_document(state: State, document: Section, data: bytes, missing: float 
     if is_softmax:
         state.params["objective"] = "multi:softmax"
     state.attributes, state.feature_names, state.feature_types = kept, names or None, types or None
-    state.origin = None if attributes.DESCRIPTION in notes else Origin(data)
+    state.origin = None if notes.entries.keys() & OWN_ATTRIBUTES else Origin(data)
 
 
 def save(state: State, path: str | os.PathLike[str]) -> None:

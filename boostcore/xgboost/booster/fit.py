@@ -103,7 +103,7 @@ class Fit:
         self.n_rounds += 1
 
     def model(self) -> Ensemble:
-        """Return the model of the finished rounds, with the classes of the one that it continues."""
+        """Return the model of the finished rounds, with the classes of the one it continues."""
         latest, previous = self.learner.latest(), self._previous
         if previous is None or previous.classes is None:
             return latest

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from boostcore.parameters.declarations import Parameter, ParameterTable
-from boostcore.parameters.domains import Flag, Integer, Interval, Numbers, Seed, Words
+from boostcore.parameters.domains import SHARE, Flag, Integer, Interval, Numbers, Seed, Words
 from boostcore.xgboost import parameters, refusals
 from boostcore.xgboost.checks.unused import warn_of_unused
 from boostcore.xgboost.config import get_config
@@ -28,6 +28,7 @@ UPDATERS = {
     "grow_fast_histmaker": "hist",
     "grow_gpu_hist": "hist",
 }
+LEAST_SHARE = 1e-30
 _IDLE = {"boost_from_average", *(name for refusal in refusals.IDLE for name in refusal.names)}
 _LACKING = {name: refusal for refusal in refusals.LACKING for name in refusal.names}
 _UNUSED = {name: refusal for refusal in refusals.UNUSED for name in refusal.names}
@@ -76,6 +77,9 @@ def read_options(
     declared = {
         name: from_text(table[name], it) for name, it in values.items() if table.main_name(name)
     }
+    # A search may reach a share of 0, which in XGBoost draws one feature, or no row.
+    shares = (name for name in declared if table[name].domain is SHARE)
+    declared |= {name: LEAST_SHARE for name in shares if np.array_equal(declared[name], 0)}
     if not _is_set(values.get("boost_from_average", True)):
         declared.setdefault("base_score", 0.5)
     options = SimpleNamespace(**table.read(declared))

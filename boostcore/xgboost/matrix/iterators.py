@@ -51,7 +51,7 @@ class DataIter(ABC):
 
     @abstractmethod
     def next(self, input_data: Callable[..., None]) -> bool | int:
-        """Call ``input_data(data=X, label=y, ...)`` with a batch, or return False after the last."""
+        """Call ``input_data(data=X, label=y, ...)`` with a batch, or return False at the end."""
 
 
 def gather(batches: DataIter) -> tuple[Any, dict[str, Any]]:

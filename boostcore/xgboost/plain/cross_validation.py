@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.callback import EvaluationMonitor, gather_callbacks
+from boostcore.callback import EvaluationMonitor
 from boostcore.common.handle import record_of
 from boostcore.common.types import Floats
 from boostcore.data.dataset import Dataset
@@ -88,7 +88,7 @@ def cv(
     options.eval_metric = Words().read("metrics", metrics or ()) or options.eval_metric
     n_rounds = training.NUM_BOOST_ROUND.read(num_boost_round)
     patience = parameters.EARLY_STOPPING_ROUNDS.read(early_stopping_rounds)
-    chosen = gather_callbacks(callbacks, patience, maximize)
+    chosen = training.read_callbacks(callbacks, patience, maximize)
     if verbose_eval is None:
         chosen += progress_bars(None)
     elif period := Level().read("verbose_eval", verbose_eval):

@@ -15,7 +15,7 @@ from boostcore.model.model import Model
 from boostcore.parameters.declarations import ParameterTable, refuse_arguments
 from boostcore.parameters.domains import Flag
 from boostcore.training.evaluation import ValidationSet
-from boostcore.xgboost import parameters, refusals
+from boostcore.xgboost import callback, parameters, refusals
 from boostcore.xgboost.checks.labels import labels_of, read_targets
 from boostcore.xgboost.checks.leniency import as_dict
 from boostcore.xgboost.checks.unused import refuse_unused
@@ -98,7 +98,7 @@ def train(
     if evals_result is not None and not isinstance(evals_result, MutableMapping):
         raise TypeError(f"evals_result is a {type(evals_result).__name__}; pass a dict")
     maximize = None if maximize is None else Flag().read("maximize", maximize)
-    chosen = gather_callbacks(callbacks, patience, maximize)
+    chosen = read_callbacks(callbacks, patience, maximize)
     data, previous = as_read_before(record_of(dtrain), read_model(xgb_model), chosen)
     validation_sets = _validation_sets(evals or (), dtrain, data, options.objective)
     chosen += progress_callbacks("verbose_eval", verbose_eval, bool(validation_sets))
@@ -134,6 +134,18 @@ def read_options(params: Any, dtrain: Any, obj: Any, custom_metric: Any) -> Simp
         options.objective = "multi:softprob"
     refuse_unused(options, obj is not None)
     return with_defaults(options)
+
+
+def read_callbacks(given: Any, patience: int | None, maximize: bool | None) -> list[Any]:
+    """Return the callbacks of `train` or `cv`, neither of which has a Booster to show them."""
+    callbacks = gather_callbacks(given, patience, maximize)
+    for entry in callbacks:
+        if isinstance(entry, callback.EarlyStopping | callback.TrainingCheckPoint):
+            raise TypeError(
+                f"callbacks holds XGBoost's {type(entry).__name__}, which needs a Booster; use "
+                "that of boostcore.callback, or boostcore.xgboost.train"
+            )
+    return callbacks
 
 
 def _validation_sets(

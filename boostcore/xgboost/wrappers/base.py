@@ -139,8 +139,6 @@ class XGBModel(HasBooster):
         watchers: Sequence[Any],
     ) -> Self:
         """Do what `fit` does. ``watchers`` are further callbacks, of a tool that logs the fit."""
-        if options.booster == "gblinear":
-            _check_linear_importance(options.importance_type)
         loss, metrics = self._take_functions(options)
         callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds)
         with as_xgboost_error():
@@ -333,7 +331,8 @@ class XGBModel(HasBooster):
 
     def _predict_from(self, model: Ensemble, scores: Floats) -> NDArray[Any]:
         if model.objective == "multi:softmax":
-            return scores.argmax(axis=1).astype(np.float64)
+            best = scores.argmax(axis=1)
+            return best.astype(np.float64) if model.classes is None else model.classes[best]
         return flatten_single(model.response(scores))
 
     def _take_functions(

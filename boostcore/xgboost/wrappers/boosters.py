@@ -129,8 +129,9 @@ class HasBooster(Keywords):
     def load_model(self, fname: str | os.PathLike[str] | bytes | bytearray) -> None:
         """Become fitted with a model that XGBoost or `save_model` wrote.
 
-        Of the parameters, only ``booster``, ``objective`` and ``missing`` follow the file. If
-        loading fails, the estimator stays as it was.
+        Of the parameters, ``booster``, ``objective`` and ``missing`` follow the file, and so does
+        ``feature_types`` if an array had categories. If loading fails, the estimator stays as it
+        was.
 
         Parameters
         ----------
@@ -285,6 +286,9 @@ class HasBooster(Keywords):
             parameters["booster"] = "gbtree" if model.coefficients is None else "gblinear"
         if not math.isnan(model.schema.missing):
             parameters["missing"] = model.schema.missing
+        # An array has no types of its own, so the next fit needs to be told them too.
+        if model.schema.names is None and model.category_counts.any():
+            parameters["feature_types"] = state.feature_types
         # A loss that we predict with but do not train leaves the parameter alone.
         with suppress(ValueError):
             objective = state.params.get("objective", model.objective)
