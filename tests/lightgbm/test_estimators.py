@@ -243,6 +243,9 @@ def test_further_parameters_survive_subclasses_clones_and_pickles(problem):
     restored = pickle.loads(pickle.dumps(plain))
     assert restored.get_params() == plain.get_params()
     assert_array_equal(restored.predict(X), plain.predict(X))
+    assert restored.max_bin == 4 and restored.set_params(max_bin=5).max_bin == 5
+    restored.max_bin = 6
+    assert clone(restored).max_bin == 6 and restored.set_params(max_bin=7).max_bin == 7
     copy.copy(plain).set_params(path_smooth=1)
     assert "path_smooth" not in plain.get_params()
 

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import PurePath
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -100,7 +100,8 @@ class LGBMModel(Estimator):
         self
         """
         for name, value in params.items():
-            setattr(self, name, value)
+            if name in NAMES or name in vars(self) or hasattr(type(self), name):
+                setattr(self, name, value)
         if others := {name: value for name, value in params.items() if name not in NAMES}:
             self._other_params = {**self._other_params, **others}
         return self
@@ -295,6 +296,14 @@ class LGBMModel(Estimator):
         """Each feature's number of splits or their total gain, as ``importance_type`` says."""
         return self.booster_.feature_importance(importance_type=self.importance_type)
 
+    if not TYPE_CHECKING:  # It would make a type checker accept any name.
+
+        def __getattr__(self, name: str) -> Any:
+            # scikit-learn lets a constructor set only the attributes that its signature lists.
+            if name in self._other_params:
+                return self._other_params[name]
+            return object.__getattribute__(self, name)
+
     def __sklearn_is_fitted__(self) -> bool:
         return getattr(self, "fitted_", False)
 
@@ -324,8 +333,7 @@ class LGBMModel(Estimator):
         return {
             "allow_nan": True,
             "X_types": ["2darray", "sparse", "1dlabels"],
-            "_xfail_checks": dict.fromkeys(names, _WEIGHTS_ARE_NO_COPIES)
-            | {"check_no_attributes_set_in_init": "as in LightGBM, **kwargs become attributes"},
+            "_xfail_checks": dict.fromkeys(names, _WEIGHTS_ARE_NO_COPIES),
         }
 
     @classmethod
@@ -347,7 +355,7 @@ class LGBMModel(Estimator):
             )
 
     def _others(self) -> dict[str, Any]:
-        return {name: getattr(self, name, value) for name, value in self._other_params.items()}
+        return {name: vars(self).get(name, value) for name, value in self._other_params.items()}
 
     def _usual_objective(self, n_classes: int) -> str | None:
         """Return the objective that None stands for, whose metric also scores a custom one."""
@@ -439,7 +447,7 @@ class LGBMModel(Estimator):
         if not PREDICTION_NAMES.isdisjoint(others):
             if not others.keys() & PREDICTION_NAMES <= THREAD_NAMES:
                 return None
-            n_jobs = parameters.given_threads(vars(self))
+            n_jobs = parameters.given_threads({"n_jobs": n_jobs} | self._others())
         fitted = record_of(booster).model
         if type(fitted) is not Trained or fitted.is_forest:
             return None

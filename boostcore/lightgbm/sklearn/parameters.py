@@ -7,12 +7,14 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from boostcore.common.hints import suggest
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import declare
-from boostcore.lightgbm.log import log_warning
+from boostcore.lightgbm.log import log_warning, native_warning
 from boostcore.lightgbm.objectives import metric_names
 from boostcore.lightgbm.parameters.aliases import (
+    MAIN_NAMES,
     aliases_of,
     canonical_name,
     choose_value,
@@ -89,6 +91,7 @@ def declare_with_others(cls: Declared) -> Declared:
     def __init__(self: Any, **parameters: Any) -> None:
         for parameter in TABLE:
             setattr(self, parameter.name, parameters.pop(parameter.name, parameter.default))
+        self._other_params = {}
         self.set_params(**parameters)
 
     others = inspect.Parameter("kwargs", inspect.Parameter.VAR_KEYWORD)
@@ -137,6 +140,7 @@ def training_params(
 ) -> dict[str, Any]:
     """Return what `train` takes. The metric of the ``usual`` objective scores a custom one."""
     params = {name: value for name, value in given.items() if name not in _OWN}
+    _drop_misspelt(params)
     params["objective"] = ObjectiveFunction(objective) if callable(objective) else objective
     source = params["random_state"]
     if isinstance(source, np.random.RandomState | np.random.Generator):
@@ -152,6 +156,16 @@ def training_params(
     metrics = [name for name in further_metrics if name not in own] + own
     params["metric"] = [name for name in metrics if name is not None]
     return overridden(params, {"num_threads": resolve_threads(given_threads(params))})
+
+
+def _drop_misspelt(params: dict[str, Any]) -> None:
+    """Warn of slips in the names that only the estimators have, which `train` cannot correct."""
+    for name in sorted(params.keys() - MAIN_NAMES.keys()):
+        if hint := suggest(name, NAMES.difference(MAIN_NAMES)):
+            # Reading the verbosity puts it into effect.
+            read_values({it: params[it] for it in aliases_of("verbosity") if it in params})
+            native_warning(f"Unknown parameter: {name}.{hint}")
+            del params[name]
 
 
 def warn_if_too_light(trees: Trees, params: dict[str, Any]) -> None:

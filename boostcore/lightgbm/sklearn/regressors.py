@@ -2,6 +2,7 @@
 
 from typing import Any, Self
 
+from boostcore.data.readers.tables import count_rows
 from boostcore.estimators.base import Regressor
 from boostcore.lightgbm.sklearn.inputs import FitArguments
 from boostcore.lightgbm.sklearn.model import LGBMModel
@@ -105,6 +106,7 @@ class LGBMRanker(LGBMModel):
         the other arguments.
         """
         given = FitArguments.of(locals())
+        count_rows(X)  # A fault in the table is reported first, as by the other estimators.
         if group is None:
             raise ValueError("Should set group for ranking task")
         if eval_group is None and any(it is not None for it in (eval_set, eval_X, eval_y)):
