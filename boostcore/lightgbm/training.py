@@ -77,7 +77,7 @@ def train(
     params, objective = settle("train", params, train_set, num_boost_round)
     named = _name_sets(train_set, valid_sets, valid_names)
     earlier, callbacks = read_init_model(init_model), list(callbacks or ())
-    is_exposed = keep_training_booster or calls_user(callbacks, objective, feval)
+    is_exposed = keep_training_booster or _runs_users_code(callbacks, objective, feval)
     booster = start_training(Booster.__new__(Booster), params, train_set, earlier, is_exposed)
     scores_own_rows = False
     for data, name in named:
@@ -157,7 +157,7 @@ def read_init_model(source: Any) -> Fitted | None:
     return record_of(booster).model
 
 
-def calls_user(callbacks: list[Function], *functions: Any) -> bool:
+def _runs_users_code(callbacks: list[Function], *functions: Any) -> bool:
     """Tell whether the user's own code runs between the rounds."""
     return any(functions) or not all(isinstance(it, PLAIN_CALLBACKS) for it in callbacks)
 

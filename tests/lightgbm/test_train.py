@@ -75,8 +75,8 @@ def test_a_custom_loss_and_metric_get_lightgbms_arrays(is_flat):
         return [part.ravel("F") for part in parts] if is_flat else parts
 
     def run(library):
-        dataset = library.Dataset(*rows("multiclass"))
         params = QUIET | {"objective": loss, "num_class": 3}
+        dataset = library.Dataset(*rows("multiclass"), params=params)
         booster = library.train(params, dataset, 3, dataset, feval=mean_prediction)
         return booster.best_score, booster.predict(rows()[0]), booster.params["objective"]
 
