@@ -95,6 +95,7 @@ def _complete(face: ModuleType, library: str) -> None:
             is_here = isinstance(kind, type) and getattr(module, kind.__name__, None) is kind
             if is_here and not issubclass(kind, BaseException):
                 rename(kind, name)
+    face.__name__ = library  # `mlflow.autolog` chooses by this how to log a module's models.
 
 
 def replace_if_imported(library: str) -> None:

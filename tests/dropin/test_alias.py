@@ -51,7 +51,7 @@ import multiprocessing
 import xgboost
 
 def fit(model):
-    return xgboost.__name__, model.fit([[0], [1]], [0, 1])
+    return xgboost.__spec__.name, model.fit([[0], [1]], [0, 1])
 
 if __name__ == "__main__":
     with multiprocessing.get_context("spawn").Pool(1) as pool:

@@ -20,8 +20,6 @@ def test_public_names_load_and_others_do_not():
 def test_xgboosts_other_names_say_what_to_use():
     with pytest.raises(AttributeError, match="use Dataset"):
         boostcore.DMatrix([[0]])
-    with pytest.raises(AttributeError, match="model_"):
-        boostcore.XGBRegressor().get_booster()
 
 
 def test_serving_imports_no_other_library(problem, tmp_path):

@@ -28,7 +28,8 @@ def test_a_library_and_its_submodules_are_our_very_modules(library):
         assert importlib.util.find_spec(name) is not None
         module = importlib.import_module(name)
         assert module is sys.modules[f"boostcore.{name}"]
-        assert module.__spec__.name == module.__name__
+        assert module.__spec__.name == f"boostcore.{name}"
+    assert sys.modules[library].__name__ == library
     assert importlib.metadata.version(library) == sys.modules[library].__version__
     assert set(sys.modules[library].__all__) <= vars(sys.modules[library]).keys()
 
@@ -91,7 +92,7 @@ def test_a_search_on_two_workers_equals_one_in_this_process(family):
     def trained_ours(model, rows, y):
         import xgboost
 
-        assert model.model_.n_trees and xgboost.__name__ == "boostcore.xgboost"
+        assert model.model_.n_trees and xgboost is boostcore.xgboost
         return model.score(rows, y)
 
     options = {"cv": 2, "scoring": trained_ours, "error_score": "raise"}
