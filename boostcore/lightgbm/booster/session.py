@@ -23,7 +23,7 @@ from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.learners.newton.refit import refit_leaves
 from boostcore.lightgbm.booster.fitted import Fitted, Trained, followed_by
 from boostcore.lightgbm.booster.prediction import leaves
-from boostcore.lightgbm.data.columns import Columns
+from boostcore.lightgbm.data.columns import Columns, width_error
 from boostcore.lightgbm.data.features import without_missing
 from boostcore.lightgbm.data.fields import queries_of
 from boostcore.lightgbm.data.rows import Rows
@@ -282,19 +282,8 @@ class Session:
                 "boosting='rf' goes on only from a forest that was trained here on the same "
                 "columns, and no other boosting goes on from a forest. Train all rounds at once."
             )
-        if self.earlier is not None and self.earlier.ensemble.n_features == len(
-            self._columns.names
-        ):
-            nodes = self.earlier.ensemble.trees.nodes
-            splits = nodes[nodes["feature"] != LEAF]
-            kinds = self._columns.schema.category_counts[splits["feature"]] > 0
-            for position in splits["feature"][kinds != (splits["category_count"] > 0)]:
-                if self._columns.schema.features.get(position, NUMBER).kind != "empty":
-                    raise ValueError(
-                        f"of init_model and the new rows, only one reads "
-                        f"{self._columns.names[position]!r} as categories. Give the Dataset the "
-                        "categorical_feature that the model had."
-                    )
+        if self.earlier is not None:
+            _check_same_kinds(self.earlier.ensemble, self._columns)
         for model in (self.earlier, own):
             if model is not None and model.ensemble.n_outputs != self.objective.n_outputs:
                 raise ValueError(
@@ -327,6 +316,20 @@ def refitted(model: Fitted, options: SimpleNamespace, rows: Rows) -> Fitted:
         threads,
     )
     return model.edited(file.with_leaf_values(np.concatenate(values)))
+
+
+def _check_same_kinds(model: Ensemble, columns: Columns) -> None:
+    """Refuse rows on which a column would be split both as amounts and as categories."""
+    if model.n_features != len(columns.names):
+        raise width_error(len(columns.names), model.n_features)
+    splits = model.trees.nodes[model.trees.nodes["feature"] != LEAF]
+    is_categorical = columns.schema.category_counts[splits["feature"]] > 0
+    for position in splits["feature"][is_categorical != (splits["category_count"] > 0)]:
+        if columns.schema.features.get(position, NUMBER).kind != "empty":
+            raise ValueError(
+                f"of init_model and the new rows, only one reads {columns.names[position]!r} as "
+                "categories. Give the Dataset the categorical_feature that the model had."
+            )
 
 
 def _is_forest_for(model: Fitted | None, rows: Rows) -> bool:
