@@ -129,7 +129,7 @@ def class_target(impurity: str, codes: Sequence[Codes], sizes: Sequence[int]) ->
         return TreeTarget("error", 2.0, np.zeros(1), targets=2.0 * codes[0][None] - 1)
     criterion: Criterion = "newton" if impurity == "gini" else "entropy"
     scale = len(codes) * (1.0 if impurity == "gini" else LN_2)
-    if len(codes) > 1:
+    if len(codes) > 1 or sizes[0] == 1:
         indicators = [own == np.arange(n)[:, None] for own, n in zip(codes, sizes, strict=True)]
         targets = np.concatenate(indicators, dtype=np.float64)
         return TreeTarget(criterion, scale, np.zeros(len(targets)), targets=targets)

@@ -55,6 +55,11 @@ class ForestTask(NamedTuple):
     weights: Floats | None  # The rows' weights, times those of their classes.
     classes: Sequence[NDArray[Any]] = ()  # The labels of each output.
 
+    @property
+    def model_classes(self) -> NDArray[Any] | None:
+        """The classes if a model can hold them, which takes two or more of a single output."""
+        return self.classes[0] if len(self.classes) == 1 and len(self.classes[0]) > 1 else None
+
 
 class Sample(NamedTuple):
     """What is needed to repeat one tree's draw of the rows. With no draws, each row counts once."""
@@ -145,7 +150,7 @@ def assemble_forest(
         link="identity",
         objective=f"forest:{task.impurity}",
         trees_per_round=1,
-        classes=task.classes[0] if len(task.classes) == 1 else None,
+        classes=task.model_classes,
     )
 
 

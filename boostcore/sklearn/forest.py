@@ -34,8 +34,8 @@ from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import Choice, CountOrPositive, Flag, Integer, Level, OrNone
 from boostcore.sklearn import tree_parameters
 from boostcore.sklearn.ensemble import Relabelled, TreeEnsemble
-from boostcore.sklearn.trees.growth import Growth
-from boostcore.sklearn.trees.members import ClassTree, Tree
+from boostcore.sklearn.trees.growth import TREE_PARAMETERS, Growth
+from boostcore.sklearn.trees.members import ClassTree, Tree, unlisted
 from boostcore.sklearn.trees.node_arrays import impurity_importances, mark_paths
 from boostcore.sklearn.trees.partial_dependence import sum_over_paths
 from boostcore.training.loop import Run, run_rounds
@@ -88,7 +88,7 @@ class Forest(TreeEnsemble):
     _averages_trees = True
     n_outputs_: int
     _samples: list[tuple[Any, ...]]
-    # The classes of each output, where there are several. The model then holds plain shares.
+    # The classes of each output, unless the model has them. It then holds plain shares.
     _output_classes: list[NDArray[Any]] | None
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
@@ -132,7 +132,7 @@ class Forest(TreeEnsemble):
             n_outputs_=len(task.truth),
             _fits=fits,
             _samples=[tuple(sample) for sample in samples],
-            _output_classes=list(task.classes) if len(task.classes) > 1 else None,
+            _output_classes=list(task.classes) if task.classes and model.classes is None else None,
             **self._score_out_of_bag(options, data, task, model, samples),
         )
 
@@ -177,6 +177,11 @@ class Forest(TreeEnsemble):
         """An unfitted scikit-learn tree of the kind that this forest's are."""
         is_classifier = isinstance(self, PredictsClasses)
         return DecisionTreeClassifier() if is_classifier else DecisionTreeRegressor()
+
+    @property
+    def estimator_params(self) -> tuple[str, ...]:
+        """The names of the parameters that the forest passes on to its trees."""
+        return TREE_PARAMETERS
 
     @property
     def estimator_(self) -> Any:
@@ -322,7 +327,7 @@ class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
         scores = self._scores(model, X)
         if self._output_classes is None:
             return model.probabilities(scores)
-        return _by_output(scores, self._output_classes)
+        return unlisted(_by_output(scores, self._output_classes))
 
     def predict_log_proba(self, X: Any) -> Any:
         """Return the logarithms of `predict_proba`."""
@@ -332,7 +337,8 @@ class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
     @property
     def classes_(self) -> Any:
         """The labels seen in ``fit``, or a list of those of each output."""
-        return vars(self).get("_output_classes") or super().classes_
+        of_outputs = vars(self).get("_output_classes")
+        return unlisted(of_outputs) if of_outputs else super().classes_
 
     @classes_.setter
     def classes_(self, labels: Any) -> None:
@@ -353,11 +359,20 @@ class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
         if self._output_classes is None:
             return super()._labels(model, scores)
         pairs = zip(self._output_classes, _by_output(scores, self._output_classes), strict=True)
-        return np.column_stack([classes.take(shares.argmax(axis=1)) for classes, shares in pairs])
+        labels = [classes.take(shares.argmax(axis=1)) for classes, shares in pairs]
+        return np.column_stack(labels) if len(labels) > 1 else labels[0]
 
     def _read_task(self, options: SimpleNamespace, data: TrainingData, y: list[Any]) -> ForestTask:
         read = encode_labels if len(y) == 1 else _encode_output
-        encoded = [read(column, data.n_rows, data.used_rows) for column in y]
+        try:
+            encoded = [read(column, data.n_rows, data.used_rows) for column in y]
+        except ValueError as error:
+            # Programs that are written for scikit-learn fit forests to groups of a single class.
+            if not (self._stands_in() and "only one class" in str(error)):
+                raise
+            encoded = [
+                _encode_output(to_array(y[0], exact=True).ravel(), data.n_rows, data.used_rows)
+            ]
         classes, codes = zip(*encoded, strict=True)
         target = class_target(options.criterion, codes, list(map(len, classes)))
         rule = None if _balances_samples(options) else options.class_weight
@@ -371,6 +386,7 @@ class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
             shares = np.zeros((len(scores), 2, len(task.classes)))
             for output, own in enumerate(_by_output(scores, task.classes)):
                 shares[:, : own.shape[1], output] = own
+            shares = shares if len(task.classes) > 1 else shares[:, :1, 0]
         else:
             shares = model.probabilities(scores)
         shares[~known] = 0.0

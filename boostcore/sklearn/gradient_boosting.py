@@ -203,6 +203,14 @@ class GradientBoosting(IndexedEstimator):
         gains = np.bincount(splits["feature"], splits["gain"], model.n_features)
         return gains / (gains.sum() or 1.0)
 
+    # Converters and explainers call the next private methods of scikit-learn's.
+
+    def _raw_predict(self, X: Any) -> Floats:
+        return self._scores(self._ensemble(), X)
+
+    def _raw_predict_init(self, X: Any) -> Floats:
+        return self._ensemble().scores_of(X, self.n_jobs, (0, self._own_rounds()[0]), None)
+
     def _compute_partial_dependence_recursion(self, grid: Any, target_features: Any) -> Floats:
         """Serve ``partial_dependence(method="recursion")``, which leaves out the constant start."""
         model = self._ensemble()

@@ -99,6 +99,9 @@ def test_a_forests_tree_is_the_one_that_scikit_learn_grows_on_its_sample(criteri
 
 
 @pytest.mark.parametrize("kind", [AdaBoostClassifier, GradientBoostingClassifier])
+@pytest.mark.filterwarnings(
+    "ignore:divide by zero"
+)  # scikit-learn takes the logarithm of a weight.
 def test_a_boosters_later_trees_are_scikit_learns(kind):
     shape = {"min_samples_leaf": 15} if kind is GradientBoostingClassifier else {}
     ours, theirs = (
@@ -213,6 +216,17 @@ def test_a_stand_in_follows_scikit_learns_conventions(standing_in):
     assert_allclose(booster.learning_rate * booster[1, 0].predict(X), steps)
     assert booster[1, 0].apply(X).shape == (len(X),)
     assert_array_equal(forest.classes_[forest[1].predict(X).astype(int)], labels)
+
+
+def test_a_stand_in_forest_takes_a_single_class(standing_in):
+    theirs = ensemble.RandomForestClassifier(1).fit(X, ["same"] * len(X))
+    standing_in(RandomForestClassifier)
+    ours = RandomForestClassifier(40, oob_score=True).fit(X, pd.Series(["same"] * len(X)))
+    assert_array_equal(ours.predict(X), theirs.predict(X), strict=True)
+    assert_allclose(ours.predict_proba(X), np.ones((len(X), 1)))
+    assert_allclose(ours.oob_decision_function_, np.ones((len(X), 1)))
+    assert_array_equal(ours[0].tree_.value, theirs[0].tree_.value, strict=True)
+    assert (ours.n_classes_, ours.oob_score_, ours.score(X[:1], ["same"])) == (1, 1, 1)
 
 
 def test_forests_are_joined_and_cut_by_assigning_their_trees():

@@ -172,7 +172,7 @@ class ClassTree(Tree, DecisionTreeClassifier):
         if not self._stands_in:
             return super().predict(X)
         positions = [own.argmax(axis=1) for own in _listed(self.predict_proba(X))]
-        return np.array(_unlisted(positions), np.float64).T
+        return np.array(unlisted(positions), np.float64).T
 
     def predict_proba(self, X: Any, check_input: bool = True) -> Any:
         """Return the shares of the classes in each row's leaf."""
@@ -180,14 +180,14 @@ class ClassTree(Tree, DecisionTreeClassifier):
 
     def predict_log_proba(self, X: Any) -> Any:
         """Return the logarithms of `predict_proba`."""
-        return _unlisted([log_of(own) for own in _listed(self.predict_proba(X))])
+        return unlisted([log_of(own) for own in _listed(self.predict_proba(X))])
 
     @property
     def classes_(self) -> Any:
         """The labels, or for a stand-in their positions. Several outputs have a list of them."""
         if not self._stands_in:
             return self._alone.classes_
-        return _unlisted([np.arange(float(it)) for it in _listed(self.n_classes_)])
+        return unlisted([np.arange(float(it)) for it in _listed(self.n_classes_)])
 
     @property
     def n_classes_(self) -> Any:
@@ -287,5 +287,6 @@ def _listed(of_outputs: Any) -> list[Any]:
     return of_outputs if isinstance(of_outputs, list) else [of_outputs]
 
 
-def _unlisted(of_outputs: list[Any]) -> Any:
+def unlisted(of_outputs: list[Any]) -> Any:
+    """Return a list with an entry for each output, or the entry itself if there is only one."""
     return of_outputs if len(of_outputs) > 1 else of_outputs[0]
