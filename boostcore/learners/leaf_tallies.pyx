@@ -3,7 +3,8 @@
 A model needs neither, but scikit-learn's trees report both. One pass streams over the arrays that
 the builder was given, without a branch on whether a row counts, which a bootstrap makes random. A
 task takes one part of the rows of one tree and has sums of its own. The parts depend on the sizes
-alone, so the sums do not depend on the threads.
+alone, so the sums do not depend on the threads. In a small tree neighbouring rows often share a
+leaf, so they take turns among four lanes of sums, and none waits for the last one's store.
 """
 
 cimport numpy as cnp
@@ -23,6 +24,8 @@ cdef enum:
     ROWS_PER_TASK = 1 << 14
     ROWS_PER_NODE = 16  # fewer in a part would make its own sums cost more than the pass
     MOST_PARTS = 64
+    LANES = 4
+    SMALL_TREE = 256  # nodes
 
 
 # One pass. A stride leads from one tree's array to the next, and is 0 where all share one.
@@ -39,9 +42,10 @@ cdef struct TallyJob:
     Py_ssize_t n_nodes
     Py_ssize_t width
     Py_ssize_t parts
+    Py_ssize_t lanes  # 1 or LANES
     bint is_poisson
-    int32_t* counts  # (parts, nodes)
-    double* losses  # (parts, nodes)
+    int32_t* counts  # (parts, lanes, nodes)
+    double* losses  # (parts, lanes, nodes)
 
 
 cdef inline double row_loss(
@@ -54,36 +58,47 @@ cdef inline double row_loss(
     return (mass - expected) * ((mass - expected) / weight)
 
 
-cdef void tally_part(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef const TallyJob* job = <const TallyJob*> context
-    cdef Py_ssize_t row, output, tree = task // job.parts, part = task % job.parts
-    cdef Py_ssize_t first = job.starts[tree], n_rows = job.n_rows, width = job.width
+cdef inline void tally_rows(
+    const TallyJob* job, Py_ssize_t tree, Py_ssize_t part, bint has_losses, bint is_plain
+) noexcept nogil:
+    """Sum one part. The flags are constants, so each caller gets a loop without their tests.
+
+    `is_plain` stands for the squared error of one output, where all rows count and weigh 1.
+    """
+    cdef Py_ssize_t row, output, place, first = job.starts[tree], n_rows = job.n_rows
+    cdef Py_ssize_t width = job.width, n_nodes = job.n_nodes, lane_mask = job.lanes - 1
     cdef Range rows = part_range(n_rows, job.parts, part)
     cdef const int32_t* leaves = job.leaves + tree * n_rows
     cdef const double* hessians = job.hessians
     cdef const uint8_t* active = job.active
     cdef const double* gradients = job.gradients
     cdef const double* means = job.means + first * width
-    cdef int32_t* counts = job.counts + part * job.n_nodes + first
-    cdef double* losses = job.losses + part * job.n_nodes + first
+    cdef int32_t* counts = job.counts + part * job.lanes * n_nodes + first
+    cdef double* losses = job.losses + part * job.lanes * n_nodes + first
     cdef uint32_t leaf, last = job.starts[tree + 1] - first - 1
     cdef bint is_poisson = job.is_poisson
     cdef int is_counted
-    cdef double weight, loss
+    cdef double weight, loss, error
     if hessians != NULL:
         hessians += tree * job.hessian_stride
     if active != NULL:
         active += tree * job.active_stride
-    if gradients != NULL:
+    if has_losses:
         gradients += tree * width * n_rows
     for row in range(rows.start, rows.stop):
         leaf = min(<uint32_t> leaves[row], last)
+        place = (row & lane_mask) * n_nodes + leaf
+        if is_plain:
+            error = gradients[row] + means[leaf]
+            counts[place] += 1
+            losses[place] += error * error
+            continue
         weight = 1.0 if hessians == NULL else hessians[row]
         is_counted = weight > 0
         if active != NULL:
             is_counted &= active[row]
-        counts[leaf] += is_counted
-        if gradients == NULL:
+        counts[place] += is_counted
+        if not has_losses:
             continue
         weight, loss = weight + (weight == 0), 0.0
         for output in range(width):
@@ -93,7 +108,18 @@ cdef void tally_part(void* context, Py_ssize_t task, int thread) noexcept nogil:
                 means[leaf * width + output] * is_counted,
                 is_poisson,
             )
-        losses[leaf] += loss
+        losses[place] += loss
+
+
+cdef void tally_part(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const TallyJob* job = <const TallyJob*> context
+    cdef Py_ssize_t tree = task // job.parts, part = task % job.parts
+    if job.gradients == NULL:
+        tally_rows(job, tree, part, False, False)
+    elif job.hessians == NULL and job.active == NULL and job.width == 1 and not job.is_poisson:
+        tally_rows(job, tree, part, True, True)
+    else:
+        tally_rows(job, tree, part, True, False)
 
 
 cdef Py_ssize_t stride_of(array, Py_ssize_t size):
@@ -101,7 +127,7 @@ cdef Py_ssize_t stride_of(array, Py_ssize_t size):
 
 
 cdef tuple gather_leaves(const TallyJob* job, const int32_t[:] lefts, Py_ssize_t n_leaves):
-    """Add the parts in order, for the nodes without children."""
+    """Add the parts and lanes in order, for the nodes without children."""
     leaf_counts, leaf_losses = np.zeros(n_leaves, np.int32), np.zeros(n_leaves)
     cdef int32_t* counts = as_int32s(leaf_counts, n_leaves)
     cdef double* losses = as_doubles(leaf_losses, n_leaves)
@@ -109,7 +135,7 @@ cdef tuple gather_leaves(const TallyJob* job, const int32_t[:] lefts, Py_ssize_t
     for node in range(job.n_nodes):
         if lefts[node] or leaf == n_leaves:
             continue
-        for part in range(job.parts):
+        for part in range(job.parts * job.lanes):
             counts[leaf] += job.counts[part * job.n_nodes + node]
             if job.gradients != NULL:
                 losses[leaf] += job.losses[part * job.n_nodes + node]
@@ -131,7 +157,9 @@ def tally_leaves(trees, leaves, gradients, hessians, active, bint is_poisson, in
     job.n_rows, job.n_nodes, job.width = n_rows, n_nodes, trees.values.shape[1]
     job.parts, job.is_poisson = max(1, min(n_rows // part_rows, MOST_PARTS)), is_poisson
     job.hessian_stride, job.active_stride = stride_of(hessians, n_rows), stride_of(active, n_rows)
-    counts, losses = np.zeros((job.parts, n_nodes), np.int32), np.zeros((job.parts, n_nodes))
+    job.lanes = LANES if n_nodes < SMALL_TREE * count else 1
+    counts = np.zeros(job.parts * job.lanes * n_nodes, np.int32)
+    losses = np.zeros(len(counts))
     job.starts = as_int64s(trees.starts, count + 1)
     job.means = as_doubles(trees.values, n_nodes * job.width)
     job.leaves = as_int32s(leaves, count * n_rows)

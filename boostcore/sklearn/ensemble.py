@@ -83,7 +83,7 @@ class IndexedEstimator(Estimator, ABC):
         return growth_of(self._fits, self._ensemble().trees, number, self._tree_parameters())
 
     def _tree_parameters(self) -> dict[str, Any]:
-        return vars(self)
+        return dict(vars(self))
 
 
 class TreeEnsemble(IndexedEstimator):
@@ -116,7 +116,7 @@ class TreeEnsemble(IndexedEstimator):
             tree = model.trees.slice(number, number + 1)
             tree = unaveraged(tree, model.n_trees) if self._averages_trees else tree
             single = Model(replace(model, trees=tree, tree_weights=None))
-            vars(alone).update(self._state_of_tree(number), model_=single, _fits=())
+            alone.__dict__.update(self._state_of_tree(number), model_=single, _fits=())
             kept[key] = self._tree_class(alone, self._growth_of(number), key[1])
         member: Tree = kept[key]
         return member

@@ -10,7 +10,7 @@ import numpy as np
 
 from boostcore.common.messages import show, warn
 from boostcore.data.encoding import EMPTY, Feature
-from boostcore.data.readers.names import name_column
+from boostcore.data.readers.names import Name, name_column
 from boostcore.data.readers.values import read_cell
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE
 from boostcore.interop.sklearn.trees import ForeignTree, Integers
@@ -33,7 +33,7 @@ class Coding(NamedTuple):
     blank: int | None
 
 
-def read_codings(state: dict[str, Any], names: tuple[str, ...] | None) -> dict[int, Coding]:
+def read_codings(state: dict[str, Any], names: tuple[Name, ...] | None) -> dict[int, Coding]:
     """Return the coding of each categorical column by its position, given the estimator's vars."""
     if state["is_categorical_"] is None:
         return {}

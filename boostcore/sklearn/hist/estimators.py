@@ -188,7 +188,7 @@ class HistGradientBoosting(Estimator, ABC):
         # A scorer gets a copy, so that a fit that fails leaves this estimator as it was.
         interim, start = copy.copy(self), learner.latest()
 
-        def fitted_so_far() -> Self:
+        def fitted_so_far() -> Any:
             interim.model_ = Model(start if isinstance(scoring, str) else learner.latest())
             return interim
 

@@ -62,12 +62,9 @@ class Growth:
         matrix: Matrix,
     ) -> Self:
         """Return the record of a model's trees from ``first_tree`` on, given their tallies."""
-        return cls(
-            first_tree,
-            select_parameters(parameters),
-            *(np.concatenate(arrays) for arrays in zip(*tallies, strict=True)),
-            near_values=find_near_values(matrix, trees.nodes[trees.starts[first_tree] :]),
-        )
+        rows, losses, shares = (np.concatenate(arrays) for arrays in zip(*tallies, strict=True))
+        near_values = find_near_values(matrix, trees.nodes[trees.starts[first_tree] :])
+        return cls(first_tree, select_parameters(parameters), rows, losses, shares, near_values)
 
     def of_tree(self, trees: Trees, number: int) -> Self:
         """Return the record of the model's tree of this number."""
