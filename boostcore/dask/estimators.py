@@ -229,9 +229,17 @@ class XGBClassifier(DaskModel, xgb.XGBClassifier):
     ``n_jobs`` counts threads on each worker, and by default is the worker's own number.
     """
 
-    def predict_proba(self, X: Any, **options: Any) -> Any:
+    def predict_proba(
+        self,
+        X: Any,
+        validate_features: bool = True,
+        base_margin: Any = None,
+        iteration_range: Any = None,
+        **options: Any,
+    ) -> Any:
         """Predict the probability of each class, as lazily as `predict`."""
-        return self._lazily(xgb.XGBClassifier.predict_proba, X, **options)
+        options |= {"validate_features": validate_features, "iteration_range": iteration_range}
+        return self._lazily(xgb.XGBClassifier.predict_proba, X, base_margin=base_margin, **options)
 
     def decision_function(self, X: Any, **options: Any) -> Any:
         """Predict logits, as lazily as `predict`."""

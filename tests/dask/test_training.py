@@ -198,11 +198,10 @@ def test_arrays_of_unknown_length(client):
     assert np.array_equal(fitted.predict(table[y > 2]).compute(), expected.predict(NUMBERS[Y > 2]))
 
 
-def test_a_progress_bar_shows_the_scores(client, capsys):
+def test_the_scores_of_each_round_are_printed(client, capsys):
     lazy = spread(client, (X, Y), UNEVEN, 2)
     XGBRegressor(n_estimators=3).fit(*lazy, eval_set=[lazy], verbose=True)
-    shown = capsys.readouterr().err
-    assert "3/3" in shown and "rmse" in shown
+    assert capsys.readouterr().out.count("validation_0-rmse:") == 3
 
 
 def test_two_fits_share_a_cluster(client):

@@ -343,7 +343,7 @@ def test_whole_weights_equal_repeated_rows(name):
         ("reg:absoluteerror", np.inf, "infinity in row 7"),
         ("survival:cox", np.nan, "NaN or a missing value in row 7"),
         ("rank:ndcg", -1, "needs 0 or more"),
-        ("rank:ndcg", 32, "ndcg_exp_gain=False"),
+        ("rank:ndcg", 32, "Set `ndcg_exp_gain` to False"),
         ("rank:map", 2, "needs 0 or 1"),
     ],
 )
@@ -363,11 +363,10 @@ def test_bad_labels_are_refused_in_training_and_validation(name, label, message)
         ({"objective": "reg:quantileerror"}, {}, "needs quantile_alpha"),
         ({"objective": "reg:quantileerror", "quantile_alpha": [0.9, 0.1]}, {}, "ascending"),
         ({"objective": "reg:quantileerror", "quantile_alpha": 1.5}, {}, r"in \[0, 1\]"),
-        ({"objective": "reg:absoluteerror", "booster": "gblinear"}, {}, "needs trees"),
         ({"objective": "reg:tweedie", "tweedie_variance_power": 2}, {}, "reg:gamma"),
         ({"objective": "count:poisson", "base_score": 0}, {}, "positive number"),
         ({"huber_slope": 2}, {}, "no effect on reg:squarederror"),
-        ({"eval_metric": "ndcg"}, {}, "cannot score"),
+        ({"eval_metric": "merror"}, {}, "cannot score"),
         ({"eval_metric": "quantile"}, {}, "needs quantile_alpha"),
         ({"eval_metric": "quantile", "quantile_alpha": [0.1, 0.9]}, {}, "give one quantile_alpha"),
         (

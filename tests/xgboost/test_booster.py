@@ -55,9 +55,10 @@ def test_every_kind_of_prediction_has_xgboosts_shape_and_values(name):
             found, expected = (booster.predict(rows, **kind, **options) for booster, rows in pairs)
             assert found.shape == expected.shape, (kind, options)
             assert_allclose(found, expected, **CLOSE, err_msg=str(kind))
-    for predict_type in ("value", "margin"):
-        found, expected = (it.inplace_predict(X, predict_type=predict_type) for it, _ in pairs)
-        assert_allclose(found, expected, **CLOSE)
+    (own, _), (peer, rows) = pairs
+    for kind in ("value", "margin"):
+        expected = peer.predict(rows, output_margin=kind == "margin")
+        assert_allclose(own.inplace_predict(X, predict_type=kind), expected, **CLOSE)
 
 
 @pytest.mark.parametrize("name", MODELS)

@@ -215,6 +215,13 @@ def test_a_linear_model_measures_features_by_its_coefficients():
         fitted.model_.feature_importances("gain")
 
 
+def test_the_absolute_error_finds_the_slope_despite_outliers():
+    x = np.linspace(-1, 1, 200)
+    y = np.where(np.arange(200) % 10, x, 50)
+    fitted = linear(objective="reg:absoluteerror", n_estimators=100, learning_rate=0.1)
+    assert fitted.fit(x[:, None], y).coef_ == pytest.approx([1], abs=0.1)
+
+
 def test_defaults_follow_the_booster():
     X, y, _ = make()
     switched = XGBRegressor(n_estimators=12).set_params(booster="gblinear").fit(X, y)

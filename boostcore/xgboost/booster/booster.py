@@ -231,7 +231,7 @@ class Booster(Handle[State]):
         elif data.ndim == 1:
             data = data[:, None]
         model, schema = state.model, state.reading(check_missing(missing))
-        shape = getattr(data, "shape", ())
+        shape: tuple[int, ...] = getattr(data, "shape", ())
         if len(shape) == 2 and shape[1] != model.n_features and not hasattr(data, "column_names"):
             raise ValueError(
                 f"Feature shape mismatch, expected: {model.n_features}, got {shape[1]}"

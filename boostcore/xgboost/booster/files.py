@@ -31,7 +31,7 @@ def make_document(state: State, warns: bool = True) -> Document:
         learner["attributes"] = dict(state.attributes)
         return document
     if names != _names_of(model):
-        model = replace(model, schema=replace(model.schema, names=names and tuple(names)))
+        model = replace(model, schema=replace(model.schema, names=tuple(names) if names else None))
     gives_labels = model.link == "softmax" and state.params.get("objective") == "multi:softmax"
     document = write.make_document(model, configuration.stated(state), gives_labels=gives_labels)
     learner = document["learner"]

@@ -54,7 +54,7 @@ def read_columns(state: State, fmap: FeatureMap = "") -> list[Column]:
         if not len(names) == len(kinds) == model.n_features:
             raise ValueError(f"the booster needs {model.n_features} feature names and types")
         return list(map(Column, names, kinds))
-    found = []
+    found: list[Column] = []
     for line in filter(str.strip, Path(fmap).expanduser().read_text("utf-8").splitlines()):
         words = line.strip().split("\t") if "\t" in line else line.split()
         if len(words) != 3 or words[0] != str(len(found)):
@@ -75,8 +75,10 @@ def node_numbers(state: State, first: int, stop: int) -> Iterator[Integers | Non
     recodings = _recodings(model)
     is_plain = not recodings and (model.trees.nodes["threshold"] < np.inf).all()
     for number in range(first, stop):
-        tree = None if is_plain else model.trees.slice(number, number + 1)
-        yield tree and trees.written_numbers(tree, recodings)
+        if is_plain:
+            yield None
+        else:
+            yield trees.written_numbers(model.trees.slice(number, number + 1), recodings)
 
 
 def list_nodes(state: State, fmap: FeatureMap = "") -> Iterator[list[Node]]:

@@ -93,7 +93,8 @@ def contributions(
         singles[..., :size] = np.moveaxis(_changes_along_paths(model, matrix, state.n_jobs), -1, 1)
     else:
         values = explanation.column_values(model, matrix, None, state.n_jobs, pairs)
-        result[(..., *[slice(size)] * (1 + pairs))] = np.moveaxis(values, -1, 1)
+        without_bias = result[..., :size, :size] if pairs else result[..., :size]
+        without_bias[:] = np.moveaxis(values, -1, 1)
     singles[..., size] = explanation.base_values(model, n_rows, None, offsets, state.n_jobs)
     return result[:, 0] if model.n_outputs == 1 and not is_strict else result
 

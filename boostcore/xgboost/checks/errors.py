@@ -20,10 +20,11 @@ def as_xgboost_error(*others: type[Exception]) -> Iterator[None]:
 
     No code of the user's may run inside, since its exceptions must reach the caller unchanged.
     """
+    caught: tuple[type[Exception], ...] = ValueError, *others
     try:
         yield
     except XGBoostError:
         raise
-    except (ValueError, *others) as error:
+    except caught as error:
         kind = MissingFileError if isinstance(error, FileNotFoundError) else XGBoostError
         raise kind(str(error)).with_traceback(error.__traceback__) from None

@@ -177,7 +177,7 @@ class HasBooster(Keywords):
         held = record_of(state["_Booster"]).copied()
         model, missing = held.model, check_missing(state.get("missing"))
         model = replace(model, schema=replace(model.schema, missing=missing))
-        if model.classes is not None and np.shape(state.get("classes_")) == model.classes.shape:
+        if model.classes is not None and np.shape(state.get("classes_", ())) == model.classes.shape:
             model = replace(model, classes=np.asarray(state["classes_"]))
         origin = held.origin
         held.hold(model, held.n_rounds)

@@ -48,7 +48,7 @@ def declare_parameters(
                 for it in declared
             ),
         ],
-        refusals.LACKING,
+        refusals.PARAMETERS,
     )
 
     def decorate(cls: Any) -> Any:
