@@ -18,68 +18,23 @@ from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import frame_shape, is_frame, open_table
 from boostcore.data.targets.vectors import check_targets, encode_labels
 from boostcore.data.training_data import TrainingData
-from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import declare, flatten_single, read_data
 from boostcore.estimators.prediction import PredictsClasses, PredictsNumbers, log_of
 from boostcore.learners import forest
-from boostcore.learners.cart import Codes, class_target, count_used, number_target, split_weights
+from boostcore.learners.cart import Codes, class_target, number_target
 from boostcore.learners.class_weights import weigh_classes
-from boostcore.learners.constraints import monotone_directions
-from boostcore.learners.forest import ForestLearner, ForestSettings, ForestTask, Sample
+from boostcore.learners.forest import ForestLearner, ForestTask, Sample
 from boostcore.model.ensemble import Ensemble
-from boostcore.parameters import domains, shared
-from boostcore.parameters.constraints import Monotone
-from boostcore.parameters.declarations import Parameter, ParameterTable
-from boostcore.parameters.domains import Choice, CountOrPositive, Flag, Integer, Level, OrNone
-from boostcore.sklearn import tree_parameters
+from boostcore.sklearn import forest_parameters, tree_parameters
 from boostcore.sklearn.ensemble import Relabelled, TreeEnsemble
+from boostcore.sklearn.forest_parameters import balances_samples, check_bagging, translate
 from boostcore.sklearn.trees.growth import TREE_PARAMETERS, Growth
 from boostcore.sklearn.trees.members import ClassTree, Tree, unlisted
 from boostcore.sklearn.trees.node_arrays import impurity_importances, mark_paths
 from boostcore.sklearn.trees.partial_dependence import sum_over_paths
 from boostcore.training.loop import Run, run_rounds
 from boostcore.training.progress import progress_bars
-
-# If max_samples times the total weight is below this, the weights are probably on a small scale.
-FEW_DRAWS = 10
-
-N_ESTIMATORS = Parameter("n_estimators", Integer(1), 100, "The number of trees.")
-BAGGING = (
-    Parameter(
-        "bootstrap",
-        Flag(),
-        True,
-        "Whether each tree gets rows drawn with replacement, in proportion to their weights, or "
-        "all rows with their weights.",
-    ),
-    Parameter(
-        "max_samples",
-        OrNone(CountOrPositive()),
-        None,
-        "The draws for each tree, as a count or a multiple of the total weight; None is the number "
-        "of rows.",
-    ),
-    Parameter(
-        "oob_score",
-        domains.OrFunction(Flag()),
-        False,
-        "Whether to score each row with the trees that did not draw it, by accuracy or R², or by a "
-        "function of the truth and the predictions.",
-    ),
-    Parameter(
-        "warm_start", Flag(), False, "Whether fit keeps the trees that it has, and adds the rest."
-    ),
-    Parameter(
-        "monotonic_cst",
-        OrNone(Monotone()),
-        None,
-        "For each feature, whether the prediction, or the second class's probability, may only "
-        "rise with it (1), only fall (-1) or do either (0).",
-    ),
-    shared.CATEGORICAL_FEATURES,
-    Parameter("verbose", Level(), 0, "Above 0, shows a progress bar."),
-)
 
 
 class Forest(TreeEnsemble):
@@ -108,16 +63,14 @@ class Forest(TreeEnsemble):
         self
         """
         options = self._read_parameters()
-        for name in ("max_samples", "oob_score"):
-            if getattr(options, name) and not options.bootstrap:
-                raise ValueError(f"{name} is only available if bootstrap=True")
+        check_bagging(options)
         old = self._ensemble() if options.warm_start and self.__sklearn_is_fitted__() else None
         data = read_data(X, y, sample_weight, options.categorical_features, previous=old)
         task = self._read_task(options, data, _split_outputs(y))
         samples = [] if old is None else self._kept_samples(options, task)
         fits = [] if old is None else list(self._fits)
         if options.n_estimators > len(samples):
-            learner = ForestLearner(_translate(options, data, task), data, task, old)
+            learner = ForestLearner(translate(options, data, task), data, task, old)
             run_rounds(Run([learner], len(learner.samples)), progress_bars(options.verbose))
             model, samples = learner.latest(), samples + learner.samples
             first, tallies = learner.first_round, learner.tallies
@@ -202,6 +155,12 @@ class Forest(TreeEnsemble):
         counts = (Sample(*sample).counts().astype(np.intp) for sample in self._samples)
         return [np.arange(len(own), dtype=np.int32).repeat(own) for own in counts]
 
+    @property
+    def _n_samples_bootstrap(self) -> int | None:
+        """The draws of the last tree, under the private name that interval estimators read."""
+        self._ensemble()
+        return Sample(*self._samples[-1]).n_draws or None
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = True
@@ -268,27 +227,7 @@ class Forest(TreeEnsemble):
         return {**attributes, "oob_score_": score}
 
 
-def _parameter_table(criterion: Parameter, max_features: Any, *own: Parameter) -> ParameterTable:
-    limits = tree_parameters.tree_parameters(max_features=max_features)
-    declared = (N_ESTIMATORS, criterion, *limits, *own, *BAGGING, *tree_parameters.RUNNING)
-    return ParameterTable(declared)
-
-
-CLASS_CRITERION = Parameter(
-    "criterion",
-    Choice(*tree_parameters.CLASS_CRITERIA),
-    "gini",
-    "The impurity that splits reduce; log_loss is another name for entropy.",
-)
-NUMBER_CRITERION = Parameter(
-    "criterion",
-    Choice(*tree_parameters.NUMBER_CRITERIA),
-    "squared_error",
-    "The impurity that splits reduce; friedman_mse is another name for squared_error.",
-)
-
-
-@declare(_parameter_table(CLASS_CRITERION, "sqrt", shared.CLASS_WEIGHT), 1)
+@declare(forest_parameters.CLASSIFIER, 1)
 class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
     """A random forest of classification trees, with scikit-learn's parameter names and defaults.
 
@@ -375,7 +314,7 @@ class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
             ]
         classes, codes = zip(*encoded, strict=True)
         target = class_target(options.criterion, codes, list(map(len, classes)))
-        rule = None if _balances_samples(options) else options.class_weight
+        rule = None if balances_samples(options) else options.class_weight
         weights = weigh_classes(rule, classes, codes, data.weights)
         return ForestTask(options.criterion, target, np.stack(codes), weights, classes)
 
@@ -393,7 +332,7 @@ class RandomForestClassifier(Relabelled, PredictsClasses, Forest):
         return {"oob_decision_function_": shares}, shares.argmax(axis=1).reshape(len(shares), -1)
 
 
-@declare(_parameter_table(NUMBER_CRITERION, 1.0), 1)
+@declare(forest_parameters.REGRESSOR, 1)
 class RandomForestRegressor(PredictsNumbers, Forest):
     """A random forest of regression trees, with scikit-learn's parameter names and defaults.
 
@@ -433,18 +372,6 @@ class RandomForestRegressor(PredictsNumbers, Forest):
         return {"oob_prediction_": flatten_single(scores)}, scores
 
 
-def _translate(options: SimpleNamespace, data: TrainingData, task: ForestTask) -> ForestSettings:
-    seed, n_used = tree_parameters.choose_seed(options), count_used(data)
-    monotone = monotone_directions(options.monotonic_cst, data.schema, "monotonic_cst")
-    if monotone and task.target.width > 1:
-        raise ValueError("monotonic_cst needs one output, which is a number or one of two classes")
-    n_draws = _count_draws(options.max_samples, n_used, task.weights) if options.bootstrap else 0
-    cart = tree_parameters.cart_settings(
-        options, n_used, data.n_features, shuffle_ties=True, monotone=monotone
-    )
-    return ForestSettings(cart, seed, options.n_estimators, n_draws, _balances_samples(options))
-
-
 def _layout(fitted: Any) -> tuple[Any, ...]:
     """Return what two forests must have in common to share trees."""
     classes = getattr(fitted, "classes_", [])
@@ -452,29 +379,11 @@ def _layout(fitted: Any) -> tuple[Any, ...]:
     return record_of(fitted.model_).schema, fitted.n_outputs_, labels
 
 
-def _balances_samples(options: SimpleNamespace) -> bool:
-    return bool(options.bootstrap) and vars(options).get("class_weight") == "balanced_subsample"
-
-
-def _count_draws(max_samples: float | None, n_used: int, weights: Floats | None) -> int:
-    if not isinstance(max_samples, float):
-        return max_samples or n_used
-    total = float(n_used if weights is None else exact_sum(split_weights(weights)[0]))
-    n_draws = max(1, int(max_samples * total))
-    message = (
-        f"max_samples={max_samples} of rows whose total weight is {total:.3g} makes {n_draws:.3g} "
-        "draws for each tree. Give max_samples as an integer, or rescale the weights."
-    )
-    if n_draws > domains.LARGEST_COUNT:
-        raise ValueError(message)
-    if n_draws < min(FEW_DRAWS, n_used):
-        warn(message)
-    return n_draws
-
-
 def _split_outputs(y: Any) -> list[Any]:
     """Return the columns of a target that has several, or else the target itself."""
-    if y is None or is_sparse(y) or len(getattr(y, "shape", ())) == 1:
+    if is_sparse(y):
+        raise ValueError("sparse multilabel-indicator for y is not supported. Pass a dense array.")
+    if y is None or len(getattr(y, "shape", ())) == 1:
         return [y]
     if is_frame(y) and frame_shape(y) != y.shape:  # Arrow has kept an index as a column.
         y = y.select(list(open_table(y, exact=False).names or ()))
