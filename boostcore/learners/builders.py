@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 from boostcore.common.types import Floats
 from boostcore.data.training_data import TrainingData
@@ -13,7 +12,7 @@ from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.exact.blocks import RankedBlocks, SortedBlocks
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
-from boostcore.engine.hist.bin_edges import collect_values, find_library_edges
+from boostcore.engine.hist.bin_edges import LibraryEdges, find_library_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 
 # Where a node draws at most one feature in this many, the others are not kept in order for it.
@@ -63,19 +62,26 @@ def make_builder(
     return TreeBuilder(binned, settings, threads, data.source.cluster)
 
 
-def library_edges(data: TrainingData, max_bin: int, rule: EdgeRule, threads: int) -> Any:
-    """Return what `find_edges` does under a library's rule, for the rows that give the edges."""
-    while data.edges_from is not None:
-        data = data.edges_from
-    table = data.weights, data.schema.category_counts, max_bin, rule, threads
-    return data.blocks(("edges", max_bin, rule), lambda: find_library_edges(data.matrix, *table))
+def library_edges(
+    data: TrainingData, max_bin: int, rule: EdgeRule, threads: int, columns: Matrix | None = None
+) -> LibraryEdges:
+    """Return the bin edges under a library's rule, from the rows that give them.
+
+    ``columns`` is the data's matrix by columns, if that is at hand.
+    """
+    if data.edges_from is not None:
+        return library_edges(data.edges_from, max_bin, rule, threads)
+    matrix = data.matrix if columns is None else columns
+    others = data.weights, data.schema.category_counts, max_bin, rule, threads
+    return data.blocks(("edges", max_bin, rule), lambda: find_library_edges(matrix, *others))
 
 
 def _bin_by_rule(data: TrainingData, max_bin: int, rule: EdgeRule, threads: int) -> BinnedBlocks:
     columns, counts = data.matrix.by_columns(), data.schema.category_counts
-    if data.edges_from is None:
-        edges = find_library_edges(columns, data.weights, counts, max_bin, rule, threads)
-        return BinnedBlocks(columns, *edges, counts, threads)
-    found, starts, _ = library_edges(data, max_bin, rule, threads)
-    has_missing = collect_values(columns, data.used_rows, counts, max_bin, threads).has_missing
-    return BinnedBlocks(columns, found, starts, has_missing, counts, threads)
+    found = library_edges(data, max_bin, rule, threads, columns)
+    has_missing = found.has_missing
+    if data.edges_from is not None:  # These rows may lack values where the others do not.
+        own = find_library_edges(columns, data.weights, counts, max_bin, rule, threads)
+        has_missing = has_missing | own.has_missing
+    edges = found.edges, found.starts, has_missing
+    return BinnedBlocks(columns, *edges, counts, threads, common_levels=found.common_levels)

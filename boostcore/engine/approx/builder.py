@@ -44,6 +44,7 @@ class ApproximateBuilder:
         scores: NDArray[np.float64] | None = None,
         leaves: NDArray[np.int32] | None = None,
         learning_rate: float | None = None,
+        routes_inactive: bool = True,
     ) -> Trees:
         """Grow `count` trees, as `TreeBuilder.grow` does."""
         n_rows = self._matrix.n_rows
@@ -63,6 +64,7 @@ class ApproximateBuilder:
                 scores=_share(scores, tree, width),
                 leaves=_share(leaves, tree, n_rows),
                 learning_rate=learning_rate,
+                routes_inactive=routes_inactive,
             )
             part.outputs[:] = tree if part.leaf_width == 1 else 0
             parts.append(part)

@@ -23,4 +23,5 @@ class TreeBuilder:
         scores: NDArray[np.float64] | None = ...,
         leaves: NDArray[np.int32] | None = ...,
         learning_rate: float | None = ...,
+        routes_inactive: bool = ...,
     ) -> Trees: ...

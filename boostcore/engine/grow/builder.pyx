@@ -13,7 +13,7 @@ from boostcore.engine.grow.finalise cimport (
 )
 from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
-from boostcore.engine.grow.quantise cimport RowGradients
+from boostcore.engine.grow.quantise cimport FormatGuess, RowGradients
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
@@ -51,6 +51,7 @@ cdef struct GrowJob:
 
 cdef void grow_tree(const GrowJob* job, Py_ssize_t tree, Grower grower, Team* team) noexcept nogil:
     cdef RowGradients values = job.values
+    values.guess += tree
     if values.gradients != NULL:
         values.gradients += tree * job.gradient_stride
     if values.hessians != NULL:
@@ -105,6 +106,7 @@ cdef class TreeBuilder:
     cdef Arena arena
     cdef FinishedTree* finished
     cdef Py_ssize_t n_finished
+    cdef FormatGuess* guesses  # one for each tree of a call
 
     def __cinit__(self, Blocks blocks not None, settings, int threads, cluster=None):
         if cluster is not None and (settings.splits_at_zero_gain or not blocks.joins_clusters):
@@ -136,6 +138,7 @@ cdef class TreeBuilder:
         scores=None,
         leaves=None,
         learning_rate=None,
+        bint routes_inactive=True,
     ):
         """Grow `count` trees.
 
@@ -157,6 +160,8 @@ cdef class TreeBuilder:
             Receives each row's leaf.
         learning_rate : float, optional
             Replaces that of the settings.
+        routes_inactive : bool, default=True
+            False lets the rows that take no part get any leaf, which can be faster.
 
         Returns
         -------
@@ -186,7 +191,8 @@ cdef class TreeBuilder:
             as_int32s(labels, n_rows),
             as_doubles(hessians, count * job.hessian_stride or n_rows),
             as_bools(active, count * job.active_stride or n_rows),
-            scores is not None or leaves is not None,
+            routes_inactive and (scores is not None or leaves is not None),
+            NULL,
         )
         job.n_rows = n_rows
         job.width = width
@@ -224,7 +230,9 @@ cdef class TreeBuilder:
         job.growers = PySequence_Fast_ITEMS(self.growers)
         self.arena.team = job.team
         reserve_array(&self.arena, &self.finished, count * sizeof(FinishedTree))
+        reserve_array(&self.arena, &self.guesses, count * sizeof(FormatGuess))
         raise_failure(job.team)
+        job.values.guess = self.guesses
         self.n_finished = max(self.n_finished, count)
         job.finished = self.finished
 

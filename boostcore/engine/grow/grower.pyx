@@ -251,7 +251,7 @@ cdef class Grower:
         cdef int64_t* total = total_of(growth, node)
         growth.n_nodes += 1
         growth.nodes[node] = GrowingNode(
-            parent, NONE, depth, NONE, NONE, NONE, False, False, key, NULL,
+            parent, NONE, depth, NONE, NONE, NONE, False, False, False, key, NULL,
             Bounds(-INFINITY, INFINITY), 0, 0.0,
         )
         if parent == NONE:
@@ -307,7 +307,8 @@ cdef class Grower:
             )
         return NodeSearch(
             node, fabs(score), fabs(score) - score, new.bounds, level_key, new.key, new.rows,
-            new.step, self.monotone_factors[min(new.depth, self.n_monotone_factors - 1)],
+            new.rows / <double> hessian_of(total, words), new.step,
+            self.monotone_factors[min(new.depth, self.n_monotone_factors - 1)],
         )
 
     cdef bint deserves_search(self, Py_ssize_t node) noexcept nogil:
@@ -318,6 +319,8 @@ cdef class Grower:
         cdef int64_t gradient, hessian = hessian_of(total, format.words)
         cdef Py_ssize_t output
         if growth.nodes[node].depth >= growth.max_depth or hessian < self.min_split_hessian:
+            return False
+        if node and growth.nodes[growth.nodes[node].parent].is_last:
             return False
         if format.counted:
             if total[format.words - 1] < max(self.limits.min_split_rows, 2 * growth.rule.min_rows):
@@ -469,7 +472,7 @@ cdef class Grower:
         """
         cdef Growth* growth = &self.growth
         cdef NodeQueue queue = NodeQueue(growth, self.queue, 0, self.limits.best_first)
-        cdef Py_ssize_t node, count = 0
+        cdef Py_ssize_t node, count = 0, n_kept = 0
         cdef double gain, least = INFINITY, budget = self.limits.max_leaves - 1
         for node in range(growth.n_nodes):
             growth.nodes[node].kept = False
@@ -480,10 +483,13 @@ cdef class Grower:
             least = min(least, gain)
             growth.nodes[node].kept = True
             budget -= 1
+            n_kept += 1
             if growth.nodes[node].left != NONE:
                 push(&queue, growth.nodes[node].left)
                 push(&queue, growth.nodes[node].left + 1)
                 continue
+            # Splits that come to light later can only push this one further back.
+            growth.nodes[node].is_last |= n_kept == self.limits.max_leaves - 1
             self.chosen[count] = node
             count += 1
             if gain > cutoff[0]:

@@ -5,6 +5,12 @@ from boostcore.engine.runtime.buffers cimport Arena, ThreadBuffers
 from boostcore.engine.split.gradient_sums cimport SumsFormat
 
 
+# The format of the last tree for some output.
+cdef struct FormatGuess:
+    SumsFormat format
+    bint is_steady  # it was narrow, and the same as the one before
+
+
 # The floating-point gradients and hessians that a learner gives for one tree.
 cdef struct RowGradients:
     const double* gradients  # (width, rows), or NULL where `labels` stands for them
@@ -12,6 +18,7 @@ cdef struct RowGradients:
     const double* hessians  # NULL stands for 1 in every row
     const uint8_t* active  # rows marked 0 are left out of the sums; NULL if all rows are in
     bint routes_inactive  # whether inactive rows need their leaves too
+    FormatGuess* guess  # read and updated
 
 
 # The sizes of some gradients or hessians, from which their scale is chosen.
@@ -29,6 +36,7 @@ cdef struct QuantisedGradients:
     Py_ssize_t n_rows
     SumsFormat format  # of `row_sums` and `total`
     SumsFormat precise  # the wide format for the same rows
+    bint guesses  # the rows are written in a guessed format while they are measured
     int64_t* row_sums  # each row's own gradient sums
     int64_t* total
     Magnitudes* measures  # a pair per block of rows: of the hessians, and of the gradients

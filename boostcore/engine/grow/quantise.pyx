@@ -5,6 +5,9 @@ The scale comes from the sum of the magnitudes, not from their maximum times the
 can then overflow, and ordinary rows keep their digits beside an outlier. Narrow sums halve the size
 of the histograms. They are used only where a typical row still keeps several bits, and only to
 choose splits: `sum_by_slot` gives the wide sums from which leaf values are computed.
+
+A tree's scales are usually those of the tree before. So narrow sums are written on that guess while
+each block is in the cache to be measured, and a second pass is only needed where it was wrong.
 """
 
 from libc.math cimport fabs, frexp, isfinite, ldexp
@@ -115,6 +118,7 @@ cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogi
     cdef double gradient_scratch[BLOCK_ROWS]
     cdef const double* hessians = NULL
     cdef Magnitudes* result
+    cdef int64_t* total
     cdef Py_ssize_t output, count, start = rows.start
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
@@ -134,6 +138,9 @@ cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogi
                     gradient_block(quantised, output, start, count, hessians, gradient_scratch),
                     count,
                 )
+        if quantised.guesses:
+            total = thread_words(&quantised.sums, thread)
+            write_narrow(quantised, start, count, quantised.row_sums + start, total)
         start += count
 
 
@@ -157,8 +164,14 @@ cdef bint measure_all(QuantisedGradients* quantised) noexcept nogil:
     if not reserve_array(quantised.arena, &quantised.measures, n_pairs * pair_bytes):
         return False
     cdef Magnitudes* pairs = quantised.measures
+    cdef const int64_t* total
     memset(pairs, 0, pair_bytes)
-    if not run_tasks(team, measure_part, quantised, quantised.parts):
+    if quantised.guesses:
+        total = sum_over_threads(quantised, measure_part, 1)
+        if total == NULL:
+            return False
+        quantised.total[0] = total[0]
+    elif not run_tasks(team, measure_part, quantised, quantised.parts):
         return False
     sum_measures(pairs, blocks)
     # Each machine fills in a pair of its own and leaves the others zero, so adding gathers them.
@@ -212,14 +225,14 @@ cdef inline void write_narrow(
     )
     cdef double gradient_scale = ldexp(1.0, quantised.format.gradient_exponent)
     cdef double hessian_scale = ldexp(1.0, quantised.format.hessian_exponent)
-    cdef int64_t packed, block_total = 0
+    cdef uint64_t packed, block_total = 0  # Under a wrong guess they may wrap round.
     cdef Py_ssize_t i
     for i in range(count):
-        packed = <int64_t> (<uint64_t> nearest(gradients[i] * gradient_scale) << 32)
+        packed = <uint64_t> nearest(gradients[i] * gradient_scale) << 32
         packed += nearest(at_least_one(hessians[i] * hessian_scale, hessians[i]))
         row_sums[i] = packed
         block_total += packed
-    total[0] += block_total
+    total[0] = <uint64_t> total[0] + block_total
 
 
 cdef inline void write_wide(
@@ -325,7 +338,17 @@ cdef bint quantise(
     cdef Team* team = quantised.arena.team
     cdef Magnitudes hessians, gradients
     cdef const int64_t* total
+    cdef FormatGuess* guess = quantised.values.guess
     quantised.parts = count_parts(team, quantised.n_rows)
+    # Machines could guess differently, and they must all take the same steps.
+    quantised.guesses = guess.is_steady and team.cluster == NULL
+    if quantised.guesses:
+        quantised.format = guess.format
+        if not (
+            reserve_array(quantised.arena, &quantised.row_sums, quantised.n_rows * sizeof(int64_t))
+            and reserve_array(quantised.arena, &quantised.total, sizeof(int64_t))
+        ):
+            return False
     quantised.precise = SumsFormat(1 + width + counted, width, counted, 0, 0, False)
     quantised.precise.labelled = quantised.values.labels != NULL and width > 1
     if not measure_all(quantised):
@@ -344,6 +367,14 @@ cdef bint quantise(
             quantised.format.gradient_exponent = scale_exponent(&gradients, NARROW_BITS)
 
     cdef Py_ssize_t words = quantised.format.words
+    guess.is_steady = (
+        words == guess.format.words == 1
+        and guess.format.hessian_exponent == quantised.format.hessian_exponent
+        and guess.format.gradient_exponent == quantised.format.gradient_exponent
+    )
+    guess.format = quantised.format
+    if quantised.guesses and guess.is_steady:
+        return True
     cdef Py_ssize_t all_words = quantised.n_rows * row_words(&quantised.format)
     if not (
         reserve_array(quantised.arena, &quantised.row_sums, all_words * sizeof(int64_t))

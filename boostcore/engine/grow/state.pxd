@@ -28,6 +28,7 @@ cdef struct GrowingNode:
     int32_t search  # its index in `Growth.searches`, or NONE if it is not searched
     int32_t number  # in the finished tree: its own, or that of the leaf that absorbs it
     bint splittable  # its best split is good enough
+    bint is_last  # its split uses up the leaves, so its children need no search
     bint kept  # its split belongs to the finished tree
     uint64_t key  # a hash of the path from the root, which seeds its draws
     int64_t* histogram  # kept by the histogram finder for subtraction, or NULL
@@ -84,9 +85,11 @@ cdef inline Split* candidate_of(const Growth* growth, Py_ssize_t index, int thre
 
 
 cdef inline void set_rows(Growth* growth, Py_ssize_t node, int64_t rows) noexcept nogil:
+    cdef Py_ssize_t index = growth.nodes[node].search
     growth.nodes[node].rows = rows
-    if growth.nodes[node].search != NONE:
-        growth.searches[growth.nodes[node].search].rows = rows
+    if index != NONE:
+        growth.searches[index].rows = rows
+        growth.searches[index].rows_per_hessian = rows / <double> node_hessian(growth, node)
 
 
 cdef inline uint64_t* groups_of(const Growth* growth, Py_ssize_t node) noexcept nogil:

@@ -15,6 +15,7 @@ cdef struct ColumnGroup:
     Py_ssize_t n_lanes
     Py_ssize_t lane_bins
     bint two_byte
+    int share  # the thread's share of the work that it was planned for
 
 
 # The rows of one part of the table that belong to one batch of nodes.

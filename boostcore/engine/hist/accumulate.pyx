@@ -18,7 +18,7 @@ from boostcore.engine.runtime.intrinsics cimport (
     add_pairs, load_pair, prefetch, store_pair, word_pair,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    Labelled, ManyWords, OneWord, SumsSize, ThreeWords, TwoWords, add_row, words_of,
+    Labelled, ManyWords, OneWord, SumsSize, ThreeWords, TwoWords, add_row, add_sums, words_of,
 )
 
 # Template arguments, whose sizes make the number of columns a constant in the loop.
@@ -58,6 +58,8 @@ cdef enum:
     LOOKAHEAD = 2  # how many entries past the current one the loop reads
     PREFETCH_LINES = 6
     LINE_ROWS = 56  # a little fewer than a cache line holds, so that few lines are skipped
+    RUN_ENTRIES = 16  # of a sparse row, copied at a time
+    FLAT_ENTRIES = 2048  # copied before they are added
     MOST_STEP = 32  # entries between two prefetches of the codes
 
 
@@ -199,12 +201,60 @@ cdef inline void add_sparse_rows(
             add_row(size, node + place, row_sums, row, format)
 
 
+cdef inline void add_flat(
+    FewWords* size, int64_t* sums, const int64_t* row_sums, const uint32_t* places,
+    const uint32_t* rows, Py_ssize_t count,
+) noexcept nogil:
+    cdef size_t words = sizeof(FewWords)
+    cdef size_t ahead[4]
+    cdef size_t sources[4]
+    cdef Py_ssize_t i, lane
+    for i in range(count // 4):
+        for lane in range(4):
+            ahead[lane], sources[lane] = places[4 * i + lane] * words, rows[4 * i + lane] * words
+        for lane in range(4):
+            add_sums(sums + ahead[lane], sums + ahead[lane], row_sums + sources[lane], words)
+    for i in range(count // 4 * 4, count):
+        add_sums(sums + places[i] * words, sums + places[i] * words, row_sums + rows[i] * words, words)
+
+
+cdef void add_short_rows(
+    FewWords* size, int64_t* sums, const SparseGroup* group, const RowList* rows
+) noexcept nogil:
+    """Copy the rows' entries into one flat list first, since a loop for each row would mispredict."""
+    cdef const int64_t* starts = group.row_starts + rows.first_row
+    cdef const uint32_t* positions
+    cdef uint32_t places[FLAT_ENTRIES + RUN_ENTRIES]
+    cdef uint32_t sources[FLAT_ENTRIES + RUN_ENTRIES]
+    cdef uint32_t row, node
+    cdef Py_ssize_t i, lane, left, count = 0
+    for i in range(rows.count):
+        row, node = rows.entries[i] & ROW_MASK, (rows.entries[i] >> ROW_BITS) * group.n_sums
+        positions, left = group.positions + starts[row], starts[row + 1] - starts[row]
+        while True:
+            for lane in range(RUN_ENTRIES):
+                places[count + lane] = node + positions[lane]
+                sources[count + lane] = row
+            count += min(left, <Py_ssize_t> RUN_ENTRIES)
+            if count >= FLAT_ENTRIES:
+                add_flat(size, sums, rows.row_sums, places, sources, count)
+                count = 0
+            if left <= RUN_ENTRIES:
+                break
+            positions, left = positions + RUN_ENTRIES, left - RUN_ENTRIES
+    add_flat(size, sums, rows.row_sums, places, sources, count)
+
+
 cdef void accumulate_sparse(
     int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:
     """Do as `accumulate_columns` does, into sums laid out as (node, position in the group)."""
     if rows.format.labelled:
         add_sparse_rows(<Labelled*> NULL, sums, group, rows)
+    elif group.has_short_rows and rows.format.words == 1:
+        add_short_rows(<OneWord*> NULL, sums, group, rows)
+    elif group.has_short_rows and rows.format.words == 2:
+        add_short_rows(<TwoWords*> NULL, sums, group, rows)
     elif rows.format.words == 1:
         add_sparse_rows(<OneWord*> NULL, sums, group, rows)
     elif rows.format.words == 2:

@@ -24,6 +24,13 @@ class Draft(NamedTuple):
     has_missing: NDArray[np.bool_]
     thin: Thin
 
+class LibraryEdges(NamedTuple):
+    edges: NDArray[np.float64]
+    starts: NDArray[np.int64]
+    has_missing: NDArray[np.bool_]
+    ranges: NDArray[np.float64]
+    common_levels: NDArray[np.int32]
+
 def find_edges(
     matrix: Matrix,
     weights: NDArray[np.float64] | None,
@@ -39,7 +46,7 @@ def find_library_edges(
     max_bin: int,
     rule: EdgeRule,
     threads: int,
-) -> _Edges: ...
+) -> LibraryEdges: ...
 def collect_values(
     matrix: Matrix,
     used: NDArray[np.bool_] | None,

@@ -51,6 +51,12 @@ Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module
 # Unfinished edges. Feature i has `counts[i]` edges from `starts[i]` on. A `thin` one has none yet.
 Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__name__)
 
+# What `find_edges` returns, and then each feature's least and greatest sampled value, or NaN, and
+# its number of categories that are common enough for a bin.
+LibraryEdges = namedtuple(
+    "LibraryEdges", "edges starts has_missing ranges common_levels", module=__name__
+)
+
 cdef enum:
     PREFETCH_ROWS = 48
     EMPTY = 0  # no number has this key
@@ -79,6 +85,8 @@ cdef struct EdgeJob:
     CutRule cut_rule
     LibraryRule library_rule
     const int64_t* feature_bins  # under that rule, each feature's most bins
+    double* ranges
+    int32_t* common_levels
     Py_ssize_t chunk_features  # the features per task
     ThreadBuffers sets
     ThreadBuffers items  # room to sort `item_capacity` values, and then for the cuts
@@ -235,8 +243,25 @@ cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
     for feature in range(first, min(first + job.chunk_features, job.matrix.n_features)):
         if job.library_rule.method == QUANTILES:
             write_edges(job, feature, thread)
+        elif job.category_counts[feature]:
+            count_common_levels(job, feature, thread)
         elif job.starts[feature + 1] > job.starts[feature]:
             write_library_edges(job, feature, thread)
+
+
+cdef void count_common_levels(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef Keyed* items = thread_items(&job.items, thread)
+    cdef int64_t* weights = <int64_t*> (items + job.item_capacity)
+    cdef Py_ssize_t i, n_common = 0, n_levels = job.category_counts[feature]
+    if n_levels > job.item_capacity or job.library_rule.min_bin_rows == 1:
+        return
+    memset(weights, 0, n_levels * sizeof(int64_t))
+    for i in range(gather_sample(job, feature, items, weights)):
+        if 0 < value_of(items[i].key) < n_levels:
+            weights[<Py_ssize_t> value_of(items[i].key)] += items[i].payload
+    for i in range(n_levels):
+        n_common += weights[i] >= job.library_rule.min_bin_rows
+    job.common_levels[feature] = max(n_common, min(n_levels, 2))
 
 
 cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
@@ -246,6 +271,9 @@ cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread
     items = sort_by_key(items, items + job.item_capacity, count)
     count = insert_zero(items, merge_equal(items, count), zero_weight)
     missing = job.sampled_total - weight_of(items, count)
+    if count:
+        job.ranges[2 * feature] = value_of(items[0].key)
+        job.ranges[2 * feature + 1] = value_of(items[count - 1].key)
     if job.n_sampled == job.n_used:
         job.has_missing[feature] = missing > 0
     job.counts[feature] = place_library_edges(
@@ -352,7 +380,7 @@ def find_edges(
 def find_library_edges(
     Matrix matrix not None, weights, category_counts, Py_ssize_t max_bin, rule, int threads
 ):
-    """Do as `find_edges` does, but cut as the library of an `EdgeRule` does."""
+    """Return the `LibraryEdges` that the library of an `EdgeRule` would choose."""
     cdef Team team = make_team(threads)
     cdef EdgeJob job
     matrix = matrix.by_columns()
@@ -379,8 +407,13 @@ def find_library_edges(
     job.feature_bins = as_int64s(feature_bins, n_features)
     job.n_used = n_used
     job.has_missing = as_bools(distinct.has_missing, n_features)
+    ranges, common_levels = np.full((n_features, 2), np.nan), category_counts.copy()
+    job.ranges = as_doubles(ranges, ranges.size)
+    job.category_counts = as_int32s(category_counts, n_features)
+    job.common_levels = as_int32s(common_levels, n_features)
     cut_sample(&job, matrix, rows, row_weights)
-    return (*pack_edges(edges, starts, counts), distinct.has_missing)
+    packed = pack_edges(edges, starts, counts)
+    return LibraryEdges(*packed, distinct.has_missing, ranges, common_levels)
 
 
 cdef void cut_sample(EdgeJob* job, Matrix matrix, rows, row_weights):

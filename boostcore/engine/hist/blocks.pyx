@@ -29,6 +29,7 @@ cdef enum:
     MOST_CODES = 1 << 16
     DENSE_SHARE = 5  # a sparse feature stored in more than one row of this many gets a column
     GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
+    SHORT_ROW = 24  # the most entries that a short row of a sparse group has on average
     GROUP_BINS = 1 << 30  # a sparse group ends past this many sums, so positions fit in 32 bits
     COLUMN_PADDING = 192  # keeps the columns' rows in different cache sets, whatever their number
     POLL_ENTRIES = 1 << 16  # between two checks for Ctrl-C
@@ -64,13 +65,15 @@ cdef class BinnedBlocks(Blocks):
         The number of rows in all batches together.
     zeros : callable, default=numpy.zeros
         Makes the array that holds the codes, from its size and type.
+    common_levels : ndarray of int32, optional
+        The numbers of categories that ``one_hot_below`` is compared with, if rare ones do not count.
     """
 
     cdef BinnedLayout layout
 
     def __cinit__(
         self, source not None, edges, edge_starts, has_missing, category_counts, int threads,
-        bint plain=False, n_rows=None, zeros=np.zeros,
+        bint plain=False, n_rows=None, zeros=np.zeros, common_levels=None,
     ):
         cdef Team team = make_team(threads)
         cdef Matrix matrix = source.by_columns() if n_rows is None else None
@@ -81,6 +84,11 @@ cdef class BinnedBlocks(Blocks):
         self.memory.append(edges)
         self.joins_clusters = plain
         describe_features(self, sparse, edges, edge_starts, has_missing, category_counts)
+        common_levels = category_counts if common_levels is None else common_levels
+        cdef const int32_t* n_common = as_int32s(common_levels, self.n_features)
+        cdef Py_ssize_t number
+        for number in range(self.n_features):
+            self.layout.features[number].common_levels = n_common[number]
         allocate_columns(self, zeros)
         if sparse is not None:
             self.memory.append(sparse.buffers[:2])
@@ -215,7 +223,9 @@ cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
         full = seen * groups >= entries * layout.n_groups or group.n_sums > GROUP_BINS
         if full or i == count - 1:
             group.row_starts = <int64_t*> blocks.allocate((layout.n_rows + 2) * 8)
-            group.positions = <uint32_t*> blocks.allocate((seen - before) * 4)
+            # The sums of short rows read a cache line past a row's start.
+            group.positions = <uint32_t*> blocks.allocate((seen - before + 16) * 4)
+            group.has_short_rows = seen - before < SHORT_ROW * layout.n_rows
             before = seen
             group = NULL
     cdef TransposeJob job = TransposeJob(layout, team)

@@ -5,6 +5,9 @@ smaller children. Each task then takes one group of columns and one batch of nod
 histograms, and searches those nodes and their siblings while the sums are in the cache. Tasks share
 no sums, unless there are fewer groups than threads: then each thread sums a slice of a group's
 rows, and the slices are added first. On a cluster, each batch is first added over the machines.
+
+On a tall table with few nodes, reading the rows' gradients again for each group would cost more
+than the sums. So a task then takes a thread's whole share of the groups, a tile of rows at a time.
 """
 
 from libc.math cimport INFINITY, ceil
@@ -40,6 +43,8 @@ cdef enum:
     SCAN_WORK = 4  # the cost of accumulating, subtracting and twice scanning a bin, in updates
     TWO_BYTE_GROUP_BINS = 1 << 13  # the most in a group of two-byte columns
     LEAST_LANES = 4  # rather than go below this, threads share a group and divide its rows
+    SHARE_BYTES = 600 << 10  # the most sums in a share, which its tile of rows joins in the cache
+    TILE_ENTRIES = 4096  # listed rows in such a tile; each may bring a cache line of gradients
     SLICE_ROWS = 1024  # the fewest listed rows per node that are worth a slice
 
 cdef double LIST_COST = 1.5  # the cost of reading the row list, in columns
@@ -57,6 +62,8 @@ cdef class HistogramFinder(Finder):
     cdef ColumnGroup* groups
     cdef Py_ssize_t n_groups
     cdef int planned_threads  # how many the groups were cut for
+    cdef Py_ssize_t n_shares
+    cdef Py_ssize_t share_groups  # in the largest share
     cdef Py_ssize_t group_bins  # per node, in the largest group of columns
     cdef Py_ssize_t sparse_bins  # per node, in the largest sparse group
     cdef NodeBuild* builds
@@ -129,7 +136,7 @@ cdef class HistogramFinder(Finder):
         """Group the columns of the tree's features, unless the last tree's groups still apply."""
         cdef const BinnedLayout* layout = self.layout
         cdef Growth* growth = self.growth
-        cdef Py_ssize_t i
+        cdef Py_ssize_t i, share, size
         if (
             self.planned_threads == growth.team.threads
             and growth.sampler.tree.kept == layout.n_features
@@ -146,6 +153,13 @@ cdef class HistogramFinder(Finder):
         cdef ColumnGroup* groups = self.groups
         self.n_groups = plan_groups(layout, self.places, growth.team.threads, groups)
         self.group_bins = self.sparse_bins = 1
+        self.n_shares = self.share_groups = 0
+        for share in range(growth.team.threads):
+            size = 0
+            for i in range(self.n_groups):
+                size += groups[i].share == share
+            self.n_shares = share + 1 if size else self.n_shares
+            self.share_groups = max(self.share_groups, size)
         for i in range(self.n_groups):
             self.group_bins = max(self.group_bins, groups[i].n_lanes * groups[i].lane_bins)
         for i in range(layout.n_groups):
@@ -226,8 +240,15 @@ cdef class HistogramFinder(Finder):
         if self.n_builds == 0:
             return True
         cdef Arena* arena = &self.growth.arena
+        cdef Py_ssize_t sums_bytes = nodes * self.group_bins * bin_bytes
+        cdef bint takes_shares = (
+            self.share_groups > 1
+            and self.router.n_batches == 1
+            and layout.n_groups == 0
+            and self.share_groups * sums_bytes <= SHARE_BYTES < layout.n_rows * bin_bytes
+        )
         if not (
-            reserve_scratch(arena, &self.sums, nodes * self.group_bins * bin_bytes)
+            reserve_scratch(arena, &self.sums, sums_bytes * (self.share_groups if takes_shares else 1))
             and reserve_scratch(arena, &self.sparse_sums, nodes * self.sparse_bins * bin_bytes)
             and reserve_scratch(arena, &self.scratch, scratch_bytes)
         ):
@@ -247,6 +268,8 @@ cdef class HistogramFinder(Finder):
         if layout.n_groups == 0 and work < PARALLEL_WORK:
             alone = make_subteam(team, 0)
             team = &alone
+        if takes_shares:
+            return run_tasks(team, search_share, <void*> self, self.n_shares)
         tasks = (self.n_groups + layout.n_groups) * self.router.n_batches
         return run_tasks(team, search_batch, <void*> self, tasks)
 
@@ -298,6 +321,30 @@ cdef class HistogramFinder(Finder):
         cdef Py_ssize_t i, first = batch * self.router.batch_nodes
         for i in range(self.batch_size(batch)):
             self.search_group(group, first + i, sums + i * self.words_per_node(group), thread)
+
+    cdef void sum_tile(self, Py_ssize_t share, const RowList* tile, int64_t* sums) noexcept nogil:
+        cdef Py_ssize_t i
+        for i in range(self.n_groups):
+            if self.groups[i].share == share:
+                accumulate_columns(sums, self.groups + i, tile)
+                sums += self.n_builds * self.words_per_node(self.groups + i)
+
+    cdef void search_share(self, Py_ssize_t share, int thread) noexcept nogil:
+        cdef int64_t* sums = thread_words(&self.sums, thread)
+        cdef Py_ssize_t i, build, part, left
+        cdef RowList tile
+        for part in range(self.router.parts):
+            tile = self.listed_rows(part, 0)
+            left = tile.count
+            while left:
+                tile.count = min(left, <Py_ssize_t> TILE_ENTRIES)
+                self.sum_tile(share, &tile, sums)
+                tile.entries += tile.count
+                left -= tile.count
+        for i in range(self.n_groups):
+            for build in range(self.n_builds if self.groups[i].share == share else 0):
+                self.search_group(self.groups + i, build, sums, thread)
+                sums += self.words_per_node(self.groups + i)
 
     cdef Py_ssize_t words_per_node(self, const ColumnGroup* group) noexcept nogil:
         return group.n_lanes * group.lane_bins * self.growth.rule.format.words
@@ -412,6 +459,10 @@ cdef void search_batch(void* finder, Py_ssize_t task, int thread) noexcept nogil
     (<HistogramFinder> finder).search_batch(task, thread)
 
 
+cdef void search_share(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<HistogramFinder> finder).search_share(task, thread)
+
+
 cdef void sum_slice(void* finder, Py_ssize_t task, int thread) noexcept nogil:
     (<HistogramFinder> finder).sum_slice(task)
 
@@ -500,6 +551,7 @@ cdef Py_ssize_t plan_groups(
         i = thread
         while i < n_two_byte:
             own_cost += groups[i].n_lanes + LIST_COST
+            groups[i].share = thread
             i += threads
         share = <Py_ssize_t> ceil((left + two_byte_cost) / (threads - thread) - own_cost)
         share = left if thread == threads - 1 else max(0, min(share, left))
@@ -511,6 +563,7 @@ cdef Py_ssize_t plan_groups(
             groups[count].n_lanes = 0
             groups[count].lane_bins = BYTE_LANE_BINS
             groups[count].two_byte = False
+            groups[count].share = thread
             while groups[count].n_lanes < lanes:
                 if not layout.columns[number].two_byte and is_drawn(layout, places, number):
                     add_lane(groups + count, layout, number)

@@ -126,7 +126,7 @@ cdef inline bint scan_feature(
         return scan_under_limits(worker, index, number, cumulative)
     if open_search(&search, growth, index, number, worker.places[number], worker.thread):
         if feature.categorical:
-            scan_categories(&search, cumulative, feature.n_bins, NULL, feature.n_bins)
+            scan_categories(&search, cumulative, feature.n_bins, NULL, feature.common_levels)
         else:
             scan_bins(&search, cumulative, feature.n_bins)
     return True
@@ -158,7 +158,7 @@ cdef bint scan_under_limits(
         bins = FeatureBins(
             cumulative,
             feature.n_bins,
-            feature.categorical,
+            feature.common_levels,
             feature.n_codes > feature.n_bins,
             feature.categorical or feature.n_bins == 1 or feature.edges[0] >= 0,
             <int32_t*> (worker.scratch + 2 * room),

@@ -36,6 +36,7 @@ cdef struct BinnedFeature:
     int32_t n_codes  # n_bins, and one more if a value may be missing
     int32_t default_bin  # bundled or sparse: the bin that is the node's total less the others
     int32_t column  # or SPARSE, or CONSTANT
+    int32_t common_levels  # the categories that count when `one_hot_below` is applied
     int32_t rank  # its number among the features that are stored
     int32_t next_member  # the next feature in its column, or -1
     bint categorical
@@ -57,6 +58,7 @@ cdef struct SparseGroup:
     Py_ssize_t n_bins
     int64_t* row_starts
     uint32_t* positions  # for each entry, the sums that it is added to
+    bint has_short_rows
 
 
 # A whole binned table. The `entry_` arrays hold its sparse features by column.

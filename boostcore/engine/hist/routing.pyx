@@ -16,7 +16,8 @@ from boostcore.engine.grow.state cimport NONE, node_hessian, set_rows, split_of
 from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, Code, CodeColumn
 from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.intrinsics cimport (
-    VECTOR_BYTES, list_vectors, move_vectors_in_large_set, move_vectors_in_set, prepare_kernels,
+    VECTOR_BYTES, list_busy_vectors, list_vectors, move_vectors_in_large_set, move_vectors_in_set,
+    prepare_kernels,
 )
 from boostcore.engine.runtime.threads cimport Range, count_parts, count_tiles, part_range, run_tasks
 from boostcore.engine.split.candidate cimport Split, split_categories
@@ -29,6 +30,9 @@ cdef enum:
     SCALAR_ROW_COST = 4  # of routing one row by a look-up, in vector steps
     MARKED = 2  # a row that moves, among marks that are otherwise False or True
     PAGE_BYTES = BYTE_CODES >> 3  # a page is 256 bits of a set
+    GROUP_ROWS = 16  # where few rows are listed, groups of this many without any are skipped
+    FEW_LISTED = 24  # that is, under one row in this many
+    TILE_GROUPS = 512
     COUNT_LANES = 64  # byte counters, each of which sees under 256 rows of a tile
     MOST_VECTOR_COUNTS = 32  # more slots than this are counted row by row
     MOST_PAGES = 8  # with more pages of slots, a look-up per row picks as quickly
@@ -332,9 +336,32 @@ cdef inline void move_sparse(
         entry += 1
 
 
+cdef inline uint32_t* list_indices(
+    const uint8_t* indices, Py_ssize_t count, uint32_t first_row, uint8_t limit, uint32_t* end
+) noexcept nogil:
+    cdef Py_ssize_t i
+    for i in range(list_vectors(indices, count, first_row, limit, &end), count):
+        end[0] = (<uint32_t> indices[i] << ROW_BITS) | (first_row + i)
+        end += indices[i] < limit
+    return end
+
+
+cdef inline uint32_t* list_few_indices(
+    const uint8_t* indices, Py_ssize_t count, uint32_t first_row, uint8_t limit, uint32_t* end
+) noexcept nogil:
+    """Do as `list_indices` does, but first list the groups of rows in which it has anything to do."""
+    cdef uint32_t groups[TILE_GROUPS]
+    cdef uint32_t* last = groups
+    cdef Py_ssize_t i, start, done = list_busy_vectors(indices, count, limit, &last)
+    for i in range(last - groups):
+        start = groups[i] * GROUP_ROWS
+        end = list_indices(indices + start, GROUP_ROWS, first_row + start, limit, end)
+    return list_indices(indices + done, count - done, first_row + done, limit, end)
+
+
 cdef inline uint32_t* list_tile(
     const Slot* slots, const Router* router, Py_ssize_t start, Py_ssize_t count, uint32_t first_row,
-    uint32_t* end,
+    uint32_t* end, bint expects_few,
 ) noexcept nogil:
     """Append the active rows of listed slots. The node indices hold only for a single batch."""
     cdef const uint8_t* active = router.growth.quantised.values.active
@@ -350,10 +377,9 @@ cdef inline uint32_t* list_tile(
     if active != NULL:
         for i in range(count):
             indices[i] = indices[i] if active[start + i] else NOT_LISTED
-    for i in range(list_vectors(indices, count, first_row, byte_limit, &end), count):
-        end[0] = (<uint32_t> indices[i] << ROW_BITS) | (first_row + i)
-        end += indices[i] < byte_limit
-    return end
+    if expects_few:
+        return list_few_indices(indices, count, first_row, byte_limit, end)
+    return list_indices(indices, count, first_row, byte_limit, end)
 
 
 cdef inline void list_by_batch(
@@ -369,7 +395,7 @@ cdef inline void list_by_batch(
         for tile in range(count_tiles(rows.stop - rows.start, TILE_ROWS)):
             start = tile * TILE_ROWS
             count = min(TILE_ROWS, rows.stop - rows.start - start)
-            end = list_tile(slots + start, router, rows.start + start, count, start, listed)
+            end = list_tile(slots + start, router, rows.start + start, count, start, listed, False)
             for i in range(end - listed):
                 row = listed[i] & ROW_MASK
                 index = slots[row] - first
@@ -440,6 +466,10 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
     cdef uint32_t* entries = router.entries + rows.start
     cdef uint32_t* offsets = offsets_of(router, part)
     cdef uint32_t* end = entries
+    cdef uint32_t* first
+    cdef uint32_t* counts
+    cdef Py_ssize_t n_new = router.growth.slots.count - router.first_listed
+    cdef bint has_few = False, lists_all = router.n_batches == 1 and router.n_listed == n_new
     cdef Py_ssize_t i, tile, start, count
     cdef Slot slot
     for i in range(router.n_sparse_features):
@@ -454,10 +484,18 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
             move_few_rows(slots + start, start, count, router)
         elif router.n_vector_splits < router.n_splits:
             move_rows(slots + start, start, count, router.routes)
-        if router.growth.counts_rows:
-            count_tile(slots + start, router, start, count, counts_of(router, part))
+        first = end
         if router.n_batches == 1:
-            end = list_tile(slots + start, router, start, count, start - rows.start, end)
+            end = list_tile(slots + start, router, start, count, start - rows.start, end, has_few)
+            has_few = (end - first) * FEW_LISTED < count
+        if not router.growth.counts_rows:
+            continue
+        counts = counts_of(router, part)
+        if lists_all and (end - first) * COUNT_LANES < count * router.n_listed:
+            for i in range(end - first):
+                counts[first[i] >> ROW_BITS] += 1
+        else:
+            count_tile(slots + start, router, start, count, counts)
     memset(offsets, 0, (router.n_batches + 2) * 4)
     offsets[1] = end - entries
     if router.n_batches > 1:

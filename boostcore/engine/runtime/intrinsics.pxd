@@ -25,6 +25,9 @@ cdef extern from "training.h" nogil:
         ptrdiff_t set_size, uint8_t slot, uint8_t target
     )
     ptrdiff_t keep_vectors_up_to(int64_t* keys, ptrdiff_t count, int64_t bound, ptrdiff_t* kept)
+    ptrdiff_t list_busy_vectors(
+        const uint8_t* indices, ptrdiff_t count, uint8_t limit, uint32_t** list
+    )
     ptrdiff_t list_vectors(
         const uint8_t* indices, ptrdiff_t count, uint32_t first_row, uint32_t limit, uint32_t** list
     )

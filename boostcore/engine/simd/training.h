@@ -301,6 +301,39 @@ static inline ptrdiff_t list_vectors(const uint8_t *indices, ptrdiff_t count, ui
     return row;
 }
 
+/* Append to `*list` the number of each group of 16 rows that has an index below `limit`. */
+static inline ptrdiff_t list_busy_vectors(const uint8_t *indices, ptrdiff_t count, uint8_t limit,
+                                          uint32_t **list) {
+    ptrdiff_t row = 0;
+#if VECTOR_BYTES == 64
+    uint32_t *end = *list;
+    __m512i groups = _mm512_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+    uint64_t listed[128];
+    const ptrdiff_t blocks = count / 256 < 32 ? count / 256 : 32;
+    for (ptrdiff_t i = 0; i < 4 * blocks; i++)
+        listed[i] = _mm512_cmplt_epu8_mask(_mm512_loadu_si512(indices + 64 * i),
+                                           _mm512_set1_epi8((char)limit));
+    for (; row < 256 * blocks; row += 256) {
+        const __m256i bits = _mm256_loadu_si256((const __m256i *)(listed + row / 64));
+        const __mmask16 busy = _mm256_test_epi16_mask(bits, bits);
+        _mm512_storeu_si512(end, _mm512_maskz_compress_epi32(busy, groups));
+        end += _mm_popcnt_u32(busy);
+        groups = _mm512_add_epi32(groups, _mm512_set1_epi32(16));
+    }
+    *list = end;
+#elif defined(HAS_SSE2)
+    uint32_t *end = *list;
+    for (; row + 16 <= count; row += 16) {
+        const word_pair index = load_pair(indices + row);
+        const word_pair raised = _mm_max_epu8(index, _mm_set1_epi8((char)limit));
+        *end = (uint32_t)(row / 16);
+        end += _mm_movemask_epi8(_mm_cmpeq_epi8(raised, index)) != 0xffff;
+    }
+    *list = end;
+#endif
+    return row;
+}
+
 /* Which entries of one side follow a change of value on the other. The carries of an addition take
    each of the other side's change bits on to this side's next entry, or out into `*pending`. */
 static inline unsigned carry_changes(unsigned changes, unsigned side, int lanes, uint32_t *pending) {

@@ -39,6 +39,7 @@ cdef struct NodeSearch:
     uint64_t level_key  # seeds the features that its depth draws
     uint64_t key  # seeds its own features and random thresholds
     int64_t rows  # known only where a rule needs them
+    double rows_per_hessian
     double step  # its value as a leaf, under path smoothing
     double monotone_factor  # on the gains of constrained features, where gains have factors
 

@@ -266,10 +266,9 @@ cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words
 cdef inline int64_t rows_in(const Search* search, const int64_t* sums) noexcept nogil:
     """Return the rows of a category: their count if there is one, or else its estimate."""
     cdef Py_ssize_t words = search.rule.format.words
-    cdef double rows_per_hessian = search.node.rows / <double> hessian_of(search.total, words)
     if search.rule.format.counted:
         return sums[words - 1]
-    return <int64_t> (hessian_of(sums, words) * rows_per_hessian + 0.5)
+    return <int64_t> (hessian_of(sums, words) * search.node.rows_per_hessian + 0.5)
 
 
 cdef void try_groups(

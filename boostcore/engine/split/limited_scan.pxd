@@ -7,7 +7,7 @@ from boostcore.engine.split.candidate cimport Search, Split
 cdef struct FeatureBins:
     const int64_t* cumulative
     Py_ssize_t count
-    bint categorical
+    int32_t common_levels  # 0 for a numeric feature
     bint may_be_missing  # in any row of the table
     bint starts_at_zero  # no value is negative
     int32_t* rows  # room for a number per bin

@@ -8,6 +8,7 @@ The scan also tells whether the feature can split the node at all, since LightGB
 for a whole subtree once it cannot.
 """
 
+from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore.engine.runtime.intrinsics cimport word_to_double
@@ -16,7 +17,12 @@ from boostcore.engine.split.candidate cimport beats, clear_split, split_bytes
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gain cimport SplitRule, pair_score
 from boostcore.engine.split.gradient_sums cimport gradient_of, hessian_of, subtract_sums
-from boostcore.engine.split.numeric_scan cimport scan_bins, scan_run
+from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins, scan_run
+
+cdef enum:
+    FEW_BINS = 4  # up to here, a padded vector loop is slower than a scalar one
+
+cdef double MARGIN = 1 + 2.0**-30  # far more than rounding can move a score
 
 
 # The thresholds that may be tried with the missing values on the right, and on the left.
@@ -26,23 +32,36 @@ cdef struct Allowed:
     const int64_t* missing  # their sums, or NULL
 
 
-cdef inline int64_t estimate_rows(
-    const FeatureBins* bins, Py_ssize_t words, double rows_per_hessian
+cdef inline int32_t rounded_rows(
+    int64_t hessian, Py_ssize_t words, double rows_per_hessian
 ) noexcept nogil:
-    """Write each bin's estimated rows, and return their sum."""
+    # A narrow sum has fewer exact digits than a float32, which doubles the bins in a vector.
+    if words == 1:
+        return <int32_t> (<float> <int32_t> hessian * <float> rows_per_hessian + <float> 0.5)
+    return <int32_t> (word_to_double(hessian) * rows_per_hessian + 0.5)
+
+
+cdef inline int64_t estimate_rows(
+    const FeatureBins* bins, Py_ssize_t words, double rows_per_hessian, Py_ssize_t padded
+) noexcept nogil:
+    """Write each bin's estimated rows, and 0 up to `padded` after the first. Return their sum."""
     cdef const int64_t* cumulative = bins.cumulative
     cdef int32_t* rows = bins.rows
-    cdef int32_t total = <int32_t> (hessian_of(cumulative, words) * rows_per_hessian + 0.5)
-    cdef int64_t hessian
-    cdef Py_ssize_t i
+    cdef uint32_t total = rounded_rows(cumulative[0], words, rows_per_hessian)
+    cdef uint64_t hessian
+    cdef int32_t i, last = bins.count - 1
     rows[0] = total
-    for i in range(1, bins.count):
-        hessian = cumulative[i * words] - cumulative[(i - 1) * words]
-        rows[i] = <int32_t> (
-            (<double> <int32_t> hessian if words == 1 else word_to_double(hessian))
-            * rows_per_hessian
-            + 0.5
-        )
+    for i in range(padded):
+        hessian = <uint64_t> cumulative[(i + 1) * words] - <uint64_t> cumulative[i * words]
+        rows[i + 1] = rounded_rows(hessian if i < last else 0, words, rows_per_hessian)
+        total += rows[i + 1]
+    return total
+
+
+cdef inline int64_t block_rows(const int32_t* rows) noexcept nogil:
+    cdef uint32_t total = 0
+    cdef Py_ssize_t i
+    for i in range(SCAN_PADDING):
         total += rows[i]
     return total
 
@@ -52,17 +71,27 @@ cdef inline Range range_of(
 ) noexcept nogil:
     """Return the allowed ones of the first `count` thresholds, if `before` more rows go left."""
     cdef const int32_t* rows = bins.rows
-    cdef int64_t least = search.rule.min_rows, left = before + rows[0]
+    cdef int64_t more, least = search.rule.min_rows, left = before + rows[0]
+    cdef int64_t right = search.node.rows - before - total
     cdef Py_ssize_t start = 0, stop = bins.count
+    while left < least and start + SCAN_PADDING < bins.count:
+        more = block_rows(rows + start + 1)
+        if left + more >= least:
+            break
+        start, left = start + SCAN_PADDING, left + more
     while left < least and start + 1 < bins.count:
         start += 1
         left += rows[start]
     if left < least:
         return Range(0, 0)
-    left = before + total
-    while stop > start and search.node.rows - left < least:
+    while stop - SCAN_PADDING > start:
+        more = block_rows(rows + stop - SCAN_PADDING)
+        if right + more >= least:
+            break
+        stop, right = stop - SCAN_PADDING, right + more
+    while stop > start and right < least:
         stop -= 1
-        left -= rows[stop]
+        right += rows[stop]
     return Range(start, min(stop, count))
 
 
@@ -70,7 +99,8 @@ cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexce
     cdef Py_ssize_t count = bins.count, words = search.rule.format.words
     cdef const int64_t* last = bins.cumulative + (count - 1) * words
     cdef int64_t total, missing_rows, hessian = hessian_of(search.total, words)
-    cdef double rows_per_hessian = search.node.rows / <double> hessian
+    cdef Py_ssize_t padded = (count - 2 + SCAN_PADDING) & ~<Py_ssize_t> (SCAN_PADDING - 1)
+    cdef double rows_per_hessian = search.node.rows_per_hessian
     cdef Allowed allowed = Allowed(Range(0, count), Range(0, count - 1), NULL)
     cdef Range other
     if hessian_of(last, words) != hessian:
@@ -78,10 +108,12 @@ cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexce
         allowed.missing = search.scratch
     if not search.rule.estimates_rows:
         return allowed
-    if words == 1:
-        total = estimate_rows(bins, 1, rows_per_hessian)
+    if count <= FEW_BINS:
+        total = estimate_rows(bins, words, rows_per_hessian, (count - 1) & (FEW_BINS - 1))
+    elif words == 1:
+        total = estimate_rows(bins, 1, rows_per_hessian, padded)
     else:
-        total = estimate_rows(bins, 2, rows_per_hessian)
+        total = estimate_rows(bins, 2, rows_per_hessian, padded)
     # The side that is not added up gets the node's other rows, and with them all rounding errors.
     allowed.left = range_of(search, bins, total, search.node.rows - total, count - 1)
     if allowed.missing != NULL:
@@ -115,26 +147,42 @@ cdef inline void scan_allowed(
     scan_range(search, bins, allowed.left, allowed.missing, allowed.missing != NULL)
 
 
-cdef inline bint middle_gains(
-    const Search* search, const FeatureBins* bins, const Allowed* allowed
+cdef inline double score_at(
+    const Search* search, const FeatureBins* bins, const Allowed* allowed, Py_ssize_t bin
 ) noexcept nogil:
-    """Tell quickly whether one threshold clearly gains enough, as it usually does."""
+    """Return a threshold's score under a plain rule, with any missing values on the left."""
     cdef const SplitRule* rule = search.rule
     cdef Py_ssize_t words = rule.format.words
-    if not rule.plain or allowed.left.start >= allowed.left.stop:
-        return False
-    cdef Py_ssize_t middle = (allowed.left.start + allowed.left.stop) >> 1
-    cdef const int64_t* sums = bins.cumulative + middle * words
+    cdef const int64_t* sums = bins.cumulative + bin * words
     cdef int64_t hessian = hessian_of(sums, words), gradient = gradient_of(sums, words, 0)
     if allowed.missing != NULL:
         hessian += hessian_of(allowed.missing, words)
         gradient += gradient_of(allowed.missing, words, 0)
     cdef int64_t other = hessian_of(search.total, words) - hessian
     if min(hessian, other) < rule.min_hessian:
-        return False
-    return (search.node.score + rule.min_gain) * (1 + 2.0**-30) < pair_score(
+        return 0.0
+    return pair_score(
         gradient, hessian, gradient_of(search.total, words, 0) - gradient, other, rule.penalty
     )
+
+
+cdef inline bint is_settled_quickly(
+    Search* search, const FeatureBins* bins, const Allowed* allowed
+) noexcept nogil:
+    """Search the feature if its middle threshold clearly gains enough, as it usually does."""
+    cdef Range tried = allowed.left
+    if not search.rule.plain or tried.start >= tried.stop:
+        return False
+    cdef double score = score_at(search, bins, allowed, (tried.start + tried.stop) >> 1)
+    if score <= (search.node.score + search.rule.min_gain) * MARGIN:
+        return False
+    # Most sparse features have a single threshold, which has now been scored.
+    cdef bint has_others = tried.stop - tried.start > 1 or allowed.missing != NULL
+    if has_others or search.tier < search.best.tier or (
+        score * MARGIN >= search.node.score + search.best.gain
+    ):
+        scan_allowed(search, bins, allowed)
+    return True
 
 
 cdef inline bint gains_enough(const SplitRule* rule, const Split* split) noexcept nogil:
@@ -145,7 +193,7 @@ cdef bint scan_limited(Search* search, const FeatureBins* bins) noexcept nogil:
     """Search a feature, and tell whether the node's children should still try it."""
     cdef const SplitRule* rule = search.rule
     cdef Split* best = search.best
-    cdef bint is_plain = not (bins.categorical or rule.random_thresholds)
+    cdef bint is_plain = not (bins.common_levels or rule.random_thresholds)
     cdef bint can_split
     cdef Allowed allowed
     if is_plain:
@@ -153,16 +201,18 @@ cdef bint scan_limited(Search* search, const FeatureBins* bins) noexcept nogil:
         if allowed.missing == NULL and allowed.left.start >= allowed.left.stop:
             return False
     if is_plain and rule.gain_factors == NULL:
-        if not rule.abandons_features or middle_gains(search, bins, &allowed):
+        if not rule.abandons_features:
             scan_allowed(search, bins, &allowed)
+            return True
+        if is_settled_quickly(search, bins, &allowed):
             return True
     # The feature's own best split is needed, and not only one that beats the other features'.
     search.best = bins.trial
     clear_split(search.best)
     if is_plain:
         scan_allowed(search, bins, &allowed)
-    elif bins.categorical:
-        scan_categories(search, bins.cumulative, bins.count, NULL, bins.count)
+    elif bins.common_levels:
+        scan_categories(search, bins.cumulative, bins.count, NULL, bins.common_levels)
     else:
         scan_bins(search, bins.cumulative, bins.count)
     can_split = gains_enough(rule, search.best)

@@ -123,7 +123,7 @@ def count_bins(data: TrainingData, options: SimpleNamespace, feature: int) -> in
     if n_levels := int(data.schema.category_counts[feature]):
         return n_levels + 1
     rule, threads = _edge_rule(options, data.schema), threads_of(options)
-    _, starts, has_missing = library_edges(data, _max_bin(options), rule, threads)
+    _, starts, has_missing, *_ = library_edges(data, _max_bin(options), rule, threads)
     n_bins = int(np.diff(starts)[feature]) + 1 + bool(has_missing[feature])
     return n_bins if n_bins > 1 else 0
 
