@@ -8,6 +8,7 @@ from skforecast.direct import ForecasterDirect
 from skforecast.model_selection import TimeSeriesFold, backtesting_forecaster
 from skforecast.recursive import ForecasterRecursive, ForecasterRecursiveClassifier
 
+from tests.dropin.programs import succeeds
 from tests.dropin.subjects import FAMILIES, estimator
 
 DAYS = pd.date_range("2024-01-01", periods=210)
@@ -58,3 +59,18 @@ def test_classes_are_forecast_from_native_categories(family):
     forecaster.fit(pd.Series(np.array(["a", "b", "c"])[np.arange(210) % 3], DAYS, name="y"))
     assert forecaster.use_native_categoricals
     assert list(forecaster.predict(3)) == ["a", "b", "c"]
+
+
+def test_our_estimators_forecast_without_the_alias_too(tmp_path):
+    program = """
+import boostcore, numpy as np, pandas as pd
+from skforecast.recursive import ForecasterRecursive
+series = pd.Series(np.sin(np.arange(200) / 3), name="y")
+for name in [name for name in boostcore.__all__ if name.endswith("Regressor")]:
+    forecaster = ForecasterRecursive(getattr(boostcore, name)(), lags=3)
+    forecaster.fit(series)
+    assert type(forecaster.estimator).__module__.startswith("boostcore.")
+    expected = forecaster.estimator.predict(series.to_numpy()[None, :-4:-1])[0]
+    assert np.isclose(forecaster.predict(2).iloc[0], expected), name
+"""
+    succeeds("-c", program, cwd=tmp_path, BOOSTCORE_ALIAS="")
