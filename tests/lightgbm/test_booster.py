@@ -64,6 +64,23 @@ def test_a_sparse_table_gets_sparse_contributions(layout):
     assert_alike(run)
 
 
+def test_a_dump_describes_the_columns_as_lightgbm_does():
+    X, y = rows()
+    X[::5, 0] = np.nan
+
+    def run(library):
+        dataset = library.Dataset(X, y, params={"max_bin": 40})
+        booster = library.train(QUIET, dataset, 2)
+        kinds = booster.trees_to_dataframe().query("split_feature == 'Column_0'")["missing_type"]
+        ranges = [
+            (float(it["min_value"]), float(it["max_value"]))
+            for it in booster.dump_model()["feature_infos"].values()
+        ]
+        return ranges, list(kinds), [dataset.feature_num_bin(at) for at in range(4)]
+
+    assert_alike(run)
+
+
 def test_a_series_is_one_row_and_an_array_may_have_none():
     X = rows()[0]
     assert_alike(lambda it: [fit(it).predict(table) for table in (pd.Series(X[0]), X[:0])])

@@ -12,6 +12,7 @@ from scipy import sparse
 from sklearn.datasets import dump_svmlight_file
 
 from boostcore.lightgbm.basic import LightGBMError
+from boostcore.lightgbm.data.dataset import rows_of
 from tests.lightgbm.samples import QUIET, TASKS, assert_alike, frame, ours, rows
 
 FIELDS = ("label", "weight", "init_score", "group", "position")
@@ -117,6 +118,12 @@ def test_category_columns_are_read_as_lightgbm_reads_them(chosen):
     for table in (plain[plain.columns[::-1]], pl.from_pandas(plain), plain.to_dict("records")):
         assert_allclose(booster.predict(table), booster.predict(X))
         assert_allclose(booster.model_.predict(table), booster.predict(X))
+
+
+def test_a_sparse_table_with_categories_stays_sparse():
+    X, y = rows()
+    dataset = ours.Dataset(sparse.csr_matrix(X), y, categorical_feature=[3]).construct()
+    assert rows_of(dataset).features.matrix.is_sparse
 
 
 def test_text_and_intervals_survive_a_file():

@@ -8,14 +8,14 @@ import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.trees import Trees
 from boostcore.interop.lightgbm.columns import format_info
 from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble
@@ -24,6 +24,13 @@ from boostcore.interop.lightgbm.write import from_ensemble
 from boostcore.lightgbm.data.columns import Columns, as_json, default_names
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
+
+
+class Seen(NamedTuple):
+    """What a model file says of each training column."""
+
+    has_missing: Mask
+    ranges: Floats  # The lowest and the highest value, or NaN for a column that has no range.
 
 
 class Fitted(ABC):
@@ -163,15 +170,14 @@ class Trained(Fitted):
         The parameters, as a model file spells them.
     rates : tuple of float
         The learning rate of each round.
-    ranges : mapping
-        The lowest and the highest training value of the columns for which those are known.
+    seen : Seen
     """
 
     learnt: Ensemble
     reader: Columns
     section: Mapping[str, str]
     rates: tuple[float, ...]
-    ranges: Mapping[int, tuple[float, float]]
+    seen: Seen
 
     @property
     def n_rounds(self) -> int:
@@ -246,7 +252,8 @@ class Trained(Fitted):
             "categories": columns.pandas_categorical,
             "section": dict(self.section),
             "rates": list(self.rates),
-            "ranges": [(position, *ends) for position, ends in self.ranges.items()],
+            "has_missing": self.seen.has_missing,
+            "ranges": self.seen.ranges,
         }
 
     @classmethod
@@ -257,8 +264,8 @@ class Trained(Fitted):
             raise ValueError("cannot load the Booster: its parts do not suit its trees")
         categories = dict(zip(state["category_columns"], listed or (), strict=False))
         columns = Columns(learnt.schema, tuple(state["names"]), categories, listed)
-        ranges = {position: (low, high) for position, low, high in state["ranges"]}
-        return cls(learnt, columns, state["section"], tuple(state["rates"]), ranges)
+        seen = Seen(np.array(state["has_missing"], bool), np.array(state["ranges"], float))
+        return cls(learnt, columns, state["section"], tuple(state["rates"]), seen)
 
     @cached_property
     def _written(self) -> tuple[ModelFile, NDArray[np.int64]]:
@@ -272,10 +279,11 @@ class Trained(Fitted):
             monotone_constraints=[int(sign) for sign in signs if sign],
             shrinkage=np.repeat(self.rates, self.learnt.n_outputs),
             average_output=self.is_forest,
+            with_missing=self.seen.has_missing,
         )
         infos = list(file.feature_infos)
-        for position, (low, high) in self.ranges.items():
-            infos[position] = format_info(low, high)
+        for position in np.flatnonzero(~np.isnan(self.seen.ranges[:, 0])):
+            infos[position] = format_info(*self.seen.ranges[position])
         return replace(file, feature_infos=infos), leaf_numbers
 
     def _sums(self, start: int, stop: int) -> Ensemble:

@@ -15,13 +15,12 @@ from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.encoding import NUMBER
 from boostcore.data.source import MemorySource
-from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix, private_copy
 from boostcore.engine.base.trees import LEAF
 from boostcore.learners.newton import isolation
 from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.learners.newton.refit import refit_leaves
-from boostcore.lightgbm.booster.fitted import Fitted, Trained, followed_by
+from boostcore.lightgbm.booster.fitted import Fitted, Seen, Trained, followed_by
 from boostcore.lightgbm.booster.prediction import leaves
 from boostcore.lightgbm.data.columns import Columns, width_error
 from boostcore.lightgbm.data.features import without_missing
@@ -31,7 +30,12 @@ from boostcore.lightgbm.errors import LightGBMError, as_lightgbm_errors
 from boostcore.lightgbm.log import native_info, native_warning
 from boostcore.lightgbm.objectives import CUSTOM, make_metrics, make_objective, start_scores
 from boostcore.lightgbm.parameters.reading import write_section
-from boostcore.lightgbm.parameters.translation import threads_of, translate, tree_settings
+from boostcore.lightgbm.parameters.translation import (
+    summarise_bins,
+    threads_of,
+    translate,
+    tree_settings,
+)
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.metrics.lightgbm.catalogue import NAMES, check_labels
@@ -131,7 +135,7 @@ class Session:
         self._own: Trained | None = None
         self._model: Fitted | None = None
         self._learner = self._make_learner(targets, own)
-        self._ranges = _ranges_of(self._learner.data, self._columns)
+        self._seen = Seen(*summarise_bins(self._learner.data, options)[1:])
         scores = self._learner.scores.T
         self._scorer = Scorer("", targets, scores, self.objective, self._metrics)
 
@@ -154,7 +158,7 @@ class Session:
             section = write_section(self.options)
             section["categorical_feature"] = ",".join(map(str, categorical))
             rates = tuple(self._rates[: learnt.n_rounds])
-            self._own = Trained(learnt, self._columns, section, rates, self._ranges)
+            self._own = Trained(learnt, self._columns, section, rates, self._seen)
         return self._own
 
     def model(self) -> Fitted:
@@ -335,15 +339,6 @@ def _check_same_kinds(model: Ensemble, columns: Columns) -> None:
 def _is_forest_for(model: Fitted | None, rows: Rows) -> bool:
     is_forest = isinstance(model, Trained) and model.is_forest
     return is_forest and model is not None and model.columns.reads_like(rows.features.columns)
-
-
-def _ranges_of(data: TrainingData, columns: Columns) -> dict[int, tuple[float, float]]:
-    """Return the ranges of the ordered categories, by which the reader of a file finds them."""
-    ranges = {}
-    for position in columns.categories.keys() - columns.schema.features.keys():
-        numbers = data.matrix.source[position]
-        ranges[position] = float(np.nanmin(numbers)), float(np.nanmax(numbers))
-    return ranges
 
 
 def _targets_of(rows: Rows) -> Targets:

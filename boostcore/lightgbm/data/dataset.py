@@ -18,7 +18,7 @@ from boostcore.lightgbm.errors import LightGBMError
 from boostcore.lightgbm.log import log_warning
 from boostcore.lightgbm.parameters.aliases import overridden, without
 from boostcore.lightgbm.parameters.reading import spell, with_defaults
-from boostcore.lightgbm.parameters.translation import count_bins
+from boostcore.lightgbm.parameters.translation import summarise_bins
 
 _ARGUMENTS = ("data", "reference", "feature_name", *FIELD_TYPES)
 
@@ -260,7 +260,8 @@ class Dataset(Handle[DatasetState]):
                 f"Tried to retrieve number of bins for feature index {position}, but the valid "
                 f"feature indices are [0, {len(names) - 1}]."
             )
-        return count_bins(rows.training_data(), with_defaults(self.params or {}), position)
+        n_bins = summarise_bins(rows.training_data(), with_defaults(self.params or {}))[0]
+        return int(n_bins[position])
 
     def add_features_from(self, other: "Dataset") -> Self:
         """Add another Dataset's columns to these rows. Both must be constructed."""

@@ -5,8 +5,9 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.data.schema import Schema
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.exact_sum import exact_sum
@@ -118,14 +119,18 @@ def tree_settings(options: SimpleNamespace, schema: Schema) -> TreeSettings:
     )
 
 
-def count_bins(data: TrainingData, options: SimpleNamespace, feature: int) -> int:
-    """Return the bins of a feature as LightGBM counts them, with one for missing values."""
-    if n_levels := int(data.schema.category_counts[feature]):
-        return n_levels + 1
+def summarise_bins(
+    data: TrainingData, options: SimpleNamespace
+) -> tuple[NDArray[np.int64], Mask, Floats]:
+    """Return each feature's number of bins, whether it has missing values, and its range.
+
+    As in LightGBM, missing values have a bin, and a feature that cannot split has none.
+    """
     rule, threads = _edge_rule(options, data.schema), threads_of(options)
-    _, starts, has_missing, *_ = library_edges(data, _max_bin(options), rule, threads)
-    n_bins = int(np.diff(starts)[feature]) + 1 + bool(has_missing[feature])
-    return n_bins if n_bins > 1 else 0
+    found = library_edges(data, _max_bin(options), rule, threads)
+    n_levels = data.schema.category_counts
+    n_bins = np.where(n_levels, n_levels + 1, np.diff(found.starts) + 1 + found.has_missing)
+    return np.where(n_bins > 1, n_bins, 0), found.has_missing, found.ranges
 
 
 def _has_heavy_row(data: TrainingData, leaf_rows: int) -> bool:
