@@ -28,9 +28,12 @@ BoostClassifier(6)  # call-arg
 boostcore.BoostRegressor(loss="squared")  # arg-type
 boostcore.dask.XGBRegressor(max_dept=6)  # call-arg
 boostcore.BoostClasifier  # attr-defined
-XGBClassifier(device="cuda")  # arg-type
+XGBClassifier(device=0)  # arg-type
 XGBClassifier(eta=0.1, seed=1, device="cpu", objective=lambda y, scores: (y, scores))
 XGBClassifier(eval_metric=["auc", len], monotone_constraints={"age": 1}, missing=np.nan)
+boostcore.LGBMClassifier(num_leaves="many")  # arg-type
+boostcore.LGBMClassifier(num_leaves=63, cat_smooth=1, verbose=-1)
+boostcore.HistGradientBoostingRegressor(max_itr=5)  # call-arg
 boostcore.RandomForestClassifier(100, max_features="sqrt", class_weight={"rare": 2})
 GradientBoostingRegressor(max_features=0.5, random_state=np.random.RandomState(0))
 BoostClassifier(max_depth=np.int64(3), learning_rate=np.float32(0.1), verbose=0)

@@ -55,7 +55,8 @@ def arguments(estimator: type[Estimator]) -> Iterator[str]:
                 yield f"{alias}: {annotation(parameter)} = None"
     for refusal in table.refusals:
         for name in refusal.names if refusal.harmless else ():
-            yield f"{name}: Literal{list(refusal.harmless)} | None = None"
+            if all(name != parameter.name for parameter in table):
+                yield f"{name}: Literal{list(refusal.harmless)} | None = None"
     yield from (f"**{it.name}: Any" for it in listed if it.kind is it.VAR_KEYWORD)
 
 
