@@ -196,6 +196,7 @@ def grow_trees(
         labels=target.labels,
         active=None if weights.all() else weights > 0,
         leaves=reached,
+        routes_inactive=leaves is not None,
     )
     trees.outputs[:] = 0
     # A loss is measured from the mean, which constraints may have moved a leaf away from.
