@@ -135,6 +135,14 @@ def test_hints_and_idle_parameters_change_nothing(capsys):
     assert capsys.readouterr().out == ""
 
 
+def test_the_log_describes_the_rows_as_lightgbms_does(capsys):
+    def run(library):
+        fit(library, QUIET | {"verbose": 1, "force_col_wise": True}, n_rounds=1)
+        return capsys.readouterr().out
+
+    assert_alike(run)
+
+
 def test_ignored_names_are_logged(capsys, caplog, monkeypatch):
     params = {"verbose": 0, "num_leafs": 3, "subsample": 0.5, "bagging_fraction": 0.8}
     fit(ours, params)

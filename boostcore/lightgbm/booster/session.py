@@ -135,7 +135,8 @@ class Session:
         self._own: Trained | None = None
         self._model: Fitted | None = None
         self._learner = self._make_learner(targets, own)
-        self._seen = Seen(*summarise_bins(self._learner.data, options)[1:])
+        self._n_bins, has_missing, ranges = summarise_bins(self._learner.data, options)
+        self._seen = Seen(has_missing, ranges)
         scores = self._learner.scores.T
         self._scorer = Scorer("", targets, scores, self.objective, self._metrics)
 
@@ -239,11 +240,18 @@ class Session:
 
     def describe(self) -> None:
         """Log what LightGBM does of the training rows."""
+        if not self._n_bins.any():
+            native_warning(
+                "There are no meaningful features which satisfy the provided configuration. "
+                "Decreasing Dataset parameters min_data_in_bin or min_data_in_leaf and "
+                "re-constructing Dataset might resolve this warning."
+            )
         for negative, positive in getattr(self.objective, "counts", ()):
             native_info(f"Number of positive: {positive}, number of negative: {negative}")
+        native_info(f"Total Bins {self._n_bins.sum()}")
         native_info(
             f"Number of data points in the train set: {self.rows.n_rows}, number of used features: "
-            f"{len(self._columns.names)}"
+            f"{np.count_nonzero(self._n_bins)}"
         )
         for name in self.options.metric:
             if name not in (*NAMES, CUSTOM):

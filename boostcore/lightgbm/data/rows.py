@@ -219,7 +219,7 @@ def join_columns(first: Rows, second: Rows) -> Rows:
     reading = first.reading._replace(categorical=(*left.columns.level_numbers, *added))
     taken = set(names)
     for name in right.columns.names:
-        candidates = chain([name], (f"D{number}_{name}" for number in count(1)))
+        candidates = chain([name], (f"D{number}_{name}" for number in count(2)))
         names.append(next(it for it in candidates if it not in taken))
         taken.add(names[-1])
     features = _read(side_by_side(left.numbers(), right.numbers()), reading, None, False)

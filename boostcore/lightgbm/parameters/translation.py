@@ -129,7 +129,7 @@ def summarise_bins(
     rule, threads = _edge_rule(options, data.schema), threads_of(options)
     found = library_edges(data, _max_bin(options), rule, threads)
     n_levels = data.schema.category_counts
-    n_bins = np.where(n_levels, n_levels + 1, np.diff(found.starts) + 1 + found.has_missing)
+    n_bins = np.where(n_levels > 1, n_levels + 1, np.diff(found.starts) + 1 + found.has_missing)
     return np.where(n_bins > 1, n_bins, 0), found.has_missing, found.ranges
 
 
