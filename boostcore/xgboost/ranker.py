@@ -53,6 +53,7 @@ class XGBRanker(XGBModel):
         X_val: Any = None,
         y_val: Any = None,
         qid_val: Any = None,
+        verbose: bool | int | None = None,
         **arguments: Any,
     ) -> Self:
         """Train a model. If that fails, the estimator stays as it was.
@@ -75,7 +76,7 @@ class XGBRanker(XGBModel):
             The queries of each of them.
         X_val, y_val, qid_val : optional
             One more validation set, after those.
-        **arguments
+        verbose, **arguments
             The other arguments of `XGBRegressor.fit`.
 
         Returns
@@ -97,6 +98,7 @@ class XGBRanker(XGBModel):
             ],
             X_val=None if X_val is None else _with_queries(X_val, qid_val, None),
             y_val=y_val,
+            verbose=verbose,
             **arguments,
         )
 

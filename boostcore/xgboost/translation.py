@@ -26,6 +26,7 @@ from boostcore.learners.newton.settings import (
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.catalogue import OBJECTIVES
+from boostcore.objectives.losses.quantiles import ReweightedQuantiles
 from boostcore.objectives.metrics.by_query import for_any_objective
 from boostcore.objectives.metrics.catalogue import Metric, get_metric
 from boostcore.training.custom import LossFunction, MetricFunction
@@ -118,6 +119,8 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> Objective:
         given["num_class"] = None
     if options.objective in WEIGH_ONES and options.scale_pos_weight != 1:
         targets = _with_ones_weighed(targets, options.scale_pos_weight)
+    if options.booster == "gblinear" and options.objective in ReweightedQuantiles.names:
+        kind = ReweightedQuantiles
     shared = {name: getattr(options, name) for name in kind.defaults}
     return kind(options.objective, targets, **given, **shared)
 

@@ -10,7 +10,8 @@ import xgboost
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import sparse
-from sklearn.linear_model import ElasticNet
+from sklearn.linear_model import ElasticNet, QuantileRegressor
+from sklearn.metrics import mean_pinball_loss
 
 import boostcore
 from boostcore import XGBRegressor
@@ -215,11 +216,19 @@ def test_a_linear_model_measures_features_by_its_coefficients():
         fitted.model_.feature_importances("gain")
 
 
-def test_the_absolute_error_finds_the_slope_despite_outliers():
-    x = np.linspace(-1, 1, 200)
-    y = np.where(np.arange(200) % 10, x, 50)
-    fitted = linear(objective="reg:absoluteerror", n_estimators=100, learning_rate=0.1)
-    assert fitted.fit(x[:, None], y).coef_ == pytest.approx([1], abs=0.1)
+@pytest.mark.parametrize("scale", [1e-3, 1e3])
+@pytest.mark.parametrize("quantile", [None, 0.9])
+def test_absolute_and_quantile_loss_reach_the_exact_solution(quantile, scale):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(400, 2))
+    y = X @ [1, -2] + rng.standard_t(2, 400)
+    exact = QuantileRegressor(quantile=quantile or 0.5, alpha=0).fit(X, y).predict(X)
+    loss = "reg:quantileerror" if quantile else "reg:absoluteerror"
+    fitted = linear(objective=loss, quantile_alpha=quantile, n_estimators=200).fit(X, y * scale)
+    found, least = (
+        mean_pinball_loss(y, it, alpha=quantile or 0.5) for it in (fitted.predict(X) / scale, exact)
+    )
+    assert found == pytest.approx(least, rel=0.002)
 
 
 def test_defaults_follow_the_booster():

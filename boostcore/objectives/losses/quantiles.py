@@ -19,6 +19,8 @@ from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.losses.columnwise import Columnwise
 
+LEAST_ERROR_SHARE = 0.2  # of the median error; below it, a linear model's loss is a parabola
+
 
 class Quantiles(Columnwise):
     """One output for each quantile of y, or for each column of y at one quantile."""
@@ -131,3 +133,33 @@ class AbsoluteError(Quantiles):
                 width, scores[own], column, self.weights, self._gradients[own], threads
             )
         return self._gradients, self.weights
+
+
+class ReweightedQuantiles(Quantiles):
+    """Either loss for a linear model, which has no leaves to refit and so needs a curvature.
+
+    Each round takes the parabola that touches a row's loss at its error and lies above it, as in
+    Hunter and Lange, "Quantile regression via an MM algorithm", 2000. Steps of a fixed size would
+    circle the best coefficients for ever.
+    """
+
+    names: ClassVar = Quantiles.names | AbsoluteError.names
+    refits_leaves = False
+
+    def __init__(
+        self, name: str, targets: Targets, quantile_alpha: Sequence[float] | None = (0.5,)
+    ) -> None:
+        super().__init__(name, targets, quantile_alpha)
+
+    def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
+        factors = (2.0 if self.name in AbsoluteError.names else 1.0) * (
+            1.0 if self.weights is None else self.weights
+        )
+        for output, (column, share) in enumerate(self._problems):
+            sizes = np.abs(errors := scores[output] - column)
+            # A row that is fitted exactly would have an infinite curvature, and hold the rest back.
+            typical = self._percentile(sizes, 0.5) or float(self._means(sizes[None])[0]) or 1.0
+            curvatures = 0.5 / np.maximum(sizes, LEAST_ERROR_SHARE * typical)
+            self._gradients[output] = factors * (errors * curvatures + 0.5 - share)
+            self._hessians[output] = factors * curvatures
+        return self._gradients, self._hessians
