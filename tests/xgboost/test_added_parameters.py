@@ -30,7 +30,7 @@ def test_an_estimator_gets_the_defaults_of_all_that_it_lacks(kind, through, tmp_
     table, y = problem(rows=60)
     fitted = fit(kind, table, y, n_estimators=1)
     older = copy.copy(fitted)
-    for name in fitted.get_params().keys() - {"n_estimators", "random_state", "n_jobs"}:
+    for name in fitted.get_params().keys() - {"n_estimators", "max_iter", "random_state", "n_jobs"}:
         del vars(older)[name]
     restored = through(older, tmp_path / "estimator")
     assert repr(restored) == repr(fitted)
