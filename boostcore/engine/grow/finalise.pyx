@@ -67,10 +67,10 @@ cdef Py_ssize_t number_nodes(const Growth* growth, int32_t* order) noexcept nogi
 
 
 cdef const int64_t* precise_totals(Growth* growth, int64_t* totals) noexcept nogil:
-    """Return each node's wide sums, or NULL. Narrow sums are too coarse to set leaf values."""
+    """Return each node's wide sums, or NULL. Narrow or packed ones are too coarse for leaves."""
     cdef const int64_t* sums
     cdef Py_ssize_t slot, node, left
-    if growth.rule.format.words > 1:
+    if growth.rule.format.words > 1 and not growth.rule.format.count_mask:
         return total_of(growth, 0)
     sums = sum_by_slot(&growth.quantised, &growth.slots)
     if sums == NULL:

@@ -32,7 +32,7 @@ from boostcore.engine.split.gain cimport (
     in_fixed_point, least_passing, newton_step, node_score, score_of_step, smoothed,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    SumsFormat, copy_sums, gradient_of, hessian_of, subtract_sums,
+    SumsFormat, copy_sums, count_of, gradient_of, has_counts, hessian_of, subtract_sums,
 )
 from boostcore.engine.split.monotone cimport child_bounds, clipped
 
@@ -195,7 +195,10 @@ cdef class Grower:
         cdef double least = limits.min_child_hessian, least_to_split = 0.0
         cdef const SumsFormat* format = &growth.quantised.format
         growth.quantised.values = values
-        if not quantise(&growth.quantised, limits.width, counted, limits.narrow_sums):
+        # Only limited_scan.pyx and the scan of smoothed categories read packed counts.
+        cdef bint may_pack = rule.rare_categories >= LEFT_OUT and not rule.random_thresholds
+        may_pack &= limits.narrow_sums
+        if not quantise(&growth.quantised, limits.width, counted, limits.narrow_sums, may_pack):
             return False
         if values.hessians == NULL:
             least = max(least, <double> limits.min_child_rows)
@@ -212,6 +215,7 @@ cdef class Grower:
         )
         rule.min_gain = ldexp(least_passing(limits.min_gain), -gain_exponent(rule))
         rule.estimates_rows = limits.estimates_rows and values.hessians != NULL and rule.min_rows > 0
+        rule.limits_bins = rule.estimates_rows or format.count_mask
         rule.category_hessian = min(ldexp(limits.category_smoothing, format.hessian_exponent), 1e100)
         rule.category_l2 = min(ldexp(limits.category_l2, format.hessian_exponent), 1e100)
         growth.counts_rows = growth.needs_rows and values.hessians != NULL and not counted
@@ -322,8 +326,8 @@ cdef class Grower:
             return False
         if node and growth.nodes[growth.nodes[node].parent].is_last:
             return False
-        if format.counted:
-            if total[format.words - 1] < max(self.limits.min_split_rows, 2 * growth.rule.min_rows):
+        if has_counts(format):
+            if count_of(total, format) < max(self.limits.min_split_rows, 2 * growth.rule.min_rows):
                 return False
         if growth.quantised.values.labels != NULL:
             for output in range(format.width):
@@ -392,8 +396,10 @@ cdef class Grower:
             least_gain = growth.rule.min_gain if growth.rule.gain_factors == NULL else 0.0
             if best.feature != NO_FEATURE and best.gain >= least_gain:
                 # With no missing value to learn from, missing values follow the heavier child.
-                if not best.saw_missing and growth.needs_rows and growth.rule.format.counted:
-                    best.missing_goes_left = 2 * left_sums(best)[words - 1] > growth.nodes[node].rows
+                if not best.saw_missing and growth.needs_rows and has_counts(&growth.rule.format):
+                    best.missing_goes_left = (
+                        2 * count_of(left_sums(best), &growth.rule.format) > growth.nodes[node].rows
+                    )
                 elif not best.saw_missing:
                     best.missing_goes_left = (
                         2 * hessian_of(left_sums(best), words) >= node_hessian(growth, node)
@@ -502,8 +508,8 @@ cdef inline int64_t rows_of(const Growth* growth, Py_ssize_t node) noexcept nogi
     """Return a new node's rows as its sums give them, or else an estimate from its parent's."""
     cdef Py_ssize_t parent = growth.nodes[node].parent
     cdef double hessian = node_hessian(growth, node)
-    if growth.rule.format.counted:
-        return total_of(growth, node)[growth.rule.format.words - 1]
+    if has_counts(&growth.rule.format):
+        return count_of(total_of(growth, node), &growth.rule.format)
     if not growth.counts_rows:
         return <int64_t> ldexp(hessian, -growth.rule.format.hessian_exponent)
     if parent == NONE:

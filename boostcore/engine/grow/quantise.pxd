@@ -46,6 +46,6 @@ cdef struct QuantisedGradients:
 
 
 cdef bint quantise(
-    QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow
+    QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow, bint may_pack
 ) noexcept nogil
 cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil

@@ -4,7 +4,8 @@
 The scale comes from the sum of the magnitudes, not from their maximum times the row count. No sum
 can then overflow, and ordinary rows keep their digits beside an outlier. Narrow sums halve the size
 of the histograms. They are used only where a typical row still keeps several bits, and only to
-choose splits: `sum_by_slot` gives the wide sums from which leaf values are computed.
+choose splits: `sum_by_slot` gives the wide sums from which leaf values are computed. The same holds
+for packed sums, which save the word for a row count.
 
 A tree's scales are usually those of the tree before. So narrow sums are written on that guess while
 each block is in the cache to be measured, and a second pass is only needed where it was wrong.
@@ -192,12 +193,12 @@ cdef int scale_exponent(const Magnitudes* whole, int bits) noexcept nogil:
     return min(bits - exponent, <int> LARGEST_EXPONENT)
 
 
-cdef bint suits_narrow(const Magnitudes* whole) noexcept nogil:
+cdef bint fits_in(const Magnitudes* whole, int bits) noexcept nogil:
     if whole.nonzero == 0:
         return True
     cdef double typical = <double> whole.exponents / whole.nonzero - EXPONENT_BIAS
     return (
-        typical + scale_exponent(whole, NARROW_BITS) >= <double> TYPICAL_BITS
+        typical + scale_exponent(whole, bits) >= <double> TYPICAL_BITS
         and from_bits(whole.largest) * <double> DOMINANT_SHARE <= whole.total
     )
 
@@ -273,6 +274,20 @@ cdef inline void write_wide(
             total[words - 1] += hessians[i] > 0
 
 
+cdef inline void pack_counts(
+    int64_t* row_sums, Py_ssize_t count, int64_t mask, int64_t* total
+) noexcept nogil:
+    """Round each wide hessian so that its lowest bits are free, and count its row in them."""
+    cdef int64_t hessian, packed, change = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        hessian = row_sums[2 * i]
+        packed = (max((hessian + (mask >> 1)) & ~mask, mask + 1) + 1) * (hessian > 0)
+        row_sums[2 * i] = packed
+        change += packed - hessian
+    total[0] += change
+
+
 cdef void write_labelled(
     const QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count, int64_t* row_sums,
     int64_t* total,
@@ -307,6 +322,8 @@ cdef void write_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
             write_narrow(quantised, start, count, row_sums, total)
         elif words == 2:
             write_wide(quantised, 2, start, count, row_sums, total)
+            if quantised.format.count_mask:
+                pack_counts(row_sums, count, quantised.format.count_mask, total)
         else:
             write_wide(quantised, words, start, count, row_sums, total)
         start += count
@@ -332,7 +349,7 @@ cdef const int64_t* sum_over_threads(
 
 
 cdef bint quantise(
-    QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow
+    QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow, bint may_pack
 ) noexcept nogil:
     """Choose the format for `quantised.values`, and fill `row_sums` and `total`."""
     cdef Team* team = quantised.arena.team
@@ -349,7 +366,7 @@ cdef bint quantise(
             and reserve_array(quantised.arena, &quantised.total, sizeof(int64_t))
         ):
             return False
-    quantised.precise = SumsFormat(1 + width + counted, width, counted, 0, 0, False)
+    quantised.precise = SumsFormat(1 + width + counted, width, counted, 0, 0, False, 0)
     quantised.precise.labelled = quantised.values.labels != NULL and width > 1
     if not measure_all(quantised):
         return False
@@ -361,10 +378,17 @@ cdef bint quantise(
     quantised.precise.gradient_exponent = scale_exponent(&gradients, WIDE_BITS)
     quantised.format = quantised.precise
     if may_narrow and quantised.precise.words == 2 and hessians.nonzero >= NARROW_ROWS:
-        if suits_narrow(&hessians) and suits_narrow(&gradients):
+        if fits_in(&hessians, NARROW_BITS) and fits_in(&gradients, NARROW_BITS):
             quantised.format.words = 1
             quantised.format.hessian_exponent = scale_exponent(&hessians, NARROW_BITS)
             quantised.format.gradient_exponent = scale_exponent(&gradients, NARROW_BITS)
+    cdef int count_bits
+    frexp(hessians.nonzero, &count_bits)
+    if may_pack and quantised.precise.words == 3 and counted:
+        if fits_in(&hessians, WIDE_BITS - count_bits):
+            quantised.precise.words, quantised.precise.counted = 2, False
+            quantised.format = quantised.precise
+            quantised.format.count_mask = (<int64_t> 1 << count_bits) - 1
 
     cdef Py_ssize_t words = quantised.format.words
     guess.is_steady = (

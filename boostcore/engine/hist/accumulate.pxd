@@ -25,6 +25,7 @@ cdef struct RowList:
     Py_ssize_t first_row
     const int64_t* row_sums  # the quantised gradients, from `first_row` on
     SumsFormat format
+    bint has_one_node
 
 
 cdef void accumulate_columns(

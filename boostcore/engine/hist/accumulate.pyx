@@ -11,6 +11,7 @@ faster. The streams are prefetched by hand, as scattered stores mislead the hard
 """
 
 from libc.stdint cimport uint16_t
+from libc.string cimport memcpy
 
 from boostcore.engine.hist.layout cimport Code
 from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
@@ -58,9 +59,54 @@ cdef enum:
     LOOKAHEAD = 2  # how many entries past the current one the loop reads
     PREFETCH_LINES = 6
     LINE_ROWS = 56  # a little fewer than a cache line holds, so that few lines are skipped
+    RUN_ROWS = 128  # consecutive rows whose codes are copied at a time
     RUN_ENTRIES = 16  # of a sparse row, copied at a time
     FLAT_ENTRIES = 2048  # copied before they are added
     MOST_STEP = 32  # entries between two prefetches of the codes
+
+
+cdef void add_run(
+    Lanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil:
+    """Do as `add_lanes` does for consecutive rows of one node, as at the root.
+
+    The codes are copied a tile at a time, so that one register serves to address all columns.
+    """
+    cdef Py_ssize_t words = sizeof(FewWords), first = rows.entries[0]
+    cdef Py_ssize_t i, lane, tile, count, left = rows.count - LOOKAHEAD
+    cdef const int64_t* row_sums = rows.row_sums + first * words
+    cdef const uint8_t* source
+    cdef uint8_t codes[MOST_LANES][RUN_ROWS + 64]
+    cdef size_t bins[MOST_LANES]
+    cdef int64_t* bin
+    cdef int64_t odd_word
+    cdef word_pair pair
+    for tile in range((left + RUN_ROWS - 1) // RUN_ROWS):
+        count = min(<Py_ssize_t> RUN_ROWS, left - tile * RUN_ROWS)
+        for lane in range(<Py_ssize_t> sizeof(Lanes)):
+            source = group.codes[lane] + rows.first_row + first + tile * RUN_ROWS
+            if count == RUN_ROWS:
+                memcpy(codes[lane], source, RUN_ROWS)
+            else:
+                memcpy(codes[lane], source, count)
+            prefetch(source + 4 * RUN_ROWS)
+            prefetch(source + 4 * RUN_ROWS + 64)
+            codes[lane][count] = 0
+            bins[lane] = codes[lane][0]
+        for i in range(count):
+            prefetch(row_sums + 2 * RUN_ROWS * words)
+            if FewWords is not TwoWords:
+                odd_word = row_sums[words - 1]
+            if FewWords is not OneWord:
+                pair = load_pair(row_sums)
+            row_sums += words
+            for lane in range(<Py_ssize_t> sizeof(Lanes)):
+                bin = sums + (lane * BYTE_LANE_BINS + bins[lane]) * words
+                if FewWords is not OneWord:
+                    store_pair(bin, add_pairs(load_pair(bin), pair))
+                if FewWords is not TwoWords:
+                    bin[words - 1] += odd_word
+                bins[lane] = codes[lane][i + 1]
 
 
 cdef void add_lanes(
@@ -87,6 +133,9 @@ cdef void add_lanes(
     cdef size_t ahead
     cdef int64_t odd_word
     cdef word_pair pair
+    if Code is uint8_t and rows.has_one_node and span == rows.count - LOOKAHEAD + 1:
+        add_run(lanes, size, sums, group, rows)
+        return
     for lane in range(<Py_ssize_t> sizeof(Lanes)):
         codes[lane] = <const Code*> group.codes[lane] + rows.first_row
         bins[lane] = codes[lane][row]

@@ -286,6 +286,7 @@ cdef class HistogramFinder(Finder):
         rows.count = offsets[1] - offsets[0]
         rows.first_row = first_row
         rows.row_sums = self.growth.quantised.row_sums + first_row * words
+        rows.has_one_node = self.n_builds == 1
         rows.format = self.growth.rule.format
         return rows
 

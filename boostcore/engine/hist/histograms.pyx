@@ -122,7 +122,7 @@ cdef inline bint scan_feature(
     cdef const BinnedFeature* feature = worker.layout.features + number
     cdef const Growth* growth = worker.growth
     cdef Search search
-    if worker.in_use != NULL or growth.rule.estimates_rows or growth.rule.gain_factors != NULL:
+    if worker.in_use != NULL or growth.rule.limits_bins or growth.rule.gain_factors != NULL:
         return scan_under_limits(worker, index, number, cumulative)
     if open_search(&search, growth, index, number, worker.places[number], worker.thread):
         if feature.categorical:

@@ -30,7 +30,7 @@ from boostcore.engine.split.gain cimport (
     LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEUTRAL, Penalty, newton_step,
 )
 from boostcore.engine.split.gradient_sums cimport (
-    add_sums, copy_sums, gradient_of, hessian_of, subtract_sums,
+    add_sums, copy_sums, count_of, gradient_of, has_counts, hessian_of, subtract_sums,
 )
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_run
 
@@ -266,8 +266,8 @@ cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words
 cdef inline int64_t rows_in(const Search* search, const int64_t* sums) noexcept nogil:
     """Return the rows of a category: their count if there is one, or else its estimate."""
     cdef Py_ssize_t words = search.rule.format.words
-    if search.rule.format.counted:
-        return sums[words - 1]
+    if has_counts(&search.rule.format):
+        return count_of(sums, &search.rule.format)
     return <int64_t> (hessian_of(sums, words) * search.node.rows_per_hessian + 0.5)
 
 
@@ -366,20 +366,21 @@ cdef inline void try_smoothed_order(
     try_groups(feature, best, order.keys, min(wanted, half - ranks_missing), order.spare)
 
 
-cdef void try_singles(CategoryScan* feature, Split* best) noexcept nogil:
+cdef inline void try_singles(CategoryScan* feature, Split* best) noexcept nogil:
     """Try sending each category left on its own."""
     cdef const Search* search = &feature.search
     cdef const SplitRule* rule = search.rule
-    cdef int64_t index, rows
+    cdef int64_t index, rows = 0
     for index in range(feature.count):
-        if rule.estimates_rows:
+        if rule.limits_bins:
             read_sums(feature.listed, feature.cumulative, index, rule.format.words)
             rows = rows_in(search, feature.listed)
-            if min(rows, search.node.rows - rows) < rule.min_rows:
-                continue
-        try_list(feature, best, &index, 1, False)
-        if feature.missing != NULL and rule.rare_categories != LEFT_OUT:
-            try_list(feature, best, &index, 1, True)
+        if not rule.limits_bins or min(rows, search.node.rows - rows) >= rule.min_rows:
+            try_list(feature, best, &index, 1, False)
+        if feature.missing != NULL and rule.rare_categories < LEFT_OUT:
+            rows += rows_in(search, feature.missing) if rule.limits_bins else 0
+            if not rule.limits_bins or min(rows, search.node.rows - rows) >= rule.min_rows:
+                try_list(feature, best, &index, 1, True)
 
 
 cdef void scan_categories(

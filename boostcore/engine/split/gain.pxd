@@ -47,6 +47,7 @@ cdef struct SplitRule:
     double path_smoothing
     const double* gain_factors  # per feature, or NULL
     bint estimates_rows  # `min_rows` applies to estimates, as limited_scan.pyx describes
+    bint limits_bins  # that module applies `min_rows`, since no word of the sums counts rows
     bint abandons_features
     bint places_midway  # `threshold_placement` is "midway"
     bint splits_at_zero_gain

@@ -3,6 +3,7 @@
 #
 #   narrow, 1 word:   gradient << 32 | hessian
 #   wide, 2 or more:  hessian, then one gradient per output, then the row count if it is needed
+#   packed, 2 words:  as wide, but the lowest bits of the hessian count the rows
 #
 # Where the outputs are classes, a single row is kept as two words, its hessian and its class. Its
 # gradient is minus the hessian for that class, and zero for the others.
@@ -23,6 +24,7 @@ cdef struct SumsFormat:
     int gradient_exponent  # a gradient is stored times 2 ** gradient_exponent
     int hessian_exponent
     bint labelled  # rows are kept as (hessian, class)
+    int64_t count_mask  # the bits of a packed hessian that count the rows, or 0
 
 
 # Kernels take a null pointer to one of these as a template argument, so that the number of words is
@@ -63,6 +65,14 @@ cdef inline int64_t gradient_of(
     const int64_t* sums, Py_ssize_t words, Py_ssize_t output
 ) noexcept nogil:
     return sums[0] >> 32 if words == 1 else sums[1 + output]
+
+
+cdef inline bint has_counts(const SumsFormat* format) noexcept nogil:
+    return format.counted or format.count_mask != 0
+
+
+cdef inline int64_t count_of(const int64_t* sums, const SumsFormat* format) noexcept nogil:
+    return sums[format.words - 1] if format.counted else sums[0] & format.count_mask
 
 
 cdef inline void clear_sums(int64_t* sums, Py_ssize_t words) noexcept nogil:

@@ -5,7 +5,7 @@ Its histograms hold no counts. A bin's rows are estimated as its share of the no
 the node's rows, rounded, and the estimates are added up from one end. They only rise, so the
 thresholds that leave both children enough rows are one range, which the common scan then searches.
 The scan also tells whether the feature can split the node at all, since LightGBM gives up a feature
-for a whole subtree once it cannot.
+for a whole subtree once it cannot. Packed sums hold true counts, which give the range directly.
 """
 
 from libc.stdint cimport uint32_t, uint64_t
@@ -49,12 +49,16 @@ cdef inline int64_t estimate_rows(
     cdef int32_t* rows = bins.rows
     cdef uint32_t total = rounded_rows(cumulative[0], words, rows_per_hessian)
     cdef uint64_t hessian
-    cdef int32_t i, last = bins.count - 1
+    cdef int32_t own
+    cdef Py_ssize_t i, last = bins.count - 1
     rows[0] = total
     for i in range(padded):
         hessian = <uint64_t> cumulative[(i + 1) * words] - <uint64_t> cumulative[i * words]
-        rows[i + 1] = rounded_rows(hessian if i < last else 0, words, rows_per_hessian)
-        total += rows[i + 1]
+        # A mask and not a choice, which would keep the loop from being vectorised.
+        hessian &= <uint64_t> (<int64_t> (i - last) >> 63)
+        own = rounded_rows(hessian, words, rows_per_hessian)
+        rows[i + 1] = own
+        total += own
     return total
 
 
@@ -95,6 +99,25 @@ cdef inline Range range_of(
     return Range(start, min(stop, count))
 
 
+cdef inline Py_ssize_t count_below(const FeatureBins* bins, int64_t mask, int64_t rows) noexcept nogil:
+    """Count by binary search the packed prefix sums that hold fewer rows than this."""
+    cdef Py_ssize_t half, low = 0, count = bins.count
+    while count > 1:
+        half = count >> 1
+        low += half * ((bins.cumulative[2 * (low + half - 1)] & mask) < rows)
+        count -= half
+    return low + ((bins.cumulative[2 * low] & mask) < rows)
+
+
+cdef inline Range counted_range(
+    const Search* search, const FeatureBins* bins, int64_t before, Py_ssize_t count
+) noexcept nogil:
+    """Do as `range_of` does, by the counts in packed sums."""
+    cdef int64_t mask = search.rule.format.count_mask, least = search.rule.min_rows
+    cdef Py_ssize_t stop = count_below(bins, mask, search.node.rows - least - before + 1)
+    return Range(count_below(bins, mask, least - before), min(stop, count))
+
+
 cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexcept nogil:
     cdef Py_ssize_t count = bins.count, words = search.rule.format.words
     cdef const int64_t* last = bins.cumulative + (count - 1) * words
@@ -106,6 +129,11 @@ cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexce
     if hessian_of(last, words) != hessian:
         subtract_sums(search.scratch, search.total, last, words)
         allowed.missing = search.scratch
+    if search.rule.format.count_mask:
+        missing_rows = search.node.rows - (last[0] & search.rule.format.count_mask)
+        allowed.left = counted_range(search, bins, missing_rows, count - 1)
+        if missing_rows:
+            allowed.right = counted_range(search, bins, 0, count)
     if not search.rule.estimates_rows:
         return allowed
     if count <= FEW_BINS:

@@ -64,6 +64,7 @@ class TreeBooster:
         self._used_rows = None if weights is None or weights.all() else weights > 0
         n_used = over_machines(data.n_rows if weights is None else np.count_nonzero(weights))
         self.total_weight = float(n_used if weights is None else exact_sum(weights))
+        self._is_mask = self.total_weight == n_used and (weights is None or weights.max() == 1)
         mean_weight = min(self.total_weight / n_used, 1.0)
         self._gain_floor = own.gain_floor * objective.gain_unit() * mean_weight
         self._width = own.tree.leaf_width
@@ -240,6 +241,8 @@ class TreeBooster:
 
     def _split_hessians(self, hessians: Floats | None) -> Floats | None:
         """Return the hessians that choose the splits. A vector leaf takes each row's mean."""
+        if self._own.tree.records_rows and hessians is self._objective.weights and self._is_mask:
+            return None  # Hessians of 1 are the row counts, and the other rows are inactive.
         if hessians is None or not self._differ_within_leaves(hessians):
             return hessians
         total = hessians[0].copy()
