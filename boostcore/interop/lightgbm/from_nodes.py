@@ -166,7 +166,8 @@ def _decision_types(splits: Any, zero_is_missing: bool, with_missing: Mask) -> I
     kinds = np.where(has_own_way[features], NAN_MISSING, NO_MISSING)
     if zero_is_missing:
         kinds[~is_categorical] = ZERO_MISSING
-    flags = np.where(is_categorical, CATEGORICAL, DEFAULT_LEFT * (nan_left | (kinds == NO_MISSING)))
+    # LightGBM ignores the default side where the type is None, but shap goes by that side alone.
+    flags = np.where(is_categorical, CATEGORICAL, DEFAULT_LEFT * nan_left)
     return ((kinds << MISSING_SHIFT) | flags).astype(np.int64)
 
 

@@ -77,9 +77,10 @@ def test_values_without_a_background_are_exact(family, task):
 
 
 @pytest.mark.parametrize("family", ["XGB", "LGBM", "RandomForest", "HistGradientBoosting"])
-def test_missing_values_are_explained_as_they_are_predicted(family):
+@pytest.mark.parametrize("in_training", [True, False])
+def test_missing_values_are_explained_as_they_are_predicted(family, in_training):
     holes = X.where(X < 1)
-    model = fitted(family, "numbers", holes)
+    model = fitted(family, "numbers", holes if in_training else X)
     values = shap.TreeExplainer(model, holes[100:120]).shap_values(holes[:6])
     assert_allclose(values, shapley_values(model, holes[:6], holes[100:120]), atol=1e-5)
 
