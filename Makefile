@@ -19,7 +19,9 @@ OLDEST := narwhals==2.0.0 numpy==1.26.1 scikit-learn==1.6.0 scipy==1.11.1 thread
 	tqdm==4.66.0 matplotlib==3.8.0 onnx==1.16.0 dask==2025.5.0 onnxruntime==1.24.1 \
 	Cython==3.1.0 setuptools==77.0.1 pandas==2.1.4 polars==1.0.0 pyarrow==14.0.2 shap==0.46.0
 
-.PHONY: demo test test-oldest sanitize lint bench build build-all clean
+TOOLCHAIN := pytest matplotlib shap mlflow optuna optuna-integration flaml skforecast imbalanced-learn
+
+.PHONY: demo test test-oldest test-toolchain sanitize lint bench build build-all clean
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -34,6 +36,12 @@ test-oldest:
 	build/oldest/bin/pip install --quiet $(OLDEST_BUILD)
 	build/oldest/bin/pip install --quiet --no-build-isolation --editable '.[dev]' $(OLDEST)
 	build/oldest/bin/python -m pytest $(ARGS)
+
+# These tools are large and pin older libraries, so they get an environment of their own.
+test-toolchain:
+	$(PYTHON) -m venv build/toolchain
+	build/toolchain/bin/pip install --quiet --editable . $(TOOLCHAIN)
+	build/toolchain/bin/python -m boostcore -m pytest tests/toolchain $(ARGS)
 
 sanitize: build
 	.ci/sanitize $(BIN)/python $(ARGS)

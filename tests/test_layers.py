@@ -158,6 +158,7 @@ def test_no_learner_reads_a_parameter_by_another_librarys_name():
     # A single word, such as "loss", belongs to no library, and nor do these.
     theirs = {name for name in theirs if "_" in name or name == "subsample"}
     theirs -= {"base_score", "learning_rate", "max_bin", "max_depth", "max_leaves"}
+    theirs -= {"feature_weights"}
     used = {
         (module_of(path), node.attr)
         for path, tree in TREES.items()

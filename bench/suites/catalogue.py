@@ -20,7 +20,7 @@ from bench.contenders import (
     Contender,
     Settings,
 )
-from bench.suites import losses, variations
+from bench.suites import faces, losses, variations
 from bench.suites.runtimes import RUNTIMES
 from bench.suites.shap_trials import shap_time
 from bench.workloads import Data, Real, Synthetic
@@ -95,6 +95,17 @@ HIST = (
     Case("protein", PROTEIN, Settings(500, 6), EVERYONE),
     # Its test set is tiny, so the loss is noisy.
     Case("concrete", Real(workloads.concrete), Settings(500, 6), EVERYONE, margin=0.05),
+)
+
+_at_defaults = partial(replace, settings=faces.DEFAULTS, margin=0.01)
+LIGHTGBM_DEFAULTS = tuple(
+    _at_defaults(case, contenders=faces.LIGHTGBM_PAIR, reference=LIGHTGBM.label) for case in HIST
+)
+# scikit-learn takes no sparse table, and no column with as many categories as flights has.
+HISTOGRAM_DEFAULTS = tuple(
+    _at_defaults(case, contenders=faces.HISTOGRAM_PAIR, reference=SCIKIT_LEARN)
+    for case in HIST
+    if case.name in ("dense", "covertype", "protein", "concrete")
 )
 
 _exact = partial(Settings, tree_method="exact")
@@ -210,6 +221,8 @@ LOSSES = (
 
 SUITES = {
     "hist": Suite("Histogram training", HIST, averaged=True),
+    "lightgbm": Suite("LightGBM's estimators at their defaults", LIGHTGBM_DEFAULTS, averaged=True),
+    "sklearn": Suite("HistGradientBoosting at its defaults", HISTOGRAM_DEFAULTS, averaged=True),
     "exact": Suite("Exact and approximate training", EXACT),
     "linear": Suite("The linear booster", LINEAR, averaged=True),
     "leafwise": Suite("Best-first training", LEAFWISE, averaged=True),
