@@ -84,4 +84,4 @@ def _bin_by_rule(data: TrainingData, max_bin: int, rule: EdgeRule, threads: int)
         own = find_library_edges(columns, data.weights, counts, max_bin, rule, threads)
         has_missing = has_missing | own.has_missing
     edges = found.edges, found.starts, has_missing
-    return BinnedBlocks(columns, *edges, counts, threads, common_levels=found.common_levels)
+    return BinnedBlocks(columns, *edges, counts, threads, is_rare=found.is_rare)

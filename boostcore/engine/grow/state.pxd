@@ -127,6 +127,7 @@ cdef inline bint open_drawn_search(
     search.direction = 0 if growth.directions == NULL else growth.directions[feature]
     search.scratch = thread_words(&growth.scratch, thread)
     search.feature = feature
+    search.is_rare = NULL
     return search.tier <= search.best.tier
 
 

@@ -29,7 +29,7 @@ class LibraryEdges(NamedTuple):
     starts: NDArray[np.int64]
     has_missing: NDArray[np.bool_]
     ranges: NDArray[np.float64]
-    common_levels: NDArray[np.int32]
+    is_rare: NDArray[np.bool_]
 
 def find_edges(
     matrix: Matrix,

@@ -52,10 +52,8 @@ Distinct = namedtuple("Distinct", "values starts overflowed has_missing", module
 Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__name__)
 
 # What `find_edges` returns, and then each feature's least and greatest sampled value, or NaN, and
-# its number of categories that are common enough for a bin.
-LibraryEdges = namedtuple(
-    "LibraryEdges", "edges starts has_missing ranges common_levels", module=__name__
-)
+# the categories that are too rare to be listed in a split, as `BinnedBlocks` takes them.
+LibraryEdges = namedtuple("LibraryEdges", "edges starts has_missing ranges is_rare", module=__name__)
 
 cdef enum:
     PREFETCH_ROWS = 48
@@ -86,7 +84,8 @@ cdef struct EdgeJob:
     LibraryRule library_rule
     const int64_t* feature_bins  # under that rule, each feature's most bins
     double* ranges
-    int32_t* common_levels
+    int64_t* level_rows  # the sampled rows of each category
+    const int64_t* level_starts
     Py_ssize_t chunk_features  # the features per task
     ThreadBuffers sets
     ThreadBuffers items  # room to sort `item_capacity` values, and then for the cuts
@@ -244,24 +243,18 @@ cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
         if job.library_rule.method == QUANTILES:
             write_edges(job, feature, thread)
         elif job.category_counts[feature]:
-            count_common_levels(job, feature, thread)
+            count_levels(job, feature, thread)
         elif job.starts[feature + 1] > job.starts[feature]:
             write_library_edges(job, feature, thread)
 
 
-cdef void count_common_levels(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
+cdef void count_levels(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
     cdef Keyed* items = thread_items(&job.items, thread)
-    cdef int64_t* weights = <int64_t*> (items + job.item_capacity)
-    cdef Py_ssize_t i, n_common = 0, n_levels = job.category_counts[feature]
-    if n_levels > job.item_capacity or job.library_rule.min_bin_rows == 1:
-        return
-    memset(weights, 0, n_levels * sizeof(int64_t))
-    for i in range(gather_sample(job, feature, items, weights)):
-        if 0 < value_of(items[i].key) < n_levels:
-            weights[<Py_ssize_t> value_of(items[i].key)] += items[i].payload
-    for i in range(n_levels):
-        n_common += weights[i] >= job.library_rule.min_bin_rows
-    job.common_levels[feature] = max(n_common, min(n_levels, 2))
+    cdef int64_t* rows = job.level_rows + job.level_starts[feature]
+    cdef Py_ssize_t i
+    for i in range(gather_sample(job, feature, items, rows)):
+        if 0 < value_of(items[i].key) < job.category_counts[feature]:
+            rows[<Py_ssize_t> value_of(items[i].key)] += items[i].payload
 
 
 cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
@@ -407,13 +400,32 @@ def find_library_edges(
     job.feature_bins = as_int64s(feature_bins, n_features)
     job.n_used = n_used
     job.has_missing = as_bools(distinct.has_missing, n_features)
-    ranges, common_levels = np.full((n_features, 2), np.nan), category_counts.copy()
+    ranges = np.full((n_features, 2), np.nan)
+    level_starts = np.concatenate([[0], np.cumsum(category_counts, dtype=np.int64)])
+    level_rows = np.zeros(level_starts[n_features], np.int64)
     job.ranges = as_doubles(ranges, ranges.size)
     job.category_counts = as_int32s(category_counts, n_features)
-    job.common_levels = as_int32s(common_levels, n_features)
+    job.level_starts = as_int64s(level_starts, n_features + 1)
+    job.level_rows = as_int64s(level_rows, len(level_rows))
     cut_sample(&job, matrix, rows, row_weights)
-    packed = pack_edges(edges, starts, counts)
-    return LibraryEdges(*packed, distinct.has_missing, ranges, common_levels)
+    is_rare = np.zeros(len(level_rows), np.bool_)
+    for feature in np.flatnonzero(category_counts) if rule.method == "greedy" else ():
+        own = slice(level_starts[feature], level_starts[feature + 1])
+        is_rare[own] = rare_levels(level_rows[own], len(rows), feature_bins[feature], rule)
+    return LibraryEdges(*pack_edges(edges, starts, counts), distinct.has_missing, ranges, is_rare)
+
+
+cdef object rare_levels(level_rows, n_rows, max_bin, rule):
+    """Mark the categories to which LightGBM gives no bin.
+
+    It takes them from the most common on, until they cover 99% of the rows and its bins are full.
+    """
+    order = np.argsort(-level_rows, kind="stable")
+    rows, places = level_rows[order], np.arange(len(order))
+    n_bins = min(np.count_nonzero(rows) + (rows.sum() < n_rows), max_bin)
+    is_needed = np.cumsum(rows) - rows < int(np.float32(rows.sum()) * np.float32(0.99) + 0.5)
+    is_kept = (is_needed | (places + 1 < n_bins)) & ((rows >= rule.min_bin_rows) | (places < 2))
+    return ~is_kept[np.argsort(order)]
 
 
 cdef void cut_sample(EdgeJob* job, Matrix matrix, rows, row_weights):

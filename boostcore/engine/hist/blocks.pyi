@@ -19,7 +19,7 @@ class BinnedBlocks(Blocks):
         plain: bool = ...,
         n_rows: int | None = ...,
         zeros: Callable[..., NDArray[Any]] = ...,
-        common_levels: NDArray[np.int32] | None = ...,
+        is_rare: NDArray[np.bool_] | None = ...,
     ) -> None: ...
     @property
     def n_columns(self) -> int: ...

@@ -65,15 +65,16 @@ cdef class BinnedBlocks(Blocks):
         The number of rows in all batches together.
     zeros : callable, default=numpy.zeros
         Makes the array that holds the codes, from its size and type.
-    common_levels : ndarray of int32, optional
-        The numbers of categories that ``one_hot_below`` is compared with, if rare ones do not count.
+    is_rare : ndarray of bool, optional
+        For the categories of all features in turn, whether one is never listed in a split under
+        ``rare_categories="left_out"``, and does not count towards ``one_hot_below``.
     """
 
     cdef BinnedLayout layout
 
     def __cinit__(
         self, source not None, edges, edge_starts, has_missing, category_counts, int threads,
-        bint plain=False, n_rows=None, zeros=np.zeros, common_levels=None,
+        bint plain=False, n_rows=None, zeros=np.zeros, is_rare=None,
     ):
         cdef Team team = make_team(threads)
         cdef Matrix matrix = source.by_columns() if n_rows is None else None
@@ -84,11 +85,8 @@ cdef class BinnedBlocks(Blocks):
         self.memory.append(edges)
         self.joins_clusters = plain
         describe_features(self, sparse, edges, edge_starts, has_missing, category_counts)
-        common_levels = category_counts if common_levels is None else common_levels
-        cdef const int32_t* n_common = as_int32s(common_levels, self.n_features)
-        cdef Py_ssize_t number
-        for number in range(self.n_features):
-            self.layout.features[number].common_levels = n_common[number]
+        if is_rare is not None and is_rare.any():
+            mark_rare_levels(self, is_rare, category_counts.sum())
         allocate_columns(self, zeros)
         if sparse is not None:
             self.memory.append(sparse.buffers[:2])
@@ -130,6 +128,7 @@ cdef void describe_features(
         feature.edges = values + starts[number]
         feature.categorical = levels[number] > 0
         feature.n_bins = levels[number] or starts[number + 1] - starts[number] + 1
+        feature.common_levels = levels[number]
         feature.n_codes = feature.n_bins + missing[number]
         feature.next_member = -1
         if feature.n_bins >= MOST_CODES:
@@ -150,6 +149,20 @@ cdef void describe_features(
             feature.first_bin = layout.n_dense_bins
             layout.n_columns += 1
             layout.n_dense_bins += feature.n_bins
+
+
+cdef void mark_rare_levels(BinnedBlocks blocks, is_rare, Py_ssize_t n_levels):
+    cdef const uint8_t* marks = as_bools(is_rare, n_levels)
+    cdef BinnedFeature* feature
+    cdef Py_ssize_t number, level
+    blocks.memory.append(is_rare)
+    for number in range(blocks.layout.n_features):
+        feature = blocks.layout.features + number
+        if feature.categorical:
+            feature.is_rare = marks
+            for level in range(feature.n_bins):
+                feature.common_levels -= marks[level]
+            marks += feature.n_bins
 
 
 cdef void allocate_columns(BinnedBlocks blocks, zeros):

@@ -126,6 +126,7 @@ cdef inline bint scan_feature(
         return scan_under_limits(worker, index, number, cumulative)
     if open_search(&search, growth, index, number, worker.places[number], worker.thread):
         if feature.categorical:
+            search.is_rare = feature.is_rare
             scan_categories(&search, cumulative, feature.n_bins, NULL, feature.common_levels)
         else:
             scan_bins(&search, cumulative, feature.n_bins)
@@ -155,10 +156,11 @@ cdef bint scan_under_limits(
     if is_abandoned(worker, node, feature):
         return False
     if open_search(&search, growth, index, number, worker.places[number], worker.thread):
+        search.is_rare = feature.is_rare
         bins = FeatureBins(
             cumulative,
             feature.n_bins,
-            feature.common_levels,
+            max(feature.common_levels, feature.categorical),
             feature.n_codes > feature.n_bins,
             feature.categorical or feature.n_bins == 1 or feature.edges[0] >= 0,
             <int32_t*> (worker.scratch + 2 * room),

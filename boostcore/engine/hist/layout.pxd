@@ -31,6 +31,7 @@ cdef struct BundleDecoder:
 cdef struct BinnedFeature:
     const double* edges  # n_bins - 1 of them
     const BundleDecoder* decoder  # NULL unless bundled
+    const uint8_t* is_rare  # per category, whether no split may list it; or NULL
     int64_t first_bin  # its offset in a stored histogram or, if sparse, in its group's sums
     int32_t n_bins
     int32_t n_codes  # n_bins, and one more if a value may be missing

@@ -1,7 +1,7 @@
 # A candidate split, and the order among candidates: by tier, then by gain, then by the feature's
 # place in the draw. The order is total, so the winner does not depend on which thread saw what.
 
-from libc.stdint cimport int32_t, int64_t, uint16_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint64_t
 from libc.stdlib cimport qsort
 
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
@@ -50,6 +50,7 @@ cdef struct Search:
     const int64_t* total  # the node's gradient sums
     NodeSearch node
     int direction  # of the feature's monotone constraint
+    const uint8_t* is_rare  # per category, whether it may not be listed; or NULL
     Split* best
     int64_t* scratch
     int32_t feature

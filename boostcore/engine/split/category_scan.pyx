@@ -104,7 +104,7 @@ cdef struct CategoryOrder:
 
 cdef inline void find_heavy(
     CategoryOrder* order, const int64_t* cumulative, Py_ssize_t words, Py_ssize_t count,
-    double least,
+    double least, const uint8_t* is_rare,
 ) noexcept nogil:
     cdef int64_t needed = <int64_t> ceil(min(max(least, 1.0), 2.0**62))
     cdef uint8_t* light = order.light
@@ -115,6 +115,8 @@ cdef inline void find_heavy(
     for i in range(1, count):
         before = cumulative + (i - 1) * words
         light[i] = hessian_of(before + words, words) - hessian_of(before, words) < needed
+    for i in range(0 if is_rare == NULL else count):
+        light[i] |= is_rare[i]
     for i in range(list_vectors(light, count, 0, True, &end), count):
         end[0] = i
         end += not light[i]
@@ -248,7 +250,8 @@ cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words
     cdef CategoryOrder order = open_order(feature)
     cdef const int64_t* listed
     cdef int step
-    find_heavy(&order, feature.cumulative, words, feature.count, rule.min_hessian * ranks_light)
+    cdef double least = rule.min_hessian * ranks_light
+    find_heavy(&order, feature.cumulative, words, feature.count, least, NULL)
     wanted = feature.count - 1 if ranks_light else order.n_heavy
     wanted = min(rule.max_categories, wanted)
     for output in range(rule.format.width if wanted else 0):
@@ -347,7 +350,7 @@ cdef inline void try_smoothed_order(
     # LightGBM rounds its estimate of a category's rows, and scikit-learn does not.
     cdef double least = rule.category_rows if ranks_missing else ceil(rule.category_rows) - 0.5
     least *= <double> hessian_of(feature.search.total, words) / max(feature.search.node.rows, 1)
-    find_heavy(&order, feature.cumulative, words, feature.count, least)
+    find_heavy(&order, feature.cumulative, words, feature.count, least, feature.search.is_rare)
     fill_keys(&order, smoothing, feature.cumulative, words, 0)
     if ranks_missing and missing != NULL and hessian_of(missing, words) >= least:
         order.keys[order.n_heavy] = rank_key(
@@ -372,6 +375,8 @@ cdef inline void try_singles(CategoryScan* feature, Split* best) noexcept nogil:
     cdef const SplitRule* rule = search.rule
     cdef int64_t index, rows = 0
     for index in range(feature.count):
+        if search.is_rare != NULL and search.is_rare[index]:
+            continue
         if rule.limits_bins:
             read_sums(feature.listed, feature.cumulative, index, rule.format.words)
             rows = rows_in(search, feature.listed)
