@@ -1,4 +1,7 @@
-"""The trees are LightGBM's own, and where rows are drawn at random, the loss is."""
+"""The trees are LightGBM's own, and where rows are drawn at random, the loss is.
+
+Rounding decides a tie of gains in LightGBM, so these tables and parameters have no ties.
+"""
 
 import lightgbm
 import numpy as np
@@ -50,7 +53,7 @@ def train_both(params, X, y, rounds=8):
         {"lambda_l1": 1, "lambda_l2": 5},
         {"min_gain_to_split": 1},
         {"min_data_in_leaf": 1, "max_bin": 15},
-        {"num_leaves": 100, "min_data_in_leaf": 8, "min_data_per_group": 20, "cat_smooth": 2.5},
+        {"num_leaves": 50, "min_data_in_leaf": 15, "min_data_per_group": 20, "cat_smooth": 2.5},
         {"monotone_constraints": [1, 0, 0, 0, 0, 0, 0]},
         {"feature_contri": [0.5, 1, 1, 1, 1, 0.3, 1]},
     ],

@@ -118,6 +118,8 @@ cdef class TreeBuilder:
         self.settings = settings
         self.threads = make_team(threads).threads
         self.growers = []
+        if settings.best_first and settings.max_leaves:
+            blocks.prepare_for_few_rows(self.threads)
 
     def __dealloc__(self):
         cdef Py_ssize_t tree

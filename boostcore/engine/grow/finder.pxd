@@ -28,4 +28,5 @@ cdef class Blocks:
     cdef list memory  # the arrays that the layout points into
 
     cdef void* allocate(self, size_t size, make=*) except NULL
+    cdef void prepare_for_few_rows(self, int threads) except *
     cdef Finder make_finder(self, size_t histogram_bytes)

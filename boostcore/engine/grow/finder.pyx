@@ -69,5 +69,8 @@ cdef class Blocks:
         cdef char* data = <char*> cnp.PyArray_DATA(memory)
         return data + CACHE_LINE - <size_t> data % CACHE_LINE
 
+    cdef void prepare_for_few_rows(self, int threads) except *:
+        """Get ready for many passes that each read a few scattered rows."""
+
     cdef Finder make_finder(self, size_t histogram_bytes):
         raise NotImplementedError

@@ -12,6 +12,7 @@ cdef enum:
 cdef struct ColumnGroup:
     int32_t columns[MOST_LANES]
     const uint8_t* codes[MOST_LANES]
+    int32_t places_in_row[MOST_LANES]
     Py_ssize_t n_lanes
     Py_ssize_t lane_bins
     bint two_byte
@@ -24,6 +25,8 @@ cdef struct RowList:
     Py_ssize_t count
     Py_ssize_t first_row
     const int64_t* row_sums  # the quantised gradients, from `first_row` on
+    const uint8_t* row_codes  # the codes by rows from there on, or NULL
+    Py_ssize_t row_bytes
     SumsFormat format
     bint has_one_node
 

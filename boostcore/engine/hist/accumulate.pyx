@@ -59,6 +59,8 @@ cdef enum:
     LOOKAHEAD = 2  # how many entries past the current one the loop reads
     PREFETCH_LINES = 6
     LINE_ROWS = 56  # a little fewer than a cache line holds, so that few lines are skipped
+    SCATTERED = 12  # where under one row in this many is listed, the codes by rows are faster
+    PREFETCH_ROWS = 24
     RUN_ROWS = 128  # consecutive rows whose codes are copied at a time
     RUN_ENTRIES = 16  # of a sparse row, copied at a time
     FLAT_ENTRIES = 2048  # copied before they are added
@@ -109,6 +111,37 @@ cdef void add_run(
                 bins[lane] = codes[lane][i + 1]
 
 
+cdef void add_scattered(
+    Lanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil:
+    """Do as `add_lanes` does for rows that lie far apart, from the codes by rows."""
+    cdef size_t words = sizeof(FewWords), row_bytes = rows.row_bytes
+    cdef Py_ssize_t i, lane, count = rows.count - LOOKAHEAD
+    cdef const uint32_t* entries = rows.entries
+    cdef const int64_t* row_sums = rows.row_sums
+    cdef const uint8_t* codes = rows.row_codes + group.places_in_row[0]
+    cdef size_t places[MOST_LANES]
+    cdef size_t bins[MOST_LANES]
+    cdef int64_t own[3]
+    cdef size_t row, ahead, word
+    cdef int64_t* node
+    for lane in range(<Py_ssize_t> sizeof(Lanes)):
+        places[lane] = group.places_in_row[lane] - group.places_in_row[0]
+    for i in range(count):
+        ahead = entries[min(i + PREFETCH_ROWS, count)] & ROW_MASK
+        prefetch(codes + ahead * row_bytes)
+        prefetch(codes + ahead * row_bytes + places[sizeof(Lanes) - 1])
+        prefetch(row_sums + ahead * words)
+        row = entries[i] & ROW_MASK
+        node = sums + (entries[i] >> ROW_BITS) * BYTE_LANE_BINS * words * sizeof(Lanes)
+        for word in range(words):
+            own[word] = row_sums[row * words + word]
+        for lane in range(<Py_ssize_t> sizeof(Lanes)):
+            bins[lane] = (lane * BYTE_LANE_BINS + codes[row * row_bytes + places[lane]]) * words
+        for lane in range(<Py_ssize_t> sizeof(Lanes)):
+            add_sums(node + bins[lane], node + bins[lane], own, words)
+
+
 cdef void add_lanes(
     Lanes* lanes, Code* code, FewWords* size, int64_t* sums, const ColumnGroup* group,
     const RowList* rows,
@@ -135,6 +168,9 @@ cdef void add_lanes(
     cdef word_pair pair
     if Code is uint8_t and rows.has_one_node and span == rows.count - LOOKAHEAD + 1:
         add_run(lanes, size, sums, group, rows)
+        return
+    if Code is uint8_t and rows.row_codes != NULL and span > SCATTERED * rows.count:
+        add_scattered(lanes, size, sums, group, rows)
         return
     for lane in range(<Py_ssize_t> sizeof(Lanes)):
         codes[lane] = <const Code*> group.codes[lane] + rows.first_row

@@ -19,7 +19,9 @@ from boostcore.engine.hist.layout cimport (
     SparseGroup,
 )
 from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s, as_int64s
-from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
+from boostcore.engine.runtime.threads cimport (
+    BLOCK_ROWS, Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
+)
 
 import numpy as np
 
@@ -30,6 +32,8 @@ cdef enum:
     DENSE_SHARE = 5  # a sparse feature stored in more than one row of this many gets a column
     GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
     SHORT_ROW = 24  # the most entries that a short row of a sparse group has on average
+    ROW_COLUMNS = 4  # with fewer byte columns, or fewer codes than the next, a copy by rows is idle
+    CACHED_CODES = 1 << 20
     GROUP_BINS = 1 << 30  # a sparse group ends past this many sums, so positions fit in 32 bits
     COLUMN_PADDING = 192  # keeps the columns' rows in different cache sets, whatever their number
     POLL_ENTRIES = 1 << 16  # between two checks for Ctrl-C
@@ -71,6 +75,7 @@ cdef class BinnedBlocks(Blocks):
     """
 
     cdef BinnedLayout layout
+    cdef bint is_in_memory
 
     def __cinit__(
         self, source not None, edges, edge_starts, has_missing, category_counts, int threads,
@@ -84,6 +89,7 @@ cdef class BinnedBlocks(Blocks):
         self.most_levels = category_counts.max()
         self.memory.append(edges)
         self.joins_clusters = plain
+        self.is_in_memory = n_rows is None and not plain
         describe_features(self, sparse, edges, edge_starts, has_missing, category_counts)
         if is_rare is not None and is_rare.any():
             mark_rare_levels(self, is_rare, category_counts.sum())
@@ -106,8 +112,43 @@ cdef class BinnedBlocks(Blocks):
         cdef const CodeColumn* columns = self.layout.columns
         return sum([columns[i].first_member >= 0 for i in range(self.layout.n_columns)])
 
+    cdef void prepare_for_few_rows(self, int threads) except *:
+        cdef BinnedLayout copied = self.layout
+        cdef CodeColumn* column
+        cdef Team team = make_team(threads)
+        cdef Py_ssize_t number
+        if copied.row_codes != NULL or not self.is_in_memory:
+            return
+        copied.row_bytes = 0
+        for number in range(copied.n_columns):
+            column = copied.columns + number
+            column.place_in_row = copied.row_bytes
+            copied.row_bytes += column.first_member >= 0 and not column.two_byte
+        if copied.row_bytes < ROW_COLUMNS or copied.row_bytes * self.n_rows < CACHED_CODES:
+            return
+        copied.row_codes = <uint8_t*> self.allocate(copied.row_bytes * self.n_rows, np.empty)
+        with nogil:
+            run_tasks(&team, copy_by_rows, &copied, count_tiles(self.n_rows, BLOCK_ROWS))
+        raise_failure(&team)
+        # Other fits may be reading the layout, so they see the copy only once it is whole.
+        self.layout.row_bytes = copied.row_bytes
+        self.layout.row_codes = copied.row_codes
+
     cdef Finder make_finder(self, size_t histogram_bytes):
         return make_histogram_finder(self, &self.layout, histogram_bytes)
+
+
+cdef void copy_by_rows(void* context, Py_ssize_t block, int thread) noexcept nogil:
+    cdef const BinnedLayout* layout = <const BinnedLayout*> context
+    cdef Py_ssize_t number, row, start = block * BLOCK_ROWS, row_bytes = layout.row_bytes
+    cdef const uint8_t* source
+    cdef uint8_t* target
+    for number in range(layout.n_columns):
+        if layout.columns[number].first_member >= 0 and not layout.columns[number].two_byte:
+            source = layout.columns[number].codes
+            target = layout.row_codes + layout.columns[number].place_in_row
+            for row in range(start, min(start + BLOCK_ROWS, layout.n_rows)):
+                target[row * row_bytes] = source[row]
 
 
 cdef void describe_features(
@@ -176,7 +217,7 @@ cdef void allocate_columns(BinnedBlocks blocks, zeros):
         feature = layout.features + number
         if feature.column >= 0:
             layout.columns[feature.column] = CodeColumn(
-                NULL, feature.n_codes, number, feature.n_codes > BYTE_CODES
+                NULL, feature.n_codes, number, 0, feature.n_codes > BYTE_CODES
             )
             units += 1 + layout.columns[feature.column].two_byte
     codes = <uint8_t*> blocks.allocate(units * stride, zeros)

@@ -55,6 +55,7 @@ cdef class HistogramFinder(Finder):
 
     cdef object owner  # keeps the layout alive
     cdef const BinnedLayout* layout
+    cdef const uint8_t* row_codes  # the layout's when the finder was made, as another may add them
     cdef Router router
     cdef Pool pool
     cdef int32_t* places  # each feature's place in the tree's draw, or NOT_DRAWN
@@ -286,6 +287,9 @@ cdef class HistogramFinder(Finder):
         rows.count = offsets[1] - offsets[0]
         rows.first_row = first_row
         rows.row_sums = self.growth.quantised.row_sums + first_row * words
+        rows.row_codes, rows.row_bytes = self.row_codes, self.layout.row_bytes
+        if rows.row_codes != NULL:
+            rows.row_codes += first_row * rows.row_bytes
         rows.has_one_node = self.n_builds == 1
         rows.format = self.growth.rule.format
         return rows
@@ -477,6 +481,7 @@ cdef Finder make_histogram_finder(owner, const BinnedLayout* layout, size_t hist
     cdef HistogramFinder finder = HistogramFinder.__new__(HistogramFinder)
     finder.owner = owner
     finder.layout = finder.router.layout = layout
+    finder.row_codes = layout.row_codes
     finder.takes_narrow_sums = True
     finder.pool.budget = histogram_bytes
     # Without the stored sparse records, every node of a wide table would visit every feature.
@@ -499,6 +504,7 @@ cdef inline void add_lane(
 ) noexcept nogil:
     group.columns[group.n_lanes] = column
     group.codes[group.n_lanes] = layout.columns[column].codes
+    group.places_in_row[group.n_lanes] = layout.columns[column].place_in_row
     group.n_lanes += 1
 
 

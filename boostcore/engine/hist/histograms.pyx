@@ -160,7 +160,7 @@ cdef bint scan_under_limits(
         bins = FeatureBins(
             cumulative,
             feature.n_bins,
-            max(feature.common_levels, feature.categorical),
+            max(feature.common_levels, 1) if feature.categorical else 0,
             feature.n_codes > feature.n_bins,
             feature.categorical or feature.n_bins == 1 or feature.edges[0] >= 0,
             <int32_t*> (worker.scratch + 2 * room),

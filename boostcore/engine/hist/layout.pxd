@@ -6,6 +6,9 @@
 #   plain    a contiguous column of its own, one byte a row, or two if it has more than 256 codes
 #   bundled  in a byte column with others; a code stands for one combination of their bins
 #   sparse   only the cells that the input stores: by column for routing, by row for histograms
+#
+# Best-first growth makes many passes for a few scattered rows each, and a row of columns costs a
+# cache line per column. So for it, the byte columns of a large table are also kept row by row.
 
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
@@ -48,6 +51,7 @@ cdef struct CodeColumn:
     uint8_t* codes
     int32_t n_codes
     int32_t first_member  # -1 once its feature has moved into a bundle
+    int32_t place_in_row  # of its byte in `BinnedLayout.row_codes`
     bint two_byte
 
 
@@ -70,6 +74,8 @@ cdef struct BinnedLayout:
     BinnedFeature* features
     Py_ssize_t n_columns
     CodeColumn* columns
+    uint8_t* row_codes  # (rows, row_bytes), or NULL
+    Py_ssize_t row_bytes
     Py_ssize_t n_dense_bins  # the bins of all plain and bundled features
     Py_ssize_t most_bins
     Py_ssize_t n_groups

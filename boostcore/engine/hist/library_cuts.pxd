@@ -1,7 +1,7 @@
 # Bin edges as LightGBM and scikit-learn choose them, from ascending, distinct values with integer
 # weights. With the same edges, their faces grow the originals' trees on continuous features too.
 
-from libc.math cimport INFINITY, nextafter
+from libc.math cimport INFINITY, nextafter, nextafterf
 from libc.stdint cimport int64_t
 
 from boostcore.engine.base.radix_sort cimport Keyed, value_of
@@ -118,6 +118,12 @@ cdef inline bint divides_rows(
     return False
 
 
+cdef inline double float32_above(double value) noexcept nogil:
+    """Round an edge that lies on a value up, so that tools with float32 thresholds keep it left."""
+    cdef float rounded = <float> value
+    return rounded if rounded >= value else nextafterf(rounded, INFINITY)
+
+
 cdef inline Py_ssize_t cut_at_percentiles(
     const Keyed* items, Py_ssize_t count, Py_ssize_t n_bins, double* edges
 ) noexcept nogil:
@@ -135,10 +141,9 @@ cdef inline Py_ssize_t cut_at_percentiles(
             i += 1
         if i == count - 1:
             break
-        edge = low = value_of(items[i].key)
-        if below + items[i].payload == wanted:
-            high = value_of(items[i + 1].key)
-            edge = edge_between(low, high, 0.5 * low + 0.5 * high)
+        low, high = value_of(items[i].key), value_of(items[i + 1].key)
+        edge = 0.5 * low + 0.5 * high if below + items[i].payload == wanted else float32_above(low)
+        edge = edge_between(low, high, edge)
         if count <= n_bins:
             below += items[i].payload
         if n_edges == 0 or edge > edges[n_edges - 1]:
