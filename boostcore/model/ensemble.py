@@ -22,7 +22,7 @@ from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import validation
 from boostcore.model.derived import Derived, column_shares
 from boostcore.model.display import feature_label
-from boostcore.model.links import LOGIT_SCALES, logit_scale
+from boostcore.model.links import LOGIT_SCALES, logit_scale, respond
 from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_covers import recover_marginals
 from boostcore.model.median import staged_medians
@@ -206,20 +206,7 @@ class Ensemble(Caches):
 
     def response(self, scores: Floats) -> Floats:
         """Apply the inverse link. The identity link returns ``scores`` itself."""
-        link = self.link
-        if link == "identity":
-            return scores
-        if scale := LOGIT_SCALES.get(link) or logit_scale(link):
-            return links.logistic(scores, scale)
-        if link == "softmax":
-            return links.softmax(scores)
-        if link == "sorted":
-            return np.sort(scores, axis=1)
-        if link == "exp":
-            return links.exp(scores)
-        if link == "step":
-            return (scores > 0).astype(np.float64)
-        return np.logaddexp(0.0, scores) if link == "softplus" else scores * np.abs(scores)
+        return scores if self.link == "identity" else respond(self.link, scores)
 
     def probabilities(self, scores: Floats) -> Floats:
         """Return one column of probabilities per class, so two for a binary model."""

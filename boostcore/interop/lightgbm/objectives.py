@@ -3,11 +3,7 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from boostcore.common.messages import show
-from boostcore.common.types import Floats
-from boostcore.engine.predict import links
 from boostcore.model.links import logit_scale
 
 CUSTOM = "custom"
@@ -55,30 +51,10 @@ _NAMES = {
 
 
 class FileObjective(NamedTuple):
-    """An objective, and what turns its raw scores, times ``sigmoid``, into predictions."""
+    """An objective, and the link of a `Model` that turns its raw scores into predictions."""
 
     name: str
-    function: str
-    sigmoid: float = 1.0
-
-    @property
-    def link(self) -> str:
-        """The name of the whole link function in a `Model`."""
-        names = {1.0: self.function, 2.0: "half_logit"}
-        return names.get(self.sigmoid, f"{self.function}:{self.sigmoid!r}")
-
-    def response(self, scores: Floats) -> Floats:
-        """Return the predictions for raw scores, rows by outputs."""
-        scores = np.ascontiguousarray(scores, np.float64)
-        if self.function == "logistic":
-            return links.logistic(scores, self.sigmoid)
-        if self.function == "softmax":
-            return links.softmax(scores)
-        if self.function == "exp":
-            return links.exp(scores)
-        if self.function == "softplus":
-            return np.logaddexp(0.0, scores)
-        return scores * np.abs(scores) if self.function == "signed_square" else scores
+    link: str
 
 
 def read_objective(line: str | None, n_outputs: int) -> FileObjective:
@@ -95,7 +71,8 @@ def read_objective(line: str | None, n_outputs: int) -> FileObjective:
     if name in _WITH_ROOT and "sqrt" in settings:
         return FileObjective(name, "signed_square")
     sigmoid = _setting(settings, "sigmoid") if name in _WITH_SIGMOID else 1.0
-    return FileObjective(name, LINKS[name], sigmoid)
+    usual = {1.0: LINKS[name], 2.0: "half_logit"}
+    return FileObjective(name, usual.get(sigmoid, f"logistic:{sigmoid!r}"))
 
 
 def _setting(settings: dict[str, str], key: str) -> float:

@@ -10,6 +10,7 @@ from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.interop.lightgbm.arrays import TreeArrays
 from boostcore.interop.lightgbm.objectives import read_objective
+from boostcore.model.links import respond
 
 VERSION = 4
 NOTE_KEY, PANDAS_KEY = "boostcore:", "pandas_categorical:"
@@ -134,7 +135,8 @@ class ModelFile:
         """Return the predictions for sums of the leaves of so many iterations, rows by outputs."""
         if self.average_output and n_iterations:
             scores = scores / n_iterations
-        return read_objective(self.objective, self.n_outputs).response(scores)
+        link = read_objective(self.objective, self.n_outputs).link
+        return respond(link, np.ascontiguousarray(scores, np.float64))
 
     def _place_of(self, tree: int, leaf: int) -> int:
         if not 0 <= tree < self.n_trees:
