@@ -99,6 +99,31 @@ def test_zeros_and_missing_values_can_be_one(params):
     assert_alike(run)
 
 
+@pytest.mark.parametrize("levels", [None, range(7), list("abcdefg")], ids=str)
+def test_the_category_0_is_a_value_where_other_zeros_are_missing(levels, monkeypatch):
+    X, y = rows(n_rows=900)
+    y += 3 * (X[:, 3] == 0)
+    X[::3, 0], X[1::7, 0], X[::4, 1] = 0, np.nan, 0
+    table = pd.DataFrame(X)
+    if levels is not None:
+        table[3] = pd.Categorical.from_codes(X[:, 3].astype(int), levels)
+
+    def train(library):
+        dataset = library.Dataset(table, y, categorical_feature=[3])
+        return fit(library, dataset, zero_as_missing=True)
+
+    def run(library):
+        booster = train(library)
+        twins = library.Booster(model_str=booster.model_to_string()), copy.deepcopy(booster)
+        boosters = booster, *twins, pickle.loads(pickle.dumps(booster))
+        shown = [it.predict(cells) for it in boosters for cells in (table, X, sparse.csr_matrix(X))]
+        return shown, twins[0].predict(X, pred_contrib=True)
+
+    assert_allclose(train(ours).model_.predict(table), train(ours).predict(table))
+    monkeypatch.setattr("boostcore.interop.lightgbm.to_nodes.MOST_ADDED_NODES", 0)
+    assert_alike(run)
+
+
 @pytest.mark.parametrize("chosen", ["auto", [], ["town", "grade"]], ids=str)
 def test_category_columns_are_read_as_lightgbm_reads_them(chosen):
     X, y = frame()
@@ -181,7 +206,26 @@ def test_later_changes_give_the_model_of_a_new_dataset():
         assert_array_equal(fit(ours, twin).predict(X), expected)  # It has kept max_bin.
 
 
-def test_a_table_that_was_changed_in_place_is_refused():
+@pytest.mark.parametrize(
+    "container",
+    [np.asarray, sparse.csr_matrix, lambda X: pd.DataFrame(X, copy=False), pl.from_numpy],
+    ids=["array", "sparse", "pandas", "polars"],
+)
+def test_the_table_may_be_reused_once_the_dataset_is_constructed(container):
+    X, y = rows()
+    buffer = np.asfortranarray(X)
+    table = container(buffer)
+    dataset = ours.Dataset(table, y).construct()
+    watched = dataset.create_valid(table, y).construct()
+    (table.data if sparse.issparse(table) else buffer)[:] = 1
+    booster = ours.train(QUIET | {"max_bin": 9}, dataset, 4, [watched])
+    expected = fit(ours, ours.Dataset(X, y), max_bin=9).predict(X)
+    assert_array_equal(booster.predict(X), expected)
+    assert_allclose(booster.best_score["valid_0"]["l2"], np.mean((expected - y) ** 2))
+
+
+def test_a_large_table_that_was_changed_in_place_is_refused(monkeypatch):
+    monkeypatch.setattr("boostcore.lightgbm.data.rows.MOST_COPIED_CELLS", 1000)
     X, y = rows()
     dataset = ours.Dataset(X, y).construct()
     X[0, 0] += 1

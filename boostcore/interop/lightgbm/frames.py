@@ -4,6 +4,9 @@ The file has a list for each column of a category type, in order, and does not n
 They need not be the categorical features: an ordered column is split as a number, and a column of
 integers may be declared categorical. So the lists are matched with what the file says of each
 column's values, by the cheapest assignment that keeps their order.
+
+A list of text in the wrong place makes prediction fail, since the column then holds numbers. A list
+of numbers would go unnoticed, so such a placing is checked further.
 """
 
 from collections.abc import Collection
@@ -11,11 +14,13 @@ from typing import Any
 
 import numpy as np
 
+from boostcore.common.types import Floats
 from boostcore.interop.lightgbm.columns import Info
 
 MOST_PAIRS = 2**24  # of a list and a column that it could belong to
 # What speaks against a pair. Of a column that had one value, the file tells nothing.
 NOT_DECLARED, LEVELS_UNSEEN, UNKNOWN_VALUES = 4.0, 1.0, 1.0
+TIE_BREAK = 2.0**-10  # in place of NOT_DECLARED, so that it only decides between equal fits
 _REMEDY = (
     "Give the levels of each category column, as in "
     "categories={name: frame[name].cat.categories for name in frame.select_dtypes('category')}"
@@ -24,21 +29,39 @@ _REMEDY = (
 
 def place_levels(
     lists: list[list[Any]], infos: list[Info | None], declared: Collection[int], used: set[int]
-) -> dict[int, list[Any]]:
+) -> tuple[dict[int, list[Any]], frozenset[int]]:
     """Return the levels by column, or raise ValueError if a column that is used stays in doubt.
 
-    An unused column that is in doubt may hold anything, and gets an empty list.
+    An unused column that is in doubt may hold anything, and gets an empty list. The second result
+    holds the columns without a list that prove the placing wrong if they come as categories.
     """
-    if not lists:
-        return {}
     slack = len(infos) - len(lists) + 1
     if slack < 1:
         raise ValueError("'pandas_categorical' has more lists than it has columns")
     if slack * len(lists) > MOST_PAIRS:
         raise ValueError(f"it has too many category columns to tell which they are. {_REMEDY}")
     tops = np.array([_top_code(info) for info in infos])
-    costs = np.array([NOT_DECLARED * (at not in declared) for at in range(len(infos))])
+    is_undeclared = np.array([at not in declared for at in range(len(infos))])
+    placed, other = _cheapest(lists, tops, NOT_DECLARED * is_undeclared)
+    alternatives, rivals = [other], frozenset[int]()
+    if any(map(_are_other_numbers, lists)):
+        by_values = _cheapest(lists, tops, TIE_BREAK * is_undeclared)
+        alternatives += [it for it in by_values if _moves_numbers(placed, it)]
+        rivals = frozenset(at for at in used - placed.keys() if not np.isinf(tops[at]))
+    for it in alternatives:
+        if any(_meaning(placed.get(at)) != _meaning(it.get(at)) for at in used):
+            raise ValueError(f"it does not say which of its columns were categories. {_REMEDY}")
+    doubted = {
+        at for at in (placed.keys() | other.keys()) - used if placed.get(at) != other.get(at)
+    }
+    if doubted:
+        doubted |= {at for at, info in enumerate(infos) if not (info or at in used)}
+    return placed | {at: [] for at in doubted}, rivals
 
+
+def _cheapest(lists: list[list[Any]], tops: Floats, costs: Floats) -> list[dict[int, list[Any]]]:
+    """Return the earliest and the latest of the cheapest assignments, given each column's cost."""
+    slack = len(tops) - len(lists) + 1
     # totals[k, j] is the least cost of the first k + 1 lists, if the last is at column k + j.
     totals = np.empty((len(lists), slack), np.float32)
     for number, levels in enumerate(lists):
@@ -50,17 +73,16 @@ def place_levels(
         totals[number] = before + fit + costs[number : number + slack]
     if np.isinf(totals[-1].min()):
         raise ValueError(f"'pandas_categorical' does not suit its columns. {_REMEDY}")
+    return [dict(zip(_trace(totals, is_late), lists, strict=True)) for is_late in (False, True)]
 
-    first, last_choice = (_trace(totals, is_late) for is_late in (False, True))
-    placed, other = (dict(zip(places, lists, strict=True)) for places in (first, last_choice))
-    if any(_meaning(placed.get(at)) != _meaning(other.get(at)) for at in used):
-        raise ValueError(f"it does not say which of its columns were categories. {_REMEDY}")
-    doubted = {
-        at for at in (placed.keys() | other.keys()) - used if placed.get(at) != other.get(at)
-    }
-    if doubted:
-        doubted |= {at for at, info in enumerate(infos) if not (info or at in used)}
-    return placed | {at: [] for at in doubted}
+
+def _are_other_numbers(levels: list[Any]) -> bool:
+    """Tell whether the levels are numbers, but not their own codes."""
+    return bool(_meaning(levels)) and not any(isinstance(it, str) for it in levels)
+
+
+def _moves_numbers(placed: dict[int, list[Any]], other: dict[int, list[Any]]) -> bool:
+    return any(_are_other_numbers(it) and other.get(at) != it for at, it in placed.items())
 
 
 def _top_code(info: Info | None) -> float:

@@ -12,7 +12,7 @@ from boostcore.data.readers.names import name_column
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.lightgbm import columns
-from boostcore.interop.lightgbm.arrays import Integers
+from boostcore.interop.lightgbm.arrays import MISSING_SHIFT, NAN_MISSING, ZERO_MISSING, Integers
 from boostcore.interop.lightgbm.columns import Recoding
 from boostcore.interop.lightgbm.frames import place_levels
 from boostcore.interop.lightgbm.notes import read_note
@@ -94,7 +94,7 @@ def to_ensemble(file: ModelFile, categories: Mapping[Any, Sequence[Any]] | None 
         if not np.isin(file.trees.split_feature[file.trees.is_categorical], list(recodings)).all():
             raise ValueError("the line 'boostcore' does not suit its trees")
     else:
-        schema, recodings = _read_columns(file, names, _frame_levels(file))
+        schema, recodings = _read_frame(file, names)
     trees, schema, _ = to_trees(file.trees, file.n_outputs, schema, recodings)
     if file.average_output and file.n_iterations:
         trees = replace(trees, values=trees.values / file.n_iterations)
@@ -129,15 +129,34 @@ def stored_ensemble(file: ModelFile) -> tuple[Ensemble, Integers]:
     return model, leaf_numbers
 
 
-def _frame_levels(file: ModelFile) -> Levels:
+def without_zero_rule(file: ModelFile) -> tuple[ModelFile, tuple[int, ...]]:
+    """Return a file that predicts the same once the zeros of these columns have become NaN.
+
+    This is for a model with categories. A schema's missing number would hide their code 0, and
+    routing the zeros through further splits can make the trees grow exponentially.
+    """
+    trees = file.trees
+    if not trees.is_categorical.any():
+        return file, ()
+    has_rule = (trees.decision_type >> MISSING_SHIFT == ZERO_MISSING) & ~trees.is_categorical
+    positions = np.setdiff1d(trees.split_feature[has_rule], trees.split_feature[~has_rule])
+    change = np.isin(trees.split_feature, positions) * (NAN_MISSING - ZERO_MISSING)
+    trees = replace(trees, decision_type=trees.decision_type + (change << MISSING_SHIFT))
+    return replace(file, trees=trees), tuple(positions.tolist())
+
+
+def _read_frame(file: ModelFile, names: list[str] | None) -> tuple[Schema, dict[int, Recoding]]:
+    """Do what `_read_columns` does, with the levels of the category columns that the file lists."""
     if not file.pandas_categorical:
-        return {}
+        return _read_columns(file, names, {})
     infos = list(map(columns.read_info, file.feature_infos))
     declared = {position for position, info in enumerate(infos) if info and info.codes}
     words = file.parameters.get("categorical_feature", "").split(",")
     declared |= {int(word) for word in words if word.isdecimal() and len(word) < 10}
     used = set(np.unique(file.trees.split_feature).tolist())
-    return place_levels(file.pandas_categorical, infos, declared, used)
+    levels, rivals = place_levels(file.pandas_categorical, infos, declared, used)
+    schema, recodings = _read_columns(file, names, levels)
+    return replace(schema, bare_codes=rivals), recodings
 
 
 def _read_columns(

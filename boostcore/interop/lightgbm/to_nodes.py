@@ -36,8 +36,7 @@ from boostcore.interop.lightgbm.record import bounded
 from boostcore.interop.marker import Marker, is_numeric_split, route_marker
 
 ZERO = Marker(0.0, BELOW_ZERO, NEAR_ZERO, copy_share=2.0**-32, least_cover=1e-290)
-# Routing zeros may add this many nodes: where `missing=0` would nearly do, and where it would not.
-FEW_ADDED_NODES, MOST_ADDED_NODES = 2**17, 2**21
+MOST_ADDED_NODES = 2**17  # to route zeros
 MOST_SPELT_LEVELS = 2**24  # that splits list although the file does not
 
 
@@ -203,14 +202,14 @@ def _route_zeros(
         or ((own_zeros >= 0) & (zero_left != listing["missing_goes_left"])).any()
         or schema.missing == schema.missing
     )
-    most_added = FEW_ADDED_NODES if can_be_marker else MOST_ADDED_NODES
-    routed = route_marker(trees.covered_by_rows(), ZERO, zero_is_missing, most_added)
+    routed = route_marker(trees.covered_by_rows(), ZERO, zero_is_missing, MOST_ADDED_NODES)
     if routed is not None:
         return routed[0], schema, leaf_numbers[routed[1]]
     if can_be_marker:
         return trees, replace(schema, missing=0.0), leaf_numbers
     raise ValueError(
         "it reads 0 as a missing value in some columns and as a value in others, which takes more "
-        f"than {MOST_ADDED_NODES:,} further nodes to express. Train it with NaN in place of those "
-        "zeros, and without zero_as_missing"
+        f"than {MOST_ADDED_NODES:,} further nodes to express. Predict with "
+        "boostcore.lightgbm.Booster, which reads any such model, or train with NaN in place of "
+        "those zeros and without zero_as_missing"
     )

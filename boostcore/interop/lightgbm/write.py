@@ -21,12 +21,12 @@ from boostcore.interop.lightgbm.objectives import write_objective
 from boostcore.interop.lightgbm.read import file_of
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.text import model_text
-from boostcore.interop.lightgbm.to_nodes import MOST_ADDED_NODES
 from boostcore.interop.marker import Marker, is_numeric_split, route_marker
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import find_ensemble
 
 DERIVED = "derived from the model"
+MOST_ADDED_NODES = 2**21  # to route a missing number
 # Counts are whole numbers, which bounds how thin the sliver of a copied subtree can be.
 COPY_SHARE, LEAST_COVER = 2.0**-16, 1e-290
 # A threshold this close to 0 comes from XGBoost, where it stands for 0 itself.

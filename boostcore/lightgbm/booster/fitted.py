@@ -18,7 +18,7 @@ from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.trees import Trees
 from boostcore.interop.lightgbm.columns import format_info
-from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble
+from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble, without_zero_rule
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.write import from_ensemble
 from boostcore.lightgbm.data.columns import Columns, as_json, default_names
@@ -124,7 +124,7 @@ class Loaded(Fitted):
         names, schema = tuple(file.feature_names), self.ensemble.schema
         if names != default_names(len(names)) and len(set(names)) == len(names):
             schema = replace(schema, names=names)
-        return Columns(schema, names, {}, file.pandas_categorical)
+        return Columns(schema, names, {}, file.pandas_categorical, self._stored[2])
 
     @property
     def ensemble(self) -> Ensemble:
@@ -151,8 +151,9 @@ class Loaded(Fitted):
         return to_ensemble(self.source)
 
     @cached_property
-    def _stored(self) -> tuple[Ensemble, NDArray[np.int64]]:
-        return stored_ensemble(self.source)
+    def _stored(self) -> tuple[Ensemble, NDArray[np.int64], tuple[int, ...]]:
+        file, zero_is_missing = without_zero_rule(self.source)
+        return *stored_ensemble(file), zero_is_missing
 
     def _sums(self, start: int, stop: int) -> Ensemble:
         return _rounds_of(self.ensemble, start, stop, 1.0, 1.0)
@@ -230,14 +231,16 @@ class Trained(Fitted):
         return replace(self, learnt=learnt, rates=tuple(file.trees.shrinkage[::width].tolist()))
 
     def public(self) -> Ensemble:
-        categories = self.reader.categories
-        if categories.keys() <= self.learnt.schema.features.keys():
-            return self.learnt
-        # Splits on the numbers of ordered categories have to become sets of their values.
+        categories, own = self.reader.categories, self.learnt.schema.features
+        has_zero_level = self.reader.zero_is_missing and any(0 in it.codes for it in own.values())
+        if categories.keys() <= own.keys() and not has_zero_level:
+            return self._with_missing_number
+        # The reader of files turns splits on ordered categories into sets of their values, and
+        # routes the zeros that are missing only in some columns.
         file = replace(self.file, feature_names=list(self.reader.names))
         listed = zip(categories, as_json(self.reader.pandas_categorical) or (), strict=True)
         model = to_ensemble(file, dict(listed))
-        kept = {at: it for at, it in self.learnt.schema.features.items() if not it.levels}
+        kept = {at: it for at, it in own.items() if not it.levels}
         features = dict(sorted({**model.schema.features, **kept}.items()))
         schema = replace(model.schema, names=self.learnt.schema.names, features=features)
         return replace(model, schema=schema, classes=self.learnt.classes)
@@ -250,6 +253,7 @@ class Trained(Fitted):
             "names": list(columns.names),
             "category_columns": list(columns.categories),
             "categories": columns.pandas_categorical,
+            "zero_is_missing": list(columns.zero_is_missing),
             "section": dict(self.section),
             "rates": list(self.rates),
             "has_missing": self.seen.has_missing,
@@ -263,15 +267,23 @@ class Trained(Fitted):
         if len(state["rates"]) != learnt.n_rounds or len(state["names"]) != learnt.n_features:
             raise ValueError("cannot load the Booster: its parts do not suit its trees")
         categories = dict(zip(state["category_columns"], listed or (), strict=False))
-        columns = Columns(learnt.schema, tuple(state["names"]), categories, listed)
+        names, zeros = tuple(state["names"]), tuple(state["zero_is_missing"])
+        columns = Columns(learnt.schema, names, categories, listed, zeros)
         seen = Seen(np.array(state["has_missing"], bool), np.array(state["ranges"], float))
         return cls(learnt, columns, state["section"], tuple(state["rates"]), seen)
+
+    @property
+    def _with_missing_number(self) -> Ensemble:
+        """The model whose schema says so if 0 is missing in the columns of amounts."""
+        if not self.reader.zero_is_missing:
+            return self.learnt
+        return replace(self.learnt, schema=replace(self.learnt.schema, missing=0.0))
 
     @cached_property
     def _written(self) -> tuple[ModelFile, NDArray[np.int64]]:
         signs = self.section["monotone_constraints"].split(",")
         file, leaf_numbers = from_ensemble(
-            self.learnt,
+            self._with_missing_number,
             codes=self.reader.level_numbers,
             feature_names=self.reader.names,
             parameters=self.section,

@@ -7,7 +7,7 @@ numbers.
 """
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -22,6 +22,7 @@ from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import as_records, is_frame
 from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
+from boostcore.interop.lightgbm.arrays import NEAR_ZERO
 from boostcore.lightgbm.errors import LightGBMError
 
 
@@ -41,30 +42,20 @@ class Columns:
     pandas_categorical : list of lists, or None
         Those lists in order, or None if the table was no frame. A model file has nothing else, so
         its `categories` are empty and a frame's own types show which columns are meant.
+    zero_is_missing : tuple of int
+        The columns in which 0 is missing, where it is not so in all. Otherwise the schema says so.
     """
 
     schema: Schema
     names: tuple[str, ...]
     categories: Mapping[int, list[Any]] = field(default_factory=dict)
     pandas_categorical: list[list[Any]] | None = None
+    zero_is_missing: tuple[int, ...] = ()
 
     def encode(self, X: Any, checks_width: bool = True) -> Matrix:
         """Return a table's rows as the trees read them. The matrix may share its memory."""
-        if self.categories:
-            X = _as_numbers(X)
-        if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
-            if X.ndim == 2 and X.shape[1] != len(self.names):
-                X = self._resized(X, checks_width)
-            if not self._codes:
-                return self.schema.encode(X)
-            return self._look_up(self._for_numbers.encode(X), self._codes)
-        schema = self._for_values
-        if is_frame(X):
-            schema = self._matched(canonical_names(labels_of(X)))
-        if self._coded_first or (self.pandas_categorical and not self.categories):
-            X = self._with_codes(X, schema)
-        matrix = schema.encode(X)
-        return self._look_up(matrix, self._whole_numbers) if self._whole_numbers else matrix
+        matrix = self._encode(X, checks_width)
+        return without_zeros(matrix, self.zero_is_missing) if self.zero_is_missing else matrix
 
     def renamed(self, names: Sequence[str]) -> "Columns":
         """Return these columns under the names that a user has given them."""
@@ -86,6 +77,7 @@ class Columns:
         return self is other or (
             self.schema == other.schema
             and self.categories == other.categories
+            and self.zero_is_missing == other.zero_is_missing
             and (self.pandas_categorical or []) == (other.pandas_categorical or [])
         )
 
@@ -110,9 +102,8 @@ class Columns:
             if feature.levels and position not in self.categories:
                 numbers[position] = np.array(feature.levels, np.int64)
             elif feature.levels:
-                subject, missing = f"column {self.names[position]!r}", self.schema.missing
-                listed = self.categories[position]
-                codes = np.array([feature.encode_cell(it, subject, missing) for it in listed])
+                subject, listed = f"column {self.names[position]!r}", self.categories[position]
+                codes = np.array([feature.encode_cell(it, subject, np.nan) for it in listed])
                 # An unused category may match a level loosely. The level's own value comes last.
                 is_exact = [isinstance(it, str) and it in feature.codes for it in listed]
                 places = np.argsort(is_exact, kind="stable")
@@ -149,22 +140,33 @@ class Columns:
     def _for_values(self) -> Schema:
         return _with_plain_numbers(self.schema, self._whole_numbers)
 
+    def _encode(self, X: Any, checks_width: bool) -> Matrix:
+        if self.categories:
+            X = _as_numbers(X)
+        if is_sparse(X) or (isinstance(X, np.ndarray) and X.dtype.kind in "biuf"):
+            if X.ndim == 2 and X.shape[1] != len(self.names):
+                X = self._resized(X, checks_width)
+            if not self._codes:
+                return self.schema.encode(X)
+            return self._look_up(self._for_numbers.encode(X), self._codes)
+        schema = self._for_values
+        if is_frame(X):
+            schema = self._matched(canonical_names(labels_of(X)))
+        if self._coded_first or (self.pandas_categorical and not self.categories):
+            X = self._with_codes(X, schema)
+        matrix = schema.encode(X)
+        return self._look_up(matrix, self._whole_numbers) if self._whole_numbers else matrix
+
     def _look_up(self, matrix: Matrix, codes: Mapping[int, tuple[Floats, Floats]]) -> Matrix:
         """Replace LightGBM's numbers, without their fractions, by the schema's codes."""
         if matrix.is_sparse and (coded := self._look_up_stored(matrix.source, codes)) is not None:
             return coded
-        is_listed = isinstance(matrix.source, list)
-        columns: Any = list(matrix.source) if is_listed else matrix.to_dense().T
-        for position, (numbers, own) in codes.items():
-            columns[position] = _find_codes(columns[position], numbers, own)
-        return Matrix(columns if is_listed else columns.T)
+        return _changed(matrix, codes, lambda position, cells: _find_codes(cells, *codes[position]))
 
     def _look_up_stored(
         self, table: Any, codes: Mapping[int, tuple[Floats, Floats]]
     ) -> Matrix | None:
         """Keep a sparse table so, unless an absent cell would be taken for another category."""
-        if self.schema.missing == 0:
-            return None
         table = table.tocsc(copy=True)
         for position, (numbers, own) in codes.items():
             stored = table.data[table.indptr[position] : table.indptr[position + 1]]
@@ -290,6 +292,23 @@ def with_codes(frame: Any, categories: Mapping[int, list[Any]]) -> Any:
 def as_json(lists: list[list[Any]] | None) -> list[list[Any]] | None:
     """Return lists of categories with text in place of the values that JSON lacks."""
     return None if lists is None else [list(map(_as_json, listed)) for listed in lists]
+
+
+def without_zeros(matrix: Matrix, positions: Iterable[int]) -> Matrix:
+    """Return a dense matrix that has NaN for what LightGBM reads as 0 in these columns."""
+    return _changed(
+        matrix, positions, lambda _, cells: np.where(np.abs(cells) <= NEAR_ZERO, np.nan, cells)
+    )
+
+
+def _changed(
+    matrix: Matrix, positions: Iterable[int], change: Callable[[int, NDArray[Any]], NDArray[Any]]
+) -> Matrix:
+    is_listed = isinstance(matrix.source, list)
+    columns: Any = list(matrix.source) if is_listed else matrix.to_dense().T
+    for position in positions:
+        columns[position] = change(position, columns[position])
+    return Matrix(columns if is_listed else columns.T)
 
 
 def _find_codes(cells: NDArray[Any], numbers: Floats, codes: Floats) -> Floats:

@@ -26,8 +26,9 @@ _ARGUMENTS = ("data", "reference", "feature_name", *FIELD_TYPES)
 class Dataset(Handle[DatasetState]):
     """Rows to train on or to validate with.
 
-    Nothing is read before `construct`, which training calls. The labels are then copied. The table
-    is read in place, and if it is changed afterwards, training on the Dataset raises ValueError.
+    Nothing is read before `construct`, which training calls. The table and the labels are then
+    copied. A table of over 2**24 cells is read in place instead, and if it is changed afterwards,
+    training on the Dataset raises ValueError.
 
     Parameters
     ----------
@@ -385,7 +386,7 @@ def training_rows(dataset: Dataset, params: Mapping[str, Any], threads: int) -> 
 
 
 def for_estimator(dataset: Dataset, has_own_weights: bool = True) -> Dataset:
-    """Mark a Dataset that serves one fit, which begins at once, so that no checksum is taken.
+    """Mark a Dataset that serves one fit, which begins at once, so that its table is not copied.
 
     ``has_own_weights`` is False where its weights come from those of the classes alone.
     """

@@ -22,6 +22,7 @@ from boostcore.lightgbm.data.columns import (
     is_pandas,
     plain_names,
     with_codes,
+    without_zeros,
 )
 from boostcore.lightgbm.log import native_warning
 
@@ -36,7 +37,7 @@ class Features:
     Attributes
     ----------
     table
-        The user's table.
+        The user's table, or a copy of it.
     snapshot : Snapshot or None
         It detects changes to the table.
     rows : ndarray or None
@@ -95,7 +96,7 @@ def read_like(X: Any, columns: Columns, is_guarded: bool) -> Features:
 def read_features(
     X: Any,
     categorical: Sequence[int],
-    missing: float,
+    zero_as_missing: bool,
     used_rows: Mask | None,
     is_guarded: bool,
 ) -> Features:
@@ -112,18 +113,25 @@ def read_features(
         if amounts:
             table = with_codes(table, amounts)
         if categorical and is_sparse(table):
-            schema = _sparse_schema(table, categorical, missing, used_rows)
+            schema = _sparse_schema(table, categorical, used_rows)
             numbered.update(categorical)
-            return schema, Columns(schema, default_names(schema.n_features)).encode(table)
-        schema, matrix = Schema.infer(
-            table, missing=missing, categorical=categorical or None, used_rows=used_rows
+            matrix = Columns(schema, default_names(schema.n_features)).encode(table)
+        else:
+            schema, matrix = Schema.infer(
+                table, categorical=categorical or None, used_rows=used_rows
+            )
+            if schema.features:
+                is_typed = open_table(table, exact=False).is_category
+                kinds = {at: it.kind for at, it in schema.features.items() if it.levels}
+                numbered.update(at for at in kinds if kinds[at] == "number" and not is_typed(at))
+                schema, matrix = _with_whole_numbers(schema, matrix, numbered)
+        if not zero_as_missing:
+            return schema, matrix
+        if schema.category_counts.any():  # The category 0 is one like any other.
+            return schema, without_zeros(matrix, _amounts_beside_categories(schema))
+        return Schema.infer(
+            table, missing=0.0, categorical=categorical or None, used_rows=used_rows
         )
-        if schema.features:
-            is_typed = open_table(table, exact=False).is_category
-            kinds = {at: feature.kind for at, feature in schema.features.items() if feature.levels}
-            numbered.update(at for at in kinds if kinds[at] == "number" and not is_typed(at))
-            schema, matrix = _with_whole_numbers(schema, matrix, numbered)
-        return schema, matrix
 
     snapshot = Snapshot(X, read) if is_guarded else None
     schema, matrix = read(X) if snapshot is None else (snapshot.schema, snapshot.matrix)
@@ -134,7 +142,8 @@ def read_features(
     names = default_names(schema.n_features) if schema.names is None else plain_names(schema.names)
     listed = list(categories.values()) if categories or is_pandas(X) else None
     table = X if snapshot is None else snapshot.table
-    return Features(Columns(schema, names, categories, listed), matrix, table, snapshot)
+    zeros = _amounts_beside_categories(schema) if zero_as_missing else ()
+    return Features(Columns(schema, names, categories, listed, zeros), matrix, table, snapshot)
 
 
 def find_positions(chosen: Any, *spellings: Sequence[Any] | None) -> list[int]:
@@ -160,16 +169,19 @@ def split_columns(text: str) -> list[int | str]:
     return [it if text.startswith("name:") or not it.isdecimal() else int(it) for it in entries]
 
 
-def _sparse_schema(
-    table: Any, categorical: Sequence[int], missing: float, used_rows: Mask | None
-) -> Schema:
+def _amounts_beside_categories(schema: Schema) -> tuple[int, ...]:
+    counts = schema.category_counts
+    return tuple(np.flatnonzero(counts == 0).tolist()) if counts.any() else ()
+
+
+def _sparse_schema(table: Any, categorical: Sequence[int], used_rows: Mask | None) -> Schema:
     """Learn the categories of a sparse table from a dense copy of those columns alone."""
     opened = open_table(table, exact=False)
     positions = sorted(find_categorical(categorical, opened))
     cells = opened.block[:, positions].toarray()
-    own = read_features(cells, range(len(positions)), missing, used_rows, False).columns.schema
+    own = read_features(cells, range(len(positions)), False, used_rows, False).columns.schema
     features = {positions[at]: feature for at, feature in own.features.items()}
-    return Schema(opened.n_columns, None, features, missing)
+    return Schema(opened.n_columns, None, features, np.nan)
 
 
 def _with_whole_numbers(schema: Schema, matrix: Matrix, chosen: set[int]) -> tuple[Schema, Matrix]:

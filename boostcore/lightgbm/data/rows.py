@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import count_rows, is_frame
 from boostcore.data.schema import Schema
+from boostcore.data.snapshots import copy_values
 from boostcore.data.source import MemorySource
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.training_data import TrainingData
@@ -41,6 +43,8 @@ DATASET_PARAMETERS = ConfigAliases.get(
     *("data_random_seed", "enable_bundle", "is_enable_sparse", "pre_partition", "two_round"),
     *("forcedbins_filename", "linear_tree", "precise_float_parser"),
 )
+# A Dataset reads a larger table in place, since a copy could exhaust the memory.
+MOST_COPIED_CELLS = 2**24
 
 
 class Reading(NamedTuple):
@@ -185,7 +189,8 @@ def read_rows(
     opened: FileTable, given: Mapping[str, Any], how: Reading | Rows, state: DatasetState
 ) -> Rows:
     """Read a table and its ``given`` fields, by some choices or as other rows were read."""
-    table, is_guarded = opened.table, not state.is_transient
+    table = opened.table if state.is_transient else _copied_if_small(opened.table)
+    is_guarded = table is opened.table and not state.is_transient
     n_rows = count_rows(table)
     values = opened.fields | {name: it for name, it in given.items() if it is not None}
     fields = {name: read_field(name, it, n_rows) for name, it in values.items()}
@@ -196,7 +201,7 @@ def read_rows(
         features = read_like(table, how.features.columns, is_guarded)
         return Rows(features, fields, how.reading, binned_like=how)
     # Other weights may be set later, unless the rows serve only one fit.
-    used_rows = fields["weight"] > 0 if "weight" in fields and not is_guarded else None
+    used_rows = fields["weight"] > 0 if "weight" in fields and state.is_transient else None
     features = _read(
         table, how, None if used_rows is None or used_rows.all() else used_rows, is_guarded
     )
@@ -232,9 +237,16 @@ def is_auto(argument: Any) -> bool:
     return argument is None or (isinstance(argument, str) and argument == "auto")
 
 
+def _copied_if_small(table: Any) -> Any:
+    """Return a copy, which frees the user to change the table, or else the table itself."""
+    n_rows = count_rows(table)
+    n_cells = table.nnz if is_sparse(table) else math.prod(getattr(table, "shape", ()))
+    return copy_values(table, n_rows) if n_cells <= MOST_COPIED_CELLS else table
+
+
 def _read(table: Any, reading: Reading, used_rows: Any, is_guarded: bool) -> Features:
-    missing = 0.0 if reading.zero_as_missing and reading.use_missing else math.nan
-    return read_features(table, reading.categorical, missing, used_rows, is_guarded)
+    zero_as_missing = reading.zero_as_missing and reading.use_missing
+    return read_features(table, reading.categorical, zero_as_missing, used_rows, is_guarded)
 
 
 def _with_listed(features: Features, listed: list[list[Any]] | None) -> Features:

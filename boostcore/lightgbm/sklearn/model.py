@@ -284,7 +284,7 @@ class LGBMModel(Estimator):
                 "training data did not have feature names."
             )
         # scikit-learn's tools compare these with a frame's columns, so they keep their spaces.
-        given = [str(name) for name in self._ensemble().schema.names or ()]
+        given = [str(name) for name in record_of(self._Booster).model.columns.schema.names or ()]
         return np.array(given if list(plain_names(given)) == names else names)
 
     @feature_names_in_.deleter

@@ -64,9 +64,9 @@ def test_an_absent_sparse_cell_is_zero(zero_as_missing):
 
 
 def test_zero_becomes_the_missing_number_of_a_large_model(monkeypatch):
-    monkeypatch.setattr(to_nodes, "FEW_ADDED_NODES", 0)
     X, y = table()
     booster = train(X, y, zero_as_missing=True)
+    monkeypatch.setattr(to_nodes, "MOST_ADDED_NODES", 0)
     model = from_lightgbm(booster)
     assert record_of(model).schema.missing == 0
     for rows in (X, sparse.csr_matrix(X)):
@@ -76,10 +76,10 @@ def test_zero_becomes_the_missing_number_of_a_large_model(monkeypatch):
     booster = train(
         X, y + 9 * (X[:, 5] == 0), categorical=[5], zero_as_missing=True, max_cat_to_onehot=32
     )
-    assert_array_equal(from_lightgbm(booster).predict(X), booster.predict(X))
-    monkeypatch.setattr(to_nodes, "MOST_ADDED_NODES", 0)
-    with pytest.raises(ValueError, match="without zero_as_missing"):
+    with pytest.raises(ValueError, match=r"Predict with boostcore\.lightgbm\.Booster"):
         from_lightgbm(booster)
+    monkeypatch.undo()
+    assert_array_equal(from_lightgbm(booster).predict(X), booster.predict(X))
 
 
 def test_missing_types_may_change_as_training_goes_on():
@@ -117,6 +117,23 @@ def test_ordered_constant_and_declared_columns_are_told_apart(zero_as_missing):
     y = y + 2 * np.cos(2 * size) + np.sin(code)
     booster = train(X, y, 10, ["code", "city", "shop"], zero_as_missing=zero_as_missing)
     assert booster.feature_importance()[[0, -1]].all()
+    assert_array_equal(from_lightgbm(booster).predict(X), booster.predict(X))
+
+
+@pytest.mark.parametrize("n_codes", [3, 4])
+def test_an_ordered_columns_numbers_never_pass_for_those_of_declared_codes(n_codes):
+    random = np.random.default_rng(0)
+    code, size = random.integers(n_codes, size=400), random.integers(4, size=400)
+    sizes = pd.Categorical.from_codes(size, [1, 2, 4, 8], ordered=True)
+    X = pd.DataFrame({"code": code, "size": sizes})
+    booster = train(X, np.sin(2 * code) + size, categorical=["code"])
+    with pytest.raises(ValueError, match="categories="):
+        from_lightgbm(booster).predict(X)
+    model = from_lightgbm(booster, categories={"size": sizes.categories})
+    assert_array_equal(model.predict(X), booster.predict(X))
+    # With the types exchanged the file is much the same, and needs no help.
+    X = pd.DataFrame({"size": sizes.as_unordered(), "code": code})
+    booster = train(X, np.sin(2 * code) + size)
     assert_array_equal(from_lightgbm(booster).predict(X), booster.predict(X))
 
 
