@@ -150,3 +150,27 @@ def test_greedy_edges_keep_zero_apart_and_fill_each_bin():
     assert_allclose(edges_of(values, 255, EdgeRule("greedy", 3)), [-1e-35, 1e-35, 3.5, 4.5], 1e-7)
     assert len(edges_of(values, 255, EdgeRule("greedy", 3, min_side_rows=6))) == 0
     assert_array_equal(edges_of([-1e-40, 0, 1e-40], 255, EdgeRule("greedy")), [-1e-40, 0])
+
+
+@pytest.mark.parametrize("rules", [LIGHTGBM, PACKED, LEAFWISE, TreeSettings(max_depth=3)])
+@pytest.mark.parametrize(("n_rows", "count", "threads"), [(2100, 3, 1), (17_000, 11, 3)])
+@pytest.mark.parametrize("layout", ["dense", "sparse"])
+def test_trees_that_share_the_root_pass_equal_those_grown_alone(
+    rules, n_rows, count, threads, layout
+):
+    X, _, _ = problem(n_rows, 12, 200)
+    rng = np.random.default_rng(3)
+    X[:, 3] = rng.normal(size=n_rows)  # two-byte codes
+    X[:, 4:7] = X[:, 4:7] % 3  # a bundle
+    X[:, 7:] *= rng.random((n_rows, 5)) < 0.1
+    blocks = binned(sparse.csc_array(X) if layout == "sparse" else X, None, threads, 700)
+    gradients = rng.normal(size=(count, n_rows)) + np.sin(np.nan_to_num(X.T[:count]))
+    gradients[1, 0] = 1e7  # This tree needs wide sums.
+    hessians, active = rng.uniform(0.1, 1, (count, n_rows)), rng.random((count, n_rows)) < 0.8
+    builder = TreeBuilder(blocks, rules, threads)
+    for rows in (None, active):
+        together = builder.grow(gradients, hessians, count=count, active=rows)
+        for tree in range(count):
+            own = None if rows is None else rows[tree]
+            alone, _ = grow(blocks, gradients[tree], hessians[tree], rules, active=own)
+            assert bytes_of(together.slice(tree, tree + 1)) == bytes_of(alone)

@@ -13,11 +13,13 @@ from boostcore.engine.grow.finalise cimport (
 )
 from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
-from boostcore.engine.grow.quantise cimport FormatGuess, RowGradients
+from boostcore.engine.grow.quantise cimport (
+    FormatGuess, PreparedTree, QuantisedGradients, RowGradients, SharedRoots,
+)
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
-    Team, make_subteam, make_team, raise_failure, run_tasks,
+    Team, count_parts, make_subteam, make_team, raise_failure, run_tasks,
 )
 
 import numpy as np
@@ -36,6 +38,7 @@ cdef struct GrowJob:
     Team* team
     PyObject** growers  # one `Grower` per thread
     FinishedTree* finished
+    PreparedTree* prepared  # NULL unless the trees share the pass for their roots
     FinaliseSettings settings
     RowGradients values  # of the first tree
     Py_ssize_t gradient_stride  # from one tree to the next; 0 where all share an array
@@ -49,7 +52,7 @@ cdef struct GrowJob:
     Py_ssize_t first_tree
 
 
-cdef void grow_tree(const GrowJob* job, Py_ssize_t tree, Grower grower, Team* team) noexcept nogil:
+cdef RowGradients values_of(const GrowJob* job, Py_ssize_t tree) noexcept nogil:
     cdef RowGradients values = job.values
     values.guess += tree
     if values.gradients != NULL:
@@ -58,15 +61,50 @@ cdef void grow_tree(const GrowJob* job, Py_ssize_t tree, Grower grower, Team* te
         values.hessians += tree * job.hessian_stride
     if values.active != NULL:
         values.active += tree * job.active_stride
-    if not grower.grow(values, mix(job.key, job.first_tree + tree), team):
-        return
-    if finalise_tree(grower, &job.settings, job.finished + tree):
-        update_rows(
-            grower,
-            job.finished + tree,
-            NULL if job.scores == NULL else job.scores + tree * job.width * job.n_rows,
-            NULL if job.leaves == NULL else job.leaves + tree * job.n_rows,
-        )
+    return values
+
+
+cdef void quantise_tree(const GrowJob* job, Py_ssize_t tree, Team* team) noexcept nogil:
+    cdef PreparedTree* prepared = job.prepared + tree
+    prepared.has_root_sums = False
+    prepared.arena.team = team
+    prepared.quantised.arena = &prepared.arena
+    prepared.quantised.n_rows = job.n_rows
+    (<Grower> job.growers[0]).quantise(&prepared.quantised, values_of(job, tree))
+
+
+cdef void quantise_on_one_thread(void* context, Py_ssize_t tree, int thread) noexcept nogil:
+    cdef const GrowJob* job = <const GrowJob*> context
+    cdef Team team = make_subteam(job.team, thread)
+    quantise_tree(job, tree, &team)
+
+
+cdef void swap_gradients(Grower grower, PreparedTree* prepared) noexcept nogil:
+    """Lend a tree's quantised gradients to a grower, or take them back."""
+    cdef QuantisedGradients own = grower.growth.quantised
+    grower.growth.quantised = prepared.quantised
+    prepared.quantised = own
+    grower.growth.is_quantised = not grower.growth.is_quantised
+    grower.growth.root_sums = NULL
+    if grower.growth.is_quantised and prepared.has_root_sums:
+        grower.growth.root_sums = prepared.root_sums
+
+
+cdef void grow_tree(const GrowJob* job, Py_ssize_t tree, Grower grower, Team* team) noexcept nogil:
+    if job.prepared != NULL:
+        job.prepared[tree].arena.team = team
+        swap_gradients(grower, job.prepared + tree)
+        grower.growth.quantised.parts = count_parts(team, job.n_rows)
+    if grower.grow(values_of(job, tree), mix(job.key, job.first_tree + tree), team):
+        if finalise_tree(grower, &job.settings, job.finished + tree):
+            update_rows(
+                grower,
+                job.finished + tree,
+                NULL if job.scores == NULL else job.scores + tree * job.width * job.n_rows,
+                NULL if job.leaves == NULL else job.leaves + tree * job.n_rows,
+            )
+    if job.prepared != NULL:
+        swap_gradients(grower, job.prepared + tree)
 
 
 cdef void grow_on_one_thread(void* context, Py_ssize_t tree, int thread) noexcept nogil:
@@ -107,6 +145,8 @@ cdef class TreeBuilder:
     cdef FinishedTree* finished
     cdef Py_ssize_t n_finished
     cdef FormatGuess* guesses  # one for each tree of a call
+    cdef PreparedTree* prepared
+    cdef SharedRoots shared_roots
 
     def __cinit__(self, Blocks blocks not None, settings, int threads, cluster=None):
         if cluster is not None and (settings.splits_at_zero_gain or not blocks.joins_clusters):
@@ -125,6 +165,8 @@ cdef class TreeBuilder:
         cdef Py_ssize_t tree
         for tree in range(self.n_finished):
             release_arena(&self.finished[tree].arena)
+            release_arena(&self.prepared[tree].arena)
+        release_arena(&self.shared_roots.arena)
         release_arena(&self.arena)
 
     def grow(
@@ -203,8 +245,11 @@ cdef class TreeBuilder:
         job.key = key
         job.first_tree = first_tree
         self.prepare(&job, team.threads if side_by_side else 1, count)
+        job.prepared = self.prepared if self.shares_roots(count) else NULL
         with nogil:
-            if run_tasks(&team, grow_on_one_thread, &job, side_by_side):
+            if job.prepared != NULL:
+                self.sum_roots(&job, count, side_by_side)
+            if not team.status and run_tasks(&team, grow_on_one_thread, &job, side_by_side):
                 team.threads = self.threads_per_tree()
                 for tree in range(side_by_side, count):
                     grow_tree(&job, tree, <Grower> job.growers[0], &team)
@@ -212,6 +257,28 @@ cdef class TreeBuilder:
             self.growers = []
         raise_failure(&team)
         return join_trees(job.finished, count, width)
+
+    cdef bint shares_roots(self, Py_ssize_t count) except -1:
+        return (
+            self.blocks.shares_roots(count, self.threads)
+            and self.settings.leaf_width == 1
+            and not 0 < 2 * self.settings.features_per_tree < self.blocks.n_features
+        )
+
+    cdef void sum_roots(self, GrowJob* job, Py_ssize_t count, Py_ssize_t side_by_side) noexcept nogil:
+        """Quantise the gradients of all trees, and then build their roots' histograms together."""
+        cdef Team* team = job.team
+        cdef int threads = team.threads
+        cdef Py_ssize_t tree
+        run_tasks(team, quantise_on_one_thread, job, side_by_side)
+        team.threads = self.threads
+        for tree in range(side_by_side, count):
+            if not team.status:
+                quantise_tree(job, tree, team)
+        self.shared_roots.arena.team = team
+        if not team.status:
+            self.blocks.sum_roots(job.prepared, count, &self.shared_roots)
+        team.threads = threads
 
     cdef int threads_per_tree(self) noexcept nogil:
         cdef Py_ssize_t values = self.blocks.n_values
@@ -233,6 +300,7 @@ cdef class TreeBuilder:
         self.arena.team = job.team
         reserve_array(&self.arena, &self.finished, count * sizeof(FinishedTree))
         reserve_array(&self.arena, &self.guesses, count * sizeof(FormatGuess))
+        reserve_array(&self.arena, &self.prepared, count * sizeof(PreparedTree))
         raise_failure(job.team)
         job.values.guess = self.guesses
         self.n_finished = max(self.n_finished, count)

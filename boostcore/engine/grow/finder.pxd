@@ -1,5 +1,6 @@
 from libc.stdint cimport int32_t
 
+from boostcore.engine.grow.quantise cimport PreparedTree, SharedRoots
 from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.split.candidate cimport Split
 
@@ -29,4 +30,8 @@ cdef class Blocks:
 
     cdef void* allocate(self, size_t size, make=*) except NULL
     cdef void prepare_for_few_rows(self, int threads) except *
+    cdef bint shares_roots(self, Py_ssize_t count, int threads) noexcept nogil
+    cdef bint sum_roots(
+        self, PreparedTree* trees, Py_ssize_t count, SharedRoots* memory
+    ) noexcept nogil
     cdef Finder make_finder(self, size_t histogram_bytes)

@@ -72,5 +72,15 @@ cdef class Blocks:
     cdef void prepare_for_few_rows(self, int threads) except *:
         """Get ready for many passes that each read a few scattered rows."""
 
+    cdef bint shares_roots(self, Py_ssize_t count, int threads) noexcept nogil:
+        """Tell whether `sum_roots` pays for so many trees."""
+        return False
+
+    cdef bint sum_roots(
+        self, PreparedTree* trees, Py_ssize_t count, SharedRoots* memory
+    ) noexcept nogil:
+        """Build the root histograms of some of the trees in one pass."""
+        return True
+
     cdef Finder make_finder(self, size_t histogram_bytes):
         raise NotImplementedError

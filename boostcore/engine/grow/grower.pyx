@@ -185,20 +185,27 @@ cdef class Grower:
             self.finder.forget(i)
         return running
 
+    cdef bint quantise(self, QuantisedGradients* quantised, RowGradients values) noexcept nogil:
+        """Quantise a tree's gradients in the format that the limits call for."""
+        cdef const Limits* limits = &self.limits
+        cdef const SplitRule* rule = &self.growth.rule
+        cdef bint limits_rows = limits.min_child_rows > 1 or limits.min_split_rows > 2
+        # Where every hessian is 1, their sum already is the row count.
+        cdef bint counted = limits_rows and values.hessians != NULL and not limits.estimates_rows
+        # Only limited_scan.pyx and the scan of smoothed categories read packed counts.
+        cdef bint may_pack = rule.rare_categories >= LEFT_OUT and not rule.random_thresholds
+        quantised.values = values
+        return quantise(
+            quantised, limits.width, counted, limits.narrow_sums, limits.narrow_sums and may_pack
+        )
+
     cdef bint start_tree(self, RowGradients values, uint64_t key) noexcept nogil:
         cdef Growth* growth = &self.growth
         cdef const Limits* limits = &self.limits
         cdef SplitRule* rule = &growth.rule
-        cdef bint limits_rows = limits.min_child_rows > 1 or limits.min_split_rows > 2
-        # Where every hessian is 1, their sum already is the row count.
-        cdef bint counted = limits_rows and values.hessians != NULL and not limits.estimates_rows
         cdef double least = limits.min_child_hessian, least_to_split = 0.0
         cdef const SumsFormat* format = &growth.quantised.format
-        growth.quantised.values = values
-        # Only limited_scan.pyx and the scan of smoothed categories read packed counts.
-        cdef bint may_pack = rule.rare_categories >= LEFT_OUT and not rule.random_thresholds
-        may_pack &= limits.narrow_sums
-        if not quantise(&growth.quantised, limits.width, counted, limits.narrow_sums, may_pack):
+        if not (growth.is_quantised or self.quantise(&growth.quantised, values)):
             return False
         if values.hessians == NULL:
             least = max(least, <double> limits.min_child_rows)
@@ -218,7 +225,7 @@ cdef class Grower:
         rule.limits_bins = rule.estimates_rows or format.count_mask
         rule.category_hessian = min(ldexp(limits.category_smoothing, format.hessian_exponent), 1e100)
         rule.category_l2 = min(ldexp(limits.category_l2, format.hessian_exponent), 1e100)
-        growth.counts_rows = growth.needs_rows and values.hessians != NULL and not counted
+        growth.counts_rows = growth.needs_rows and values.hessians != NULL and not has_counts(format)
         growth.split_size = split_bytes(rule)
         growth.sampler.key = key
         growth.slots.is_large = False

@@ -45,6 +45,21 @@ cdef struct QuantisedGradients:
     const Slots* slots
 
 
+# A tree whose gradients are quantised before any tree of its round grows, to share the root's pass.
+cdef struct PreparedTree:
+    Arena arena
+    QuantisedGradients quantised
+    int64_t* root_sums  # as hist/roots.pyx describes
+    bint has_root_sums
+
+
+# The working memory of that pass.
+cdef struct SharedRoots:
+    Arena arena
+    void* tasks
+    ThreadBuffers scratch
+
+
 cdef bint quantise(
     QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow, bint may_pack
 ) noexcept nogil

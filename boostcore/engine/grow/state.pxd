@@ -42,6 +42,8 @@ cdef struct Growth:
     Team* team
     Arena arena  # owns the arrays here, the grower's and the finder's
     QuantisedGradients quantised
+    bint is_quantised  # the builder has done that already
+    int64_t* root_sums  # the root's histogram if it has built that too, or NULL
     SplitRule rule
     FeatureSampler sampler
     WeightedDraws weighted

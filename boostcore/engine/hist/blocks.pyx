@@ -12,12 +12,14 @@ from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.matrix cimport Matrix
 from boostcore.engine.grow.finder cimport Blocks, Finder
+from boostcore.engine.grow.quantise cimport PreparedTree, SharedRoots
 from boostcore.engine.hist.binning cimport bin_matrix
 from boostcore.engine.hist.finder cimport make_histogram_finder
 from boostcore.engine.hist.layout cimport (
     BYTE_CODES, CONSTANT, SPARSE, BinnedFeature, BinnedLayout, BundleDecoder, CodeColumn,
     SparseGroup,
 )
+from boostcore.engine.hist.roots cimport suits_shared_roots, sum_roots
 from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
@@ -105,6 +107,7 @@ cdef class BinnedBlocks(Blocks):
         self.n_values = self.n_rows * self.n_columns
         if sparse is not None:
             group_sparse_features(self, &team)
+        number_root_sums(&self.layout)
 
     @property
     def n_columns(self):
@@ -134,8 +137,27 @@ cdef class BinnedBlocks(Blocks):
         self.layout.row_bytes = copied.row_bytes
         self.layout.row_codes = copied.row_codes
 
+    cdef bint shares_roots(self, Py_ssize_t count, int threads) noexcept nogil:
+        return self.is_in_memory and suits_shared_roots(&self.layout, count, threads)
+
+    cdef bint sum_roots(
+        self, PreparedTree* trees, Py_ssize_t count, SharedRoots* memory
+    ) noexcept nogil:
+        return sum_roots(&self.layout, trees, count, memory)
+
     cdef Finder make_finder(self, size_t histogram_bytes):
         return make_histogram_finder(self, &self.layout, histogram_bytes)
+
+
+cdef void number_root_sums(BinnedLayout* layout) noexcept:
+    cdef Py_ssize_t number
+    for number in range(layout.n_columns):
+        layout.columns[number].first_code = layout.n_root_sums
+        if layout.columns[number].first_member >= 0:
+            layout.n_root_sums += layout.columns[number].n_codes
+    for number in range(layout.n_groups):
+        layout.groups[number].first_sum = layout.n_root_sums
+        layout.n_root_sums += layout.groups[number].n_sums
 
 
 cdef void copy_by_rows(void* context, Py_ssize_t block, int thread) noexcept nogil:
@@ -217,7 +239,7 @@ cdef void allocate_columns(BinnedBlocks blocks, zeros):
         feature = layout.features + number
         if feature.column >= 0:
             layout.columns[feature.column] = CodeColumn(
-                NULL, feature.n_codes, number, 0, feature.n_codes > BYTE_CODES
+                NULL, feature.n_codes, number, 0, 0, feature.n_codes > BYTE_CODES
             )
             units += 1 + layout.columns[feature.column].two_byte
     codes = <uint8_t*> blocks.allocate(units * stride, zeros)

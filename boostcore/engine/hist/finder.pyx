@@ -10,20 +10,21 @@ On a tall table with few nodes, reading the rows' gradients again for each group
 than the sums. So a task then takes a thread's whole share of the groups, a tile of rows at a time.
 """
 
-from libc.math cimport INFINITY, ceil
+from libc.math cimport INFINITY
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
-from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth
+from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, set_rows
 from boostcore.engine.hist.accumulate cimport (
     BYTE_LANE_BINS, MOST_LANES, ColumnGroup, RowList, accumulate_columns, accumulate_sparse,
 )
+from boostcore.engine.hist.column_groups cimport plan_groups
 from boostcore.engine.hist.histograms cimport (
     NodeBuild, ScanWorker, clear_sparse, open_stored, search_column, search_sparse, stored_bytes,
     worker_scratch_bytes,
 )
-from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn
+from boostcore.engine.hist.layout cimport BinnedFeature
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
 from boostcore.engine.hist.routing cimport (
     MOST_BATCH_NODES, Route, Router, offsets_of, plan_routes, route_and_list,
@@ -41,13 +42,9 @@ cdef enum:
     MOST_BATCH_BYTES = 32 << 20  # a hard limit on a batch's sums, unless one node needs more
     PARALLEL_WORK = 1 << 14  # below this many histogram updates, a second thread does not pay
     SCAN_WORK = 4  # the cost of accumulating, subtracting and twice scanning a bin, in updates
-    TWO_BYTE_GROUP_BINS = 1 << 13  # the most in a group of two-byte columns
-    LEAST_LANES = 4  # rather than go below this, threads share a group and divide its rows
     SHARE_BYTES = 600 << 10  # the most sums in a share, which its tile of rows joins in the cache
     TILE_ENTRIES = 4096  # listed rows in such a tile; each may bring a cache line of gradients
     SLICE_ROWS = 1024  # the fewest listed rows per node that are worth a slice
-
-cdef double LIST_COST = 1.5  # the cost of reading the row list, in columns
 
 
 cdef class HistogramFinder(Finder):
@@ -88,7 +85,36 @@ cdef class HistogramFinder(Finder):
         if not (self.plan_tree() and self.start_builds(1)):
             return False
         self.add_build(0, NULL)
+        if self.growth.root_sums != NULL:
+            return self.search_root_sums()
         return self.search_builds(0)
+
+    cdef bint search_root_sums(self) noexcept nogil:
+        """Search a root whose histogram was built together with those of other trees."""
+        cdef Growth* growth = self.growth
+        cdef size_t scratch_bytes = worker_scratch_bytes(self.layout, growth.rule.format.words)
+        if growth.counts_rows and growth.quantised.values.active == NULL:
+            set_rows(growth, 0, self.layout.n_rows)
+        elif growth.counts_rows and not route_and_list(&self.router, 0, 0, 1):
+            return False
+        return reserve_scratch(&growth.arena, &self.scratch, scratch_bytes) and run_tasks(
+            growth.team, search_root_group, <void*> self, self.n_groups + self.layout.n_groups
+        )
+
+    cdef void search_root_group(self, Py_ssize_t index, int thread) noexcept nogil:
+        cdef ScanWorker worker = self.worker(thread)
+        cdef int64_t* sums = self.growth.root_sums
+        cdef Py_ssize_t lane, column, words = self.growth.rule.format.words
+        if index < self.layout.n_groups:
+            sums += self.layout.groups[index].first_sum * words
+            search_sparse(&worker, self.builds, index, sums)
+            return
+        cdef const ColumnGroup* group = self.groups + index - self.layout.n_groups
+        for lane in range(group.n_lanes):
+            column = group.columns[lane]
+            search_column(
+                &worker, self.builds, column, sums + self.layout.columns[column].first_code * words
+            )
 
     cdef bint advance(self, const int32_t* parents, Py_ssize_t count) noexcept nogil:
         cdef Growth* growth = self.growth
@@ -464,6 +490,10 @@ cdef void search_batch(void* finder, Py_ssize_t task, int thread) noexcept nogil
     (<HistogramFinder> finder).search_batch(task, thread)
 
 
+cdef void search_root_group(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<HistogramFinder> finder).search_root_group(task, thread)
+
+
 cdef void search_share(void* finder, Py_ssize_t task, int thread) noexcept nogil:
     (<HistogramFinder> finder).search_share(task, thread)
 
@@ -488,92 +518,3 @@ cdef Finder make_histogram_finder(owner, const BinnedLayout* layout, size_t hist
     if layout.n_groups and histogram_bytes:
         finder.pool.budget += 4 * (stored_bytes(layout, 2, NULL) - layout.n_dense_bins * 16)
     return finder
-
-
-cdef bint is_drawn(
-    const BinnedLayout* layout, const int32_t* places, int32_t column
-) noexcept nogil:
-    cdef int32_t number = layout.columns[column].first_member
-    while number >= 0 and places[number] == NOT_DRAWN:
-        number = layout.features[number].next_member
-    return number >= 0
-
-
-cdef inline void add_lane(
-    ColumnGroup* group, const BinnedLayout* layout, int32_t column
-) noexcept nogil:
-    group.columns[group.n_lanes] = column
-    group.codes[group.n_lanes] = layout.columns[column].codes
-    group.places_in_row[group.n_lanes] = layout.columns[column].place_in_row
-    group.n_lanes += 1
-
-
-cdef Py_ssize_t group_two_byte_columns(
-    const BinnedLayout* layout, const int32_t* places, ColumnGroup* groups
-) noexcept nogil:
-    cdef Py_ssize_t bins, filled, count = 0
-    cdef ColumnGroup* group = NULL
-    cdef const CodeColumn* column
-    cdef int32_t number
-    for number in range(layout.n_columns):
-        column = layout.columns + number
-        if not (column.two_byte and is_drawn(layout, places, number)):
-            continue
-        bins = column.n_codes // 8 * 8 + 8
-        if group != NULL:
-            filled = group.n_lanes * max(bins, group.lane_bins)
-            if group.n_lanes == MOST_LANES or filled > TWO_BYTE_GROUP_BINS:
-                group = NULL
-        if group == NULL:
-            group = groups + count
-            group.n_lanes = group.lane_bins = 0
-            group.two_byte = True
-            count += 1
-        group.lane_bins = max(bins, group.lane_bins)
-        add_lane(group, layout, number)
-    return count
-
-
-cdef Py_ssize_t plan_groups(
-    const BinnedLayout* layout, const int32_t* places, int threads, ColumnGroup* groups
-) noexcept nogil:
-    """Group the columns of the drawn features, and return the number of groups.
-
-    A group's columns share the cost of reading the row list, so groups are as large as the
-    registers allow, and are cut so that the threads finish together. No group is empty.
-    """
-    cdef Py_ssize_t n_two_byte = group_two_byte_columns(layout, places, groups), count = n_two_byte
-    cdef Py_ssize_t i, thread, share, n_groups, lanes, left = 0
-    cdef double two_byte_cost = 0.0, own_cost
-    cdef int32_t column, number = 0
-    for column in range(layout.n_columns):
-        left += not layout.columns[column].two_byte and is_drawn(layout, places, column)
-    if threads > 2:
-        threads = max(2, min(threads, left // LEAST_LANES + n_two_byte))
-    for i in range(n_two_byte):
-        two_byte_cost += groups[i].n_lanes + LIST_COST
-    # The groups of two-byte columns are dealt out in turn, and the byte columns even out the loads.
-    for thread in range(threads):
-        own_cost = 0.0
-        i = thread
-        while i < n_two_byte:
-            own_cost += groups[i].n_lanes + LIST_COST
-            groups[i].share = thread
-            i += threads
-        share = <Py_ssize_t> ceil((left + two_byte_cost) / (threads - thread) - own_cost)
-        share = left if thread == threads - 1 else max(0, min(share, left))
-        two_byte_cost -= own_cost
-        left -= share
-        for n_groups in range((share + MOST_LANES - 1) // MOST_LANES, 0, -1):
-            lanes = (share + n_groups - 1) // n_groups
-            share -= lanes
-            groups[count].n_lanes = 0
-            groups[count].lane_bins = BYTE_LANE_BINS
-            groups[count].two_byte = False
-            groups[count].share = thread
-            while groups[count].n_lanes < lanes:
-                if not layout.columns[number].two_byte and is_drawn(layout, places, number):
-                    add_lane(groups + count, layout, number)
-                number += 1
-            count += 1
-    return count

@@ -51,6 +51,7 @@ cdef struct CodeColumn:
     uint8_t* codes
     int32_t n_codes
     int32_t first_member  # -1 once its feature has moved into a bundle
+    int64_t first_code  # how many codes the columns before it have
     int32_t place_in_row  # of its byte in `BinnedLayout.row_codes`
     bint two_byte
 
@@ -60,6 +61,7 @@ cdef struct SparseGroup:
     const int32_t* features
     Py_ssize_t n_features
     Py_ssize_t n_sums  # one per code of each feature, except its default bin
+    Py_ssize_t first_sum  # after the codes of all columns, and the sums of earlier groups
     Py_ssize_t n_bins
     int64_t* row_starts
     uint32_t* positions  # for each entry, the sums that it is added to
@@ -77,6 +79,7 @@ cdef struct BinnedLayout:
     uint8_t* row_codes  # (rows, row_bytes), or NULL
     Py_ssize_t row_bytes
     Py_ssize_t n_dense_bins  # the bins of all plain and bundled features
+    Py_ssize_t n_root_sums  # the codes of all columns, and the sums of all sparse groups
     Py_ssize_t most_bins
     Py_ssize_t n_groups
     SparseGroup* groups

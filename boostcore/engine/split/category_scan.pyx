@@ -279,7 +279,7 @@ cdef void try_groups(
 ) noexcept nogil:
     """Do as `try_list` does, but only try cuts that are `min_category_rows` apart.
 
-    The index after the last category's stands for the missing values.
+    The keys hold inverted indices. The one after the last category's is the missing values'.
     """
     cdef const SplitRule* rule = feature.search.rule
     cdef Split* found = feature.search.best
@@ -289,7 +289,7 @@ cdef void try_groups(
     cdef int64_t own[8]  # one output and a count, in the room of the widest vector
     memset(sums, 0, words * 8)
     for i in range(count):
-        index = keys[i] & INDEX_MASK
+        index = ~keys[i] & INDEX_MASK
         if index < feature.count:
             read_sums(own, feature.cumulative, index, words)
         else:
@@ -314,7 +314,7 @@ cdef void try_groups(
     if not beats(found.tier, found.gain, found.place, best):
         return
     for i in range(lengths[found.bin]):
-        index = keys[i] & INDEX_MASK
+        index = ~keys[i] & INDEX_MASK
         if index < feature.count:
             split_categories(found, rule)[found.category_count] = index
             found.category_count += 1
@@ -346,7 +346,7 @@ cdef inline void try_smoothed_order(
     cdef Penalty smoothing = Penalty(0.0, rule.category_hessian, INFINITY)
     cdef CategoryOrder order = open_order(feature)
     cdef const int64_t* missing = feature.missing
-    cdef Py_ssize_t half, wanted
+    cdef Py_ssize_t i, half, wanted
     # LightGBM rounds its estimate of a category's rows, and scikit-learn does not.
     cdef double least = rule.category_rows if ranks_missing else ceil(rule.category_rows) - 0.5
     least *= <double> hessian_of(feature.search.total, words) / max(feature.search.node.rows, 1)
@@ -359,6 +359,8 @@ cdef inline void try_smoothed_order(
         order.n_heavy += 1
     if order.n_heavy <= ranks_missing:
         return
+    for i in range(order.n_heavy):  # Of equal values, the lower code has the lower ratio.
+        order.keys[i] ^= INDEX_MASK
     half = (order.n_heavy + 1) // 2
     wanted = min(rule.max_categories, half)
     sort_ends(&order, wanted)
