@@ -83,7 +83,7 @@ def _is_all_missing(encoded: NDArray[np.floating]) -> bool:
 def check_bare_codes(cells: Cells, subject: str) -> None:
     """Refuse a column of a categorical type, unless each of its values is its own code.
 
-    This is for an imported XGBoost model that knows a column's codes but not its levels. XGBoost
+    This is for an imported model that knows a column's codes but not its levels. Its own library
     would read the frame's own codes, which mean something else in every frame.
     """
     if isinstance(cells, Factor):
@@ -92,7 +92,7 @@ def check_bare_codes(cells: Cells, subject: str) -> None:
             return
     example = f", such as {show(cells.fetch(codes[:3]))}" if isinstance(cells, Factor) else ""
     raise ValueError(
-        f"{subject} holds categories{example}, but the XGBoost model stored only their codes. Give "
-        "the training frame's levels with from_xgboost(source, categories={name: "
-        "frame[name].cat.categories}), or pass the codes as plain numbers."
+        f"{subject} holds categories{example}, but the imported model stored only their codes. "
+        "Give from_xgboost or from_lightgbm the training frame's levels, as categories={name: "
+        "frame[name].cat.categories}, or pass the codes as plain numbers."
     )

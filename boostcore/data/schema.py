@@ -52,7 +52,7 @@ class Schema:
     sparse : SparseSummary or None
         What the training table held, if it was a SciPy sparse matrix.
     bare_codes : frozenset of int
-        The columns of an imported XGBoost model that has their codes but not their levels.
+        The columns of an imported model that has their codes but not their levels.
     ambiguity : str or None
         The deferred error about a column that could be read in two ways.
     """

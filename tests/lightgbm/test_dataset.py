@@ -176,6 +176,13 @@ def test_other_names_serve_only_where_no_column_has_moved():
         booster.predict(table[list("dcba")], validate_features=True)
 
 
+def test_names_that_contradict_the_frames_are_pointed_out():
+    X, y = rows()
+    dataset = ours.Dataset(pd.DataFrame(X, columns=list("abcd")), y, feature_name=list("bacd"))
+    with pytest.warns(UserWarning, match="gives 'a', 'b' to other columns"):
+        dataset.construct()
+
+
 def test_weights_act_as_in_lightgbm_unless_one_row_could_pass_for_a_leaf():
     X, y = rows()
     weights = np.linspace(0.25, 3, 400, dtype=np.float32)

@@ -4,6 +4,7 @@ import doctest
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 from sklearn.model_selection import TimeSeriesSplit
@@ -186,3 +187,32 @@ def test_a_cvbooster_passes_calls_on_and_survives_files(tmp_path):
 def test_the_example_of_train_is_right():
     example = doctest.DocTestParser().get_doctest(ours.train.__doc__, {}, "train", "", 0)
     assert doctest.DocTestRunner().run(example) == (0, 4)
+
+
+def test_a_model_does_not_go_on_with_its_columns_in_another_order():
+    X, y = rows()
+    table = pd.DataFrame(X, columns=list("abcd"))
+    first = ours.train(QUIET, ours.Dataset(table, y), 2)
+    for earlier in (first, ours.Booster(model_str=first.model_to_string())):
+        with pytest.raises(ValueError, match="'a', 'c' in other places"):
+            ours.train(QUIET, ours.Dataset(table[list("cbad")], y), 2, init_model=earlier)
+
+
+@pytest.mark.parametrize("objective", ["l1", "huber", "quantile"])
+def test_a_first_round_without_a_split_takes_the_best_constant(objective):
+    X, y = rows()
+    # From a start of 0 every row has the same gradient, whose gain is only a rounding error.
+    params = QUIET | {"objective": objective, "boost_from_average": False, "min_split_gain": 1e-6}
+
+    def run(library):
+        dataset = library.Dataset(X, y + 20)
+        booster = library.train(params, dataset, 4, [dataset.create_valid(X[:99], y[:99] + 20)])
+        return booster.predict(X), booster.best_score, booster.num_trees()
+
+    assert_alike(run)
+
+
+def test_a_feature_whose_steps_are_clipped_alike_is_tried_again():
+    X, y = rows("binary", 2000)
+    params = QUIET | TASKS["binary"] | {"max_delta_step": 0.3, "num_leaves": 8}
+    assert_alike(lambda it: it.train(params, it.Dataset(X, y), 1).feature_importance("gain"), 1e-5)

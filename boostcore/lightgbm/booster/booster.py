@@ -175,11 +175,13 @@ class Booster(Inspection):
         if record_of(rows).rows is not session.rows:
             state.restart(rows=rows_of(rows))
         self.train_set = rows
-        if fobj is None:
-            return not state.training().step(None)
-        if state.training().objective.name != CUSTOM:
+        if fobj is not None and state.training().objective.name != CUSTOM:
             self.reset_parameter({"objective": "none"})
-        return not state.training().step(lambda scores: fobj(scores, rows))
+        session = state.training()
+        has_split = session.step(None if fobj is None else lambda scores: fobj(scores, rows))
+        if not has_split and (constant := session.best_constant()) is not None:
+            state.restart(own=constant)
+        return not has_split
 
     def rollback_one_iter(self) -> Self:
         """Remove the last round, unless it belongs to the model that the training went on from."""

@@ -206,6 +206,23 @@ class Session:
             )
         return has_split
 
+    def best_constant(self) -> Trained | None:
+        """Return the model to go on from if the first round has found no split from a start of 0.
+
+        LightGBM then takes the best constant after all. Under a loss such as l1, every row would
+        otherwise keep the same gradient, and no later round could split either.
+        """
+        has_offsets = "init_score" in self.rows.fields or self.earlier is not None
+        if self.options.boost_from_average or has_offsets or self.objective.name == CUSTOM:
+            return None
+        own = self.own()
+        if own.n_rounds != 1 or len(own.learnt.trees.nodes) > own.learnt.n_trees:
+            return None
+        best = self.objective.best_start()
+        if own.learnt.base_score.any() or not best.any():
+            return None
+        return replace(own, learnt=replace(own.learnt, base_score=best))
+
     @as_lightgbm_errors()
     def watch(self, rows: Rows) -> Watched:
         """Return validation rows with their scores. Those in ``watched`` are kept current."""

@@ -68,6 +68,11 @@ class Columns:
         if len(set(plain)) < len(plain):
             repeated = next(name for name in plain if plain.count(name) > 1)
             raise LightGBMError(f"Feature ({repeated}) appears more than one time.")
+        if moved := _moved_names(plain_names(self.schema.names or ()), plain):
+            warn(
+                f"feature_name gives {list_names(moved)} to other columns than the frame does. A "
+                "saved model matches columns by those names, so it would misread this frame."
+            )
         is_named = self.schema.names is not None or plain == default_names(len(plain))
         schema = self.schema if is_named else replace(self.schema, names=canonical_names(names))
         return replace(self, schema=schema, names=plain)
@@ -83,6 +88,11 @@ class Columns:
 
     def numbered_like(self, earlier: "Columns") -> "Columns":
         """Return columns whose categories keep their earlier numbers, with new ones after them."""
+        if moved := _moved_names(earlier.names, self.names):
+            raise ValueError(
+                f"init_model has {list_names(moved)} in other places than the new rows do. Put the "
+                "columns in the order of its feature_name()."
+            )
         known = earlier.pandas_categorical
         if not known or not self.categories:
             return replace(self, pandas_categorical=self.pandas_categorical or known)
@@ -315,6 +325,12 @@ def _find_codes(cells: NDArray[Any], numbers: Floats, codes: Floats) -> Floats:
     cells = np.trunc(cells)
     places = numbers.searchsorted(cells)
     return np.where(numbers[places] == cells, codes[places], np.nan)
+
+
+def _moved_names(first: Sequence[str], second: Sequence[str]) -> list[str]:
+    """Return the names that both have, but at different positions."""
+    places = {name: position for position, name in enumerate(second)}
+    return [name for position, name in enumerate(first) if places.get(name, position) != position]
 
 
 def _extended(known: list[Any], values: list[Any]) -> list[Any]:

@@ -32,7 +32,6 @@ TREE_RULES = TreeSettings(
     rare_categories="left_out",
     clips_monotone_gain=True,
     clips_parent_gain=False,
-    abandons_features=True,
     zeroes_unsplit=True,
 )
 # A bin's code has two bytes, and one code stands for missing values.
@@ -100,6 +99,8 @@ def tree_settings(options: SimpleNamespace, schema: Schema) -> TreeSettings:
         l1=options.lambda_l1,
         l2=options.lambda_l2,
         max_step=max(options.max_delta_step, 0.0),
+        # Where both sides are clipped the gain is 0, and LightGBM's rounding keeps the feature.
+        abandons_features=options.max_delta_step <= 0 or options.min_gain_to_split > 0,
         min_child_hessian=options.min_sum_hessian_in_leaf,
         min_child_rows=options.min_data_in_leaf,
         min_gain=options.min_gain_to_split,
