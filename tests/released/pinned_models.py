@@ -55,6 +55,15 @@ def estimator(name, X=TABLE, y=AMOUNTS, fit=None, **parameters):
     return job
 
 
+def lightgbm(*data, name="LGBMRegressor", **parameters):
+    return estimator(name, *data, verbose=-1, **parameters)
+
+
+def histogram(kind, X, y):
+    made = getattr(boostcore, f"HistGradientBoosting{kind}")
+    return lambda: made(max_iter=6, random_state=3).fit(X, y).model_
+
+
 def xgb(*data, **parameters):
     return estimator("XGBRegressor", *data, **parameters)
 
@@ -150,6 +159,13 @@ JOBS = {
     "forest-regression": estimator("RandomForestRegressor", SPARSE, PAIRS, max_samples=0.5),
     "forest-poisson": estimator("RandomForestRegressor", TABLE, POSITIVE, criterion="poisson"),
     "forest-monotone": estimator("RandomForestRegressor", DENSE, monotonic_cst=[1] + [0] * 11),
+    "lightgbm": lightgbm(TALL, TALL_AMOUNTS, subsample=0.7, subsample_freq=2),
+    "lightgbm-classes": lightgbm(SHOPS, SHOP_AMOUNTS // 2, name="LGBMClassifier"),
+    "lightgbm-goss": lightgbm(SHOPS, SHOP_AMOUNTS, boosting_type="goss", learning_rate=0.5),
+    "lightgbm-dart": lightgbm(TABLE, POSITIVE, boosting_type="dart", objective="tweedie"),
+    "lightgbm-ranker": lightgbm(DENSE, GRADES, {"group": [10] * 30}, name="LGBMRanker"),
+    "histogram": histogram("Regressor", TALL, TALL_AMOUNTS),
+    "histogram-classes": histogram("Classifier", SHOPS, SHOP_AMOUNTS // 2),
     "boost": boost(),
     "boost-shops": boost(SHOPS, SHOP_AMOUNTS),
     "boost-dated": boost(DATED, SHOP_AMOUNTS + np.arange(3000) / 1000),

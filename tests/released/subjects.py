@@ -57,6 +57,18 @@ ESTIMATORS = {
     "xgb-text": ("XGBRegressor", {"n_estimators": 6}, TEXT_TABLE, AMOUNTS, {}),
     "xgb-ranker": ("XGBRanker", FEW, TABLE, GRADES, {"qid": ROWS // 10}),
 }
+# The first release lacks these.
+QUIET = FEW | {"verbose": -1}
+LATER = {
+    "histogram-classifier": ("HistGradientBoostingClassifier", {"max_iter": 4}, TABLE, LABELS, {}),
+    "histogram-regressor": ("HistGradientBoostingRegressor", {"max_iter": 4}, TABLE, AMOUNTS, {}),
+    "lgbm-classifier": ("LGBMClassifier", QUIET, TABLE, LABELS, {}),
+    "lgbm-regressor": ("LGBMRegressor", QUIET, TABLE, AMOUNTS, {}),
+    "lgbm-ranker": ("LGBMRanker", QUIET, TABLE, GRADES, {"group": [10] * 30}),
+    "xgbrf-classifier": ("XGBRFClassifier", FEW, TABLE, LABELS, {}),
+    "xgbrf-regressor": ("XGBRFRegressor", FEW, TABLE, AMOUNTS, {}),
+}
+ESTIMATORS |= LATER
 ON_DASK = {
     "dask-classifier": ("XGBClassifier", GRADES),
     "dask-regressor": ("XGBRegressor", AMOUNTS),

@@ -15,8 +15,14 @@ from tests.released import subjects
 
 ARCHIVES = sorted(Path(__file__).with_name("fixtures").glob("*.zip"))
 RELEASES = [path for path in ARCHIVES if not path.stem.endswith("-objects")]
+PICKLES = [
+    pytest.param(release, name, id=f"{release.stem}-{name}")
+    for release in RELEASES
+    for name in subjects.ESTIMATORS
+    if release.stem != "9f98c28" or name not in subjects.LATER
+]
 
-pytestmark = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.stem)
 
 
 def stored(release, name):
@@ -28,13 +34,14 @@ def predicted(release, name):
     return np.load(io.BytesIO(stored(release, f"{name}.npy")))
 
 
-def test_every_estimator_class_has_a_fixture(release):
-    kinds = {type(pickle.loads(stored(release, f"{it}.pkl"))) for it in subjects.ESTIMATORS}
+def test_every_estimator_class_has_a_fixture():
+    stored_in = (it.values for it in PICKLES)
+    kinds = {type(pickle.loads(stored(release, f"{name}.pkl"))) for release, name in stored_in}
     public = [getattr(boostcore, name) for name in boostcore.__all__]
     assert kinds == {it for it in public if hasattr(it, "fit")}
 
 
-@pytest.mark.parametrize("name", subjects.ESTIMATORS)
+@pytest.mark.parametrize(("release", "name"), PICKLES)
 def test_a_pickled_estimator_predicts_the_same_bits_and_fits_again(release, name):
     _, _, table, y, arguments = subjects.ESTIMATORS[name]
     estimator = pickle.loads(stored(release, f"{name}.pkl"))
@@ -44,6 +51,7 @@ def test_a_pickled_estimator_predicts_the_same_bits_and_fits_again(release, name
     assert len(estimator.fit(table, y, **arguments).predict(table)) == len(table)
 
 
+@each_release
 @pytest.mark.parametrize("name", subjects.ON_DASK)
 def test_a_pickled_dask_estimator_predicts_the_same_bits(release, name):
     pytest.importorskip("distributed")
@@ -51,6 +59,7 @@ def test_a_pickled_dask_estimator_predicts_the_same_bits(release, name):
     assert_array_equal(subjects.outputs(estimator, subjects.ARRAY), predicted(release, name))
 
 
+@each_release
 @pytest.mark.parametrize("name", subjects.CHECKPOINTS)
 def test_a_checkpoint_resumes_to_the_same_bits(release, name, tmp_path):
     (tmp_path / f"{name}.checkpoint").write_bytes(stored(release, f"{name}.checkpoint"))
