@@ -70,7 +70,7 @@ cdef void quantise_tree(const GrowJob* job, Py_ssize_t tree, Team* team) noexcep
     prepared.arena.team = team
     prepared.quantised.arena = &prepared.arena
     prepared.quantised.n_rows = job.n_rows
-    (<Grower> job.growers[0]).quantise(&prepared.quantised, values_of(job, tree))
+    (<Grower> job.growers[0]).prepare(&prepared.quantised, values_of(job, tree))
 
 
 cdef void quantise_on_one_thread(void* context, Py_ssize_t tree, int thread) noexcept nogil:
@@ -265,7 +265,9 @@ cdef class TreeBuilder:
             and not 0 < 2 * self.settings.features_per_tree < self.blocks.n_features
         )
 
-    cdef void sum_roots(self, GrowJob* job, Py_ssize_t count, Py_ssize_t side_by_side) noexcept nogil:
+    cdef void sum_roots(
+        self, GrowJob* job, Py_ssize_t count, Py_ssize_t side_by_side
+    ) noexcept nogil:
         """Quantise the gradients of all trees, and then build their roots' histograms together."""
         cdef Team* team = job.team
         cdef int threads = team.threads

@@ -17,7 +17,7 @@ from boostcore.engine.runtime.threads cimport (
 )
 from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
 from boostcore.engine.split.gain cimport (
-    Penalty, gain_exponent, in_fixed_point, least_passing, newton_step, smoothed,
+    Penalty, as_hessian, gain_exponent, in_fixed_point, least_passing, newton_step, smoothed,
 )
 from boostcore.engine.split.gradient_sums cimport SumsFormat, add_sums, copy_sums
 from boostcore.engine.split.monotone cimport Bounds, make_monotone
@@ -153,7 +153,7 @@ cdef bint finalise_tree(
             record.rows = growth.nodes[node].rows
         parent, penalty = growth.nodes[node].parent, usual
         if parent != NONE and split_of(growth, parent).has_category_l2:
-            penalty.l2 += min(ldexp(grower.limits.category_l2, format.hessian_exponent), 1e100)
+            penalty.l2 += as_hessian(grower.limits.category_l2, format)
         values = tree.values + place * format.width
         for output in range(format.width):
             values[output] = settings.learning_rate * ldexp(

@@ -51,7 +51,7 @@ cdef class Grower:
     cdef void read_rules(self, Blocks blocks, settings) except *
     cdef void read_draws(self, Py_ssize_t n_features, settings) except *
     cdef bint grow(self, RowGradients values, uint64_t key, Team* team) noexcept nogil
-    cdef bint quantise(self, QuantisedGradients* quantised, RowGradients values) noexcept nogil
+    cdef bint prepare(self, QuantisedGradients* quantised, RowGradients values) noexcept nogil
     cdef bint start_tree(self, RowGradients values, uint64_t key) noexcept nogil
     cdef bint reserve_nodes(self, Py_ssize_t count) noexcept nogil
     cdef void add_node(self, Py_ssize_t parent, uint64_t key) noexcept nogil

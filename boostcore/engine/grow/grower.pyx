@@ -28,8 +28,8 @@ from boostcore.engine.split.candidate cimport (
 )
 from boostcore.engine.split.category_scan cimport scan_scratch_bytes
 from boostcore.engine.split.gain cimport (
-    LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEWTON, Criterion, RareCategories, SplitRule, gain_exponent,
-    in_fixed_point, least_passing, newton_step, node_score, score_of_step, smoothed,
+    LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEWTON, Criterion, RareCategories, SplitRule, as_hessian,
+    gain_exponent, in_fixed_point, least_passing, newton_step, node_score, score_of_step, smoothed,
 )
 from boostcore.engine.split.gradient_sums cimport (
     SumsFormat, copy_sums, count_of, gradient_of, has_counts, hessian_of, subtract_sums,
@@ -185,7 +185,7 @@ cdef class Grower:
             self.finder.forget(i)
         return running
 
-    cdef bint quantise(self, QuantisedGradients* quantised, RowGradients values) noexcept nogil:
+    cdef bint prepare(self, QuantisedGradients* quantised, RowGradients values) noexcept nogil:
         """Quantise a tree's gradients in the format that the limits call for."""
         cdef const Limits* limits = &self.limits
         cdef const SplitRule* rule = &self.growth.rule
@@ -205,7 +205,7 @@ cdef class Grower:
         cdef SplitRule* rule = &growth.rule
         cdef double least = limits.min_child_hessian, least_to_split = 0.0
         cdef const SumsFormat* format = &growth.quantised.format
-        if not (growth.is_quantised or self.quantise(&growth.quantised, values)):
+        if not (growth.is_quantised or self.prepare(&growth.quantised, values)):
             return False
         if values.hessians == NULL:
             least = max(least, <double> limits.min_child_rows)
@@ -221,11 +221,13 @@ cdef class Grower:
             2 * rule.min_hessian, ldexp(least_to_split, format.hessian_exponent)
         )
         rule.min_gain = ldexp(least_passing(limits.min_gain), -gain_exponent(rule))
-        rule.estimates_rows = limits.estimates_rows and values.hessians != NULL and rule.min_rows > 0
+        rule.estimates_rows = limits.estimates_rows and values.hessians != NULL
+        rule.estimates_rows &= rule.min_rows > 0
         rule.limits_bins = rule.estimates_rows or format.count_mask
-        rule.category_hessian = min(ldexp(limits.category_smoothing, format.hessian_exponent), 1e100)
-        rule.category_l2 = min(ldexp(limits.category_l2, format.hessian_exponent), 1e100)
-        growth.counts_rows = growth.needs_rows and values.hessians != NULL and not has_counts(format)
+        rule.category_hessian = as_hessian(limits.category_smoothing, format)
+        rule.category_l2 = as_hessian(limits.category_l2, format)
+        growth.counts_rows = growth.needs_rows and values.hessians != NULL
+        growth.counts_rows &= not has_counts(format)
         growth.split_size = split_bytes(rule)
         growth.sampler.key = key
         growth.slots.is_large = False

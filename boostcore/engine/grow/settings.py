@@ -63,9 +63,10 @@ class TreeSettings:
         The least that each child of a split, and a node that is to be split, must hold.
     estimates_rows : bool
         Whether a split's row counts are estimated as LightGBM does: each bin gets its share of the
-        node's hessians times the node's rows, rounded. Otherwise rows are counted. Binned blocks only.
+        node's hessians times the node's rows, rounded. Otherwise rows are counted. This needs
+        binned blocks, as do the next two.
     records_rows : bool
-        Whether each node of the finished tree holds its true number of rows. Binned blocks only.
+        Whether each node of the finished tree holds its true number of rows.
     path_smoothing : float
         A node of n rows takes its parent's value with the weight ``path_smoothing`` against n.
     min_gain : float
@@ -96,8 +97,8 @@ class TreeSettings:
         A split lists fewer categories than this.
     category_smoothing, category_l2, min_category_rows : float, float, int
         Under ``rare_categories="left_out"``: what is added to a category's hessians when it is
-        ranked, what is added to ``l2`` for a split of ranked categories, and the fewest rows between
-        two of the cuts that are tried.
+        ranked, what is added to ``l2`` for a split of ranked categories, and the fewest rows
+        between two of the cuts that are tried.
     node_candidates : int
         On sorted blocks, the number of weighted quantiles at which each node tries a feature.
         0 tries every threshold.
@@ -126,7 +127,7 @@ class TreeSettings:
     clips_parent_gain : bool
         Whether the node that such a split is compared with is scored at its clipped value too.
     scores_steps_linearly : bool
-        Whether a clipped value v scores -G v, as in scikit-learn, and not by the loss that it saves.
+        Whether a clipped value v scores -G v, as in scikit-learn, and not the loss that it saves.
     zeroes_unsplit : bool
         Whether a tree without a split has the value 0, and not its rows' Newton step.
     abandons_features : bool

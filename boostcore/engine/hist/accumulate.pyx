@@ -300,13 +300,14 @@ cdef inline void add_flat(
         for lane in range(4):
             add_sums(sums + ahead[lane], sums + ahead[lane], row_sums + sources[lane], words)
     for i in range(count // 4 * 4, count):
-        add_sums(sums + places[i] * words, sums + places[i] * words, row_sums + rows[i] * words, words)
+        ahead[0] = places[i] * words
+        add_sums(sums + ahead[0], sums + ahead[0], row_sums + rows[i] * words, words)
 
 
 cdef void add_short_rows(
     FewWords* size, int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:
-    """Copy the rows' entries into one flat list first, since a loop for each row would mispredict."""
+    """Copy the rows' entries into one flat list first, as a loop per row would mispredict."""
     cdef const int64_t* starts = group.row_starts + rows.first_row
     cdef const uint32_t* positions
     cdef uint32_t places[FLAT_ENTRIES + RUN_ENTRIES]

@@ -53,7 +53,9 @@ Draft = namedtuple("Draft", "edges starts counts has_missing thin", module=__nam
 
 # What `find_edges` returns, and then each feature's least and greatest sampled value, or NaN, and
 # the categories that are too rare to be listed in a split, as `BinnedBlocks` takes them.
-LibraryEdges = namedtuple("LibraryEdges", "edges starts has_missing ranges is_rare", module=__name__)
+LibraryEdges = namedtuple(
+    "LibraryEdges", "edges starts has_missing ranges is_rare", module=__name__
+)
 
 cdef enum:
     PREFETCH_ROWS = 48

@@ -19,7 +19,7 @@ from boostcore.engine.hist.layout cimport (
     BYTE_CODES, CONSTANT, SPARSE, BinnedFeature, BinnedLayout, BundleDecoder, CodeColumn,
     SparseGroup,
 )
-from boostcore.engine.hist.roots cimport suits_shared_roots, sum_roots
+from boostcore.engine.hist.roots cimport build_roots, suits_shared_roots
 from boostcore.engine.runtime.pointers cimport address, as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, Team, count_tiles, keep_going, make_team, raise_failure, run_tasks,
@@ -143,7 +143,7 @@ cdef class BinnedBlocks(Blocks):
     cdef bint sum_roots(
         self, PreparedTree* trees, Py_ssize_t count, SharedRoots* memory
     ) noexcept nogil:
-        return sum_roots(&self.layout, trees, count, memory)
+        return build_roots(&self.layout, trees, count, memory)
 
     cdef Finder make_finder(self, size_t histogram_bytes):
         return make_histogram_finder(self, &self.layout, histogram_bytes)

@@ -274,8 +274,9 @@ cdef class HistogramFinder(Finder):
             and layout.n_groups == 0
             and self.share_groups * sums_bytes <= SHARE_BYTES < layout.n_rows * bin_bytes
         )
+        sums_bytes *= self.share_groups if takes_shares else 1
         if not (
-            reserve_scratch(arena, &self.sums, sums_bytes * (self.share_groups if takes_shares else 1))
+            reserve_scratch(arena, &self.sums, sums_bytes)
             and reserve_scratch(arena, &self.sparse_sums, nodes * self.sparse_bins * bin_bytes)
             and reserve_scratch(arena, &self.scratch, scratch_bytes)
         ):

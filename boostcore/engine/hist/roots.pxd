@@ -5,6 +5,6 @@ from boostcore.engine.hist.layout cimport BinnedLayout
 cdef bint suits_shared_roots(
     const BinnedLayout* layout, Py_ssize_t count, int threads
 ) noexcept nogil
-cdef bint sum_roots(
+cdef bint build_roots(
     const BinnedLayout* layout, PreparedTree* trees, Py_ssize_t count, SharedRoots* memory
 ) noexcept nogil

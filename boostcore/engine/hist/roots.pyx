@@ -201,7 +201,7 @@ cdef Py_ssize_t fill_vector(const PreparedTree* trees, Py_ssize_t count) noexcep
     return count
 
 
-cdef bint sum_roots(
+cdef bint build_roots(
     const BinnedLayout* layout, PreparedTree* trees, Py_ssize_t count, SharedRoots* memory
 ) noexcept nogil:
     """Fill in `root_sums` of those trees for which it pays, and set their `has_root_sums`."""

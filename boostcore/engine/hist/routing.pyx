@@ -349,7 +349,7 @@ cdef inline uint32_t* list_indices(
 cdef inline uint32_t* list_few_indices(
     const uint8_t* indices, Py_ssize_t count, uint32_t first_row, uint8_t limit, uint32_t* end
 ) noexcept nogil:
-    """Do as `list_indices` does, but first list the groups of rows in which it has anything to do."""
+    """Do as `list_indices` does, but only in the groups of rows that have any to list."""
     cdef uint32_t groups[TILE_GROUPS]
     cdef uint32_t* last = groups
     cdef Py_ssize_t i, start, done = list_busy_vectors(indices, count, limit, &last)

@@ -9,7 +9,7 @@ a leaf value, and select each end. The numeric scan then scores the cuts, for ea
 Listed categories go left, and missing values go right. The list from the other end of the order
 covers the split that keeps the missing values with these categories.
 
-LightGBM and scikit-learn instead leave rare categories out, and order the others by smoothed values.
+LightGBM and scikit-learn instead leave rare categories out, and rank the rest by smoothed values.
 `try_smoothed_order` follows them, with the same selection and the same scan.
 """
 

@@ -66,11 +66,19 @@ cdef struct SplitRule:
     int most_levels  # of any feature
 
 
-cdef inline Penalty in_fixed_point(Penalty penalty, const SumsFormat* format) noexcept nogil:
+cdef inline double scaled_penalty(double penalty, int exponent) noexcept nogil:
     cdef double overwhelming = 1e100  # shrinks every step to nothing, yet its square is finite
+    return min(ldexp(penalty, exponent), overwhelming)
+
+
+cdef inline double as_hessian(double penalty, const SumsFormat* format) noexcept nogil:
+    return scaled_penalty(penalty, format.hessian_exponent)
+
+
+cdef inline Penalty in_fixed_point(Penalty penalty, const SumsFormat* format) noexcept nogil:
     return Penalty(
-        min(ldexp(penalty.l1, format.gradient_exponent), overwhelming),
-        min(ldexp(penalty.l2, format.hessian_exponent), overwhelming),
+        scaled_penalty(penalty.l1, format.gradient_exponent),
+        as_hessian(penalty.l2, format),
         ldexp(penalty.max_step, format.gradient_exponent - format.hessian_exponent),
     )
 

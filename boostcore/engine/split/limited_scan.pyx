@@ -99,7 +99,9 @@ cdef inline Range range_of(
     return Range(start, min(stop, count))
 
 
-cdef inline Py_ssize_t count_below(const FeatureBins* bins, int64_t mask, int64_t rows) noexcept nogil:
+cdef inline Py_ssize_t count_below(
+    const FeatureBins* bins, int64_t mask, int64_t rows
+) noexcept nogil:
     """Count by binary search the packed prefix sums that hold fewer rows than this."""
     cdef Py_ssize_t half, low = 0, count = bins.count
     while count > 1:

@@ -172,7 +172,8 @@ cdef void apply_bounds(
             right = newton_step(gradients.right[i], hessians.right[i], penalty)
             left = clipped(smoothed(left, hessians.left[i], step, smoothing), bounds)
             right = clipped(smoothed(right, hessians.right[i], step, smoothing), bounds)
-            score = score_of_step(gradients.left[i], hessians.left[i], penalty, left, linear) + shift
+            score = score_of_step(gradients.left[i], hessians.left[i], penalty, left, linear)
+            score += shift
             score += score_of_step(gradients.right[i], hessians.right[i], penalty, right, linear)
             sums[i] = score if direction * (right - left) >= 0 else -INFINITY
         return
