@@ -25,6 +25,7 @@ from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS, cart
 from boostcore.learners.bootstrap import count_draws
+from boostcore.learners.leaf_tallies import LeafTallies
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels.gradients import exp, log
@@ -53,7 +54,6 @@ class FittedRound(NamedTuple):
     learner: Any
     outputs: Floats
     groups: NDArray[np.integer[Any]]
-    tally: cart.Tally | None = None  # Only the engine's trees have one.
 
 
 # It fits a weak learner, given the rows' weights and the number of the round.
@@ -68,7 +68,8 @@ class FittedRounds:
     votes: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)
     normalizers: list[float] = field(default_factory=list)
-    tallies: list[cart.Tally] = field(default_factory=list)
+    # For each tree of classes, the shares in its nodes, whose place the votes have taken.
+    shares: list[Floats] = field(default_factory=list)
 
     def add(self, learner: Any, vote: float, error: float, normalizer: float) -> None:
         """Keep a weak learner."""
@@ -96,10 +97,7 @@ class AdaBoostLearner(Learner):
     def step(self, number: int, rate: float) -> RoundScores | None:
         if self._goes_on:
             np.maximum(self._weights, self._floor, out=self._weights)
-            fitted = self._fit_round(self._weights, number)
-            self._goes_on = self._reweigh(fitted, rate)
-            if fitted.tally is not None and len(self.rounds.learners) > number:
-                self.rounds.tallies.append(fitted.tally)
+            self._goes_on = self._reweigh(self._fit_round(self._weights, number), rate)
         return {} if len(self.rounds.learners) > number else None
 
     @abstractmethod
@@ -129,7 +127,7 @@ class SammeLearner(AdaBoostLearner):
         return self._assemble(base_score=as_scores(algorithm, start)[0], link=link, classes=classes)
 
     def _reweigh(self, fitted: FittedRound, rate: float) -> bool:
-        learner, shares, groups, _ = fitted
+        learner, shares, groups = fitted
         algorithm, n_classes = self._settings.algorithm, shares.shape[1]
         # Rows of the same group and class are treated alike, so their weights are summed first.
         pairs = groups * np.intp(n_classes) + self._targets.values
@@ -148,6 +146,7 @@ class SammeLearner(AdaBoostLearner):
         new_total = exact_sum(masses * factors)
         if isinstance(learner, Trees):
             learner = replace(learner, values=as_scores(algorithm, logits))
+            self.rounds.shares.append(shares)
         self.rounds.add(learner, vote, error, float(new_total / total))
         if error > 0:
             # A pair without rows may have a factor that is too large to divide.
@@ -168,7 +167,7 @@ class R2Learner(AdaBoostLearner):
     ) -> None:
         """Take targets from which ``origin`` has been subtracted."""
         super().__init__(settings, schema, targets, fit_round)
-        self._origin, self._used, self._rounding = origin, self._floor > 0, 0.0
+        self._origin, self._unused, self._rounding = origin, np.flatnonzero(self._floor == 0), 0.0
         if settings.trees is not None:
             # A leaf is as exact as a float, and as the engine's fixed-point sums of all the rows.
             sizes = np.abs(targets.values)
@@ -180,8 +179,9 @@ class R2Learner(AdaBoostLearner):
         return self._assemble(base_score=start, link="identity", tree_weights=votes)
 
     def _reweigh(self, fitted: FittedRound, rate: float) -> bool:
-        learner, values, groups, _ = fitted
-        losses = np.where(self._used, np.abs(values.take(groups) - self._targets.values), 0.0)
+        learner, values, groups = fitted
+        losses = np.abs(values.take(groups) - self._targets.values)
+        losses[self._unused] = 0.0
         largest = losses.max()
         if largest <= self._rounding:
             self.rounds.add(learner, 1.0, 0.0, 1.0)
@@ -205,36 +205,38 @@ class R2Learner(AdaBoostLearner):
 
 
 def class_trees(
-    settings: AdaBoostSettings, data: TrainingData, target: cart.TreeTarget, factors: Floats | None
+    settings: AdaBoostSettings,
+    data: TrainingData,
+    target: cart.TreeTarget,
+    factors: Floats | None,
+    tallies: LeafTallies,
 ) -> FitRound:
     """Return what fits a classification tree to a round's weights, times any ``factors``."""
-    growth = settings.trees
-    assert growth is not None
-    builder, leaves = growth.builder(data, 1.0, target), np.empty(data.n_rows, np.int32)
+    assert settings.trees is not None
+    builder, leaves = settings.trees.builder(data, 1.0, target), np.empty(data.n_rows, np.int32)
 
     def fit_round(weights: Floats, number: int) -> FittedRound:
         if factors is not None:
             weights = cart.rescaled(weights * factors, 1.0)
-        tree, tally = cart.grow_trees(
-            builder, growth, target, weights[None], settings.seed, number, leaves
+        tree = cart.grow_trees(
+            builder, tallies, target, weights[None], settings.seed, number, leaves
         )
         shares = (1 + tree.values) / 2 if target.criterion == "error" else tree.values
         if target.width == 1:
-            shares = np.hstack([1 - shares, shares])
-        return FittedRound(tree, shares, leaves, tally._replace(shares=shares))
+            shares = np.concatenate([1 - shares, shares], axis=1)
+        return FittedRound(tree, shares, leaves)
 
     return fit_round
 
 
 def number_trees(
-    settings: AdaBoostSettings, data: TrainingData, target: cart.TreeTarget
+    settings: AdaBoostSettings, data: TrainingData, target: cart.TreeTarget, tallies: LeafTallies
 ) -> FitRound:
     """Return what fits a regression tree to a sample that is drawn by a round's weights."""
-    growth = settings.trees
-    assert growth is not None
+    assert settings.trees is not None
     n_draws, leaves = cart.count_used(data), np.empty(data.n_rows, np.int32)
     row_key, feature_key = (derive_key(settings.seed, it) for it in (ROW_DRAWS, FEATURE_DRAWS))
-    builder = growth.builder(data, n_draws, target)
+    builder = settings.trees.builder(data, n_draws, target)
     factors = None if data.weights is None else cart.split_weights(data.weights)[1]
 
     def fit_round(weights: Floats, number: int) -> FittedRound:
@@ -242,10 +244,8 @@ def number_trees(
         counts = count_draws(len(weights), chances, n_draws, derive_key(row_key, number))
         if factors is not None:
             counts = cart.rescaled(counts * factors, n_draws)
-        tree, tally = cart.grow_trees(
-            builder, growth, target, counts[None], feature_key, number, leaves
-        )
-        return FittedRound(tree, tree.values[:, 0], leaves, tally)
+        tree = cart.grow_trees(builder, tallies, target, counts[None], feature_key, number, leaves)
+        return FittedRound(tree, tree.values[:, 0], leaves)
 
     return fit_round
 

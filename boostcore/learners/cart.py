@@ -8,7 +8,7 @@ index is the squared error of class indicators, so the engine's Newton gain serv
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import Criterion, TreeSettings
 from boostcore.learners.builders import Builder, make_builder
-from boostcore.learners.leaf_tallies import tally_leaves
+from boostcore.learners.leaf_tallies import LeafTallies
 
 Codes = NDArray[np.int32]
 
@@ -62,24 +62,6 @@ class TreeTarget:
 
 
 SQUARED_ERROR = TreeTarget("newton", 1.0, np.zeros(1))
-
-
-class Tally(NamedTuple):
-    """What some trees' training rows add up to, besides what a model keeps.
-
-    Attributes
-    ----------
-    rows : ndarray of shape (leaves,)
-        The number of distinct rows in each leaf.
-    losses : ndarray of shape (leaves,), or empty
-        Where the targets are numbers, each leaf's impurity times its weight, summed over outputs.
-    shares : ndarray of shape (nodes, classes), or empty
-        The shares of the classes, where the model holds votes in their place.
-    """
-
-    rows: NDArray[np.int32]
-    losses: Floats
-    shares: Floats = np.empty((0, 0))
 
 
 @dataclass(frozen=True)
@@ -173,16 +155,17 @@ def rescaled(weights: Floats, total: float) -> Floats:
 
 def grow_trees(
     builder: Builder,
-    settings: CartSettings,
+    tallies: LeafTallies,
     target: TreeTarget,
     weights: Floats,
     key: int,
     first_tree: int,
     leaves: Codes | None = None,
-) -> tuple[Trees, Tally]:
+) -> Trees:
     """Grow a tree for each row of ``weights``, side by side. All add to the same outputs.
 
-    ``leaves`` receives the leaf of every row, even of those that have no weight.
+    Their leaves are added to ``tallies``. ``leaves`` receives the leaf of every row, even of those
+    that have no weight.
     """
     with np.errstate(over="ignore"):  # The builder reports an overflow.
         gradients = None if target.targets is None else -weights[:, None] * target.targets
@@ -194,16 +177,14 @@ def grow_trees(
         key=key,
         first_tree=first_tree,
         labels=target.labels,
-        active=None if weights.all() else weights > 0,
+        active=None if (active := weights > 0).all() else active,
         leaves=reached,
         routes_inactive=leaves is not None,
     )
     trees.outputs[:] = 0
-    # A loss is measured from the mean, which constraints may have moved a leaf away from.
-    measured = gradients if target.holds_numbers and not settings.tree.monotone else None
-    is_poisson = target.criterion == "poisson"
-    sums = tally_leaves(trees, reached, measured, weights, None, is_poisson, settings.threads)
-    return trees, Tally(*sums)
+    measured = gradients if target.holds_numbers else None
+    tallies.add(trees, reached, measured, weights, None, target.criterion == "poisson")
+    return trees
 
 
 def count_used(data: TrainingData) -> int:

@@ -19,14 +19,8 @@ from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
 from boostcore.learners.bootstrap import count_draws
-from boostcore.learners.cart import (
-    CartSettings,
-    Tally,
-    TreeTarget,
-    grow_trees,
-    rescaled,
-    split_weights,
-)
+from boostcore.learners.cart import CartSettings, TreeTarget, grow_trees, rescaled, split_weights
+from boostcore.learners.leaf_tallies import LeafTallies
 from boostcore.model.ensemble import Ensemble
 from boostcore.training.loop import Learner, RoundScores
 
@@ -78,7 +72,7 @@ class ForestLearner(Learner):
     """Adds a tree in each round, to those of the ``previous`` forest if there is one.
 
     Trees grow side by side, so one round grows a whole batch and the next few have nothing to do.
-    ``samples`` holds the draw of each new tree, and ``tallies`` the tally of each batch.
+    ``samples`` holds the draw of each new tree, and ``tallies`` the sums of their leaves.
     """
 
     def __init__(
@@ -108,20 +102,17 @@ class ForestLearner(Learner):
         threads, tree_bytes = settings.cart.threads, n_rows * 8 * (1 + task.target.width)
         per_thread = min(max(BATCH_BYTES // (threads * tree_bytes), 1), MOST_TREES_PER_THREAD)
         self._batch_size = threads * per_thread
-        self._cart = settings.cart
         self._batches: list[Trees] = []
-        self.tallies: list[Tally] = []
+        self.tallies = LeafTallies(threads)
 
     def step(self, number: int, rate: float) -> RoundScores:
         if number % self._batch_size == 0:
             batch = self.samples[number : number + self._batch_size]
             weights = np.stack([self._row_weights(sample) for sample in batch])
             target, first = self._task.target, self.first_round + number
-            trees, tally = grow_trees(
-                self._builder, self._cart, target, weights, self._feature_key, first
+            self._batches.append(
+                grow_trees(self._builder, self.tallies, target, weights, self._feature_key, first)
             )
-            self._batches.append(trees)
-            self.tallies.append(tally)
         return {}
 
     def latest(self) -> Ensemble:

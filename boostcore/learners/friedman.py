@@ -7,7 +7,6 @@ import math
 from dataclasses import dataclass, field, replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from boostcore.common.types import Floats, Mask
 from boostcore.data.schema import Schema
@@ -16,9 +15,8 @@ from boostcore.engine.base.sampling import derive_key, uniform
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.leaves.line_search import LineSearch
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
-from boostcore.learners.cart import CartSettings, Tally
-from boostcore.learners.leaf_tallies import tally_leaves
-from boostcore.learners.leaf_values import LeafValues
+from boostcore.learners.cart import CartSettings
+from boostcore.learners.leaf_tallies import LeafTallies
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective
 from boostcore.objectives.losses.friedman import FriedmanObjective
@@ -59,8 +57,8 @@ class FriedmanLearner(Learner):
     scores : ndarray of shape (outputs, rows)
     bag : ndarray of bool, or None
         The rows that the last round trained on. None is all.
-    tallies : list of Tally
-        That of each new round, whose targets are the negative gradients.
+    tallies : LeafTallies
+        Those of the new trees, whose targets are the negative gradients.
     """
 
     def __init__(
@@ -76,8 +74,7 @@ class FriedmanLearner(Learner):
         cart, threads = settings.cart, settings.cart.threads
         self.scores = np.ascontiguousarray(start.scores(data.matrix, threads).T)
         self._trees = [start.trees]
-        self.tallies: list[Tally] = []
-        self._leaf_values = LeafValues(self.scores, objective.n_outputs, cart.tree, threads)
+        self._leaves, self.tallies = np.empty(self.scores.shape, np.int32), LeafTallies(threads)
         self._row_key = derive_key(settings.seed, ROW_DRAWS)
         self._feature_key = derive_key(settings.seed, FEATURE_DRAWS)
 
@@ -96,28 +93,23 @@ class FriedmanLearner(Learner):
     def step(self, number: int, rate: float) -> RoundScores:
         objective, scores, history = self.objective, self.scores, self.history
         number += self.first_round
-        threads = self._settings.cart.threads
-        derivatives = objective.derivatives(scores, threads)
+        derivatives = objective.derivatives(scores, self._settings.cart.threads)
         before = history.out_of_bag[-1] if number else math.nan
         if self._settings.row_share < 1:
             self._draw_bag(derive_key(self._row_key, number))
             before = self._mean_losses()[OUT_OF_BAG] if math.isnan(before) else before
-
-        def grow(leaves: NDArray[np.int32]) -> Trees:
-            trees = self._builder.grow(
-                *derivatives,
-                count=len(scores),
-                key=self._feature_key,
-                first_tree=number * len(scores),
-                active=self.bag,
-                leaves=leaves,
-            )
-            # The leaves hold their means only until the line search.
-            sums = tally_leaves(trees, leaves, *derivatives, self.bag, False, threads)
-            self.tallies.append(Tally(*sums))
-            return trees
-
-        self._trees.append(self._leaf_values.refit(grow, objective, scores, self.bag, rate))
+        trees = self._builder.grow(
+            *derivatives,
+            count=len(scores),
+            key=self._feature_key,
+            first_tree=number * len(scores),
+            active=self.bag,
+            leaves=self._leaves,
+        )
+        # The leaves hold their means only until the line search.
+        self.tallies.add(trees, self._leaves, *derivatives, self.bag)
+        objective.search_leaves(trees, self._leaves, scores, self.bag, rate, moved=scores)
+        self._trees.append(trees)
         means = self._mean_losses()
         history.in_bag.append(means[IN_BAG])
         history.out_of_bag.append(means[OUT_OF_BAG])

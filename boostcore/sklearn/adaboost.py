@@ -27,12 +27,14 @@ from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.trees import Trees
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import Rounds, declare, read_data
 from boostcore.estimators.prediction import StagedClasses, StagedNumbers
 from boostcore.learners import adaboost
 from boostcore.learners.adaboost import AdaBoostLearner, AdaBoostSettings, R2Learner, SammeLearner
 from boostcore.learners.cart import CartSettings, class_target, number_target
 from boostcore.learners.class_weights import weigh_classes
+from boostcore.learners.leaf_tallies import LeafTallies
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.median import staged_medians
 from boostcore.model.model import Model
@@ -43,7 +45,7 @@ from boostcore.parameters.shared import CLASS_WEIGHT
 from boostcore.sklearn import adaboost_base_estimators as base_estimators
 from boostcore.sklearn import tree_parameters
 from boostcore.sklearn.ensemble import TreeEnsemble
-from boostcore.sklearn.trees.growth import Growth
+from boostcore.sklearn.trees.growth import record_fit
 from boostcore.sklearn.trees.members import VotingTree
 from boostcore.sklearn.trees.node_arrays import impurity_importances
 from boostcore.training.loop import Run, run_rounds
@@ -117,7 +119,8 @@ class AdaBoost(TreeEnsemble):
         if on_engine := base_estimators.runs_on_engine(template, type(default)):
             data = read_data(X, y, sample_weight, getattr(template, "categorical_features", None))
             settings = _translate(options, base_estimators.translate_tree(options, template, data))
-            learner = self._tree_learner(settings, template, data)
+            tallies = LeafTallies(resolve_threads(options.n_jobs))
+            learner = self._tree_learner(settings, template, data, tallies)
         else:
             _refuse_tree_options(options)
             warn_if_reordered(X, y=y, sample_weight=sample_weight)
@@ -132,9 +135,10 @@ class AdaBoost(TreeEnsemble):
             )
         model, rounds = learner.latest(), learner.rounds
         fits = []
-        if rounds.tallies:
-            growth = Growth.of_fit(model.trees, 0, vars(template), rounds.tallies, data.matrix)
-            fits = [vars(replace(growth, seed=settings.seed))]
+        if on_engine:
+            shares = np.concatenate(rounds.shares) if rounds.shares else np.empty((0, 0))
+            facts = vars(template), tallies, data.matrix
+            fits.append(record_fit(0, *facts, shares=shares, seed=settings.seed))
         unused = options.n_estimators - run.n_rounds  # scikit-learn pads its arrays for these.
         self._commit(
             model,
@@ -195,7 +199,7 @@ class AdaBoost(TreeEnsemble):
 
     @abstractmethod
     def _tree_learner(
-        self, settings: AdaBoostSettings, tree: Any, data: TrainingData
+        self, settings: AdaBoostSettings, tree: Any, data: TrainingData, tallies: LeafTallies
     ) -> AdaBoostLearner: ...
 
     @abstractmethod
@@ -277,14 +281,14 @@ class AdaBoostClassifier(StagedClasses, AdaBoost):
         return tags
 
     def _tree_learner(
-        self, settings: AdaBoostSettings, tree: Any, data: TrainingData
+        self, settings: AdaBoostSettings, tree: Any, data: TrainingData, tallies: LeafTallies
     ) -> SammeLearner:
         classes, codes = _read_classes(settings.algorithm, data.label, data.n_rows, data.weights)
         by_error = settings.algorithm == "classic" and self.estimator is None
         target = class_target("error" if by_error else tree.criterion, [codes], [len(classes)])
         counted = None if data.used_rows is None else data.used_rows.astype(np.float64)
         factors = weigh_classes(CLASS_WEIGHT.read(tree.class_weight), [classes], [codes], counted)
-        fit_round = adaboost.class_trees(settings, data, target, factors)
+        fit_round = adaboost.class_trees(settings, data, target, factors, tallies)
         return SammeLearner(settings, data.schema, Targets(codes, data.weights, classes), fit_round)
 
     def _given_learner(
@@ -339,13 +343,15 @@ class AdaBoostRegressor(StagedNumbers, AdaBoost):
 
     _default_tree = DecisionTreeRegressor(max_depth=3)
 
-    def _tree_learner(self, settings: AdaBoostSettings, tree: Any, data: TrainingData) -> R2Learner:
+    def _tree_learner(
+        self, settings: AdaBoostSettings, tree: Any, data: TrainingData, tallies: LeafTallies
+    ) -> R2Learner:
         values = check_targets(data.label, data.n_rows)
         with rewording(tree_parameters.WORDING):
             target = number_target(tree.criterion, values[None], data.used_rows)
         assert target.targets is not None
         shifted = Targets(target.targets[0], data.weights)
-        fit_round = adaboost.number_trees(settings, data, target)
+        fit_round = adaboost.number_trees(settings, data, target, tallies)
         return R2Learner(settings, data.schema, shifted, fit_round, target.origin[0])
 
     def _given_learner(

@@ -17,7 +17,7 @@ from boostcore.estimators.base import Classifier, Estimator
 from boostcore.learners.forest import unaveraged
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
-from boostcore.sklearn.trees.growth import Growth, growth_of
+from boostcore.sklearn.trees.growth import SAMPLE, Growth, finish_record, growth_of
 from boostcore.sklearn.trees.members import Members, NumberTree, Tree
 
 # The members that have been asked for. They are kept outside the estimators, so that they add
@@ -48,7 +48,7 @@ class Relabelled(Classifier):
 class IndexedEstimator(Estimator, ABC):
     """An estimator that is also the sequence of its ``estimators_``, as scikit-learn's are."""
 
-    # `vars` of the `Growth` of each fit. Stored pickles have none.
+    # What `record_fit` returned for each fit. Read it through `_records`. Stored pickles have none.
     _fits: Sequence[dict[str, Any]] = ()
 
     @property
@@ -68,6 +68,18 @@ class IndexedEstimator(Estimator, ABC):
     def __bool__(self) -> bool:
         return True  # Python would otherwise ask for the length, which needs a fit.
 
+    def __getstate__(self) -> dict[str, Any]:
+        self._records()  # No pickle may hold the sample of training rows.
+        return dict(super().__getstate__())
+
+    def _records(self) -> list[dict[str, Any]]:
+        """Return `vars` of the `Growth` of each fit."""
+        records = list(self._fits)
+        if records and SAMPLE in records[-1]:
+            records[-1] = finish_record(records[-1], self._ensemble().trees)
+            self._fits = tuple(records)
+        return records
+
     def _stands_in(self) -> bool:
         """Tell whether ``sklearn.ensemble`` gives this class, as it does after `install`."""
         module = sys.modules.get("sklearn.ensemble")
@@ -80,7 +92,7 @@ class IndexedEstimator(Estimator, ABC):
 
     def _growth_of(self, number: int) -> Growth:
         """Return the record of the model's tree of this number."""
-        return growth_of(self._fits, self._ensemble().trees, number, self._tree_parameters())
+        return growth_of(self._records(), self._ensemble().trees, number, self._tree_parameters())
 
     def _tree_parameters(self) -> dict[str, Any]:
         return dict(vars(self))

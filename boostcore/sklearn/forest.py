@@ -29,7 +29,7 @@ from boostcore.model.ensemble import Ensemble
 from boostcore.sklearn import forest_parameters, tree_parameters
 from boostcore.sklearn.ensemble import Relabelled, TreeEnsemble
 from boostcore.sklearn.forest_parameters import balances_samples, check_bagging, translate
-from boostcore.sklearn.trees.growth import TREE_PARAMETERS, Growth
+from boostcore.sklearn.trees.growth import TREE_PARAMETERS, record_fit
 from boostcore.sklearn.trees.members import ClassTree, Tree, unlisted
 from boostcore.sklearn.trees.node_arrays import impurity_importances, mark_paths
 from boostcore.sklearn.trees.partial_dependence import sum_over_paths
@@ -68,14 +68,13 @@ class Forest(TreeEnsemble):
         data = read_data(X, y, sample_weight, options.categorical_features, previous=old)
         task = self._read_task(options, data, _split_outputs(y))
         samples = [] if old is None else self._kept_samples(options, task)
-        fits = [] if old is None else list(self._fits)
+        fits = [] if old is None else self._records()
         if options.n_estimators > len(samples):
             learner = ForestLearner(translate(options, data, task), data, task, old)
             run_rounds(Run([learner], len(learner.samples)), progress_bars(options.verbose))
             model, samples = learner.latest(), samples + learner.samples
-            first, tallies = learner.first_round, learner.tallies
             fits.append(
-                vars(Growth.of_fit(model.trees, first, vars(options), tallies, data.matrix))
+                record_fit(learner.first_round, vars(options), learner.tallies, data.matrix)
             )
         else:
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")

@@ -28,7 +28,7 @@ from boostcore.sklearn.ensemble import IndexedEstimator, Relabelled
 from boostcore.sklearn.gradient_boosting_callbacks import LossTable, StopOnStall, UserMonitor
 from boostcore.sklearn.gradient_boosting_init import fit_start
 from boostcore.sklearn.tree_parameters import cart_settings, choose_seed
-from boostcore.sklearn.trees.growth import Growth
+from boostcore.sklearn.trees.growth import record_fit
 from boostcore.sklearn.trees.members import StepTree
 from boostcore.sklearn.trees.partial_dependence import sum_over_paths
 from boostcore.training.loop import Run, TrainingCallback, run_rounds
@@ -97,13 +97,12 @@ class GradientBoosting(IndexedEstimator):
         if start.schema is not data.schema:
             data = data.with_schema(start.schema)
         learner = FriedmanLearner(settings, objective, data, start, history)
-        earlier_fits = list(self._fits) if resumes else []
+        earlier_fits = self._records() if resumes else []
 
         def commit() -> Any:
-            model, fits = learner.latest(), earlier_fits
-            if learner.tallies:
-                facts = start.n_trees, vars(options), learner.tallies, data.matrix
-                fits = [*fits, vars(Growth.of_fit(model.trees, *facts))]
+            model, fits = learner.latest(), list(earlier_fits)
+            if model.n_trees > start.n_trees:
+                fits.append(record_fit(start.n_trees, vars(options), learner.tallies, data.matrix))
             return self._commit(
                 model,
                 _fits=fits,

@@ -63,12 +63,24 @@ class FriedmanObjective(Objective):
         learning_rate: float,
         threads: int,
     ) -> None:
+        self.search_leaves(trees, leaves, scores, active, learning_rate, moved=None)
+
+    def search_leaves(
+        self,
+        trees: Trees,
+        leaves: NDArray[np.int32],
+        scores: Floats,
+        active: Mask | None,
+        learning_rate: float,
+        moved: Floats | None,
+    ) -> None:
+        """Do as `refit` does, and add the new values to any ``moved``, which may be the scores."""
         starts = trees.starts.tolist()
         for output in range(self.n_outputs):
             self._search.assign(leaves[output], starts[output + 1] - starts[output], active)
             steps = self._steps(output, scores, leaves)
-            # This also adds the steps to an array, and the scores must stay as they are.
-            self._search.take_steps(trees, output, steps, learning_rate, self._scratch)
+            sums = self._scratch if moved is None else moved[output]
+            self._search.take_steps(trees, output, steps, learning_rate, sums)
 
     def _differentiate(self, scores: Floats) -> None:
         self._evaluate(self.gradient_formula, scores, self.weights, self._gradients)

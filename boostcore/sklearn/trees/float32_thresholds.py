@@ -20,29 +20,36 @@ from boostcore.interop.float32 import nearest, step, to_conditions, to_threshold
 SAMPLE_ROWS, SAMPLE_CELLS = 2048, 1 << 18
 # A feature repeats its values if a sample has at most this many distinct ones for each row.
 MOST_DISTINCT = 0.9
-# A model of this many nodes for each such value is not searched for those that it needs.
-NODES_PER_VALUE = 8
 # A midpoint of two decimals that is this close to a third differs from it by rounding alone.
 ROUNDING = 2.0**-48
 # The most that a percentile moves, as a share of the usual gap between thresholds.
 LARGEST_MOVE = 1e-4
 
 
-def find_near_values(matrix: Matrix, nodes: NDArray[np.void]) -> Floats:
-    """Return the features and training values that may lie within rounding of a threshold."""
+def sample_rows(matrix: Matrix) -> Matrix | None:
+    """Return a copy of some evenly spaced rows of a dense table, for `find_near_values`."""
     n_rows = min(matrix.n_rows, SAMPLE_ROWS, SAMPLE_CELLS // matrix.n_features)
     if matrix.is_sparse or n_rows < 2:
-        return np.empty((0, 2))
-    sample = np.sort(matrix.take(np.arange(n_rows) * matrix.n_rows // n_rows).to_dense().T, axis=1)
+        return None
+    return matrix.take(np.arange(n_rows) * matrix.n_rows // n_rows)
+
+
+def find_near_values(rows: Matrix, nodes: NDArray[np.void]) -> Floats:
+    """Return the features and values that lie within rounding of a threshold.
+
+    They tell no more about the rows than those thresholds do, so a pickle may hold them.
+    """
+    sample = np.sort(rows.to_dense().T, axis=1)
     is_new = np.ones(sample.shape, np.bool_)
     is_new[:, 1:] = sample[:, 1:] > sample[:, :-1]
-    is_new &= is_new.sum(axis=1, keepdims=True) <= MOST_DISTINCT * n_rows
+    is_new &= is_new.sum(axis=1, keepdims=True) <= MOST_DISTINCT * rows.n_rows
     features, places = np.nonzero(is_new & (np.abs(sample) < np.inf) & (np.rint(sample) != sample))
     values = sample[features, places]
-    pairs = np.column_stack([features, values])
-    if not 0 < len(nodes) < NODES_PER_VALUE * len(pairs):
-        return pairs
-    return pairs[np.isin(_keys(features, values), _keys(nodes["feature"], nodes["threshold"]))]
+    if not len(values):
+        return np.empty((0, 2))
+    keys, used = _keys(features, values), np.sort(_keys(nodes["feature"], nodes["threshold"]))
+    is_near = used.take(np.searchsorted(used, keys), mode="clip") == keys
+    return np.column_stack([features, values])[is_near]
 
 
 def float32_thresholds(nodes: NDArray[np.void], near_values: Floats) -> Floats:

@@ -11,9 +11,9 @@ from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
-from boostcore.learners.cart import Tally
+from boostcore.learners.leaf_tallies import LeafTallies
 from boostcore.sklearn import tree_parameters
-from boostcore.sklearn.trees.float32_thresholds import find_near_values
+from boostcore.sklearn.trees.float32_thresholds import find_near_values, sample_rows
 
 # The parameters of scikit-learn's single trees that an ensemble passes on to them.
 TREE_PARAMETERS = (
@@ -21,6 +21,8 @@ TREE_PARAMETERS = (
     "monotonic_cst",
     *(it.name for it in tree_parameters.tree_parameters()),
 )
+# The key under which an unfinished record holds its rows.
+SAMPLE = "sample"
 
 
 @dataclass(frozen=True)
@@ -36,8 +38,10 @@ class Growth:
     parameters : dict
         Those of `TREE_PARAMETERS` that they were grown with.
     rows, losses : ndarray of shape (leaves,)
+        Each leaf's number of distinct rows and, where the targets are numbers, its impurity times
+        its weight, summed over the outputs.
     shares : ndarray of shape (nodes, classes)
-        As in `Tally`.
+        The shares of the classes, where the model holds votes in their place.
     near_values : ndarray of shape (values, 2)
         As `find_near_values` returns them.
     seed : int or None
@@ -52,20 +56,6 @@ class Growth:
     near_values: Floats = field(default_factory=lambda: np.empty((0, 2)))
     seed: int | None = None
 
-    @classmethod
-    def of_fit(
-        cls,
-        trees: Trees,
-        first_tree: int,
-        parameters: Mapping[str, Any],
-        tallies: Sequence[Tally],
-        matrix: Matrix,
-    ) -> Self:
-        """Return the record of a model's trees from ``first_tree`` on, given their tallies."""
-        rows, losses, shares = (np.concatenate(arrays) for arrays in zip(*tallies, strict=True))
-        near_values = find_near_values(matrix, trees.nodes[trees.starts[first_tree] :])
-        return cls(first_tree, select_parameters(parameters), rows, losses, shares, near_values)
-
     def of_tree(self, trees: Trees, number: int) -> Self:
         """Return the record of the model's tree of this number."""
         first, last = (trees.starts[number : number + 2] - trees.starts[self.first_tree]).tolist()
@@ -74,6 +64,33 @@ class Growth:
         own = self.rows[leaves], self.losses[leaves], self.shares[first:last]
         seed = None if self.seed is None else derive_key(self.seed, number) >> 33
         return type(self)(0, self.parameters, *own, self.near_values, seed)
+
+
+def record_fit(
+    first_tree: int,
+    parameters: Mapping[str, Any],
+    tallies: LeafTallies,
+    matrix: Matrix,
+    **fields: Any,
+) -> dict[str, Any]:
+    """Return the fields of a `Growth`, with a sample of the rows in place of the near values.
+
+    Few programs need those, so `finish_record` finds them later.
+    """
+    rows, losses = tallies.totals()
+    if parameters.get("monotonic_cst") is not None:
+        losses = np.empty(0)  # They are measured from values that need no longer be the means.
+    growth = Growth(first_tree, select_parameters(parameters), rows, losses, **fields)
+    return vars(growth) | {SAMPLE: sample_rows(matrix)}
+
+
+def finish_record(record: Mapping[str, Any], trees: Trees) -> dict[str, Any]:
+    """Return the record of a model's last fit, with its near values and without its sample."""
+    fields = dict(record)
+    if (sample := fields.pop(SAMPLE)) is not None:
+        nodes = trees.nodes[trees.starts[fields["first_tree"]] :]
+        fields["near_values"] = find_near_values(sample, nodes)
+    return fields
 
 
 def select_parameters(parameters: Mapping[str, Any]) -> dict[str, Any]:
