@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats, Mask
 from boostcore.data.schema import Schema
 from boostcore.data.training_data import TrainingData
@@ -126,14 +127,20 @@ class SammeLearner(AdaBoostLearner):
         link = binary_link if len(classes) == 2 else "softmax"
         return self._assemble(base_score=as_scores(algorithm, start)[0], link=link, classes=classes)
 
+    @cached_property
+    def _codes(self) -> NDArray[np.intp]:
+        return self._targets.values.astype(np.intp)
+
     def _reweigh(self, fitted: FittedRound, rate: float) -> bool:
         learner, shares, groups = fitted
         algorithm, n_classes = self._settings.algorithm, shares.shape[1]
         # Rows of the same group and class are treated alike, so their weights are summed first.
-        pairs = groups * np.intp(n_classes) + self._targets.values
+        pairs = groups.astype(np.intp)
+        pairs *= n_classes
+        pairs += self._codes
         masses = np.bincount(pairs, self._weights, shares.size).astype(np.float64, copy=False)
-        total = exact_sum(masses)
-        error = float(exact_sum(masses[~_choices(shares).ravel()]) / total)
+        total, choices = exact_sum(masses), _choices(shares)
+        error = float(exact_sum(masses[~choices.ravel()]) / total)
         if error >= 1 - 1 / n_classes - CHANCE_SLACK:
             return False
         if algorithm == "SAMME.R":
@@ -141,8 +148,8 @@ class SammeLearner(AdaBoostLearner):
         else:
             vote = 1.0 if error == 0 else rate * float(log((1 - error) / error * (n_classes - 1)))
             vote /= 2 if algorithm == "classic" else 1
-        logits = class_logits(algorithm, rate, vote, shares)
-        factors = exp(np.clip(-logits.ravel(), -LARGEST_EXPONENT, LARGEST_EXPONENT))
+        logits = class_logits(algorithm, rate, vote, shares, choices)
+        factors = exp(np.minimum(np.maximum(-logits.ravel(), -LARGEST_EXPONENT), LARGEST_EXPONENT))
         new_total = exact_sum(masses * factors)
         if isinstance(learner, Trees):
             learner = replace(learner, values=as_scores(algorithm, logits))
@@ -197,7 +204,9 @@ class R2Learner(AdaBoostLearner):
                 self.rounds.add(learner, 0.0, 1.0, 1.0)
             return False
         vote = rate * float(log((1 - error) / error))
-        self._weights *= exp(np.maximum(vote * (losses - 1), -LARGEST_EXPONENT))
+        losses -= 1
+        losses *= vote
+        self._weights *= exp(losses if vote < LARGEST_EXPONENT else losses.clip(-LARGEST_EXPONENT))
         normalizer = float(exact_sum(self._weights))
         self._weights /= normalizer
         self.rounds.add(learner, vote, error, normalizer)
@@ -250,11 +259,17 @@ def number_trees(
     return fit_round
 
 
-def class_logits(algorithm: str, rate: float, vote: float, shares: Floats) -> Floats:
-    """Return what a weak learner adds to each class's logit, for each of its groups."""
+def class_logits(
+    algorithm: str, rate: float, vote: float, shares: Floats, choices: Mask | None = None
+) -> Floats:
+    """Return what a weak learner adds to each class's logit, for each of its groups.
+
+    ``choices`` marks each group's greatest share, if the caller has that at hand.
+    """
     if algorithm == "SAMME.R":
         return rate * _centred_logs(shares)
-    return (_choices(shares) - 1 / shares.shape[1]) * (2 * vote if algorithm == "classic" else vote)
+    choices = _choices(shares) if choices is None else choices
+    return (choices - 1 / shares.shape[1]) * (2 * vote if algorithm == "classic" else vote)
 
 
 def as_scores(algorithm: str, logits: Floats) -> Floats:

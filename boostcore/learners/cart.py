@@ -13,6 +13,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.lazy import cached_property
 from boostcore.common.messages import SettingError
 from boostcore.common.types import Floats, Mask
 from boostcore.data.training_data import TrainingData
@@ -59,6 +60,12 @@ class TreeTarget:
     def width(self) -> int:
         """The number of values in a leaf."""
         return len(self.origin)
+
+    @cached_property
+    def negated_targets(self) -> Floats:
+        """The gradients of rows of weight 1."""
+        assert self.targets is not None
+        return -self.targets
 
 
 SQUARED_ERROR = TreeTarget("newton", 1.0, np.zeros(1))
@@ -167,8 +174,10 @@ def grow_trees(
     Their leaves are added to ``tallies``. ``leaves`` receives the leaf of every row, even of those
     that have no weight.
     """
-    with np.errstate(over="ignore"):  # The builder reports an overflow.
-        gradients = None if target.targets is None else -weights[:, None] * target.targets
+    gradients = None
+    if target.targets is not None:
+        with np.errstate(over="ignore"):  # The builder reports an overflow.
+            gradients = weights[:, None] * target.negated_targets
     reached = np.empty(weights.shape, np.int32) if leaves is None else leaves
     trees = builder.grow(
         gradients,

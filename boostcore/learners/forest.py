@@ -108,7 +108,7 @@ class ForestLearner(Learner):
     def step(self, number: int, rate: float) -> RoundScores:
         if number % self._batch_size == 0:
             batch = self.samples[number : number + self._batch_size]
-            weights = np.stack([self._row_weights(sample) for sample in batch])
+            weights = np.array([self._row_weights(sample) for sample in batch])
             target, first = self._task.target, self.first_round + number
             self._batches.append(
                 grow_trees(self._builder, self.tallies, target, weights, self._feature_key, first)
