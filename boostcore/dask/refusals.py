@@ -3,6 +3,7 @@
 from types import SimpleNamespace
 
 from boostcore.callback import TrainingCheckPoint
+from boostcore.xgboost.fitting import is_revision
 
 # The others need an order statistic of all rows, or rows that are compared with each other.
 OBJECTIVES = (
@@ -37,6 +38,8 @@ def refuse_undistributed(options: SimpleNamespace) -> None:
                 f"{given} cannot be distributed yet. Use {' or '.join(map(repr, allowed))}, or "
                 "train on one machine."
             )
+    if is_revision(options):
+        raise ValueError("process_type='update' cannot be distributed yet. Do it on one machine.")
     if any(isinstance(callback, TrainingCheckPoint) for callback in options.callbacks or ()):
         raise ValueError(
             "TrainingCheckPoint cannot be distributed yet. Call model.save_model in a callback of "

@@ -39,7 +39,8 @@ def __getattr__(name: str) -> Any:
     if name in _SUBMODULES:
         return import_module(f"boostcore.xgboost.{name}")
     if name not in _HOMES:
-        raise AttributeError(f"module 'boostcore.xgboost' has no attribute {name!r}")
+        advice = "; use boostcore.dask" if name == "dask" else ""
+        raise AttributeError(f"module 'boostcore.xgboost' has no attribute {name!r}{advice}")
     value = globals()[name] = getattr(import_module(f"boostcore.xgboost.{_HOMES[name]}"), name)
     return value
 

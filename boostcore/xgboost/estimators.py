@@ -10,11 +10,7 @@ from boostcore.common.types import Floats
 from boostcore.data.targets.tables import count_columns
 from boostcore.data.targets.vectors import check_weights
 from boostcore.data.training_data import TrainingData
-from boostcore.estimators.base import (
-    Classifier,
-    Regressor,
-    Rounds,
-)
+from boostcore.estimators.base import Classifier, Regressor, Rounds
 from boostcore.learners.newton import warm_start
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets

@@ -6,6 +6,7 @@ The options here have been through `with_defaults`.
 import functools
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple, Protocol
 
@@ -14,6 +15,7 @@ from boostcore.common.handle import record_of
 from boostcore.common.messages import rewording, warn
 from boostcore.common.types import Floats
 from boostcore.data.training_data import TrainingData
+from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.interop import from_xgboost
 from boostcore.learners.newton import checkpoints, isolation, warm_start
@@ -88,6 +90,11 @@ def as_read_before(
     return data if previous is None else warm_start.as_read_by(previous, data), previous
 
 
+def is_revision(options: SimpleNamespace) -> bool:
+    """Tell whether a fit refreshes or prunes old trees, and grows none."""
+    return hasattr(options, "revision")
+
+
 @rewording(WORDING)
 def make_learner(
     options: SimpleNamespace,
@@ -100,12 +107,23 @@ def make_learner(
     previous: Ensemble | None = None,
     loss: LossFunction | None = None,
     metrics: Sequence[MetricFunction] = (),
+    revised: Ensemble | None = None,
 ) -> NewtonLearner:
-    """Set a fit up. With ``test_rows``, it is a fold of cross-validation that scores both parts."""
+    """Set a fit up. With ``test_rows``, it is a fold of cross-validation that scores both parts.
+
+    Under ``process_type="update"``, it takes over the trees of ``previous``. If some rounds of that
+    are done, ``previous`` has those, and ``revised`` is the model that they came from.
+    """
+    if not is_revision(options):
+        revised = None
+    elif revised is None:
+        if previous is None or not previous.n_trees:
+            raise ValueError("process_type='update' needs a model with trees; pass it as xgb_model")
+        revised, previous = previous, replace(previous, trees=Trees.empty())
     if is_exposed := calls_user(callbacks, loss, *metrics):
         targets = isolation.isolate_targets(data, targets)
         validation_sets = [isolation.isolate_validation_set(data, it) for it in validation_sets]
-    settings, objective = translate(options, data, targets, previous, loss, metrics)
+    settings, objective = translate(options, data, targets, previous, loss, metrics, revised)
     if is_exposed:
         isolation.isolate_table(data, settings.booster)
     learner = NewtonLearner(settings, objective, data, targets, previous, test_rows is not None)
@@ -159,7 +177,7 @@ def diagnose(options: SimpleNamespace, learner: BoostingLearner, model: Ensemble
     def can_split(other: SimpleNamespace) -> bool:
         return learner.can_split(tree_settings(other, model.schema, model.n_outputs))
 
-    if not options.verbosity or model.coefficients is not None:
+    if not options.verbosity or model.coefficients is not None or is_revision(options):
         return
     if _has_split(model) or _has_split(learner.latest()):
         diagnosis.warn_if_smothered(options.reg_lambda, learner.total_weight)

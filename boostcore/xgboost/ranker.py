@@ -76,7 +76,9 @@ class XGBRanker(XGBModel):
             The queries of each of them.
         X_val, y_val, qid_val : optional
             One more validation set, after those.
-        verbose, **arguments
+        verbose : bool or int, optional
+            As for `XGBRegressor.fit`, but by default no scores are printed.
+        **arguments
             The other arguments of `XGBRegressor.fit`.
 
         Returns
@@ -98,7 +100,7 @@ class XGBRanker(XGBModel):
             ],
             X_val=None if X_val is None else _with_queries(X_val, qid_val, None),
             y_val=y_val,
-            verbose=verbose,
+            verbose=False if verbose is None and pairs else verbose,
             **arguments,
         )
 

@@ -1,14 +1,27 @@
 """XGBoost's parameters and arguments that boostcore does not take, each with what to do instead."""
 
+from typing import Any
+
 from boostcore.common.messages import Refusal
+
+
+class RemovedArgumentError(TypeError, ValueError):
+    """Programs that serve several releases of XGBoost try an old argument and catch TypeError."""
+
+
+class Removed(Refusal):
+    """An argument that XGBoost itself no longer takes."""
+
+    def check(self, name: str, value: Any) -> None:
+        try:
+            super().check(name, value)
+        except ValueError as error:
+            # Some of those programs also look for Python's own words.
+            raise RemovedArgumentError(f"{error} (unexpected keyword argument {name!r})") from None
+
 
 # What XGBoost acts on and boostcore lacks. These are errors everywhere.
 LACKING = (
-    Refusal(
-        ("process_type",),
-        "Trees cannot be refreshed or pruned. Add rounds with xgb_model, or train anew.",
-        ("default",),
-    ),
     Refusal(
         ("lambdarank_unbiased",),
         "Position bias is not estimated. Correct the labels for it beforehand.",
@@ -29,14 +42,19 @@ UNUSED = (
     Refusal(("class_weight",), "Use scale_pos_weight, or weights for the rows."),
     Refusal(("num_leaves",), "Use max_leaves, with grow_policy='lossguide'."),
 )
-# What cannot change a model here. Only `boostcore.train` objects to these.
+# What the face reads apart from the declared parameters, or what cannot change a model here.
+# Only `boostcore.train` objects to these.
 IDLE = (
+    Refusal(
+        ("process_type", "refresh_leaf"),
+        "To refresh or prune trees, use boostcore.xgboost.train or an XGB estimator.",
+        ("default", 1),
+    ),
     Refusal(
         ("use_rmm", "use_cuda_async_pool", "fail_on_invalid_gpu_id"),
         "boostcore runs on the CPU. Set its threads with n_jobs.",
         (False,),
     ),
-    Refusal(("refresh_leaf",), "Choose how trees are grown with tree_method.", (1,)),
     Refusal(("num_target", "num_feature"), "It is read from the data. Leave it out.", (1,)),
     Refusal(("lambdarank_bias_norm",), "Position bias is not estimated. Leave it out.", (False,)),
     Refusal(("validate_parameters",), "Parameters are always checked. Leave it out.", (True,)),
@@ -62,15 +80,15 @@ MISPLACED_IN_TRAIN = (
     Refusal(("missing", "feature_types", "enable_categorical"), "Pass it to Dataset."),
     Refusal(("importance_type",), "Pass it to Model.feature_importances."),
 )
-TRAIN_ARGUMENTS = (Refusal(("feval",), "Use custom_metric."),)
+TRAIN_ARGUMENTS = (Removed(("feval",), "Use custom_metric."),)
 CV_ARGUMENTS = (
     *TRAIN_ARGUMENTS,
     Refusal(("fpreproc",), "All folds share one table. Use boostcore.xgboost.cv instead."),
 )
 FIT_ARGUMENTS = (
-    Refusal(
+    Removed(
         ("early_stopping_rounds", "eval_metric", "callbacks"),
         "Pass it to the constructor or set_params.",
     ),
 )
-PREDICT_ARGUMENTS = (Refusal(("ntree_limit",), "Use iteration_range.", (0,)),)
+PREDICT_ARGUMENTS = (Removed(("ntree_limit",), "Use iteration_range.", (0,)),)

@@ -17,9 +17,11 @@ from boostcore.engine.grow.settings import TreeSettings
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.learners.constraints import interaction_groups, monotone_directions
 from boostcore.learners.newton.settings import (
+    BoosterSettings,
     DropoutSettings,
     LinearBoosterSettings,
     NewtonSettings,
+    RefreshSettings,
     StatedParameter,
     TreeBoosterSettings,
 )
@@ -76,8 +78,12 @@ def translate(
     previous: Ensemble | None = None,
     custom_loss: LossFunction | None = None,
     custom_metrics: Sequence[MetricFunction] = (),
+    revised: Ensemble | None = None,
 ) -> tuple[NewtonSettings, Objective]:
-    """Return what the learner needs. The options must have been through `with_defaults`."""
+    """Return what the learner needs. The options must have been through `with_defaults`.
+
+    ``revised`` is the model whose trees ``process_type="update"`` takes over.
+    """
     is_linear, tree_method = options.booster == "gblinear", options.tree_method
     if not isinstance(data.source, MemorySource) and (
         is_linear or tree_method in ("exact", "approx")
@@ -90,8 +96,10 @@ def translate(
     objective = make_objective(options, targets)
     metrics = choose_metrics(options, objective)
     start = start_scores(options, objective, previous, data.base_margin is not None)
-    booster: TreeBoosterSettings | LinearBoosterSettings
-    if not is_linear:
+    booster: BoosterSettings
+    if revised is not None:
+        booster = _refresh_settings(options, revised, objective.refits_leaves and not custom_loss)
+    elif not is_linear:
         booster = _tree_booster(options, tree_settings(options, data.schema, objective.n_outputs))
     else:
         penalties = options.reg_alpha, options.reg_lambda
@@ -233,6 +241,24 @@ def _tree_booster(options: SimpleNamespace, tree: TreeSettings) -> TreeBoosterSe
         positive_weight=options.scale_pos_weight,
         dropout=dropout if options.rate_drop or options.one_drop else None,
     )
+
+
+def _refresh_settings(
+    options: SimpleNamespace, model: Ensemble, refits_leaves: bool
+) -> RefreshSettings:
+    stages, sets_leaves = options.revision
+    tree = replace(tree_settings(options, model.schema, 1), prune_gain=options.gamma)
+    changes_leaves = sets_leaves or "prune" in stages
+    obstacles = {
+        "multi_strategy='multi_output_tree'": model.trees.leaf_width > 1,
+        "dropout": options.rate_drop or options.one_drop,
+        "monotone_constraints": changes_leaves and tree.monotone,
+        f"the leaves of {options.objective}": changes_leaves and refits_leaves,
+    }
+    for subject, is_present in obstacles.items():
+        if is_present:
+            raise ValueError(f"process_type='update' does not work with {subject}; train anew")
+    return RefreshSettings(model.trees, model.trees_per_round, stages, sets_leaves, tree)
 
 
 def _state_parameters(options: SimpleNamespace) -> dict[str, StatedParameter]:

@@ -15,6 +15,7 @@ from tests.xgboost.pairs import (
     CLASSES,
     CLOSE,
     FRAME,
+    LIBRARIES,
     SIGNAL,
     X,
     assert_same,
@@ -233,3 +234,86 @@ def test_a_graph_takes_styles_and_keeps_names_as_text():
     styles = {"rankdir": "LR", "yes_color": "green", "leaf_node_params": {"shape": "box"}}
     source = "".join(ours.to_graphviz(booster, tree_idx=it, **styles).source for it in range(4))
     assert all(it in source for it in ("rankdir=LR", 'color="green"', 'shape="box"', 'a\\"]; evil'))
+
+
+def test_an_estimator_takes_the_names_that_are_set_on_its_booster():
+    named = FRAME[["size", "count"]]
+    for fitted in both(lambda xgb: xgb.XGBRegressor(n_estimators=3).fit(X[:, :2], SIGNAL)):
+        expected = fitted.predict(X[:, :2])
+        fitted.get_booster().feature_names = ["size", "count"]
+        assert fitted.feature_names_in_.tolist() == ["size", "count"]
+        if isinstance(fitted, ours.XGBModel):  # XGBoost refuses another order.
+            np.testing.assert_array_equal(fitted.predict(named[["count", "size"]]), expected)
+        fitted.get_booster().feature_names = None
+        np.testing.assert_array_equal(fitted.predict(named.add_prefix("new_")), expected)
+
+
+@pytest.mark.parametrize("patience", [None, 2])
+def test_an_estimator_predicts_with_the_best_round_that_is_set_on_its_booster(patience):
+    def program(xgb):
+        fitted = xgb.XGBRegressor(n_estimators=6, max_depth=2, early_stopping_rounds=patience)
+        fitted.fit(X, SIGNAL, eval_set=[(X, SIGNAL)], verbose=False)
+        fitted.get_booster().best_iteration = 1
+        found = [fitted.best_iteration, *fitted.predict(X)]
+        fitted.get_booster().set_attr(best_iteration=None)
+        return [*found, *fitted.predict(X)]
+
+    assert_same(program)
+
+
+def test_an_estimators_missing_applies_to_a_model_that_it_did_not_train():
+    holed = np.where(X == 3, np.nan, X)
+
+    def program(xgb):
+        booster, shape = trained(xgb, table=holed)[0], {"n_estimators": 2, "max_depth": 2}
+        wrapping = xgb.XGBRegressor(missing=3)
+        wrapping._Booster = booster
+        continued = xgb.XGBRegressor(missing=3, **shape).fit(X, SIGNAL, xgb_model=booster)
+        changed = xgb.XGBRegressor(**shape).fit(holed, SIGNAL).set_params(missing=3)
+        return [it.predict(X) for it in (wrapping, continued, changed)]
+
+    assert_same(program)
+
+
+def test_a_subclass_keeps_what_it_has_fitted_itself():
+    class Centred(ours.XGBRegressor):
+        def fit(self, X, y):
+            self.mean_ = y.mean()
+            return super().fit(X, y - self.mean_)
+
+    assert Centred(n_estimators=1).fit(X, SIGNAL).mean_ == SIGNAL.mean()
+
+
+def test_alpha_counts_beside_the_parameters_of_an_estimator():
+    def program(xgb):
+        params = xgb.XGBRegressor(max_depth=2).get_xgb_params() | {"alpha": 20}
+        return xgb.train(params, xgb.DMatrix(X, SIGNAL), 2).predict(xgb.DMatrix(X))
+
+    assert_same(program)
+
+
+@pytest.mark.parametrize("xgb", LIBRARIES)
+def test_an_argument_that_xgboost_has_removed_is_a_type_error(xgb):
+    fitted = xgb.XGBRegressor(n_estimators=1).fit(X, SIGNAL)
+    for call in (
+        lambda: fitted.fit(X, SIGNAL, early_stopping_rounds=5),
+        lambda: fitted.predict(X, ntree_limit=1),
+        lambda: xgb.train({}, xgb.DMatrix(X, SIGNAL), feval=len),
+    ):
+        with pytest.raises(TypeError, match="unexpected keyword argument"):
+            call()
+
+
+@pytest.mark.parametrize("xgb", LIBRARIES)
+def test_a_ranker_prints_its_scores_only_on_request(xgb, capsys):
+    queries = {"group": [200, 200], "eval_set": [(X, BINARY)], "eval_group": [[200, 200]]}
+    xgb.XGBRanker(n_estimators=2).fit(X, BINARY, **queries)
+    assert not capsys.readouterr().out
+    xgb.XGBRanker(n_estimators=2).fit(X, BINARY, **queries, verbose=True)
+    assert capsys.readouterr().out.count("validation_0-ndcg") == 2
+
+
+def test_xgboosts_dask_module_says_what_to_use():
+    with pytest.raises(ImportError, match=r"boostcore\.dask\.XGBRegressor"):
+        from boostcore.xgboost import dask  # noqa: F401
+    assert not hasattr(ours, "dask")

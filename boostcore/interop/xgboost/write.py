@@ -29,7 +29,8 @@ from boostcore.interop.xgboost.objectives import (
 )
 from boostcore.interop.xgboost.read import raw_base_score
 from boostcore.interop.xgboost.trees import write_trees
-from boostcore.model.ensemble import LOGIT_SCALES, Ensemble
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.links import LOGIT_SCALES
 from boostcore.model.model import find_ensemble
 
 VERSION = [3, 4, 0]

@@ -9,7 +9,7 @@ from boostcore.data.snapshots import copy_values
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import private_copy
 from boostcore.learners.newton.learner import NewtonLearner
-from boostcore.learners.newton.settings import LinearBoosterSettings, TreeBoosterSettings
+from boostcore.learners.newton.settings import BoosterSettings, TreeBoosterSettings
 from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.objectives.base import Targets
 from boostcore.training.evaluation import ValidationSet
@@ -36,9 +36,9 @@ def isolate_validation_set(data: TrainingData, given: ValidationSet) -> Validati
     )
 
 
-def isolate_table(data: TrainingData, booster: TreeBoosterSettings | LinearBoosterSettings) -> None:
+def isolate_table(data: TrainingData, booster: BoosterSettings) -> None:
     """Copy the table, unless its bins can stand in for a copy. Then `bin_now` must follow."""
-    if isinstance(booster, LinearBoosterSettings) or booster.method != "hist" or booster.dropout:
+    if not isinstance(booster, TreeBoosterSettings) or booster.method != "hist" or booster.dropout:
         data.detach(table=True)
 
 

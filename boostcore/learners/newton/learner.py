@@ -18,7 +18,12 @@ from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.learners.newton.linear_booster import LinearBooster
-from boostcore.learners.newton.settings import LinearBoosterSettings, NewtonSettings
+from boostcore.learners.newton.refresh import RefreshBooster
+from boostcore.learners.newton.settings import (
+    LinearBoosterSettings,
+    NewtonSettings,
+    RefreshSettings,
+)
 from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.learners.newton.warm_start import check_continues
 from boostcore.model.ensemble import Ensemble
@@ -73,11 +78,13 @@ class NewtonLearner(Learner):
         if settings.custom_loss is not None:
             derivatives = CustomLoss(settings.custom_loss, self._custom_data(targets, self.offsets))
         common = settings, data, objective, self.scores, derivatives
-        self.booster = (
-            LinearBooster(*common, targets.weights)
-            if isinstance(settings.booster, LinearBoosterSettings)
-            else TreeBooster(*common)
-        )
+        self.booster: TreeBooster | LinearBooster | RefreshBooster
+        if isinstance(settings.booster, LinearBoosterSettings):
+            self.booster = LinearBooster(*common, targets.weights)
+        elif isinstance(settings.booster, RefreshSettings):
+            self.booster = RefreshBooster(*common)
+        else:
+            self.booster = TreeBooster(*common)
         if previous is not None:
             check_continues(previous, objective, self.booster.round_shape)
             self.booster.adopt(previous)

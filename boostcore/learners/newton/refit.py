@@ -42,11 +42,14 @@ def refit_leaves(
         for output, old in enumerate(old_values[first : first + n_outputs]):
             own = leaves[:, first + output]
             slopes = np.bincount(own, gradients[output], len(old))
-            slopes -= slopes.clip(-settings.l1, settings.l1)
-            sizes = np.bincount(own, curvatures[output], len(old)) + settings.l2
-            steps = np.divide(-slopes, sizes, out=np.zeros(len(old)), where=sizes > 0)
-            if settings.max_step:
-                steps = steps.clip(-settings.max_step, settings.max_step)
+            steps = newton_steps(slopes, np.bincount(own, curvatures[output], len(old)), settings)
             refitted.append(kept_share * old + (1 - kept_share) * rates[first + output] * steps)
             scores[output] += refitted[-1][own]
     return refitted
+
+
+def newton_steps(slopes: Floats, covers: Floats, settings: TreeSettings) -> Floats:
+    """Return the penalised step of nodes with these sums of gradients and of hessians."""
+    slopes, sizes = slopes - slopes.clip(-settings.l1, settings.l1), covers + settings.l2
+    steps = np.divide(-slopes, sizes, out=np.zeros(len(sizes)), where=sizes > 0)
+    return steps.clip(-settings.max_step, settings.max_step) if settings.max_step else steps

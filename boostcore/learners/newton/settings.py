@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from boostcore.common.types import Floats
+from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
 from boostcore.objectives.metrics.catalogue import Metric
 from boostcore.training.custom import LossFunction, MetricFunction
@@ -134,6 +135,33 @@ class LinearBoosterSettings:
     tolerance: float = 0.0
 
 
+@dataclass(frozen=True)
+class RefreshSettings:
+    """Rounds that grow nothing, but revise the trees of an earlier model, from its first round on.
+
+    Attributes
+    ----------
+    trees, trees_per_round
+        Those of that model, with one value in a leaf.
+    stages : tuple of {"refresh", "prune"}
+        What happens to each tree, in this order. To refresh is to work out the covers, gains and
+        values from the training rows.
+    sets_leaves : bool
+        Whether that changes the values of the leaves too.
+    tree : TreeSettings
+        The penalties and limits on a step, and for pruning ``max_depth`` and ``prune_gain``.
+    """
+
+    trees: Trees
+    trees_per_round: int
+    stages: tuple[str, ...]
+    sets_leaves: bool
+    tree: TreeSettings
+
+
+BoosterSettings = TreeBoosterSettings | LinearBoosterSettings | RefreshSettings
+
+
 class StatedParameter(NamedTuple):
     """A face's parameter as a checkpoint stores it."""
 
@@ -147,7 +175,7 @@ class NewtonSettings:
 
     Attributes
     ----------
-    booster : TreeBoosterSettings or LinearBoosterSettings
+    booster : TreeBoosterSettings, LinearBoosterSettings or RefreshSettings
     start : ndarray of shape (outputs,)
         The raw score before the first round.
     learning_rate, seed, threads
@@ -161,7 +189,7 @@ class NewtonSettings:
         It returns, by name, the face's parameters that a job must keep in order to resume.
     """
 
-    booster: TreeBoosterSettings | LinearBoosterSettings
+    booster: BoosterSettings
     start: Floats
     learning_rate: float
     seed: int = 0

@@ -261,6 +261,8 @@ class Booster(Handle[State]):
                 self._record.attributes.pop(key, None)
             else:
                 self._record.attributes[key] = str(value)
+        if kwargs.keys() & {"best_iteration", "best_score"}:
+            self._record.announce_change()
 
     @property
     def best_iteration(self) -> int:
@@ -288,6 +290,7 @@ class Booster(Handle[State]):
     @feature_names.setter
     def feature_names(self, features: Iterable[str] | None) -> None:
         self._record.feature_names = _as_texts(features)
+        self._record.announce_change()
 
     @property
     def feature_types(self) -> list[str] | None:
@@ -315,7 +318,7 @@ class Booster(Handle[State]):
 
     def to_model(self) -> Model:
         """Return a `boostcore.Model` of all rounds, which explains, plots and exports itself."""
-        return Model(self._record.model)
+        return Model(files.named_model(self._record))
 
     def get_score(self, fmap: FeatureMap = "", importance_type: str = "weight") -> dict[str, Any]:
         """Return the importance of each feature that a split uses.
@@ -399,8 +402,7 @@ class Booster(Handle[State]):
         state = self._record
         with as_xgboost_error(OSError):
             files.load(state, fname)
-        if state.on_change is not None:
-            state.on_change(state)
+        state.announce_change()
 
     def copy(self) -> "Booster":
         """Return a booster that goes its own way from here."""

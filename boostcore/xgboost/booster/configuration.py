@@ -144,10 +144,12 @@ def _describe_booster(values: Mapping[str, Any], n_trees: int) -> Document:
             "updater": {"linear_train_param": own},
         }
     updater = _UPDATERS.get(values["tree_method"], "grow_quantile_histmaker")
+    if revision := values.get("revision"):
+        updater = ",".join(revision.stages)
     trees = {
         "gbtree_model_param": _texts(values, "num_parallel_tree") | {"num_trees": str(n_trees)},
         "gbtree_train_param": {
-            "process_type": "default",
+            "process_type": "update" if revision else "default",
             "tree_method": values["tree_method"],
             **dict.fromkeys(("updater", "updater_seq"), updater),
         },

@@ -32,11 +32,13 @@ class BoosterRounds(Learner):
             raise ValueError("evals has two sets of one name; give each its own")
         self.booster, self._dtrain, self._evals = booster, dtrain, evals
         self._obj, self._metric = obj, metric
-        self.first_round, self.has_validation = booster.num_boosted_rounds(), bool(evals)
+        self.has_validation = bool(evals)
 
     def begin(self) -> None:
         """Check the parameters and the labels, and bin the rows, before any callback is called."""
-        record_of(self.booster).prepare(record_of(self._dtrain), self._obj is not None)
+        state = record_of(self.booster)
+        fit = state.prepare(record_of(self._dtrain), self._obj is not None)
+        self.first_round = state.next_round(fit)
 
     def step(self, number: int, rate: float) -> RoundScores:
         self.booster.update(self._dtrain, number, self._obj)

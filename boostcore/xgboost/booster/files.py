@@ -22,7 +22,7 @@ PICKLED = ("params", "attributes", "feature_names", "feature_types", "n_rounds")
 
 def make_document(state: State, warns: bool = True) -> Document:
     """Return the document, which also holds the model in float64 unless XGBoost trained it."""
-    model, names = state.model, state.feature_names
+    model, names = named_model(state), state.feature_names
     check_columns(state)
     if state.origin is not None and state.origin.trees is None:
         document = documents.decode(state.origin.data).entries
@@ -30,8 +30,6 @@ def make_document(state: State, warns: bool = True) -> Document:
         learner.update(feature_names=names or [], feature_types=state.feature_types or [])
         learner["attributes"] = dict(state.attributes)
         return document
-    if names != _names_of(model):
-        model = replace(model, schema=replace(model.schema, names=tuple(names) if names else None))
     gives_labels = model.link == "softmax" and state.params.get("objective") == "multi:softmax"
     document = write.make_document(model, configuration.stated(state), gives_labels=gives_labels)
     learner = document["learner"]
@@ -49,6 +47,14 @@ def make_document(state: State, warns: bool = True) -> Document:
     learner["attributes"] |= attributes.exact_copy(model, Section(learner, "'learner'"))
     learner["attributes"] |= state.attributes
     return document
+
+
+def named_model(state: State) -> Ensemble:
+    """Return the model with the names that were set on its booster, if they can be its own."""
+    model, names = state.model, state.feature_names
+    if names == _names_of(model) or (names and len(set(names)) != model.n_features):
+        return model
+    return replace(model, schema=replace(model.schema, names=tuple(names) if names else None))
 
 
 def check_columns(state: State) -> None:

@@ -53,10 +53,17 @@ class Fit:
         The model so far.
     is_custom : bool
         Whether each `step` brings its own loss.
+    revised : Ensemble or None
+        As for `make_learner`.
     """
 
     def __init__(
-        self, options: SimpleNamespace, rows: Rows, previous: Ensemble | None, is_custom: bool
+        self,
+        options: SimpleNamespace,
+        rows: Rows,
+        previous: Ensemble | None,
+        is_custom: bool,
+        revised: Ensemble | None,
     ) -> None:
         self.rows, self.is_custom, self.n_rounds = rows, is_custom, 0
         self._version, self._previous = rows.version, previous
@@ -78,7 +85,7 @@ class Fit:
         pending = self._pending = list[Loss]()
         loss = (lambda scores, _: pending[0](scores)) if is_custom else None
         self.learner = make_learner(
-            options, data, self._targets(data), (), previous=unlabelled, loss=loss
+            options, data, self._targets(data), (), previous=unlabelled, loss=loss, revised=revised
         )
         isolation.bin_now(self.learner)
         own = Watched(rows.version, None, self.learner.offsets, self.learner.scores.T)

@@ -18,6 +18,7 @@ from boostcore.xgboost.checks import leniency
 from boostcore.xgboost.checks.errors import XGBoostError, as_xgboost_error
 from boostcore.xgboost.checks.unused import without_unused
 from boostcore.xgboost.config import get_config
+from boostcore.xgboost.fitting import is_revision
 from boostcore.xgboost.matrix import tables
 from boostcore.xgboost.matrix.rows import Rows
 from boostcore.xgboost.translation import with_defaults
@@ -44,6 +45,8 @@ class State:
     attributes : dict of str to str
     n_rounds : int
         The number of rounds, which a linear model does not hold itself.
+    revised : Ensemble or None
+        The model whose rounds ``process_type="update"`` has begun to take over.
     cached : Rows or None
         The rows that give a booster without any round its columns.
     fit : Fit or None
@@ -53,7 +56,7 @@ class State:
     is_reported : bool
         Whether the warning about parameters that are not used has had its turn.
     on_change : callable or None
-        It is told when the model has changed.
+        It is told when the model, its names or its best round have changed.
     """
 
     params: dict[str, Any] = field(default_factory=dict)
@@ -62,6 +65,7 @@ class State:
     feature_types: list[str] | None = None
     n_rounds: int = 0
     origin: Origin | None = None
+    revised: Ensemble | None = None
     cached: Rows | None = None
     fit: Fit | None = None
     run: Run | None = None
@@ -100,7 +104,8 @@ class State:
     def hold(self, model: Ensemble, n_rounds: int | None = None) -> None:
         """Take a model, and the parameters that follow from it, in place of any other."""
         self._model, self.fit, self.run, self.origin, self._options = model, None, None, None, None
-        self.cached, self.n_rounds = None, model.n_rounds if n_rounds is None else n_rounds
+        self.cached = self.revised = None
+        self.n_rounds = model.n_rounds if n_rounds is None else n_rounds
         self.params = {
             name: value for name, value in self.params.items() if name != "base_score"
         } | _params_of(model, self.params)
@@ -158,7 +163,7 @@ class State:
             self._options = None
             options = self.options(is_custom)
             with as_xgboost_error():
-                self.fit = Fit(options, rows, self._model, is_custom)
+                self.fit = Fit(options, rows, self._model, is_custom, self.revised)
             self.params.setdefault("objective", options.objective)
             self._options = options
         return self.fit
@@ -171,7 +176,16 @@ class State:
         except BaseException:
             self.release()  # The learner's scores may be halfway.
             raise
-        self.n_rounds, self.origin, self.cached = self.n_rounds + 1, None, None
+        self.n_rounds, self.origin, self.cached = self.next_round(fit) + 1, None, None
+        self.revised = (self.revised or self._model) if is_revision(fit.options) else None
+        self.announce_change()
+
+    def next_round(self, fit: Fit) -> int:
+        """Return the number of the round that a fit takes next. A revision starts again at 0."""
+        return 0 if is_revision(fit.options) and self.revised is None else self.n_rounds
+
+    def announce_change(self) -> None:
+        """Tell the estimator that follows this booster, if there is one."""
         if self.on_change is not None:
             self.on_change(self)
 

@@ -16,18 +16,10 @@ from boostcore.parameters.declarations import Parameter, ParameterTable
 from boostcore.parameters.domains import SHARE, Flag, Integer, Interval, Numbers, Seed, Words
 from boostcore.xgboost import parameters, refusals
 from boostcore.xgboost.checks.unused import warn_of_unused
+from boostcore.xgboost.checks.updaters import is_set, take_updaters
 from boostcore.xgboost.config import get_config
 
 TABLE = ParameterTable(parameters.TRAINING, (*refusals.PARAMETERS, *refusals.MISPLACED_IN_TRAIN))
-# The tree method that each of XGBoost's updaters carries out.
-UPDATERS = {
-    "grow_colmaker": "exact",
-    "grow_histmaker": "approx",
-    "grow_gpu_approx": "approx",
-    "grow_quantile_histmaker": "hist",
-    "grow_fast_histmaker": "hist",
-    "grow_gpu_hist": "hist",
-}
 LEAST_SHARE = 1e-30
 _IDLE = {"boost_from_average", *(name for refusal in refusals.IDLE for name in refusal.names)}
 _LACKING = {name: refusal for refusal in refusals.LACKING for name in refusal.names}
@@ -54,43 +46,51 @@ def as_dict(params: Any) -> Mapping[str, Any]:
 def by_main_name(given: Mapping[str, Any], table: ParameterTable = TABLE) -> dict[str, Any]:
     """Replace aliases, and keep undeclared names as they are.
 
-    Of two spellings that both have a value, the later in the alphabet wins, as in XGBoost.
+    Of two spellings that both have a value, the later in the alphabet wins, as in XGBoost. Only a
+    ``reg_alpha`` of 0 gives way: an estimator's parameters hold that where XGBoost's hold None.
     """
     values: dict[str, Any] = {}
     for name in sorted(given, key=str):
         main = table.main_name(name) or name
-        if given[name] is not None or main not in values:
-            values[main] = given[name]
+        value = given[name]
+        is_unset = value is None or (name == "reg_alpha" and np.array_equal(value, 0))
+        if not is_unset or values.get(main) is None:
+            values[main] = value
     return values
 
 
 def read_options(
     given: Mapping[str, Any], table: ParameterTable = TABLE, warns: bool = True
 ) -> SimpleNamespace:
-    """Return the checked value of every parameter, and warn of the names that mean nothing."""
+    """Return the checked value of every parameter, and warn of the names that mean nothing.
+
+    Under ``process_type="update"``, the result also has a ``revision``.
+    """
     values = {name: it for name, it in by_main_name(given, table).items() if it is not None}
     config = get_config()
     values.setdefault("verbosity", config["verbosity"])
     if config["nthread"]:
         values.setdefault("n_jobs", config["nthread"])
-    _translate_former_methods(values)
+    revision = take_updaters(values)
     declared = {
         name: from_text(table[name], it) for name, it in values.items() if table.main_name(name)
     }
     # A search may reach a share of 0, which in XGBoost draws one feature, or no row.
     shares = (name for name in declared if table[name].domain is SHARE)
     declared |= {name: LEAST_SHARE for name in shares if np.array_equal(declared[name], 0)}
-    if not _is_set(values.get("boost_from_average", True)):
+    if not is_set(values.get("boost_from_average", True)):
         declared.setdefault("base_score", 0.5)
     options = SimpleNamespace(**table.read(declared))
+    if revision is not None:
+        options.revision = revision
     hints = {}
     for name in values.keys() - declared.keys() - _IDLE:
         value = values[name]
         if name in _LACKING:
-            _LACKING[name].check(name, value if _is_set(value) else False)
+            _LACKING[name].check(name, value if is_set(value) else False)
         elif not (name in _UNUSED and np.isscalar(value) and value in _UNUSED[name].harmless):
             hints[str(name)] = table.hint(name)
-    if warns and options.verbosity and _is_set(values.get("validate_parameters", True)):
+    if warns and options.verbosity and is_set(values.get("validate_parameters", True)):
         warn_of_unused(hints)
     return options
 
@@ -106,23 +106,3 @@ def from_text(parameter: Parameter, value: Any) -> Any:
     if isinstance(value, np.ndarray) and value.ndim == 0:
         return value.item()
     return value
-
-
-def _is_set(flag: Any) -> bool:
-    return str(flag).lower() not in ("0", "false")
-
-
-def _translate_former_methods(values: dict[str, Any]) -> None:
-    """Turn the older ways to ask for a tree method, or for a GPU, into today's."""
-    method, updater = values.get("tree_method"), values.get("updater")
-    if isinstance(method, str) and method in ("gpu_hist", "gpu_exact"):
-        values.update(tree_method=method.removeprefix("gpu_"), device="cuda")
-    if isinstance(updater, str) and values.get("booster") != "gblinear":
-        first, *others = (name.strip() for name in updater.split(","))
-        if first in UPDATERS and set(others) <= {"prune", "sync"}:
-            values["tree_method"] = UPDATERS[first]
-            del values["updater"]
-        elif {first, *others} & {"refresh", "prune"}:
-            raise ValueError(
-                f"updater={updater!r} is not supported here. {_LACKING['process_type'].advice}"
-            )

@@ -16,10 +16,7 @@ from boostcore.data.targets.label_checks import warn_if_continuous
 from boostcore.data.targets.queries import QueryTable, one_query
 from boostcore.data.training_data import TrainingData, read_training_data
 from boostcore.engine.runtime.thread_count import resolve_threads
-from boostcore.estimators.base import (
-    Rounds,
-    flatten_single,
-)
+from boostcore.estimators.base import Rounds, flatten_single
 from boostcore.estimators.validation_data import read_pairs, read_validation_sets
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets
@@ -143,6 +140,7 @@ class XGBModel(HasBooster):
         callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds)
         with as_xgboost_error():
             previous = read_model(xgb_model)
+            previous = previous and self._with_own_missing(previous)
             data = read_training_data(
                 rows.table,
                 y,
@@ -196,8 +194,8 @@ class XGBModel(HasBooster):
     def predict(
         self,
         X: Any,
-        *,
         output_margin: bool = False,
+        *,
         validate_features: bool = True,
         base_margin: Any = None,
         iteration_range: Rounds = None,

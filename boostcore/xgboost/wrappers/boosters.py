@@ -60,7 +60,7 @@ class HasBooster(Keywords):
         """Return the model as a Booster, which as in XGBoost has the rounds after the best too.
 
         It is the same object until the next ``fit``, and the estimator follows it if it takes more
-        rounds or loads another model.
+        rounds, loads another model, or is given other ``feature_names`` or a ``best_iteration``.
         """
         if self._booster is None:
             state = State()
@@ -87,6 +87,11 @@ class HasBooster(Keywords):
 
     def set_params(self, **params: Any) -> Self:
         super().set_params(**params)
+        if "missing" in params and self.__sklearn_is_fitted__():
+            with suppress(TypeError, ValueError):  # As in XGBoost, it applies to predictions too.
+                self.model_ = Model(
+                    _with_missing(self._ensemble(), check_missing(params["missing"]))
+                )
         if self._booster is not None:
             given = self._booster_params()
             with suppress(ValueError):  # Only the next fit judges the values.
@@ -175,8 +180,7 @@ class HasBooster(Keywords):
             }
         )
         held = record_of(state["_Booster"]).copied()
-        model, missing = held.model, check_missing(state.get("missing"))
-        model = replace(model, schema=replace(model.schema, missing=missing))
+        model = _with_missing(held.model, check_missing(state.get("missing")))
         if model.classes is not None and np.shape(state.get("classes_", ())) == model.classes.shape:
             model = replace(model, classes=np.asarray(state["classes_"]))
         origin = held.origin
@@ -221,14 +225,17 @@ class HasBooster(Keywords):
 
     def _adopt(self, state: State, history: History, sets_parameters: bool = False) -> None:
         """Become fitted with a booster's model."""
-        whole, best = self._suited(state.model), _best_of(state)
+        whole, best = (
+            self._suited(self._with_own_missing(files.named_model(state))),
+            _best_of(state),
+        )
         model = _up_to(whole, best[0])
         start = model.base_score
         if model.coefficients is None and model.link in ("logistic", "exp"):
             start = model.response(start[None])[0]
         parameters = self._parameters_of(model, state) if sets_parameters else {}
         # XGBoost 1 names a best round without early stopping too, but then gives no score.
-        best = (None, None) if best[1] is None else best
+        best = (None, None) if best[1] is None and model is whole else best
         given = {"intercept_": start.copy(), "_history": history, **parameters}
         self._become(model, _surplus(whole, model), best, _notes_of(state), **given)
 
@@ -243,7 +250,9 @@ class HasBooster(Keywords):
         if self._booster is not None:
             record_of(self._booster).on_change = None
         attributes |= {"_best_round": best[0], "_best_score": best[1], "_booster": None}
-        return self._commit(model, _surplus=surplus, _notes=notes, **attributes)
+        # Every fit sets the same attributes. Any others are those of a user's subclass, and stay.
+        vars(self).update(attributes, model_=Model(model), _surplus=surplus, _notes=notes)
+        return self
 
     def _follow(self, booster: Booster) -> None:
         """Keep a booster, and take its model whenever that changes."""
@@ -261,6 +270,12 @@ class HasBooster(Keywords):
         if self._surplus is None:
             return model
         return replace(model, trees=Trees.join([model.trees, record_of(self._surplus).trees]))
+
+    def _with_own_missing(self, model: Ensemble) -> Ensemble:
+        """Give the parameter ``missing`` to a model of a DMatrix, which holds no such number."""
+        if model.schema.absent_is_missing and math.isnan(model.schema.missing):
+            return _with_missing(model, check_missing(self._given()["missing"]))
+        return model
 
     def _suited(self, model: Ensemble) -> Ensemble:
         """Return the model as this kind of estimator would have trained it."""
@@ -317,6 +332,13 @@ class View(Relay):
     def _catch_up(self, model: Training) -> None:
         self._state.n_rounds = model.num_boosted_rounds()
         self._state.attributes |= _best_as_attributes(model.best_iteration, model.best_score)
+
+
+def _with_missing(model: Ensemble, missing: float) -> Ensemble:
+    """Return a model that reads this number as missing."""
+    if repr(model.schema.missing) == repr(missing):
+        return model
+    return replace(model, schema=replace(model.schema, missing=missing))
 
 
 def _telling(owner: "weakref.WeakMethod[Any]") -> Callable[[State], None]:
