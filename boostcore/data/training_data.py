@@ -79,7 +79,8 @@ class TrainingData:
         """Return the column blocks that are kept under this key, or build and keep them."""
         kept = self.kept_blocks
         blocks = kept[key] if key in kept else build()
-        others = [item for item in kept.items() if item[0] != key]
+        # Building may have kept something else, such as the edges of the bins.
+        others = [item for item in self.kept_blocks.items() if item[0] != key]
         # The dict is replaced and never edited, so that fits on several threads may share it.
         self.kept_blocks = dict([*others, (key, blocks)][-KEPT_BLOCKS:])
         return blocks

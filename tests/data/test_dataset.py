@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from boostcore import Dataset, XGBRegressor, train
+from boostcore import Dataset, LGBMRegressor, XGBRegressor, train
 from boostcore.data import source
 from boostcore.data.training_data import KEPT_BLOCKS
+from boostcore.learners import builders
 
 X = np.random.default_rng(0).integers(0, 9, (80, 3)).astype(float)
 y = X[:, 0] % 2 + X[:, 1]
@@ -37,6 +38,15 @@ def test_only_the_latest_binnings_are_kept(binnings):
     for max_bin in order:
         train({"max_bin": max_bin}, dataset, 1)
     assert binnings == order
+
+
+def test_a_librarys_edges_are_found_once_in_a_fit(monkeypatch):
+    seen, find = [], builders.find_library_edges
+    monkeypatch.setattr(
+        builders, "find_library_edges", lambda *given: seen.append(given[3]) or find(*given)
+    )
+    LGBMRegressor(n_estimators=1, verbose=-1).fit(X, y)
+    assert seen == [255]
 
 
 def test_it_describes_its_table():

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -36,6 +36,8 @@ def spell(name: str, value: Any) -> str:
     """Return a value as text. That of None is empty, which stands for the default."""
     if value is None:
         return ""
+    if type(value) in (int, float):
+        return str(value)
     if isinstance(value, set | frozenset):
         value = sorted(value, key=str)  # The order of a set of texts differs between processes.
     if callable(value) and MAIN_NAMES.get(name) == "objective":
@@ -56,8 +58,8 @@ def read_values(params: Mapping[str, Any], warns: bool = False) -> dict[str, Any
     values = {}
     with as_lightgbm_errors():
         for main in dict.fromkeys(MAIN_NAMES[name] for name in texts if name in MAIN_NAMES):
-            first = next(alias for alias in aliases_of(main) if alias in texts)
-            values[main] = parse(PARAMETERS[main].domain, main, texts[first])
+            first = main if main in texts else next(filter(texts.__contains__, aliases_of(main)))
+            values[main] = _read_text(main, texts[first])
     if "verbosity" in values:
         set_verbosity(values["verbosity"])
     if warns:
@@ -95,7 +97,9 @@ def read_options(params: Mapping[str, Any], warns: bool = True) -> SimpleNamespa
 
 def write_section(options: SimpleNamespace) -> dict[str, str]:
     """Return the parameters as a model file spells them."""
-    return {it.name: _spell_saved(getattr(options, it.name)) for it in SAVED}
+    values = vars(options)
+    own = {it.name: _spell_saved(value) for it in SAVED if (value := values[it.name]) != it.default}
+    return _default_section() | own
 
 
 def read_section(section: Mapping[str, str]) -> dict[str, Any]:
@@ -112,6 +116,16 @@ def read_section(section: Mapping[str, str]) -> dict[str, Any]:
     if re.fullmatch(r"\d{1,9}(,\d{1,9})*", columns := params.get("categorical_feature", "")):
         params["categorical_feature"] = list(map(int, columns.split(",")))
     return params
+
+
+@lru_cache(maxsize=256)  # One fit reads its parameters several times, and a search reads them anew.
+def _read_text(name: str, text: str) -> Any:
+    return parse(PARAMETERS[name].domain, name, text)
+
+
+@cache
+def _default_section() -> dict[str, str]:
+    return {it.name: _spell_saved(it.default) for it in SAVED}
 
 
 def _is_several(value: Any) -> bool:
