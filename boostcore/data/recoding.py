@@ -4,13 +4,16 @@ The commonest mistake is to pass category codes in place of the levels. One valu
 so these checks look at a whole batch of rows.
 """
 
+from collections.abc import Mapping
+
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.messages import show, warn
-from boostcore.data.encoding import Feature
+from boostcore.data.encoding import NUMBER, Feature
 from boostcore.data.readers.columns import Cells, CodedColumn
 from boostcore.data.readers.factors import Factor
+from boostcore.data.readers.names import Name, name_column
 from boostcore.data.text.spelling import LOST_BY_READERS
 
 TELLING_ROWS = 50  # fewer may lack a level, or hold only new ones, by chance
@@ -93,6 +96,32 @@ def check_bare_codes(cells: Cells, subject: str) -> None:
     example = f", such as {show(cells.fetch(codes[:3]))}" if isinstance(cells, Factor) else ""
     raise ValueError(
         f"{subject} holds categories{example}, but the imported model stored only their codes. "
-        "Give from_xgboost or from_lightgbm the training frame's levels, as categories={name: "
+        "Give from_xgboost the training frame's levels, as categories={name: "
         "frame[name].cat.categories}, or pass the codes as plain numbers."
     )
+
+
+def check_guess(
+    guessed: frozenset[int],
+    typed: list[int],
+    features: Mapping[int, Feature],
+    names: tuple[Name, ...] | None,
+) -> None:
+    """Refuse a frame whose columns of a categorical type show that levels went to wrong columns.
+
+    LightGBM's file does not name those columns. It gives its lists of levels to them in order.
+    """
+    if len(typed) == len(guessed):
+        pairs = zip(typed, sorted(guessed), strict=True)
+        doubted = [at for pair in pairs if pair[0] != pair[1] for at in pair]
+    else:
+        doubted = [at for at in typed if at not in guessed]
+    for position in doubted:
+        if features.get(position, NUMBER).kind != "empty":
+            raise ValueError(
+                "the imported model does not say which of its columns were categories, and the "
+                f"type of {name_column(names, position)} or of a column before it does not suit "
+                "the guess that was made. Give from_lightgbm the training frame's levels, as "
+                "categories={name: frame[name].cat.categories}, or predict with "
+                "boostcore.lightgbm.Booster."
+            )

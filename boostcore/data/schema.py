@@ -23,14 +23,14 @@ from boostcore.data.readers.names import Name, canonical_names, find_columns, na
 from boostcore.data.readers.sparse import is_sparse, to_canonical
 from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, open_table
 from boostcore.data.readers.values import Value
-from boostcore.data.recoding import check_bare_codes, check_batch
+from boostcore.data.recoding import check_bare_codes, check_batch, check_guess
 from boostcore.data.separators import check_separator
 from boostcore.data.sparse_summary import SparseSummary, read_positions
 from boostcore.data.text.notation import AmbiguityError
 from boostcore.engine.base.matrix import Matrix
 
 _KEYS = ("n_features", "names", "missing", "features")
-_OPTIONAL_KEYS = {"absent_is_missing", "sparse", "bare_codes"}
+_OPTIONAL_KEYS = {"absent_is_missing", "sparse", "bare_codes", "guessed_categories"}
 _FLOAT32 = np.dtype(np.float32)
 _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
 
@@ -53,6 +53,8 @@ class Schema:
         What the training table held, if it was a SciPy sparse matrix.
     bare_codes : frozenset of int
         The columns of an imported model that has their codes but not their levels.
+    guessed_categories : frozenset of int
+        The columns that were given an imported model's lists of levels, if it did not name them.
     ambiguity : str or None
         The deferred error about a column that could be read in two ways.
     """
@@ -64,6 +66,7 @@ class Schema:
     absent_is_missing: bool = False
     sparse: SparseSummary | None = None
     bare_codes: frozenset[int] = frozenset()
+    guessed_categories: frozenset[int] = frozenset()
     ambiguity: str | None = None
 
     @classmethod
@@ -208,16 +211,14 @@ class Schema:
             features[position] = restore_feature(record)
             previous = position
         _require(state.get("absent_is_missing", True) is True, "reading of absent entries")
-        sparse, bare_codes = None, frozenset[int]()
+        sparse, marked = None, dict[str, Any]()
         if "sparse" in state:
             sparse = SparseSummary.from_state(state["sparse"], n_features)
-        if "bare_codes" in state:
-            bare_codes = read_positions(state["bare_codes"], n_features)
-            _require(bool(bare_codes), "list of columns of bare codes")
+        for key in sorted(state.keys() & {"bare_codes", "guessed_categories"}):
+            marked[key] = read_positions(state[key], n_features)
+            _require(bool(marked[key]), f"list of columns of {key.replace('_', ' ')}")
         absent_is_missing = "absent_is_missing" in state
-        return cls(
-            n_features, names, features, float(missing), absent_is_missing, sparse, bare_codes
-        )
+        return cls(n_features, names, features, float(missing), absent_is_missing, sparse, **marked)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Schema) and self.reading_state() == other.reading_state()
@@ -233,6 +234,7 @@ class Schema:
         optional = {
             "absent_is_missing": self.absent_is_missing,
             "bare_codes": sorted(self.bare_codes),
+            "guessed_categories": sorted(self.guessed_categories),
         }
         return {
             "n_features": self.n_features,
@@ -271,6 +273,9 @@ class Schema:
             if table.is_category(positions[number]):
                 subject = name_column(self.names or table.names, number)
                 check_bare_codes(table.cells(positions[number], True), subject)
+        if self.guessed_categories and (found := set(table.pandas_categories())):
+            typed = [number for number, at in enumerate(positions) if at in found]
+            check_guess(self.guessed_categories, typed, self.features, self.names or table.names)
         if table.rows is not None and self._reads_python_values:
             return self._encode_rows(table.rows(positions), self.missing, table.names)
 

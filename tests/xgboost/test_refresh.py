@@ -74,9 +74,7 @@ def test_scores_and_the_best_round_count_from_the_first_tree():
     def program(xgb):
         (booster, rows), log = trained(xgb), {}
         watched = {"evals_result": log, "early_stopping_rounds": 2, "verbose_eval": False}
-        new = xgb.train(
-            UPDATE, rows, 4, evals=[(rows, "own")], xgb_model=booster, **watched
-        )
+        new = xgb.train(UPDATE, rows, 4, evals=[(rows, "own")], xgb_model=booster, **watched)
         return [*log["own"]["rmse"], new.best_iteration]
 
     assert_same(program)

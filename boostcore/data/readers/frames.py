@@ -139,6 +139,13 @@ def is_category(series: nw.Series[Any]) -> bool:
     return not _is_numpy_backed(series) and series.dtype in (nw.Categorical, nw.Enum)
 
 
+def pandas_categories(frame: nw.DataFrame[Any]) -> list[int]:
+    """Return the positions of the columns that have pandas' type "category"."""
+    if not frame.implementation.is_pandas():
+        return []
+    return [at for at, dtype in enumerate(frame.to_native().dtypes) if hasattr(dtype, "ordered")]
+
+
 def series_cells(series: nw.Series[Any], exact: bool) -> Cells:
     """Return a column's cells. With `exact`, integers are never rounded to floats."""
     native = series.to_native()

@@ -28,6 +28,8 @@ class Table(NamedTuple):
         The whole table, if it is one block of real numbers.
     rows : callable or None
         Gives the columns at these positions as rows of Python values, if the table has few rows.
+    pandas_categories : callable
+        Gives the positions of the columns that have pandas' type "category", and reads no column.
     """
 
     n_rows: int
@@ -37,6 +39,7 @@ class Table(NamedTuple):
     is_category: Callable[[int], bool] = lambda position: False
     block: Any = None
     rows: Callable[[Sequence[int]], Sequence[Sequence[Any]]] | None = None
+    pandas_categories: Callable[[], list[int]] = list
 
 
 def open_table(X: Any, exact: bool, with_index: bool = False) -> Table:
@@ -135,6 +138,7 @@ def _open_frame(X: Any, with_index: bool) -> Table:
         lambda position: frames.is_category(series(position)),
         frames.sparse_block(frame) if len(frame) > FEW_ROWS else None,
         partial(frames.frame_rows, frame) if len(frame) <= FEW_ROWS else None,
+        partial(frames.pandas_categories, frame),
     )
 
 

@@ -5,8 +5,8 @@ They need not be the categorical features: an ordered column is split as a numbe
 integers may be declared categorical. So the lists are matched with what the file says of each
 column's values, by the cheapest assignment that keeps their order.
 
-A list of text in the wrong place makes prediction fail, since the column then holds numbers. A list
-of numbers would go unnoticed, so such a placing is checked further.
+That is a guess, so the schema keeps it, and refuses a frame whose types prove it wrong. A list of
+numbers in the wrong place would go unnoticed in an array, so such a placing is checked further.
 """
 
 from collections.abc import Collection
@@ -33,7 +33,7 @@ def place_levels(
     """Return the levels by column, or raise ValueError if a column that is used stays in doubt.
 
     An unused column that is in doubt may hold anything, and gets an empty list. The second result
-    holds the columns without a list that prove the placing wrong if they come as categories.
+    holds the column of each list, unless there was no choice.
     """
     slack = len(infos) - len(lists) + 1
     if slack < 1:
@@ -43,11 +43,10 @@ def place_levels(
     tops = np.array([_top_code(info) for info in infos])
     is_undeclared = np.array([at not in declared for at in range(len(infos))])
     placed, other = _cheapest(lists, tops, NOT_DECLARED * is_undeclared)
-    alternatives, rivals = [other], frozenset[int]()
+    alternatives = [other]
     if any(map(_are_other_numbers, lists)):
         by_values = _cheapest(lists, tops, TIE_BREAK * is_undeclared)
         alternatives += [it for it in by_values if _moves_numbers(placed, it)]
-        rivals = frozenset(at for at in used - placed.keys() if not np.isinf(tops[at]))
     for it in alternatives:
         if any(_meaning(placed.get(at)) != _meaning(it.get(at)) for at in used):
             raise ValueError(f"it does not say which of its columns were categories. {_REMEDY}")
@@ -56,7 +55,7 @@ def place_levels(
     }
     if doubted:
         doubted |= {at for at, info in enumerate(infos) if not (info or at in used)}
-    return placed | {at: [] for at in doubted}, rivals
+    return placed | {at: [] for at in doubted}, frozenset(placed if slack > 1 else ())
 
 
 def _cheapest(lists: list[list[Any]], tops: Floats, costs: Floats) -> list[dict[int, list[Any]]]:

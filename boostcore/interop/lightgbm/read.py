@@ -154,9 +154,9 @@ def _read_frame(file: ModelFile, names: list[str] | None) -> tuple[Schema, dict[
     words = file.parameters.get("categorical_feature", "").split(",")
     declared |= {int(word) for word in words if word.isdecimal() and len(word) < 10}
     used = set(np.unique(file.trees.split_feature).tolist())
-    levels, rivals = place_levels(file.pandas_categorical, infos, declared, used)
+    levels, guessed = place_levels(file.pandas_categorical, infos, declared, used)
     schema, recodings = _read_columns(file, names, levels)
-    return replace(schema, bare_codes=rivals), recodings
+    return replace(schema, guessed_categories=guessed), recodings
 
 
 def _read_columns(

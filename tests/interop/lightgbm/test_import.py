@@ -137,6 +137,35 @@ def test_an_ordered_columns_numbers_never_pass_for_those_of_declared_codes(n_cod
     assert_array_equal(from_lightgbm(booster).predict(X), booster.predict(X))
 
 
+def mixed_frame(random):
+    """Return columns of integers and of categories that a file can hardly tell apart."""
+    columns, y = {}, np.zeros(200)
+    for name in "abcd":
+        count = random.choice([1, 3, 3, 4])
+        codes = random.integers(count, size=200)
+        levels = [[0, 1, 2, 3], [1, 2, 3, 4], [3, 2, 1, 0], list("1234")][random.integers(4)]
+        typed = pd.Categorical.from_codes(codes, levels[:count], ordered=random.random() < 0.5)
+        columns[name] = typed if random.random() < 0.6 else codes
+        y += random.normal(size=count)[codes] * (random.random() < 0.7)
+    return pd.DataFrame(columns), y
+
+
+def test_a_wrong_guess_of_the_category_columns_never_predicts(tmp_path):
+    n_refused = 0
+    for seed in range(120):
+        X, y = mixed_frame(random := np.random.default_rng(seed))
+        booster = train(X, y, 3, [name for name in X if random.random() < 0.6])
+        try:
+            from_lightgbm(booster).save(tmp_path / "model.boost")
+            found = boostcore.load(tmp_path / "model.boost").predict(X[X.columns[::-1]])
+        except ValueError as error:
+            assert "categories=" in str(error)
+            levels = {name: X[name].cat.categories for name in X.select_dtypes("category")}
+            found, n_refused = from_lightgbm(booster, categories=levels).predict(X), n_refused + 1
+        assert_array_equal(found, booster.predict(X))
+    assert 0 < n_refused < 80
+
+
 def test_a_doubt_about_the_category_columns_is_settled_by_the_user():
     codes = np.random.default_rng(0).integers(3, size=(2, 400))
     X = pd.DataFrame({"a": codes[0], "b": pd.Categorical.from_codes(codes[1], [7, 5, 6])})
