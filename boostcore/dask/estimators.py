@@ -119,21 +119,21 @@ class DaskModel(xgb.XGBModel):
             learner.begin(job := self._plan(learner, options, metrics, previous))
             return self._boost(job.options, learner, callbacks)
 
-    def predict(self, X: Any, **options: Any) -> Any:
+    def predict(self, X: Any, output_margin: bool = False, **options: Any) -> Any:
         """Predict lazily, one partition at a time.
 
         Parameters
         ----------
         X : Dask array or frame
             Any other table is predicted at once.
-        **options
+        output_margin, **options
             As for `boostcore.XGBRegressor.predict`. ``base_margin`` is cut like ``X``.
 
         Returns
         -------
         Dask array for an array; for a frame, a Dask series or frame with its index
         """
-        return self._lazily(xgb.XGBModel.predict, X, **options)
+        return self._lazily(xgb.XGBModel.predict, X, output_margin=output_margin, **options)
 
     def apply(self, X: Any, iteration_range: Any = None) -> Any:
         """Find the leaf that each row reaches in each tree, as lazily as `predict`."""

@@ -2,6 +2,7 @@
 
 import pickle
 import warnings
+from importlib.util import find_spec
 
 import numpy as np
 import pytest
@@ -314,6 +315,6 @@ def test_a_ranker_prints_its_scores_only_on_request(xgb, capsys):
 
 
 def test_xgboosts_dask_module_says_what_to_use():
-    with pytest.raises(ImportError, match=r"boostcore\.dask\.XGBRegressor"):
-        from boostcore.xgboost import dask  # noqa: F401
-    assert not hasattr(ours, "dask")
+    with pytest.raises(AttributeError, match=r"use boostcore\.dask"):
+        _ = ours.dask
+    assert find_spec("boostcore.xgboost.dask") is None

@@ -1,5 +1,7 @@
 """New values for the leaves of finished trees, from other rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -48,7 +50,7 @@ def refit_leaves(
     return refitted
 
 
-def newton_steps(slopes: Floats, covers: Floats, settings: TreeSettings) -> Floats:
+def newton_steps(slopes: NDArray[Any], covers: NDArray[Any], settings: TreeSettings) -> Floats:
     """Return the penalised step of nodes with these sums of gradients and of hessians."""
     slopes, sizes = slopes - slopes.clip(-settings.l1, settings.l1), covers + settings.l2
     steps = np.divide(-slopes, sizes, out=np.zeros(len(sizes)), where=sizes > 0)

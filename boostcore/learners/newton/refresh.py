@@ -1,5 +1,6 @@
 """Rounds that take over the trees of an earlier model, and refresh or prune them."""
 
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -54,8 +55,8 @@ class RefreshBooster:
         if number >= (n_rounds := len(own.trees) // size):
             raise SettingError(f"No more tree left for updating: the model has {n_rounds} rounds.")
         if "refresh" in own.stages:
-            gradients, hessians = self._derivatives(self._scores, self._threads)
-            hessians = np.broadcast_to(1.0 if hessians is None else hessians, self._scores.shape)
+            gradients, given = self._derivatives(self._scores, self._threads)
+            hessians = np.broadcast_to(1.0 if given is None else given, self._scores.shape)
         rate /= size // len(self._scores)  # Trees side by side share the step.
         revised = []
         for place in range(number * size, (number + 1) * size):
@@ -132,11 +133,10 @@ def pruned(tree: Trees, rules: TreeSettings) -> Trees:
         if is_split[children].any() or (is_wanted and not 0 < rules.max_depth <= depths[split]):
             continue
         is_split[split] = is_kept[children] = False
-        if not values[split, 0] and (size := nodes["cover"][split] + rules.l2):
-            # An imported tree has values only in its leaves. Their gradient sums add up.
-            values[split] = (
-                values[children, 0] * (nodes["cover"][children] + rules.l2)
-            ).sum() / size
+        if _holds_mean(tree, split):
+            # Such a split has no step of its own, but its children's gradient sums add up to one.
+            sizes = nodes["cover"][children] + rules.l2
+            values[split] = (values[children, 0] * sizes).sum() / (sizes.sum() - rules.l2)
     categories = tree.categories[np.repeat(is_split, nodes["category_count"])]
     nodes = nodes.copy()
     nodes["left"] = (np.cumsum(is_kept) - 1)[nodes["left"]]
@@ -146,3 +146,12 @@ def pruned(tree: Trees, rules: TreeSettings) -> Trees:
     starts = np.array([0, is_kept.sum()], np.int64)
     # Joining sets where each split's categories begin.
     return Trees.join([Trees(nodes[is_kept], values[is_kept], starts, tree.outputs, categories)])
+
+
+def _holds_mean(tree: Trees, split: int) -> bool:
+    """Tell whether a split's value is the mean of its children's, as in an imported tree."""
+    children = slice(left := tree.nodes["left"][split], left + 2)
+    if not (covers := tree.nodes["cover"][children]).any():
+        return False
+    mean = np.average(tree.values[children, 0], weights=covers)
+    return math.isclose(tree.values[split, 0], mean, rel_tol=1e-6)

@@ -303,7 +303,8 @@ class Booster(Handle[State]):
 
     def num_boosted_rounds(self) -> int:
         """Return the number of rounds."""
-        return self._record.n_rounds
+        state = self._record
+        return state.n_rounds if state.fit is None else state.next_round(state.fit)
 
     def num_features(self) -> int:
         """Return the number of features, which is 0 before there is any data or model."""

@@ -36,9 +36,8 @@ class BoosterRounds(Learner):
 
     def begin(self) -> None:
         """Check the parameters and the labels, and bin the rows, before any callback is called."""
-        state = record_of(self.booster)
-        fit = state.prepare(record_of(self._dtrain), self._obj is not None)
-        self.first_round = state.next_round(fit)
+        record_of(self.booster).prepare(record_of(self._dtrain), self._obj is not None)
+        self.first_round = self.booster.num_boosted_rounds()
 
     def step(self, number: int, rate: float) -> RoundScores:
         self.booster.update(self._dtrain, number, self._obj)

@@ -251,7 +251,7 @@ class HasBooster(Keywords):
             record_of(self._booster).on_change = None
         attributes |= {"_best_round": best[0], "_best_score": best[1], "_booster": None}
         # Every fit sets the same attributes. Any others are those of a user's subclass, and stay.
-        vars(self).update(attributes, model_=Model(model), _surplus=surplus, _notes=notes)
+        self.__dict__.update(attributes, model_=Model(model), _surplus=surplus, _notes=notes)
         return self
 
     def _follow(self, booster: Booster) -> None:
