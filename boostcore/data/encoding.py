@@ -37,6 +37,7 @@ class Feature:
     notation: Notation = _PLAIN  # How text is read, if the kind is not "text".
     spellings: Mapping[str, int] = field(default_factory=dict)  # The codes of levels' variants.
     pruned: bool = False  # Whether rare texts were left out of the levels.
+    truncates: bool = False  # Whether a number loses its fraction before it is looked up.
 
     def __post_init__(self) -> None:
         self.spellings = dict(sorted(self.spellings.items()))
@@ -98,6 +99,8 @@ class Feature:
             return float(value)
         if value in self.codes:
             return self.codes[value]
+        if self.truncates:
+            return self.codes.get(int(value), math.nan) if abs(value) < math.inf else math.nan
         codes = self._matcher.by_value(self.kind, value) if isinstance(value, float) else []
         return self._only_level(codes, value, subject)
 
@@ -106,6 +109,7 @@ class Feature:
         name, unit, strays = self.notation
         optional = {"notation": name, "unit": unit, "strays": strays}
         optional |= {"spellings": dict(self.spellings), "pruned": self.pruned}
+        optional["truncates"] = self.truncates
         optional["wide"] = len(self.levels) > MAX_LEVELS  # only derived tables can read so many
         used = {key: value for key, value in optional.items() if value}
         return {"kind": self.kind, "levels": list(self.levels)} | used
@@ -172,17 +176,19 @@ def restore_feature(state: dict[str, Any]) -> Feature:
         raise ValueError(f"invalid schema: unknown kind of feature {show(kind)}")
     levels = _check_levels(kind, state.get("levels"))
     name, unit, spellings = state.get("notation", ""), state.get("unit", ""), state.get("spellings")
-    strays, pruned = "strays" in state, "pruned" in state
+    strays, pruned, truncates = "strays" in state, "pruned" in state, "truncates" in state
     is_valid = (
         name in ("", *CONVENTIONS.get(kind, ()))
         and (unit == "" or (kind == "number" and type(unit) is str and is_unit(unit)))
         and not ((name or unit or strays) and (levels or kind == "empty"))
         and (not pruned or kind in ("text", "empty"))
-        and all(state[key] is True for key in ("strays", "pruned", "wide") if key in state)
+        and (not truncates or (kind == "number" and set(map(type, levels)) == {int}))
+        and all(state.get(key, True) is True for key in ("strays", "pruned", "truncates", "wide"))
         and (spellings is None or (kind == "text" and _are_spellings(spellings, levels)))
     )
     if is_valid:
-        feature = Feature(kind, levels, Notation(name, unit, strays), spellings or {}, pruned)
+        notation = Notation(name, unit, strays)
+        feature = Feature(kind, levels, notation, spellings or {}, pruned, truncates)
         if feature.to_state().keys() == state.keys():
             return feature
     raise ValueError(f"invalid schema: bad record of a feature of kind {kind}")

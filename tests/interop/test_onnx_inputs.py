@@ -179,3 +179,14 @@ def test_a_table_of_more_levels_than_a_digit_holds():
     table = pd.DataFrame({"user": [*(f"u{it:05}" for it in codes), "u00001", None, "stranger"]})
     assert len(np.unique(model.predict(table))) == 8
     assert_same(model, table)
+
+
+@pytest.mark.parametrize("is_frame", [False, True])
+def test_lightgbms_codes_lose_their_fractions(is_frame):
+    codes = np.resize([0, 1.5, 2.25, 7, -0.5, -1, np.nan], (420, 1))
+    rows = pd.DataFrame(codes, columns=["code"]) if is_frame else codes.astype(np.float32)
+    y = np.resize([0, 3, 1, 5, 0, 2, 2], 420)
+    fitted = boostcore.LGBMRegressor(n_estimators=3, max_cat_to_onehot=9, verbose=-1)
+    fitted.fit(rows, y, categorical_feature=[0])
+    assert_allclose(fitted.model_.predict(rows), fitted.predict(rows))
+    assert_same(fitted.model_, rows)

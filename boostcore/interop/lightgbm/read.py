@@ -179,6 +179,7 @@ def _read_columns(
                 raise ValueError(f"its trees split {column} both as a number and as a category")
             listed = _known_codes(listed, file.feature_infos[position])
             entry, recodings[position] = columns.level_entry(listed, listed.tolist(), column)
+            entry["truncates"] = True
         else:
             if len(listed) and listed[-1] >= len(levels):
                 raise ValueError(

@@ -103,7 +103,8 @@ def _read_array(graph: Graph, schema: Schema, dtype: DTypeLike) -> Tensor:
                 f"a {np.dtype(dtype)} input cannot express the levels of column {position}. Train "
                 "on smaller whole numbers, or on a frame."
             )
-        codes.append(_encode(graph, graph.columns(table, [position]), levels, np.float64))
+        column = graph.columns(table, [position])
+        codes.append(_encode(graph, column, schema.features[position], np.float64))
     sources = np.arange(width)
     sources[categorical] = width + np.arange(len(codes))
     return graph.columns(graph.apply("Concat", table, *codes, axis=1), sources)
@@ -123,7 +124,7 @@ def _read_column(graph: Graph, name: str, feature: Feature, missing: float) -> T
         if not all(type(level) is int and -(2**63) <= level < 2**63 for level in levels):
             raise ValueError(f"neither float64 nor int64 can express the levels of column {name!r}")
     # An imported model may have been given a missing number that is also one of its levels.
-    return _encode(graph, graph.input(name, dtype, 1), levels, dtype, missing)
+    return _encode(graph, graph.input(name, dtype, 1), feature, dtype, missing)
 
 
 def _texts_of(feature: Feature) -> dict[str, float]:
@@ -141,8 +142,12 @@ def _texts_of(feature: Feature) -> dict[str, float]:
 
 
 def _encode(
-    graph: Graph, cells: Tensor, levels: Sequence[Any], dtype: DTypeLike, missing: float = np.nan
+    graph: Graph, cells: Tensor, feature: Feature, dtype: DTypeLike, missing: float = np.nan
 ) -> Tensor:
+    levels = feature.levels
+    if feature.truncates and dtype is np.float64:
+        cells = _mark_missing(graph, cells, missing, dtype)
+        cells = graph.apply("Sub", cells, graph.apply("Mod", cells, graph.constant(1.0), fmod=1))
     codes = [np.nan if level == missing else code for code, level in enumerate(levels)]
     return _look_up(graph, cells, np.array(levels, dtype), codes, np.nan)
 

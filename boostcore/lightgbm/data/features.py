@@ -186,13 +186,15 @@ def _sparse_schema(table: Any, categorical: Sequence[int], used_rows: Mask | Non
 
 def _with_whole_numbers(schema: Schema, matrix: Matrix, chosen: set[int]) -> tuple[Schema, Matrix]:
     """Follow LightGBM in dropping the fractions of categories, and negative ones altogether."""
+    features = dict(schema.features)
     for position in sorted(chosen):
-        levels: Any = schema.features[position].levels
+        levels: Any = features[position].levels
         if (
             levels[0] >= 0
             and levels[-1] <= LARGEST_NUMBER
             and all(type(it) is int for it in levels)
         ):
+            features[position] = Feature("number", levels, truncates=True)
             continue
         if levels[-1] > LARGEST_NUMBER:
             raise ValueError(
@@ -202,13 +204,12 @@ def _with_whole_numbers(schema: Schema, matrix: Matrix, chosen: set[int]) -> tup
         if levels[0] <= -1:
             native_warning("Met negative value in categorical features, will convert it to NaN")
         kept = tuple(sorted({int(level) for level in levels if level > -1}))
-        feature = Feature("number", kept) if kept else EMPTY
+        feature = features[position] = Feature("number", kept, truncates=True) if kept else EMPTY
         codes = np.array([*(feature.codes.get(int(it), np.nan) for it in levels), np.nan], "f4")
         columns = list(matrix.source)
         columns[position] = codes[np.nan_to_num(columns[position], nan=-1).astype(np.intp)]
-        schema = replace(schema, features={**schema.features, position: feature})
         matrix = Matrix(columns)
-    return schema, matrix
+    return replace(schema, features=features), matrix
 
 
 def without_missing(schema: Schema, matrix: Matrix) -> Matrix:

@@ -12,6 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 import boostcore
+import boostcore.lightgbm as face
 from boostcore.common.handle import record_of
 from boostcore.interop import from_lightgbm, to_lightgbm
 from boostcore.interop.lightgbm import to_nodes
@@ -179,6 +180,23 @@ def test_a_doubt_about_the_category_columns_is_settled_by_the_user():
         from_lightgbm(booster, categories={"c": [1]})
     with pytest.raises(ValueError, match="has 1 levels"):
         from_lightgbm(booster, categories={"a": [1], "b": [1]})
+
+
+@pytest.mark.parametrize("container", [np.asarray, pd.DataFrame])
+def test_codes_lose_their_fractions_in_every_form_of_the_model(container, tmp_path):
+    X, y = table()
+    rows = np.c_[X[:, :5], X[:, 5] + np.resize([0, 0.5, -0.25, 0.999], len(X))]
+    rows[:3, 5] = np.inf, -1.5, 1e300
+    options = {"params": QUIET, "num_boost_round": 5}
+    names = {"columns": list("abcdef")} if container is pd.DataFrame else {}
+    X, rows = container(X, **names), container(rows, **names)
+    theirs = train(X, y, categorical=[5])
+    ours = face.train(train_set=face.Dataset(X, y, categorical_feature=[5]), **options)
+    for booster, model in ((theirs, from_lightgbm(theirs)), (ours, ours.model_)):
+        expected = lightgbm.Booster(model_str=booster.model_to_string()).predict(rows)
+        model.save(tmp_path / "model.boost")
+        assert_allclose(boostcore.load(tmp_path / "model.boost").predict(rows), expected, **EXACT)
+        assert_allclose(model.predict(rows[:7]), expected[:7], **EXACT)
 
 
 def test_a_blank_level_is_refused_if_it_differs_from_a_missing_value():
