@@ -85,6 +85,11 @@ def test_numbers_of_categories_lose_their_fractions_and_negative_ones_are_missin
     assert_alike(run)
 
 
+def test_none_as_categorical_feature_splits_categories_by_their_order():
+    X, y = frame()
+    assert_alike(lambda it: fit(it, it.Dataset(X, y, categorical_feature=None)).predict(X))
+
+
 @pytest.mark.parametrize("params", [{"use_missing": False}, {"zero_as_missing": True}], ids=str)
 def test_zeros_and_missing_values_can_be_one(params):
     X, y = rows()

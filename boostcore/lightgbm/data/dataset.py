@@ -45,7 +45,8 @@ class Dataset(Handle[DatasetState]):
     feature_name : list of str, or "auto"
         "auto" takes the names of a frame.
     categorical_feature : list of str or int, or "auto"
-        The columns that hold categories. "auto" takes a frame's unordered category columns.
+        The columns that hold categories. "auto" takes a frame's unordered category columns, and
+        None takes none.
     params : dict, optional
         Parameters on how to read and bin the table.
     free_raw_data : bool, default=True

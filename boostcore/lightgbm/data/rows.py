@@ -170,7 +170,7 @@ def choose_reading(table: Any, names: Any, chosen: Any, params: Mapping[str, Any
     if not is_auto(chosen):
         is_one = isinstance(chosen, str | int)
         positions = find_positions(split_columns(str(chosen)) if is_one else chosen, *spellings)
-    elif is_pandas(table):
+    elif chosen is not None and is_pandas(table):
         kinds = enumerate(table.dtypes)
         positions = [at for at, dtype in kinds if dtype.name == "category" and not dtype.ordered]
     if options.categorical_feature not in ("", "auto") and not positions:
@@ -233,7 +233,7 @@ def join_columns(first: Rows, second: Rows) -> Rows:
 
 
 def is_auto(argument: Any) -> bool:
-    """Tell whether ``feature_name`` or ``categorical_feature`` leaves the choice to the table."""
+    """Tell whether ``feature_name`` or ``categorical_feature`` names no columns of its own."""
     return argument is None or (isinstance(argument, str) and argument == "auto")
 
 

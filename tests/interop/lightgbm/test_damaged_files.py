@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
 
+import boostcore.lightgbm as face
 from boostcore.interop import from_lightgbm
 from tests.interop.lightgbm import fuzz
 from tests.interop.lightgbm.boosters import EXACT, lightgbm
@@ -108,6 +109,33 @@ def test_an_error_names_the_file(tmp_path):
     (tmp_path / "empty.txt").touch()
     with pytest.raises(ValueError, match=r"empty\.txt"):
         from_lightgbm(tmp_path / "empty.txt")
+
+
+def test_zero_rules_that_would_double_a_tree_at_each_depth_are_refused():
+    depth = 40
+    lines = {
+        "max_feature_idx": [depth - 1],
+        "feature_names": range(depth),
+        "feature_infos": ["-1:0:1", *["[-1:1]"] * (depth - 1)],
+        "Tree": [0],
+        "num_leaves": [depth + 1],
+        "num_cat": [1],
+        "split_feature": range(depth),
+        "threshold": [0, *[0.5] * (depth - 1)],
+        "decision_type": [1, *[4] * (depth - 1)],
+        "left_child": [*range(1, depth), ~depth],
+        "right_child": [~leaf for leaf in range(depth)],
+        "leaf_value": range(depth + 1),
+        "cat_boundaries": [0, 1],
+        "cat_threshold": [1],
+    }
+    body = "".join(f"{key}={' '.join(map(str, values))}\n" for key, values in lines.items())
+    text = f"tree\nnum_class=1\nlabel_index=0\n{body}\nend of trees\n"
+    with pytest.raises(ValueError, match="more than 131,072 further nodes"):
+        from_lightgbm(text)
+    rows = np.full((2, depth), 0.25)
+    rows[1, 7] = 0
+    assert face.Booster(model_str=text).predict(rows).tolist() == [depth, 7]
 
 
 def test_made_up_files_predict_as_in_lightgbm():
