@@ -290,6 +290,37 @@ def test_text_files_are_read_as_lightgbm_reads_them(tmp_path):
     assert_alike(run)
 
 
+def test_a_file_to_predict_is_read_by_its_header_or_without_its_labels(tmp_path):
+    X, y = rows()
+    table = pd.DataFrame(X.round(3), columns=list("abcd")).assign(w=2.0, y=y)
+    table.to_csv(named := tmp_path / "named.csv", index=False)
+    table.to_csv(bare := tmp_path / "bare.csv", index=False, header=False)
+    table[list("dcab")].to_csv(moved := tmp_path / "moved.csv", index=False)
+
+    def run(library):
+        columns = {"label_column": 5, "weight_column": 4, "header": True}
+        trained = fit(library, library.Dataset(named, params=columns))
+        return [
+            booster.predict(path, data_has_header=path != bare)
+            for booster in (trained, library.Booster(model_str=trained.model_to_string()))
+            for path in (named, bare, moved)
+        ]
+
+    assert_alike(run)
+    booster = fit(ours, ours.Dataset(named, params={"label_column": "name:y", "header": True}))
+    with pytest.raises(LightGBMError, match=r"which column of .* holds the labels"):
+        booster.predict(bare)
+    table.drop(columns="a").to_csv(moved, index=False)
+    with pytest.raises(LightGBMError, match=r"Feature \(a\) is missing"):
+        booster.predict(moved, data_has_header=True)
+
+
+def test_a_spreadsheets_error_is_no_comment(tmp_path):
+    (path := tmp_path / "rows.csv").write_text("1,2\n#N/A,3\n0,4\n")
+    with pytest.raises(LightGBMError, match="#N/A"):
+        ours.Dataset(path).construct()
+
+
 @pytest.mark.parametrize("table", [frame()[0], sparse.csr_matrix(rows(n_rows=600)[0])], ids=type)
 def test_a_binary_file_keeps_the_rows_and_refuses_damage(table, tmp_path):
     y, path = frame()[1], tmp_path / "rows.bin"

@@ -296,7 +296,9 @@ class Trained(Fitted):
         infos = list(file.feature_infos)
         for position in np.flatnonzero(~np.isnan(self.seen.ranges[:, 0])):
             infos[position] = format_info(*self.seen.ranges[position])
-        return replace(file, feature_infos=infos), leaf_numbers
+        label = self.section.get("label_column", "")
+        label_index = int(label) if label.isdecimal() else 0
+        return replace(file, feature_infos=infos, label_index=label_index), leaf_numbers
 
     def _sums(self, start: int, stop: int) -> Ensemble:
         if self.is_forest:

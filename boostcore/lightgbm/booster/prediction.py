@@ -43,7 +43,7 @@ def read_table(model: Fitted, data: Any, has_header: bool, options: SimpleNamesp
                 "Cannot use Dataset instance for prediction, please use raw data instead"
             )
         if is_path(data):
-            data = read_prediction_file(data, has_header, len(columns.names))
+            data = read_prediction_file(data, has_header, model.file)
         elif hasattr(data, "iloc") and data.shape == (len(columns.names),):
             data = data.to_frame().T.infer_objects()  # LightGBM takes a Series for one row.
     return columns.encode(data, not options.predict_disable_shape_check)

@@ -1,6 +1,7 @@
 """Tables in LightGBM's text files: CSV, TSV and LibSVM, and the files of fields beside them."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, field
 from itertools import islice
 from types import SimpleNamespace
@@ -9,6 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.interop.lightgbm.record import ModelFile
+from boostcore.lightgbm.data.columns import plain_names
 from boostcore.lightgbm.data.features import split_columns
 from boostcore.lightgbm.data.fields import number_by_appearance
 from boostcore.lightgbm.errors import LightGBMError
@@ -58,17 +61,39 @@ def read_training_file(path: Any, options: SimpleNamespace, width: int | None) -
     return read
 
 
-def read_prediction_file(path: Any, has_header: bool, width: int) -> Any:
-    """Read rows to predict. Their first column is a label unless they are as wide as the model."""
-    _, cells, label = _read(path, has_header, None)
-    return cells if label is not None or cells.shape[1] == width else cells[:, 1:]
+def read_prediction_file(path: Any, has_header: bool, model: ModelFile) -> Any:
+    """Read rows to predict, by the names in their header or else without any column of labels."""
+    header, cells, label = _read(path, has_header, None)
+    if header and not set(model.feature_names).isdisjoint(names := plain_names(header)):
+        return _by_name(cells, names, model, path)
+    if label is not None or cells.shape[1] != model.n_features + 1:
+        return cells
+    is_named = model.parameters.get("label_column", "").startswith("name:")
+    if (is_named and not model.label_index) or not 0 <= model.label_index <= model.n_features:
+        raise LightGBMError(
+            f"The model does not say which column of {path} holds the labels. Remove that column, "
+            "or give the file the header of training and pass data_has_header=True."
+        )
+    return np.delete(cells, model.label_index, axis=1)
+
+
+def _by_name(cells: Any, header: tuple[str, ...], model: ModelFile, path: Any) -> Any:
+    """Return the model's columns. One that no split reads, such as the weights, may be absent."""
+    if len(header) != cells.shape[1]:
+        raise LightGBMError(f"{path} has {len(header)} names for {cells.shape[1]} columns")
+    places, counts = {name: at for at, name in enumerate(header)}, Counter(header)
+    for position in np.unique(model.trees.split_feature):
+        if (count := counts[name := model.feature_names[position]]) != 1:
+            problem = "appears more than one time" if count else "is missing"
+            raise LightGBMError(f"Feature ({name}) {problem} in the header of {path}.")
+    return cells[:, [places.get(name, 0) for name in model.feature_names]]
 
 
 def _read(path: Any, has_header: bool, width: int | None) -> tuple[list[str] | None, Any, Any]:
     """Return the header, the cells, and the labels if the format keeps those apart."""
     try:
         with open(path, encoding="utf-8-sig") as file:
-            header = file.readline().strip() if has_header else None
+            header = file.readline().rstrip("\n") if has_header else None
             lines = [line for line in islice(file, _LINES_SNIFFED) if line.strip()]
         if not lines:
             raise ValueError("it has no rows")
@@ -90,7 +115,12 @@ def _read_dense(path: Any, separator: str | None, has_header: bool) -> NDArray[n
     def load(**options: Any) -> NDArray[np.float64]:
         with open(path, encoding="utf-8-sig") as file:
             return np.loadtxt(
-                file, delimiter=separator, skiprows=int(has_header), ndmin=2, **options
+                file,
+                comments=None,
+                delimiter=separator,
+                skiprows=int(has_header),
+                ndmin=2,
+                **options,
             )
 
     try:
