@@ -98,6 +98,7 @@ class DaskModel(xgb.XGBModel):
         """
         refuse_arguments(DaskModel.fit, unsupported, refusals.FIT_ARGUMENTS)
         options = self._read_parameters(warns=True)
+        inherited = self._inherit(options, xgb_model)
         refuse_undistributed(options)
         metrics = self._take_functions(options)[1]
         previous = read_model(xgb_model)
@@ -117,7 +118,7 @@ class DaskModel(xgb.XGBModel):
 
         with closing(ClientLearner(_find_client(client or self.client), tables)) as learner:
             learner.begin(job := self._plan(learner, options, metrics, previous))
-            return self._boost(job.options, learner, callbacks)
+            return self._boost(job.options, learner, callbacks, inherited)
 
     def predict(self, X: Any, output_margin: bool = False, **options: Any) -> Any:
         """Predict lazily, one partition at a time.

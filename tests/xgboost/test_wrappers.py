@@ -318,3 +318,28 @@ def test_xgboosts_dask_module_says_what_to_use():
     with pytest.raises(AttributeError, match=r"use boostcore\.dask"):
         _ = ours.dask
     assert find_spec("boostcore.xgboost.dask") is None
+
+
+@pytest.mark.parametrize("own", [{}, {"max_depth": 6}, {"eta": 0.3, "min_child_weight": 30}])
+def test_a_continued_fit_takes_the_parameters_that_it_lacks_from_the_booster(own):
+    tuned = {"learning_rate": 0.05, "max_depth": 2, "reg_alpha": 3, "min_child_weight": 40}
+
+    def program(xgb):
+        first = xgb.XGBRegressor(n_estimators=2, eval_metric="mae", **tuned).fit(X, SIGNAL)
+        second = clone(xgb.XGBRegressor(n_estimators=2, **own)).fit(X, SIGNAL, xgb_model=first)
+        third = xgb.XGBRegressor(n_estimators=2)
+        booster = pickle.loads(pickle.dumps(second)).get_booster()
+        third.fit(X, SIGNAL, xgb_model=booster, eval_set=[(X, SIGNAL)], verbose=False)
+        found = [*third.predict(X), *third.evals_result()["validation_0"]["mae"]]
+        return [*found, *third.set_params(max_depth=1).fit(X, SIGNAL).predict(X)]
+
+    assert_same(program)
+
+
+def test_a_continued_fit_takes_the_settings_of_a_files_objective(tmp_path):
+    def program(xgb):
+        shape, path = {"n_estimators": 2, "max_depth": 2}, tmp_path / "model.json"
+        xgb.XGBClassifier(scale_pos_weight=5, **shape).fit(X, BINARY).save_model(path)
+        return xgb.XGBClassifier(**shape).fit(X, BINARY, xgb_model=path).predict_proba(X)
+
+    assert_same(program)

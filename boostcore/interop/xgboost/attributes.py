@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
-from boostcore.interop.xgboost.columns import write_names
+from boostcore.interop.xgboost.columns import Levels, write_names
 from boostcore.interop.xgboost.document import Section, parse_json
 from boostcore.model import storage
 from boostcore.model.ensemble import Ensemble
@@ -32,6 +32,7 @@ class Description(NamedTuple):
     classes: NDArray[Any] | None
     expects_offsets: bool
     n_trees: int
+    spare_levels: Levels
 
     def check_marker(self, n_trees: int) -> None:
         """Refuse trees that XGBoost has added, which may or may not know the missing number."""
@@ -44,9 +45,9 @@ class Description(NamedTuple):
             )
 
 
-def describe(model: Ensemble, written_as: str, n_trees: int) -> dict[str, str]:
+def describe(model: Ensemble, written_as: str, n_trees: int, spare: Levels) -> dict[str, str]:
     """Return the attribute that describes a model exported under this objective."""
-    fields = {
+    fields: dict[str, Any] = {
         "schema": model.schema.to_state(),
         "objective": model.objective,
         "classes": None if model.classes is None else classes_to_state(model.classes),
@@ -54,6 +55,8 @@ def describe(model: Ensemble, written_as: str, n_trees: int) -> dict[str, str]:
         "expects_offsets": model.expects_offsets,
         "n_trees": n_trees,
     }
+    if spare:
+        fields["spare_levels"] = [spare.get(position, []) for position in range(model.n_features)]
     return {DESCRIPTION: json.dumps(fields, separators=(",", ":"))}
 
 
@@ -72,7 +75,21 @@ def read_description(learner: Section, n_features: int, objective: str) -> Descr
     classes = None if state is None else classes_from_state(state)
     expects_offsets = fields.get("expects_offsets", bool, False)
     n_trees = fields.count("n_trees", MAX_NODES, MAX_NODES)
-    return Description(schema, fields.get("objective", str), classes, expects_offsets, n_trees)
+    objective, spare = fields.get("objective", str), _spare_levels(fields)
+    return Description(schema, objective, classes, expects_offsets, n_trees, spare)
+
+
+def read_spare_levels(learner: Section) -> Levels:
+    """Return the levels that have a code in the file, though no training row had them."""
+    text = learner.section("attributes", {}).get(DESCRIPTION, str, "{}")
+    return _spare_levels(parse_json(text, f"the attribute {DESCRIPTION!r}"))
+
+
+def _spare_levels(fields: Section) -> Levels:
+    lists = fields.get("spare_levels", list, [])
+    if not all(type(it) is list and set(map(type, it)) <= {int, str} for it in lists):
+        raise fields.fault("spare_levels", "must hold lists of texts or integers")
+    return {position: levels for position, levels in enumerate(lists) if levels}
 
 
 def exact_copy(model: Ensemble, learner: Section) -> dict[str, str]:

@@ -4,7 +4,9 @@ XGBoost's splits list category codes. Since 3.1 a model trained on a frame also 
 each code, in the frame's order. boostcore's codes follow the sorted levels.
 """
 
+import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from itertools import chain, pairwise
 from typing import Any
 
@@ -56,7 +58,11 @@ def recoding(schema: Schema, position: int, cells: Sequence[Any]) -> NDArray[np.
     codes: dict[Value | None, int] = {None: BLANK}
     codes.update((level, code) for code, level in enumerate(schema.levels(position)))
     column = name_column(schema.names, position)
-    return np.array([codes.get(read_cell(cell, column)[1], UNUSED) for cell in cells], np.int64)
+    values = [read_cell(cell, column)[1] for cell in cells]
+    for text in (it for it in values if isinstance(it, str) and it not in codes):
+        with suppress(ValueError):  # A spare level may be another spelling of one of ours.
+            codes[text] = int(schema.features[position].encode_cell(text, column, math.nan))
+    return np.array([codes.get(value, UNUSED) for value in values], np.int64)
 
 
 def check_missing_levels(schema: Schema, levels: Levels, missing: float) -> None:
@@ -70,13 +76,18 @@ def check_missing_levels(schema: Schema, levels: Levels, missing: float) -> None
             )
 
 
-def levels_for_xgboost(schema: Schema) -> Levels:
-    """Return the level that each code will have, or refuse levels that XGBoost cannot read."""
+def levels_for_xgboost(schema: Schema, spare: Levels | None = None) -> Levels:
+    """Return the level that each code will have, or refuse levels that XGBoost cannot read.
+
+    The ``spare`` levels get codes too, though the model does not know them.
+    """
     levels: Levels = {}
     for entry in schema.to_state()["features"]:
         position, kind, values = entry["position"], entry["kind"], entry["levels"]
         if not values:
             continue
+        if others := (spare or {}).get(position):
+            values = sorted({*values, *(it for it in others if type(it) is type(values[0]))})
         column = name_column(schema.names, position)
         is_whole = kind == "number" and all(type(value) is int for value in values)
         if kind == "text":

@@ -162,7 +162,8 @@ def _convert(
             columns.check_missing_levels(schema, {at: levels[at] for at in listed}, missing)
             route_as_missing(trees, missing, levels)
     else:
-        schema, levels = described.schema, columns.levels_for_xgboost(described.schema)
+        schema = described.schema
+        levels = columns.levels_for_xgboost(schema, described.spare_levels)
         if missing is None:
             described.check_marker(len(trees))
     classes = described.classes if described else _read_classes(learner, objective, n_outputs)

@@ -137,7 +137,7 @@ def join_trees(
                     "and boostcore reads blank text as missing. Rename the level, in the data and "
                     "through categories="
                 )
-            lists.append(np.sort(codes[codes >= 0]))
+            lists.append(np.unique(codes[codes >= 0]))
             nodes["category_count"][node] = len(lists[-1])
         starts, output = np.array([0, len(nodes)]), outputs[number : number + 1].astype(np.int32)
         categories = np.concatenate(lists).astype(np.int32)

@@ -156,11 +156,16 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
 
 
 def make_document(
-    model: Ensemble, parameters: Mapping[str, Any], strict: bool = True, gives_labels: bool = False
+    model: Ensemble,
+    parameters: Mapping[str, Any],
+    strict: bool = True,
+    gives_labels: bool = False,
+    spare_levels: columns.Levels | None = None,
 ) -> Document:
     """Return a model's document. ``parameters`` may hold the objective's settings.
 
     With ``gives_labels``, XGBoost predicts the best of several classes and not their probabilities.
+    It takes the ``spare_levels`` of a feature for missing values.
     """
     if model.tree_weights is not None:
         raise ValueError(
@@ -174,7 +179,7 @@ def make_document(
             "combine_columns=False and category_statistics=False."
         )
     schema, n_outputs = model.schema, model.n_outputs
-    names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema)
+    names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema, spare_levels)
     if len(set(names)) < len(names):
         raise ValueError("XGBoost cannot express an integer name beside the same name as text")
     _check_range(model)
@@ -189,9 +194,10 @@ def make_document(
     else:
         booster = _linear_booster(model, model.coefficients * scale, remainder)
 
+    n_trees = len(booster["model"].get("trees", ()))
     typed = range(model.n_features if names or levels else 0)
     learner = {
-        "attributes": attributes.describe(model, objective, len(booster["model"].get("trees", ()))),
+        "attributes": attributes.describe(model, objective, n_trees, spare_levels or {}),
         "feature_names": names,
         "feature_types": ["c" if position in levels else "float" for position in typed],
         "gradient_booster": booster,

@@ -17,7 +17,7 @@ from boostcore.xgboost.matrix.tables import types_by_schema
 
 # These attributes are a part of the file, and no note of the user's.
 OWN_ATTRIBUTES = (attributes.DESCRIPTION, attributes.EXACT_COPY, attributes.DIGEST)
-PICKLED = ("params", "attributes", "feature_names", "feature_types", "n_rounds")
+PICKLED = ("params", "attributes", "feature_names", "feature_types", "spare_levels", "n_rounds")
 
 
 def make_document(state: State, warns: bool = True) -> Document:
@@ -31,7 +31,12 @@ def make_document(state: State, warns: bool = True) -> Document:
         learner["attributes"] = dict(state.attributes)
         return document
     gives_labels = model.link == "softmax" and state.params.get("objective") == "multi:softmax"
-    document = write.make_document(model, configuration.stated(state), gives_labels=gives_labels)
+    document = write.make_document(
+        model,
+        configuration.stated(state),
+        gives_labels=gives_labels,
+        spare_levels=state.spare_levels,
+    )
     learner = document["learner"]
     if fault := write.float32_fault(model):
         # The float64 model is whole, so only XGBoost has to refuse. It quotes this name.
@@ -79,7 +84,7 @@ def hold_model(state: State, model: Ensemble) -> None:
     if model.derived is not None or model.tree_weights is not None:
         raise ValueError("a Booster holds a plain sum of trees, and this model is none")
     state.hold(model)
-    state.attributes, state.feature_names = {}, _names_of(model)
+    state.attributes, state.feature_names, state.spare_levels = {}, _names_of(model), {}
     is_typed = state.feature_names or model.category_counts.any()
     state.feature_types = types_by_schema(model.schema) if is_typed else None
 
@@ -96,7 +101,7 @@ def _read_document(state: State, document: Section, data: bytes, missing: float 
     names, types = learner.texts("feature_names"), learner.texts("feature_types")
     booster, objective = learner.section("gradient_booster"), learner.section("objective")
     params = configuration.flattened(objective.entries)
-    n_rounds = None
+    n_rounds, spare = None, attributes.read_spare_levels(learner)
     if model.coefficients is not None:
         n_rounds = booster.section("model").count("boosted_rounds", MAX_NODES, 0)
     is_softmax = objective.get("name", str) == "multi:softmax"
@@ -106,6 +111,7 @@ def _read_document(state: State, document: Section, data: bytes, missing: float 
     if is_softmax:
         state.params["objective"] = "multi:softmax"
     state.attributes, state.feature_names, state.feature_types = kept, names or None, types or None
+    state.spare_levels = spare
     state.origin = None if notes.entries.keys() & OWN_ATTRIBUTES else Origin(data)
 
 

@@ -81,6 +81,7 @@ class Fit:
         # A DMatrix numbers its classes, whatever labels an estimator has given them.
         unlabelled = previous and replace(previous, classes=None)
         data, unlabelled = as_read_before(data, unlabelled, ())
+        self.schema = data.schema
         # The learner must not refer to this object, or its bins would wait for the collector.
         pending = self._pending = list[Loss]()
         loss = (lambda scores, _: pending[0](scores)) if is_custom else None

@@ -12,7 +12,6 @@ from boostcore.interop.xgboost import columns, trees
 from boostcore.interop.xgboost import document as documents
 from boostcore.interop.xgboost.document import Section
 from boostcore.interop.xgboost.trees import Integers
-from boostcore.model.ensemble import Ensemble
 from boostcore.xgboost.booster.state import State
 
 FeatureMap = str | os.PathLike[str]
@@ -72,7 +71,7 @@ def node_numbers(state: State, first: int, stop: int) -> Iterator[Integers | Non
         for entry in _original_entries(state)[first:stop]:
             yield trees.read_tree(entry, model.n_features, model.n_outputs).numbers
         return
-    recodings = _recodings(model)
+    recodings = _recodings(state)
     is_plain = not recodings and (model.trees.nodes["threshold"] < np.inf).all()
     for number in range(first, stop):
         if is_plain:
@@ -87,16 +86,16 @@ def list_nodes(state: State, fmap: FeatureMap = "") -> Iterator[list[Node]]:
     if state.origin is not None:
         entries = _original_entries(state)
     else:
-        written = trees.write_trees(model.trees, model.n_features, _recodings(model))
+        written = trees.write_trees(model.trees, model.n_features, _recodings(state))
         entries = [Section(entry, "a tree") for entry in written]
     for entry in entries:
         yield list(_walk(entry, features, model.trees.leaf_width))
 
 
-def _recodings(model: Ensemble) -> dict[int, Integers]:
-    schema = model.schema
+def _recodings(state: State) -> dict[int, Integers]:
+    schema = state.model.schema
     try:
-        levels = columns.levels_for_xgboost(schema)
+        levels = columns.levels_for_xgboost(schema, state.spare_levels)
     except ValueError:  # No file can hold these levels, so their codes are the model's own.
         return {at: np.arange(len(it.levels)) for at, it in schema.features.items() if it.levels}
     return {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import Trees
+from boostcore.interop.xgboost.columns import Levels
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.parameters.domains import NON_NEGATIVE, Words
@@ -20,6 +21,7 @@ from boostcore.xgboost.checks.unused import without_unused
 from boostcore.xgboost.config import get_config
 from boostcore.xgboost.fitting import is_revision
 from boostcore.xgboost.matrix import tables
+from boostcore.xgboost.matrix.categories import spare_levels
 from boostcore.xgboost.matrix.rows import Rows
 from boostcore.xgboost.translation import with_defaults
 
@@ -43,6 +45,8 @@ class State:
     params : dict
         As they were given, but by their main names. They are checked when a round needs them.
     attributes : dict of str to str
+    spare_levels : dict
+        By feature, the declared levels that no training row had. Files and dumps number them too.
     n_rounds : int
         The number of rounds, which a linear model does not hold itself.
     revised : Ensemble or None
@@ -63,6 +67,7 @@ class State:
     attributes: dict[str, str] = field(default_factory=dict)
     feature_names: list[str] | None = None
     feature_types: list[str] | None = None
+    spare_levels: Levels = field(default_factory=dict)
     n_rounds: int = 0
     origin: Origin | None = None
     revised: Ensemble | None = None
@@ -164,6 +169,7 @@ class State:
             options = self.options(is_custom)
             with as_xgboost_error():
                 self.fit = Fit(options, rows, self._model, is_custom, self.revised)
+            self.spare_levels = self.spare_levels | spare_levels(rows.table, self.fit.schema)
             self.params.setdefault("objective", options.objective)
             self._options = options
         return self.fit
@@ -224,7 +230,7 @@ class State:
     def copied(self) -> "State":
         """Return a state that shares nothing that can change, and has no learner."""
         copy = State(dict(self.params), dict(self.attributes), self.feature_names)
-        copy.feature_types = self.feature_types
+        copy.feature_types, copy.spare_levels = self.feature_types, self.spare_levels
         if self.has_model and (self._model or self.run or self.n_rounds):
             copy.hold(self.model, self.n_rounds)
             copy.params, copy.origin = dict(self.params), self.origin

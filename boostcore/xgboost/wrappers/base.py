@@ -29,7 +29,7 @@ from boostcore.xgboost.checks import labels
 from boostcore.xgboost.checks.errors import as_xgboost_error
 from boostcore.xgboost.checks.unused import without_unused
 from boostcore.xgboost.fitting import as_read_before, make_learner, read_model
-from boostcore.xgboost.matrix.tables import as_table, types_of
+from boostcore.xgboost.matrix.tables import as_table
 from boostcore.xgboost.translation import with_defaults
 from boostcore.xgboost.wrappers.boosters import HasBooster
 from boostcore.xgboost.wrappers.interception import perform_in_view
@@ -92,7 +92,8 @@ class XGBModel(HasBooster):
             False nothing. The default is True where there is an ``eval_set``. Otherwise a bar
             appears in a terminal once a fit has taken two seconds, or with True at once.
         xgb_model : Booster, Model, fitted estimator or path, optional
-            A model to add ``n_estimators`` rounds to. It is left as it is.
+            A model to add ``n_estimators`` rounds to. It is left as it is. A Booster or an XGB
+            estimator also supplies the parameters that this estimator was not given.
         feature_weights : array-like of shape (features,), optional
             In place of the parameter of that name.
         **unsupported
@@ -136,6 +137,8 @@ class XGBModel(HasBooster):
         watchers: Sequence[Any],
     ) -> Self:
         """Do what `fit` does. ``watchers`` are further callbacks, of a tool that logs the fit."""
+        with as_xgboost_error():
+            inherited = self._inherit(options, xgb_model)
         loss, metrics = self._take_functions(options)
         callbacks = gather_callbacks(options.callbacks, options.early_stopping_rounds)
         with as_xgboost_error():
@@ -181,10 +184,7 @@ class XGBModel(HasBooster):
                 loss=loss,
                 metrics=metrics,
             )
-        known = types_of(rows.table) if data.schema.names is not None else None
-        return self._boost(
-            options, learner, callbacks, known if len(known or ()) == data.n_features else None
-        )
+        return self._boost(options, learner, callbacks, inherited, rows.table)
 
     @staticmethod
     def _as_tables(validation: dict[str, Any]) -> dict[str, Any]:

@@ -4,10 +4,10 @@ import json
 import math
 import os
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from types import SimpleNamespace
+from types import MappingProxyType, SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
@@ -26,11 +26,13 @@ from boostcore.xgboost.booster.booster import Booster, booster_of
 from boostcore.xgboost.booster.driving import Relay
 from boostcore.xgboost.booster.state import Origin, State
 from boostcore.xgboost.checks.errors import as_xgboost_error
+from boostcore.xgboost.checks.leniency import TABLE, read_options
 from boostcore.xgboost.fitting import BoostingLearner, boost
-from boostcore.xgboost.matrix.tables import types_by_schema
-from boostcore.xgboost.wrappers.keywords import Keywords
+from boostcore.xgboost.matrix.categories import spare_levels
+from boostcore.xgboost.matrix.tables import types_by_schema, types_of
+from boostcore.xgboost.wrappers.keywords import NOT_FOR_TRAIN, Keywords
 
-NOTED = ("attributes", "feature_names", "feature_types", "n_rounds")
+NOTED = ("attributes", "feature_names", "feature_types", "spare_levels", "n_rounds")
 # The model decides these, whatever the estimator's parameters have since become.
 OF_THE_MODEL = (
     "objective",
@@ -40,13 +42,16 @@ OF_THE_MODEL = (
     "multi_strategy",
     "base_score",
 )
+# A fit that continues a Booster takes the other parameters from it, unless it has its own.
+NOT_INHERITED = {"objective", "num_class", "base_score", "updater", "n_jobs", "device", "verbosity"}
 
 
 class HasBooster(Keywords):
     """Keeps what a Booster has beyond ``model_``, and makes the Booster when it is asked for.
 
     ``_surplus`` holds the rounds that early stopping dropped from ``model_``, and ``_notes`` the
-    booster's attributes, names and types. Pickles of earlier releases have neither.
+    booster's attributes, names and types. ``_inherited`` has the parameters that came from the
+    model that the fit continued. Pickles of earlier releases have none of them.
     """
 
     _history: History
@@ -54,6 +59,7 @@ class HasBooster(Keywords):
     _best_score: float | None
     _surplus: Model | None = None
     _notes: dict[str, Any] | None = None
+    _inherited: Mapping[str, Any] = MappingProxyType({})
     _booster: Booster | None = None
 
     def get_booster(self) -> Booster:
@@ -64,7 +70,7 @@ class HasBooster(Keywords):
         """
         if self._booster is None:
             state = State()
-            state.set_params(self._booster_params())
+            state.set_params(self._params_with(self._inherited))
             files.hold_model(state, self._with_surplus())
             state.attributes = _best_as_attributes(self._best_round, self._best_score)
             notes = dict(self._notes or {})
@@ -93,7 +99,7 @@ class HasBooster(Keywords):
                     _with_missing(self._ensemble(), check_missing(params["missing"]))
                 )
         if self._booster is not None:
-            given = self._booster_params()
+            given = self._params_with(self._inherited)
             with suppress(ValueError):  # Only the next fit judges the values.
                 changed = {name: it for name, it in given.items() if name not in OF_THE_MODEL}
                 record_of(self._booster).set_params(changed, adds_metrics=False)
@@ -159,6 +165,7 @@ class HasBooster(Keywords):
                 f"{type(self).__name__} cannot hold a model of a {note['_estimator_type']}"
             )
         self._adopt(state, {}, sets_parameters=True)
+        self._inherited = {}
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -192,17 +199,40 @@ class HasBooster(Keywords):
     def _get_type(self) -> str:
         return "classifier" if isinstance(self, Classifier) else "regressor"
 
+    def _inherit(self, options: SimpleNamespace, xgb_model: Any) -> dict[str, Any]:
+        """Set the options that are left open to those of a continued Booster, and return them."""
+        if isinstance(xgb_model, str | os.PathLike | bytes | bytearray):
+            with suppress(ValueError):  # A file has the settings of its objective.
+                xgb_model = Booster(model_file=xgb_model)
+        elif isinstance(xgb_model, HasBooster):
+            xgb_model = xgb_model.get_booster()
+        if not isinstance(xgb_model, Booster):
+            return {}
+        given = record_of(xgb_model).params
+        names = {it.name for it in TABLE}.intersection(given) - NOT_INHERITED - NOT_FOR_TRAIN
+        chosen = {name: given[name] for name in sorted(names) if self._is_left_open(name)}
+        checked = vars(read_options(chosen, warns=False))
+        inherited = {name: checked[name] for name in chosen}
+        vars(options).update(inherited)
+        return inherited
+
+    def _params_with(self, inherited: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a Booster's parameters: the estimator's own, and else the ``inherited`` ones."""
+        still_open = {name: it for name, it in inherited.items() if self._is_left_open(name)}
+        return self._booster_params() | still_open
+
     def _boost(
         self,
         options: SimpleNamespace,
         learner: BoostingLearner,
         callbacks: Sequence[Any],
-        types: Sequence[str | None] | None = None,
+        inherited: dict[str, Any],
+        table: Any = None,
     ) -> Self:
-        """Run a fit that is set up, and become fitted. ``types`` are those of a frame's columns."""
+        """Run a fit that is set up, and become fitted. ``table`` holds its training rows."""
         theirs = [it for it in callbacks if isinstance(it, callback.TrainingCallback)]
         ours = [it for it in callbacks if not isinstance(it, callback.TrainingCallback)]
-        view = View(theirs, self._booster_params()) if theirs else None
+        view = View(theirs, self._params_with(inherited)) if theirs else None
         model, intercept, run = boost(
             options, learner, options.n_estimators, ours + [view] * bool(view)
         )
@@ -214,14 +244,18 @@ class HasBooster(Keywords):
             if run.best_round is None:
                 best = _best_of(state)
                 model = _up_to(whole, best[0])
+        types = None if model.schema.names is None else types_of(table)
+        types = types if len(types or ()) == model.n_features else None
         if options.feature_types or types:
             notes["feature_types"] = types_by_schema(model.schema, options.feature_types or types)
+        notes["spare_levels"] = spare_levels(table, model.schema)
         notes.pop("n_rounds", None)
         if model.coefficients is not None:
             notes["n_rounds"] = run.n_rounds if run.best_round is None else run.best_round + 1
         # Under dropout, later rounds have rescaled the trees that the best model has.
         surplus = None if options.rate_drop or options.one_drop else _surplus(whole, model)
-        return self._become(model, surplus, best, notes, intercept_=intercept, _history=run.history)
+        found = {"intercept_": intercept, "_history": run.history, "_inherited": inherited}
+        return self._become(model, surplus, best, notes, **found)
 
     def _adopt(self, state: State, history: History, sets_parameters: bool = False) -> None:
         """Become fitted with a booster's model."""

@@ -58,6 +58,7 @@ def declare_parameters(
         def __init__(self: Keywords, *values: Any, **given: Any) -> None:
             known, others = _sort_out(given, table)
             strict(self, *values, **known)
+            self._stated = tuple(known)
             if others:
                 self.kwargs = others
 
@@ -98,6 +99,8 @@ class Keywords(Estimator):
     """
 
     kwargs: dict[str, Any]
+    # The names that were given. Where XGBoost's attributes hold None, ours hold the default.
+    _stated: tuple[str, ...] = ()
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the parameters, with any that were given though they are not declared."""
@@ -119,6 +122,7 @@ class Keywords(Estimator):
         own = self._get_param_names()  # A subclass may have added some.
         known |= {name: others.pop(name) for name in list(others) if name.partition("__")[0] in own}
         super().set_params(**known)
+        self._stated = tuple(dict.fromkeys([*self._stated, *known]))
         if others:
             self.kwargs = vars(self).get("kwargs", {}) | others
         return self
@@ -133,6 +137,17 @@ class Keywords(Estimator):
     def get_num_boosting_rounds(self) -> int:
         """Return the number of rounds that ``fit`` plans."""
         return int(self._parameters["n_estimators"].read(self._given()["n_estimators"]))
+
+    def __sklearn_clone__(self) -> Self:
+        twin: Self = super().__sklearn_clone__()
+        twin.__dict__.update(_stated=self._stated)
+        return twin
+
+    def _is_left_open(self, name: str) -> bool:
+        """Tell whether a parameter of `train` has no value from the user or from this class."""
+        value = self._given().get(name)
+        is_default = repr(value) == repr(leniency.TABLE[name].default)
+        return value is None or (is_default and name not in self._stated)
 
     def _given(self) -> dict[str, Any]:
         declared = {it.name: getattr(self, it.name) for it in self._parameters}
