@@ -7,6 +7,7 @@ import warnings
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from boostcore.lightgbm.log import set_verbosity
 from tests.pitfalls.subjects import (
     KINDS,
     LENIENT,
@@ -61,6 +62,7 @@ def test_each_misspelt_parameter_gets_the_right_suggestion(kind):
 @each(LENIENT)
 def test_each_misspelt_parameter_is_warned_of_with_the_right_suggestion(kind, capsys):
     X, y = problem(rows=60)
+    set_verbosity(1)  # As in LightGBM, the level of an earlier fit stays in force.
     for name in kind().get_params():
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")

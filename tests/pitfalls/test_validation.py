@@ -105,5 +105,8 @@ def test_early_stopping_gives_the_model_of_a_fit_that_ends_at_the_best_round(pro
     restored, model = predictors(pickle.loads(pickle.dumps(stopped)))
     assert_array_equal(restored.predict_proba(X), expected)
     assert_array_equal(model.predict(X), expected)
-    with pytest.raises(ValueError, match="early stopping dropped"):
-        stopped.predict(X, iteration_range=(0, rounds + 1))
+    # As in XGBoost, the surplus rounds are there for those who ask for them.
+    longer = XGBClassifier(n_estimators=rounds + 4).fit(X, y).predict_proba(X)
+    assert_array_equal(restored.predict_proba(X, iteration_range=(0, rounds + 4)), longer)
+    with pytest.raises(ValueError, match="rounds"):
+        stopped.predict(X, iteration_range=(0, rounds + 5))
