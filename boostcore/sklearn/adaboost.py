@@ -117,7 +117,8 @@ class AdaBoost(TreeEnsemble):
         default = self._default_tree
         template = copy.copy(default) if options.estimator is None else clone(options.estimator)
         if on_engine := base_estimators.runs_on_engine(template, type(default)):
-            data = read_data(X, y, sample_weight, getattr(template, "categorical_features", None))
+            categorical = getattr(template, "categorical_features", None)
+            data = read_data(self._training_table(X, categorical), y, sample_weight, categorical)
             settings = _translate(options, base_estimators.translate_tree(options, template, data))
             tallies = LeafTallies(resolve_threads(options.n_jobs))
             learner = self._tree_learner(settings, template, data, tallies)

@@ -17,6 +17,7 @@ from boostcore.estimators.base import Classifier, Estimator
 from boostcore.learners.forest import unaveraged
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
+from boostcore.sklearn.category_columns import as_declared
 from boostcore.sklearn.trees.growth import SAMPLE, Growth, finish_record, growth_of
 from boostcore.sklearn.trees.members import Members, NumberTree, Tree
 
@@ -85,6 +86,10 @@ class IndexedEstimator(Estimator, ABC):
         module = sys.modules.get("sklearn.ensemble")
         own = [kind for kind in type(self).__mro__ if issubclass(kind, IndexedEstimator)]
         return any(getattr(module, kind.__name__, None) is kind for kind in own)
+
+    def _training_table(self, X: Any, categorical: Any = None) -> Any:
+        """Return ``X``. A stand-in reads categories of numbers as numbers, as its original does."""
+        return as_declared(X, categorical) if self._stands_in() else X
 
     def _kept_members(self) -> dict[Any, Any]:
         """Return the cache of this model's members."""

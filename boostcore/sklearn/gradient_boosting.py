@@ -80,7 +80,7 @@ class GradientBoosting(IndexedEstimator):
             warn_once_if_serial()
         resumes = options.warm_start and self.__sklearn_is_fitted__()
         seed = self._key if resumes and options.random_state is None else choose_seed(options)
-        data = read_training_data(X, y, weight=sample_weight)
+        data = read_training_data(self._training_table(X), y, weight=sample_weight)
         if monitor is not None or not (options.init is None or isinstance(options.init, str)):
             data.detach(table=True)  # The user's code could change the inputs in place.
         targets = self._read_targets(data, resumes)

@@ -194,9 +194,10 @@ def test_stages_and_attributes_are_scikit_learns(task):
 
 
 @pytest.mark.parametrize("declared", ["from_dtype", None, ["b"]])
-def test_the_type_of_a_column_counts_only_under_from_dtype(declared):
+@pytest.mark.parametrize("levels", [float, str])
+def test_the_type_of_a_column_counts_only_under_from_dtype(declared, levels):
     X, y = table(2)
-    X = pd.DataFrame(X, columns=list("abcd")).astype({"a": "category"})
+    X = pd.DataFrame(X, columns=list("abcd")).astype({"a": levels}).astype({"a": "category"})
     ours, theirs = fit_both(2, X, y, categorical_features=declared)
     assert_array_equal(ours.is_categorical_, theirs.is_categorical_)
     assert_same_model(ours, theirs, X)

@@ -156,6 +156,17 @@ def test_a_tree_is_read_only_survives_a_pickle_and_adds_nothing_to_its_ensembles
     assert model() is None
 
 
+@each(WITH_MEMBERS)
+@pytest.mark.parametrize("store", [pickle.dumps, lambda it: pickle.dumps(it.estimators_)])
+def test_a_pickle_holds_none_of_the_rows_that_were_kept_for_the_thresholds(kind, store):
+    rows = (X[:100] * np.pi).repeat(4, axis=0)  # Only values that repeat are looked for.
+    estimator = fitted(kind, rows)
+    if hasattr(estimator, "warm_start"):
+        estimator.set_params(warm_start=True, n_estimators=6).fit(rows, estimator.predict(rows))
+    stored = store(estimator)
+    assert not any(value.tobytes() in stored for value in np.unique(rows))
+
+
 @each(FOR_SHAP)
 @pytest.mark.parametrize("scale", [1.0, 0.7310585], ids=["decimals", "rescaled"])
 def test_shap_explains_our_own_predictions_on_evenly_spaced_values(kind, scale, standing_in):
@@ -216,6 +227,27 @@ def test_a_stand_in_follows_scikit_learns_conventions(standing_in):
     assert_allclose(booster.learning_rate * booster[1, 0].predict(X), steps)
     assert booster[1, 0].apply(X).shape == (len(X),)
     assert_array_equal(forest.classes_[forest[1].predict(X).astype(int)], labels)
+
+
+@each(WITH_MEMBERS)
+@pytest.mark.parametrize("spelling", [int, str, "{:03}".format], ids=["numbers", "text", "padded"])
+def test_a_stand_in_reads_categories_of_numbers_as_numbers(kind, spelling, standing_in):
+    bands = pd.DataFrame(np.digitize(X, np.linspace(-2, 2, 12)), columns=list("abc"))
+    rows, expected = bands.map(spelling).astype("category"), fitted(kind, bands).predict(bands)
+    assert record_of(fitted(kind, rows).model_).category_counts.all()
+    standing_in(kind)
+    estimator = fitted(kind, rows)
+    assert_array_equal(estimator.predict(rows), expected)
+    assert first_tree(estimator).tree_.threshold[0] % 1 == pytest.approx(0.5, abs=1e-5)
+
+
+def test_a_stand_in_keeps_the_categories_that_are_listed_or_are_not_numbers(standing_in):
+    standing_in(RandomForestRegressor)
+    columns = {"listed": X[:, 0].round(), "plain": X[:, 1].round(), "text": GRADES}
+    columns |= {"ranges": pd.cut(X[:, 2], 3), "days": pd.to_datetime(X[:, 2].round(), unit="D")}
+    rows = pd.DataFrame(columns).astype("category")
+    model = record_of(fitted(RandomForestRegressor, rows, categorical_features=["listed"]).model_)
+    assert list(rows.columns[model.category_counts == 0]) == ["plain"]
 
 
 def test_a_stand_in_forest_takes_a_single_class(standing_in):

@@ -24,12 +24,13 @@ from boostcore.learners.newton.warm_start import read_classes
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.objectives.base import Targets
+from boostcore.sklearn.category_columns import as_declared
 from boostcore.sklearn.ensemble import Relabelled
 from boostcore.sklearn.hist import parameters, stopping
 from boostcore.sklearn.hist.predictors import TreePredictor, list_predictors
 from boostcore.sklearn.hist.report import Report
 from boostcore.sklearn.hist.stopping import KnownScores, Measure, StopOnStall, WatchedTable
-from boostcore.sklearn.hist.translation import WORDING, as_declared, make_objective, translate
+from boostcore.sklearn.hist.translation import WORDING, make_objective, translate
 from boostcore.sklearn.trees.partial_dependence import sum_over_paths
 from boostcore.training.evaluation import read_validation_set
 from boostcore.training.loop import Run, run_rounds

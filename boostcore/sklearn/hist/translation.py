@@ -8,8 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from boostcore.data.declarations import find_categorical
-from boostcore.data.readers.tables import open_table
 from boostcore.data.schema import Schema
 from boostcore.engine.base.exact_sum import exact_sum
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
@@ -85,22 +83,6 @@ def translate(
         seed=seed,
         threads=resolve_threads(options.n_jobs),
     )
-
-
-def as_declared(X: Any, categorical: Any) -> Any:
-    """Return a pandas frame whose categories of numbers are plain numbers, unless they are listed.
-
-    The type of a column makes it categorical only under "from_dtype".
-    """
-    if isinstance(categorical, str) or not hasattr(X, "select_dtypes"):
-        return X
-    listed = set() if categorical is None else find_categorical(categorical, open_table(X, False))
-    plain = [
-        name
-        for position, (name, dtype) in enumerate(X.dtypes.items())
-        if position not in listed and dtype == "category" and dtype.categories.dtype.kind in "biuf"
-    ]
-    return X.astype(dict.fromkeys(plain, np.float64)) if plain else X
 
 
 def _directions(given: Any, schema: Schema, n_outputs: int) -> tuple[int, ...]:
