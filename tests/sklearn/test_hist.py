@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import ensemble
 from sklearn.base import clone
-from sklearn.metrics import mean_absolute_error
+from sklearn.metrics import mean_absolute_error, mean_pinball_loss
 
 import boostcore
 from boostcore import HistGradientBoostingClassifier, HistGradientBoostingRegressor
@@ -218,6 +218,24 @@ def test_monotone_constraints_hold_after_the_leaves_are_refitted(loss):
     fitted = make(loss, max_iter=30, monotonic_cst=[1, 0, 0, 0]).fit(X, y)
     curves = [fitted.predict(np.c_[np.full(len(X), value), X[:, 1:]]) for value in range(12)]
     assert np.diff(curves, axis=0).min() >= 0
+
+
+@pytest.mark.parametrize(
+    ("quantile", "scale", "shape"),
+    [(0.05, 1, (2000, 3)), (0.9, 1e-9, (2000, 3)), (0.95, 1e9, (20_000, 1))],
+)
+def test_a_far_quantile_of_a_strong_signal_is_reached(quantile, scale, shape):
+    rng = np.random.default_rng(0)
+    X, noise = rng.uniform(size=shape), rng.normal(size=shape[0]) / 10
+    y, truth = (scale * (10 * X[:, 0] + it) for it in (noise, np.quantile(noise, quantile)))
+    fitted = HistGradientBoostingRegressor("quantile", quantile=quantile, random_state=0).fit(X, y)
+    found, least = (mean_pinball_loss(y, it, alpha=quantile) for it in (fitted.predict(X), truth))
+    assert found < 1.3 * least
+
+
+def test_a_quantile_of_a_constant_target_is_that_constant():
+    X, _ = table("quantile", 60)
+    assert_array_equal(make("quantile").fit(X, np.full(60, 3.0)).predict(X), 3.0)
 
 
 def test_interaction_groups_name_the_users_columns_beside_categories():
