@@ -340,6 +340,8 @@ def test_a_continued_fit_takes_the_settings_of_a_files_objective(tmp_path):
     def program(xgb):
         shape, path = {"n_estimators": 2, "max_depth": 2}, tmp_path / "model.json"
         xgb.XGBClassifier(scale_pos_weight=5, **shape).fit(X, BINARY).save_model(path)
-        return xgb.XGBClassifier(**shape).fit(X, BINARY, xgb_model=path).predict_proba(X)
+        (loaded := xgb.XGBClassifier()).load_model(path)
+        fits = [xgb.XGBClassifier(**shape).fit(X, BINARY, xgb_model=it) for it in (path, loaded)]
+        return [it.predict_proba(X) for it in fits]
 
     assert_same(program)

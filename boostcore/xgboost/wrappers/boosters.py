@@ -51,7 +51,7 @@ class HasBooster(Keywords):
 
     ``_surplus`` holds the rounds that early stopping dropped from ``model_``, and ``_notes`` the
     booster's attributes, names and types. ``_inherited`` has the parameters that came from the
-    model that the fit continued. Pickles of earlier releases have none of them.
+    model that was continued or loaded. Pickles of earlier releases have none of them.
     """
 
     _history: History
@@ -89,6 +89,7 @@ class HasBooster(Keywords):
     @_Booster.setter
     def _Booster(self, booster: Booster) -> None:
         self._adopt(record_of(booster), {})
+        self._inherited = _heritable(record_of(booster))
         self._follow(booster)
 
     def set_params(self, **params: Any) -> Self:
@@ -165,7 +166,7 @@ class HasBooster(Keywords):
                 f"{type(self).__name__} cannot hold a model of a {note['_estimator_type']}"
             )
         self._adopt(state, {}, sets_parameters=True)
-        self._inherited = {}
+        self._inherited = _heritable(state)
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
@@ -208,9 +209,8 @@ class HasBooster(Keywords):
             xgb_model = xgb_model.get_booster()
         if not isinstance(xgb_model, Booster):
             return {}
-        given = record_of(xgb_model).params
-        names = {it.name for it in TABLE}.intersection(given) - NOT_INHERITED - NOT_FOR_TRAIN
-        chosen = {name: given[name] for name in sorted(names) if self._is_left_open(name)}
+        given = _heritable(record_of(xgb_model))
+        chosen = {name: it for name, it in given.items() if self._is_left_open(name)}
         checked = vars(read_options(chosen, warns=False))
         inherited = {name: checked[name] for name in chosen}
         vars(options).update(inherited)
@@ -366,6 +366,11 @@ class View(Relay):
     def _catch_up(self, model: Training) -> None:
         self._state.n_rounds = model.num_boosted_rounds()
         self._state.attributes |= _best_as_attributes(model.best_iteration, model.best_score)
+
+
+def _heritable(state: State) -> dict[str, Any]:
+    names = {it.name for it in TABLE} - NOT_INHERITED - NOT_FOR_TRAIN
+    return {name: it for name, it in state.params.items() if name in names}
 
 
 def _with_missing(model: Ensemble, missing: float) -> Ensemble:
