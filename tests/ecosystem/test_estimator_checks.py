@@ -83,8 +83,6 @@ ESTIMATORS = [
 
 def expected_failures(estimator):
     """Name the checks that cannot hold, which are mostly of weights against repeated rows."""
-    if isinstance(estimator, LGBMClassifier | LGBMRanker | LGBMRegressor):
-        return {"check_no_attributes_set_in_init": "as in LightGBM, **kwargs become attributes"}
     is_classic = getattr(estimator, "algorithm", None) == "classic"
     if isinstance(estimator, AdaBoostRegressor | RandomForestClassifier | RandomForestRegressor):
         reason = "as in scikit-learn, a bootstrap of repeated, shuffled rows is another sample"

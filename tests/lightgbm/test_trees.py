@@ -68,6 +68,18 @@ def test_the_trees_are_lightgbms(objective, params):
     assert_array_equal(*counts)
 
 
+@pytest.mark.parametrize("n_levels", [3, 30])
+def test_unseen_and_missing_categories_go_with_the_rare_ones(n_levels):
+    rng = np.random.default_rng(0)
+    codes = np.where(rng.random(3000) < 0.7, 0, rng.integers(1, n_levels, 3000))
+    y = ((codes == 0) + rng.normal(size=3000) / 10).astype(np.float32)
+    boosters = train_both({"num_leaves": 2}, pd.DataFrame({"kind": pd.Categorical(codes)}), y)
+    new = pd.DataFrame({"kind": pd.Categorical([0, 1, 99, None])})
+    mine, theirs = (it.predict(new) for it in boosters)
+    assert_allclose(mine, theirs, atol=1e-6)
+    assert mine[0] - mine[2] > 0.4
+
+
 def test_the_trees_of_sparse_counts_are_lightgbms():
     rng = np.random.default_rng(0)
     X = sparse.csr_matrix(rng.poisson(np.geomspace(0.002, 0.3, 60), (3000, 60)).astype(np.float64))

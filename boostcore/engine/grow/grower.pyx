@@ -388,7 +388,7 @@ cdef class Grower:
     cdef bint end_searches(self) noexcept nogil:
         """Give each searched node the best of the threads' splits, if that one gains enough."""
         cdef Growth* growth = &self.growth
-        cdef Py_ssize_t index, node, words = growth.rule.format.words
+        cdef Py_ssize_t index, node
         cdef Split* best
         cdef Split* other
         cdef bint has_zero_gain = False
@@ -404,15 +404,8 @@ cdef class Grower:
             # With factors, the limit has been applied to the gain before its factor.
             least_gain = growth.rule.min_gain if growth.rule.gain_factors == NULL else 0.0
             if best.feature != NO_FEATURE and best.gain >= least_gain:
-                # With no missing value to learn from, missing values follow the heavier child.
-                if not best.saw_missing and growth.needs_rows and has_counts(&growth.rule.format):
-                    best.missing_goes_left = (
-                        2 * count_of(left_sums(best), &growth.rule.format) > growth.nodes[node].rows
-                    )
-                elif not best.saw_missing:
-                    best.missing_goes_left = (
-                        2 * hessian_of(left_sums(best), words) >= node_hessian(growth, node)
-                    )
+                if not best.saw_missing:
+                    best.missing_goes_left = unseen_go_left(growth, node, best)
                 memcpy(split_of(growth, node), best, growth.split_size)
                 growth.nodes[node].splittable = best.gain > 0 or growth.rule.splits_at_zero_gain
                 has_zero_gain |= best.gain == 0 and growth.rule.splits_at_zero_gain
@@ -511,6 +504,16 @@ cdef class Grower:
                 budget -= min(MOST_ROOM, ROOM_PER_LEAD * (gain / cutoff[0] - 1))
         cutoff[0] = 0.0 if budget > 0 else least
         return count
+
+
+cdef inline bint unseen_go_left(const Growth* growth, Py_ssize_t node, Split* split) noexcept nogil:
+    """Choose the side of missing values where there were none to learn from: the heavier one."""
+    cdef const SumsFormat* format = &growth.rule.format
+    if split.category_count and growth.rule.rare_categories == LEFT_OUT:
+        return False  # The rare categories go right, and an unseen one is the rarest of all.
+    if growth.needs_rows and has_counts(format):
+        return 2 * count_of(left_sums(split), format) > growth.nodes[node].rows
+    return 2 * hessian_of(left_sums(split), format.words) >= node_hessian(growth, node)
 
 
 cdef inline int64_t rows_of(const Growth* growth, Py_ssize_t node) noexcept nogil:
