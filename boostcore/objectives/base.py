@@ -94,6 +94,11 @@ class Objective(ABC):
         return check_targets(labels, n_rows)
 
     @property
+    def stalling_targets(self) -> Floats | None:
+        """The targets, if this is a quantile that `learners.newton.stalls` should look after."""
+        return None
+
+    @property
     def default_metric(self) -> str:
         """The name of the metric that scores validation data unless another is asked for."""
         return self.names[self.name]

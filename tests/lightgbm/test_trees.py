@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.metrics import mean_pinball_loss
 
 import boostcore.lightgbm as ours
 
@@ -78,6 +79,24 @@ def test_unseen_and_missing_categories_go_with_the_rare_ones(n_levels):
     mine, theirs = (it.predict(new) for it in boosters)
     assert_allclose(mine, theirs, atol=1e-6)
     assert mine[0] - mine[2] > 0.4
+
+
+@pytest.mark.parametrize(("alpha", "is_weighted"), [(0.05, False), (0.9, False), (0.95, True)])
+def test_a_far_quantile_of_a_strong_signal_is_reached(alpha, is_weighted):
+    rng = np.random.default_rng(0)
+    X, noise = rng.uniform(size=(2000, 3)), rng.normal(size=2000) / 10
+    y, truth = (10 * X[:, 0] + it for it in (noise, np.quantile(noise, alpha)))
+    rows = ours.Dataset(X, y, weight=rng.integers(0, 3, 2000) if is_weighted else None)
+    found = ours.train({"objective": "quantile", "alpha": alpha} | QUIET, rows).predict(X)
+    assert mean_pinball_loss(y, found, alpha=alpha) < 2 * mean_pinball_loss(y, truth, alpha=alpha)
+
+
+def test_full_trees_of_a_quantile_are_lightgbms():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 40, (1000, 6)).astype(np.float64)
+    y = (X[:, 0] / 8 + rng.normal(size=1000)).astype(np.float32)
+    mine, theirs = train_both({"objective": "quantile", "num_leaves": 8}, X, y, rounds=30)
+    assert_allclose(mine.predict(X), theirs.predict(X), atol=1e-5)
 
 
 def test_the_trees_of_sparse_counts_are_lightgbms():

@@ -23,6 +23,7 @@ from boostcore.learners.leaf_values import LeafValues
 from boostcore.learners.newton.dart import Dropout, scaled
 from boostcore.learners.newton.row_sampling import RowSampler
 from boostcore.learners.newton.settings import NewtonSettings, TreeBoosterSettings
+from boostcore.learners.newton.stalls import has_stalled, with_traces
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective
 from boostcore.training.custom import Derivatives
@@ -60,6 +61,7 @@ class TreeBooster:
         self._derivatives = derivatives or objective.steady_derivatives
         self._largest_move = objective.largest_move if derivatives is None else math.inf
         self._refits_leaves = objective.refits_leaves and derivatives is None
+        self._stalling_targets = objective.stalling_targets if self._refits_leaves else None
         weights = objective.weights
         self._used_rows = None if weights is None or weights.all() else weights > 0
         n_used = over_machines(data.n_rows if weights is None else np.count_nonzero(weights))
@@ -205,7 +207,9 @@ class TreeBooster:
         """Grow a tree for each output, or one for all, and add it to the scores."""
         active, gradients, hessians = self._sampler.draw(number, gradients, hessians)
         grow = partial(
-            self.builder.grow,
+            self.builder.grow
+            if self._stalling_targets is None
+            else partial(self._grow_past_stall, before),
             gradients,
             self._split_hessians(hessians),
             count=self._count,
@@ -224,6 +228,18 @@ class TreeBooster:
         if self._largest_move < math.inf:
             return self._leaf_values.clip(grow, self._largest_move)
         return grow(scores=self._scores)
+
+    def _grow_past_stall(
+        self, before: Floats, gradients: Floats, hessians: Floats | None, **options: Any
+    ) -> Trees:
+        tree = self.builder.grow(gradients, hessians, **options)
+        if not has_stalled(
+            tree, options["leaves"][0], gradients[0], options["active"], self._own.tree
+        ):
+            return tree
+        residuals = self._stalling_targets - before[0]
+        traced = with_traces(gradients[0], residuals, self._objective.weights)
+        return self.builder.grow(traced[None], hessians, **options)
 
     def _predictor(self, trees: Trees) -> Predictor:
         return Predictor(trees, len(self._scores), self._category_counts)
@@ -253,6 +269,8 @@ class TreeBooster:
 
     def _make_builder(self, tree: TreeSettings) -> Builder:
         own, tree = self._own, replace(tree, min_gain=max(tree.min_gain, self._gain_floor))
+        if self._stalling_targets is not None:
+            tree = replace(tree, narrow_sums=False)
         binning = own.method, own.max_bin, own.proposal, self._edge_weights(), own.edge_rule
         return make_builder(self._data, tree, self._threads, *binning)
 

@@ -17,20 +17,12 @@ from boostcore.objectives.kernels.gradients import Loss, exp, log
 from boostcore.objectives.losses import friedman
 from boostcore.objectives.losses.friedman import FriedmanObjective
 
-# The most that a residual adds to a quantile's gradient. It is of the size of float32's rounding.
-RESIDUAL_SHARE = 2.0**-20
-
 
 class HistogramObjective(FriedmanObjective):
     """What these losses change in Friedman's. ``loss_factor`` turns `row_losses` into theirs."""
 
     refits_leaves = False
     loss_factor: ClassVar[float] = 1.0
-
-    @property
-    def adds_traces(self) -> bool:
-        """Whether the gradients hold traces of the residuals, which narrow sums would lose."""
-        return False
 
 
 class HalfSquaredError(HistogramObjective, friedman.LeastSquares):
@@ -45,36 +37,13 @@ class Quantile(HistogramObjective, friedman.Pinball):
     refits_leaves = True
 
     @property
-    def adds_traces(self) -> bool:
-        # scikit-learn's sums have no noise if float32 holds the quantile, as it does the median.
-        return float(np.float32(self._quantile)) != self._quantile
+    def stalling_targets(self) -> Floats | None:
+        # The original's sums have no noise if float32 holds the quantile, as it does the median.
+        return None if float(np.float32(self._quantile)) == self._quantile else self.values
 
     def best_start(self) -> Floats:
         self._search.assign(None, 1)
         return self._quantiles(self.values)
-
-    def _differentiate(self, scores: Floats) -> None:
-        """Add a trace of each residual to its gradient, where scikit-learn has rounding noise.
-
-        Rows on one side of their scores share a gradient, so no split of them gains anything, and
-        boosting stalls once their leaf's quantile is 0. scikit-learn splits them on its noise.
-        """
-        super()._differentiate(scores)
-        if self.adds_traces:
-            traces = np.subtract(self.values, scores[0], out=self._scratch)
-            traces /= np.abs(traces) + self._typical_residual
-            traces *= RESIDUAL_SHARE
-            self._gradients -= traces if self.weights is None else traces * self.weights
-
-    @cached_property
-    def _typical_residual(self) -> float:
-        """The median distance of the targets from the start, among those that are not on it."""
-        distances = np.abs(self.values - self.best_start())
-        counted = (distances > 0) & (self.masses > 0)
-        if not counted.any():
-            return 1.0
-        self._search.assign(None, 1, counted)
-        return float(self._search.percentiles(distances, self.weights, 0.5)[0])
 
     def _steps(self, output: int, scores: Floats, leaves: NDArray[np.int32]) -> Floats:
         return self._quantiles(np.subtract(self.values, scores[0], out=self._scratch))

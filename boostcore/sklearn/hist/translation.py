@@ -15,7 +15,7 @@ from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.learners.constraints import interaction_groups, monotone_directions
 from boostcore.learners.newton.settings import NewtonSettings, TreeBoosterSettings
 from boostcore.model.ensemble import Ensemble
-from boostcore.objectives.base import Targets
+from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.losses import histogram
 from boostcore.objectives.losses.histogram import HistogramObjective
 
@@ -53,7 +53,7 @@ def make_objective(options: SimpleNamespace, targets: Targets) -> HistogramObjec
 def translate(
     options: SimpleNamespace,
     schema: Schema,
-    objective: HistogramObjective,
+    objective: Objective,
     seed: int,
     previous: Ensemble | None,
 ) -> NewtonSettings:
@@ -73,7 +73,6 @@ def translate(
         interactions=_groups(options.interaction_cst, schema),
         redraws_features=options.interaction_cst is not None,
         max_split_categories=int(schema.category_counts.max()) + 2,
-        narrow_sums=not objective.adds_traces,
     )
     return NewtonSettings(
         TreeBoosterSettings(

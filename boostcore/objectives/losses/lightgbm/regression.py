@@ -97,6 +97,12 @@ class InterpolatedQuantile(MayFitRoots, Quantiles):
             self._fit_roots()
             self._problems = [(self.columns[0], self._share)]
         self._masses = self.weights  # what a row counts for in gradients and percentiles
+        self._is_rounded = self._share != alpha
+
+    @property
+    def stalling_targets(self) -> Floats | None:
+        # LightGBM's gains have no noise if float32 holds the quantile, as it does the median.
+        return self.columns[0] if self._is_rounded else None
 
     def best_start(self) -> Floats:
         column, search = self.columns[0], LineSearch(len(self.values), 1)
