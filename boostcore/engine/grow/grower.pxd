@@ -64,4 +64,4 @@ cdef class Grower:
     cdef bint reject_pure_nodes(self) noexcept nogil
     cdef Py_ssize_t choose_all(self) noexcept nogil
     cdef Py_ssize_t choose_within_limit(self) noexcept nogil
-    cdef Py_ssize_t simulate_queue(self, double* cutoff) noexcept nogil
+    cdef Py_ssize_t rank_splits(self, double* cutoff) noexcept nogil

@@ -48,7 +48,7 @@ RARE = ("neutral", "heavier_side", "left_out", "left_out_ranking_missing")  # `R
 
 cdef double SAME_VALUE = 2.0**-40  # the relative difference below which rows count as alike
 cdef double LIMIT_SLACK = 1 - 2.0**-40  # so that rounding does not fail a child that is on a limit
-cdef double ROOM_PER_LEAD = 3, MOST_ROOM = 4  # in splits; see `simulate_queue`
+cdef double ROOM_PER_LEAD = 3, MOST_ROOM = 4  # in splits; see `choose_within_limit`
 
 
 cdef class Grower:
@@ -467,42 +467,54 @@ cdef class Grower:
         return count
 
     cdef Py_ssize_t choose_within_limit(self) noexcept nogil:
-        """Mark the splits that fit within `max_leaves`, and choose those that are not yet made."""
-        cdef double cutoff = INFINITY
-        cdef Py_ssize_t count = self.simulate_queue(&cutoff)
-        return self.simulate_queue(&cutoff) if count and self.limits.best_first else count
+        """Mark the splits that fit within `max_leaves`, and choose those that are not yet made.
 
-    cdef Py_ssize_t simulate_queue(self, double* cutoff) noexcept nogil:
-        """Run the queue to its end, and set `cutoff` to the least gain kept, or to 0 if all are.
+        An unmade split that gains far more than the least one that is kept is likely to have
+        descendants that will be kept too, so room is left for them. This saves work; the tree is
+        the same.
+        """
+        cdef Growth* growth = &self.growth
+        cdef Py_ssize_t place, node, count = 0, most = self.limits.max_leaves - 1
+        cdef double gain, cutoff, budget = most
+        cdef Py_ssize_t n_ranked = self.rank_splits(&cutoff)
+        for node in range(growth.n_nodes):
+            growth.nodes[node].kept = False
+        for place in range(n_ranked):
+            node = self.chosen[place]
+            if growth.nodes[node].left == NONE:
+                # Splits that come to light later can only push this one further back.
+                growth.nodes[node].is_last |= place + 1 == most
+            if budget <= 0:
+                continue
+            growth.nodes[node].kept = True
+            budget -= 1
+            if growth.nodes[node].left == NONE:
+                self.chosen[count] = node
+                count += 1
+                gain = split_of(growth, node).gain
+                if self.limits.best_first and gain > cutoff:
+                    budget -= min(MOST_ROOM, ROOM_PER_LEAD * (gain / cutoff - 1))
+        return count
 
-        An unmade split that gains far more than the given `cutoff` is likely to have descendants
-        that will be kept too, so room is left for them. This saves work; the tree is the same.
+    cdef Py_ssize_t rank_splits(self, double* cutoff) noexcept nogil:
+        """List in `chosen` the known splits that fit, in the order in which a queue takes them.
+
+        `cutoff` becomes their least gain, or 0 if there is room for more.
         """
         cdef Growth* growth = &self.growth
         cdef NodeQueue queue = NodeQueue(growth, self.queue, 0, self.limits.best_first)
-        cdef Py_ssize_t node, count = 0, n_kept = 0
-        cdef double gain, least = INFINITY, budget = self.limits.max_leaves - 1
-        for node in range(growth.n_nodes):
-            growth.nodes[node].kept = False
+        cdef Py_ssize_t node, count = 0, most = self.limits.max_leaves - 1
+        cdef double least = INFINITY
         push(&queue, 0)
-        while queue.size and budget > 0:
+        while queue.size and count < most:
             node = pop(&queue)
-            gain = split_of(growth, node).gain
-            least = min(least, gain)
-            growth.nodes[node].kept = True
-            budget -= 1
-            n_kept += 1
+            least = min(least, split_of(growth, node).gain)
+            self.chosen[count] = node
+            count += 1
             if growth.nodes[node].left != NONE:
                 push(&queue, growth.nodes[node].left)
                 push(&queue, growth.nodes[node].left + 1)
-                continue
-            # Splits that come to light later can only push this one further back.
-            growth.nodes[node].is_last |= n_kept == self.limits.max_leaves - 1
-            self.chosen[count] = node
-            count += 1
-            if gain > cutoff[0]:
-                budget -= min(MOST_ROOM, ROOM_PER_LEAD * (gain / cutoff[0] - 1))
-        cutoff[0] = 0.0 if budget > 0 else least
+        cutoff[0] = least if count == most else 0.0
         return count
 
 

@@ -41,6 +41,8 @@ cdef enum:
     POLL_ENTRIES = 1 << 16  # between two checks for Ctrl-C
     MEMBER_CODES = 64  # a feature with more codes is never bundled
     BUNDLE_ROWS = 1 << 14  # with fewer rows, unpacking the histograms costs more than bundles save
+    LINE_BINS = 8  # narrow sums in a cache line
+    ALIGNED_BINS = 32  # with this many, a stored feature starts a line, so no vector straddles two
     UNSEEN = -1
 
 
@@ -209,6 +211,8 @@ cdef void describe_features(
             feature.column = SPARSE
         else:
             feature.column = layout.n_columns
+            if feature.n_bins >= ALIGNED_BINS:
+                layout.n_dense_bins = count_tiles(layout.n_dense_bins, LINE_BINS) * LINE_BINS
             feature.first_bin = layout.n_dense_bins
             layout.n_columns += 1
             layout.n_dense_bins += feature.n_bins

@@ -1,20 +1,20 @@
 # The memory pool of the histograms that are kept for subtraction: a free list for each size class,
 # within a budget. A node that gets no memory only loses time, as both children are built from rows.
 
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uintptr_t
 from libc.stdlib cimport free, malloc
 
-from boostcore.engine.runtime.buffers cimport SLACK
+from boostcore.engine.runtime.buffers cimport CACHE_LINE, SLACK
 
 cdef enum:
     SIZE_CLASSES = 256
-    HEADER_BYTES = 16
 
 
 # The bookkeeping that precedes each histogram in memory.
 cdef struct PoolHeader:
     PoolHeader* next_idle
     size_t size_class
+    void* allocation  # it begins a little earlier, so that the histogram starts a cache line
 
 
 # The free lists, and how many bytes have been and may be allocated.
@@ -38,11 +38,11 @@ cdef inline void drain(Pool* pool) noexcept nogil:
             header = pool.idle[size_class]
             pool.idle[size_class] = header.next_idle
             pool.allocated -= class_bytes(size_class)
-            free(header)
+            free(header.allocation)
 
 
 cdef inline int64_t* histogram_after(PoolHeader* header) noexcept nogil:
-    return <int64_t*> (<char*> header + HEADER_BYTES)
+    return <int64_t*> (header + 1)
 
 
 cdef inline int64_t* borrow(Pool* pool, size_t size) noexcept nogil:
@@ -60,9 +60,11 @@ cdef inline int64_t* borrow(Pool* pool, size_t size) noexcept nogil:
         drain(pool)
     if pool.allocated + size > pool.budget:
         return NULL
-    header = <PoolHeader*> malloc(HEADER_BYTES + size + SLACK)
-    if header == NULL:
+    cdef char* allocation = <char*> malloc(2 * CACHE_LINE + size + SLACK)
+    if allocation == NULL:
         return NULL
+    header = <PoolHeader*> (allocation + 2 * CACHE_LINE - <uintptr_t> allocation % CACHE_LINE) - 1
+    header.allocation = allocation
     pool.allocated += size
     header.size_class = size_class
     return histogram_after(header)
@@ -71,6 +73,6 @@ cdef inline int64_t* borrow(Pool* pool, size_t size) noexcept nogil:
 cdef inline void give_back(Pool* pool, void* histogram) noexcept nogil:
     cdef PoolHeader* header
     if histogram != NULL:
-        header = <PoolHeader*> (<char*> histogram - HEADER_BYTES)
+        header = <PoolHeader*> histogram - 1
         header.next_idle = pool.idle[header.size_class]
         pool.idle[header.size_class] = header

@@ -1,6 +1,6 @@
-/* The loop of gain_bound.pxd for AVX2. The order of the thresholds does not matter, so shuffles
-   within lanes can separate hessians from gradients. A compiler's own loop would keep the order,
-   and take twice as long. */
+/* The loop of gain_bound.pxd for AVX2 and AVX-512. The order of the thresholds does not matter, so
+   shuffles within lanes can separate hessians from gradients. A compiler's own loop would keep the
+   order, leave the last thresholds to scalar code, and take up to twice as long. */
 #pragma once
 
 #include "training.h"
@@ -12,53 +12,77 @@ typedef struct {
     float carry;                 /* the most that the unread bits of wide sums can add */
 } GainBound;
 
-#define HAS_BOUND_KERNEL (VECTOR_BYTES == 32)
+#define HAS_BOUND_KERNEL (VECTOR_BYTES >= 32)
+
+#if VECTOR_BYTES == 64
+typedef __m512 float_lanes;
+typedef __m512i integer_lanes;
+typedef __mmask16 lane_flags;
+#define wide(name) _mm512_##name
+#define as_integers(lanes) _mm512_castps_si512(lanes)
+#define lanes_that(test, first, second) _mm512_cmp_ps_mask(first, second, test)
+#define in_both(first, second) _kand_mask16(first, second)
+#define in_either(first, second) _kor_mask16(first, second)
+#define in_none(flags) (!(flags))
+#elif VECTOR_BYTES == 32
+typedef __m256 float_lanes;
+typedef __m256i integer_lanes;
+typedef __m256 lane_flags;
+#define wide(name) _mm256_##name
+#define as_integers(lanes) _mm256_castps_si256(lanes)
+#define lanes_that(test, first, second) _mm256_cmp_ps(first, second, test)
+#define in_both(first, second) _mm256_and_ps(first, second)
+#define in_either(first, second) _mm256_or_ps(first, second)
+#define in_none(flags) (!_mm256_movemask_ps(flags))
+#endif
 
 #if HAS_BOUND_KERNEL
-#define load_halves(words) _mm256_loadu_ps((const float *)(words))
-#define to_floats(halves) _mm256_cvtepi32_ps(halves)
+#define BOUND_LANES (VECTOR_BYTES / 4)
+#define load_halves(sums, vector) wide(loadu_ps)((const float *)(sums) + (vector) * BOUND_LANES)
+#define to_floats(halves) wide(cvtepi32_ps)(halves)
+#define each_half(half) wide(set1_epi32)((int)(half))
+#define times(first, second) wide(mul_ps)(first, second)
 
-/* Which of eight thresholds may match the best split. */
-static inline __m256 may_win(const GainBound bound, const int64_t *sums, int words) {
-    __m256 first = load_halves(sums), second = load_halves(sums + 4);
+/* Which of the thresholds in a vector may match the best split. */
+static inline lane_flags may_win(const GainBound bound, const int64_t *sums, int words) {
+    float_lanes first = load_halves(sums, 0), second = load_halves(sums, 1);
     if (words == 2) {
-        first = _mm256_shuffle_ps(first, second, 0xdd);
-        second = _mm256_shuffle_ps(load_halves(sums + 8), load_halves(sums + 12), 0xdd);
+        first = wide(shuffle_ps)(first, second, 0xdd);
+        second = wide(shuffle_ps)(load_halves(sums, 2), load_halves(sums, 3), 0xdd);
     }
-    const __m256i hessian = _mm256_add_epi32(_mm256_set1_epi32((int)bound.extra[0]),
-        _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0x88)));
-    const __m256i gradient = _mm256_add_epi32(_mm256_set1_epi32((int)bound.extra[1]),
-        _mm256_castps_si256(_mm256_shuffle_ps(first, second, 0xdd)));
-    __m256 left = to_floats(hessian), left_gradient = to_floats(gradient);
-    __m256 right = to_floats(_mm256_sub_epi32(_mm256_set1_epi32((int)bound.total[0]), hessian));
-    __m256 right_gradient =
-        to_floats(_mm256_sub_epi32(_mm256_set1_epi32((int)bound.total[1]), gradient));
-    const __m256 allowed =
-        _mm256_cmp_ps(_mm256_min_ps(left, right), _mm256_set1_ps(bound.least), _CMP_GE_OQ);
+    const integer_lanes hessian = wide(add_epi32)(
+        each_half(bound.extra[0]), as_integers(wide(shuffle_ps)(first, second, 0x88)));
+    const integer_lanes gradient = wide(add_epi32)(
+        each_half(bound.extra[1]), as_integers(wide(shuffle_ps)(first, second, 0xdd)));
+    float_lanes left = to_floats(hessian), left_gradient = to_floats(gradient);
+    float_lanes right = to_floats(wide(sub_epi32)(each_half(bound.total[0]), hessian));
+    float_lanes right_gradient = to_floats(wide(sub_epi32)(each_half(bound.total[1]), gradient));
+    const lane_flags allowed =
+        lanes_that(_CMP_GE_OQ, wide(min_ps)(left, right), wide(set1_ps)(bound.least));
     if (words == 2) {
-        const __m256 carry = _mm256_set1_ps(bound.carry), sign = _mm256_set1_ps(-0.0f);
-        right = _mm256_max_ps(_mm256_sub_ps(right, carry), _mm256_setzero_ps());
-        left_gradient = _mm256_add_ps(_mm256_andnot_ps(sign, left_gradient), carry);
-        right_gradient = _mm256_add_ps(_mm256_andnot_ps(sign, right_gradient), carry);
+        const float_lanes carry = wide(set1_ps)(bound.carry), sign = wide(set1_ps)(-0.0f);
+        right = wide(max_ps)(wide(sub_ps)(right, carry), wide(setzero_ps)());
+        left_gradient = wide(add_ps)(wide(andnot_ps)(sign, left_gradient), carry);
+        right_gradient = wide(add_ps)(wide(andnot_ps)(sign, right_gradient), carry);
     }
-    left = _mm256_add_ps(left, _mm256_set1_ps(bound.l2));
-    right = _mm256_add_ps(right, _mm256_set1_ps(bound.l2));
-    const __m256 score =
-        _mm256_add_ps(_mm256_mul_ps(_mm256_mul_ps(left_gradient, left_gradient), right),
-                      _mm256_mul_ps(_mm256_mul_ps(right_gradient, right_gradient), left));
-    const __m256 bar = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(bound.bar), left), right);
-    return _mm256_and_ps(allowed, _mm256_cmp_ps(score, bar, _CMP_NLT_UQ));
+    left = wide(add_ps)(left, wide(set1_ps)(bound.l2));
+    right = wide(add_ps)(right, wide(set1_ps)(bound.l2));
+    const float_lanes score = wide(add_ps)(times(times(left_gradient, left_gradient), right),
+                                           times(times(right_gradient, right_gradient), left));
+    const float_lanes bar = times(times(wide(set1_ps)(bound.bar), left), right);
+    return in_both(allowed, lanes_that(_CMP_NLT_UQ, score, bar));
 }
 
-/* Whether none of `count` thresholds can match the best split. There are at least eight. */
+/* Whether none of `count` thresholds can match the best split. They fill at least one vector. */
 static inline int none_can_win(GainBound bound, const int64_t *sums, ptrdiff_t count, int words) {
-    __m256 matches = _mm256_setzero_ps();
-    for (ptrdiff_t done = 0; done < count; done += 8) {
-        const ptrdiff_t first = done < count - 8 ? done : count - 8;
-        matches = _mm256_or_ps(matches, may_win(bound, sums + first * words, words));
-    }
-    return !_mm256_movemask_ps(matches);
+    lane_flags matches = may_win(bound, sums + (count - BOUND_LANES) * words, words);
+    for (ptrdiff_t done = 0; done < count - BOUND_LANES; done += BOUND_LANES)
+        matches = in_either(matches, may_win(bound, sums + done * words, words));
+    return in_none(matches);
 }
+
+#undef wide
+#undef times
 #else
 #define none_can_win(bound, sums, count, words) 0
 #endif

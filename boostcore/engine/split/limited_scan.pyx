@@ -12,7 +12,7 @@ from libc.stdint cimport uint32_t, uint64_t
 from libc.string cimport memcpy
 
 from boostcore.engine.runtime.intrinsics cimport word_to_double
-from boostcore.engine.runtime.threads cimport Range
+from boostcore.engine.runtime.threads cimport Range, count_tiles
 from boostcore.engine.split.candidate cimport beats, clear_split, split_bytes
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gain cimport SplitRule, pair_score
@@ -21,6 +21,8 @@ from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins, scan_r
 
 cdef enum:
     FEW_BINS = 4  # up to here, a padded vector loop is slower than a scalar one
+    SMALL_NODE = 32  # in children of the least weight
+    STRIDE = 8  # bins
 
 cdef double MARGIN = 1 + 2.0**-30  # far more than rounding can move a score
 
@@ -120,6 +122,18 @@ cdef inline Range counted_range(
     return Range(count_below(bins, mask, least - before), min(stop, count))
 
 
+cdef inline Range heavy_range(const Search* search, const FeatureBins* bins) noexcept nogil:
+    """Return whole strides of thresholds, outside which a child is too light. None is missing."""
+    cdef Py_ssize_t place, words = search.rule.format.words, light = 0, not_past = 0
+    cdef int64_t hessian, least = <int64_t> (search.rule.min_hessian / MARGIN)
+    cdef int64_t most = hessian_of(search.total, words) - least
+    for place in range(1, count_tiles(bins.count, STRIDE)):
+        hessian = hessian_of(bins.cumulative + place * STRIDE * words, words)
+        light += hessian < least
+        not_past += hessian <= most
+    return Range(light * STRIDE, min((not_past + 1) * STRIDE, bins.count - 1))
+
+
 cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexcept nogil:
     cdef Py_ssize_t count = bins.count, words = search.rule.format.words
     cdef const int64_t* last = bins.cumulative + (count - 1) * words
@@ -136,6 +150,10 @@ cdef inline Allowed find_allowed(Search* search, const FeatureBins* bins) noexce
         allowed.left = counted_range(search, bins, missing_rows, count - 1)
         if missing_rows:
             allowed.right = counted_range(search, bins, 0, count)
+    elif allowed.missing == NULL and not search.rule.estimates_rows and count > SCAN_PADDING:
+        # The scan would refuse the others too, but in a small node they are most of them.
+        if search.rule.min_hessian * SMALL_NODE > hessian:
+            allowed.left = heavy_range(search, bins)
     if not search.rule.estimates_rows:
         return allowed
     if count <= FEW_BINS:

@@ -30,7 +30,7 @@ from boostcore.engine.split.monotone cimport Bounds, clipped
 
 cdef enum:
     SHORT_RUN = 3  # up to this many thresholds, a padded vector loop is slower than a scalar one
-    BOUNDED_RUN = 16  # above this many, the gain bound saves more than it costs
+    BOUNDED_RUN = 16  # above this many, the gain bound saves more than it costs; a vector's worth
     REFUSED = -1  # scores are kept as their bits, which sort alike and have a vector maximum
 
 

@@ -151,7 +151,9 @@ class Session:
     def own(self) -> Trained:
         """Return the rounds that were added to the earlier model."""
         if self._own is None:
-            learnt = replace(self._learner.latest(), schema=self._columns.schema)
+            learnt = self._learner.latest()
+            if learnt.schema is not self._columns.schema:
+                learnt = replace(learnt, schema=self._columns.schema)
             learnt = learnt if self.rows.reading.use_missing else _missing_as_zero(learnt)
             if not self._rates:
                 learnt = replace(learnt, base_score=np.zeros(learnt.n_outputs))
