@@ -90,7 +90,8 @@ def train(
 
     def take_round() -> list[EvalResult]:
         booster.update(fobj=objective)
-        return (booster.eval_train(feval) if scores_own_rows else []) + booster.eval_valid(feval)
+        own = booster.eval_train(feval) if scores_own_rows else []
+        return own + booster.eval_valid(feval) if booster.name_valid_sets else own
 
     first = booster.current_iteration()
     booster.best_iteration, results = run_callbacks(booster, params, first, callbacks, take_round)

@@ -314,8 +314,14 @@ cdef object join_trees(const FinishedTree* finished, Py_ssize_t count, Py_ssize_
     for i in range(count):
         n_nodes += finished[i].n_nodes
         n_categories += finished[i].n_categories
-    nodes, values = np.empty(n_nodes, NODE_DTYPE), np.empty((n_nodes, width))
-    starts, categories = np.zeros(count + 1, np.int64), np.empty(n_categories, np.int32)
+    # NumPy's Python functions would take several percent of a round on a small table.
+    cdef cnp.npy_intp[5] sizes = [n_nodes, width, count + 1, n_categories, count]
+    nodes = np.empty(n_nodes, NODE_DTYPE)
+    values = cnp.PyArray_EMPTY(2, sizes, cnp.NPY_FLOAT64, False)
+    starts = cnp.PyArray_ZEROS(1, sizes + 2, cnp.NPY_INT64, False)
+    categories = cnp.PyArray_EMPTY(1, sizes + 3, cnp.NPY_INT32, False)
+    outputs = cnp.PyArray_EMPTY(1, sizes + 4, cnp.NPY_INT32, False)
+    cdef int32_t* first_outputs = as_int32s(outputs, count)
     cdef Node* records = <Node*> cnp.PyArray_DATA(nodes)
     cdef double* leaf_values = as_doubles(values, n_nodes * width)
     cdef int32_t* codes = as_int32s(categories, n_categories)
@@ -333,5 +339,5 @@ cdef object join_trees(const FinishedTree* finished, Py_ssize_t count, Py_ssize_
         n_nodes += tree.n_nodes
         n_categories += tree.n_categories
         first_nodes[i + 1] = n_nodes
-    outputs = np.arange(count, dtype=np.int32) if width == 1 else np.zeros(count, np.int32)
+        first_outputs[i] = i if width == 1 else 0
     return Trees(nodes, values, starts, outputs, categories)

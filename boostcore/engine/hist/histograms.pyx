@@ -32,6 +32,9 @@ from boostcore.engine.split.gradient_sums cimport (
 from boostcore.engine.split.limited_scan cimport FeatureBins, scan_limited
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins
 
+cdef enum:
+    CACHED_WORDS = 2048  # stored histograms up to this size stay too near to be worth prefetching
+
 
 cdef inline Py_ssize_t scratch_bins(const BinnedLayout* layout) noexcept nogil:
     return (layout.most_bins + 2 * SCAN_PADDING) & ~(SCAN_PADDING - 1)
@@ -190,6 +193,7 @@ cdef inline void search_member(
     cdef int64_t* own = worker.scratch
     cdef int64_t* sibling = build.parent + start if build.keeps_sibling else own + room
     cdef int64_t* unpacked = own + 2 * room
+    cdef bint is_large = worker.layout.n_dense_bins * words > CACHED_WORDS
     if feature.decoder == NULL:
         own = own if build.stored == NULL else build.stored + start
         prefix_sum(own, sums, feature.n_bins, words)
@@ -205,10 +209,11 @@ cdef inline void search_member(
             copy_sums(build.stored + start, own, feature.n_bins * words)
     if build.sibling != NONE:
         subtract_sums(sibling, build.parent + start, own, feature.n_bins * words)
+    if build.sibling != NONE and is_large:
         prefetch_next(build.parent + start, feature.n_bins * words)
     if build.search != NONE:
         scan_feature(worker, build.search, number, own)
-    if build.stored != NULL:
+    if build.stored != NULL and is_large:
         prefetch_next(build.stored + start, feature.n_bins * words)
     if build.sibling != NONE:
         scan_feature(worker, build.sibling_search, number, sibling)

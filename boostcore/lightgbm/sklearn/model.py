@@ -408,16 +408,18 @@ class LGBMModel(Estimator):
         if isinstance(previous, LGBMModel):
             inputs.check_same_classes(getattr(previous, "classes_", None), classes)
             previous = previous.booster_
+        valid_sets = inputs.validation_sets(given, classes, train_set)
+        recorders = [record_evaluation(history)] if valid_sets else []
         # MLflow replaces this function in the package to log each round.
         booster = importlib.import_module(__package__).train(
             params,
             train_set,
             num_boost_round=parameters.TABLE["n_estimators"].read(self.n_estimators),
-            valid_sets=inputs.validation_sets(given, classes, train_set),
+            valid_sets=valid_sets,
             valid_names=given.eval_names,
             feval=functions,
             init_model=previous,
-            callbacks=[*(given.callbacks or ()), record_evaluation(history)],
+            callbacks=[*(given.callbacks or ()), *recorders],
         )
         self._finish(booster, classes)
         if fields["weight"] is not None:
