@@ -174,3 +174,12 @@ def test_trees_that_share_the_root_pass_equal_those_grown_alone(
             own = None if rows is None else rows[tree]
             alone, _ = grow(blocks, gradients[tree], hessians[tree], rules, active=own)
             assert bytes_of(together.slice(tree, tree + 1)) == bytes_of(alone)
+
+
+def test_hessians_that_narrow_sums_round_up_cannot_make_a_step_boundless():
+    n_rows, n_sure = 1 << 17, 400
+    X, gradients, hessians = problem(n_rows)
+    X[:n_sure, 3], gradients[:n_sure], hessians[:n_sure] = -1, 1.0, 1e-15
+    rules = TreeSettings(max_depth=1, l2=0.0, learning_rate=1.0, min_child_hessian=1e-3)
+    tree = TreeBuilder(binned(X), rules, 1).grow(gradients[None, None], hessians)
+    assert np.abs(tree.values).max() <= n_sure / (1e-3 / 2) * (1 + 1e-9)

@@ -140,6 +140,7 @@ cdef bint finalise_tree(
     if totals == NULL:
         return False
 
+    cdef double hessian, least_divisor = as_hessian(grower.limits.min_child_hessian / 2, format)
     memset(tree.nodes, 0, tree.n_nodes * sizeof(Node))
     for place in range(tree.n_nodes):
         node = grower.order[place]
@@ -154,10 +155,12 @@ cdef bint finalise_tree(
         parent, penalty = growth.nodes[node].parent, usual
         if parent != NONE and split_of(growth, parent).has_category_l2:
             penalty.l2 += as_hessian(grower.limits.category_l2, format)
+        # Narrow sums round tiny hessians up, so a child can pass the limit with next to nothing.
+        hessian = max(<double> total[0], 0.0 if parent == NONE else least_divisor - penalty.l2)
         values = tree.values + place * format.width
         for output in range(format.width):
             values[output] = settings.learning_rate * ldexp(
-                newton_step(<double> total[1 + output], <double> total[0], penalty),
+                newton_step(<double> total[1 + output], hessian, penalty),
                 format.hessian_exponent - format.gradient_exponent,
             )
             if not isfinite(values[output]):
