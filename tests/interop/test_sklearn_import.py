@@ -169,3 +169,14 @@ def test_an_estimator_without_a_fit_or_a_second_class_is_refused():
         from_sklearn(ensemble.RandomForestClassifier())
     with pytest.raises(ValueError, match="only one class"):
         from_sklearn(tree.DecisionTreeClassifier().fit([[0], [1]], [1, 1]))
+
+
+@pytest.mark.skipif(
+    "categorical_features" not in ensemble.RandomForestRegressor().get_params(),
+    reason="scikit-learn's forests split categories from release 1.10 on",
+)
+def test_a_forest_that_splits_categories_is_refused():
+    X = np.arange(60.0)[:, None] % 6
+    forest = ensemble.RandomForestRegressor(2, categorical_features=[0]).fit(X, X[:, 0] % 2)
+    with pytest.raises(ValueError, match="has categorical_features"):
+        from_sklearn(forest)

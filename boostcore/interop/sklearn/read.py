@@ -65,6 +65,11 @@ def from_sklearn(estimator: Any) -> Model:
         )
     if not vars(estimator).keys() & {"tree_", "estimators_", "_predictors"}:
         raise ValueError(f"this {type(estimator).__name__} is not fitted; call fit first")
+    if "HistGradientBoosting" not in families and _has_categories(estimator):
+        raise ValueError(
+            f"this {type(estimator).__name__} has categorical_features, which from_sklearn reads "
+            "only from HistGradientBoosting. Train boostcore's estimator on the same table."
+        )
     names = getattr(estimator, "feature_names_in_", None)
     names = None if names is None else tuple(map(str, names))
     schema = Schema(int(estimator.n_features_in_), names, {}, math.nan)
@@ -76,6 +81,11 @@ def _families(estimator: Any) -> list[str]:
     """Return the names of scikit-learn's classes among the estimator's, without their task."""
     names = (it.__name__ for it in type(estimator).__mro__ if it.__module__.startswith("sklearn."))
     return [name.removesuffix("Classifier").removesuffix("Regressor") for name in names]
+
+
+def _has_categories(estimator: Any) -> bool:
+    members = [estimator, *np.ravel(getattr(estimator, "estimators_", []))]
+    return any(np.any(getattr(it, "is_categorical_", None)) for it in members)
 
 
 def _read_classes(estimator: Any) -> Any:

@@ -17,6 +17,10 @@ from boostcore.sklearn.trees.float32_thresholds import float32_thresholds
 from boostcore.sklearn.trees.growth import Growth
 from boostcore.sklearn.trees.node_arrays import node_depths, refuse_categories, sum_upwards
 
+# From scikit-learn 1.10 on, the container is told that no feature and no split is categorical.
+_KNOWS_CATEGORIES = "split_kind" in NODE_DTYPE.names
+_NUMERIC_SPLIT = 0
+
 
 def _read_only(name: str) -> Any:
     def read(self: Container) -> Any:
@@ -78,7 +82,8 @@ def _fill(
 ) -> TreeStructure:
     tree = model.trees
     refuse_categories(tree, "tree_")
-    structure = TreeStructure(model.n_features, np.array(sizes, np.intp), len(sizes))
+    n_categories = [np.full(model.n_features, -1, np.intp)] if _KNOWS_CATEGORIES else []
+    structure = TreeStructure(model.n_features, np.array(sizes, np.intp), len(sizes), *n_categories)
     structure.__setstate__(
         {
             "max_depth": int(node_depths(tree).max()),
@@ -100,6 +105,8 @@ def _records(tree: Trees, growth: Growth, impurities: Floats) -> Any:
     records["threshold"][is_split] = float32_thresholds(nodes[is_split], growth.near_values)
     records["missing_go_to_left"] = nodes["missing_goes_left"]
     records["impurity"], records["weighted_n_node_samples"] = impurities, nodes["cover"]
+    if _KNOWS_CATEGORIES:
+        records["split_kind"] = np.where(is_split, _NUMERIC_SPLIT, TREE_LEAF)
     if len(growth.rows):
         records["n_node_samples"] = sum_upwards(tree, growth.rows)
     return records
