@@ -19,7 +19,7 @@ print(f"Training on {len(X_train)} tumours, with {X.shape[1]} measurements of ea
 classifier = boostcore.XGBClassifier(
     n_estimators=500, learning_rate=0.1, max_depth=3, early_stopping_rounds=20
 )
-classifier.fit(X_train, y_train, X_val=X_val, y_val=y_val, verbose=10)
+classifier.fit(X_train, y_train, X_val=X_val, y_val=y_val, verbose=20)
 
 probabilities = classifier.predict_proba(X_test)[:, 1]
 print(

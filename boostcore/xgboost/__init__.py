@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import Any
 
 # The release of XGBoost whose interface this is. Other libraries choose their calls by it.
-__version__ = "3.2.0"
+__version__ = "3.3.0"
 
 # Each name is imported on first use, so a program that has no estimator never loads scikit-learn.
 # Editors and type checkers read `__init__.pyi` in place of this file.

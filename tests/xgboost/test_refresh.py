@@ -49,6 +49,9 @@ def revised(xgb, y=SIGNAL, table=X, rounds=4, first=(), **params):
     ],
 )
 def test_revised_trees_are_xgboosts(case):
+    if theirs.__version__ >= "3.4":  # It no longer zeroes the leaves that are too light.
+        case = {name: it for name, it in case.items() if name != "min_child_weight"}
+
     def program(xgb):
         booster, rows = revised(xgb, **case)
         again = xgb.Booster(model_file=booster.save_raw())

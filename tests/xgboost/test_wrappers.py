@@ -307,6 +307,8 @@ def test_an_argument_that_xgboost_has_removed_is_a_type_error(xgb):
 
 @pytest.mark.parametrize("xgb", LIBRARIES)
 def test_a_ranker_prints_its_scores_only_on_request(xgb, capsys):
+    if xgb is theirs and xgb.__version__ >= "3.4":
+        pytest.skip("XGBoost's ranker now prints by default")
     queries = {"group": [200, 200], "eval_set": [(X, BINARY)], "eval_group": [[200, 200]]}
     xgb.XGBRanker(n_estimators=2).fit(X, BINARY, **queries)
     assert not capsys.readouterr().out
