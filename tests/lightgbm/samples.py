@@ -59,6 +59,8 @@ def _compare(found, expected, tolerance):
         for pair in zip(found, expected, strict=True):
             _compare(*pair, tolerance)
     elif isinstance(expected, np.ndarray | float):
-        np.testing.assert_allclose(found, expected, tolerance, tolerance, strict=True)
+        found, expected = np.asarray(found), np.asarray(expected)
+        assert (found.shape, found.dtype) == (expected.shape, expected.dtype)
+        np.testing.assert_allclose(found, expected, tolerance, tolerance)
     else:
         assert found == expected

@@ -118,6 +118,7 @@ def _read_dense(path: Any, separator: str | None, has_header: bool) -> NDArray[n
                 file,
                 comments=None,
                 delimiter=separator,
+                encoding="utf-8",  # NumPy 1 would hand bytes to a converter.
                 skiprows=int(has_header),
                 ndmin=2,
                 **options,
