@@ -103,7 +103,8 @@ def test_the_flags_of_predict_are_lightgbms(problem, flags):
     found, expected = both("LGBMClassifier", X, y)
     for method in ("predict", "predict_proba"):
         results = (getattr(it, method)(X, **flags) for it in (found, expected))
-        assert_allclose(*results, atol=1e-6, strict=True)
+        assert len({(it.shape, it.dtype) for it in results}) == 1
+        assert_allclose(*results, atol=1e-6)
 
 
 def test_parameters_of_prediction_may_be_set_on_the_estimator(problem):
