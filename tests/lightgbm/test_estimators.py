@@ -102,7 +102,7 @@ def test_the_flags_of_predict_are_lightgbms(problem, flags):
     X, y = problem(3)
     found, expected = both("LGBMClassifier", X, y)
     for method in ("predict", "predict_proba"):
-        results = (getattr(it, method)(X, **flags) for it in (found, expected))
+        results = [getattr(it, method)(X, **flags) for it in (found, expected)]
         assert len({(it.shape, it.dtype) for it in results}) == 1
         assert_allclose(*results, atol=1e-6)
 
