@@ -14,6 +14,8 @@ COLOURS = {
     "xgboost": "#00798c",
     "lightgbm": "#66a182",
     "lightgbm-quantised": "#b5d3bd",
+    "hessboost": "#6a4c93",
+    "hessboost-quantised": "#b8a5d3",
     "catboost": "#edae49",
 }
 
@@ -21,7 +23,7 @@ COLOURS = {
 def draw(record: dict[str, Any]) -> Figure:
     """Show each library's training time on each workload, as a multiple of ours."""
     results = record["suites"]["hist"]["results"]
-    figure = Figure(figsize=(10, 3.8), layout="constrained")
+    figure = Figure(figsize=(11.5, 3.8), layout="constrained")
     axes = figure.subplots()
     width = 0.85 / len(COLOURS)
     for number, (name, colour) in enumerate(COLOURS.items()):

@@ -20,6 +20,9 @@ LINEAR_PENALTY = 1e-4  # per row
 # The peers count the bin for missing values differently. Each gets the most that fit in its byte.
 BINS = 256
 
+# A function that predicts one row, and some rows in the form that it takes.
+RowCall = tuple[Callable[[np.ndarray], object], list[np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -33,6 +36,22 @@ class Settings:
 
 def _as_given(data: Data) -> Data:
     return data
+
+
+def _estimator_row(estimator: Any, rows: np.ndarray) -> RowCall:
+    return estimator.predict_proba, list(rows[:, np.newaxis])
+
+
+def _xgboost_row(estimator: Any, rows: np.ndarray) -> RowCall:
+    return estimator.get_booster().inplace_predict, list(rows[:, np.newaxis])
+
+
+def _lightgbm_row(estimator: Any, rows: np.ndarray) -> RowCall:
+    return partial(estimator.booster_.predict, num_threads=1), list(rows[:, np.newaxis])
+
+
+def _hessboost_row(estimator: Any, rows: np.ndarray) -> RowCall:
+    return partial(estimator.get_booster().predict_row, out=np.empty(1, np.float32)), list(rows)
 
 
 @dataclass(frozen=True)
@@ -51,6 +70,8 @@ class Contender:
         Puts data in the form that the library reads fastest. This is not timed.
     single_threaded : bool
         Whether it stays on one thread whatever the run's thread count.
+    one_row : callable
+        Gives a fitted estimator's fastest call for one row, and puts rows in the form for it.
     """
 
     name: str
@@ -58,6 +79,7 @@ class Contender:
     builder: Callable[[Any, Data, Settings, int], Any]
     convert: Callable[[Data], Data] = _as_given
     single_threaded: bool = False
+    one_row: Callable[[Any, np.ndarray], RowCall] = _estimator_row
 
     @property
     def label(self) -> str:
@@ -100,6 +122,23 @@ def _xgboost_style(library: Any, data: Data, settings: Settings, threads: int) -
         tree_method=settings.tree_method,
         n_jobs=threads,
         **options,
+    )
+
+
+def _hessboost(library: Any, data: Data, settings: Settings, threads: int, **params: Any) -> Any:
+    regression = data.task == "regression"
+    estimator = library.HessboostRegressor if regression else library.HessboostClassifier
+    return estimator(
+        n_estimators=settings.rounds,
+        max_depth=settings.depth,
+        max_leaves=settings.leaves,
+        grow_policy="lossguide" if settings.leaves else "depthwise",
+        learning_rate=LEARNING_RATE,
+        reg_lambda=L2_PENALTY,
+        tree_method=settings.tree_method,
+        max_bin=BINS,
+        n_jobs=threads,
+        params=params,
     )
 
 
@@ -208,10 +247,14 @@ def _against_scikit_learn(builder: Callable[..., Any]) -> tuple[Contender, ...]:
 SCIKIT_LEARN = "scikit-learn"
 BOOSTCORE = Contender("boostcore", "boostcore", _xgboost_style)
 BOOSTCORE_ON_ONE_THREAD = replace(BOOSTCORE, single_threaded=True)
-XGBOOST = Contender("xgboost", "xgboost", _xgboost_style)
-LIGHTGBM = Contender("lightgbm", "lightgbm", _lightgbm)
+XGBOOST = Contender("xgboost", "xgboost", _xgboost_style, one_row=_xgboost_row)
+LIGHTGBM = Contender("lightgbm", "lightgbm", _lightgbm, one_row=_lightgbm_row)
 QUANTISED = Contender("lightgbm-quantised", "lightgbm", partial(_lightgbm, use_quantized_grad=True))
 CATBOOST = Contender("catboost", "catboost", _catboost, _for_catboost)
+HESSBOOST = Contender("hessboost", "hessboost.sklearn", _hessboost, one_row=_hessboost_row)
+QUANTISED_HESSBOOST = replace(
+    HESSBOOST, name="hessboost-quantised", builder=partial(_hessboost, use_quantized_grad=True)
+)
 
 ADABOOST_PAIR = _against_scikit_learn(_adaboost)
 GRADIENT_BOOSTING_PAIR = _against_scikit_learn(_gradient_boosting)

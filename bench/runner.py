@@ -36,7 +36,7 @@ def reason_to_skip(case: Case, options: Options) -> str | None:
 def run_case(case: Case, options: Options, progress: tqdm) -> Result:
     """Measure each contender of a case, advancing `progress` once for every trial."""
     progress.set_description(f"{case.name}: loading")
-    data = _load(case.source, options.scale, options.folder)
+    data = load(case.source, options.scale, options.folder)
     prepared = []
     for contender in case.contenders:
         progress.set_description(f"{case.name}: preparing {contender.label}")
@@ -55,7 +55,8 @@ def run_case(case: Case, options: Options, progress: tqdm) -> Result:
 
 
 @lru_cache(maxsize=1)
-def _load(source: Synthetic | Real, scale: float, folder: Path | None) -> Data:
+def load(source: Synthetic | Real, scale: float, folder: Path | None) -> Data:
+    """Return a workload, and keep the latest."""
     if isinstance(source, Synthetic):
         return source.load(scale)
     assert folder is not None

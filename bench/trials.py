@@ -56,15 +56,15 @@ def batch_time(contender: Contender, data: Data, settings: Settings, threads: in
 
 
 def one_row_time(contender: Contender, data: Data, settings: Settings, threads: int) -> Trial:
-    """Mean seconds for ``predict_proba`` on one row."""
+    """Mean seconds for one row, through a peer's fastest call or our ``predict_proba``."""
     estimator, loss = fit_once(contender, data, settings, threads)
     # The processor would learn every branch of a single row that was repeated.
-    rows = list(data.X_test[:SINGLE_ROWS, np.newaxis])
-    estimator.predict_proba(rows[0])
+    predict, rows = contender.one_row(estimator, data.X_test[:SINGLE_ROWS])
+    predict(rows[0])
 
     def predict_each() -> None:
         for row in rows:
-            estimator.predict_proba(row)
+            predict(row)
 
     return lambda: Sample(seconds_for(predict_each) / len(rows), loss)
 

@@ -12,9 +12,11 @@ from bench.contenders import (
     CATBOOST,
     FOREST_PAIR,
     GRADIENT_BOOSTING_PAIR,
+    HESSBOOST,
     LIGHTGBM,
     LINEAR_BOOSTERS,
     QUANTISED,
+    QUANTISED_HESSBOOST,
     SCIKIT_LEARN,
     XGBOOST,
     Contender,
@@ -81,10 +83,10 @@ PROTEIN = Real(workloads.protein)
 
 XGBOOST_PAIR = (BOOSTCORE, XGBOOST)
 # CatBoost's symmetric trees cannot grow best-first, and it takes too long on the widest data.
-WITHOUT_CATBOOST = (*XGBOOST_PAIR, LIGHTGBM, QUANTISED)
+WITHOUT_CATBOOST = (*XGBOOST_PAIR, LIGHTGBM, QUANTISED, HESSBOOST, QUANTISED_HESSBOOST)
 EVERYONE = (*WITHOUT_CATBOOST, CATBOOST)
 # Quantised gradients change nothing in prediction.
-PREDICTORS = (*XGBOOST_PAIR, LIGHTGBM, CATBOOST)
+PREDICTORS = (*XGBOOST_PAIR, LIGHTGBM, CATBOOST, HESSBOOST)
 
 HIST = (
     Case("dense", DENSE, Settings(100, 8), EVERYONE),

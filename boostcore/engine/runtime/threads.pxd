@@ -23,7 +23,10 @@ cdef struct Team:
 
 # One task of a parallel loop. `thread` is below the team's count, so it can pick a scratch buffer.
 ctypedef void (*Task)(void* context, Py_ssize_t index, int thread) noexcept nogil
+# What takes the place of `run_tasks` in a recording. It tells whether it has run the loop.
+ctypedef bint (*Runner)(Team* team, Task task, void* context, Py_ssize_t count) noexcept nogil
 
+cdef void replace_runner(Runner replacement) noexcept
 cdef Team make_team(int threads) noexcept nogil
 cdef Team make_subteam(Team* parent, int thread) noexcept nogil
 cdef void fail(Team* team, Status status) noexcept nogil

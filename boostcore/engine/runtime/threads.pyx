@@ -57,6 +57,8 @@ cdef double LONGEST_PAUSE = 0.25  # in seconds
 cdef double seconds_saved = 0.0
 cdef double pause_end = 0.0
 
+cdef Runner runner = NULL
+
 
 def has_openmp():
     """Tell whether this build can run on several threads."""
@@ -103,6 +105,11 @@ def after_fork_in_child():
     global keeps_workers_bound
     keeps_workers_bound = False
     finish_fork(True)
+
+
+cdef void replace_runner(Runner replacement) noexcept:
+    global runner
+    runner = replacement
 
 
 cdef Team make_team(int threads) noexcept nogil:
@@ -203,6 +210,9 @@ cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noex
     """Run tasks 0 to `count` - 1 and tell whether the team is still running."""
     cdef Py_ssize_t index, done = 0
     cdef double start = 0.0, busy = 0.0
+    cdef Runner other = runner
+    if other != NULL and team.parent == NULL and count and other(team, task, context, count):
+        return not stopped(team)
     while done < count:
         if team.threads > 1 and count - done > 1 and not has_lost_workers:
             start = clock_seconds()
