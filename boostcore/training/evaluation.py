@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from boostcore.common.messages import SettingError, naming
 from boostcore.common.types import Floats
 from boostcore.data.source import Source
@@ -11,10 +13,15 @@ from boostcore.data.targets.queries import Queries
 from boostcore.data.targets.tables import check_same_order, read_offsets
 from boostcore.data.targets.vectors import check_weights, match_labels
 from boostcore.engine.base.matrix import Matrix
+from boostcore.model.links import logit_scale
 from boostcore.objectives.base import Objective, Targets
+from boostcore.objectives.kernels.metric_terms import Link, respond
 from boostcore.objectives.metrics.catalogue import METRICS, RANKING, Metric
+from boostcore.objectives.metrics.pointwise import as_floats
 from boostcore.training.custom import CustomData, MetricFunction, call_metric
 from boostcore.training.direction import find_direction
+
+_COMPILED_LINKS = {"exp": Link.EXPONENTIAL, "softmax": Link.SOFTMAX}
 
 
 @dataclass(frozen=True)
@@ -42,6 +49,7 @@ class Scorer:
         scores: Floats,
         objective: Objective,
         metrics: Sequence[Metric],
+        threads: int = 1,
     ) -> None:
         for metric in metrics:
             if metric.tasks == RANKING and targets.queries is None and objective.task == "ranking":
@@ -52,6 +60,13 @@ class Scorer:
         self.scores = scores
         self._objective = objective
         self._metrics = metrics
+        self._threads = threads
+        # What depends on the targets alone is done once. Rows of weight 0 are left out, except
+        # among queries, where a metric decides that for itself.
+        self._values, self._weights, self._rows = as_floats(targets.values), targets.weights, None
+        if targets.weights is not None and targets.queries is None and not targets.weights.all():
+            self._rows = np.flatnonzero(targets.weights).astype(np.int64, copy=False)
+            self._values, self._weights = self._values[self._rows], targets.weights[self._rows]
         self._custom: list[tuple[MetricFunction, CustomData, bool]] = []
         self._sources: dict[
             str, tuple[MetricFunction, CustomData, bool]
@@ -63,25 +78,35 @@ class Scorer:
 
     def score(self) -> dict[str, float]:
         """Return each metric's value now."""
-        targets, predictions = self.targets, self._objective.response(self.scores)
-        flat = predictions.ravel() if self._objective.n_outputs == 1 else predictions
-        raw_scores = self.scores.ravel() if self._objective.n_outputs == 1 else self.scores
+        kinds = {metric.reads_scores for metric in self._metrics}
+        inputs = {is_raw: self._counted(is_raw) for is_raw in kinds}
+        queries = self.targets.queries
         results = {
-            metric.name: metric(
-                targets.values,
-                raw_scores if metric.reads_scores else flat,
-                targets.weights,
-                targets.queries,
+            metric.name: (metric.of_counted_rows if queries is None else metric)(
+                self._values, inputs[metric.reads_scores], self._weights, queries, self._threads
             )
             for metric in self._metrics
         }
         for function, rows, raw in self._custom:
-            own = rows.own_part(self.scores if raw else predictions)
+            own = rows.own_part(self.scores if raw else self._objective.response(self.scores))
             for name, score in call_metric(function, own, rows).items():
                 results.pop(name, None)  # it replaces a built-in namesake, and still comes last
                 results[name] = score
                 self._sources[name] = function, rows, raw
         return results
+
+    def _counted(self, is_raw: bool) -> Floats:
+        """Return the raw scores or the predictions of the rows that count."""
+        link, values = self._objective.link, self.scores
+        scale = logit_scale(link)
+        compiled = Link.LOGISTIC if scale else _COMPILED_LINKS.get(link)
+        if compiled is not None and not is_raw:
+            values = respond(compiled, scale or 1.0, values, self._rows, self._threads)
+        else:
+            if self._rows is not None:
+                values = respond(Link.IDENTITY, 1.0, values, self._rows, self._threads)
+            values = values if is_raw else self._objective.response(values)
+        return values.ravel() if self._objective.n_outputs == 1 else values
 
     def is_higher_better(self, name: str) -> bool | None:
         """Tell the direction of one of the scores, or None if a function does not show its own."""

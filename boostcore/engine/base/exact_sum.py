@@ -37,8 +37,8 @@ def over_machines(value: Any, combine: Callable[[list[Any]], Any] = sum) -> Any:
     return value if cluster is None else cluster.agree(value, combine)
 
 
-def exact_sum(terms: Floats) -> Fraction:
-    """Add up finite numbers.
+def exact_sum(terms: Floats, weights: Floats | None = None, threads: int = 1) -> Fraction:
+    """Add up finite numbers, or their rounded products with ``weights``.
 
     Raises
     ------
@@ -46,11 +46,13 @@ def exact_sum(terms: Floats) -> Fraction:
         If a term is not finite.
     """
     terms = np.require(terms, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
-    largest = over_machines(largest_magnitude(terms), np.max)
+    if weights is not None:
+        weights = np.require(weights, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
+    largest = over_machines(largest_magnitude(terms, weights, threads), np.max)
     if not math.isfinite(largest):
         raise OverflowError("a term of the sum is not finite")
     shift = DIGIT_BITS - math.frexp(largest)[1]
-    total, bits = over_machines(sum_digits(terms, shift)), shift + DIGIT_BITS
+    total, bits = over_machines(sum_digits(terms, weights, shift, threads)), shift + DIGIT_BITS
     return Fraction(total << max(-bits, 0), 1 << max(bits, 0))
 
 
@@ -63,13 +65,17 @@ def weighted_mean(values: Floats, weights: Floats | None) -> float:
     return float(exact_sum(terms) / exact_sum(weights))
 
 
-def mean_score(values: NDArray[Any], weights: Floats | None) -> float:
+def mean_score(values: NDArray[Any], weights: Floats | None, threads: int = 1) -> float:
     """Return the mean over rows and columns, which may be infinite or NaN. Weights are positive."""
-    terms = (values if weights is None else values.T * weights).ravel("K")
-    total = over_machines(len(values)) if weights is None else exact_sum(weights)
+    total = over_machines(len(values)) if weights is None else exact_sum(weights, None, threads)
+    width = math.prod(values.shape[1:])
+    if weights is not None and values.ndim > 1:
+        values, weights = values.T * weights, None
+    terms = values.ravel("K")
     try:
-        return float(exact_sum(terms) / (total * math.prod(values.shape[1:])))
+        return float(exact_sum(terms, weights, threads) / (total * width))
     except OverflowError:
+        terms = terms if weights is None else terms * weights
         return float(over_machines(terms[~np.isfinite(terms)].sum())) or math.inf
 
 

@@ -30,3 +30,4 @@ cdef inline Keyed* thread_items(const ThreadBuffers* items, int thread) noexcept
 cdef Keyed* sort_by_key(
     Keyed* items, Keyed* spare, Py_ssize_t count, Team* team=*, int thread=*
 ) noexcept nogil
+cdef void sort_by_leading_bits(Keyed* items, Keyed* spare, Py_ssize_t count) noexcept nogil

@@ -138,7 +138,7 @@ class Session:
         self._n_bins, has_missing, ranges = summarise_bins(self._learner.data, options)
         self._seen = Seen(has_missing, ranges)
         scores = self._learner.scores.T
-        self._scorer = Scorer("", targets, scores, self.objective, self._metrics)
+        self._scorer = Scorer("", targets, scores, self.objective, self._metrics, self.threads)
 
     @property
     def n_own_rounds(self) -> int:
@@ -241,7 +241,7 @@ class Session:
         matrix = private_copy(matrix) if self.is_exposed else matrix
         offsets = self._offsets_of(rows, start)
         scores = self._learner.latest().scores(matrix, self.threads, None, offsets)
-        scorer = Scorer("", targets, scores, self.objective, self._metrics)
+        scorer = Scorer("", targets, scores, self.objective, self._metrics, self.threads)
         return Watched(rows, matrix, offsets, scores, scorer)
 
     def score(self, watched: Watched | None) -> list[tuple[str, float, bool]]:

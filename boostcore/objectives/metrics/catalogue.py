@@ -12,8 +12,9 @@ import numpy as np
 from boostcore.common import hints
 from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
+from boostcore.objectives.kernels.curves import Area
 from boostcore.objectives.metrics import pointwise, ranking, survival
-from boostcore.objectives.metrics.curves import area_under, precision_recall_area, roc_area
+from boostcore.objectives.metrics.curves import area_under
 
 # How far down a query XGBoost's ranking metrics look if their name has no @k.
 DEFAULT_DEPTH = 32
@@ -29,6 +30,7 @@ class Metric:
     formula: Callable[..., float] = field(repr=False, compare=False)
     options: tuple[str, ...] = ()  # The training parameters that the formula reads.
     reads_scores: bool = False  # Whether it takes the raw scores in place of the predictions.
+    is_threaded: bool = False  # Whether the formula takes `threads`.
 
     def __call__(
         self,
@@ -36,6 +38,7 @@ class Metric:
         predictions: Floats,
         weights: Floats | None = None,
         queries: Queries | None = None,
+        threads: int = 1,
     ) -> float:
         """Return the score, or NaN where it is undefined, as "auc" is for a class without rows.
 
@@ -43,15 +46,29 @@ class Metric:
         response, which for two classes is the positive one's probability. Either may have several
         columns. A row of weight 0 counts as absent. Only ranking metrics need the queries.
         """
-        formula = self.formula
-        if self.tasks == RANKING:
-            formula = partial(formula, queries=queries)
-        elif weights is not None and not weights.all():
+        if self.tasks != RANKING and weights is not None and not weights.all():
             kept = weights != 0
             targets, predictions, weights = targets[kept], predictions[kept], weights[kept]
+        return self.of_counted_rows(targets, predictions, weights, queries, threads)
+
+    def of_counted_rows(
+        self,
+        targets: np.ndarray,
+        predictions: Floats,
+        weights: Floats | None,
+        queries: Queries | None,
+        threads: int,
+    ) -> float:
+        """Return the score of rows among which only whole queries can have a weight of 0."""
+        formula = partial(self.formula, threads=threads) if self.is_threaded else self.formula
+        if self.tasks == RANKING:
+            formula = partial(formula, queries=queries)
         # An infinite or undefined value speaks for itself; a warning would repeat every round.
         with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
             return formula(targets, predictions, weights)
+
+
+_threaded = partial(Metric, is_threaded=True)
 
 
 def get_metric(
@@ -82,7 +99,7 @@ def _find(name: str, depth: int) -> Metric:
     if name in METRICS:
         return METRICS[name]
     if name.startswith("error@"):
-        return Metric(name, False, BINARY, partial(pointwise.error, threshold=_number_in(name)))
+        return _threaded(name, False, BINARY, partial(pointwise.error, threshold=_number_in(name)))
     if name.startswith("tweedie-nloglik@"):
         if not 1 <= (power := _number_in(name)) < 2:
             raise ValueError(f"Metric {name!r} needs a variance power from 1 up to, but not, 2.")
@@ -107,7 +124,7 @@ def _number_in(name: str) -> float:
 def _ranking_metric(name: str, kind: str, depth: int, if_irrelevant: float) -> Metric:
     measures = {"ndcg": ranking.ndcg, "map": ranking.average_precision, "pre": ranking.precision}
     formula = partial(ranking.mean_over_queries, measures[kind], depth, if_irrelevant)
-    return Metric(name, True, RANKING, formula, ("ndcg_exp_gain",) if kind == "ndcg" else ())
+    return _threaded(name, True, RANKING, formula, ("ndcg_exp_gain",) if kind == "ndcg" else ())
 
 
 REGRESSION = frozenset({"regression"})
@@ -123,18 +140,18 @@ METRICS = {
     metric.name: metric
     for metric in (
         # On a probability, "rmse" is the root of the Brier score.
-        Metric("rmse", False, REGRESSION | BINARY, pointwise.rmse),
+        _threaded("rmse", False, REGRESSION | BINARY, pointwise.rmse),
         Metric("rmsle", False, REGRESSION | BINARY, pointwise.rmsle),
-        Metric("mae", False, REGRESSION | BINARY, pointwise.mae),
+        _threaded("mae", False, REGRESSION | BINARY, pointwise.mae),
         Metric("mape", False, REGRESSION, pointwise.mape),
         Metric("mphe", False, REGRESSION | BINARY, pointwise.pseudo_huber, ("huber_slope",)),
         Metric("quantile", False, REGRESSION, pointwise.pinball, ("quantile_alpha",)),
-        Metric("logloss", False, BINARY, pointwise.log_loss),
-        Metric("error", False, BINARY, pointwise.error),
-        Metric("auc", True, BINARY | MULTICLASS, partial(area_under, roc_area)),
-        Metric("aucpr", True, BINARY | MULTICLASS, partial(area_under, precision_recall_area)),
-        Metric("mlogloss", False, MULTICLASS, pointwise.multiclass_log_loss),
-        Metric("merror", False, MULTICLASS, pointwise.multiclass_error),
+        _threaded("logloss", False, BINARY, pointwise.log_loss),
+        _threaded("error", False, BINARY, pointwise.error),
+        _threaded("auc", True, BINARY | MULTICLASS, partial(area_under, Area.ROC)),
+        _threaded("aucpr", True, BINARY | MULTICLASS, partial(area_under, Area.PRECISION_RECALL)),
+        _threaded("mlogloss", False, MULTICLASS, pointwise.multiclass_log_loss),
+        _threaded("merror", False, MULTICLASS, pointwise.multiclass_error),
         Metric("poisson-nloglik", False, REGRESSION, pointwise.poisson_loss),
         Metric("gamma-nloglik", False, REGRESSION, pointwise.gamma_loss),
         Metric("gamma-deviance", False, REGRESSION, pointwise.gamma_deviance),

@@ -1,33 +1,63 @@
 """Metrics that are a weighted mean of one loss per row, by XGBoost's formulas.
 
 Means are exact sums, so they depend neither on threads nor on how machines share the rows.
+The common losses are compiled, and take a number of threads.
 """
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import mean_score
+from boostcore.objectives.kernels.metric_terms import Term, row_terms
 
 # XGBoost's guards against the logarithm of zero.
 SMALLEST_PREDICTION = 1e-16
 GAMMA_EPSILON = 1e-6
 
 
-def rmse(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    errors = predictions - targets
-    return math.sqrt(mean_score(np.square(errors, out=errors), weights))
+def mean_term(
+    term: Term,
+    parameter: float,
+    targets: np.ndarray,
+    predictions: Floats,
+    weights: Floats | None,
+    threads: int = 1,
+) -> float:
+    """Return the mean of a compiled loss."""
+    if term < Term.CLASS_LOG_LOSS and targets.shape != predictions.shape:
+        targets, predictions = np.broadcast_arrays(targets, predictions)
+    terms = row_terms(term, parameter, as_floats(targets), as_floats(predictions), threads)
+    return mean_score(terms, weights, threads)
+
+
+def rmse(
+    targets: np.ndarray, predictions: Floats, weights: Floats | None, threads: int = 1
+) -> float:
+    return math.sqrt(mean_term(Term.SQUARED_ERROR, 0.0, targets, predictions, weights, threads))
 
 
 def rmsle(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    return rmse(np.log1p(_floats(targets)), np.log1p(predictions), weights)
+    return rmse(np.log1p(as_floats(targets)), np.log1p(predictions), weights)
 
 
-def mae(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    errors = predictions - targets
-    return mean_score(np.abs(errors, out=errors), weights)
+mae = partial(mean_term, Term.ABSOLUTE_ERROR, 0.0)
+log_loss = partial(mean_term, Term.LOG_LOSS, SMALLEST_PREDICTION)
+multiclass_log_loss = partial(mean_term, Term.CLASS_LOG_LOSS, SMALLEST_PREDICTION)
+multiclass_error = partial(mean_term, Term.CLASS_ERROR, 0.0)
+
+
+def error(
+    targets: np.ndarray,
+    predictions: Floats,
+    weights: Floats | None,
+    threads: int = 1,
+    threshold: float = 0.5,
+) -> float:
+    return mean_term(Term.ERROR, threshold, targets, predictions, weights, threads)
 
 
 def mape(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
@@ -65,32 +95,6 @@ def tweedie_loss(
     return mean_score(powers * predictions / (1 + power) - targets * seen, weights)
 
 
-def log_loss(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    negatives = 1 - _floats(targets)
-    if ((targets == 0) | (targets == 1)).all():
-        # Hard labels need one logarithm a row: |1 - y - p| is the true class's probability.
-        negatives -= predictions
-        return -mean_score(_log_of_floored(np.abs(negatives, out=negatives)), weights)
-    terms = targets * _log_of_floored(predictions) + negatives * _log_of_floored(1 - predictions)
-    return -mean_score(terms, weights)
-
-
-def error(
-    targets: np.ndarray, predictions: Floats, weights: Floats | None, threshold: float = 0.5
-) -> float:
-    errors = np.subtract(predictions > threshold, targets, dtype=np.float64)
-    return mean_score(np.abs(errors, out=errors), weights)
-
-
-def multiclass_log_loss(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    of_true_class = predictions[np.arange(len(targets)), targets.astype(np.intp, copy=False)]
-    return -mean_score(_log_of_floored(of_true_class), weights)
-
-
-def multiclass_error(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    return mean_score(predictions.argmax(axis=1) != targets, weights)
-
-
 def poisson_loss(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
     # NumPy has no log-gamma, but counts take few distinct values.
     counts = np.unique(targets)
@@ -106,13 +110,13 @@ def gamma_loss(targets: np.ndarray, predictions: Floats, weights: Floats | None)
 
 
 def gamma_deviance(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    ratios = (_floats(targets) + GAMMA_EPSILON) / (predictions + GAMMA_EPSILON)
+    ratios = (as_floats(targets) + GAMMA_EPSILON) / (predictions + GAMMA_EPSILON)
     return 2 * mean_score(ratios - np.log(ratios) - 1, weights)
 
 
-def _floats(targets: np.ndarray) -> Floats:
-    # Left alone, NumPy would take the logarithm of bytes in half precision.
-    return targets.astype(np.float64, copy=False)
+def as_floats(values: np.ndarray) -> Floats:
+    """Return numbers of any type as the kernels read them, without a copy if they are already."""
+    return np.require(values, np.float64, ["C_CONTIGUOUS", "ALIGNED"])
 
 
 def _log_of_floored(values: Floats) -> Floats:

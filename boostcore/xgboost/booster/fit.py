@@ -185,4 +185,5 @@ def make_scorer(
         if objective.n_outputs != scores.shape[1]:
             raise ValueError(f"its labels do not suit a model of {scores.shape[1]} output(s)")
         targets = replace(targets, values=objective.checked_values(values, "y"))
-    return Scorer(name, targets, scores, objective, choose_metrics(options, objective))
+    metrics = choose_metrics(options, objective)
+    return Scorer(name, targets, scores, objective, metrics, resolve_threads(options.n_jobs))

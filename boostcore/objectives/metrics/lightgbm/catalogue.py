@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.objectives.base import Targets
+from boostcore.objectives.kernels.curves import Area
 from boostcore.objectives.metrics import pointwise
 from boostcore.objectives.metrics.catalogue import RANKING, Metric
-from boostcore.objectives.metrics.curves import roc_area
 from boostcore.objectives.metrics.lightgbm import formulas
 from boostcore.objectives.metrics.lightgbm.rankings import RankingMeasure, gains_of_grades
 
@@ -25,16 +24,20 @@ def _loss(name: str, formula: Callable[..., float], *options: str) -> Metric:
     return Metric(name, False, ANY_TASK, formula, options)
 
 
+def _compiled(name: str, formula: Callable[..., float], *options: str) -> Metric:
+    return Metric(name, False, ANY_TASK, formula, options, is_threaded=True)
+
+
 def _area(name: str, formula: Callable[..., float], *options: str) -> Metric:
-    return Metric(name, True, ANY_TASK, formula, options, reads_scores=True)
+    return Metric(name, True, ANY_TASK, formula, options, reads_scores=True, is_threaded=True)
 
 
 METRICS = {
     metric.name: metric
     for metric in (
-        _loss("l2", formulas.squared_error),
-        _loss("rmse", pointwise.rmse),
-        _loss("l1", pointwise.mae),
+        _compiled("l2", formulas.squared_error),
+        _compiled("rmse", pointwise.rmse),
+        _compiled("l1", pointwise.mae),
         _loss("quantile", formulas.pinball, "alpha"),
         _loss("huber", formulas.huber, "alpha"),
         _loss("fair", formulas.fair, "fair_c"),
@@ -44,15 +47,15 @@ METRICS = {
         _loss("gamma_deviance", formulas.gamma_deviance),
         _loss("tweedie", formulas.tweedie, "tweedie_variance_power"),
         Metric("r2", True, ANY_TASK, formulas.explained_share),
-        _loss("binary_logloss", formulas.log_loss),
-        _loss("binary_error", formulas.error),
-        _area("auc", partial(formulas.area, roc_area)),
-        _area("average_precision", partial(formulas.area, formulas.precision_steps)),
-        _loss("cross_entropy", formulas.cross_entropy),
+        _compiled("binary_logloss", formulas.log_loss),
+        _compiled("binary_error", formulas.error),
+        _area("auc", partial(formulas.area, Area.ROC)),
+        _area("average_precision", partial(formulas.area, Area.PRECISION_STEPS)),
+        _compiled("cross_entropy", formulas.cross_entropy),
         _loss("cross_entropy_lambda", formulas.intensity_entropy),
         _loss("kullback_leibler", formulas.divergence),
-        _loss("multi_logloss", formulas.multiclass_log_loss),
-        _loss("multi_error", formulas.multiclass_error, "multi_error_top_k"),
+        _compiled("multi_logloss", formulas.multiclass_log_loss),
+        _compiled("multi_error", formulas.multiclass_error, "multi_error_top_k"),
         _area("auc_mu", formulas.multiclass_area, "auc_mu_weights"),
     )
 }
@@ -87,10 +90,9 @@ def get_metrics(name: str, options: Mapping[str, Any], has_link: bool = True) ->
         depths = sorted(set(given if given is not None and len(given) else DEFAULT_DEPTHS))
         if depths[0] < 1:
             raise ValueError(f"eval_at holds {depths[0]}, but a ranking's first position is 1")
-        threads = resolve_threads(max(options.get("num_threads", 0), 0))
-        measure = RankingMeasure(name, depths, options.get("label_gain"), threads)
+        measure = RankingMeasure(name, depths, options.get("label_gain"))
         return [
-            Metric(f"{name}@{depth}", True, RANKING, partial(measure, depth), reads_scores=True)
+            replace(_area(f"{name}@{depth}", partial(measure, depth)), tasks=RANKING)
             for depth in depths
         ]
     metric = METRICS[name]

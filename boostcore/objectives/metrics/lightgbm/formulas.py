@@ -5,6 +5,7 @@ Wherever there are two classes, a target above 0 is positive.
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from itertools import combinations
 from typing import Any
 
@@ -13,9 +14,11 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import exact_sum, mean_score, over_machines
-from boostcore.objectives.kernels import ordered_pairs
+from boostcore.objectives.kernels.curves import Area
+from boostcore.objectives.kernels.metric_terms import Term
 from boostcore.objectives.metrics import pointwise
-from boostcore.objectives.metrics.curves import Area, area_under, roc_area
+from boostcore.objectives.metrics.curves import measure_curves
+from boostcore.objectives.metrics.pointwise import mean_term
 
 # LightGBM's guards against the logarithm of zero. It keeps the first two in float32.
 LEAST_PROBABILITY = float(np.float32(1e-15))
@@ -34,9 +37,10 @@ def class_codes(values: NDArray[Any], n_classes: int) -> NDArray[np.int32]:
     return codes
 
 
-def squared_error(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    errors = predictions - targets
-    return mean_score(np.square(errors, out=errors), weights)
+squared_error = partial(mean_term, Term.SQUARED_ERROR, 0.0)
+log_loss = partial(mean_term, Term.SIDED_LOG_LOSS, LEAST_PROBABILITY)
+error = partial(mean_term, Term.SIDED_ERROR, 0.5)
+cross_entropy = partial(mean_term, Term.LOG_LOSS, LEAST_ENTROPY_ARGUMENT)
 
 
 def explained_share(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
@@ -99,43 +103,12 @@ def tweedie(
     return pointwise.tweedie_loss(targets, means, weights, tweedie_variance_power)
 
 
-def log_loss(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    # This is p for a positive row and 1 - p for another, without a branch for each row.
-    is_negative = (targets <= 0).astype(np.float64)
-    chances = (1 - 2 * is_negative) * predictions + is_negative
-    return -mean_score(_log_above(chances, LEAST_PROBABILITY), weights)
-
-
-def error(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    return pointwise.error(targets > 0, predictions, weights)
-
-
-def area(measure: Area, targets: np.ndarray, scores: Floats, weights: Floats | None) -> float:
+def area(
+    measure: Area, targets: np.ndarray, scores: Floats, weights: Floats | None, threads: int = 1
+) -> float:
     """Measure a curve. With only one class, no pair of rows is out of order, which scores 1."""
-    is_positive = targets > 0
-    if is_positive.all() or not is_positive.any():
-        return 1.0
-    if measure is not roc_area or weights is not None:
-        return area_under(measure, is_positive, scores, weights)
-    positives, negatives = scores.compress(is_positive), scores.compress(~is_positive)
-    positives.sort()
-    negatives.sort()
-    if math.isnan(positives[-1]) or math.isnan(negatives[-1]):
-        return math.nan
-    n_pairs = len(positives) * len(negatives)
-    return (n_pairs + ordered_pairs.lead(positives, negatives)) / (2 * n_pairs)
-
-
-def precision_steps(positives: Floats, negatives: Floats) -> float:
-    """Sum the precision at each threshold times the recall that it adds."""
-    precisions = positives[1:] / (positives[1:] + negatives[1:])
-    return float(np.sum(np.diff(positives) * precisions) / positives[-1])
-
-
-def cross_entropy(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    hits = targets * _log_above(predictions, LEAST_ENTROPY_ARGUMENT)
-    misses = (1 - targets) * _log_above(1 - predictions, LEAST_ENTROPY_ARGUMENT)
-    return -mean_score(hits + misses, weights)
+    found, positives, negatives = measure_curves(measure, targets, scores, weights, threads)[0][0]
+    return float(found) if positives and negatives else 1.0
 
 
 def divergence(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
@@ -154,18 +127,25 @@ def intensity_entropy_of_scores(
     return intensity_entropy(targets, np.logaddexp(0.0, scores), weights)
 
 
-def multiclass_log_loss(targets: np.ndarray, predictions: Floats, weights: Floats | None) -> float:
-    return -mean_score(_log_above(_of_own_class(targets, predictions), LEAST_PROBABILITY), weights)
+def multiclass_log_loss(
+    targets: np.ndarray, predictions: Floats, weights: Floats | None, threads: int = 1
+) -> float:
+    return _of_classes(
+        Term.CLASS_LOG_LOSS, LEAST_PROBABILITY, targets, predictions, weights, threads
+    )
 
 
 def multiclass_error(
-    targets: np.ndarray, predictions: Floats, weights: Floats | None, multi_error_top_k: int = 1
+    targets: np.ndarray,
+    predictions: Floats,
+    weights: Floats | None,
+    threads: int = 1,
+    multi_error_top_k: int = 1,
 ) -> float:
     """Return the share of rows whose class is not among the likeliest. A tie counts against it."""
-    own, ranks = _of_own_class(targets, predictions), np.zeros(len(targets), np.int32)
-    for column in predictions.T:  # far quicker than counting along so short an axis
-        ranks += column >= own
-    return mean_score(ranks > multi_error_top_k, weights)
+    return _of_classes(
+        Term.CLASS_RANK_ERROR, multi_error_top_k, targets, predictions, weights, threads
+    )
 
 
 def multiclass_area(
@@ -173,6 +153,7 @@ def multiclass_area(
     scores: Floats,
     weights: Floats | None,
     auc_mu_weights: Sequence[float] | None = None,
+    threads: int = 1,
 ) -> float:
     """Average the area under the ROC curve over all pairs of classes.
 
@@ -183,14 +164,18 @@ def multiclass_area(
     members = [np.flatnonzero(codes == code) for code in range(n_classes)]
     if not all(map(len, members)):
         return math.nan
+    by_class = [np.ascontiguousarray(scores[rows].T) for rows in members]
     areas = []
     for first, second in combinations(range(n_classes), 2):
-        rows = np.concatenate([members[first], members[second]])
         normal = costs[first] - costs[second]
-        sides = sum(normal[code] * scores[rows, code] for code in np.flatnonzero(normal))
-        distances = (normal[first] - normal[second]) * np.asarray(sides)
-        own = None if weights is None else weights[rows]
-        areas.append(area(roc_area, codes[rows] == first, distances, own))
+        sides = [
+            sum(normal[code] * by_class[own][code] for code in np.flatnonzero(normal))
+            for own in (first, second)
+        ]
+        distances = (normal[first] - normal[second]) * np.concatenate(sides)
+        is_first = np.repeat([1.0, 0.0], [len(members[first]), len(members[second])])
+        own = None if weights is None else weights[np.append(members[first], members[second])]
+        areas.append(area(Area.ROC, is_first, distances, own, threads))
     return math.fsum(areas) / len(areas)
 
 
@@ -209,8 +194,18 @@ def confusion_costs(given: Sequence[float] | None, n_classes: int) -> Floats:
     return costs
 
 
-def _of_own_class(targets: np.ndarray, predictions: Floats) -> Floats:
-    return predictions[np.arange(len(targets)), class_codes(targets, predictions.shape[1])]
+def _of_classes(
+    term: Term,
+    parameter: float,
+    targets: np.ndarray,
+    predictions: Floats,
+    weights: Floats | None,
+    threads: int,
+) -> float:
+    mean = mean_term(term, parameter, targets, predictions, weights, threads)
+    if math.isnan(mean):  # which is what a label gives that is no class
+        class_codes(targets, predictions.shape[1])
+    return mean
 
 
 def _log_above(values: Floats, least: float) -> Floats:

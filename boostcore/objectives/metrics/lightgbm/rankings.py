@@ -44,7 +44,6 @@ class RankedSet:
         queries: Queries,
         depths: Sequence[int],
         gains: Floats | None,
-        threads: int,
     ) -> None:
         self.inputs = labels, weights, queries
         self._queries, self._counts_hits = queries, gains is None
@@ -57,30 +56,30 @@ class RankedSet:
         self._numbers = np.arange(len(sizes)).repeat(kept)
         self._positions = np.arange(len(self._numbers)) - (kept.cumsum() - kept)[self._numbers]
         self._places = queries.starts[self._numbers] + self._positions
-        self._depths, self._threads = depths, threads
+        self._depths = depths
         if gains is None:
             self._factors = 1 / (self._positions + 1)
             hits = np.bincount(queries.numbers, self._values)
             self._best = [np.minimum(hits, depth) for depth in depths]
         else:
             self._factors = discounts_for(queries)[self._positions]
-            self._best = self._totals(gains)
+            self._best = self._totals(gains, 1)
         self._scores = np.empty(0)
         self._means: dict[int, float] = {}
 
-    def mean_at(self, depth: int, scores: Floats) -> float:
+    def mean_at(self, depth: int, scores: Floats, threads: int) -> float:
         """Average over the queries, of which one without a relevant row scores 1."""
         if not np.array_equal(scores, self._scores):
             self._scores = np.array(scores, order="C")
-            parts = zip(self._depths, self._totals(self._scores), self._best, strict=True)
+            parts = zip(self._depths, self._totals(self._scores, threads), self._best, strict=True)
             for own, found, best in parts:
                 shares = np.divide(found, best, out=np.ones(len(best)), where=best > 0)
                 self._means[own] = float(np.average(shares, weights=self._query_weights))
         return self._means[depth]
 
-    def _totals(self, scores: Floats) -> list[Floats]:
+    def _totals(self, scores: Floats, threads: int) -> list[Floats]:
         rows = self._queries, scores, self._values
-        arranged = arrange(*rows, self._threads, self._counts_hits, averages_ties=False)
+        arranged = arrange(*rows, threads, self._counts_hits, averages_ties=False)
         terms = arranged[self._places] * self._factors
         return [
             np.bincount(self._numbers, terms * (self._positions < depth)).astype(np.float64)
@@ -95,7 +94,6 @@ class RankingMeasure:
     name: str
     depths: Sequence[int]
     label_gain: Sequence[float] | None = None
-    threads: int = 1
     _sets: list[RankedSet] = field(default_factory=list)
 
     def __call__(
@@ -105,13 +103,14 @@ class RankingMeasure:
         scores: Floats,
         weights: Floats | None,
         queries: Queries,
+        threads: int = 1,
     ) -> float:
         inputs = labels, weights, queries
         for known in self._sets:
             if all(own is given for own, given in zip(known.inputs, inputs, strict=True)):
-                return known.mean_at(depth, scores)
+                return known.mean_at(depth, scores, threads)
         gains = gains_of_grades(labels, self.label_gain) if self.name == "ndcg" else None
         # A set whose labels or weights were replaced is of no more use.
         self._sets = [known for known in self._sets if known.inputs[2] is not queries]
-        self._sets.append(RankedSet(*inputs, self.depths, gains, self.threads))
-        return self._sets[-1].mean_at(depth, scores)
+        self._sets.append(RankedSet(*inputs, self.depths, gains))
+        return self._sets[-1].mean_at(depth, scores, threads)

@@ -1,3 +1,0 @@
-from boostcore.common.types import Floats
-
-def lead(first: Floats, second: Floats) -> int: ...
