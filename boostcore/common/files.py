@@ -28,7 +28,7 @@ REFUSED = UNSUPPORTED | {
 }
 
 
-def write_atomically(data: bytes, path: str | os.PathLike[str]) -> None:
+def write_atomically(data: bytes | memoryview, path: str | os.PathLike[str]) -> None:
     """Write a file, keeping its owner, permissions and links, and keeping it whole on failure."""
     name = os.fspath(path)
     try:
@@ -37,7 +37,7 @@ def write_atomically(data: bytes, path: str | os.PathLike[str]) -> None:
         raise OSError(error.errno, error.strerror, name) from None
 
 
-def _write(data: bytes, name: str) -> None:
+def _write(data: bytes | memoryview, name: str) -> None:
     if not os.path.basename(name):
         _write_plainly(data, name)  # This names a folder, and `open` says so.
         return
@@ -55,7 +55,7 @@ def _write(data: bytes, name: str) -> None:
         _overwrite(data, name)
 
 
-def _write_plainly(data: bytes, name: str) -> None:
+def _write_plainly(data: bytes | memoryview, name: str) -> None:
     with open(name, "wb") as file:
         file.write(data)
 
@@ -73,7 +73,7 @@ def _is_writable(name: str) -> bool:
     return True
 
 
-def _replace(data: bytes, name: str, old: os.stat_result | None) -> bool:
+def _replace(data: bytes | memoryview, name: str, old: os.stat_result | None) -> bool:
     """Move a finished draft into the file's place, and return whether the system allowed it."""
     target = Path(os.path.realpath(name))  # write through a symbolic link, as `open` does
     draft = target.with_name(f".boostcore-{os.urandom(8).hex()}.tmp")
@@ -129,7 +129,7 @@ def _extended_attributes(file: Path | int) -> dict[str, bytes]:
     return {key: os.getxattr(file, key) for key in keys if key not in CONTENT_ATTRIBUTES}
 
 
-def _overwrite(data: bytes, name: str) -> None:
+def _overwrite(data: bytes | memoryview, name: str) -> None:
     """Write into the file itself, and put the old bytes back after an error or Ctrl-C."""
     old = b""
     with suppress(PermissionError):  # A file may be writable and yet not readable.

@@ -13,6 +13,7 @@ import numpy as np
 from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.trees import LEAF
 from boostcore.interop import float32
+from boostcore.interop.borders import features_off_borders
 from boostcore.model.derived import SUM
 from boostcore.model.ensemble import Ensemble
 
@@ -26,10 +27,11 @@ SHORT_DIGITS = 4
 
 def coarse_columns(model: Ensemble) -> list[int]:
     """Return the columns in which the cast sends a notable share of the rows another way."""
+    suspects = features_off_borders(model.trees.nodes, model.n_features)
     return [
         column
-        for column, thresholds in _thresholds(model)
-        if column < model.n_features and _moved_shares(thresholds).sum() > MOST_MOVED_SHARE
+        for column, thresholds in (_thresholds(model, suspects) if suspects.any() else ())
+        if _moved_shares(thresholds).sum() > MOST_MOVED_SHARE
     ]
 
 
@@ -66,15 +68,18 @@ def needs_float64(model: Ensemble) -> bool:
     return bool(coarse_columns(model)) or _has_cancelling_sum(model, by_feature)
 
 
-def _thresholds(model: Ensemble) -> Iterator[tuple[int, Floats]]:
+def _thresholds(model: Ensemble, chosen: Mask | None = None) -> Iterator[tuple[int, Floats]]:
     """Yield each feature that numeric splits read, with its distinct thresholds, ascending."""
-    nodes = model.trees.nodes
-    sizes, limits = np.abs(nodes["threshold"]), np.finfo(np.float64)
+    owners, values = (model.trees.nodes[field].copy() for field in ("feature", "threshold"))
+    sizes, limits = np.abs(values), np.finfo(np.float64)
     # The largest thresholds only set infinity or missing values apart, and the tiniest only zero.
-    nodes = nodes[(nodes["feature"] != LEAF) & (sizes >= limits.tiny) & (sizes < limits.max)]
-    nodes = nodes[np.argsort(nodes["feature"])]
-    features, starts = np.unique(nodes["feature"], return_index=True)
-    groups = np.split(nodes["threshold"], starts)[1:]
+    is_kept = (owners != LEAF) & (sizes >= limits.tiny) & (sizes < limits.max)
+    if chosen is not None:
+        is_kept &= np.isin(owners, np.flatnonzero(chosen))
+    order = np.flatnonzero(is_kept)
+    order = order[np.argsort(owners[order])]
+    features, starts = np.unique(owners[order], return_index=True)
+    groups = np.split(values[order], starts)[1:]
     for feature, thresholds in zip(features.tolist(), groups, strict=True):
         yield feature, np.unique(thresholds)
 

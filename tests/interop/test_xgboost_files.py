@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
 from boostcore.interop import from_xgboost, to_xgboost
-from boostcore.interop.xgboost import ubjson
+from boostcore.interop.xgboost.decoding import load_ubjson
+from boostcore.interop.xgboost.encoding import dump_ubjson
 from tests.interop.samples import CLOSE
 from tests.model.reference import random_model
 
@@ -166,6 +167,6 @@ def test_altered_bytes_load_or_are_refused_and_truncation_is_refused(contents):
 
 
 def test_ubjson_by_a_worked_example():
-    read = ubjson.loads(b"{i\x01a[i\xffU\xffI\x01\x00d\x3f\xc0\0\0TZSi\x02\xc3\xa9]}")
+    read = load_ubjson(b"{i\x01a[i\xffU\xffI\x01\x00d\x3f\xc0\0\0TZSi\x02\xc3\xa9]}")
     assert read == {"a": [-1, 255, 256, 1.5, True, None, "é"]}
-    assert ubjson.dumps(np.array([1.5], np.float32)) == b"[$d#L" + bytes(7) + b"\x01\x3f\xc0\0\0"
+    assert dump_ubjson(np.array([1.5], np.float32)) == b"[$d#L" + bytes(7) + b"\x01\x3f\xc0\0\0"

@@ -5,14 +5,13 @@ number of a later split, or ``~leaf``. A categorical split sends left the codes 
 """
 
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats, Mask
-
-Integers = NDArray[np.int64]
+from boostcore.interop.runs import Integers, spans, starts_of
 
 # A decision type has two flags, and above them the kind of value that takes the default direction.
 CATEGORICAL, DEFAULT_LEFT, MISSING_SHIFT = 1, 2, 2
@@ -23,17 +22,6 @@ NEAR_ZERO = float(np.float32(1e-35))
 BELOW_ZERO = float(np.nextafter(-NEAR_ZERO, -np.inf))
 WORD_BITS = 32
 LEAF_FIELDS = ("leaf_value", "leaf_weight", "leaf_count")
-
-
-def starts_of(counts: NDArray[Any]) -> Integers:
-    """Return where each of some consecutive runs begins, and then where the last one ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=np.int64)], dtype=np.int64)
-
-
-def spans(firsts: NDArray[Any], counts: NDArray[Any]) -> Integers:
-    """Return the ranges that have these beginnings and lengths, one after another."""
-    starts = starts_of(counts)
-    return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], counts)
 
 
 @dataclass(frozen=True, eq=False)

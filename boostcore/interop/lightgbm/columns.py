@@ -15,7 +15,7 @@ from boostcore.common.messages import show
 from boostcore.data.readers.names import Name, find_name, name_column
 from boostcore.data.readers.values import read_cell
 from boostcore.data.schema import Schema
-from boostcore.interop.lightgbm.arrays import Integers
+from boostcore.interop.runs import Integers
 
 MOST_CODE = 2**31 - 1
 UNUSED = "none"

@@ -21,12 +21,10 @@ from boostcore.interop.lightgbm.arrays import (
     NO_MISSING,
     WORD_BITS,
     ZERO_MISSING,
-    Integers,
     TreeArrays,
-    spans,
-    starts_of,
 )
 from boostcore.interop.lightgbm.columns import Recoding
+from boostcore.interop.runs import Integers, spans, starts_of
 
 MOST_WORDS = 2**27
 # Where rows were not counted, a tree's counts are its covers, scaled so that the root has this.

@@ -24,13 +24,12 @@ from boostcore.interop.lightgbm.arrays import (
     MISSING_SHIFT,
     MISSING_TYPES,
     WORD_BITS,
-    Integers,
     TreeArrays,
-    starts_of,
 )
 from boostcore.interop.lightgbm.columns import read_info
 from boostcore.interop.lightgbm.objectives import read_objective
 from boostcore.interop.lightgbm.record import NOTE_KEY, PANDAS_KEY, VERSION, ModelFile
+from boostcore.interop.runs import Integers, starts_of
 from boostcore.model.validation import MAX_NODES
 
 MOST_INTEGER = 2**31 - 1

@@ -12,7 +12,7 @@ from boostcore.data.readers.names import name_column
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.lightgbm import columns
-from boostcore.interop.lightgbm.arrays import MISSING_SHIFT, NAN_MISSING, ZERO_MISSING, Integers
+from boostcore.interop.lightgbm.arrays import MISSING_SHIFT, NAN_MISSING, ZERO_MISSING
 from boostcore.interop.lightgbm.columns import Recoding
 from boostcore.interop.lightgbm.frames import place_levels
 from boostcore.interop.lightgbm.notes import read_note
@@ -20,6 +20,7 @@ from boostcore.interop.lightgbm.objectives import CLASSIFIERS, read_objective
 from boostcore.interop.lightgbm.parse import parse_model, read_model, reading
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.to_nodes import to_trees
+from boostcore.interop.runs import Integers
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.interop.lightgbm.arrays import Integers, TreeArrays, spans, starts_of
+from boostcore.interop.lightgbm.arrays import TreeArrays
 from boostcore.interop.lightgbm.record import NOTE_KEY, PANDAS_KEY, VERSION, ModelFile
+from boostcore.interop.runs import Integers, spans, starts_of
 
 # Whatever decides a prediction is exact. The rest has six digits.
 _EXACT, _SHORT, _WHOLE = "%.17g", "%g", "%d"

@@ -26,14 +26,12 @@ from boostcore.interop.lightgbm.arrays import (
     NEAR_ZERO,
     NO_MISSING,
     ZERO_MISSING,
-    Integers,
     TreeArrays,
-    spans,
-    starts_of,
 )
 from boostcore.interop.lightgbm.columns import BLANK, Recoding
 from boostcore.interop.lightgbm.record import bounded
 from boostcore.interop.marker import Marker, is_numeric_split, route_marker
+from boostcore.interop.runs import Integers, spans, starts_of
 
 ZERO = Marker(0.0, BELOW_ZERO, NEAR_ZERO, copy_share=2.0**-32, least_cover=1e-290)
 MOST_ADDED_NODES = 2**17  # to route zeros

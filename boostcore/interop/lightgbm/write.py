@@ -13,7 +13,7 @@ from boostcore.common.types import Mask
 from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import Trees
 from boostcore.interop.lightgbm import columns
-from boostcore.interop.lightgbm.arrays import NEAR_ZERO, Integers
+from boostcore.interop.lightgbm.arrays import NEAR_ZERO
 from boostcore.interop.lightgbm.columns import Recoding
 from boostcore.interop.lightgbm.from_nodes import in_turns, to_arrays, with_start
 from boostcore.interop.lightgbm.notes import write_note
@@ -22,6 +22,7 @@ from boostcore.interop.lightgbm.read import file_of
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.text import model_text
 from boostcore.interop.marker import Marker, is_numeric_split, route_marker
+from boostcore.interop.runs import Integers
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import find_ensemble
 

@@ -4,24 +4,29 @@ XGBoost may go on to rename, slice or train the model, so each note says what it
 and is dropped once that has changed.
 """
 
-import base64
 import hashlib
 import json
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.xgboost.columns import Levels, write_names
 from boostcore.interop.xgboost.document import Section, parse_json
+from boostcore.interop.xgboost.encoding import from_base64
+from boostcore.interop.xgboost.entries import TreeEntries
+from boostcore.interop.xgboost.spans import Span
 from boostcore.model import storage
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.validation import MAX_NODES
 
 DESCRIPTION, EXACT_COPY, DIGEST = "boostcore", "boostcore_model", "boostcore_digest"
-_ROUTING = ("left_children", "split_indices", "default_left", "categories")
-_NUMBERS = ("split_conditions", "leaf_weights")
+# The lists of a tree that decide its predictions, and whether each holds integers.
+_DECISIVE = dict.fromkeys(("left_children", "split_indices", "default_left", "categories"), True)
+_DECISIVE |= dict.fromkeys(("split_conditions", "leaf_weights"), False)
+_TREES_AT_A_TIME = 128  # whose numbers stay in the cache until they are hashed
 
 
 class Description(NamedTuple):
@@ -45,10 +50,12 @@ class Description(NamedTuple):
             )
 
 
-def describe(model: Ensemble, written_as: str, n_trees: int, spare: Levels) -> dict[str, str]:
+def describe(
+    model: Ensemble, schema: Schema, written_as: str, n_trees: int, spare: Levels
+) -> dict[str, str]:
     """Return the attribute that describes a model exported under this objective."""
     fields: dict[str, Any] = {
-        "schema": model.schema.to_state(),
+        "schema": schema.to_state(),
         "objective": model.objective,
         "classes": None if model.classes is None else classes_to_state(model.classes),
         "written_as": written_as,
@@ -92,10 +99,9 @@ def _spare_levels(fields: Section) -> Levels:
     return {position: levels for position, levels in enumerate(lists) if levels}
 
 
-def exact_copy(model: Ensemble, learner: Section) -> dict[str, str]:
+def exact_copy(model: Ensemble, learner: Section) -> dict[str, Any]:
     """Return the attributes that hold the model itself, beside its float32 form in ``learner``."""
-    text = base64.b64encode(storage.to_bytes(model)).decode()
-    return {EXACT_COPY: text, DIGEST: _digest(learner)}
+    return {EXACT_COPY: storage.to_bytes(model), DIGEST: _digest(learner)}
 
 
 def read_exact_copy(learner: Section) -> Ensemble | None:
@@ -103,7 +109,7 @@ def read_exact_copy(learner: Section) -> Ensemble | None:
     attributes = learner.section("attributes", {})
     if EXACT_COPY not in attributes or attributes.get(DIGEST, str) != _digest(learner):
         return None
-    return storage.from_bytes(base64.b64decode(attributes.get(EXACT_COPY, str), validate=True))
+    return storage.from_bytes(from_base64(attributes.get(EXACT_COPY, Span | str)))
 
 
 def _digest(learner: Section) -> str:
@@ -112,11 +118,11 @@ def _digest(learner: Section) -> str:
     base_score = learner.section("learner_model_param").number_list("base_score")
     plain = [learner.texts("feature_names"), learner.section("objective").get("name", str)]
     digest = hashlib.sha256(json.dumps([*plain, sorted(set(base_score.tolist()))]).encode())
-    arrays = [parts.floats(key) for key in ("weights", "tree_info", "weight_drop") if key in parts]
-    for entry in parts.get("trees", list, []):
-        tree = Section(entry, "a tree")
-        arrays += [tree.integers(key).astype(float) for key in _ROUTING if key in tree]
-        arrays += [tree.floats(key) for key in _NUMBERS if key in tree]
-    for array in arrays:
-        digest.update(array.astype("<f8").tobytes())
+    for key in ("weights", "tree_info", "weight_drop"):
+        if key in parts:
+            digest.update(parts.floats(key).astype("<f8").data)
+    entries = TreeEntries(parts.get("trees", list, []))
+    for first in range(0, len(entries), _TREES_AT_A_TIME):
+        numbers = entries.joined(_DECISIVE, np.float64, first, _TREES_AT_A_TIME)[0]
+        digest.update(numbers.astype("<f8", copy=False).data)
     return digest.hexdigest()

@@ -15,12 +15,15 @@ from numpy.typing import NDArray
 from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.interop.float32 import nearest
-from boostcore.interop.xgboost import ubjson
+from boostcore.interop.xgboost.decoding import load_json, load_ubjson
+from boostcore.interop.xgboost.encoding import dump_json, dump_ubjson
+from boostcore.interop.xgboost.spans import Span
 
 Document = dict[str, Any]
+Data = bytes | memoryview
 
-# XGBoost writes a backslash before a "u" unescaped, and uses \u itself only for control characters.
-_ESCAPE = re.compile(rb"\\(?:(u(?!00[01][0-9a-f]))|.)", re.DOTALL)
+# In UBJSON, one of these begins the length of the first key.
+_LENGTH_MARKERS = (b"i", b"U", b"I", b"l", b"L")
 
 
 class Section:
@@ -82,11 +85,11 @@ class Section:
             raise self.fault(key, f"is {show(text)}, not numbers") from None
 
     def _numbers(self, key: str, length: int | None, kinds: str) -> NDArray[Any]:
-        items = self.get(key, list | np.ndarray)
+        items = self.get(key, list | np.ndarray | Span)
         # Checked first, as one long text among many numbers would make a huge array.
         if isinstance(items, list) and not set(map(type, items)) <= {bool, int, float}:
             raise self.fault(key, "holds something other than numbers")
-        array = np.asarray(items)
+        array = items.to_array() if isinstance(items, Span) else np.asarray(items)
         if array.size and array.dtype.kind not in kinds:
             raise self.fault(key, "holds numbers of the wrong kind")
         if length not in (None, len(array)):
@@ -113,10 +116,10 @@ def naming_source(source: Any) -> Iterator[None]:
         raise ValueError(f"cannot load {name}: {error}") from None
 
 
-def contents(source: Any) -> bytes:
+def contents(source: Any) -> Data:
     """Return the bytes of a file, or of what a booster or an estimator would save."""
     if isinstance(source, str | os.PathLike):
-        return Path(source).expanduser().read_bytes()
+        return _read_file(Path(source).expanduser())
     if isinstance(source, bytes | bytearray | memoryview):
         return bytes(source)
     booster = source.get_booster() if hasattr(source, "get_booster") else source
@@ -134,14 +137,23 @@ def contents(source: Any) -> bytes:
             return path.read_bytes()
 
 
-def decode(data: bytes) -> Section:
+def _read_file(path: Path) -> Data:
+    """Read into an array, which gets huge pages and so fills several times as fast as bytes do."""
+    with path.open("rb") as file:
+        data = np.empty(os.fstat(file.fileno()).st_size, np.uint8).data
+        data = data[: file.readinto(data)]
+        rest = file.read()  # A pipe states no size.
+        return bytes(data) + rest if rest else data
+
+
+def decode(data: Data) -> Section:
     """Parse JSON or UBJSON, whichever ``data`` holds."""
-    if data[:1] == b"{" and data[1:2] in ubjson.LENGTH_MARKERS:
-        return Section(ubjson.loads(data), "the model")
-    if data[:1024].lstrip()[:1] == b"{":
-        standard = _ESCAPE.sub(lambda found: rb"\\u" if found[1] else found[0], data)
-        return parse_json(standard, "the model")
-    if data.startswith(b"\x89BOOST"):
+    head = bytes(data[:1024])
+    if head[:1] == b"{" and head[1:2] in _LENGTH_MARKERS:
+        return Section(load_ubjson(data), "the model")
+    if head.lstrip()[:1] == b"{":
+        return Section(load_json(data), "the model")
+    if head.startswith(b"\x89BOOST"):
         raise ValueError("it is a boostcore model, which boostcore.load reads")
     raise ValueError(
         "it is not XGBoost's JSON or UBJSON. If it is a pickle or has XGBoost's old binary format, "
@@ -149,7 +161,7 @@ def decode(data: bytes) -> Section:
     )
 
 
-def parse_json(text: str | bytes, name: str) -> Section:
+def parse_json(text: str, name: str) -> Section:
     try:
         return Section(json.loads(text, strict=False), name)
     except RecursionError:
@@ -158,14 +170,6 @@ def parse_json(text: str | bytes, name: str) -> Section:
         raise ValueError(f"{name} is not valid JSON: {error}") from None
 
 
-def encode(document: Document, binary: bool) -> bytes:
+def encode(document: Document, binary: bool) -> memoryview:
     """Return a document as UBJSON or as JSON."""
-    if binary:
-        return ubjson.dumps(document)
-    # XGBoost leaves \u escapes undecoded, so all text goes out as UTF-8.
-    return json.dumps(document, ensure_ascii=False, separators=(",", ":"), default=_plain).encode()
-
-
-def _plain(array: NDArray[Any]) -> Any:
-    # By way of text, a float32 is written with its own shortest digits and not with seventeen.
-    return list(map(float, map(str, array))) if array.dtype.kind == "f" else array.tolist()
+    return dump_ubjson(document) if binary else dump_json(document)

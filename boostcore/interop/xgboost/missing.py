@@ -21,8 +21,8 @@ COPY_SHARE = 2.0**-18
 LEAST_COVER = 1e-30
 
 
-def as_xgboost_reads(model: Ensemble, strict: bool) -> Ensemble:
-    """Return a model with XGBoost's reading of a table, and the same predictions.
+def as_xgboost_reads(model: Ensemble, strict: bool) -> tuple[Ensemble, Schema]:
+    """Return a model that predicts the same under XGBoost's reading of a table, and that reading.
 
     If no such model exists, ``strict`` raises ValueError. Otherwise the closest one is returned.
     """
@@ -42,7 +42,7 @@ def as_xgboost_reads(model: Ensemble, strict: bool) -> Ensemble:
         # The default direction becomes that of 0, so the marker must no longer follow it.
         trees, marker = _follow_zero(schema, trees), np.nan
     schema = replace(schema, missing=marker, absent_is_missing=True, sparse=None)
-    return replace(model, schema=schema, trees=trees)
+    return model if trees is model.trees else replace(model, trees=trees), schema
 
 
 def _marker_error(marker: float, reason: str) -> ValueError:

@@ -13,15 +13,16 @@ from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.declarations import check_missing
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
+from boostcore.interop.runs import Integers
 from boostcore.interop.xgboost import attributes, columns
 from boostcore.interop.xgboost.document import Section, opened, parse_json
+from boostcore.interop.xgboost.entries import TreeEntries
 from boostcore.interop.xgboost.objectives import OBJECTIVES, SORTED, SORTED_QUANTILES_SINCE
 from boostcore.interop.xgboost.trees import (
-    ForeignTree,
-    Integers,
+    ForeignTrees,
     join_trees,
     largest_codes,
-    read_tree,
+    read_trees,
     route_as_missing,
 )
 from boostcore.model.ensemble import Ensemble
@@ -142,14 +143,15 @@ def _convert(
         # The linear booster starts every output from the first base score.
         replaced_score = np.full(n_outputs, base_score[0])
         coefficients, base_score = weights[:-1], base_score[0] + weights[-1]
-        trees: list[ForeignTree] = []
+        trees = read_trees(TreeEntries([]), n_features, n_outputs)
         outputs, trees_per_round = np.empty(0, np.int64), 1
     else:
-        trees, outputs = _read_trees(booster, parts, n_features, n_outputs)
+        outputs = _read_outputs(parts, n_outputs)
         ends = _round_ends(parts, learner, outputs, n_outputs)
         if not all_rounds and (best := best_iteration(learner)) is not None:
             ends = ends[: best + 2]
-        trees, outputs = trees[: ends[-1]], outputs[: ends[-1]]
+        outputs = outputs[: ends[-1]]
+        trees = _read_trees(booster, parts, len(outputs), n_features, n_outputs)
         trees_per_round = math.gcd(*ends.tolist()) or 1
 
     listed = largest_codes(trees)
@@ -160,12 +162,12 @@ def _convert(
         )
         if missing is not None:
             columns.check_missing_levels(schema, {at: levels[at] for at in listed}, missing)
-            route_as_missing(trees, missing, levels)
+            trees = route_as_missing(trees, missing, levels)
     else:
         schema = described.schema
         levels = columns.levels_for_xgboost(schema, described.spare_levels)
         if missing is None:
-            described.check_marker(len(trees))
+            described.check_marker(len(outputs))
     classes = described.classes if described else _read_classes(learner, objective, n_outputs)
     recodings = {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
     return Ensemble(
@@ -235,27 +237,30 @@ def raw_base_score(
         return -log(1 / responses - 1)
 
 
-def _read_trees(
-    booster: Section, parts: Section, n_features: int, n_outputs: int
-) -> tuple[list[ForeignTree], Integers]:
+def _read_outputs(parts: Section, n_outputs: int) -> Integers:
     entries = parts.get("trees", list)
     if parts.section("gbtree_model_param").count("num_trees", MAX_NODES) != len(entries):
         raise ValueError(f"'num_trees' does not match its {len(entries):,} trees")
     outputs = parts.integers("tree_info", len(entries))
     if ((outputs < 0) | (outputs >= n_outputs)).any():
         raise ValueError("a tree adds to an output that the model does not have")
-    trees = [
-        read_tree(Section(entry, f"tree {number}"), n_features, n_outputs)
-        for number, entry in enumerate(entries)
-    ]
+    return outputs
+
+
+def _read_trees(
+    booster: Section, parts: Section, count: int, n_features: int, n_outputs: int
+) -> ForeignTrees:
+    """Read the first ``count`` trees."""
+    entries = parts.get("trees", list)
+    trees = read_trees(TreeEntries(entries[:count]), n_features, n_outputs)
     # DART was a booster of its own, and has become an option of the tree booster.
     for holder in (booster, parts):
         if "weight_drop" in holder:
-            for tree, weight in zip(trees, holder.floats("weight_drop", len(trees)), strict=True):
-                with np.errstate(invalid="ignore"):
-                    tree.values *= weight
+            weights = holder.floats("weight_drop", len(entries))[:count]
+            with np.errstate(invalid="ignore"):
+                trees.values[:] *= np.repeat(weights, np.diff(trees.starts))[:, None]
             break
-    return trees, outputs
+    return trees
 
 
 def _round_ends(parts: Section, learner: Section, outputs: Integers, n_outputs: int) -> Integers:

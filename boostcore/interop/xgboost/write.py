@@ -84,9 +84,10 @@ def to_xgboost(
         raise TypeError(f"model is a {type(given).__name__}; give a boostcore model or estimator")
     document = make_document(model, parameters, strict)
     if strict:
-        if fault := float32_fault(model):
+        coarse = coarse_columns(model)
+        if fault := float32_fault(model, coarse):
             raise ValueError(fault)
-        warn_if_coarse(model)
+        warn_if_coarse(model, coarse)
     if path is not None:
         if strict:
             warn_if_sorted(model)
@@ -112,9 +113,9 @@ def warn_if_sorted(model: Ensemble) -> None:
         )
 
 
-def warn_if_coarse(model: Ensemble) -> None:
+def warn_if_coarse(model: Ensemble, coarse: list[int]) -> None:
     """Name the columns in which float32 moves some rows, though too few to refuse the export."""
-    if coarse := coarse_columns(model):
+    if coarse:
         warn(
             f"XGBoost reads float32, which merges some values of the columns "
             f"{_show_columns(model, coarse)}, so a few rows will reach a neighbouring leaf. For "
@@ -126,9 +127,9 @@ def _show_columns(model: Ensemble, positions: list[int]) -> str:
     return show([model.schema.names[at] if model.schema.names else at for at in positions])
 
 
-def float32_fault(model: Ensemble) -> str | None:
+def float32_fault(model: Ensemble, coarse: list[int]) -> str | None:
     """Return why XGBoost's float32 would give wrong predictions, and the remedy, if it would."""
-    if (coarse := coarse_columns(model)) and error_share(model, coarse) > MOST_ERROR_SHARE:
+    if coarse and error_share(model, coarse) > MOST_ERROR_SHARE:
         return (
             f"XGBoost reads float32, which is too coarse for the splits on the columns "
             f"{_show_columns(model, coarse)}. Centre those columns, or cast them to float32, "
@@ -183,7 +184,7 @@ def make_document(
     if len(set(names)) < len(names):
         raise ValueError("XGBoost cannot express an integer name beside the same name as text")
     _check_range(model)
-    model = as_xgboost_reads(model, strict)
+    model, schema = as_xgboost_reads(model, strict)
     objective = "multi:softmax" if gives_labels else _choose_objective(model)
     link = OBJECTIVES[objective].link
     scale = LOGIT_SCALES.get(model.link, 1.0)
@@ -197,7 +198,7 @@ def make_document(
     n_trees = len(booster["model"].get("trees", ()))
     typed = range(model.n_features if names or levels else 0)
     learner = {
-        "attributes": attributes.describe(model, objective, n_trees, spare_levels or {}),
+        "attributes": attributes.describe(model, schema, objective, n_trees, spare_levels or {}),
         "feature_names": names,
         "feature_types": ["c" if position in levels else "float" for position in typed],
         "gradient_booster": booster,

@@ -5,9 +5,10 @@ from dataclasses import replace
 from typing import Any
 
 from boostcore.common.messages import warn
+from boostcore.interop.float32_error import coarse_columns
 from boostcore.interop.xgboost import attributes, read, write
 from boostcore.interop.xgboost import document as documents
-from boostcore.interop.xgboost.document import Document, Section
+from boostcore.interop.xgboost.document import Data, Document, Section
 from boostcore.model import container, storage
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.validation import MAX_NODES
@@ -38,12 +39,13 @@ def make_document(state: State, warns: bool = True) -> Document:
         spare_levels=state.spare_levels,
     )
     learner = document["learner"]
-    if fault := write.float32_fault(model):
+    coarse = coarse_columns(model)
+    if fault := write.float32_fault(model, coarse):
         # The float64 model is whole, so only XGBoost has to refuse. It quotes this name.
         learner["objective"] = {"name": fault}
         warn(f"load_model reads this file, but XGBoost will refuse it. {fault}")
     elif warns:
-        write.warn_if_coarse(model)
+        write.warn_if_coarse(model, coarse)
         write.warn_if_sorted(model)
     if state.feature_types is not None:
         learner["feature_types"] = types_by_schema(model.schema, state.feature_types)
@@ -73,8 +75,8 @@ def check_columns(state: State) -> None:
 def load(state: State, source: Any, missing: float | None = None) -> None:
     """Read a file or its bytes into a state, which stays as it was if that fails."""
     data = documents.contents(source)
-    if data.startswith(container.MAGIC):
-        return hold_model(state, storage.from_bytes(data))
+    if data[: len(container.MAGIC)] == container.MAGIC:
+        return hold_model(state, storage.from_bytes(bytes(data)))
     with documents.naming_source(source):
         _read_document(state, documents.decode(data), data, missing)
 
@@ -93,7 +95,7 @@ def _names_of(model: Ensemble) -> list[str] | None:
     return None if model.schema.names is None else list(map(str, model.schema.names))
 
 
-def _read_document(state: State, document: Section, data: bytes, missing: float | None) -> None:
+def _read_document(state: State, document: Section, data: Data, missing: float | None) -> None:
     model = read.read_model(document, missing, all_rounds=True)
     learner = document.section("learner")
     notes = learner.section("attributes", {})
@@ -112,7 +114,7 @@ def _read_document(state: State, document: Section, data: bytes, missing: float 
         state.params["objective"] = "multi:softmax"
     state.attributes, state.feature_names, state.feature_types = kept, names or None, types or None
     state.spare_levels = spare
-    state.origin = None if notes.entries.keys() & OWN_ATTRIBUTES else Origin(data)
+    state.origin = None if notes.entries.keys() & OWN_ATTRIBUTES else Origin(bytes(data))
 
 
 def save(state: State, path: str | os.PathLike[str]) -> None:

@@ -2,16 +2,18 @@
 
 import os
 from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from boostcore.common.messages import show
+from boostcore.engine.base.trees import LEAF
+from boostcore.interop.runs import Integers, starts_of
 from boostcore.interop.xgboost import columns, trees
 from boostcore.interop.xgboost import document as documents
-from boostcore.interop.xgboost.document import Section
-from boostcore.interop.xgboost.trees import Integers
+from boostcore.interop.xgboost.entries import TreeEntries
 from boostcore.xgboost.booster.state import State
 
 FeatureMap = str | os.PathLike[str]
@@ -68,28 +70,37 @@ def node_numbers(state: State, first: int, stop: int) -> Iterator[Integers | Non
     """Yield XGBoost's number for each of our nodes in these trees, or None where they are equal."""
     model = state.model
     if state.origin is not None:
-        for entry in _original_entries(state)[first:stop]:
-            yield trees.read_tree(entry, model.n_features, model.n_outputs).numbers
+        entries = TreeEntries(_original_entries(state)[first:stop])
+        read = trees.read_trees(entries, model.n_features, model.n_outputs)
+        numbers, starts = read.numbers, read.starts
+    elif (recodings := _recodings(state)) or (model.trees.nodes["threshold"] == np.inf).any():
+        chosen = model.trees.slice(first, stop)
+        numbers, starts = trees.written_numbers(chosen, recodings).astype(np.int64), chosen.starts
+    else:
+        yield from [None] * (stop - first)
         return
-    recodings = _recodings(state)
-    is_plain = not recodings and (model.trees.nodes["threshold"] < np.inf).all()
-    for number in range(first, stop):
-        if is_plain:
-            yield None
-        else:
-            yield trees.written_numbers(model.trees.slice(number, number + 1), recodings)
+    yield from (numbers[low:high] for low, high in pairwise(starts.tolist()))
 
 
 def list_nodes(state: State, fmap: FeatureMap = "") -> Iterator[list[Node]]:
     """Yield each tree's nodes, with every node before its children and the left child first."""
     model, features = state.model, read_columns(state, fmap)
     if state.origin is not None:
-        entries = _original_entries(state)
+        entries = TreeEntries(_original_entries(state))
     else:
-        written = trees.write_trees(model.trees, model.n_features, _recodings(state))
-        entries = [Section(entry, "a tree") for entry in written]
-    for entry in entries:
-        yield list(_walk(entry, features, model.trees.leaf_width))
+        entries = TreeEntries(trees.write_trees(model.trees, model.n_features, _recodings(state)))
+    lists, sizes, width = trees.read_lists(entries, model.n_outputs)
+    listing, counts, codes = trees.read_codes(entries, lists["split_type"], sizes)
+    words, bounds = codes.tolist(), pairwise(starts_of(counts).tolist())
+    listed = {at: words[low:high] for at, (low, high) in zip(listing.tolist(), bounds, strict=True)}
+    by_key = {key: values.tolist() for key, values in lists.items()}
+    values = by_key["split_conditions"]
+    if width > 1:
+        read = trees.read_trees(entries, model.n_features, model.n_outputs)
+        places = read.numbers + np.repeat(starts_of(sizes)[:-1], np.diff(read.starts))
+        values = dict(zip(places.tolist(), read.values.tolist(), strict=True))
+    for first in starts_of(sizes)[:-1].tolist():
+        yield list(_walk(by_key, values, listed, first, features))
 
 
 def _recodings(state: State) -> dict[int, Integers]:
@@ -101,41 +112,38 @@ def _recodings(state: State) -> dict[int, Integers]:
     return {at: columns.recoding(schema, at, cells) for at, cells in levels.items()}
 
 
-def _original_entries(state: State) -> list[Section]:
+def _original_entries(state: State) -> list[Any]:
     assert state.origin is not None
     booster = documents.decode(state.origin.data).section("learner").section("gradient_booster")
     parts = (booster.section("gbtree") if "gbtree" in booster else booster).section("model")
     entries = parts.get("trees", list, [])
-    return [Section(entries[it], "a tree") for it in state.origin.trees or range(len(entries))]
+    return [entries[it] for it in state.origin.trees or range(len(entries))]
 
 
-def _walk(tree: Section, features: list[Column], width: int) -> Iterator[Node]:
-    lefts, rights, indices, goes_left = (
-        tree.integers(key).tolist()
-        for key in ("left_children", "right_children", "split_indices", "default_left")
-    )
-    conditions, gains, covers = (
-        tree.floats(key).tolist() if key in tree else [0.0] * len(lefts)
-        for key in ("split_conditions", "loss_changes", "sum_hessian")
-    )
-    listed = trees.read_codes(tree, len(lefts))
-    values: Any = conditions
-    if width > 1:
-        has_table = "leaf_weights" in tree
-        table = tree.floats("leaf_weights" if has_table else "base_weights").reshape(-1, width)
-        values = table.take(rights, 0, mode="clip").tolist() if has_table else table.tolist()
+def _walk(
+    lists: dict[str, list[Any]],
+    values: Any,
+    listed: dict[int, list[int]],
+    first: int,
+    features: list[Column],
+) -> Iterator[Node]:
+    """Yield the nodes of the tree that begins at ``first`` in the lists of all trees."""
+    lefts, rights, indices = lists["left_children"], lists["right_children"], lists["split_indices"]
+    conditions, goes_left = lists["split_conditions"], lists["default_left"]
+    gains, covers = lists["loss_changes"], lists["sum_hessian"]
     stack = [(0, 0)]
     while stack:
         number, depth = stack.pop()
-        left, right = lefts[number], rights[number]
-        if left < 0:
-            yield Node(number, depth, covers[number], values[number])
+        at = first + number
+        left, right = lefts[at], rights[at]
+        if left == LEAF:
+            yield Node(number, depth, covers[at], values[at])
             continue
         stack += (right, depth + 1), (left, depth + 1)
-        feature, missing = features[indices[number]], left if goes_left[number] else right
-        condition, codes, yes, no = conditions[number], None, left, right
-        if number in listed:
-            condition, codes, yes, no = None, listed[number].tolist(), right, left
+        feature, missing = features[indices[at]], left if goes_left[at] else right
+        condition, codes, yes, no = conditions[at], None, left, right
+        if at in listed:
+            condition, codes, yes, no = None, listed[at], right, left
         elif feature.kind == "i" and condition > 1:
             # Only an absent cell is apart from the values, and it stands for "no".
             condition, yes, no = None, left + right - missing, missing
@@ -144,4 +152,4 @@ def _walk(tree: Section, features: list[Column], width: int) -> Iterator[Node]:
         elif feature.kind == "int" and np.isfinite(condition):
             condition = int(np.ceil(condition))
         test = feature, condition, codes, yes, no, missing
-        yield Node(number, depth, covers[number], None, *test, gains[number], (left, right))
+        yield Node(number, depth, covers[at], None, *test, gains[at], (left, right))
