@@ -108,7 +108,8 @@ class Boost(Estimator):
             rows = replace(rows, groups=numbers.astype(np.intp))
         rows = _counted_rows(rows, factors)
         self._loss(options, rows.targets)(rows.targets)  # checks y before any is capped
-        rows, findings = prepare(rows, factors, merges=True)
+        threads = resolve_threads(options.n_jobs)
+        rows, findings = prepare(rows, factors, merges=True, threads=threads)
         settings = _translate(options, self._loss(options, rows.targets), schema, began)
         objective = settings.make_objective(rows.targets)
         if settings.monotone and objective.n_outputs > 1:
@@ -132,7 +133,8 @@ class Boost(Estimator):
                     values = match_labels(y_val, classes, n_rows, "y_val")
                 weights = check_weights(sample_weight_val, n_rows, "sample_weight_val")
                 judges = Fold.of(matrix, schema.category_counts, Targets(values, weights, classes))
-                judges, _ = prepare(_counted_rows(judges, factors), factors, merges=False)
+                judges = _counted_rows(judges, factors)
+                judges, _ = prepare(judges, factors, merges=False, threads=threads)
             rows = rows.with_held_out(judges.matrix, judges.targets)
         index = getattr(X, "index", None)
         rows, date_column, sorted_by = date_rows(rows, schema, index, options.time_ordered)

@@ -13,6 +13,9 @@ from boostcore.engine.base.matrix cimport (
 )
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.runtime.pointers cimport as_int32s, as_uint64s
+from boostcore.engine.runtime.threads cimport (
+    Range, Team, count_parts, make_team, part_range, raise_failure, run_tasks,
+)
 
 import numpy as np
 
@@ -29,11 +32,22 @@ cdef inline uint64_t hash_cell(Py_ssize_t feature, double value) noexcept nogil:
     return mix(mix(0, feature), to_bits(value) if value == value else 0)
 
 
-cdef void hash_dense(const MatrixView* matrix, uint64_t* hashes) noexcept nogil:
+# One call of `hash_rows` on a dense table.
+cdef struct HashJob:
+    const MatrixView* matrix
+    uint64_t* hashes
+    Py_ssize_t parts
+
+
+cdef void hash_dense(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef const HashJob* job = <const HashJob*> context
+    cdef const MatrixView* matrix = job.matrix
+    cdef uint64_t* hashes = job.hashes
+    cdef Range rows = part_range(matrix.n_rows, job.parts, part)
     cdef double values[TILE_ROWS]
-    cdef Py_ssize_t i, feature, count, start = 0
-    while start < matrix.n_rows:
-        count = min(<Py_ssize_t> TILE_ROWS, matrix.n_rows - start)
+    cdef Py_ssize_t i, feature, count, start = rows.start
+    while start < rows.stop:
+        count = min(<Py_ssize_t> TILE_ROWS, rows.stop - start)
         for feature in range(matrix.n_features):
             read_values(dense_column(matrix, feature), start, count, matrix.missing, values)
             for i in range(count):
@@ -52,15 +66,18 @@ cdef void hash_sparse(const MatrixView* matrix, uint64_t* hashes) noexcept nogil
             )
 
 
-def hash_rows(Matrix matrix not None):
+def hash_rows(Matrix matrix not None, int threads=1):
     """Return a hash of each row. All NaNs are equal, and so are 0, -0 and an absent cell."""
     result = np.zeros(matrix.view.n_rows, np.uint64)
     cdef uint64_t* hashes = as_uint64s(result, matrix.view.n_rows)
+    cdef Team team = make_team(threads)
+    cdef HashJob job = HashJob(&matrix.view, hashes, count_parts(&team, matrix.view.n_rows))
     with nogil:
         if is_sparse(&matrix.view):
             hash_sparse(&matrix.view, hashes)
         else:
-            hash_dense(&matrix.view, hashes)
+            run_tasks(&team, hash_dense, &job, job.parts)
+    raise_failure(&team)
     return result
 
 

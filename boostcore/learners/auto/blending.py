@@ -4,6 +4,8 @@ Leaf values carry the weights and the calibration, so that the model is a plain 
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from boostcore.engine.predict.predictor import Predictor
 from boostcore.learners.auto.features import Features
 from boostcore.learners.auto.folds import Fold, Judge, join_targets, weights_of
 from boostcore.learners.auto.settings import AutoSettings
+from boostcore.learners.side_by_side import map_on_threads
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.marginals.from_rows import summarise
 from boostcore.objectives.base import Targets
@@ -26,6 +29,7 @@ TRUSTED_ROWS = 200
 LEAST_WEIGHT = 0.08  # a lighter booster is not worth its trees
 OUTCLASSED = 4.0  # A booster with so many times the least loss starts without a share.
 SCALES = np.arange(14, 29) / 20
+THREAD_SCORES = 1 << 12  # the held-out scores of one booster that are worth a thread
 
 Boosters = Sequence[tuple[float, Sequence[Trees]]]  # the factor and the trees of each
 
@@ -47,51 +51,60 @@ class Blend(NamedTuple):
 def choose_blend(boosters: Floats, folds: Sequence[Fold], settings: AutoSettings) -> Blend:
     """Blend by the scores on the folds' held-out rows, of shape (boosters, outputs, rows)."""
     judge = Judge(settings.make_objective, join_targets([it.held_out for it in folds]))
-    weights, scale = choose_weights(boosters, judge), 1.0
+    threads = min(settings.threads, boosters[0].size // THREAD_SCORES)
+    weights, scale = choose_weights(boosters, judge, threads), 1.0
     scores = _weighted_sum(weights, boosters)
     if judge.targets.classes is not None and settings.calibrates:
         start = settings.make_objective(folds[0].training).best_start()
-        scale = choose_scale(scores, start, judge)
+        scale = choose_scale(scores, start, judge, threads)
         scores = start[:, None] + scale * (scores - start[:, None])
     shift = judge.shift(scores)
     return Blend(weights, scale, shift, (judge.targets, scores + shift), judge.mean(scores + shift))
 
 
-def choose_weights(scores: Floats, loss: Callable[[Floats], float]) -> Floats:
+def choose_weights(scores: Floats, loss: Callable[[Floats], float], threads: int = 1) -> Floats:
     """Return weights that sum to 1, by moving one step at a time between boosters."""
     n_boosters, _, n_rows = scores.shape
-    alone = np.array([loss(booster) for booster in scores])
+    alone = np.array(map_on_threads(loss, list(scores), threads))
     contends = ~(alone > OUTCLASSED * abs(alone.min()))
     equal = contends / contends.sum()
     units = np.eye(n_boosters) / STEPS
     weights, least = equal, loss(_weighted_sum(equal, scores))
+
+    def loss_after(blended: Floats, move: tuple[int, int]) -> float:
+        moved = scores[move[0]] - scores[move[1]]
+        moved /= STEPS
+        moved += blended
+        return loss(moved)
+
     while True:
-        moves = [
-            weights + units[to] - units[away]
-            for to in range(n_boosters)
-            for away in range(n_boosters)
-            if to != away and weights[away] > 0.99 / STEPS
-        ]
-        losses = [loss(_weighted_sum(move, scores)) for move in moves]
+        moves = [it for it in permutations(range(n_boosters), 2) if weights[it[1]] > 0.99 / STEPS]
+        losses = map_on_threads(partial(loss_after, _weighted_sum(weights, scores)), moves, threads)
         if not (moves and min(losses) < least):
             break
-        weights, least = moves[int(np.argmin(losses))], min(losses)
+        to, away = moves[int(np.argmin(losses))]
+        weights, least = weights + units[to] - units[away], min(losses)
     weights = equal + (weights - equal) * _trust(n_rows)
     weights[weights < LEAST_WEIGHT] = 0.0
     return weights / weights.sum()
 
 
-def choose_scale(scores: Floats, start: Floats, loss: Callable[[Floats], float]) -> float:
+def choose_scale(
+    scores: Floats, start: Floats, loss: Callable[[Floats], float], threads: int = 1
+) -> float:
     """Return the factor on the trees' values that calibrates the scores: one over a temperature."""
     steps = scores - start[:, None]
     # Nearest to 1 first, so that it wins a tie.
     scales = sorted(SCALES.tolist(), key=lambda scale: abs(scale - 1))
-    best: float = min(scales, key=lambda scale: loss(start[:, None] + scale * steps))
+    losses = map_on_threads(lambda scale: loss(start[:, None] + scale * steps), scales, threads)
+    best: float = scales[losses.index(min(losses))]
     return 1 + (best - 1) * _trust(scores.shape[1])
 
 
 def _weighted_sum(weights: Floats, scores: Floats) -> Floats:
-    blended: Floats = (weights[:, None, None] * scores).sum(axis=0)
+    blended: Floats = weights[0] * scores[0]
+    for weight, own in zip(weights[1:], scores[1:], strict=True):
+        blended += weight * own
     return blended
 
 

@@ -2,25 +2,28 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import count, islice
+from typing import Any
 
 import numpy as np
 
 from boostcore.common.types import Floats, Mask
-from boostcore.engine.base.sampling import derive_key, sample_rows, uniform
+from boostcore.engine.base.sampling import derive_key, sample_rows
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
-from boostcore.engine.leaves.vector_leaves import mix_outputs, take_steps
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
 from boostcore.learners.auto.features import FeaturePlan, Features, TimeColumn
 from boostcore.learners.auto.folds import Fold, weights_of
 from boostcore.learners.auto.presets import Preset, quick_preset
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.target_encoding import FEW_LEVELS, encoded_columns
-from boostcore.learners.leaf_values import LeafValues
+from boostcore.learners.leaf_values import Grow, LeafValues
+from boostcore.learners.side_by_side import Job, Steps, finish
+from boostcore.model.derived import Derived
+from boostcore.objectives.base import Objective
+from boostcore.objectives.kernels.shared_softmax import SharedSoftmax
 
 MIXTURE_DRAWS, FOLD_DRAWS = 2, 3
 CHECK_EVERY = 5  # the rounds between two looks at the held-out loss
@@ -30,110 +33,147 @@ MAX_STEP = 4.0
 MAX_LOG_STEP = 1.0
 TREE_FEATURES = 3  # with fewer to a tree, the columns of a narrow table could hardly interact
 HISTOGRAM_BYTES = 1 << 26  # of one booster; several grow at once
-SOFTMAX_FACTOR = 2.0  # the softmax objective doubles its hessians, as XGBoost does
 
 CROSS_FIT_ROWS, CROSS_FIT_ROUNDS = 30_000, 30
 CROSS_FIT_SEED = 0  # What is found in the rows does not depend on the fit's seed.
 
 
-class PresetBooster:
-    """Grows one tree a round on the training rows, and keeps the scores of all rows up to date."""
+class _OneOutput:
+    """The scores of a regression or of two classes, and the step that gives them a tree."""
 
-    def __init__(
-        self, features: Features, settings: AutoSettings, preset: Preset, seed: int
-    ) -> None:
-        self._rows = rows = features.rows
-        self._preset, self._threads = preset, settings.threads
-        self._keys = [derive_key(seed, stream) for stream in range(4)]
-        self._binned = features.binned(preset, self._keys[FOLD_DRAWS], self._threads)
+    def __init__(self, rows: Fold, start: Floats, preset: Preset, settings: AutoSettings) -> None:
         self._objective = settings.make_objective(rows.targets)
-        start = settings.make_objective(rows.training).best_start()
-        self._scores = start[:, None].repeat(len(rows), axis=1)
-        self._leaves = np.empty((1, len(rows)), np.int32)
-        tree_settings = self._tree_settings(settings)
-        self._builder = TreeBuilder(self._binned.blocks, tree_settings, self._threads)
-        if self._objective.refits_leaves:
-            self._leaf_values = LeafValues(self._scores, 1, tree_settings, self._threads)
-        if rows.offsets is not None:
-            self._scores[...] = rows.offsets
+        self._scores = np.array(np.broadcast_to(start, (1, len(rows))), order="C")
+        self._n_training, self._rate = rows.n_training, preset.learning_rate
+        self._leaf_values: LeafValues | None = None
 
     def training_scores(self) -> Floats:
-        """Return a view, of shape (outputs, rows)."""
-        return self._scores[:, : self._rows.n_training]
+        return self._scores[:, : self._n_training]
 
     def held_out_scores(self) -> Floats:
-        """Return a copy, of shape (outputs, rows)."""
-        return self._scores[:, self._rows.n_training :].copy()
+        return self._scores[:, self._n_training :]
+
+    def derivatives(self, number: int, threads: int) -> tuple[Floats, Floats | None]:
+        return self._objective.derivatives(self._scores, threads)
+
+    def prepare(self, settings: TreeSettings, threads: int) -> None:
+        if self._objective.refits_leaves:
+            self._leaf_values = LeafValues(self._scores, 1, settings, threads)
+
+    def add_tree(self, grow: Grow, active: Mask, threads: int) -> Trees:
+        if self._leaf_values is None:
+            return grow(scores=self._scores)
+        return self._leaf_values.refit(grow, self._objective, self._scores, active, self._rate)
+
+
+class _ManyClasses:
+    """The same for three or more classes, which share each tree."""
+
+    def __init__(self, rows: Fold, start: Floats, preset: Preset, key: int) -> None:
+        labels, weights = rows.training.values.astype(np.int32), weights_of(rows.training)
+        rate, l2, self._key = preset.learning_rate, preset.l2 / len(start), key
+        self._softmax = SharedSoftmax(start, labels, weights, len(rows), rate, l2, MAX_STEP)
+
+    def training_scores(self) -> Floats:
+        return self._softmax.training_scores()
+
+    def held_out_scores(self) -> Floats:
+        return self._softmax.held_out_scores
+
+    def derivatives(self, number: int, threads: int) -> tuple[Floats, Floats | None]:
+        return self._softmax.mix(derive_key(self._key, number), threads)
+
+    def prepare(self, settings: TreeSettings, threads: int) -> None:
+        pass
+
+    def add_tree(self, grow: Grow, active: Mask, threads: int) -> Trees:
+        tree = grow(leaves=self._softmax.leaves)
+        values = self._softmax.step(tree.nodes, active, threads)
+        return Trees(tree.nodes, values, tree.starts, tree.outputs, tree.categories)
+
+
+class PresetBooster:
+    """Grows one tree a round on the training rows, and keeps the scores of all rows up to date.
+
+    It uses as many threads as the job that it is a part of has at the time.
+    """
+
+    def __init__(
+        self, features: Features, settings: AutoSettings, preset: Preset, seed: int, job: Job[Any]
+    ) -> None:
+        self._rows = rows = features.rows
+        self._preset, self._job = preset, job
+        self._threads = min(job.threads, rows.useful_threads)
+        self._keys = [derive_key(seed, stream) for stream in range(4)]
+        self._binned = features.binned(preset, self._keys[FOLD_DRAWS], self._threads)
+        objective = settings.make_objective(rows.training)
+
+        def starting_at(scores: Floats) -> _OneOutput | _ManyClasses:
+            if objective.n_outputs == 1:
+                return _OneOutput(rows, scores, preset, settings)
+            return _ManyClasses(rows, scores, preset, self._keys[MIXTURE_DRAWS])
+
+        self._outputs = starting_at(objective.best_start()[:, None])
+        self._settings = self._tree_settings(settings, objective, features.derived)
+        if rows.offsets is not None:
+            self._outputs = starting_at(rows.offsets)
+        self._prepare()
+
+    def training_scores(self) -> Floats:
+        """Return the scores of the training rows, of shape (outputs, rows)."""
+        return self._outputs.training_scores()
+
+    def held_out_scores(self) -> Floats:
+        """Return a view that the next tree changes, of shape (outputs, rows)."""
+        return self._outputs.held_out_scores()
 
     def rounds(self) -> Iterator[Trees]:
         """Yield trees without end. Their features have the model's numbers."""
-        grow = self._grow_scalar if len(self._scores) == 1 else self._grow_vector
+        rows, outputs, share = self._rows, self._outputs, self._preset.row_share
         numbers = np.append(self._binned.numbers, np.int32(LEAF))  # the last is at the index LEAF
+        active = is_training = np.arange(len(rows)) < rows.n_training
         for number in count():
-            key = derive_key(self._keys[ROW_DRAWS], number)
-            active = sample_rows(len(self._rows), self._preset.row_share, key)
-            active[self._rows.n_training :] = False
-            tree = grow(number, active)
-            tree.nodes["feature"] = numbers[tree.nodes["feature"]]
+            if (threads := min(self._job.threads, rows.useful_threads)) != self._threads:
+                self._threads = threads
+                self._prepare()
+            if share < 1:
+                key = derive_key(self._keys[ROW_DRAWS], number)
+                active = sample_rows(len(rows), share, key) & is_training
+            grow = partial(
+                self._builder.grow,
+                *outputs.derivatives(number, threads),
+                key=self._keys[FEATURE_DRAWS],
+                first_tree=number,
+                active=active,
+            )
+            tree = outputs.add_tree(grow, active, threads)
+            features = tree.nodes["feature"]
+            features[:] = numbers.take(features)
             yield tree
 
-    def _grow_scalar(self, number: int, active: Mask) -> Trees:
-        objective, scores, key = self._objective, self._scores, self._keys[FEATURE_DRAWS]
-        derivatives = objective.derivatives(scores, self._threads)
-        grow = partial(self._builder.grow, *derivatives, key=key, first_tree=number, active=active)
-        if not objective.refits_leaves:
-            return grow(scores=scores)
-        return self._leaf_values.refit(grow, objective, scores, active, self._preset.learning_rate)
+    def _prepare(self) -> None:
+        self._builder = TreeBuilder(self._binned.blocks, self._settings, self._threads)
+        self._outputs.prepare(self._settings, self._threads)
 
-    def _grow_vector(self, number: int, active: Mask) -> Trees:
-        scores, threads, n_outputs = self._scores, self._threads, len(self._scores)
-        gradients, hessians = self._objective.derivatives(scores, threads)
-        assert hessians is not None
-        key = derive_key(self._keys[MIXTURE_DRAWS], number)
-        factors = uniform(self._preset.mixtures * n_outputs, key).reshape(-1, n_outputs)
-        factors -= factors.mean(axis=1, keepdims=True)
-        factors /= np.sqrt(np.square(factors).mean(axis=1, keepdims=True))
-        tree = self._builder.grow(
-            mix_outputs(factors, gradients, threads),
-            mix_outputs(np.full((1, n_outputs), 1 / SOFTMAX_FACTOR), hessians, threads),
-            key=self._keys[FEATURE_DRAWS],
-            first_tree=number,
-            active=active,
-            leaves=self._leaves,
-        )
-        values = take_steps(
-            tree.nodes,
-            self._leaves,
-            active,
-            gradients,
-            hessians,
-            scores,
-            rate=self._preset.learning_rate * SOFTMAX_FACTOR,
-            l2=self._preset.l2 * SOFTMAX_FACTOR / n_outputs,
-            max_step=MAX_STEP / SOFTMAX_FACTOR,
-            threads=threads,
-        )
-        return replace(tree, values=values)
-
-    def _tree_settings(self, settings: AutoSettings) -> TreeSettings:
-        preset, sources = self._preset, self._binned.sources
-        is_vector = len(self._scores) > 1
-        _, hessians = self._objective.derivatives(self._scores, self._threads)
+    def _tree_settings(
+        self, settings: AutoSettings, objective: Objective, derived: Derived
+    ) -> TreeSettings:
+        preset, n_features = self._preset, len(self._binned.numbers)
+        sources = []
+        if settings.monotone or settings.interactions:
+            sources = [derived.columns_of(it) for it in self._binned.numbers.tolist()]
+        _, hessians = self._outputs.derivatives(0, self._threads)
         # In units of a row's hessian at the start, a limit means the same under every loss.
         unit = 1.0
         if hessians is not None:
             unit = float(hessians[..., : self._rows.n_training].sum())
             unit /= float(weights_of(self._rows.training).sum())
-            unit /= SOFTMAX_FACTOR if is_vector else 1.0
-        per_tree = max(
-            math.ceil(preset.tree_share * len(sources)), min(len(sources), TREE_FEATURES)
-        )
+        per_tree = max(math.ceil(preset.tree_share * n_features), min(n_features, TREE_FEATURES))
         return TreeSettings(
-            leaf_width=preset.mixtures if is_vector else 1,
             learning_rate=preset.learning_rate,
             max_depth=preset.max_depth,
-            l2=preset.l2 * (unit if self._objective.classes is None else 1.0),
-            max_step=MAX_LOG_STEP if self._objective.link == "exp" else 0.0,
+            l2=preset.l2 * (unit if objective.classes is None else 1.0),
+            max_step=MAX_LOG_STEP if objective.link == "exp" else 0.0,
             min_child_hessian=preset.min_leaf_size * unit,
             features_per_tree=per_tree,
             features_per_node=math.ceil(preset.column_share * per_tree),
@@ -157,11 +197,15 @@ def cross_fit(
     plan = FeaturePlan(keys=keys, time_columns=times)
     trains = may_train & sample_rows(len(rows), CROSS_FIT_ROWS / len(rows), CROSS_FIT_SEED)
     scores = np.empty((settings.make_objective(rows.targets).n_outputs, len(rows)))
-    for side in (sides, ~sides):
+
+    def learn(side: Mask, job: Job[None]) -> Steps[None]:
         half = rows.take(np.flatnonzero(trains & ~side), np.flatnonzero(side))
         preset = quick_preset(half.n_training, 1.0)
-        booster = PresetBooster(Features(half, plan), settings, preset, CROSS_FIT_SEED)
+        features = Features(half, plan, job.threads)
+        booster = PresetBooster(features, settings, preset, CROSS_FIT_SEED, job)
         for _ in islice(booster.rounds(), CROSS_FIT_ROUNDS):
-            pass
+            yield
         scores[:, side] = booster.held_out_scores()
+
+    finish([Job(partial(learn, side)) for side in (sides, ~sides)], settings.threads)
     return scores

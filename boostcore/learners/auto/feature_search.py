@@ -3,15 +3,17 @@
 A run on the plain columns shows how much there is to learn, and which columns matter. Further runs
 are offered many combinations of those, and the ones that the trees use most are kept. That choice
 sees only training rows, so the held-out rows can then judge whether it helped. They also judge
-whether trees should split on a column of many levels, or see only its statistics.
+whether trees should split on a column of many levels, or see only its statistics. The searches
+for pairs, for keys and for such columns do not depend on each other, and so run side by side.
 """
 
 import math
 import time
 from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import combinations, islice
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,13 +21,14 @@ from numpy.typing import NDArray
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.base.trees import LEAF, Trees
+from boostcore.engine.base.trees import LEAF, NODE_DTYPE
 from boostcore.learners.auto.booster import CHECK_EVERY, PresetBooster
 from boostcore.learners.auto.features import FeaturePlan, Features, Pair, TimeColumn
 from boostcore.learners.auto.folds import Fold, Judge
 from boostcore.learners.auto.presets import SearchSummary, quick_preset
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.target_encoding import FEW_LEVELS, Key, TargetEncoder, encoded_columns
+from boostcore.learners.side_by_side import Job, Steps, finish, map_on_threads
 from boostcore.model.derived import BOUNDED_RATIO, OTHER, PRODUCT, SUM, digits
 from boostcore.training.early_stopping import Plateau
 
@@ -33,7 +36,6 @@ Candidate = TypeVar("Candidate")
 
 SAMPLE_ROWS = 30_000
 LEAST_ROWS = 200  # with fewer, a choice among combinations would be luck
-MOST_COLUMNS = 1000  # a model with derived features predicts from dense rows
 PATIENCE = 15
 JUDGED_ROUNDS, SCREENING_ROUNDS = 100, 30
 MOST_PAIRS, MOST_KEYS = 16, 12
@@ -60,13 +62,20 @@ class QuickRun(NamedTuple):
     keys: Floats
 
 
+class Attempt(NamedTuple):
+    """Some features, and the held-out loss with them, if they were worth a run."""
+
+    plan: FeaturePlan
+    loss: float = math.inf
+
+
 class FeatureSearch:
     """Searches on a sample of the rows. No run goes on past the search's deadline."""
 
     def __init__(
         self, rows: Fold, time_columns: tuple[TimeColumn, ...], settings: AutoSettings, seed: int
     ) -> None:
-        self._settings, self._seed = settings.for_table(rows.n_cells), seed
+        self._settings, self._seed = settings, seed
         self._time_columns = time_columns
         self._all_rows = rows
         self._growth = max(rows.n_training / SAMPLE_ROWS, 1.0)
@@ -81,104 +90,126 @@ class FeatureSearch:
 
     def run(self) -> tuple[FeaturePlan, SearchSummary]:
         """Return the features to derive, and what else was found."""
-        rows, plan, combines = self._rows, FeaturePlan(keys=self._singles), False
+        rows, settings, plan = self._rows, self._settings, FeaturePlan(keys=self._singles)
         if rows.n_training < LEAST_ROWS or rows.n_training == len(rows):
             return plan, SearchSummary()
-        plain = self._try(plan, JUDGED_ROUNDS, 0.6)
+        (plain,) = finish([Job(partial(self._try, plan, JUDGED_ROUNDS, 0.6))], settings.threads)
         length = plain.rounds * quick_preset(len(rows), 1.0).learning_rate * math.sqrt(self._growth)
         is_rich = plain.rounds * self._growth > JUDGED_ROUNDS - PATIENCE
-        is_wide = rows.matrix.n_features > MOST_COLUMNS
-        if self._settings.combines_columns and not is_wide and self._has_time():
-            plan, combines = self._choose_combinations(plain)
-        if self._settings.encodes_targets:
-            plan = replace(plan, split_columns=self._choose_splits())
+        jobs: list[Job[Attempt]] = []
+        # A model with derived features predicts from dense rows, which a wide table cannot afford.
+        if settings.combines_columns and not rows.is_wide and plain.loss and self._has_time():
+            ranked = self._rank_columns(plain)
+            jobs = [Job(partial(it, ranked)) for it in (self._try_pairs, self._try_keys)]
+        attempts = finish(jobs + self._split_jobs(), settings.threads)
+        plan, combines = self._choose_combinations(plain.loss, attempts[: len(jobs)])
+        plan = replace(plan, split_columns=_choose_splits(attempts[len(jobs) :]))
         return plan, SearchSummary(length, is_rich, combines)
 
     def _has_time(self) -> bool:
         return time.monotonic() < self._settings.search_deadline
 
-    def _choose_splits(self) -> tuple[int, ...]:
-        """Return the columns of many levels on which splits clearly help.
+    def _split_jobs(self) -> list[Job[Attempt]]:
+        """Return runs that split on none of the columns of many levels, and then on ever more.
 
         All rows take part, since a sample would leave each level too few. The column of the fewest
         levels is tried first, and then ever twice as many of them.
         """
-        rows, offered, singles = self._all_rows, _splittable_columns(self._all_rows), self._singles
+        rows = self._all_rows
+        offered = _splittable_columns(rows) if self._settings.encodes_targets else []
         if not offered or not self._has_time():
-            return ()
+            return []
         encoder = self._encoder if rows is self._rows else TargetEncoder(rows)
-        # Every tree sees all features, since one more feature would change how many a tree draws.
-        least = self._try(FeaturePlan(keys=singles), JUDGED_ROUNDS, 1.0, encoder).loss
-        best: tuple[int, ...] = ()
-        for halvings in reversed(range(len(offered).bit_length())):
-            columns = tuple(sorted(offered[: len(offered) >> halvings]))
-            loss = self._try(FeaturePlan((), singles, columns), JUDGED_ROUNDS, 1.0, encoder).loss
-            if loss < CLEAR_GAIN * least:
-                least, best = loss, columns
-        return best
 
-    def _choose_combinations(self, plain: QuickRun) -> tuple[FeaturePlan, bool]:
+        def attempt(count: int, job: Job[Attempt]) -> Steps[Attempt]:
+            plan = FeaturePlan((), self._singles, tuple(sorted(offered[:count])))
+            if not self._has_time():
+                return Attempt(plan)
+            # Every tree sees all features, since one more would change how many a tree draws.
+            run = yield from self._try(plan, JUDGED_ROUNDS, 1.0, job, encoder)
+            return Attempt(plan, run.loss)
+
+        halvings = range(len(offered).bit_length(), -1, -1)
+        return [Job(partial(attempt, len(offered) >> it)) for it in halvings]
+
+    def _rank_columns(self, plain: QuickRun) -> list[int]:
+        uses = plain.columns.copy()
+        uses[[column for (column,) in self._singles]] += plain.keys
+        return [it for it in _best(range(len(uses)), uses) if self._settings.may_combine((it,))]
+
+    def _choose_combinations(self, plain: float, kinds: list[Attempt]) -> tuple[FeaturePlan, bool]:
         """Return the features to derive, and whether combined columns clearly helped."""
-        uses, singles = plain.columns.copy(), self._singles
-        uses[[column for (column,) in singles]] += plain.keys
-        ranked = [it for it in _best(range(len(uses)), uses) if self._settings.may_combine((it,))]
-        pairs = self._screen_pairs(ranked)
-        keys = self._screen_keys(ranked) if self._settings.encodes_targets else ()
-        ratios = [
-            self._try(plan, JUDGED_ROUNDS, 0.6).loss / plain.loss if found else math.inf
-            for found, plan in (
-                (pairs and plain.loss, FeaturePlan(pairs, singles)),
-                (keys and plain.loss, FeaturePlan((), singles + keys)),
-            )
-        ]
         # Where all presets are to see the combinations, a doubtful kind is left out.
-        is_clear = min(ratios) < CLEAR_GAIN
-        keeps_pairs, keeps_keys = (ratio < (1.0 if is_clear else CLEAR_HARM) for ratio in ratios)
-        plan = FeaturePlan(pairs if keeps_pairs else (), singles + (keys if keeps_keys else ()))
-        return plan, is_clear
+        is_clear = any(it.loss / plain < CLEAR_GAIN for it in kinds)
+        kept = [it.plan for it in kinds if it.loss / plain < (1.0 if is_clear else CLEAR_HARM)]
+        pairs = max((it.pairs for it in kept), key=len, default=())
+        keys = max((it.keys for it in kept), key=len, default=self._singles)
+        return FeaturePlan(pairs, keys), is_clear
 
-    def _screen_pairs(self, ranked: list[int]) -> tuple[Pair, ...]:
+    def _try_pairs(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
         offered = _pairs_among(self._rows, ranked, {it.column for it in self._time_columns})
         pairs = tuple(it for it in offered if self._settings.may_combine((it.first, it.second)))
         # Near copies share their use, so a second run among the best tells them apart.
         for share, most in ((0.2, 2 * MOST_PAIRS), (0.5, MOST_PAIRS)):
             if len(pairs) > most:
-                uses = self._try(FeaturePlan(pairs, self._singles), SCREENING_ROUNDS, share).pairs
-                pairs = _best(pairs, uses)[:most]
-        return pairs
+                plan = FeaturePlan(pairs, self._singles)
+                run = yield from self._try(plan, SCREENING_ROUNDS, share, job)
+                pairs = _best(pairs, run.pairs)[:most]
+        return (yield from self._judge(pairs, (), job))
 
-    def _screen_keys(self, ranked: list[int]) -> tuple[Key, ...]:
-        columns = _key_columns(self._rows, ranked)
-        twos = self._best_keys(combinations(columns, 2))
+    def _try_keys(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
+        columns = _key_columns(self._rows, ranked) if self._settings.encodes_targets else []
+        twos = yield from self._best_keys(combinations(columns, 2), job)
         threes = [tuple(sorted({*key, it})) for key in twos[:EXTENDED_KEYS] for it in columns]
-        return self._best_keys(dict.fromkeys([*twos, *threes]))
+        keys = yield from self._best_keys(dict.fromkeys([*twos, *threes]), job)
+        return (yield from self._judge((), keys, job))
 
-    def _best_keys(self, offered: Iterable[Key]) -> tuple[Key, ...]:
-        singles, allowed = self._singles, filter(self._settings.may_combine, offered)
-        keys = tuple(it for it in allowed if self._encoder.repeat_share(it) >= LEAST_REPEATS)
+    def _judge(
+        self, pairs: tuple[Pair, ...], keys: tuple[Key, ...], job: Job[Attempt]
+    ) -> Steps[Attempt]:
+        plan = FeaturePlan(pairs, self._singles + keys)
+        if not (pairs or keys):
+            return Attempt(plan)
+        run = yield from self._try(plan, JUDGED_ROUNDS, 0.6, job)
+        return Attempt(plan, run.loss)
+
+    def _best_keys(self, offered: Iterable[Key], job: Job[Attempt]) -> Steps[tuple[Key, ...]]:
+        singles, allowed = self._singles, list(filter(self._settings.may_combine, offered))
+        threads = min(job.threads, self._rows.useful_threads)
+        shares = map_on_threads(self._encoder.repeat_share, allowed, threads)
+        keys = tuple(it for it, own in zip(allowed, shares, strict=True) if own >= LEAST_REPEATS)
         if not keys:
             return ()
-        run = self._try(FeaturePlan((), singles + keys), SCREENING_ROUNDS, 0.4)
+        run = yield from self._try(FeaturePlan((), singles + keys), SCREENING_ROUNDS, 0.4, job)
         uses = run.keys[len(singles) :]
         # A table holds a count and a mean for each of several classes.
         return _best(keys, uses, LEAST_USE)[: max(2 * MOST_KEYS // self._encoder.width, 2)]
 
     def _try(
-        self, plan: FeaturePlan, n_rounds: int, share: float, encoder: TargetEncoder | None = None
-    ) -> QuickRun:
+        self,
+        plan: FeaturePlan,
+        n_rounds: int,
+        share: float,
+        job: Job[Any],
+        encoder: TargetEncoder | None = None,
+    ) -> Steps[QuickRun]:
         """Boost on the encoder's rows, or the sample, with this share of the features to a tree."""
         encoder = encoder or self._encoder
-        rows, settings, trees = encoder.rows, self._settings, []
-        features = Features(rows, replace(plan, time_columns=self._time_columns), encoder)
+        rows, settings, splits = encoder.rows, self._settings, []
+        features = Features(
+            rows, replace(plan, time_columns=self._time_columns), job.threads, encoder
+        )
         judge, best = Judge(settings.make_objective, rows.held_out), Plateau(PATIENCE, round=1)
-        booster = PresetBooster(features, settings, quick_preset(len(rows), share), self._seed)
+        preset = quick_preset(len(rows), share)
+        booster = PresetBooster(features, settings, preset, self._seed, job)
         for number, tree in enumerate(islice(booster.rounds(), n_rounds), 1):
-            trees.append(tree)
+            splits.append(tree.nodes)
             if number % CHECK_EVERY == 0:
-                loss = judge(booster.held_out_scores())
+                loss = judge(booster.held_out_scores(), job.threads)
                 if best.is_reached(number, loss) or not self._has_time():
                     break
-        nodes = Trees.join(trees).nodes
+            yield
+        nodes = np.concatenate([it.view(np.uint8) for it in splits]).view(NODE_DTYPE)
         nodes = nodes[nodes["feature"] != LEAF]
         n_columns = rows.matrix.n_features
         # The square root keeps the first few splits from drowning all the others.
@@ -188,6 +219,15 @@ class FeatureSearch:
         columns, pairs, keys = np.split(shares, [n_columns, n_columns + len(plan.pairs)])
         keys = keys.reshape(-1, self._encoder.width).sum(axis=1)
         return QuickRun(best.loss, best.round, columns, pairs, keys)
+
+
+def _choose_splits(attempts: list[Attempt]) -> tuple[int, ...]:
+    """Return the columns of many levels on which splits clearly help. The first run has none."""
+    best = attempts[0] if attempts else Attempt(FeaturePlan())
+    for attempt in attempts[1:]:
+        if attempt.loss < CLEAR_GAIN * best.loss:
+            best = attempt
+    return best.plan.split_columns
 
 
 def _best(offered: Sequence[Candidate], uses: Floats, least: float = 0.0) -> tuple[Candidate, ...]:

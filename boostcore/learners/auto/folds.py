@@ -12,7 +12,9 @@ from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import uniform
 from boostcore.learners.auto.losses import MakeObjective
+from boostcore.learners.side_by_side import map_on_threads
 from boostcore.objectives.base import Targets
+from boostcore.objectives.kernels.row_losses import Formula, evaluate
 
 Numbers = NDArray[np.intp]
 
@@ -20,6 +22,8 @@ SHARE = 0.2
 MOST_ROWS = 50_000  # more would not change a choice
 ENOUGH_ROWS = 300  # further folds are held out in turn until they hold so many
 MOST_FOLDS = 10  # each is a whole fit
+WIDE_COLUMNS = 1000
+THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
 NEVER = -1.0  # the place of rows that no fold holds out
 
 # A held-out row weighs at most this share of the others together, or as much as the next heaviest.
@@ -72,8 +76,34 @@ class Fold:
 
     @property
     def n_cells(self) -> int:
-        """The rows times the columns."""
+        """The rows times the columns, or for a wide sparse matrix its rows and stored values."""
+        if self.is_wide and self.matrix.is_sparse:
+            return len(self) + int(self.matrix.source.nnz)
         return len(self) * self.matrix.n_features
+
+    @cached_property
+    def useful_threads(self) -> int:
+        """The most threads that one pass over these rows can keep busy."""
+        n_cells = self.n_cells
+        if self.targets.classes is not None and len(self.targets.classes) > 2:
+            n_cells += len(self) * len(self.targets.classes)
+        return max(n_cells // THREAD_CELLS, 1)
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the columns are too many to treat each as if it mattered."""
+        return self.matrix.n_features > WIDE_COLUMNS
+
+    @cached_property
+    def nonzero_weights(self) -> Floats:
+        """For each column, the weight of the training rows in which it is not zero."""
+        weights = np.pad(weights_of(self.training), (0, len(self) - self.n_training))
+        if not self.matrix.is_sparse:
+            return np.array([weights[it != 0].sum() for it in _columns(self.matrix)])
+        cells = self._by_columns.source
+        columns = np.arange(cells.shape[1]).repeat(np.diff(cells.indptr))
+        stored = weights[cells.indices] * (cells.data != 0)
+        return np.bincount(columns, stored, cells.shape[1]).astype(np.float64)
 
     @cached_property
     def training(self) -> Targets:
@@ -119,10 +149,13 @@ class Fold:
     def _by_columns(self) -> Matrix:
         return self.matrix.by_columns()
 
-    def take(self, training: Numbers, held_out: Numbers | None = None) -> "Fold":
+    def take(
+        self, training: Numbers, held_out: Numbers | None = None, *, threads: int = 1
+    ) -> "Fold":
         """Return a copy of the rows with these numbers."""
         numbers = training if held_out is None else np.concatenate([training, held_out])
-        matrix, targets = self.matrix.take(numbers), _take(self.targets, numbers)
+        matrix = _take_rows(self.matrix, numbers, min(threads, self.useful_threads))
+        targets = _take(self.targets, numbers)
         marks = self.groups, self.twins, self.ages
         taken: list[Any] = [None if it is None else it[training] for it in marks]
         taken.append(None if self.offsets is None else np.take(self.offsets, numbers, axis=1))
@@ -159,6 +192,18 @@ def weights_of(targets: Targets) -> Floats:
 def _columns(matrix: Matrix) -> list[NDArray[Any]]:
     source = matrix.source.toarray() if matrix.is_sparse else matrix.source
     return source if isinstance(source, list) else list(source.T)
+
+
+def _take_rows(matrix: Matrix, rows: Numbers, threads: int) -> Matrix:
+    source = matrix.source
+    if matrix.is_sparse or threads == 1:
+        return matrix.take(rows)
+    if isinstance(source, list):
+        return Matrix(map_on_threads(lambda column: column[rows], source, threads))
+    taken = np.empty((len(rows), matrix.n_features), source.dtype)
+    parts = zip(np.array_split(taken, threads), np.array_split(rows, threads), strict=True)
+    map_on_threads(lambda part: np.copyto(part[0], source[part[1]]), list(parts), threads)
+    return Matrix(taken)
 
 
 def _take(targets: Targets, rows: slice | Numbers) -> Targets:
@@ -218,7 +263,14 @@ def _stratified_places(targets: Targets, seed: int) -> Floats:
     places = np.empty(n_rows)
     # Steps of the golden ratio fill the interval evenly, however few neighbours are taken.
     steps = uniform(1, seed + 1 & 2**64 - 1) + np.arange(n_rows) * 0.6180339887498949
-    places[np.lexsort((uniform(n_rows, seed), targets.values))] = steps % 1
+    # With the row's number in the low bits of its draw, the fastest sort gives one order.
+    bits = n_rows.bit_length()
+    draws = (uniform(n_rows, seed) * 2.0 ** (63 - bits)).astype(np.int64) << bits
+    shuffled = np.sort(draws | np.arange(n_rows)) & (1 << bits) - 1
+    values = targets.values
+    if targets.classes is not None:
+        values = values.astype(np.min_scalar_type(len(targets.classes)))  # for a radix sort
+    places[shuffled[np.argsort(values[shuffled], kind="stable")]] = steps - np.floor(steps)
     return places
 
 
@@ -255,12 +307,12 @@ class Judge:
         self.targets = targets
         self._make_objective, self._objective = make_objective, make_objective(targets)
 
-    def __call__(self, scores: Floats) -> float:
+    def __call__(self, scores: Floats, threads: int = 1) -> float:
         """Return the mean loss at scores of shape (outputs, rows)."""
         values, weights = self.targets.values, self.targets.weights
         # A classifier's worst mistakes are what keeps it from growing too sure, so all count.
         if self.targets.classes is not None or len(values) < LEAST_CAPPED:
-            return self.mean(scores)
+            return self.mean(scores, threads)
         with np.errstate(over="ignore", invalid="ignore"):
             losses = self._objective.row_losses(scores)
             losses = losses if weights is None else losses * weights
@@ -268,10 +320,15 @@ class Judge:
             total = np.minimum(losses, limit if limit > 0 else np.inf).sum()
         return float(total / (len(values) if weights is None else weights.sum()))
 
-    def mean(self, scores: Floats) -> float:
+    def mean(self, scores: Floats, threads: int = 1) -> float:
         """Return the mean loss, with no row's loss capped."""
         with np.errstate(over="ignore", invalid="ignore"):
-            losses = self._objective.row_losses(scores)
+            if len(scores) == 1:
+                losses = self._objective.row_losses(scores)
+            else:
+                labels, losses = self.targets.values.astype(np.float64), np.empty(scores.shape[1])
+                scores = np.ascontiguousarray(scores)
+                evaluate(Formula.MULTINOMIAL_LOSS, 0.0, scores, labels, None, losses, threads)
             return float(np.average(losses, weights=self.targets.weights))
 
     def shift(self, scores: Floats) -> float:

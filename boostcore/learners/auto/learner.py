@@ -69,7 +69,7 @@ class AutoLearner(Learner, TrainingCallback):
         callbacks: Sequence[Any],
     ) -> None:
         self._settings, self._schema, self._callbacks = settings, schema, callbacks
-        drift = find_drift(rows, settings.for_table(rows.n_cells))
+        drift = find_drift(rows, settings)
         folds = self._hold_out(rows, drift)
         if not folds and rows.ages is not None and not settings.is_order_declared:
             # The order was only noticed, and random rows judge better than none.
@@ -144,7 +144,8 @@ class AutoLearner(Learner, TrainingCallback):
         seed, times = derive_key(settings.seed, SEARCH_DRAWS), self._drift.time_columns
         plan, summary = FeatureSearch(folds[0], times, settings, seed).run()
         self._began = time.monotonic()
-        features = [Features(fold, replace(plan, time_columns=times)) for fold in folds]
+        plan = replace(plan, time_columns=times)
+        features = [Features(fold, plan, settings.threads) for fold in folds]
         n_outputs = settings.make_objective(folds[0].training).n_outputs
         self._presets = choose_presets(settings, summary, self._rows.n_training, n_outputs)
         seeds = derive_key(settings.seed, PRESET_DRAWS)
@@ -169,9 +170,8 @@ class AutoLearner(Learner, TrainingCallback):
 
     def _grow(self, trials: list[Trial], rows: Fold, plan: FeaturePlan) -> Stage | None:
         """Run a later stage, which no callback watches. Return None if the time ran out."""
-        self._stage = stage = Stage(
-            trials, [Features(rows, plan)], self._settings, is_watched=False
-        )
+        features = Features(rows, plan, self._settings.threads)
+        self._stage = stage = Stage(trials, [features], self._settings, is_watched=False)
         self._run([it.n_rounds for it in trials])
         return stage if stage.close() else None
 
@@ -184,7 +184,8 @@ class AutoLearner(Learner, TrainingCallback):
             share = share or min(drift.rows_since_break / 2 / len(rows), SHARE)
             rows = replace(rows, ages=ages_of(-rows.ages, most_tied=0.0))
         splits = hold_out(rows, share, derive_key(self._settings.seed, HOLDOUT_DRAWS))
-        return [rows.take(*split) for split in splits[: max(FOLD_CELLS // rows.n_cells, 1)]]
+        most = max(FOLD_CELLS // rows.n_cells, 1)
+        return [rows.take(*split, threads=self._settings.threads) for split in splits[:most]]
 
     def _blend(self) -> Blend:
         checks = self._trials.checks
@@ -254,7 +255,7 @@ class AutoLearner(Learner, TrainingCallback):
         model = assemble(self._schema, features, self._settings, blend.shift, boosters)
         chosen = {
             "shapes": shapes,
-            "derived_features": features.derived.labels(self._schema),
+            "derived_features": features.derived.labels(self._schema) if features.derived else [],
             "split_on_many_levels": [
                 feature_label(self._schema, column) for column in features.plan.split_columns
             ],

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from boostcore.common.types import Floats
+from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import uniform
 from boostcore.learners.auto.booster import CROSS_FIT_SEED, cross_fit
 from boostcore.learners.auto.folds import Fold, Numbers, weights_of
@@ -34,14 +35,16 @@ TELLING_SHARE = 0.02  # of the variance; a row with less is not worth a model to
 LEAST_ROWS = 200  # for such a model
 
 
-def prepare(rows: Fold, class_factors: Floats | None, merges: bool) -> tuple[Fold, dict[str, Any]]:
+def prepare(
+    rows: Fold, class_factors: Floats | None, merges: bool, threads: int
+) -> tuple[Fold, dict[str, Any]]:
     """Take rows of positive weight. Return them with a typical weight of 1, and a report."""
     n_counted = len(rows)
-    rows = merge_copies(rows) if merges else rows
+    rows = merge_copies(rows, threads) if merges else rows
     targets, weights = rows.targets, rows.targets.weights
     if class_factors is not None:
         weights = weights_of(targets) * class_factors[targets.values]
-    values = cap_outliers(rows) if targets.classes is None else targets.values
+    values = cap_outliers(rows, threads) if targets.classes is None else targets.values
     twins = np.zeros(0, np.intp) if rows.twins is None else np.bincount(rows.twins)
     findings = {
         "merged_copies": n_counted - len(rows),
@@ -61,7 +64,7 @@ def _scale(weights: Floats) -> Floats | None:
     return None if weights.min() == 1 else np.maximum(weights / typical, np.finfo(float).tiny)
 
 
-def cap_outliers(rows: Fold) -> Floats:
+def cap_outliers(rows: Fold, threads: int = 1) -> Floats:
     """Return the targets, with each outlier brought to the edge of the others."""
     capped = np.array(rows.targets.values)
     halves = capped / 2  # whose differences cannot overflow
@@ -69,10 +72,10 @@ def cap_outliers(rows: Fold) -> Floats:
     for departures in (halves - centre, centre - halves):
         outliers, edge = _find_outliers(rows, departures)
         capped[outliers] = rows.targets.values[edge]
-    return _cap_ratios(rows, capped)
+    return _cap_ratios(rows, capped, threads)
 
 
-def _cap_ratios(rows: Fold, amounts: Floats) -> Floats:
+def _cap_ratios(rows: Fold, amounts: Floats, threads: int) -> Floats:
     """Cap the largest of skewed amounts that are outliers only for rows with their features."""
     if len(rows) < LEAST_ROWS or amounts.min() < 0 or amounts.min() == amounts.max():
         return amounts
@@ -84,7 +87,7 @@ def _cap_ratios(rows: Fold, amounts: Floats) -> Floats:
     floor = np.median(shares[shares > 0]) / 10  # which gives 0 a logarithm
     logs = log(shares + floor)
     logged = replace(rows, targets=Targets(logs))
-    settings = AutoSettings(REGRESSION_LOSSES["squared_error"])
+    settings = AutoSettings(REGRESSION_LOSSES["squared_error"], threads=threads)
     sides = uniform(len(rows), CROSS_FIT_SEED + 1) < 0.5
     scores = cross_fit(logged, sides, ~matters, (), settings)[0]
     ratios = exp(logs - scores)
@@ -123,11 +126,14 @@ def _is_marked(rows: Fold, outliers: Numbers) -> bool:
     """Tell whether one column sets these rows apart, so that their targets can be learnt."""
     if len(outliers) < 2:
         return False
-    cells = rows.matrix.take(outliers).to_dense()
-    lows, highs = cells.min(axis=0), cells.max(axis=0)
-    for number in np.flatnonzero(cells.any(axis=0) | (not rows.matrix.is_sparse)).tolist():
+    marked, numbers = rows.matrix.take(outliers), np.arange(rows.matrix.n_features)
+    if marked.is_sparse:
+        numbers = np.unique(marked.source.nonzero()[1])
+        marked = Matrix(marked.source[:, numbers].toarray())
+    cells = marked.to_dense()
+    for number, low, high in zip(numbers.tolist(), cells.min(0), cells.max(0), strict=True):
         column = rows.column(number)
-        inside = np.count_nonzero((lows[number] <= column) & (column <= highs[number]))
+        inside = np.count_nonzero((low <= column) & (column <= high))
         if 0 < inside <= 2 * len(outliers) - 2:
             return True
     return False

@@ -33,8 +33,6 @@ class Preset:
         Whether it sees the features that are derived from several columns.
     few_levels : bool
         Whether it sees the statistics of columns that have few enough levels to split on.
-    mixtures : int
-        The mixtures of the classes' gradients on which vector leaves choose their splits.
     """
 
     name: str
@@ -49,7 +47,6 @@ class Preset:
     bins: int = 63
     combines: bool = True
     few_levels: bool = True
-    mixtures: int = 1
 
     def for_trial(self) -> "Preset":
         """Return the preset of a trial whose trees will not be kept."""

@@ -7,6 +7,7 @@ two are told apart by how often chance would repeat a row, given how common each
 """
 
 from dataclasses import replace
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from boostcore.common.types import Floats, Mask
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.row_hashes import hash_rows, number_distinct
 from boostcore.learners.auto.folds import Fold, Numbers, weights_of
+from boostcore.learners.side_by_side import map_on_threads
 from boostcore.objectives.kernels.gradients import exp, log
 
 # A number that is rarer than this shares a bin with its neighbours, which can stand in for it.
@@ -46,9 +48,9 @@ class EqualRows(NamedTuple):
         return cls.of_matrix(Matrix([np.ascontiguousarray(it, np.float64) for it in columns]))
 
     @classmethod
-    def of_matrix(cls, matrix: Matrix) -> "EqualRows":
+    def of_matrix(cls, matrix: Matrix, threads: int = 1) -> "EqualRows":
         """Find the equal rows of a matrix."""
-        numbers, places = number_distinct(hash_rows(matrix))
+        numbers, places = number_distinct(hash_rows(matrix, threads))
         return cls(numbers, places, np.flatnonzero(places == 0), np.bincount(numbers))
 
     def row_sizes(self) -> Numbers:
@@ -56,14 +58,15 @@ class EqualRows(NamedTuple):
         return self.sizes[self.numbers]
 
 
-def merge_copies(rows: Fold) -> Fold:
+def merge_copies(rows: Fold, threads: int = 1) -> Fold:
     """Return the rows with copies merged into weights, and other equal features in `Fold.twins`."""
-    rows = _merge_equal(rows)
-    if rows.groups is not None or not (kept := _columns_but_identifiers(rows)):
+    threads = min(threads, rows.useful_threads)
+    rows = _merge_equal(rows, threads)
+    if rows.groups is not None or not (kept := _columns_but_identifiers(rows, threads)):
         return rows
     # After a join, the copies of a row may each have a row number or a timestamp of their own.
     rest = replace(rows, matrix=rows.table(kept, []), category_counts=rows.category_counts[kept])
-    twins = EqualRows.of_matrix(rest.matrix)
+    twins = EqualRows.of_matrix(rest.matrix, threads)
     if len(twins.sizes) == len(rows):
         return rows
     copies = EqualRows.of(twins.numbers, rows.targets.values)
@@ -79,8 +82,8 @@ def merge_copies(rows: Fold) -> Fold:
     return replace(rows, twins=shared.firsts[shared.numbers])
 
 
-def _merge_equal(rows: Fold) -> Fold:
-    twins = EqualRows.of_matrix(rows.matrix)
+def _merge_equal(rows: Fold, threads: int) -> Fold:
+    twins = EqualRows.of_matrix(rows.matrix, threads)
     if len(twins.sizes) == len(rows):
         return rows
     copies = EqualRows.of(twins.numbers, rows.targets.values)
@@ -91,10 +94,10 @@ def _merge_equal(rows: Fold) -> Fold:
     if factor > 1 and len(copies.sizes) >= LEAST_DISTINCT and not _is_grid(twins, expected, factor):
         # The whole table is repeated, which tells nothing that one copy of it does not.
         shares = copies.places % (copies.row_sizes() // factor)
-        return _merge_equal(_merge(rows, EqualRows.of(copies.numbers, shares)))
+        return _merge_equal(_merge(rows, EqualRows.of(copies.numbers, shares)), threads)
     if (is_copy := _repeats_a_measurement(rows, twins, copies)).any():
         alone = np.where(is_copy[copies.numbers], -1, np.arange(len(rows)))
-        return _merge_equal(_merge(rows, EqualRows.of(copies.numbers, alone)))
+        return _merge_equal(_merge(rows, EqualRows.of(copies.numbers, alone)), threads)
 
     recurs = _will_recur(twins, copies, expected)[twins.numbers]
     alone = np.where(recurs, np.arange(len(rows)), -1)
@@ -116,14 +119,15 @@ def _merge(rows: Fold, sets: EqualRows) -> Fold:
     return replace(merged, targets=replace(merged.targets, weights=weights))
 
 
-def _columns_but_identifiers(rows: Fold) -> list[int]:
+def _columns_but_identifiers(rows: Fold, threads: int) -> list[int]:
     """Return the columns in which values repeat, or none if that is all of them."""
 
     def is_unique(values: NDArray[Any]) -> bool:
-        return len(EqualRows.of(values).sizes) >= UNIQUE_SHARE * len(values)
+        return len(np.unique(values)) >= UNIQUE_SHARE * len(values)
 
-    columns = ((number, rows.column(number)) for number in rows.full_columns())
-    unique = [number for number, it in columns if is_unique(it[:GLIMPSE]) and is_unique(it)]
+    likely = [it for it in rows.full_columns() if is_unique(rows.column(it)[:GLIMPSE])]
+    verdicts = map_on_threads(lambda it: is_unique(rows.column(it)), likely, threads)
+    unique = list(compress(likely, verdicts))
     return np.delete(np.arange(rows.matrix.n_features), unique).tolist() if unique else []
 
 

@@ -1,13 +1,10 @@
 """Boosters that grow side by side, each stopped by its own loss on the held-out rows.
 
-They share nothing that changes, so the order of their turns never shows in what they compute. Only
-the calling thread hands out turns, runs callbacks and meets Ctrl-C.
+They share nothing that changes, so the order of their turns never shows in what they compute.
 """
 
 import math
-import time
-from collections.abc import Generator, Iterator, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -20,23 +17,20 @@ from boostcore.learners.auto.features import Features
 from boostcore.learners.auto.folds import Judge, join_targets
 from boostcore.learners.auto.presets import Preset
 from boostcore.learners.auto.settings import AutoSettings
+from boostcore.learners.side_by_side import Job, Steps, take_turns
 from boostcore.training.early_stopping import Plateau
 
 MOST_ROUNDS = 1000
 LEAST_PATIENCE = 25
 PATIENCE_SHARE = 0.125  # of the rounds so far, if that is more
 LEAST_PROGRESS = 1e-3  # the share by which the loss must fall within those rounds
-TURN_SECONDS = 0.03
-# From so many cells on, one tree keeps all threads busy, and the boosters grow one at a time.
-SHARED_CELLS = 1 << 22
-
-Job = Iterator[None]
 
 
 class Check(NamedTuple):
     """A booster's loss and scores on the held-out rows after so many rounds.
 
-    If no rows are held out, the scores are those of the training rows.
+    If no rows are held out, the scores are those of the training rows. Only the trees of the
+    period start from those, so they are kept only at the end, and only for rows in time order.
     """
 
     rounds: int = 0
@@ -58,9 +52,11 @@ class Trial:
         self.kept = Check()
         self.has_ended = n_rounds == 0
 
-    def grow(self, folds: Sequence[Features], settings: AutoSettings, is_watched: bool) -> Job:
+    def grow(
+        self, folds: Sequence[Features], settings: AutoSettings, is_watched: bool, job: Job[None]
+    ) -> Steps[None]:
         """Yield after each tree. Every fold has a booster, and the trees of the first are kept."""
-        boosters = [PresetBooster(it, settings, self.preset, self.seed) for it in folds]
+        boosters = [PresetBooster(it, settings, self.preset, self.seed, job) for it in folds]
         held_out = join_targets([it.rows.held_out for it in folds])
         judge = Judge(settings.make_objective, held_out) if len(held_out.values) else None
         plateau = Plateau(LEAST_PATIENCE * settings.stretch, PATIENCE_SHARE, LEAST_PROGRESS)
@@ -70,12 +66,16 @@ class Trial:
             self.trees.append(tree)
             is_check = number in (1, self.n_rounds) or number % CHECK_EVERY == 0
             if judge is None:
-                self.kept = Check(number, loss, boosters[0].training_scores())
+                is_needed = number == last and folds[0].plan.time_columns
+                self.kept = Check(
+                    number, loss, boosters[0].training_scores() if is_needed else None
+                )
             elif is_check or is_watched:
-                scores = np.hstack([it.held_out_scores() for it in boosters])
-                loss = judge(scores)
+                parts = [it.held_out_scores() for it in boosters]
+                scores = np.hstack(parts) if len(parts) > 1 else parts[0]
+                loss = judge(scores, job.threads)
                 if self.n_rounds or number == 1 or (is_check and loss < self.kept.loss):
-                    self.kept = Check(number, loss, scores)
+                    self.kept = Check(number, loss, scores.copy())
             # The calling thread reads a running trial, so the order of these writes matters.
             self.losses.append(loss)
             is_flat = is_check and not self.n_rounds and plateau.is_reached(number, loss)
@@ -98,7 +98,9 @@ class Stage:
     ) -> None:
         self.trials, self.features = trials, folds[0]
         self.checks = [it.kept for it in trials]
-        self._turns = _take_turns(trials, folds, settings, is_watched)
+        growing = (it for it in trials if not it.has_ended)
+        jobs = [Job(partial(it.grow, folds, settings, is_watched)) for it in growing]
+        self._turns = take_turns(jobs, settings.threads, settings.deadline, in_step=is_watched)
 
     def reach(self, n_rounds: int) -> bool:
         """Wait until each trial has so many trees or has ended, and tell whether any has them."""
@@ -111,34 +113,3 @@ class Stage:
         """Let the threads and the boosters go, and tell whether every trial came to its own end."""
         self._turns.close()
         return all(it.has_ended for it in self.trials)
-
-
-def _take_turns(
-    trials: Sequence[Trial], folds: Sequence[Features], settings: AutoSettings, is_watched: bool
-) -> Generator[bool, None, None]:
-    """Yield True whenever trials have advanced. Each gets one turn, however late it is."""
-    trials, n_cells = [it for it in trials if not it.has_ended], folds[0].rows.n_cells
-    is_large = n_cells >= SHARED_CELLS and settings.threads > 2
-    workers = 1 if is_large else min(settings.threads, len(trials))
-    jobs = [it.grow(folds, settings.for_table(n_cells, workers), is_watched) for it in trials]
-    turn = partial(_take_turn, seconds=0 if is_watched else TURN_SECONDS)
-    with ThreadPoolExecutor(workers) as pool:  # It starts no thread until it is given a job.
-        if is_watched or workers == 1:
-            while jobs:
-                turns = map(turn, jobs) if workers == 1 else pool.map(turn, jobs)
-                jobs = [job for job in turns if job and time.monotonic() < settings.deadline]
-                yield True
-            return
-        running = {pool.submit(turn, job) for job in jobs}
-        while running:
-            done, running = wait(running, return_when=FIRST_COMPLETED)
-            for job in (it.result() for it in done):
-                if job and time.monotonic() < settings.deadline:
-                    running.add(pool.submit(turn, job))
-            yield True
-
-
-def _take_turn(job: Job, seconds: float) -> Job | None:
-    """Return the job if it has more to do."""
-    end = time.monotonic() + seconds
-    return job if any(time.monotonic() >= end for _ in job) else None

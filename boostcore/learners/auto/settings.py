@@ -1,13 +1,12 @@
 """What a face tells the learner that chooses its own settings."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from boostcore.learners.auto.losses import MakeObjective
 
 # Limits on rounds suit rates from this one on. A lower rate stretches them, up to a point.
 USUAL_RATE, MOST_STRETCH = 0.05, 50
-THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
 
 
 @dataclass(frozen=True)
@@ -46,10 +45,6 @@ class AutoSettings:
     def stretch(self) -> float:
         """The factor on every limit that counts rounds."""
         return min(max(USUAL_RATE / (self.learning_rate or USUAL_RATE), 1), MOST_STRETCH)
-
-    def for_table(self, n_cells: int, workers: int = 1) -> "AutoSettings":
-        """Return these settings with the threads that each of so many boosters can use."""
-        return replace(self, threads=min(self.threads // workers, max(n_cells // THREAD_CELLS, 1)))
 
     def may_combine(self, columns: tuple[int, ...]) -> bool:
         """Tell whether a feature that reads these columns keeps the constraints."""

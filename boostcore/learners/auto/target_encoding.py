@@ -11,6 +11,7 @@ from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import uniform
 from boostcore.learners.auto.folds import Fold, Numbers, weights_of
 from boostcore.learners.auto.repeats import EqualRows
+from boostcore.learners.side_by_side import map_on_threads
 from boostcore.model.derived import DIGIT_BITS, KEY_COLUMNS, Derived, single_keys
 
 Key = tuple[int, ...]  # the columns whose joint values are counted as one category
@@ -49,21 +50,24 @@ class TargetEncoder:
         self._prior_rows = PRIOR_NUMBERS if classes is None else PRIOR_LABELS
         self.width = 1 + len(outcomes)
         self._groups: dict[Key, tuple[NDArray[np.int64], Numbers]] = {}
+        self._tables: dict[Key, NDArray[np.float32]] = {}
 
     def repeat_share(self, key: Key) -> float:
         """Return the share of the training rows that have the key of another."""
         counts = np.bincount(self._grouped(key)[1][: self.rows.n_training])
         return 1 - np.count_nonzero(counts == 1) / self.rows.n_training
 
-    def features(self, keys: Sequence[Key], seed: int) -> list[NDArray[np.float32]]:
+    def features(
+        self, keys: Sequence[Key], seed: int, threads: int = 1
+    ) -> list[NDArray[np.float32]]:
         """Return the features of all rows. The seed picks the folds."""
         n_training = self.rows.n_training
         folds = (uniform(n_training, seed) * FOLDS).astype(np.intp)
         if (related := self.rows.related) is not None:
             # No new row is related to these, so related rows must share a fold.
             folds = folds[np.unique(related, return_inverse=True)[1]]
-        features = []
-        for key in keys:
+
+        def encode(key: Key) -> NDArray[np.float32]:
             distinct, groups = self._grouped(key)
             own = np.take(self._table(key).T, groups, axis=1)
             own[0, :n_training] -= (
@@ -75,15 +79,16 @@ class TargetEncoder:
                 sums = np.bincount(cells, amounts, len(distinct) * FOLDS).reshape(-1, FOLDS)
                 outside.append(_sum_of_others(sums).ravel()[cells])
             own[1:, :n_training] = outside[1:] / (outside[0] + self._prior_rows)
-            features += list(own)
-        return features
+            return own
 
-    def add_tables(self, derived: Derived, keys: Sequence[Key]) -> Derived:
+        return [it for own in map_on_threads(encode, keys, threads) for it in own]
+
+    def add_tables(self, derived: Derived, keys: Sequence[Key], threads: int = 1) -> Derived:
         """Return derived features that also hold these tables."""
         if not keys:
             return derived
         padded = [[*key, *[-1] * (KEY_COLUMNS - len(key))] for key in keys]
-        tables = [self._table(key) for key in keys]
+        tables = map_on_threads(self._table, keys, threads)
         seen = [table[:, 0] > 0 for table in tables]
         return replace(
             derived,
@@ -97,11 +102,14 @@ class TargetEncoder:
         )
 
     def _table(self, key: Key) -> NDArray[np.float32]:
-        distinct, groups = self._grouped(key)
-        groups, size = groups[: self.rows.n_training], len(distinct)
-        weights = np.bincount(groups, self._weights, size) + self._prior_rows
-        means = [np.bincount(groups, amounts, size) / weights for amounts in self._amounts]
-        return np.column_stack([np.bincount(groups, minlength=size), *means]).astype(np.float32)
+        if key not in self._tables:
+            distinct, groups = self._grouped(key)
+            groups, size = groups[: self.rows.n_training], len(distinct)
+            weights = np.bincount(groups, self._weights, size) + self._prior_rows
+            means = [np.bincount(groups, amounts, size) / weights for amounts in self._amounts]
+            counts = np.bincount(groups, minlength=size)
+            self._tables[key] = np.column_stack([counts, *means]).astype(np.float32)
+        return self._tables[key]
 
     def _grouped(self, key: Key) -> tuple[NDArray[np.int64], Numbers]:
         if key not in self._groups:
