@@ -1,9 +1,7 @@
 """Our trees as LightGBM's: one tree for each output in turn, with splits numbered best-first."""
 
-import heapq
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -24,6 +22,7 @@ from boostcore.interop.lightgbm.arrays import (
     TreeArrays,
 )
 from boostcore.interop.lightgbm.columns import Recoding
+from boostcore.interop.lightgbm.numbering import best_first
 from boostcore.interop.runs import Integers, spans, starts_of
 
 MOST_WORDS = 2**27
@@ -89,7 +88,7 @@ def to_arrays(
     is_flipped = is_categorical & (nodes["missing_goes_left"] == 1)
     lefts = roots + nodes["left"] + is_flipped
     rights = roots + nodes["left"] + ~is_flipped
-    numbers = _best_first(trees, lefts, rights)
+    numbers = best_first(trees, lefts, rights)
     splits = np.empty(len(nodes) - num_leaves.sum(), np.int64)
     leaves = np.empty(num_leaves.sum(), np.int64)
     for chosen, is_chosen, counts in (
@@ -100,7 +99,7 @@ def to_arrays(
             is_chosen
         )
     children = np.where(is_leaf, ~numbers, numbers)
-    own, rows = nodes[splits], _row_counts(trees, roots)
+    own, rows = nodes.take(splits), _row_counts(trees, roots)
     word_count, words = _sets(own, trees.categories, recodings)
     thresholds = np.where(own["threshold"] == BELOW_ZERO, -NEAR_ZERO, own["threshold"])
     arrays = TreeArrays(
@@ -124,28 +123,11 @@ def to_arrays(
     return arrays, np.where(is_leaf, numbers, -1)
 
 
-def _best_first(trees: Trees, lefts: Integers, rights: Integers) -> Integers:
-    """Number splits and leaves as growth by the highest gain would have.
-
-    A left child keeps its parent's leaf number, and the right child of split i is leaf i + 1.
-    """
-    losses, features = (-trees.nodes["gain"]).tolist(), trees.nodes["feature"].tolist()
-    left_of, right_of, numbers = lefts.tolist(), rights.tolist(), [0] * len(features)
-    for root, stop in pairwise(trees.starts.tolist()):
-        due = [(losses[root], features[root], 0, root)]
-        for number in range((stop - root) // 2):
-            _, _, own_leaf, node = heapq.heappop(due)
-            numbers[node] = number
-            for child, leaf in ((left_of[node], own_leaf), (right_of[node], number + 1)):
-                numbers[child] = leaf
-                if features[child] != LEAF:
-                    heapq.heappush(due, (losses[child], features[child], leaf, child))
-    return np.array(numbers, np.int64)
-
-
 def _row_counts(trees: Trees, roots: Integers) -> Integers:
     """Return whole numbers by which LightGBM's SHAP values weigh the paths as ours do."""
     rows, covers = trees.nodes["rows"], trees.nodes["cover"]
+    if rows[trees.starts[:-1]].all():
+        return rows.astype(np.int64)
     is_whole = (covers == np.floor(covers)) & (covers >= 1) & (covers <= SCALED_COUNT)
     are_counts = np.repeat(
         np.logical_and.reduceat(is_whole, trees.starts[:-1]), np.diff(trees.starts)

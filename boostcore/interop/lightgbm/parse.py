@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +26,8 @@ from boostcore.interop.lightgbm.arrays import (
     TreeArrays,
 )
 from boostcore.interop.lightgbm.columns import read_info
+from boostcore.interop.lightgbm.lines import find_lines, read_numbers
+from boostcore.interop.lightgbm.numbering import check_children
 from boostcore.interop.lightgbm.objectives import read_objective
 from boostcore.interop.lightgbm.record import NOTE_KEY, PANDAS_KEY, VERSION, ModelFile
 from boostcore.interop.runs import Integers, starts_of
@@ -34,8 +35,14 @@ from boostcore.model.validation import MAX_NODES
 
 MOST_INTEGER = 2**31 - 1
 _FIRST_LINES = (b"tree", b"gbdt", b"dart")
-_TREE, _END = b"\nTree=", b"\nend of trees"
+_END = b"\nend of trees"
 _END_SINCE = 3  # the version from which every file marks the end of its trees
+_KEYS = (
+    *("num_leaves", "num_cat", "split_feature", "split_gain", "threshold", "decision_type"),
+    *("left_child", "right_child", "leaf_value", "leaf_weight", "leaf_count", "internal_value"),
+    *("internal_weight", "internal_count", "cat_boundaries", "cat_threshold", "is_linear"),
+    "shrinkage",
+)
 
 
 @contextmanager
@@ -68,7 +75,9 @@ def parse_json(text: str, name: str) -> Any:
 
 
 def _parse(data: bytes) -> ModelFile:
-    data = data.removeprefix(b"\xef\xbb\xbf").lstrip().replace(b"\r\n", b"\n")
+    data = data.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if b"\r" in data:  # this search is far quicker than that for two bytes
+        data = data.replace(b"\r\n", b"\n")
     if data[:64].partition(b"\n")[0].strip() not in _FIRST_LINES:
         raise ValueError(
             "it does not begin with the line 'tree'. A pickle, or the JSON of dump_model, is not "
@@ -77,7 +86,12 @@ def _parse(data: bytes) -> ModelFile:
     # The trees end at their mark, or in the oldest files at whatever section follows them.
     marks = (_END, b"\nfeature_importances:\n", b"\nfeature importances:\n", b"\npandas_categ")
     end = next((at for mark in marks if (at := data.find(mark)) >= 0), len(data))
-    head, *blocks = data[: end + 1].split(_TREE)
+    stop = min(end + 1, len(data))
+    firsts, bounds = find_lines(data, stop, [key.encode() for key in _KEYS])
+    head, lengths = (
+        data[: firsts[0] if len(firsts) else stop],
+        np.diff(firsts, append=stop).tolist(),
+    )
     header = {key: value for key, _, value in (it.partition("=") for it in _lines(head))}
     version = _count({"version": header.get("version", "v2")[1:]}, "version", 0, MOST_INTEGER)
     if version > VERSION:
@@ -99,12 +113,12 @@ def _parse(data: bytes) -> ModelFile:
         constraints = _words(header, "monotone_constraints", n_features)
         if not set(constraints) <= {"-1", "0", "1"}:
             raise ValueError("'monotone_constraints' holds something other than -1, 0 and 1")
-    if len(blocks) % n_outputs:
-        raise ValueError(f"its {len(blocks):,} trees do not make whole iterations of {n_outputs}")
+    if len(lengths) % n_outputs:
+        raise ValueError(f"its {len(lengths):,} trees do not make whole iterations of {n_outputs}")
     names = _words(header, "feature_names", n_features)
-    trees = _TreeReader(blocks).read(n_features)
+    trees = _TreeReader(data, bounds).read(n_features)
     if "tree_sizes" in header:
-        _check_sizes(header["tree_sizes"].split(), blocks)
+        _check_sizes(header["tree_sizes"].split(), lengths)
     tail = _lines(data[end:])
     return ModelFile(
         trees=trees,
@@ -150,16 +164,14 @@ def _words(header: dict[str, str], key: str, count: int) -> list[str]:
     return words
 
 
-def _check_sizes(sizes: list[str], blocks: list[bytes]) -> None:
+def _check_sizes(sizes: list[str], lengths: list[int]) -> None:
     """Compare the trees with their stated lengths, which shows a lost tree or a lost digit."""
-    if len(sizes) != len(blocks):
-        raise ValueError(f"'tree_sizes' lists {len(sizes):,} trees, but it has {len(blocks):,}")
-    for number, (size, block) in enumerate(zip(sizes[:-1], blocks[:-1], strict=True)):
-        if size != str(len(block) + len(_TREE)):
+    if len(sizes) != len(lengths):
+        raise ValueError(f"'tree_sizes' lists {len(sizes):,} trees, but it has {len(lengths):,}")
+    for number, (size, length) in enumerate(zip(sizes, lengths, strict=True)):
+        # In old files a blank line may follow the last tree.
+        if size != str(length) and (number, size) != (len(sizes) - 1, str(length - 1)):
             raise _size_error(number)
-    # The last tree keeps its own final newline, and in old files a blank line may follow it.
-    if blocks and sizes[-1] not in (str(len(blocks[-1]) + len(_TREE) - it) for it in (1, 2)):
-        raise _size_error(len(blocks) - 1)
 
 
 def _size_error(number: int) -> ValueError:
@@ -205,16 +217,13 @@ def _read_levels(tail: list[str]) -> list[list[Any]] | None:
 class _TreeReader:
     """Converts and checks the fields of all trees."""
 
-    def __init__(self, blocks: list[bytes]) -> None:
-        self._trees = [
-            {key: value for key, _, value in (it.partition(b"=") for it in block.split(b"\n"))}
-            for block in blocks
-        ]
-        self._ones = np.ones(len(blocks), np.int64)
+    def __init__(self, data: bytes, bounds: Integers) -> None:
+        self._data, self._ones = data, np.ones(len(bounds), np.int64)
+        self._bounds = dict(zip(_KEYS, bounds.swapaxes(0, 1).copy(), strict=True))
 
     def read(self, n_features: int) -> TreeArrays:
         ones = self._ones
-        if self._integers("is_linear", ones, 0, 1, default=b"0").any():
+        if self._integers("is_linear", ones, 0, 1, default=0).any():
             raise ValueError(
                 "it has linear trees, whose leaves hold linear models, and boostcore's leaves hold "
                 "constants. Train it with linear_tree=False"
@@ -223,56 +232,41 @@ class _TreeReader:
         # This comes first, since it proves the sizes by which absent fields are filled in.
         leaf_value = self._floats("leaf_value", leaves)
         self._require(np.isfinite(leaf_value), leaves, "has a leaf value that is not finite")
-        for number in np.flatnonzero(leaves == 1):
+        for bounds in (self._bounds["leaf_weight"], self._bounds["leaf_count"]):
             # A tree of one leaf may leave these lines empty.
-            for key, unknown in ((b"leaf_weight", b"nan"), (b"leaf_count", b"0")):
-                self._trees[number][key] = self._trees[number].get(key) or unknown
+            bounds[(leaves == 1) & (bounds[:, 0] == bounds[:, 1])] = -1
         splits = leaves - 1
         most_type = (len(MISSING_TYPES) << MISSING_SHIFT) - 1
-        decision_type = self._integers("decision_type", splits, 0, most_type, default=b"0")
+        decision_type = self._integers("decision_type", splits, 0, most_type, default=0)
         threshold = self._floats("threshold", splits)
         self._require(~np.isnan(threshold), splits, "has a NaN threshold")
         is_categorical = (decision_type & CATEGORICAL) != 0
         word_count, words = self._sets(splits, is_categorical, threshold)
-        left, right = self._children(splits)
-        return TreeArrays(
-            num_leaves=leaves,
-            shrinkage=self._floats("shrinkage", ones, default=b"1"),
-            split_feature=self._integers("split_feature", splits, 0, n_features - 1),
-            split_gain=nearest(self._floats("split_gain", splits, default=b"0")),
-            threshold=np.where(is_categorical, 0.0, threshold),
-            decision_type=decision_type,
-            left_child=left,
-            right_child=right,
-            internal_value=self._floats("internal_value", splits, default=b"0"),
-            internal_weight=self._floats("internal_weight", splits, default=b"0"),
-            internal_count=self._integers("internal_count", splits, 0, MOST_INTEGER, default=b"0"),
-            leaf_value=leaf_value,
-            leaf_weight=self._floats("leaf_weight", leaves, default=b"0"),
-            leaf_count=self._integers("leaf_count", leaves, 0, MOST_INTEGER, default=b"0"),
-            word_count=word_count,
-            words=words.astype(np.uint32),
-        )
-
-    def _children(self, splits: Integers) -> tuple[Integers, Integers]:
-        """Return children of which every leaf, and every split but the root, is exactly one."""
         left, right = (
             self._integers(key, splits, -MOST_INTEGER, MOST_INTEGER)
             for key in ("left_child", "right_child")
         )
-        firsts, sizes = np.repeat(starts_of(splits)[:-1], splits), np.repeat(splits, splits)
-        own, children = np.arange(len(left)) - firsts, np.array([left, right])
-        is_inside = np.where(
-            children < 0, ~children <= sizes, (own < children) & (children < sizes)
+        check_children(left, right, splits)
+        return TreeArrays(
+            num_leaves=leaves,
+            shrinkage=self._floats("shrinkage", ones, default=1),
+            split_feature=self._integers("split_feature", splits, 0, n_features - 1),
+            split_gain=nearest(self._floats("split_gain", splits, default=0)),
+            threshold=np.where(is_categorical, 0.0, threshold),
+            decision_type=decision_type,
+            left_child=left,
+            right_child=right,
+            internal_value=self._floats("internal_value", splits, default=0),
+            internal_weight=self._floats("internal_weight", splits, default=0),
+            internal_count=self._integers("internal_count", splits, 0, MOST_INTEGER, default=0),
+            leaf_value=leaf_value,
+            leaf_weight=self._floats(
+                "leaf_weight", leaves, default=np.where(leaves == 1, np.nan, 0)
+            ),
+            leaf_count=self._integers("leaf_count", leaves, 0, MOST_INTEGER, default=0),
+            word_count=word_count,
+            words=words.astype(np.uint32),
         )
-        self._require(
-            is_inside[0] & is_inside[1], splits, "has a child that does not follow its parent"
-        )
-        # A tree's 2 * splits children must fill as many places: those of the later splits first.
-        places = 2 * firsts + np.where(children < 0, sizes - 1 + ~children, children - 1)
-        is_filled = np.bincount(places.ravel(), minlength=2 * len(left)) == 1
-        self._require(is_filled, 2 * splits, "has a node with two parents or with none")
-        return left, right
 
     def _sets(
         self, splits: Integers, is_categorical: Mask, threshold: Floats
@@ -297,26 +291,22 @@ class _TreeReader:
         n_words = np.diff(starts_of(counts)[set_starts])
         return word_count, self._integers("cat_threshold", n_words, 0, 2**WORD_BITS - 1)
 
-    def _floats(self, key: str, counts: Integers, default: bytes | None = None) -> Floats:
-        """Return a field of all trees. A tree that lacks it has the default for each number."""
-        name, rows = key.encode(), []
-        for number, (tree, count) in enumerate(zip(self._trees, counts.tolist(), strict=True)):
-            line = tree.get(name)
-            if line is None and count and default is None:
-                raise ValueError(f"tree {number} lacks {key!r}")
-            rows.append([default] * count if line is None else line.split())
-            if len(rows[-1]) != count:
-                raise ValueError(
-                    f"{key!r} of tree {number} has {len(rows[-1]):,} numbers, not {count:,}"
-                )
-        words: Iterator[Any] = chain.from_iterable(rows)
-        try:
-            return np.fromiter(map(float, words), np.float64)
-        except ValueError:
-            raise ValueError(f"{key!r} of a tree holds something other than numbers") from None
+    def _floats(self, key: str, counts: Integers, default: Any = None) -> Floats:
+        """Return a field of all trees. A tree that lacks it has its default for each number."""
+        bounds = self._bounds[key]
+        if default is None and (is_lacking := (bounds[:, 0] < 0) & (counts > 0)).any():
+            raise ValueError(f"tree {is_lacking.argmax()} lacks {key!r}")
+        fills = np.full(len(counts), 0 if default is None else default, np.float64)
+        result = read_numbers(self._data, bounds, counts, fills)
+        if not isinstance(result, int):
+            return result
+        found, count = len(self._data[slice(*bounds[result])].split()), counts[result]
+        if found != count:
+            raise ValueError(f"{key!r} of tree {result} has {found:,} numbers, not {count:,}")
+        raise ValueError(f"{key!r} of tree {result} holds something other than numbers")
 
     def _integers(
-        self, key: str, counts: Integers, least: int, most: int, default: bytes | None = None
+        self, key: str, counts: Integers, least: int, most: int, default: int | None = None
     ) -> Integers:
         values = self._floats(key, counts, default)
         is_sound = (values >= least) & (values <= most) & (values == np.floor(values))

@@ -20,7 +20,7 @@ from boostcore.interop.lightgbm.objectives import CLASSIFIERS, read_objective
 from boostcore.interop.lightgbm.parse import parse_model, read_model, reading
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.to_nodes import to_trees
-from boostcore.interop.runs import Integers
+from boostcore.interop.runs import Integers, distinct
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
@@ -168,7 +168,7 @@ def _read_columns(
     numeric = set(np.unique(trees.split_feature[~trees.is_categorical]).tolist())
     categorical = set(np.unique(trees.split_feature[trees.is_categorical]).tolist())
     owners, codes = trees.left_codes()
-    keys = np.unique((trees.split_feature[owners] << 32) + codes)
+    keys = distinct((trees.split_feature[owners] << 32) + codes)
     entries, recodings = [], {}
     for position in sorted(categorical | frame_levels.keys()):
         column, levels = name_column(names, position), frame_levels.get(position)

@@ -1,18 +1,18 @@
 """Write a `ModelFile` as the text that LightGBM would write, to the last character."""
 
 import json
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.interop.lightgbm.arrays import TreeArrays
+from boostcore.interop.lightgbm.lines import write_trees
 from boostcore.interop.lightgbm.record import NOTE_KEY, PANDAS_KEY, VERSION, ModelFile
 from boostcore.interop.runs import Integers, spans, starts_of
 
 # Whatever decides a prediction is exact. The rest has six digits.
-_EXACT, _SHORT, _WHOLE = "%.17g", "%g", "%d"
+_EXACT, _SHORT, _WHOLE = 17, 6, 0
 
 
 def model_text(
@@ -22,7 +22,17 @@ def model_text(
     importance_type: str = "split",
 ) -> str:
     """Return the text of some iterations of a model."""
-    blocks = _tree_blocks(file.iterations(start_iteration, num_iteration).trees)
+    return model_bytes(file, start_iteration, num_iteration, importance_type).decode()
+
+
+def model_bytes(
+    file: ModelFile,
+    start_iteration: int = 0,
+    num_iteration: int = -1,
+    importance_type: str = "split",
+) -> bytes:
+    """Return what `model_text` does, in UTF-8."""
+    blocks, sizes = _tree_blocks(file.iterations(start_iteration, num_iteration).trees)
     header = [
         "tree",
         f"version=v{VERSION}",
@@ -39,7 +49,7 @@ def model_text(
     if file.monotone_constraints:
         header.append(f"monotone_constraints={' '.join(map(str, file.monotone_constraints))}")
     header.append(f"feature_infos={' '.join(file.feature_infos)}")
-    header.append(f"tree_sizes={' '.join(str(len(block)) for block in blocks)}")
+    header.append(f"tree_sizes={' '.join(map(str, sizes))}")
 
     # As in LightGBM, the importances are those of the first iterations, wherever the file starts.
     importances = sorted(
@@ -55,7 +65,7 @@ def model_text(
     if file.note:
         tail += ["", NOTE_KEY + file.note]
     tail += ["", PANDAS_KEY + json.dumps(file.pandas_categorical, default=_plain_level), ""]
-    return "".join(["\n".join(header), "\n\n", *blocks, "\n".join(tail)])
+    return b"".join(["\n".join(header).encode(), b"\n\n", blocks, "\n".join(tail).encode()])
 
 
 def _one_line(value: str) -> str:
@@ -70,14 +80,14 @@ def _plain_level(level: Any) -> Any:
     )
 
 
-def _lines(key: str, form: str, values: NDArray[Any], starts: Integers) -> list[str]:
-    """Return a field's line for each tree. One formatting call spells all numbers of a tree."""
-    numbers = values.tolist()
-    forms = {size: f"{key}={' '.join([form] * size)}\n" for size in set(np.diff(starts).tolist())}
-    return [forms[high - low] % tuple(numbers[low:high]) for low, high in pairwise(starts.tolist())]
+def _line(
+    key: str, digits: int, values: NDArray[Any], starts: Integers, needs: Integers | None = None
+) -> tuple[bytes, int, NDArray[Any], Integers, Integers | None]:
+    numbers = np.ascontiguousarray(values, np.float64 if digits else np.int64)
+    return f"{key}=".encode(), digits, numbers, starts.astype(np.int64), needs
 
 
-def _tree_blocks(trees: TreeArrays) -> list[str]:
+def _tree_blocks(trees: TreeArrays) -> tuple[memoryview, list[int]]:
     each, splits, leaves = np.arange(len(trees) + 1), trees.split_starts, trees.leaf_starts
     is_categorical = trees.is_categorical
     set_numbers = starts_of(is_categorical)
@@ -85,32 +95,29 @@ def _tree_blocks(trees: TreeArrays) -> list[str]:
     n_sets = np.diff(set_starts)
     own_numbers = set_numbers[:-1] - set_starts[trees.split_trees]
     word_starts = starts_of(trees.word_count[is_categorical])
-    bounds = word_starts[spans(set_starts[:-1], n_sets + 1)]
-    bounds -= np.repeat(word_starts[set_starts[:-1]], n_sets + 1)
-    sets = zip(
-        n_sets.tolist(),
-        _lines("cat_boundaries", _WHOLE, bounds, starts_of(n_sets + 1)),
-        _lines("cat_threshold", _WHOLE, trees.words, word_starts[set_starts]),
-        strict=True,
-    )
-    weights = _lines("leaf_weight", _EXACT, trees.leaf_weight, leaves)
+    n_bounds = np.where(n_sets > 0, n_sets + 1, 0)
+    bounds = word_starts[spans(set_starts[:-1], n_bounds)]
+    bounds -= np.repeat(word_starts[set_starts[:-1]], n_bounds)
+    is_unstated = (trees.num_leaves == 1) & np.isnan(trees.leaf_weight[leaves[:-1]])
+    weights = np.delete(trees.leaf_weight, leaves[:-1][is_unstated])
     columns = [
-        _lines("Tree", _WHOLE, each, each),
-        _lines("num_leaves", _WHOLE, trees.num_leaves, each),
-        _lines("num_cat", _WHOLE, n_sets, each),
-        _lines("split_feature", _WHOLE, trees.split_feature, splits),
-        _lines("split_gain", _SHORT, trees.split_gain, splits),
-        _lines("threshold", _EXACT, np.where(is_categorical, own_numbers, trees.threshold), splits),
-        _lines("decision_type", _WHOLE, trees.decision_type, splits),
-        _lines("left_child", _WHOLE, trees.left_child, splits),
-        _lines("right_child", _WHOLE, trees.right_child, splits),
-        _lines("leaf_value", _EXACT, trees.leaf_value, leaves),
-        ["leaf_weight=\n" if line == "leaf_weight=nan\n" else line for line in weights],
-        _lines("leaf_count", _WHOLE, trees.leaf_count, leaves),
-        _lines("internal_value", _SHORT, trees.internal_value, splits),
-        _lines("internal_weight", _SHORT, trees.internal_weight, splits),
-        _lines("internal_count", _WHOLE, trees.internal_count, splits),
-        [bounds_line + words_line if count else "" for count, bounds_line, words_line in sets],
-        _lines("is_linear=0\nshrinkage", _SHORT, trees.shrinkage, each),
+        _line("Tree", _WHOLE, each, each),
+        _line("num_leaves", _WHOLE, trees.num_leaves, each),
+        _line("num_cat", _WHOLE, n_sets, each),
+        _line("split_feature", _WHOLE, trees.split_feature, splits),
+        _line("split_gain", _SHORT, trees.split_gain, splits),
+        _line("threshold", _EXACT, np.where(is_categorical, own_numbers, trees.threshold), splits),
+        _line("decision_type", _WHOLE, trees.decision_type, splits),
+        _line("left_child", _WHOLE, trees.left_child, splits),
+        _line("right_child", _WHOLE, trees.right_child, splits),
+        _line("leaf_value", _EXACT, trees.leaf_value, leaves),
+        _line("leaf_weight", _EXACT, weights, leaves - starts_of(is_unstated)),
+        _line("leaf_count", _WHOLE, trees.leaf_count, leaves),
+        _line("internal_value", _SHORT, trees.internal_value, splits),
+        _line("internal_weight", _SHORT, trees.internal_weight, splits),
+        _line("internal_count", _WHOLE, trees.internal_count, splits),
+        _line("cat_boundaries", _WHOLE, bounds, starts_of(n_bounds), needs=n_sets),
+        _line("cat_threshold", _WHOLE, trees.words, word_starts[set_starts], needs=n_sets),
+        _line("is_linear=0\nshrinkage", _SHORT, trees.shrinkage, each),
     ]
-    return ["".join(lines) + "\n\n" for lines in zip(*columns, strict=True)]
+    return write_trees(columns, len(trees))

@@ -14,11 +14,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from boostcore.common.types import Floats, Mask
 from boostcore.data.readers.names import name_column
 from boostcore.data.schema import Schema
-from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
+from boostcore.engine.base.trees import Trees
 from boostcore.interop.lightgbm.arrays import (
     BELOW_ZERO,
     DEFAULT_LEFT,
@@ -29,9 +30,9 @@ from boostcore.interop.lightgbm.arrays import (
     TreeArrays,
 )
 from boostcore.interop.lightgbm.columns import BLANK, Recoding
-from boostcore.interop.lightgbm.record import bounded
+from boostcore.interop.lightgbm.numbering import place_nodes
 from boostcore.interop.marker import Marker, is_numeric_split, route_marker
-from boostcore.interop.runs import Integers, spans, starts_of
+from boostcore.interop.runs import Integers, distinct, spans, starts_of
 
 ZERO = Marker(0.0, BELOW_ZERO, NEAR_ZERO, copy_share=2.0**-32, least_cover=1e-290)
 MOST_ADDED_NODES = 2**17  # to route zeros
@@ -52,59 +53,23 @@ def to_trees(
     nan_left = np.where(kinds == NO_MISSING, thresholds > 0, default_left) & ~arrays.is_categorical
     has_levels = np.isin(arrays.split_feature, list(recodings))
     owners, codes, is_flipped = _left_levels(arrays, thresholds, nan_left, schema, recodings)
-    counts = np.bincount(owners, minlength=len(thresholds))
-
-    starts = starts_of(2 * arrays.num_leaves - 1)
-    split_places, leaf_places, lefts = _places(arrays, starts, is_flipped)
-    nodes, values = np.zeros(starts[-1], NODE_DTYPE), np.empty((starts[-1], 1))
-    nodes["feature"] = LEAF
-    for field, column in (
-        ("feature", arrays.split_feature),
-        ("left", lefts),
-        ("threshold", np.where(has_levels, 0.0, thresholds)),
-        ("gain", bounded(arrays.split_gain)),
-        ("cover", bounded(arrays.internal_weight)),
-        ("rows", arrays.internal_count),
-        ("missing_goes_left", nan_left ^ is_flipped),
-        ("category_count", counts),
-    ):
-        nodes[field][split_places] = column
-    nodes["cover"][leaf_places] = bounded(arrays.leaf_weight)
-    nodes["rows"][leaf_places] = arrays.leaf_count
-    values[split_places, 0] = bounded(arrays.internal_value)
-    values[leaf_places, 0] = arrays.leaf_value
-    # Files before version 3 have no weights, nor has a tree of one leaf.
-    is_unweighted = np.repeat(nodes["cover"][starts[:-1]] == 0, np.diff(starts))
-    nodes["cover"][is_unweighted] = np.maximum(nodes["rows"][is_unweighted], 1)
-    listed = nodes["category_count"]
-    nodes["category_start"] = np.where(listed > 0, starts_of(listed)[:-1], 0)
-    categories = codes[np.lexsort((codes, split_places[owners]))].astype(np.int32)
+    thresholds = np.where(has_levels, 0.0, thresholds)
+    nodes, values, places, leaf_numbers = place_nodes(arrays, thresholds, nan_left, is_flipped)
+    pairs = np.sort((places[owners] << 32) + codes)
+    listing, firsts, counts = np.unique(pairs >> 32, return_index=True, return_counts=True)
+    nodes["category_start"][listing], nodes["category_count"][listing] = firsts, counts
+    starts, categories = (
+        starts_of(2 * arrays.num_leaves - 1),
+        (pairs & (2**32 - 1)).astype(np.int32),
+    )
     outputs = np.arange(len(arrays), dtype=np.int32) % np.int32(n_outputs)
     trees = Trees(nodes, values, starts, outputs, categories)
 
-    leaf_numbers = np.full(len(nodes), -1, np.int64)
-    leaf_numbers[leaf_places] = spans(np.zeros(len(arrays), np.int64), arrays.num_leaves)
     zero_is_missing = np.zeros(len(nodes), bool)
-    zero_is_missing[split_places] = (kinds == ZERO_MISSING) & ~has_levels
-    if schema.missing == 0 or not (zero_is_missing & _parts_zero_from_nan(trees)).any():
+    zero_is_missing[places[(kinds == ZERO_MISSING) & ~has_levels]] = True
+    if schema.missing == 0 or not _parts_zero_from_nan(nodes[zero_is_missing]).any():
         return trees, schema, leaf_numbers
     return _route_zeros(trees, schema, leaf_numbers, zero_is_missing)
-
-
-def _places(
-    arrays: TreeArrays, starts: Integers, is_flipped: Mask
-) -> tuple[Integers, Integers, Integers]:
-    """Return the node of each split and of each leaf, and each split's left child in its tree."""
-    owners = arrays.split_trees
-    split_firsts, leaf_firsts = arrays.split_starts[owners], arrays.leaf_starts[owners]
-    lefts = 2 * (np.arange(len(owners)) - split_firsts) + 1
-    # Only the roots keep these first values.
-    split_places, leaf_places = starts[owners], np.repeat(starts[:-1], arrays.num_leaves)
-    for children, is_second in ((arrays.left_child, is_flipped), (arrays.right_child, ~is_flipped)):
-        places, is_leaf = starts[owners] + lefts + is_second, children < 0
-        split_places[(split_firsts + children)[~is_leaf]] = places[~is_leaf]
-        leaf_places[(leaf_firsts + ~children)[is_leaf]] = places[is_leaf]
-    return split_places, leaf_places, lefts
 
 
 def _left_levels(
@@ -155,7 +120,7 @@ def _left_levels(
             "apart from a missing value. Rename it, in the data and through categories="
         )
     # Several spellings of one level have the same code here.
-    pairs = np.unique((owners[codes != BLANK] << 32) + codes[codes != BLANK])
+    pairs = distinct((owners[codes != BLANK] << 32) + codes[codes != BLANK])
     owners, codes = pairs >> 32, pairs & (2**32 - 1)
 
     is_flipped = np.isin(features, positions) & (np.bincount(owners, minlength=len(features)) == 0)
@@ -174,8 +139,7 @@ def _limited(counts: Integers) -> Integers:
     return counts
 
 
-def _parts_zero_from_nan(trees: Trees) -> Mask:
-    nodes = trees.nodes
+def _parts_zero_from_nan(nodes: NDArray[np.void]) -> Mask:
     return is_numeric_split(nodes) & ((nodes["threshold"] > 0) != nodes["missing_goes_left"])
 
 
@@ -196,7 +160,7 @@ def _route_zeros(
     is_zero = trees.categories == np.repeat(own_zeros, counts)
     zero_left = np.diff(starts_of(is_zero)[starts_of(counts)])
     can_be_marker = not (
-        (_parts_zero_from_nan(trees) & ~zero_is_missing).any()
+        (_parts_zero_from_nan(nodes) & ~zero_is_missing).any()
         or ((own_zeros >= 0) & (zero_left != listing["missing_goes_left"])).any()
         or schema.missing == schema.missing
     )

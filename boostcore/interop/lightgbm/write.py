@@ -20,7 +20,7 @@ from boostcore.interop.lightgbm.notes import write_note
 from boostcore.interop.lightgbm.objectives import write_objective
 from boostcore.interop.lightgbm.read import file_of
 from boostcore.interop.lightgbm.record import ModelFile
-from boostcore.interop.lightgbm.text import model_text
+from boostcore.interop.lightgbm.text import model_bytes, model_text
 from boostcore.interop.marker import Marker, is_numeric_split, route_marker
 from boostcore.interop.runs import Integers
 from boostcore.model.ensemble import Ensemble
@@ -72,12 +72,11 @@ def to_lightgbm(
         file = export(ensemble, code_columns, strict)
     else:
         raise TypeError(f"model is a {type(model).__name__}; give a boostcore model or estimator")
-    text = model_text(file)
     if path is not None:
-        return write_atomically(text.encode(), Path(path).expanduser())
+        return write_atomically(model_bytes(file), Path(path).expanduser())
     import lightgbm
 
-    return lightgbm.Booster(model_str=text)
+    return lightgbm.Booster(model_str=model_text(file))
 
 
 def export(model: Ensemble, code_columns: Iterable[Any] = (), strict: bool = True) -> ModelFile:
@@ -165,7 +164,7 @@ def from_ensemble(
 
 def _infos(trees: Trees, n_features: int, recodings: Mapping[int, Recoding]) -> list[str]:
     """Describe each column. A model does not know a range, so that of the thresholds stands in."""
-    splits = trees.nodes[is_numeric_split(trees.nodes)]
+    splits = trees.nodes.compress(is_numeric_split(trees.nodes))
     lows, highs = np.full(n_features, np.inf), np.full(n_features, -np.inf)
     np.minimum.at(lows, splits["feature"], splits["threshold"])
     np.maximum.at(highs, splits["feature"], splits["threshold"])
