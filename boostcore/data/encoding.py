@@ -3,20 +3,23 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, repeat
 from typing import Any, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.lazy import cached_property
 from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.common.messages import show
 from boostcore.common.types import Mask
 from boostcore.data.readers.columns import CodedColumn, Column
+from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.values import Kind, Value, read_cell
 from boostcore.data.text.matching import Matcher
 from boostcore.data.text.notation import CONVENTIONS, DOTTED_THOUSANDS, Notation
 from boostcore.data.text.quantities import is_unit
+from boostcore.data.text.spelling import LOST_BY_READERS
 
 _NOUNS = {"number": "numbers", "text": "text", "date": "dates", "duration": "durations"}
 _REMEDIES = {
@@ -25,7 +28,10 @@ _REMEDIES = {
     "date": "Convert it to dates, with None or NaT for missing values.",
     "duration": "Convert it to durations, with None or NaT for missing values.",
 }
+TELLING_ROWS = 50  # fewer may lack a level, or hold only new ones, by chance
 _PLAIN = Notation()
+_UNKNOWN = -1.0
+_SMALL_DICTIONARY = 256  # reading all of it takes less time than finding the part that is used
 
 
 @dataclass(eq=False)
@@ -67,6 +73,35 @@ class Feature:
             self._encode_rest(floats, column, subject, missing, used_rows)
         blank = np.float32("nan") if self.levels else np.float64("nan")
         return column.factor.spread(column.slots, floats, blank)
+
+    def encode_levels(self, cells: list[Any] | Factor, missing: float) -> NDArray[Any] | None:
+        """Return what `encode` would give, in a fraction of its time on a short column.
+
+        Return None where `encode` might fail, or a check of the batch might find fault.
+        """
+        if not (self.kind == "text" or (self.kind == "number" and missing != missing)):
+            return None
+        values, slots = (cells, None) if isinstance(cells, list) else _values_and_slots(cells)
+        if values is None:
+            return None
+        try:
+            codes = list(map(self._quick_codes.get, values, repeat(_UNKNOWN)))
+            if slots is None and len(values) < TELLING_ROWS and _UNKNOWN in codes:
+                for row, cell in enumerate(values):
+                    if codes[row] == _UNKNOWN and cell != 0:  # a 0 may show that these are codes
+                        codes[row] = self.encode_cell(cell, "", missing)
+        except (TypeError, ValueError):
+            return None
+        encoded = np.array(codes, np.float32)
+        if slots is None:
+            return None if _UNKNOWN in codes else encoded
+        return None if _UNKNOWN in (encoded := encoded.take(slots)) else encoded
+
+    @cached_property
+    def _quick_codes(self) -> dict[Any, float]:
+        # A null may be a level that the reader of a file has lost.
+        may_be_lost = any(word in self.codes for word in LOST_BY_READERS)
+        return self.codes | ({} if may_be_lost else {None: math.nan})
 
     def encode_cell(self, cell: object, subject: str, missing: float) -> float:
         """Return what `encode` would give for a column of this one cell."""
@@ -167,6 +202,16 @@ class Feature:
 
 NUMBER = Feature("number")
 EMPTY = Feature("empty")
+
+
+def _values_and_slots(factor: Factor) -> tuple[list[Any] | None, NDArray[Any] | None]:
+    """Return the cells of a short column, or a dictionary that is no longer than its column."""
+    if len(factor.slots) < TELLING_ROWS:
+        found = iter(factor.fetch(factor.slots[factor.slots >= 0]))
+        return [None if slot < 0 else next(found) for slot in factor.slots.tolist()], None
+    if factor.size > max(_SMALL_DICTIONARY, len(factor.slots)):
+        return None, None
+    return [*factor.fetch(np.arange(factor.size)), None], factor.slots
 
 
 def restore_feature(state: dict[str, Any]) -> Feature:

@@ -10,13 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.messages import show, warn
-from boostcore.data.encoding import NUMBER, Feature
+from boostcore.data.encoding import NUMBER, TELLING_ROWS, Feature
 from boostcore.data.readers.columns import Cells, CodedColumn
 from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.names import Name, name_column
 from boostcore.data.text.spelling import LOST_BY_READERS
 
-TELLING_ROWS = 50  # fewer may lack a level, or hold only new ones, by chance
 _FEWEST_CODES = 3
 
 

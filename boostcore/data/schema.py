@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -17,8 +18,14 @@ from boostcore.common.types import Mask
 from boostcore.data.declarations import check_missing, find_categorical
 from boostcore.data.encoding import EMPTY, NUMBER, Feature, restore_feature
 from boostcore.data.inference import learn_feature
-from boostcore.data.readers.arrays import ENGINE_TYPES, to_floats
-from boostcore.data.readers.columns import CodedColumn, read_column
+from boostcore.data.readers.arrays import ENGINE_TYPES, floats_by_row, to_floats
+from boostcore.data.readers.columns import (
+    CodedColumn,
+    Group,
+    NumericColumn,
+    read_column,
+    without_marker,
+)
 from boostcore.data.readers.names import Name, canonical_names, find_columns, name_column
 from boostcore.data.readers.sparse import is_sparse, to_canonical
 from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, open_table
@@ -31,6 +38,7 @@ from boostcore.engine.base.matrix import Matrix
 
 _KEYS = ("n_features", "names", "missing", "features")
 _OPTIONAL_KEYS = {"absent_is_missing", "sparse", "bare_codes", "guessed_categories"}
+_FEW_CELLS = 256  # in a frame with more, whole types are quicker to read than single cells
 _FLOAT32 = np.dtype(np.float32)
 _PYTHON_TYPES = (np.dtype(np.float64), np.dtype(object))  # `tolist` keeps their precision
 
@@ -110,7 +118,13 @@ class Schema:
             check_separator(table)
 
         decisions, encoded = Decisions(defers), []
+        undeclared = [position for position in range(table.n_columns) if position not in declared]
+        numbers = _by_position(_read_numbers(table, undeclared, missing, in_place=True))
         for position in range(table.n_columns):
+            floats = numbers.get(position)
+            if floats is not None and not NumericColumn("number", floats).is_empty(used_rows):
+                encoded.append(floats)
+                continue
             subject = name_column(table.names, position)
             is_category = position in declared or table.is_category(position)
             cells = table.cells(position, is_category)
@@ -143,7 +157,7 @@ class Schema:
         """
         if type(X) is np.ndarray:
             if X.ndim == 2 and X.shape[1] == self.n_features and 0 < len(X) <= MAX_ROWS:
-                if self._is_plain and X.dtype in ENGINE_TYPES and X.flags.aligned:
+                if self.is_plain and X.dtype in ENGINE_TYPES and X.flags.aligned:
                     return Matrix(X, self.missing)
                 if len(X) <= FEW_ROWS and X.dtype in _PYTHON_TYPES:
                     return self._encode_rows(X.tolist(), self.missing)
@@ -151,7 +165,7 @@ class Schema:
                     return self._encode_rows(X.tolist(), self._float32_missing)
         elif is_sparse(X):
             shape = X.shape
-            if self._is_plain and shape[1:] == (self.n_features,) and 0 < shape[0] <= MAX_ROWS:
+            if self.is_plain and shape[1:] == (self.n_features,) and 0 < shape[0] <= MAX_ROWS:
                 return Matrix(to_canonical(X), self.missing, self.absent_is_missing)
         elif (records := as_records(X)) is not None:
             rows = [self._order_record(record, number) for number, record in enumerate(records)]
@@ -247,23 +261,24 @@ class Schema:
         } | {key: value for key, value in optional.items() if value}
 
     def _open(self, X: Any) -> Table:
-        if self.absent_is_missing and not self._is_plain and is_sparse(X):
+        if self.absent_is_missing and not self.is_plain and is_sparse(X):
             X = Matrix(to_canonical(X), absent_is_missing=True).to_dense()
-        return open_table(X, exact=not self._is_plain, with_index=self.names is not None)
+        return open_table(X, exact=not self.is_plain, with_index=self.names is not None)
 
     def _encode_table(
         self, table: Table, is_whole: bool = True, used_rows: Mask | None = None
     ) -> Matrix:
         positions: Sequence[int] = range(table.n_columns)
         if self.names is not None and table.names is not None:
-            positions = find_columns(self.names, table.names)
+            if self.names != table.names:
+                positions = find_columns(self.names, table.names)
         elif table.n_columns != self.n_features:
             check_separator(table)
             raise ValueError(
                 f"X has {table.n_columns} features, but boostcore is expecting "
                 f"{self.n_features} features as input."
             )
-        if table.block is not None and self._is_plain:
+        if table.block is not None and self.is_plain:
             block = table.block
             if table.names is not None and self.names not in (None, table.names):
                 block = to_canonical(block[:, positions])
@@ -277,10 +292,29 @@ class Schema:
             typed = [number for number, at in enumerate(positions) if at in found]
             check_guess(self.guessed_categories, typed, self.features, self.names or table.names)
         if table.rows is not None and self._reads_python_values:
-            return self._encode_rows(table.rows(positions), self.missing, table.names)
+            if table.n_rows * table.n_columns <= _FEW_CELLS:
+                return self._encode_rows(table.rows(positions), self.missing, table.names)
+            is_whole = False  # so few rows are no batch to check, however wide they are
+        return self._encode_columns(table, positions, is_whole, used_rows)
+
+    def _encode_columns(
+        self, table: Table, positions: Sequence[int], is_whole: bool, used_rows: Mask | None
+    ) -> Matrix:
+        plain = [positions[it] for it in self._plain_numbers] if self.features else list(positions)
+        groups = _read_numbers(table, plain, self.missing, in_place=False)
+        if len(groups) == 1 and len(groups[0][0]) == self.n_features:
+            return Matrix(groups[0][1].T)
+        ready = _by_position(groups)
+        coded = {positions[number]: it for number, it in self.features.items() if it.levels}
+        for position, found in table.levels(list(coded)) if coded else ():
+            if (floats := coded[position].encode_levels(found, self.missing)) is not None:
+                ready[position] = floats
 
         encoded = []
         for number, position in enumerate(positions):
+            if position in ready:
+                encoded.append(ready[position])
+                continue
             feature = self.features.get(number, NUMBER)
             if feature.kind == "empty":
                 encoded.append(np.full(table.n_rows, np.nan, dtype=np.float32))
@@ -334,9 +368,13 @@ class Schema:
         return Matrix(np.array(values, dtype=np.float64).reshape(len(rows), -1))
 
     @cached_property
-    def _is_plain(self) -> bool:
+    def is_plain(self) -> bool:
         """Whether no column needs converting, so that a block of floats can be read in place."""
         return all(feature.kind == "empty" for feature in self.features.values())
+
+    @cached_property
+    def _plain_numbers(self) -> list[int]:
+        return [number for number in range(self.n_features) if number not in self.features]
 
     @cached_property
     def _float32_missing(self) -> float:
@@ -397,6 +435,18 @@ class Decisions:
                     "columns, or give it a categorical type if each text is meant as one."
                 )
         return Schema(n_features, names, features, missing, sparse=sparse, ambiguity=self.ambiguity)
+
+
+def _read_numbers(
+    table: Table, positions: Sequence[int], missing: float, in_place: bool
+) -> list[Group]:
+    """Return the groups of `Table.numbers` as floats, with NaN for missing values."""
+    groups = (it for group in table.numbers(positions, in_place) for it in floats_by_row(*group))
+    return [(group, without_marker(block, missing)) for group, block in groups]
+
+
+def _by_position(groups: list[Group]) -> dict[int, NDArray[Any]]:
+    return dict(chain.from_iterable(zip(*group, strict=True) for group in groups))
 
 
 def _view_block(block: Any, missing: float, absent_is_missing: bool = False) -> Matrix:

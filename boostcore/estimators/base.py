@@ -154,6 +154,8 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
 
     def _scores(self, model: Ensemble, X: Any) -> Floats:
         """Return raw scores, rows by outputs."""
+        if (scores := model.quick_scores(X, self.n_jobs)) is not None:
+            return scores
         return model.scores(model.schema.encode(X), self.n_jobs)
 
     def _stages(self, X: Any) -> Iterator[Floats]:
@@ -219,7 +221,7 @@ class Classifier(ClassifierMixin, Estimator):
 
     def _labels(self, model: Ensemble, scores: Floats) -> NDArray[Any]:
         """Return the most probable class of each row; the first of any that tie."""
-        probabilities = model.probabilities(scores)
+        probabilities = model.probabilities(scores, self.n_jobs)
         if probabilities.shape[1] == 2:  # far quicker than argmax along so short an axis
             return self.classes_.take(probabilities[:, 1] > probabilities[:, 0])
         return self.classes_.take(probabilities.argmax(axis=1))

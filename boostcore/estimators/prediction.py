@@ -31,7 +31,7 @@ class PredictsClasses(Classifier):
     def predict_proba(self, X: Any) -> Floats:
         """Predict each class's probability, rows by ``classes_``. ``X`` is as for `predict`."""
         model = self._ensemble()
-        return model.probabilities(self._scores(model, X))
+        return model.probabilities(self._scores(model, X), self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Predict the logarithms of `predict_proba`."""
@@ -65,7 +65,7 @@ class PredictsNumbers(Regressor):
         ndarray of shape (rows,), or (rows, outputs) for several targets
         """
         model = self._ensemble()
-        return flatten_single(model.response(self._scores(model, X)))
+        return flatten_single(model.response(self._scores(model, X), self.n_jobs))
 
 
 class StagedClasses(PredictsLogits):

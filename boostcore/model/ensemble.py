@@ -1,7 +1,7 @@
 """The checked parts of a model, and the scores that they give to encoded rows."""
 
 import operator
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -17,12 +17,12 @@ from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.predict import links
 from boostcore.engine.predict.linear import LinearPredictor
-from boostcore.engine.predict.predictor import Predictor
+from boostcore.engine.predict.predictor import Predictor, RowScorer
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import validation
 from boostcore.model.derived import Derived, column_shares
 from boostcore.model.display import feature_label
-from boostcore.model.links import LOGIT_SCALES, logit_scale, respond
+from boostcore.model.links import LOGIT_SCALES, SHARED_SCORES, logit_scale, respond
 from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_covers import recover_marginals
 from boostcore.model.median import staged_medians
@@ -30,6 +30,13 @@ from boostcore.model.median import staged_medians
 if TYPE_CHECKING:  # Serving never needs the SHAP kernels, so they are loaded on first use.
     from boostcore.engine.shap.background import BackgroundExplainer
     from boostcore.engine.shap.explainer import Explainer
+
+# One compiled call from a table and n_jobs to a result, or to None if it takes the long way.
+Shortcut = Callable[[Any, Any], Floats | None]
+
+
+def _no_shortcut(X: Any, n_jobs: Any) -> None:
+    return None
 
 
 class Caches:
@@ -132,6 +139,9 @@ class Ensemble(Caches):
         self, X: Any, n_jobs: int | None, rounds: tuple[int, int] | None, base_margin: Any
     ) -> Floats:
         """Return the raw scores of a user's table, rows by outputs."""
+        is_plain = rounds is None and base_margin is None
+        if is_plain and (scores := self.quick_scores(X, n_jobs)) is not None:
+            return scores
         matrix = self.schema.encode(X)
         if base_margin is None and not isinstance(X, Handle):
             return self.scores(matrix, n_jobs, rounds)
@@ -152,7 +162,8 @@ class Ensemble(Caches):
     ) -> Floats:
         """Return raw scores, rows by outputs."""
         # Asking the system for its limits would take longer than scoring one row.
-        threads = 1 if n_jobs is None and matrix.n_rows == 1 else resolve_threads(n_jobs)
+        is_one_row = matrix.n_rows == 1 and (n_jobs is None or type(n_jobs) is int)
+        threads = 1 if is_one_row else resolve_threads(n_jobs)
         chosen = None if rounds is None else self.trees_of(rounds)
         scores = self._scores_before_trees(matrix, threads, offsets)
         predictor = self._whole_predictor if chosen is None else self.predictor(chosen)
@@ -204,11 +215,11 @@ class Ensemble(Caches):
         names += self.derived.labels(schema)
         return Schema(len(names), tuple(names), schema.features, schema.missing)
 
-    def response(self, scores: Floats) -> Floats:
+    def response(self, scores: Floats, n_jobs: int | None = 1) -> Floats:
         """Apply the inverse link. The identity link returns ``scores`` itself."""
-        return scores if self.link == "identity" else respond(self.link, scores)
+        return scores if self.link == "identity" else respond(self.link, scores, n_jobs)
 
-    def probabilities(self, scores: Floats) -> Floats:
+    def probabilities(self, scores: Floats, n_jobs: int | None = 1) -> Floats:
         """Return one column of probabilities per class, so two for a binary model."""
         binary = len(self.base_score) == 1
         if self.link in ("identity", "step"):
@@ -216,14 +227,17 @@ class Ensemble(Caches):
             shares = np.clip(self.response(scores), 0.0, 1.0)
             return np.hstack([1.0 - shares, shares]) if binary else shares
         if binary and (scale := LOGIT_SCALES.get(self.link) or logit_scale(self.link)):
-            return links.logistic_pairs(scores, scale)
-        return self.response(scores)
+            threads = resolve_threads(n_jobs) if len(scores) > SHARED_SCORES else 1
+            return links.logistic_pairs(scores, scale, threads)
+        return self.response(scores, n_jobs)
 
     def _scores_before_trees(
         self, matrix: Matrix, threads: int, offsets: Floats | None = None
     ) -> Floats:
-        scores = self.base_score[None].repeat(matrix.n_rows, 0)
-        if offsets is not None:
+        scores = np.empty((matrix.n_rows, len(self.base_score)))
+        if offsets is None:
+            scores[...] = self.base_score
+        else:
             scores[:] = offsets + (self.base_score - self.replaced_by_offsets())
         if self.coefficients is not None:
             self._linear_predictor.add_scores(matrix, scores, threads)
@@ -264,6 +278,34 @@ class Ensemble(Caches):
     @cached_property
     def _whole_predictor(self) -> Predictor:
         return self.new_predictor(self.trees)
+
+    @cached_property
+    def quick_scores(self) -> Shortcut:
+        """What `scores_of` gives, for a few rows of floats."""
+        return self._shortcut(None)
+
+    @cached_property
+    def quick_response(self) -> Shortcut:
+        """The `response` to `quick_scores`."""
+        if scale := logit_scale(self.link):
+            return self._shortcut(links.logistic, scale)
+        kernels = {"identity": None, "softmax": links.softmax, "exp": links.exp}
+        return self._shortcut(kernels[self.link]) if self.link in kernels else _no_shortcut
+
+    @cached_property
+    def quick_probabilities(self) -> Shortcut:
+        """The `probabilities` of `quick_scores`, under a logistic link or a softmax."""
+        scale = logit_scale(self.link)
+        if scale and self.n_outputs == 1:
+            return self._shortcut(links.logistic_pairs, scale)
+        return self.quick_response if scale or self.link == "softmax" else _no_shortcut
+
+    def _shortcut(self, link: Callable[..., Floats] | None, *arguments: float) -> Shortcut:
+        parts = self.coefficients, self.tree_weights, self.derived
+        if not self.schema.is_plain or any(part is not None for part in parts):
+            return _no_shortcut
+        predictor, missing = self._whole_predictor, self.schema.missing
+        return RowScorer(predictor, self.base_score, missing, link, arguments).score
 
     @cached_property
     def _linear_predictor(self) -> LinearPredictor:

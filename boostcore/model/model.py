@@ -1,7 +1,7 @@
 """The trained model that every method produces."""
 
 import os
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -118,9 +118,11 @@ class Model(Handle[Ensemble]):
         if unsupported:
             refuse_arguments(Model.predict, unsupported, REFUSALS)
         model = self._record
-        scores = model.scores_of(X, n_jobs, rounds, base_margin)
-        if not raw:
-            scores = model.response(scores)
+        is_plain = not raw and rounds is None and base_margin is None
+        if not is_plain or (scores := model.quick_response(X, n_jobs)) is None:
+            scores = model.scores_of(X, n_jobs, rounds, base_margin)
+            if not raw:
+                scores = model.response(scores, n_jobs)
         return scores.ravel() if len(model.base_score) == 1 else scores
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
@@ -197,7 +199,24 @@ class Model(Handle[Ensemble]):
         starts = explanation.base_values(self._record, n_rows, others, offsets, n_jobs)
         return starts[:, 0] if self.n_outputs == 1 else starts
 
-    def shap_values(self, X: Any, *, background: Any = None, n_jobs: int | None = None) -> Floats:
+    @overload
+    def shap_values(
+        self,
+        X: Any,
+        *,
+        background: Any = None,
+        sparse: Literal[False] = False,
+        n_jobs: int | None = None,
+    ) -> Floats: ...
+
+    @overload
+    def shap_values(
+        self, X: Any, *, background: Any = None, sparse: bool, n_jobs: int | None = None
+    ) -> Any: ...
+
+    def shap_values(
+        self, X: Any, *, background: Any = None, sparse: bool = False, n_jobs: int | None = None
+    ) -> Any:
         """Divide each row's raw score among its features, by their exact Shapley values.
 
         A row's values and its `base_values` add up to ``predict(X, raw=True)``.
@@ -212,12 +231,16 @@ class Model(Handle[Ensemble]):
             Dataset's weights count. By default, trees give path-dependent values and a linear
             model compares with a row of zeros. A model with derived features compares with rows
             that it builds from the distribution of each training column.
+        sparse : bool, default=False
+            Store only the values that are not 0. This suits a wide table, such as hashed text, of
+            whose columns the trees use few.
 
         Returns
         -------
-        ndarray of float64
+        ndarray of float64, scipy.sparse.csr_array, or list of csr_array
             Of shape (rows, features) for one output, otherwise (rows, features, outputs). The
-            features are in the order of training.
+            features are in the order of training. With ``sparse``, several outputs give a list
+            with an array of (rows, features) for each.
 
         Raises
         ------
@@ -225,7 +248,17 @@ class Model(Handle[Ensemble]):
             If the model is a weighted median of trees, as `AdaBoostRegressor`'s is, and has no
             background or reads more than 20 features.
         """
-        return self._shapley_values(X, background, n_jobs, pairs=False)
+        if not sparse:
+            try:
+                return self._shapley_values(X, background, n_jobs, pairs=False)
+            except MemoryError as error:
+                error.add_note("With sparse=True, shap_values stores only those that are not 0.")
+                raise
+        from boostcore.model.sparse_values import sparse_values  # it needs SciPy
+
+        matrix, others = self._record.schema.encode(X), read_background(self._record, background)
+        values = sparse_values(self._record, matrix, others, n_jobs)
+        return values[0] if self.n_outputs == 1 else values
 
     def shap_interaction_values(
         self, X: Any, *, background: Any = None, n_jobs: int | None = None

@@ -13,6 +13,7 @@ from boostcore.model.explanation import (
     feature_importances,
     output_labels,
 )
+from boostcore.model.sparse_values import sparse_values
 from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
 
 if TYPE_CHECKING:
@@ -66,8 +67,8 @@ def importance(
         if kind is not None:
             raise ValueError("give X to rank by SHAP values or kind to rank by splits, not both")
         matrix, others = model.schema.encode(X), read_background(model, background)
-        values = column_values(model, matrix, others, None, pairs=False)
-        kind, amounts = "shap", np.abs(values, out=values).mean(axis=0).sum(axis=1)
+        values = sparse_values(model, matrix, others, None)
+        kind, amounts = "shap", np.sum([abs(it).sum(axis=0) for it in values], 0) / matrix.n_rows
     elif background is not None:
         raise ValueError("background serves SHAP values; give X too, the rows to explain")
     elif model.coefficients is not None and not model.n_trees:

@@ -80,10 +80,13 @@ class XGBClassifier(Classifier, XGBModel):
         if unsupported:
             refuse_arguments(XGBClassifier.predict_proba, unsupported, refusals.PREDICT_ARGUMENTS)
         model = self._ensemble()
+        is_plain = iteration_range is None and base_margin is None
+        if is_plain and (found := model.quick_probabilities(X, self.n_jobs)) is not None:
+            return found
         scores = self._raw_scores(model, X, iteration_range, base_margin, validate_features)
         if model.link == "identity":  # As in XGBoost, a regression's values are not cut to 0 to 1.
             return np.hstack([1 - scores, scores])
-        return model.probabilities(scores)
+        return model.probabilities(scores, self.n_jobs)
 
     def decision_function(
         self, X: Any, *, base_margin: Any = None, iteration_range: Rounds = None

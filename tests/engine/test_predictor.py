@@ -13,7 +13,7 @@ from scipy import sparse
 
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
-from boostcore.engine.predict.predictor import Predictor
+from boostcore.engine.predict.predictor import Predictor, RowScorer
 from boostcore.engine.runtime.simd_level import SIMD_LEVEL, SIMD_LEVELS
 from tests.levels import capped_at
 from tests.model.reference import SHAPES, add_leaves, probing_rows, random_trees, walk
@@ -83,7 +83,7 @@ def test_every_layout_and_batch_size_matches_the_walk(case, dtype):
     X = case.rows(777, dtype)
     leaves = walk(case.trees, X)
     for layout in LAYOUTS.values():
-        for n_rows in (0, 1, 7, 31, 32, 255, 256, 257, 777):
+        for n_rows in (0, 1, 7, 31, 32, 255, 256, 257, 512, 513, 777):
             case.check(Matrix(layout(X[:n_rows])), leaves[:n_rows])
 
 
@@ -122,6 +122,66 @@ def test_every_size_of_search_tree(n_thresholds):
     case = Case([0], [1] * n_thresholds, "full", 1, 1)
     X = case.rows(300)
     case.check(Matrix(X), walk(case.trees, X))
+
+
+@pytest.mark.parametrize(
+    ("n_features", "n_splits", "shape", "outputs"),
+    [
+        (3, 1, "full", (1, 1)),
+        (28, 63, "full", (1, 1)),
+        (63, 31, "random", (3, 1)),
+        (64, 63, "full", (2, 2)),
+        (127, 255, "full", (1, 1)),
+        (128, 127, "full", (1, 1)),
+        (5, 40, "chain", (1, 1)),
+    ],
+)
+def test_single_rows_in_heaps_of_every_form(n_features, n_splits, shape, outputs):
+    case = Case([0] * n_features, [n_splits] * 70 + [0, 1], shape, *outputs)
+    # Few distinct thresholds let the ranks fit in bytes.
+    nodes = case.trees.nodes
+    nodes["threshold"] = np.round(np.clip(nodes["threshold"], -9, 9) * 16) / 16
+    case.predictor = Predictor(case.trees, outputs[0], case.counts)
+    for dtype in (np.float32, np.float64):
+        X = case.rows(31, dtype)
+        leaves = walk(case.trees, X)
+        for layout in (np.asarray, sparse.csr_array):
+            for n_rows in (31, 1):
+                case.check(Matrix(layout(X[:n_rows])), leaves[:n_rows], threads=2)
+
+
+@pytest.mark.parametrize("n_thresholds", [32, 33, 255, 256, 4096, 65535, 65536])
+def test_ranks_at_the_limits_of_their_digits(n_thresholds):
+    rng, counts = np.random.default_rng(0), np.zeros(1, np.int32)
+    stump = random_trees(rng, counts, [1])
+    nodes = np.tile(stump.nodes, n_thresholds)
+    nodes["threshold"][::3] = np.arange(n_thresholds)
+    nodes["missing_goes_left"][::3] = np.arange(n_thresholds, 0, -1) % 2 == 0
+    starts, outputs = np.arange(0, len(nodes) + 1, 3), np.zeros(n_thresholds, np.int32)
+    values = np.tile([[0.0], [0.0], [1.0]], (n_thresholds, 1))
+    predictor = Predictor(Trees(nodes, values, starts, outputs, stump.categories), 1, counts)
+    X = np.r_[np.nan, n_thresholds, n_thresholds - 1, 0, rng.integers(n_thresholds, size=36)]
+    expected = np.where(np.isnan(X), (n_thresholds + 1) // 2, X)
+    for layout in (np.asarray, sparse.csr_array):
+        for n_rows in (40, 4, 4):
+            scores = np.zeros((n_rows, 1))
+            predictor.add_scores(Matrix(layout(X[:n_rows, None])), scores, 1)
+            np.testing.assert_array_equal(scores[:, 0], expected[:n_rows])
+
+
+def test_the_row_scorer_gives_the_same_scores_or_none(case):
+    score = RowScorer(case.predictor, case.base_score, 0.1).score
+    for dtype in (np.float32, np.float64):
+        X = case.rows(3, dtype)
+        X[0, 0] = 0.1
+        leaves = walk(case.trees, np.where(dtype(0.1) == X, np.nan, X))
+        expected = add_leaves(case.trees, leaves, case.base_score)
+        for name in ("rows", "columns", "strided", "reversed"):
+            np.testing.assert_array_equal(score(LAYOUTS[name](X), None), expected)
+    others = X[:0], X[0], np.tile(X, 2), np.tile(X, (11, 1)), X.astype(">f8"), np.ma.array(X)
+    for other in (*others, X.tolist(), np.zeros(X.shape, int)):
+        assert score(other, 1) is None
+    assert score(X, "2") is None
 
 
 def test_a_code_that_no_split_lists_goes_right():
@@ -182,6 +242,7 @@ def test_lower_simd_levels_pass_too(level):
     here = Path(__file__)
     chosen = (
         "every_layout or every_size or stand_in or very_wide or goes_right or any_forest or pinned"
+        " or in_heaps or their_digits"
     )
     files = [here, here.with_name("test_predict_links.py")]
     result = subprocess.run(

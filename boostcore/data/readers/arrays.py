@@ -2,7 +2,7 @@
 
 from collections import UserList, deque
 from collections.abc import Sequence
-from itertools import chain
+from itertools import chain, compress
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,19 @@ def to_floats(array: NDArray[Any]) -> NDArray[Any]:
             and int(array.max(initial=0)) < _FLOAT32_EXACT
         )
     return array.astype(np.float32 if narrow else np.float64, copy=not array.flags.aligned)
+
+
+def floats_by_row(numbers: list[int], block: NDArray[Any]) -> list[tuple[list[int], NDArray[Any]]]:
+    """Convert each row of a block as `to_floats` would. Return the rows by type, with numbers."""
+    floats = to_floats(block)
+    if block.dtype.kind == "f" or floats.itemsize == 4 or len(block) == 1:
+        return [(numbers, floats)]
+    is_narrow = (np.abs(floats) < _FLOAT32_EXACT).all(axis=1)
+    parts = (is_narrow, np.float32), (~is_narrow, np.float64)
+    return [
+        (list(compress(numbers, rows)), floats[rows].astype(dtype, copy=False))
+        for rows, dtype in parts
+    ]
 
 
 def _read_list(data: Any, exact: bool, name: str) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Arrow columns, converted from their many layouts to the few that all of Arrow supports."""
 
+import copy
 from itertools import accumulate
 from typing import Any
 
@@ -68,3 +69,15 @@ def _join(dictionaries: list[Any], indices: list[Any]) -> tuple[Any, list[Any]]:
         entries, slots = coded.dictionary, coded.indices
     starts = accumulate(map(len, dictionaries), initial=0)
     return entries, [slots[start:].take(own) for own, start in zip(indices, starts, strict=False)]
+
+
+def copy_table(table: Any) -> Any:
+    """Return a table that shares no memory with this one, which may be a view of NumPy's."""
+    pyarrow = nw.dependencies.get_pyarrow()
+    # A deep copy would rebuild each buffer in Python, and keep the whole of a table that was cut.
+    sink = pyarrow.BufferOutputStream()
+    with pyarrow.ipc.new_stream(sink, table.schema) as writer:
+        writer.write_table(table)
+    copied = pyarrow.ipc.open_stream(sink.getvalue()).read_all()
+    # An extension type that is not registered does not survive the stream.
+    return copied if copied.schema.equals(table.schema) else copy.deepcopy(table)

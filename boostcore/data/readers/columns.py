@@ -19,6 +19,8 @@ _CACHED_ROWS = 1 << 14  # Slots are counted in chunks that stay in the cache as 
 
 # What a table hands over for a column.
 Cells = NDArray[Any] | list[Any] | Factor
+# The positions of some columns of numbers, and an array with a row for each. NaN is a null.
+Group = tuple[list[int], NDArray[Any]]
 
 
 class NumericColumn(NamedTuple):
@@ -122,13 +124,18 @@ def read_column(
 
 
 def _read_numbers(values: NDArray[Any], missing: float) -> NumericColumn:
+    return NumericColumn("number", without_marker(values, missing))
+
+
+def without_marker(values: NDArray[Any], missing: float) -> NDArray[Any]:
+    """Return floats with NaN in place of the number that marks a missing value."""
     if missing == missing:
         # The marker is compared in the column's precision, as the engine does for an array.
         with np.errstate(over="ignore"):
             marked = values == values.dtype.type(missing)
         if marked.any():
             values = np.where(marked, values.dtype.type("nan"), values)
-    return NumericColumn("number", values)
+    return values
 
 
 def _read_factor(factor: Factor, subject: str, missing: float, mixed: bool) -> CodedColumn:

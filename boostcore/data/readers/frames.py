@@ -15,10 +15,12 @@ from typing import Any
 
 import narwhals as nw
 import numpy as np
+from narwhals.dependencies import is_pandas_dataframe, is_polars_dataframe, is_pyarrow_table
 from narwhals.exceptions import DuplicateError as DuplicateError
 
 from boostcore.data.readers import arrow_columns
 from boostcore.data.readers.arrays import to_floats
+from boostcore.data.readers.bulk import factorize_pandas
 from boostcore.data.readers.columns import Cells
 from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.sparse import to_canonical
@@ -42,12 +44,37 @@ def open_frame(native: Any) -> nw.DataFrame[Any]:
     return frame
 
 
-def find_index(frame: nw.DataFrame[Any], labels: Sequence[Any]) -> list[str]:
+class Columns:
+    """A frame that is wrapped only once a column is asked for. The last column is remembered."""
+
+    def __init__(self, native: Any, labels: Sequence[Any]) -> None:
+        self._native, self._labels = native, labels
+        self._frame: nw.DataFrame[Any] | None = None
+        self._last: tuple[int, nw.Series[Any]] | None = None
+
+    def series(self, position: int) -> nw.Series[Any]:
+        """Return the column at a position."""
+        if self._frame is None:
+            self._frame = open_frame(self._native)
+        if self._last is None or self._last[0] != position:
+            self._last = position, self._frame.get_column(self._labels[position])
+        return self._last[1]
+
+
+def in_memory(native: Any) -> Any:
+    """Return a frame as `open_frame` would wrap it. Wrapping a wide one takes milliseconds."""
+    is_usual = is_pandas_dataframe(native) or is_polars_dataframe(native)
+    return native if is_usual or is_pyarrow_table(native) else open_frame(native).to_native()
+
+
+def find_index(native: Any, labels: Sequence[Any]) -> list[str]:
     """Return those of a frame's labels under which Arrow or Parquet has kept a pandas index."""
     named = []
-    if frame.implementation.is_pyarrow():
-        metadata = frame.to_native().schema.metadata or {}
+    if is_pyarrow_table(native):
+        metadata = native.schema.metadata or {}
         named = _index_columns(metadata.get(b"pandas", b"{}"))
+    if not named and _UNNAMED_INDEX.isdisjoint(labels):
+        return []
     return [label for label in labels if label in _UNNAMED_INDEX or label in named]
 
 
@@ -58,10 +85,9 @@ def _index_columns(metadata: bytes) -> list[Any]:
 
 def shallow_copy(native: Any) -> Any:
     """Return a frame that shares its numbers with this one, but not its list of columns."""
-    frame = open_frame(native)
-    if frame.implementation.is_polars():
+    if is_polars_dataframe(native):
         return native.clone()
-    if not frame.implementation.is_pandas():
+    if not is_pandas_dataframe(native):
         return native  # Arrow's tables cannot be edited
     own = native.copy(deep=False)
     for position, dtype in enumerate(native.dtypes):
@@ -73,8 +99,10 @@ def shallow_copy(native: Any) -> Any:
 
 def deep_copy(native: Any) -> Any:
     """Return a frame or a series that shares no memory with this one."""
-    if nw.dependencies.is_polars_dataframe(native) or nw.dependencies.is_polars_series(native):
+    if is_polars_dataframe(native) or nw.dependencies.is_polars_series(native):
         return pickle.loads(pickle.dumps(native))  # its copies share the memory of a NumPy source
+    if is_pyarrow_table(native):
+        return arrow_columns.copy_table(native)
     return copy.deepcopy(native)
 
 
@@ -84,40 +112,40 @@ def open_series(native: Any) -> nw.Series[Any] | None:
     return series if isinstance(series, nw.Series) else None
 
 
-def frame_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
+def frame_rows(native: Any, positions: Sequence[int]) -> Sequence[Sequence[Any]]:
     """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
     # A library's own conversion is quick, but it fails on some of Arrow's types and leaves others
     # as bytes or dicts. Such a frame is read column by column, as a long one is.
     with suppress(NotImplementedError, ValueError):
-        rows = _native_rows(frame, positions)
+        rows = _native_rows(native, positions)
         if _RAW_CELLS.isdisjoint(map(type, chain.from_iterable(rows))):
             return rows
+    frame = open_frame(native)
     labels = frame.columns
     columns = (series_cells(frame.get_column(labels[it]), exact=True) for it in positions)
     cells = (it.to_objects() if isinstance(it, Factor) else it for it in columns)
     return list(zip(*cells, strict=True))
 
 
-def _native_rows(frame: nw.DataFrame[Any], positions: Sequence[int]) -> Sequence[Sequence[Any]]:
-    native = frame.to_native()
-    if frame.implementation.is_pandas():
+def _native_rows(native: Any, positions: Sequence[int]) -> Sequence[Sequence[Any]]:
+    if is_pandas_dataframe(native):
         if native.shape[1] == 1:  # pandas would round a lone category column with gaps to floats
             native = native.astype(object)
         return native.to_numpy(dtype=object)[:, positions].tolist()
-    if frame.implementation.is_polars():
+    if is_polars_dataframe(native):
         columns = [native.to_series(position).to_list() for position in positions]
-    elif frame.implementation.is_pyarrow():
+    elif is_pyarrow_table(native):
         columns = [native.column(position).to_pylist() for position in positions]
     else:
-        return frame[:, list(positions)].rows()
+        return open_frame(native)[:, list(positions)].rows()
     return list(zip(*columns, strict=True))
 
 
-def sparse_block(frame: nw.DataFrame[Any]) -> Any:
+def sparse_block(native: Any) -> Any:
     """Return CSC for a pandas frame whose columns all leave out their zeros, or else None."""
-    if not frame.implementation.is_pandas():
+    if not is_pandas_dataframe(native):
         return None
-    native, sparse_type = frame.to_native(), nw.dependencies.get_pandas().SparseDtype
+    sparse_type = nw.dependencies.get_pandas().SparseDtype
     if not all(
         isinstance(dtype, sparse_type) and dtype.kind in "biuf" and dtype.fill_value in _ZERO
         for dtype in native.dtypes
@@ -131,7 +159,7 @@ def sparse_block(frame: nw.DataFrame[Any]) -> Any:
     values = np.concatenate([to_floats(array.sp_values) for array in arrays])
     rows = np.concatenate([array.sp_index.to_int_index().indices for array in arrays])
     starts = np.cumsum([0, *(array.npoints for array in arrays)])
-    return to_canonical(sparse.csc_array((values, rows, starts), shape=frame.shape))
+    return to_canonical(sparse.csc_array((values, rows, starts), shape=native.shape))
 
 
 def is_category(series: nw.Series[Any]) -> bool:
@@ -139,11 +167,11 @@ def is_category(series: nw.Series[Any]) -> bool:
     return not _is_numpy_backed(series) and series.dtype in (nw.Categorical, nw.Enum)
 
 
-def pandas_categories(frame: nw.DataFrame[Any]) -> list[int]:
+def pandas_categories(native: Any) -> list[int]:
     """Return the positions of the columns that have pandas' type "category"."""
-    if not frame.implementation.is_pandas():
+    if not is_pandas_dataframe(native):
         return []
-    return [at for at, dtype in enumerate(frame.to_native().dtypes) if hasattr(dtype, "ordered")]
+    return [at for at, dtype in enumerate(native.dtypes) if hasattr(dtype, "ordered")]
 
 
 def series_cells(series: nw.Series[Any], exact: bool) -> Cells:
@@ -181,20 +209,12 @@ def _is_numpy_backed(series: nw.Series[Any]) -> bool:
 
 def _factorize(series: nw.Series[Any]) -> Cells:
     if series.implementation.is_pandas():
-        return _factorize_pandas(series.to_native().array)
+        return factorize_pandas(series.to_native().array)
     if series.implementation.is_polars():
         return _factorize_polars(series.to_native())
     if series.implementation.is_pyarrow():
         return arrow_columns.factorize(series.to_native())
     return series.to_list()
-
-
-def _factorize_pandas(array: Any) -> Factor:
-    is_coded = hasattr(array, "categories")
-    slots, values = (array.codes, array.categories.array) if is_coded else array.factorize()
-    return Factor(
-        slots, len(values), lambda wanted: np.asarray(values.take(wanted), dtype=object).tolist()
-    )
 
 
 def _factorize_polars(series: Any) -> Factor:

@@ -17,14 +17,17 @@ SEPARATORS = {";": "semicolon", "\t": "tab", "|": "pipe", ",": "comma", " ": "sp
 # A byte-order mark, and what becomes of it in a file that is decoded as Latin-1.
 _BYTE_ORDER_MARKS = ("\ufeff", "\xef\xbb\xbf")
 _NAMES_SHOWN = 10
+_NAME_TYPES = frozenset({str, int})
 
 
 def canonical_names(labels: Iterable[Any]) -> tuple[Name, ...]:
     """Keep text and integer labels, spell others as text, and refuse duplicates."""
-    names = tuple(
-        int(label) if type(label) is int or isinstance(label, np.integer) else str(label)
-        for label in labels
-    )
+    names = tuple(labels)
+    if not _NAME_TYPES.issuperset(map(type, names)):
+        names = tuple(
+            int(label) if type(label) is int or isinstance(label, np.integer) else str(label)
+            for label in names
+        )
     if len(set(names)) < len(names):
         repeated = [name for name, count in Counter(names).items() if count > 1]
         raise ValueError(f"X has duplicate column names: {list_names(repeated)}. Rename them.")

@@ -1,14 +1,15 @@
 """Every container that a user may pass as X, behind one interface."""
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import lru_cache, partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from itertools import chain
 from os import PathLike
 from typing import Any, NamedTuple
 
 from boostcore.common.limits import check_shape
 from boostcore.data.readers.arrays import to_array
-from boostcore.data.readers.columns import Cells
+from boostcore.data.readers.columns import Cells, Group
+from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.names import Name, canonical_names, list_names, match_names
 from boostcore.data.readers.sparse import is_sparse, to_canonical
 
@@ -30,6 +31,11 @@ class Table(NamedTuple):
         Gives the columns at these positions as rows of Python values, if the table has few rows.
     pandas_categories : callable
         Gives the positions of the columns that have pandas' type "category", and reads no column.
+    numbers : callable
+        Gives those of the columns at these positions that hold plain numbers, in groups of one
+        type. Its second argument asks that floats are never copied.
+    levels : callable
+        Gives the position and the cells of those that are quick to get as text or categories.
     """
 
     n_rows: int
@@ -40,6 +46,8 @@ class Table(NamedTuple):
     block: Any = None
     rows: Callable[[Sequence[int]], Sequence[Sequence[Any]]] | None = None
     pandas_categories: Callable[[], list[int]] = list
+    numbers: Callable[[Sequence[int], bool], Iterable[Group]] = lambda positions, in_place: ()
+    levels: Callable[[Sequence[int]], Iterable[tuple[int, list[Any] | Factor]]] = lambda _: ()
 
 
 def open_table(X: Any, exact: bool, with_index: bool = False) -> Table:
@@ -62,13 +70,18 @@ def is_frame(data: object) -> bool:
     return hasattr(type(data), "columns")
 
 
+def labels_of(frame: Any) -> list[Any]:
+    """Return the labels of a data frame's columns."""
+    labels = frame.schema.names if hasattr(type(frame), "column_names") else frame.columns
+    return list(labels.tolist() if hasattr(labels, "tolist") else labels)  # pandas iterates slowly
+
+
 def frame_shape(frame: Any) -> tuple[int, ...]:
     """Return a data frame's shape, without an index that Arrow kept."""
     from boostcore.data.readers import frames
 
-    opened = frames.open_frame(frame)
-    n_rows, n_columns = opened.shape
-    return n_rows, n_columns - len(frames.find_index(opened, opened.columns))
+    labels = labels_of(native := frames.in_memory(frame))
+    return len(native), len(labels) - len(frames.find_index(native, labels))
 
 
 def count_rows(X: Any) -> int:
@@ -114,31 +127,31 @@ def _has_labels(row: Any) -> bool:
 
 
 def _open_frame(X: Any, with_index: bool) -> Table:
-    from boostcore.data.readers import frames
+    from boostcore.data.readers import bulk, frames
 
     try:
-        frame = frames.open_frame(X)
+        native = frames.in_memory(X)
     except frames.DuplicateError:
-        canonical_names(X.column_names if hasattr(type(X), "column_names") else X.columns)
+        canonical_names(labels_of(X))
         raise
-    labels = frame.columns
-    if not with_index and (index := frames.find_index(frame, labels)):
-        frame = frame.drop(index)
-        labels = frame.columns
-    check_shape(*frame.shape)
-
-    @lru_cache(maxsize=1)
-    def series(position: int) -> Any:
-        return frame.get_column(labels[position])
-
+    names = canonical_names(labels := labels_of(native))
+    if not with_index and (index := frames.find_index(native, labels)):
+        native = frames.open_frame(native).drop(index).to_native()
+        names = canonical_names(labels := labels_of(native))
+    n_rows = len(native)
+    check_shape(n_rows, len(labels))
+    series = frames.Columns(native, labels).series
     return Table(
-        *frame.shape,
-        canonical_names(labels),
+        n_rows,
+        len(labels),
+        names,
         lambda position, exact: frames.series_cells(series(position), exact),
         lambda position: frames.is_category(series(position)),
-        frames.sparse_block(frame) if len(frame) > FEW_ROWS else None,
-        partial(frames.frame_rows, frame) if len(frame) <= FEW_ROWS else None,
-        partial(frames.pandas_categories, frame),
+        frames.sparse_block(native) if n_rows > FEW_ROWS else None,
+        partial(frames.frame_rows, native) if n_rows <= FEW_ROWS else None,
+        partial(frames.pandas_categories, native),
+        partial(bulk.number_groups, native),
+        partial(bulk.level_cells, native),
     )
 
 

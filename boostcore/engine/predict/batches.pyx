@@ -1,81 +1,48 @@
 # build: per SIMD level
-"""Predict a block of 256 rows at a time, one tree after another.
+"""Predict a block of 512 rows at a time, one tree after another.
 
-A thread first encodes its block in the forms that the trees read: 256 bytes for each plane that a
-tree top tests, and 256 keys for each input that a walk tests. Only this stage knows the layout and
-type of the matrix. A sparse block writes its stored cells over a block of empty rows and erases
-them afterwards. The planes of a typical model fit in the first-level cache, so each tree is
-streamed once per block and each row is read from memory once.
+A thread first encodes its block, as `block.pxd` describes. The bitmaps of a typical model take
+under 100 KB, so each tree is streamed once per block and each row is read from memory once.
 
-Small tables of thresholds and leaf values are looked up by vector permutes where the processor has
-them. Otherwise plain loads do it, which beat the gather instructions, and four trees are added per
-pass over the scores. Each score still receives its trees one by one and in order.
+Leaf values are looked up by vector permutes where the processor has them. Otherwise plain loads do
+it, which beat the gather instructions, and several trees are added per pass over the scores. Each
+score still receives its trees one by one and in order.
 """
 
-from libc.stdint cimport INT8_MIN, int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
 
-from boostcore.engine.base.matrix cimport (
-    absent_value, dense_column, is_sparse, read_value, read_values,
-)
-from boostcore.engine.predict.packed_nodes cimport (
-    MISSING_KEY, PackedView, RowKeys, allocate, category_key, count_inputs, find_used_feature,
-    input_number, missing_last, number_key,
-)
+from boostcore.engine.predict.block cimport KEY_STRIDE, Block, erase_block, write_block
+from boostcore.engine.predict.packed_nodes cimport PackedView, RowKeys, allocate, count_inputs
 from boostcore.engine.predict.tree_tops cimport (
-    MAX_SPLITS, RANK_BIAS, FeaturePlanes, Plane, TopSplit, TreeTop, TreeTopsView,
+    BITMAP_BYTES, BLOCK_ROWS, CHUNK_BYTES, FIRST_SET_BITMAP, MAX_SPLITS, Bitmap, SetTest, TopSplit,
+    TreeTop, fill_bitmap, in_both, in_either, in_one, join_digits, load_bitmap, outside_set,
+    store_bitmap,
 )
-from boostcore.engine.predict.walk cimport keep_scalar, leaf_value, record_leaf, walk
-from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
+from boostcore.engine.predict.walk cimport MAX_LANES, keep_scalar, leaf_value, record_leaf, walk
+from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
 
 cdef extern from "tree_top.h" nogil:
     enum:
-        BLOCK_ROWS
-        CHUNK_BYTES
         STEP_COST
         CHUNK_COST
 
-    ctypedef struct Positions:
-        pass
-
-    void start_positions(Positions* at)
-    void store_positions(const Positions* at, uint8_t* bytes)
-    void route_by_rank(
-        Positions* at, const int8_t* plane, uint32_t threshold, uint32_t source, uint32_t target
-    )
-    void route_by_set(
-        Positions* at,
-        const int8_t* planes,
-        const uint8_t* bit_set,
-        uint32_t n_chunks,
-        uint32_t source,
-        uint32_t target,
-    )
-
 cdef extern from "lookup.h" nogil:
     enum: MAX_LOOKUP
-    void descend_level(
-        const uint64_t* tree, size_t size, const uint64_t* keys, uint64_t* places, size_t count
-    )
     void add_looked_up(
-        const double* values, size_t size, const uint8_t* positions, double* sums, size_t count
+        const uint32_t* lower_halves,
+        const uint32_t* upper_halves,
+        size_t size,
+        const uint8_t* positions,
+        double* sums,
+        size_t count,
     )
 
 cdef enum:
-    KEY_STRIDE = BLOCK_ROWS + 8  # a power of two would crowd a row's keys into one cache set
-    SEARCH_LANES = 8  # the binary searches that are interleaved
-    TREES_PER_PASS = 4
-
-
-# One thread's copy of a call's arguments, and its block of rows in the forms that the trees read.
-cdef struct BatchJob:
-    const PackedView* packed
-    const TreeTopsView* tops  # NULL where every tree is walked from its root
-    const uint8_t* walked_inputs  # by input: whether a walk needs its keys
-    const MatrixView* matrix
-    const Predictions* results
-    int8_t* planes  # (planes, BLOCK_ROWS)
-    uint64_t* keys  # (inputs, KEY_STRIDE)
-    bint is_emptied  # whether it has been filled with the empty rows that sparse ones overwrite
+    TREES_PER_PASS = 8
+    VECTOR_ROWS = 16  # the rows of one vector lookup
+    LEAST_SHARED_ROWS = 256  # a tree top costs as much for fewer, so more threads would gain little
+    BOUNDARY_GROUP = 8  # the boundaries that are read together
+    N_BOUNDARIES = MAX_SPLITS + 1 + BOUNDARY_GROUP
 
 
 # One output's scores for a block, and the trees whose leaves are known but not yet added.
@@ -86,170 +53,79 @@ cdef struct BlockScores:
     int n_pending
 
 
-cdef inline void search_thresholds(
-    const uint64_t* thresholds, int height, const uint64_t* keys, uint64_t* places, int count
-) noexcept nogil:
-    """Take a few keys down a search tree. The searches overlap, and none of them branches."""
-    cdef size_t[SEARCH_LANES] at
-    cdef int i
-    for i in range(count):
-        at[i] = keep_scalar(places[i])
-    for _ in range(height):
-        for i in range(count):
-            at[i] = keep_scalar(at[i] + at[i] + (keys[i] > thresholds[at[i]]))
-    for i in range(count):
-        places[i] = at[i]
+# One thread's copy of a call's arguments, and its working memory.
+cdef struct BatchJob:
+    Block block
+    const Predictions* results
+    Py_ssize_t rows_per_block
+    uint8_t* boundaries  # (N_BOUNDARIES, BITMAP_BYTES), of the tree top at hand
+    BlockScores* sums
 
 
-cdef inline void rank_keys(
-    const FeaturePlanes* feature, const uint64_t* keys, int32_t* ranks, Py_ssize_t count
-) noexcept nogil:
-    """Count the thresholds below each key. A missing value gets -1."""
-    cdef uint64_t[BLOCK_ROWS] places
-    cdef Py_ssize_t i, done = 0, whole = count - count % SEARCH_LANES
-    cdef int level = 0
-    cdef int32_t rank
-    for i in range(count):
-        places[i] = 1
-    while whole and level < feature.height and 1 << level <= MAX_LOOKUP:
-        descend_level(feature.thresholds, 1 << level, keys, places, whole)
-        level += 1
-    while done < whole and level < feature.height:
-        search_thresholds(
-            feature.thresholds, feature.height - level, keys + done, &places[done], SEARCH_LANES
-        )
-        done += SEARCH_LANES
-    for i in range(whole, count):
-        search_thresholds(feature.thresholds, feature.height, keys + i, &places[i], 1)
-    for i in range(count):
-        rank = <int32_t> (places[i] - (<uint64_t> 1 << feature.height))
-        ranks[i] = -1 if keys[i] == MISSING_KEY else rank
-
-
-cdef inline void write_rank_planes(
-    const FeaturePlanes* feature, const uint64_t* keys, Py_ssize_t count, int8_t* target
-) noexcept nogil:
-    cdef int32_t[BLOCK_ROWS] ranks
-    cdef Py_ssize_t i, number
-    cdef int32_t rank
-    cdef Plane plane
-    rank_keys(feature, keys, ranks, count)
-    for number in range(feature.n_planes):
-        plane = feature.planes[number]
-        for i in range(count):
-            rank = min(max(ranks[i] - plane.first_rank, 0), <int32_t> MAX_SPLITS) - RANK_BIAS
-            target[i] = plane.missing_byte if ranks[i] < 0 else <int8_t> rank
-        target += BLOCK_ROWS
-
-
-cdef inline void write_category_planes(
-    Py_ssize_t n_planes, const uint64_t* keys, Py_ssize_t count, int8_t* target
-) noexcept nogil:
-    """Write the planes that `route_by_set` in `simd/tree_top.h` describes."""
-    cdef uint32_t[BLOCK_ROWS] set_bytes
-    cdef uint32_t place, chunk
-    cdef Py_ssize_t i
-    for i in range(count):
-        set_bytes[i] = <uint32_t> keys[i] >> 3
-        target[i] = <int8_t> (1 << (<uint32_t> keys[i] & 7))
-    for chunk in range(n_planes - 1):
-        target += BLOCK_ROWS
-        for i in range(count):
-            place = set_bytes[i] - chunk * CHUNK_BYTES
-            target[i] = <int8_t> place if place < CHUNK_BYTES else INT8_MIN
-
-
-cdef inline void write_values(
-    const BatchJob* job, Py_ssize_t used, const double* values, Py_ssize_t row, Py_ssize_t count
-) noexcept nogil:
-    """Write a feature's keys and planes for `count` rows of the block, starting at `row`."""
-    cdef uint64_t[BLOCK_ROWS] keys
-    cdef bint is_categorical = job.packed.features[used].is_categorical
-    cdef Py_ssize_t i, first = input_number(used, True), last = input_number(used, False)
-    cdef uint64_t* walked = job.keys
-    if is_categorical:
-        for i in range(count):
-            keys[i] = category_key(values[i])
-    else:
-        for i in range(count):
-            keys[i] = number_key(values[i])
-    if job.walked_inputs[first]:
-        for i in range(count):
-            walked[first * KEY_STRIDE + row + i] = keys[i]
-    if job.walked_inputs[last]:
-        for i in range(count):
-            walked[last * KEY_STRIDE + row + i] = missing_last(keys[i])
-
-    if job.tops == NULL or job.tops.features[used].n_planes == 0:
-        return
-    cdef const FeaturePlanes* feature = job.tops.features + used
-    cdef int8_t* target = job.planes + feature.first_plane * BLOCK_ROWS + row
-    if is_categorical:
-        write_category_planes(feature.n_planes, keys, count, target)
-    else:
-        write_rank_planes(feature, keys, count, target)
-
-
-cdef void write_dense_rows(const BatchJob* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
-    cdef double[BLOCK_ROWS] values
-    cdef Py_ssize_t used
-    cdef int32_t index
-    for used in range(job.packed.n_used):
-        index = job.packed.features[used].index
-        read_values(dense_column(job.matrix, index), start, count, job.matrix.missing, values)
-        write_values(job, used, values, 0, count)
-
-
-cdef void write_empty_rows(BatchJob* job) noexcept nogil:
-    cdef double[BLOCK_ROWS] values
-    cdef Py_ssize_t i, count = min(job.matrix.n_rows, <Py_ssize_t> BLOCK_ROWS)
-    for i in range(count):
-        values[i] = absent_value(job.matrix)
-    for i in range(job.packed.n_used):
-        write_values(job, i, values, 0, count)
-    job.is_emptied = True
-
-
-cdef void write_sparse_rows(
-    const BatchJob* job, Py_ssize_t start, Py_ssize_t count, bint erase
-) noexcept nogil:
-    cdef const MatrixView* matrix = job.matrix
-    cdef Py_ssize_t row, entry, used
-    cdef double value = absent_value(matrix)
-    for row in range(count):
-        for entry in range(matrix.starts[start + row], matrix.starts[start + row + 1]):
-            used = find_used_feature(job.packed, matrix.indices[entry])
-            if used >= 0:
-                if not erase:
-                    value = read_value(matrix.values, entry, matrix.missing)
-                write_values(job, used, &value, row, 1)
-
-
-cdef inline void route_splits(
-    const TreeTop* top, const int8_t* planes, const uint8_t* bit_sets, uint8_t* positions
-) noexcept nogil:
-    cdef Positions at
-    cdef const TopSplit* split
-    cdef const int8_t* plane
+cdef inline void test_sets(const Block* block, const TreeTop* top) noexcept nogil:
+    cdef const SetTest* test
+    cdef const uint8_t* planes
     cdef const uint8_t* bit_set
     cdef Py_ssize_t i
-    start_positions(&at)
+    for i in range(top.n_sets):
+        test = top.sets + i
+        planes = block.planes + <size_t> test.first_plane * BLOCK_ROWS
+        bit_set = block.packed.bit_sets + <size_t> test.first_chunk * CHUNK_BYTES
+        store_bitmap(
+            block.bitmaps + (FIRST_SET_BITMAP + i) * BITMAP_BYTES,
+            outside_set(planes, bit_set, test.n_chunks, block.count),
+        )
+
+
+cdef inline void draw_boundaries(
+    TreeTop top, const uint8_t* bitmaps, uint8_t* boundaries
+) noexcept nogil:
+    cdef TopSplit split
+    cdef Bitmap rows
+    cdef Py_ssize_t i
+    store_bitmap(boundaries, fill_bitmap(0xFF))
+    for i in range(BOUNDARY_GROUP):  # With plain offsets, GCC would call on a slow string store.
+        store_bitmap(boundaries + keep_scalar(top.n_splits + 1 + i) * BITMAP_BYTES, fill_bitmap(0))
     for i in range(top.n_splits):
-        split = top.splits + i
-        plane = planes + <size_t> split.plane * BLOCK_ROWS
-        if bit_sets == NULL or split.n_chunks == 0:
-            route_by_rank(&at, plane, split.test, split.source, split.target)
-        else:
-            bit_set = bit_sets + <size_t> split.test * CHUNK_BYTES
-            route_by_set(&at, plane, bit_set, split.n_chunks, split.source, split.target)
-    store_positions(&at, positions)
+        split = top.splits[i]
+        rows = in_both(load_bitmap(bitmaps + split.coarse), load_bitmap(bitmaps + split.fine))
+        rows = in_either(rows, load_bitmap(bitmaps + split.coarse + BITMAP_BYTES))
+        rows = in_both(rows, load_bitmap(boundaries + split.first))
+        rows = in_either(rows, load_bitmap(boundaries + split.stop))
+        store_bitmap(boundaries + split.middle, rows)
+
+
+cdef inline Bitmap flip(Bitmap rows, const uint8_t* boundaries, Py_ssize_t number) noexcept nogil:
+    return in_one(rows, load_bitmap(boundaries + number * BITMAP_BYTES))
+
+
+cdef inline void read_positions(
+    const uint8_t* boundaries, Py_ssize_t n_splits, uint8_t* positions
+) noexcept nogil:
+    """Count the boundaries that each row is past, apart from the first, which holds all rows."""
+    cdef Bitmap[8] digits
+    cdef Bitmap odd = fill_bitmap(0), twos = odd, fours = odd, parity = odd
+    cdef const uint8_t* group
+    cdef Py_ssize_t number, digit
+    for digit in reversed(range(3, 8)):
+        number = 1 << digit
+        while number <= n_splits:
+            parity, number = flip(parity, boundaries, number), number + (2 << digit)
+        digits[digit] = parity
+    for number in range(count_tiles(n_splits, BOUNDARY_GROUP)):
+        group = boundaries + number * BOUNDARY_GROUP * BITMAP_BYTES
+        odd = flip(flip(flip(flip(odd, group, 1), group, 3), group, 5), group, 7)
+        twos, fours = flip(flip(twos, group, 2), group, 6), flip(fours, group, 4)
+    digits[2] = in_one(parity, fours)
+    digits[1] = in_one(digits[2], twos)
+    digits[0] = in_one(digits[1], odd)
+    join_digits(digits, positions)
 
 
 cdef void route_top(const BatchJob* job, const TreeTop* top, uint8_t* positions) noexcept nogil:
-    if job.packed.has_categories:
-        route_splits(top, job.planes, job.packed.bit_sets, positions)
-    else:  # the constant NULL makes the compiler drop the test for a set
-        route_splits(top, job.planes, NULL, positions)
+    test_sets(&job.block, top)
+    draw_boundaries(top[0], job.block.bitmaps, job.boundaries)
+    read_positions(job.boundaries, top.n_splits, positions)
 
 
 cdef inline void add_trees(BlockScores* sums, int first, int stop, Py_ssize_t count) noexcept nogil:
@@ -273,46 +149,49 @@ cdef void add_pending(BlockScores* sums, Py_ssize_t count) noexcept nogil:
     sums.n_pending = 0
 
 
-cdef void find_leaves(
-    const BatchJob* job, Py_ssize_t number, int32_t* nodes, Py_ssize_t count
-) noexcept nogil:
+cdef void find_leaves(const BatchJob* job, Py_ssize_t number, int32_t* nodes) noexcept nogil:
     """Route the block through one tree. `number` counts the tree tops, if there are any."""
-    cdef uint8_t[BLOCK_ROWS] positions
-    cdef const TreeTop* top
-    cdef Py_ssize_t row
+    cdef const Block* block = &job.block
+    cdef uint8_t* positions = job.sums.positions[0]
+    cdef const int32_t* exits
+    cdef Py_ssize_t row, lanes, count = block.count
     cdef int depth
     cdef int32_t root
-    if job.tops == NULL:
-        root, depth = <int32_t> job.packed.roots[number], job.packed.depths[number]
+    if block.tops == NULL:
+        root, depth = <int32_t> block.packed.roots[number], block.packed.depths[number]
         for row in range(count):
             nodes[row] = root
     else:
-        top = job.tops.tops + number
-        depth = top.depth_below
-        route_top(job, top, positions)
+        exits, depth = block.tops.tops[number].exits, block.tops.tops[number].depth_below
+        route_top(job, block.tops.tops + number, positions)
         for row in range(count):
-            nodes[row] = top.exits[keep_scalar(positions[row])]
-    if depth:
-        walk(RowKeys(job.packed, job.keys, KEY_STRIDE), nodes, count, depth)
+            nodes[row] = exits[keep_scalar(positions[row])]
+    row = 0
+    while depth and row < count:
+        lanes = min(count - row, <Py_ssize_t> MAX_LANES)
+        walk(RowKeys(block.packed, block.keys + row, KEY_STRIDE), nodes + row, lanes, depth)
+        row += lanes
 
 
-cdef void add_tree(
-    const BatchJob* job, Py_ssize_t number, BlockScores* sums, Py_ssize_t count
-) noexcept nogil:
+cdef void add_tree(const BatchJob* job, Py_ssize_t number) noexcept nogil:
     cdef const TreeTop* top = NULL
+    cdef BlockScores* sums = job.sums
     cdef int32_t[BLOCK_ROWS] nodes
-    cdef Py_ssize_t row
-    if job.tops != NULL:
-        top = job.tops.tops + number
+    cdef Py_ssize_t row, size, count = job.block.count
+    if job.block.tops != NULL:
+        top = job.block.tops.tops + number
     if top == NULL or top.depth_below:
         add_pending(sums, count)
-        find_leaves(job, number, nodes, count)
+        find_leaves(job, number, nodes)
         for row in range(count):
-            sums.scores[row] += leaf_value(job.packed, nodes[row])
+            sums.scores[row] += leaf_value(job.block.packed, nodes[row])
     elif top.n_splits < MAX_LOOKUP:
         add_pending(sums, count)
         route_top(job, top, sums.positions[0])
-        add_looked_up(top.values, top.n_splits + 1, sums.positions[0], sums.scores, count)
+        size = top.n_splits + 1
+        add_looked_up(
+            top.lower_halves, top.upper_halves, size, sums.positions[0], sums.scores, count
+        )
     else:
         route_top(job, top, sums.positions[sums.n_pending])
         sums.values[sums.n_pending] = top.values
@@ -321,64 +200,62 @@ cdef void add_tree(
             add_pending(sums, count)
 
 
-cdef inline Py_ssize_t tree_at(const BatchJob* job, Py_ssize_t number) noexcept nogil:
-    return number if job.tops == NULL else job.tops.tops[number].tree
+cdef inline Py_ssize_t tree_at(const Block* block, Py_ssize_t number) noexcept nogil:
+    return number if block.tops == NULL else block.tops.tops[number].tree
 
 
-cdef void add_single_values(const BatchJob* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+cdef void add_single_values(const BatchJob* job) noexcept nogil:
     """Add each run of trees that share an output to a contiguous copy of its scores."""
-    cdef const PackedView* packed = job.packed
-    cdef Py_ssize_t number = 0, row, output, stride = job.results.n_outputs
+    cdef const Block* block = &job.block
+    cdef const PackedView* packed = block.packed
+    cdef Py_ssize_t number = 0, row, output, stride = job.results.n_outputs, count = block.count
     cdef double* scores
-    cdef BlockScores sums
-    sums.n_pending = 0
-    for row in range(count, BLOCK_ROWS):  # the last vector may reach past the rows
-        sums.scores[row] = 0
+    cdef BlockScores* sums = job.sums
     while number < packed.n_trees:
-        output = packed.outputs[tree_at(job, number)]
-        scores = job.results.scores + start * stride + output
+        output = packed.outputs[tree_at(block, number)]
+        scores = job.results.scores + block.start * stride + output
         for row in range(count):
             sums.scores[row] = scores[row * stride]
-        while number < packed.n_trees and packed.outputs[tree_at(job, number)] == output:
-            add_tree(job, number, &sums, count)
+        while number < packed.n_trees and packed.outputs[tree_at(block, number)] == output:
+            add_tree(job, number)
             number += 1
-        add_pending(&sums, count)
+        add_pending(sums, count)
         for row in range(count):
             scores[row * stride] = sums.scores[row]
 
 
-cdef void record_leaves(const BatchJob* job, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+cdef void record_leaves(const BatchJob* job) noexcept nogil:
+    cdef const Block* block = &job.block
     cdef int32_t[BLOCK_ROWS] nodes
     cdef Py_ssize_t number, row, tree
-    for number in range(job.packed.n_trees):
-        find_leaves(job, number, nodes, count)
-        tree = tree_at(job, number)
-        for row in range(count):
-            record_leaf(job.packed, job.results, start + row, tree, nodes[row])
+    for number in range(block.packed.n_trees):
+        find_leaves(job, number, nodes)
+        tree = tree_at(block, number)
+        for row in range(block.count):
+            record_leaf(block.packed, job.results, block.start + row, tree, nodes[row])
 
 
 cdef void predict_block(void* context, Py_ssize_t task, int thread) noexcept nogil:
-    cdef BatchJob* job = <BatchJob*> context + thread
-    cdef Py_ssize_t start = task * BLOCK_ROWS
-    cdef Py_ssize_t count = min(job.matrix.n_rows - start, <Py_ssize_t> BLOCK_ROWS)
-    if is_sparse(job.matrix):
-        if not job.is_emptied:
-            write_empty_rows(job)
-        write_sparse_rows(job, start, count, False)
+    cdef BatchJob* job = (<BatchJob**> context)[thread]
+    cdef Block* block = &job.block
+    block.start = task * job.rows_per_block
+    block.count = min(block.matrix.n_rows - block.start, job.rows_per_block)
+    write_block(block)
+    if job.results.leaves == NULL and block.packed.leaf_width == 1:
+        add_single_values(job)
     else:
-        write_dense_rows(job, start, count)
-    if job.results.leaves == NULL and job.packed.leaf_width == 1:
-        add_single_values(job, start, count)
-    else:
-        record_leaves(job, start, count)
-    if is_sparse(job.matrix):
-        write_sparse_rows(job, start, count, True)
+        record_leaves(job)
+    erase_block(block)
 
 
 cdef TreeTops make_tree_tops(PackedNodes packed):
     """Return the tree tops that suit this SIMD level."""
     # A step through nodes that may be categorical takes about twice as long.
     return TreeTops(packed, STEP_COST * (1 + packed.view.has_categories), CHUNK_COST)
+
+
+cdef Py_ssize_t bitmap_bytes(TreeTops tops) noexcept:
+    return 0 if tops is None else tops.view.n_bitmaps * BITMAP_BYTES
 
 
 cdef Py_ssize_t plane_bytes(TreeTops tops) noexcept:
@@ -393,25 +270,37 @@ cdef Py_ssize_t key_bytes(const PackedView* packed, TreeTops tops) noexcept:
 
 cdef Py_ssize_t block_bytes(const PackedView* packed, TreeTops tops) noexcept:
     """Return the memory that each thread needs."""
-    return plane_bytes(tops) + key_bytes(packed, tops)
+    return bitmap_bytes(tops) + plane_bytes(tops) + key_bytes(packed, tops)
+
+
+cdef Py_ssize_t even_block_rows(Py_ssize_t n_rows, Py_ssize_t threads) noexcept:
+    """Return the size of the largest blocks of which all threads get the same number."""
+    cdef Py_ssize_t n_blocks = count_tiles(n_rows, threads * BLOCK_ROWS) * threads
+    return count_tiles(n_rows, n_blocks * VECTOR_ROWS) * VECTOR_ROWS
 
 
 cdef int predict_by_blocks(
     PackedNodes packed, TreeTops tops, const MatrixView* matrix, Predictions results, int threads
 ) except -1:
     """Predict all rows. With None for `tops`, every tree is walked from its root."""
-    cdef Py_ssize_t thread, n_blocks = (matrix.n_rows + BLOCK_ROWS - 1) // BLOCK_ROWS
-    cdef Team team = make_team(min(threads, n_blocks))
+    cdef Team team = make_team(min(threads, count_tiles(matrix.n_rows, LEAST_SHARED_ROWS)))
+    cdef Py_ssize_t thread, rows_per_block = even_block_rows(matrix.n_rows, team.threads)
     cdef list buffers = []
-    cdef BatchJob* jobs = <BatchJob*> allocate(buffers, team.threads, sizeof(BatchJob))
+    cdef BatchJob** jobs = <BatchJob**> allocate(buffers, team.threads, sizeof(BatchJob*))
     cdef BatchJob* job
+    cdef Block* block
     for thread in range(team.threads):
-        job = jobs + thread
-        job.packed, job.matrix, job.results = &packed.view, matrix, &results
-        job.tops = NULL if tops is None else &tops.view
-        job.walked_inputs = job.packed.used_inputs if tops is None else tops.view.walked_inputs
-        job.planes = <int8_t*> allocate(buffers, plane_bytes(tops), 1)
-        job.keys = <uint64_t*> allocate(buffers, key_bytes(job.packed, tops), 1)
+        job = jobs[thread] = <BatchJob*> allocate(buffers, 1, sizeof(BatchJob))
+        job.results, job.rows_per_block = &results, rows_per_block
+        job.boundaries = <uint8_t*> allocate(buffers, N_BOUNDARIES, BITMAP_BYTES)
+        job.sums = <BlockScores*> allocate(buffers, 1, sizeof(BlockScores))
+        block = &job.block
+        block.packed, block.matrix = &packed.view, matrix
+        block.tops = NULL if tops is None else &tops.view
+        block.walked_inputs = packed.view.used_inputs if tops is None else tops.view.walked_inputs
+        block.bitmaps = <uint8_t*> allocate(buffers, bitmap_bytes(tops), 1)
+        block.planes = <uint8_t*> allocate(buffers, plane_bytes(tops), 1)
+        block.keys = <uint64_t*> allocate(buffers, key_bytes(block.packed, tops), 1)
     with nogil:
-        run_tasks(&team, predict_block, jobs, n_blocks)
+        run_tasks(&team, predict_block, jobs, count_tiles(matrix.n_rows, rows_per_block))
     return raise_failure(&team)

@@ -1,6 +1,6 @@
 from libc.stdint cimport INT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
-from boostcore.engine.base.exp_log cimport to_bits
+from boostcore.engine.base.exp_log cimport from_bits, to_bits
 
 cdef enum:
     MISSING_KEY = 0
@@ -78,6 +78,11 @@ cdef inline uint64_t number_key(double value) noexcept nogil:
     cdef uint64_t bits = to_bits(value + 0.0)
     cdef uint64_t key = bits ^ (<uint64_t> (<int64_t> bits >> 63) | (<uint64_t> 1 << 63))
     return key if value == value else MISSING_KEY
+
+
+cdef inline double key_number(uint64_t key) noexcept nogil:
+    """Return the number that has this key."""
+    return from_bits(key ^ (<uint64_t> 1 << 63) if key >> 63 else ~key)
 
 
 cdef inline uint64_t category_key(double code) noexcept nogil:

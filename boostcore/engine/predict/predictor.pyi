@@ -1,3 +1,5 @@
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,3 +13,14 @@ class Predictor:
     ) -> None: ...
     def add_scores(self, matrix: Matrix, scores: Floats, threads: int) -> None: ...
     def leaves(self, matrix: Matrix, threads: int) -> NDArray[np.int32]: ...
+
+class RowScorer:
+    def __init__(
+        self,
+        predictor: Predictor,
+        base_score: Floats,
+        missing: float,
+        link: Callable[..., Floats] | None = None,
+        arguments: tuple[float, ...] = (),
+    ) -> None: ...
+    def score(self, X: object, n_jobs: object, /) -> Floats | None: ...

@@ -1,50 +1,90 @@
-from libc.stdint cimport int8_t, int32_t, uint8_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t
+
+from boostcore.engine.predict.thresholds cimport SearchTree
+
+cdef extern from "tree_top.h" nogil:
+    enum:
+        BITMAP_BYTES
+        BLOCK_ROWS
+        CHUNK_BYTES
+
+    ctypedef struct Bitmap:
+        pass
+
+    Bitmap load_bitmap(const uint8_t* bytes)
+    void store_bitmap(uint8_t* bytes, Bitmap bitmap)
+    Bitmap fill_bitmap(uint8_t byte)
+    Bitmap in_both(Bitmap first, Bitmap second)
+    Bitmap in_either(Bitmap first, Bitmap second)
+    Bitmap in_one(Bitmap first, Bitmap second)
+    void join_digits(const Bitmap* digits, uint8_t* bytes)
+    void split_digits(const uint8_t* bytes, Bitmap* digits)
+    Bitmap outside_set(const uint8_t* planes, const uint8_t* bit_set, uint32_t chunks, size_t count)
 
 cdef enum:
-    MAX_SPLITS = 255  # so that a position, and a rank within a plane, is one byte
-    RANK_BIAS = 128  # AVX2 compares signed bytes only
-    TABLE_SLACK = 64  # words that a vector lookup may read past the last thresholds or values
+    MAX_SPLITS = 255  # so that a position is one byte
+    TABLE_SLACK = 128  # words that a vector lookup may read past the last values
+    # The bitmaps of a block start with these. Those of the features follow.
+    ALL_ROWS = 0
+    NO_ROWS = 1
+    FIRST_SET_BITMAP = 2  # one for each categorical split of the tree at hand
+    FIRST_FEATURE_BITMAP = FIRST_SET_BITMAP + MAX_SPLITS
 
 
-# One split of a tree top. `source`, `target` and a numeric `test` are single bytes, repeated four
-# times so that a vector can broadcast them straight from memory.
+# One split of a tree top. All fields are offsets in bytes. The rows that would go right are those
+# in the bitmap after `coarse`, and those that are in both `coarse` and `fine`.
 cdef struct TopSplit:
-    uint32_t plane  # the first plane that it reads
-    uint32_t n_chunks  # of its bit set; 0 in a numeric split
-    uint32_t test  # the threshold's rank in the plane, or the set's first chunk
-    uint32_t source  # the position of the rows that it splits, which those that go left keep
-    uint32_t target  # the position of those that go right
+    uint32_t coarse
+    uint32_t fine
+    uint16_t first  # the boundary before its first exit
+    uint16_t middle  # the boundary that it draws
+    uint32_t stop  # the boundary after its last exit
+
+
+# The test of a categorical split, which fills that split's `fine` bitmap.
+cdef struct SetTest:
+    uint32_t first_plane
+    uint32_t first_chunk  # in `PackedView.bit_sets`
+    uint32_t n_chunks
 
 
 # The splits of one tree that all rows of a block take together.
 cdef struct TreeTop:
     Py_ssize_t tree
-    const TopSplit* splits
+    const TopSplit* splits  # each after its parent
     Py_ssize_t n_splits
+    const SetTest* sets
+    Py_ssize_t n_sets
     const int32_t* exits  # by position: the node that its rows have reached after the last split
     const double* values  # by position: the first value of that node, if it is a leaf
+    const uint32_t* lower_halves  # of those values
+    const uint32_t* upper_halves
     int depth_below  # the longest walk from an exit to a leaf; 0 if every exit is a leaf
 
 
-# What a plane of a numeric feature holds: its ranks from `first_rank` to `first_rank + MAX_SPLITS`.
-cdef struct Plane:
-    int32_t first_rank
-    int8_t missing_byte  # the least byte if missing values go left, otherwise the greatest
-
-
-# How a used feature's keys become planes. It has none if no tree top tests it.
-cdef struct FeaturePlanes:
-    const uint64_t* thresholds  # a complete search tree in Eytzinger order, with its root at 1
-    int height  # of that tree
-    Plane* planes  # of a numeric feature
-    Py_ssize_t first_plane  # among the planes of all features
-    Py_ssize_t n_planes
+# Where a block keeps a used feature for the tree tops: in bitmaps if it is numeric, and otherwise
+# in planes. It has neither if no tree top tests it.
+#
+# A feature with few thresholds has a bitmap of all rows, one of the missing rows, and one for each
+# threshold with the rows above it. Any other has ranks of two digits, and three runs of bitmaps:
+#
+# 1. for each high digit and one more, the rows with at least that digit;
+# 2. the same again, each with the missing rows as well;
+# 3. for each low digit, the rows with at least that digit.
+cdef struct TopFeature:
+    Py_ssize_t first  # bitmap or plane
+    int32_t count  # of bitmaps or planes
+    int32_t n_coarse  # the length of the first run, or 0 if there are few thresholds
+    int32_t low_bits  # the width of the low digit
+    int32_t zero_rank  # the rank of the value 0
 
 
 # What the kernels read of a `TreeTops`, without the GIL.
 cdef struct TreeTopsView:
     const TreeTop* tops  # sorted by output, and for one output in the order of the trees
-    const FeaturePlanes* features  # by used feature
+    TopFeature* features  # by used feature
+    const SearchTree* thresholds  # by used feature
+    Py_ssize_t n_bitmaps
     Py_ssize_t n_planes
     uint8_t* walked_inputs  # by input: whether a node below some tree top tests it
     bint has_walks

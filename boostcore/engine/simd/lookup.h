@@ -1,9 +1,10 @@
-/* Look a block of rows up in a small table of 64-bit words, without a gather.
+/* Look a block of rows up in a small table of doubles, without a gather.
  *
- * AVX-512 picks eight words out of sixteen with one permute, and blends extend that to larger
- * tables. Up to MAX_LOOKUP words this beats plain loads. At other SIMD levels MAX_LOOKUP is 0, and
- * callers keep to their scalar loops. Counts are rounded up to whole vectors, and a table's size to
- * a power of two of at least 16, so callers must pad both arrays.
+ * AVX-512 picks sixteen 32-bit words out of thirty-two with one permute, and blends extend that to
+ * larger tables. So a table comes as the lower halves of its values and the upper halves. Up to
+ * MAX_LOOKUP values this beats plain loads. At other SIMD levels MAX_LOOKUP is 0, and callers keep
+ * to their scalar loops. Counts are rounded up to whole vectors, and a table's size to a power of
+ * two of at least 32, so callers must pad all arrays.
  */
 #pragma once
 
@@ -13,66 +14,51 @@
 #if defined(__AVX512BW__)
 #include <immintrin.h>
 
-#define MAX_LOOKUP 128
+#define MAX_LOOKUP 256
 
-static inline __m512i among_16(const uint64_t* table, __m512i index) {
-    const __m512i lower = _mm512_loadu_si512(table), upper = _mm512_loadu_si512(table + 8);
-    return _mm512_permutex2var_epi64(lower, index, upper);
+static inline __m512i among_32(const uint32_t* table, __m512i index) {
+    const __m512i lower = _mm512_loadu_si512(table), upper = _mm512_loadu_si512(table + 16);
+    return _mm512_permutex2var_epi32(lower, index, upper);
 }
 
 #define DOUBLE_THE_TABLE(half, whole)                                                         \
-    static inline __m512i among_##whole(const uint64_t* table, __m512i index) {               \
-        const __mmask8 is_upper = _mm512_test_epi64_mask(index, _mm512_set1_epi64(half));     \
+    static inline __m512i among_##whole(const uint32_t* table, __m512i index) {               \
+        const __mmask16 is_upper = _mm512_test_epi32_mask(index, _mm512_set1_epi32(half));    \
         const __m512i lower = among_##half(table, index);                                     \
-        return _mm512_mask_blend_epi64(is_upper, lower, among_##half(table + half, index));   \
+        return _mm512_mask_blend_epi32(is_upper, lower, among_##half(table + half, index));   \
     }
-DOUBLE_THE_TABLE(16, 32)
 DOUBLE_THE_TABLE(32, 64)
 DOUBLE_THE_TABLE(64, 128)
+DOUBLE_THE_TABLE(128, 256)
 
-/* Run `loop` with the narrowest lookup that covers `size` words. */
-#define FOR_TABLE_SIZE(size, loop)        \
-    if ((size) <= 16) loop(among_16)      \
-    else if ((size) <= 32) loop(among_32) \
-    else if ((size) <= 64) loop(among_64) \
-    else loop(among_128)
-
-/* Take keys one level down a search tree whose root is at 1. That level has `size` nodes. */
-static inline void descend_level(
-    const uint64_t* tree, size_t size, const uint64_t* keys, uint64_t* __restrict places,
-    size_t count
-) {
-    const uint64_t* table = size < 16 ? tree : tree + size; /* four levels fit in 16 words */
-#define DESCEND(among)                                                                      \
-    for (size_t i = 0; i < count; i += 8) {                                                 \
-        const __m512i place = _mm512_loadu_si512(places + i);                               \
-        const __m512i key = _mm512_loadu_si512(keys + i);                                   \
-        const __mmask8 is_above = _mm512_cmpgt_epu64_mask(key, among(table, place));        \
-        const __m512i left = _mm512_add_epi64(place, place), one = _mm512_set1_epi64(1);    \
-        _mm512_storeu_si512(places + i, _mm512_mask_add_epi64(left, is_above, left, one));  \
-    }
-    FOR_TABLE_SIZE(size, DESCEND)
+static inline void add_joined(double* sums, __m512i lower, __m512i index, __m512i upper) {
+    const __m512d values = _mm512_castsi512_pd(_mm512_permutex2var_epi32(lower, index, upper));
+    _mm512_storeu_pd(sums, _mm512_add_pd(_mm512_loadu_pd(sums), values));
 }
 
-/* Add `values[positions[i]]` to each `sums[i]`, where `values` has `size` entries. */
+/* Add the value at `positions[i]` to each `sums[i]`, where the table has `size` values. */
 static inline void add_looked_up(
-    const double* values, size_t size, const uint8_t* positions, double* __restrict sums,
-    size_t count
+    const uint32_t* lowers, const uint32_t* uppers, size_t size, const uint8_t* positions,
+    double* __restrict sums, size_t count
 ) {
+    const __m512i first = _mm512_setr_epi32(0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
+    const __m512i second = _mm512_add_epi32(first, _mm512_set1_epi32(8));
 #define ADD(among)                                                                          \
-    for (size_t i = 0; i < count; i += 8) {                                                 \
-        const __m128i bytes = _mm_loadl_epi64((const __m128i*)(positions + i));             \
-        const __m512i found = among((const uint64_t*)values, _mm512_cvtepu8_epi64(bytes));  \
-        const __m512d sum = _mm512_loadu_pd(sums + i);                                      \
-        _mm512_storeu_pd(sums + i, _mm512_add_pd(sum, _mm512_castsi512_pd(found)));         \
+    for (size_t i = 0; i < count; i += 16) {                                                \
+        const __m512i index = _mm512_cvtepu8_epi32(_mm_loadu_si128((__m128i*)(positions + i))); \
+        const __m512i lower = among(lowers, index), upper = among(uppers, index);           \
+        add_joined(sums + i, lower, first, upper);                                          \
+        add_joined(sums + i + 8, lower, second, upper);                                     \
     }
-    FOR_TABLE_SIZE(size, ADD)
+    if (size <= 32) ADD(among_32)
+    else if (size <= 64) ADD(among_64)
+    else if (size <= 128) ADD(among_128)
+    else ADD(among_256)
 }
 
 #else
 
 #define MAX_LOOKUP 0
-#define descend_level(tree, size, keys, places, count) ((void)0)
-#define add_looked_up(values, size, positions, sums, count) ((void)0)
+#define add_looked_up(lowers, uppers, size, positions, sums, count) ((void)0)
 
 #endif

@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.data.readers.sparse import is_sparse
-from boostcore.data.readers.tables import is_frame
+from boostcore.data.readers.tables import is_frame, labels_of
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.lightgbm.booster.fitted import Fitted
-from boostcore.lightgbm.data.columns import labels_of, plain_names
+from boostcore.lightgbm.data.columns import plain_names
 from boostcore.lightgbm.data.dataset import Dataset
 from boostcore.lightgbm.data.sources import is_path
 from boostcore.lightgbm.data.text_files import read_prediction_file
@@ -24,8 +24,6 @@ from boostcore.model.ensemble import Ensemble
 
 # Only the order of these losses' scores matters, so a row may skip its later trees.
 _MAY_STOP_EARLY = ("binary", "multiclass", "multiclassova", "lambdarank", "rank_xendcg")
-# The SHAP values of a sparse table are dense for this many cells at a time.
-_DENSE_CELLS = 1 << 22
 _DEFAULTS = with_defaults({})
 
 
@@ -89,15 +87,13 @@ def contributions(sums: Ensemble, matrix: Matrix, data: Any, n_jobs: int | None)
         return _shap_values(sums, matrix, n_jobs).reshape(matrix.n_rows, -1)
     from scipy import sparse
 
-    matrix, numbers = matrix.by_rows(), np.arange(matrix.n_rows)
-    step = max(1, _DENSE_CELLS // (sums.n_features * sums.n_outputs))
-    parts: list[list[Any]] = [[] for _ in range(sums.n_outputs)]
-    for first in range(0, matrix.n_rows, step):
-        values = _shap_values(sums, matrix.take(numbers[first : first + step]), n_jobs)
-        for output, own in enumerate(parts):
-            own.append(sparse.csr_matrix(values[:, output]))
-    layout = "csc" if data.format == "csc" else "csr"
-    stacked = [sparse.vstack(own, format=layout) for own in parts]
+    from boostcore.model.sparse_values import sparse_values
+
+    starts, stacked = explanation.expected_scores(sums, None, n_jobs), []
+    for values, start in zip(sparse_values(sums, matrix, None, n_jobs), starts, strict=True):
+        base = sparse.csr_array(np.full((matrix.n_rows, 1), start))
+        joined = sparse.csr_matrix(sparse.hstack([values, base], format="csr"))
+        stacked.append(joined.tocsc() if data.format == "csc" else joined)
     return stacked[0] if len(stacked) == 1 else stacked
 
 

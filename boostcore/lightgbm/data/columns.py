@@ -19,7 +19,7 @@ from boostcore.common.messages import warn
 from boostcore.common.types import Floats
 from boostcore.data.readers.names import Name, canonical_names, list_names, match_names
 from boostcore.data.readers.sparse import is_sparse
-from boostcore.data.readers.tables import as_records, is_frame
+from boostcore.data.readers.tables import as_records, is_frame, labels_of
 from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
 from boostcore.interop.lightgbm.arrays import NEAR_ZERO
@@ -269,11 +269,6 @@ def default_names(n_features: int) -> tuple[str, ...]:
 def plain_names(labels: Sequence[Any]) -> tuple[str, ...]:
     """Return names as LightGBM keeps them, which is with underscores for spaces."""
     return tuple(str(label).replace(" ", "_") for label in labels)
-
-
-def labels_of(frame: Any) -> list[Any]:
-    """Return the names of a frame's columns."""
-    return list(frame.column_names if hasattr(type(frame), "column_names") else frame.columns)
 
 
 def is_pandas(X: Any) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.readers.sparse import is_sparse
-from boostcore.data.readers.tables import count_rows, is_frame
+from boostcore.data.readers.tables import count_rows, is_frame, labels_of
 from boostcore.data.schema import Schema
 from boostcore.data.snapshots import copy_values
 from boostcore.data.source import MemorySource
@@ -18,7 +18,7 @@ from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
 from boostcore.lightgbm.data.binary_files import is_binary, read_binary
-from boostcore.lightgbm.data.columns import Columns, is_pandas, labels_of
+from boostcore.lightgbm.data.columns import Columns, is_pandas
 from boostcore.lightgbm.data.features import (
     Features,
     find_positions,

@@ -458,6 +458,8 @@ class LGBMModel(Estimator):
         model, columns = fitted.learnt, fitted.reader
         # Only categories can come as LightGBM's numbers, which a schema does not know.
         reader = columns if columns.categories or model.schema.features else model.schema
+        if reader is model.schema and (scores := model.quick_scores(X, n_jobs)) is not None:
+            return model, scores
         try:
             matrix = reader.encode(X)
         except ValueError:

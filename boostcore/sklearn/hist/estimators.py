@@ -196,9 +196,7 @@ class HistGradientBoosting(Estimator, ABC):
         return stopping.measure_by_scorer(watched, scoring, fitted_so_far)
 
     def _scores(self, model: Ensemble, X: Any) -> Floats:
-        if type(X) is KnownScores:
-            return X.scores
-        return model.scores(model.schema.encode(X), self.n_jobs)
+        return X.scores if type(X) is KnownScores else super()._scores(model, X)
 
 
 def _choose_seed(options: SimpleNamespace) -> int:

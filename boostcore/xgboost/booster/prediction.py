@@ -18,6 +18,8 @@ from boostcore.xgboost.booster.state import State
 
 Rounds = tuple[int, int] | None
 
+_WIDE_COLUMNS = 4096  # beyond this, most SHAP values of a sparse table are 0
+
 
 def read_rounds(state: State, iteration_range: Any) -> Rounds:
     """Return a checked range of rounds, or None for all. A stop of 0 is the end."""
@@ -91,6 +93,13 @@ def contributions(
     singles = np.einsum("roff->rof", result) if pairs else result  # a view of the diagonal
     if is_approximate and model.coefficients is None:
         singles[..., :size] = np.moveaxis(_changes_along_paths(model, matrix, state.n_jobs), -1, 1)
+    elif matrix.is_sparse and not pairs and size > _WIDE_COLUMNS:
+        from boostcore.model.sparse_values import sparse_values
+
+        # The pages of the result that hold only zeros are never touched, and take no memory.
+        for output, stored in enumerate(sparse_values(model, matrix, None, state.n_jobs)):
+            cells = stored.tocoo()
+            result[cells.row, output, cells.col] = cells.data
     else:
         values = explanation.column_values(model, matrix, None, state.n_jobs, pairs)
         without_bias = result[..., :size, :size] if pairs else result[..., :size]

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from boostcore.data.declarations import categorical_mask
 from boostcore.data.readers.arrays import to_array
 from boostcore.data.readers.sparse import is_sparse, to_canonical
-from boostcore.data.readers.tables import frame_shape, is_frame, open_table
+from boostcore.data.readers.tables import frame_shape, is_frame, labels_of, open_table
 from boostcore.data.schema import Schema
 from boostcore.data.source import MemorySource, Source
 from boostcore.engine.base.matrix import Matrix
@@ -56,9 +56,13 @@ def names_of(table: Any) -> list[str] | None:
     """Return a frame's column names as text."""
     if not is_frame(table):
         return None
-    labels = table.column_names if hasattr(type(table), "column_names") else table.columns
-    names = [" ".join(map(str, it)) if isinstance(it, tuple) else str(it) for it in labels]
-    return names[: shape_of(table)[1]]  # Arrow keeps an index in its last columns.
+    from boostcore.data.readers import frames
+
+    labels = labels_of(native := frames.in_memory(table))
+    n_columns = len(labels) - len(frames.find_index(native, labels))
+    if set(map(type, labels)) != {str}:
+        labels = [" ".join(map(str, it)) if isinstance(it, tuple) else str(it) for it in labels]
+    return labels[:n_columns]  # Arrow keeps an index in its last columns.
 
 
 def types_of(table: Any) -> list[str | None] | None:
@@ -66,7 +70,7 @@ def types_of(table: Any) -> list[str | None] | None:
     if not is_frame(table):
         return None
     if hasattr(table, "iloc"):
-        return [_pandas_type(dtype) for dtype in table.dtypes]
+        return list(map(_pandas_type, table.dtypes.tolist()))
     from boostcore.data.readers import frames
 
     kinds = list(frames.open_frame(table).schema.values())[: shape_of(table)[1]]
@@ -78,7 +82,7 @@ def types_of(table: Any) -> list[str | None] | None:
 
 
 def _pandas_type(dtype: Any) -> str | None:
-    if dtype.name == "category":
+    if hasattr(dtype, "ordered"):  # NumPy takes microseconds to spell a type's name
         return "c"
     return {"f": "float", "i": "int", "u": "int", "b": "i"}.get(dtype.kind)
 

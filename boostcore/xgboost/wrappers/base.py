@@ -331,7 +331,7 @@ class XGBModel(HasBooster):
         if model.objective == "multi:softmax":
             best = scores.argmax(axis=1)
             return best.astype(np.float64) if model.classes is None else model.classes[best]
-        return flatten_single(model.response(scores))
+        return flatten_single(model.response(scores, self.n_jobs))
 
     def _take_functions(
         self, options: SimpleNamespace
