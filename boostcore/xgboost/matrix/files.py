@@ -14,6 +14,7 @@ from boostcore.data.readers.sparse import to_canonical
 from boostcore.data.schema import Schema
 from boostcore.model import container
 from boostcore.xgboost.matrix.rows import FLOAT_FIELDS, Rows
+from boostcore.xgboost.matrix.text import read_csv, read_libsvm
 
 XGBOOST_MAGIC = b"\x01\xab\xff\xff"  # how XGBoost's own binary files begin
 FIELDS = {"dmatrix", "names", "types"}
@@ -93,39 +94,19 @@ def _sparse(values: Any, indices: Any, starts: Any, n_columns: int) -> Any:
 
 
 def _read_libsvm(data: bytes, indexing_mode: int, missing: float) -> Rows:
-    """Read lines of ``label[:weight] [qid:n] index:value ...``."""
-    labels, weights, queries, starts = [], [], [], [0]
-    indices: list[int] = []
-    values: list[float] = []
-    for line in data.splitlines():
-        if not (words := line.partition(b"#")[0].split()):
-            continue
-        label, _, weight = words.pop(0).partition(b":")
-        labels.append(float(label))
-        weights.append(float(weight or 1))
-        if words and words[0].startswith(b"qid:"):
-            queries.append(int(words.pop(0)[4:]))
-        for word in words:
-            index, _, value = word.partition(b":")
-            indices.append(int(index))
-            values.append(float(value or 1))
-        starts.append(len(indices))
+    labels, weights, queries, starts, indices, values = read_libsvm(data)
     # A negative mode asks whether the indices start from 1.
-    shift = int(indexing_mode > 0 or (indexing_mode < 0 and min(indices, default=0) > 0))
-    columns = np.array(indices, np.int64) - shift
+    shift = int(indexing_mode > 0 or (indexing_mode < 0 and len(indices) > 0 and indices.min() > 0))
+    columns = indices - shift
     rows = Rows(_sparse(values, columns, starts, int(columns.max(initial=-1)) + 1), missing)
     rows.set_values("label", labels)
-    rows.set_values("weight", None if set(weights) <= {1} else weights)
-    rows.set_queries(queries or None, None)
+    rows.set_values("weight", None if (weights == 1).all() else weights)
+    rows.set_queries(queries if len(queries) else None, None)
     return rows
 
 
 def _read_csv(data: bytes, options: dict[str, str], missing: float) -> Rows:
-    separator = options.get("delimiter", ",").encode()
-    lines = [line.split(separator) for line in data.splitlines() if line.strip()]
-    if len(set(map(len, lines))) != 1:
-        raise ValueError("it has no lines, or they differ in their number of values")
-    cells = np.array([[float(it.strip() or "nan") for it in line] for line in lines])
+    cells = read_csv(data, options.get("delimiter", ",").encode())
     given = {field: int(options.get(f"{field}_column", -1)) for field in ("label", "weight")}
     columns = {field: column for field, column in given.items() if column >= 0}
     rows = Rows(np.delete(cells, list(columns.values()), axis=1), missing)
