@@ -22,7 +22,7 @@ cdef inline int reserve(Output output, Py_ssize_t count) except -1:
 
 cdef const char* read_numeral(
     const char* text, const char* end, double* value, bint* is_whole
-) except NULL
+) noexcept nogil
 cdef char* write_integer(char* text, int64_t value) noexcept
 cdef char* write_general(char* text, double value, int precision) except NULL
 cdef char* write_shortest(char* text, float value) noexcept

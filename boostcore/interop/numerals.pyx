@@ -6,7 +6,7 @@ float64's range, Python converts the number instead.
 """
 
 cimport numpy as cnp
-from libc.math cimport fabs
+from libc.math cimport NAN, fabs
 from libc.stdint cimport int64_t, uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -81,21 +81,21 @@ cdef class Output:
         return memoryview(self.array)[: self.end - self.start]
 
 
-cdef inline uint64_t high_product(uint64_t first, uint64_t second) noexcept:
+cdef inline uint64_t high_product(uint64_t first, uint64_t second) noexcept nogil:
     cdef uint64_t half = 0xFFFFFFFFULL
     cdef uint64_t inner = (first >> 32) * (second & half) + ((first & half) * (second & half) >> 32)
     cdef uint64_t outer = (first & half) * (second >> 32) + (inner & half)
     return (first >> 32) * (second >> 32) + (inner >> 32) + (outer >> 32)
 
 
-cdef inline int top_bit(uint64_t value) noexcept:
+cdef inline int top_bit(uint64_t value) noexcept nogil:
     """Return the place of the highest bit that is set."""
     if value >> 52:
         return <int> (to_bits(<double> <int64_t> (value >> 12)) >> 52) - 1023 + 12
     return <int> (to_bits(<double> <int64_t> value) >> 52) - 1023
 
 
-cdef inline bint to_double(uint64_t digits, int64_t power, double* value) noexcept:
+cdef inline bint to_double(uint64_t digits, int64_t power, double* value) noexcept nogil:
     """Round digits * 10**power, or return False if that takes more bits."""
     if not -MOST_POWER <= power <= MOST_POWER:
         return False
@@ -117,11 +117,13 @@ cdef inline bint to_double(uint64_t digits, int64_t power, double* value) noexce
     return True
 
 
-cdef inline bint is_digit(const char* text, const char* end) noexcept:
+cdef inline bint is_digit(const char* text, const char* end) noexcept nogil:
     return text < end and <uint8_t> (text[0] - c"0") < 10
 
 
-cdef inline const char* add_digits(const char* text, const char* end, uint64_t* total) noexcept:
+cdef inline const char* add_digits(
+    const char* text, const char* end, uint64_t* total
+) noexcept nogil:
     cdef uint64_t digits = total[0]
     while is_digit(text, end):
         digits = 10 * digits + <uint8_t> (text[0] - c"0")
@@ -132,10 +134,11 @@ cdef inline const char* add_digits(const char* text, const char* end, uint64_t* 
 
 cdef const char* read_numeral(
     const char* text, const char* end, double* value, bint* is_whole
-) except NULL:
+) noexcept nogil:
     """Read a number as JSON spells it, and return where it ends, which is `text` if there is none.
 
-    It is whole if it has neither a point nor an exponent.
+    It is whole if it has neither a point nor an exponent. The value is NaN where the caller must
+    ask Python for it.
     """
     cdef bint is_negative = text < end and text[0] == c"-"
     cdef const char* first = text + is_negative
@@ -169,7 +172,7 @@ cdef const char* read_numeral(
     if n_digits <= MOST_DIGITS and to_double(digits, power, value):
         value[0] *= 1 - 2 * is_negative
     else:
-        value[0] = float(text[: at - text])
+        value[0] = NAN
     return at
 
 

@@ -4,11 +4,12 @@ They are read and written for all trees at once, with no Python object for a lin
 """
 
 cimport numpy as cnp
-from libc.stdint cimport int64_t
+from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memchr, memcmp
 
-from boostcore.engine.runtime.pointers cimport as_doubles, as_int64s
+from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int64s
+from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
 from boostcore.interop.numerals cimport (
     NUMERAL_ROOM, Output, read_numeral, reserve, write_general, write_integer,
 )
@@ -17,17 +18,22 @@ import numpy as np
 
 cnp.import_array()
 
+cdef enum:
+    NUMBERS_PER_TASK = 4096
+    NUMBERS_PER_THREAD = 16384
+
 
 cdef inline const char* find(const char* text, const char* end, char wanted) noexcept:
     cdef const char* found = <const char*> memchr(text, wanted, end - text)
     return end if found == NULL else found
 
 
-def find_lines(bytes data not None, Py_ssize_t stop, list keys not None):
+def find_lines(bytes data not None, Py_ssize_t stop, list keys not None, bytes last not None):
     """Find the trees in the first `stop` bytes, and the text after each key in each of them.
 
-    Returns where each tree's line ``Tree=`` begins, and an array of trees by keys that holds where
-    a text begins and ends, or -1 twice if the tree lacks that key.
+    Returns where each tree's line ``Tree=`` begins; an array of trees by keys that holds where a
+    text begins and ends, or -1 twice if the tree lacks that key; and where the search ended, which
+    is early if a line begins with `last`.
     """
     cdef const char* start = data
     cdef const char* end = start + max(min(stop, len(data)), 0)
@@ -40,6 +46,8 @@ def find_lines(bytes data not None, Py_ssize_t stop, list keys not None):
     cdef bytes key
     table = np.empty((0, n_keys, 2), np.int64)
     while line < end:
+        if end - line >= len(last) and memcmp(line, <const char*> last, len(last)) == 0:
+            break
         line_end = find(line, end, c"\n")
         sign = find(line, line_end, c"=")
         if sign - line == 4 and sign < line_end and memcmp(line, b"Tree", 4) == 0:
@@ -57,64 +65,86 @@ def find_lines(bytes data not None, Py_ssize_t stop, list keys not None):
                     bounds[2 * place + 1] = line_end - start
                     break
         line = line_end + (line_end < end)
-    return np.array(firsts, np.int64), table[: len(firsts)]
+    return np.array(firsts, np.int64), table[: len(firsts)], line - start
 
 
-cdef inline bint is_blank(char letter) noexcept:
-    return letter == c" " or c"\t" <= letter <= c"\r"
-
-
-cdef int read_line(const char* text, const char* end, Py_ssize_t count, double* values) except -1:
-    """Read a line's numbers, and tell whether it has exactly so many, and nothing else."""
+cdef bint read_line(
+    const char* text, const char* end, Py_ssize_t count, double* values
+) noexcept nogil:
+    """Read a line of so many plain numbers, or return False for any other."""
+    cdef Py_ssize_t i
     cdef const char* word
-    cdef Py_ssize_t found = 0
     cdef bint is_whole
-    while True:
-        while text < end and is_blank(text[0]):
-            text += 1
-        if text == end or found == count:
-            return text == end and found == count
-        word, text = text, read_numeral(text, end, values + found, &is_whole)
-        if text < end and not is_blank(text[0]):
-            while text < end and not is_blank(text[0]):
-                text += 1
-            try:
-                values[found] = float(word[: text - word])  # such as "inf"
-            except ValueError:
-                return False
-        found += 1
+    for i in range(count):
+        word, text = text, read_numeral(text, end, values + i, &is_whole)
+        if text == word or values[i] != values[i] or (text < end and text[0] != c" "):
+            return False
+        text += text < end
+    return text == end
 
 
-def read_numbers(bytes data not None, bounds not None, counts not None, fills not None):
+# One call of `read_numbers`.
+cdef struct Reading:
+    const char* text
+    const int64_t* bounds
+    const int64_t* starts  # of each tree's numbers
+    const double* fills
+    double* values
+    uint8_t* is_read
+    Py_ssize_t n_trees, n_tasks
+
+
+cdef void read_trees(void* context, Py_ssize_t task, int thread) noexcept nogil:
+    cdef const Reading* job = <const Reading*> context
+    cdef Py_ssize_t tree, i
+    for tree in range(job.n_trees * task // job.n_tasks, job.n_trees * (task + 1) // job.n_tasks):
+        if job.bounds[2 * tree] < 0:
+            for i in range(job.starts[tree], job.starts[tree + 1]):
+                job.values[i] = job.fills[tree]
+        else:
+            job.is_read[tree] = read_line(
+                job.text + job.bounds[2 * tree], job.text + job.bounds[2 * tree + 1],
+                job.starts[tree + 1] - job.starts[tree], job.values + job.starts[tree],
+            )
+
+
+def read_numbers(
+    bytes data not None, bounds not None, counts not None, fills not None, int threads
+):
     """Return the numbers in a line of each tree, or else the first tree whose line is at fault.
 
     A line lies within its ``bounds``, and must have its entry of ``counts`` numbers. Where the
     bounds are negative, each number is the tree's entry of ``fills``.
     """
-    cdef Py_ssize_t tree, i, n_trees = len(counts), total = 0
-    cdef const int64_t* limits = as_int64s(bounds, 2 * n_trees)
-    cdef const int64_t* sizes = as_int64s(counts, n_trees)
-    cdef const double* absent = as_doubles(fills, n_trees)
-    cdef const char* text = data
+    cdef Py_ssize_t tree, n_trees = len(counts)
+    lows, highs = bounds.T
     # A count is believed only if its line has room for so many numbers.
-    for tree in range(n_trees):
-        if sizes[tree] < 0 or limits[2 * tree + 1] > len(data):
+    is_wrong = (lows >= 0) & ((2 * counts - 1 > highs - lows) | (highs < lows))
+    is_wrong |= (counts < 0) | (highs > len(data))
+    if is_wrong.any():
+        return int(is_wrong.argmax())
+    starts = np.append(0, counts.cumsum())
+    cdef Py_ssize_t total = starts[n_trees]
+    values, is_read = np.empty(total), np.ones(n_trees, np.bool_)
+    cdef Reading job = Reading(
+        data, as_int64s(bounds, 2 * n_trees), as_int64s(starts, n_trees + 1),
+        as_doubles(fills, n_trees), as_doubles(values, total), as_bools(is_read, n_trees), n_trees,
+        min(n_trees, 1 + total // NUMBERS_PER_TASK),
+    )
+    cdef Team team = make_team(min(threads, total // NUMBERS_PER_THREAD))
+    with nogil:
+        run_tasks(&team, read_trees, &job, job.n_tasks)
+    raise_failure(&team)
+    # Python reads the few lines with other blanks, or with numbers such as "inf".
+    for tree in np.flatnonzero(~is_read):
+        words = data[lows[tree] : highs[tree]].split()
+        if len(words) != counts[tree]:
             return tree
-        if limits[2 * tree] >= 0 and 2 * sizes[tree] - 1 > limits[2 * tree + 1] - limits[2 * tree]:
+        try:
+            values[starts[tree] : starts[tree + 1]] = list(map(float, words))
+        except ValueError:
             return tree
-        total += sizes[tree]
-    result = np.empty(total)
-    cdef double* values = as_doubles(result, total)
-    for tree in range(n_trees):
-        if limits[2 * tree] < 0:
-            for i in range(sizes[tree]):
-                values[i] = absent[tree]
-        elif not read_line(
-            text + limits[2 * tree], text + limits[2 * tree + 1], sizes[tree], values
-        ):
-            return tree
-        values += sizes[tree]
-    return result
+    return values
 
 
 # A line to write in each tree. Either `integers` or `floats` is NULL.

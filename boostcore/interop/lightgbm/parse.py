@@ -17,6 +17,7 @@ import numpy as np
 from boostcore.common.limits import MAX_CLASSES, MAX_FEATURES
 from boostcore.common.messages import show
 from boostcore.common.types import Floats, Mask
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.interop.float32 import nearest
 from boostcore.interop.lightgbm.arrays import (
     CATEGORICAL,
@@ -83,11 +84,14 @@ def _parse(data: bytes) -> ModelFile:
             "it does not begin with the line 'tree'. A pickle, or the JSON of dump_model, is not "
             "a model file; write one with save_model"
         )
-    # The trees end at their mark, or in the oldest files at whatever section follows them.
-    marks = (_END, b"\nfeature_importances:\n", b"\nfeature importances:\n", b"\npandas_categ")
-    end = next((at for mark in marks if (at := data.find(mark)) >= 0), len(data))
-    stop = min(end + 1, len(data))
-    firsts, bounds = find_lines(data, stop, [key.encode() for key in _KEYS])
+    keys = [key.encode() for key in _KEYS]
+    firsts, bounds, stop = find_lines(data, len(data), keys, _END[1:])
+    end = stop - 1
+    if stop == len(data):
+        # In the oldest files the trees have no mark, and end at whatever section follows them.
+        marks = (b"\nfeature_importances:\n", b"\nfeature importances:\n", b"\npandas_categ")
+        end = next((at for mark in marks if (at := data.find(mark)) >= 0), len(data))
+        firsts, bounds, stop = find_lines(data, end + 1, keys, _END[1:])
     head, lengths = (
         data[: firsts[0] if len(firsts) else stop],
         np.diff(firsts, append=stop).tolist(),
@@ -219,6 +223,7 @@ class _TreeReader:
 
     def __init__(self, data: bytes, bounds: Integers) -> None:
         self._data, self._ones = data, np.ones(len(bounds), np.int64)
+        self._threads = resolve_threads(None)
         self._bounds = dict(zip(_KEYS, bounds.swapaxes(0, 1).copy(), strict=True))
 
     def read(self, n_features: int) -> TreeArrays:
@@ -297,7 +302,7 @@ class _TreeReader:
         if default is None and (is_lacking := (bounds[:, 0] < 0) & (counts > 0)).any():
             raise ValueError(f"tree {is_lacking.argmax()} lacks {key!r}")
         fills = np.full(len(counts), 0 if default is None else default, np.float64)
-        result = read_numbers(self._data, bounds, counts, fills)
+        result = read_numbers(self._data, bounds, counts, fills, self._threads)
         if not isinstance(result, int):
             return result
         found, count = len(self._data[slice(*bounds[result])].split()), counts[result]

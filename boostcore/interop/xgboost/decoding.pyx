@@ -238,6 +238,8 @@ cdef class TextReader(Reader):
         cdef const char* start = self.at
         self.at = read_numeral(start, self.end, value, is_whole)
         if self.at != start:
+            if value[0] != value[0]:
+                value[0] = float(start[: self.at - start])
             return True
         is_whole[0] = False
         if self.skip_word(b"NaN"):

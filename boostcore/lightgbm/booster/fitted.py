@@ -106,9 +106,11 @@ class Loaded(Fitted):
     """A model from a file. Its first round holds the starting score."""
 
     source: ModelFile
+    is_checked: bool = False  # An edit leaves sound trees sound, and a loop may make thousands.
 
     def __post_init__(self) -> None:
-        _ = self._stored  # This checks the trees now, and not at the first prediction.
+        if not self.is_checked:
+            _ = self._stored  # This checks the trees now, and not at the first prediction.
 
     @property
     def n_rounds(self) -> int:
@@ -145,7 +147,7 @@ class Loaded(Fitted):
         return self if stop == self.n_rounds else self.edited(self.source.iterations(0, stop))
 
     def edited(self, file: ModelFile, order: NDArray[np.intp] | None = None) -> Self:
-        return replace(self, source=file)
+        return replace(self, source=file, is_checked=True)
 
     def public(self) -> Ensemble:
         return to_ensemble(self.source)

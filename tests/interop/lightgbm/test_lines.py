@@ -28,7 +28,7 @@ def line_of(values, digits):
 
 
 def read(text, count):
-    return read_numbers(text, np.array([[0, len(text)]]), np.array([count]), np.zeros(1))
+    return read_numbers(text, np.array([[0, len(text)]]), np.array([count]), np.zeros(1), 1)
 
 
 @pytest.mark.parametrize("digits", [6, 9, 17])
@@ -53,8 +53,20 @@ def test_unusual_spellings_are_read_and_anything_else_is_a_fault():
 
 
 def test_lines_are_found_in_any_order_and_the_last_of_two_counts():
-    data = b"a=0\nTree=0\nb=1\nab=2\na=3\na=4\nTree=1\nb\nTree=2\na=5"
-    firsts, bounds = find_lines(data, len(data) - 10, [b"a", b"b"])
-    assert firsts.tolist() == [4, 28]
+    data = b"a=0\nTree=0\nb=1\nab=2\na=3\na=4\nTree=1\nb\nend\nTree=2\na=5"
+    firsts, bounds, stop = find_lines(data, len(data), [b"a", b"b"], b"end")
+    assert firsts.tolist() == [4, 28] and stop == 37
     found = [[None if low < 0 else data[low:high] for low, high in tree] for tree in bounds]
     assert found == [[b"4", b"1"], [None, b""]]
+
+
+@pytest.mark.parametrize("threads", [1, 3])
+def test_each_tree_gets_its_own_numbers_or_its_fill(threads):
+    values = numbers_of_every_kind()
+    starts = np.linspace(0, len(values), 9001).astype(np.int64)
+    text, sizes = write_trees([(b"", 17, values, starts, None)], 9000)
+    ends = np.cumsum(sizes)
+    bounds = np.column_stack([ends - sizes, ends - len("\n\n\n")])
+    bounds[7], values[starts[7] : starts[8]] = -1, 7
+    found = read_numbers(bytes(text), bounds, np.diff(starts), np.arange(9000.0), threads)
+    assert found.tobytes() == values.tobytes()
