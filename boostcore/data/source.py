@@ -12,7 +12,7 @@ from boostcore.data.snapshots import Snapshot
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.engine.grow.settings import ThresholdPlacement
-from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.edges.bin_edges import find_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.engine.runtime.cluster import Cluster
 

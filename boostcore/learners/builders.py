@@ -12,7 +12,7 @@ from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.exact.blocks import RankedBlocks, SortedBlocks
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
-from boostcore.engine.hist.bin_edges import LibraryEdges, find_library_edges
+from boostcore.engine.edges.bin_edges import LibraryEdges, find_library_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 
 # Where a node draws at most one feature in this many, the others are not kept in order for it.

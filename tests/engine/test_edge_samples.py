@@ -9,8 +9,8 @@ from scipy import sparse
 from boostcore import Dataset, RandomForestClassifier, XGBClassifier, train
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.hist import edge_sample, thin_columns
-from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.edges import edge_sample, thin_columns
+from boostcore.engine.edges.bin_edges import find_edges
 
 N_ROWS = 300_000
 

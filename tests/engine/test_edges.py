@@ -11,7 +11,7 @@ from boostcore.engine.approx.sketch import Sketch
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
-from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.edges.bin_edges import find_edges
 from tests.engine.reference import binned, bytes_of, grow, walk
 
 ONE_NUMBER = np.zeros(1, np.int32)

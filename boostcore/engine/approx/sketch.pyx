@@ -16,7 +16,7 @@ from boostcore.engine.exact.blocks cimport SortedBlocks
 from boostcore.engine.exact.layout cimport (
     ABOVE, BELOW, MISSING, MISSING_VALUES, ZERO_ROW, ZEROS, SortedColumn, SortedLayout, run_length,
 )
-from boostcore.engine.hist.cuts cimport quantile_bins
+from boostcore.engine.edges.cuts cimport quantile_bins
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers, release, reserve_per_thread, thread_buffer, thread_words,
 )
@@ -27,7 +27,7 @@ from boostcore.engine.split.thresholds cimport just_below, midway
 import numpy as np
 
 from boostcore.engine.grow.settings import places_midway
-from boostcore.engine.hist.bin_edges import pack_edges, room_for_edges
+from boostcore.engine.edges.bin_edges import pack_edges, room_for_edges
 
 cnp.import_array()
 

@@ -178,7 +178,8 @@ cdef bint finalise_tree(
     return True
 
 
-# A pass that gives each row the leaf of its slot, and adds that leaf's values to its scores.
+# A pass that gives each row the leaf of its slot, and adds that leaf's values to its scores. It
+# then clears the slots for the next tree, while they are in each thread's cache.
 cdef struct UpdateJob:
     const Growth* growth
     const int32_t* slot_leaves
@@ -211,6 +212,7 @@ cdef void update_part(void* context, Py_ssize_t part, int thread) noexcept nogil
         update_range(job.growth.slots.large, job, rows)
     else:
         update_range(job.growth.slots.small, job, rows)
+    memset(job.growth.slots.small + rows.start, 0, rows.stop - rows.start)
 
 
 cdef bint update_rows(
@@ -233,4 +235,5 @@ cdef bint update_rows(
             grower.slot_values[output * count + slot] = tree.values[node * width + output]
     cdef Py_ssize_t parts = count_parts(growth.team, growth.quantised.n_rows)
     job = UpdateJob(growth, grower.slot_leaves, grower.slot_values, scores, leaves, parts)
-    return run_tasks(growth.team, update_part, &job, parts)
+    growth.slots.is_clear = run_tasks(growth.team, update_part, &job, parts)
+    return growth.slots.is_clear

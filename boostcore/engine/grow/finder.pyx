@@ -5,10 +5,21 @@ from libc.stdint cimport uint8_t, uint32_t
 
 from boostcore.engine.grow.slots cimport BYTE_SLOTS
 from boostcore.engine.runtime.buffers cimport CACHE_LINE, reserve_array
+from boostcore.engine.runtime.threads cimport Range, count_parts, part_range, run_tasks
 
 import numpy as np
 
 cnp.import_array()
+
+
+cdef void widen_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef const Growth* growth = <const Growth*> context
+    cdef Py_ssize_t row, n_rows = growth.quantised.n_rows
+    cdef Range rows = part_range(n_rows, count_parts(growth.team, n_rows), part)
+    cdef const uint8_t* small = growth.slots.small
+    cdef uint32_t* large = growth.slots.large
+    for row in range(rows.start, rows.stop):
+        large[row] = small[row]
 
 
 cdef class Finder:
@@ -35,15 +46,12 @@ cdef class Finder:
     cdef bint reserve_slots(self, Py_ssize_t count) noexcept nogil:
         """Make room for `count` slots. Past 256, widen each row's slot from one byte to four."""
         cdef Growth* growth = self.growth
-        cdef Py_ssize_t row, n_rows = growth.quantised.n_rows
-        cdef const uint8_t* small = growth.slots.small
-        cdef uint32_t* large
+        cdef Py_ssize_t n_rows = growth.quantised.n_rows
         if count > BYTE_SLOTS and not growth.slots.is_large:
             if not reserve_array(&growth.arena, &growth.slots.large, n_rows * sizeof(uint32_t)):
                 return False
-            large = growth.slots.large
-            for row in range(n_rows):
-                large[row] = small[row]
+            if not run_tasks(growth.team, widen_part, growth, count_parts(growth.team, n_rows)):
+                return False
             growth.slots.is_large = True
         return reserve_array(&growth.arena, &growth.slot_nodes, count * sizeof(int32_t))
 

@@ -240,7 +240,9 @@ cdef class Grower:
             and reserve_scratch(&growth.arena, &growth.trials, growth.split_size)
         ):
             return False
-        memset(growth.slots.small, 0, growth.quantised.n_rows)
+        if not growth.slots.is_clear:
+            memset(growth.slots.small, 0, growth.quantised.n_rows)
+        growth.slots.is_clear = False
         self.add_node(NONE, mix(key, 0))
         memset(groups_of(growth, 0), 255, growth.group_words * 8)
         self.finder.give_new_slot(0)

@@ -63,4 +63,5 @@ cdef struct SharedRoots:
 cdef bint quantise(
     QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow, bint may_pack
 ) noexcept nogil
+cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogil
 cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil

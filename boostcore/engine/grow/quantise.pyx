@@ -412,6 +412,12 @@ cdef bint quantise(
     return True
 
 
+cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogil:
+    """Tell whether a node's hessian is a poor guide to its number of rows."""
+    cdef const Magnitudes* hessians = quantised.measures
+    return from_bits(hessians.largest) * hessians.nonzero > 2 * hessians.total
+
+
 cdef inline void add_by_slot(
     int64_t* sums, const Slot* slots, const int64_t* row_sums, Py_ssize_t count
 ) noexcept nogil:

@@ -17,6 +17,7 @@ cdef struct Slots:
     uint8_t* small
     uint32_t* large
     bint is_large  # whether `large` is the array in use
+    bint is_clear  # whether `small` is all zero, as the next tree needs it
     Py_ssize_t count  # how many slots have been given out
 
 

@@ -1,10 +1,12 @@
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
 from boostcore.engine.hist.layout cimport SparseGroup
-from boostcore.engine.split.gradient_sums cimport SumsFormat
+from boostcore.engine.split.gradient_sums cimport SumsFormat, row_words
 
 cdef enum:
-    MOST_LANES = 8  # a lane is one column of a group
+    MOST_LANES = 14  # a lane is one column of a group. So many serve only narrow sums of byte codes
+    DIRECT_LANES = 8  # the most otherwise
+    MANY_LISTED = 7  # with one row in this many, it pays to copy the codes a tile at a time
     BYTE_LANE_BINS = 264  # 256 and a cache line, so the lanes start in different cache sets
 
 
@@ -15,20 +17,30 @@ cdef struct ColumnGroup:
     int32_t places_in_row[MOST_LANES]
     Py_ssize_t n_lanes
     Py_ssize_t lane_bins
+    Py_ssize_t n_codes  # of all its columns
     bint two_byte
-    int share  # the thread's share of the work that it was planned for
 
 
 # The rows of one part of the table that belong to one batch of nodes.
 cdef struct RowList:
-    const uint32_t* entries  # as `ROW_BITS` in routing.pxd describes
+    const uint32_t* entries  # as `ROW_BITS` in routing.pxd describes; NULL lists every row
     Py_ssize_t count
     Py_ssize_t first_row
     const int64_t* row_sums  # the quantised gradients, from `first_row` on
     const uint8_t* row_codes  # the codes by rows from there on, or NULL
     Py_ssize_t row_bytes
     SumsFormat format
-    bint has_one_node
+
+
+cdef inline void skip_rows(RowList* rows, Py_ssize_t count) noexcept nogil:
+    """Drop the first `count` rows of a list."""
+    rows.count -= count
+    if rows.entries != NULL:
+        rows.entries += count
+        return
+    rows.first_row += count
+    rows.row_sums += count * row_words(&rows.format)
+    rows.row_codes = NULL
 
 
 cdef void accumulate_columns(

@@ -5,19 +5,23 @@ The list is in row order and covers a whole batch of nodes, so the columns and t
 read as streams. Gathering one node's rows at a time would miss the cache on nearly every row. The
 sums are laid out as (node, column, bin), and a batch of them fits in the second-level cache.
 
+Where many rows are listed, the codes are first copied to a small tile. One register then addresses
+all the columns, which leaves the others for the bins.
+
 Each row's codes are loaded while the row before is added. Where the processor may not run a load
 ahead of a store with an unknown address, as on most cloud machines, that makes the loop a third
 faster. The streams are prefetched by hand, as scattered stores mislead the hardware prefetcher.
 """
 
 from libc.stdint cimport uint16_t
-from libc.string cimport memcpy
+from libc.string cimport memcpy, memset
 
 from boostcore.engine.hist.layout cimport Code
 from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
 from boostcore.engine.runtime.intrinsics cimport (
     add_pairs, load_pair, prefetch, store_pair, word_pair,
 )
+from boostcore.engine.runtime.threads cimport count_tiles
 from boostcore.engine.split.gradient_sums cimport (
     Labelled, ManyWords, OneWord, SumsSize, ThreeWords, TwoWords, add_row, add_sums, words_of,
 )
@@ -39,6 +43,18 @@ cdef struct Lanes7:
     char size[7]
 cdef struct Lanes8:
     char size[8]
+cdef struct Lanes9:
+    char size[9]
+cdef struct Lanes10:
+    char size[10]
+cdef struct Lanes11:
+    char size[11]
+cdef struct Lanes12:
+    char size[12]
+cdef struct Lanes13:
+    char size[13]
+cdef struct Lanes14:
+    char size[14]
 
 ctypedef fused Lanes:
     Lanes1
@@ -49,6 +65,22 @@ ctypedef fused Lanes:
     Lanes6
     Lanes7
     Lanes8
+
+ctypedef fused TiledLanes:
+    Lanes1
+    Lanes2
+    Lanes3
+    Lanes4
+    Lanes5
+    Lanes6
+    Lanes7
+    Lanes8
+    Lanes9
+    Lanes10
+    Lanes11
+    Lanes12
+    Lanes13
+    Lanes14
 
 ctypedef fused FewWords:
     OneWord
@@ -61,54 +93,140 @@ cdef enum:
     LINE_ROWS = 56  # a little fewer than a cache line holds, so that few lines are skipped
     SCATTERED = 12  # where under one row in this many is listed, the codes by rows are faster
     PREFETCH_ROWS = 24
-    RUN_ROWS = 128  # consecutive rows whose codes are copied at a time
+    LINE = 64  # codes are copied in whole cache lines, for which the columns have padding
+    TILE_ROWS = 256  # the most rows whose codes are copied at a time
+    TILE_BYTES = TILE_ROWS + LINE
+    RUN_ROWS = 128  # the same for consecutive rows
+    COUNTED_ROWS = 2048
     RUN_ENTRIES = 16  # of a sparse row, copied at a time
     FLAT_ENTRIES = 2048  # copied before they are added
     MOST_STEP = 32  # entries between two prefetches of the codes
 
 
-cdef void add_run(
-    Lanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
-) noexcept nogil:
-    """Do as `add_lanes` does for consecutive rows of one node, as at the root.
+# The list of the first rows, which stands in for the list of all where a loop needs one.
+cdef uint32_t counted_rows[COUNTED_ROWS]
+counted_rows[:] = list(range(COUNTED_ROWS))
 
-    The codes are copied a tile at a time, so that one register serves to address all columns.
+
+cdef inline void add_to_bin(
+    FewWords* size, int64_t* bin, word_pair pair, int64_t odd_word
+) noexcept nogil:
+    if FewWords is not OneWord:
+        store_pair(bin, add_pairs(load_pair(bin), pair))
+    if FewWords is not TwoWords:
+        bin[sizeof(FewWords) - 1] += odd_word
+
+
+cdef inline void add_tile_row(
+    TiledLanes* lanes, FewWords* size, int64_t* sums, const int64_t* row_sums, size_t* bins,
+    const uint8_t* codes, const uint8_t* next_codes,
+) noexcept nogil:
+    """Add a row whose first codes are in `bins`, and leave those of the next row there.
+
+    The registers hold too few bins for a wide group, so that takes its columns in two halves.
     """
-    cdef Py_ssize_t words = sizeof(FewWords), first = rows.entries[0]
-    cdef Py_ssize_t i, lane, tile, count, left = rows.count - LOOKAHEAD
-    cdef const int64_t* row_sums = rows.row_sums + first * words
-    cdef const uint8_t* source
-    cdef uint8_t codes[MOST_LANES][RUN_ROWS + 64]
-    cdef size_t bins[MOST_LANES]
-    cdef int64_t* bin
-    cdef int64_t odd_word
-    cdef word_pair pair
-    for tile in range((left + RUN_ROWS - 1) // RUN_ROWS):
-        count = min(<Py_ssize_t> RUN_ROWS, left - tile * RUN_ROWS)
-        for lane in range(<Py_ssize_t> sizeof(Lanes)):
-            source = group.codes[lane] + rows.first_row + first + tile * RUN_ROWS
-            if count == RUN_ROWS:
-                memcpy(codes[lane], source, RUN_ROWS)
-            else:
-                memcpy(codes[lane], source, count)
-            prefetch(source + 4 * RUN_ROWS)
-            prefetch(source + 4 * RUN_ROWS + 64)
-            codes[lane][count] = 0
-            bins[lane] = codes[lane][0]
+    cdef Py_ssize_t lane, words = sizeof(FewWords), count = sizeof(TiledLanes)
+    cdef Py_ssize_t half = (count + 1) // 2 if count >= DIRECT_LANES else 0
+    cdef int64_t odd_word = row_sums[words - 1]
+    cdef word_pair pair = load_pair(row_sums)
+    for lane in range(half):
+        add_to_bin(size, sums + (lane * BYTE_LANE_BINS + bins[lane]) * words, pair, odd_word)
+        if half + lane < count:
+            bins[lane] = codes[(half + lane) * TILE_BYTES]
+    for lane in range(half or count):
+        if half + lane < count:
+            add_to_bin(
+                size, sums + ((half + lane) * BYTE_LANE_BINS + bins[lane]) * words, pair, odd_word
+            )
+        bins[lane] = next_codes[lane * TILE_BYTES]
+
+
+cdef inline void copy_line(
+    TiledLanes* lanes, uint8_t* tile, const ColumnGroup* group, Py_ssize_t row
+) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(<Py_ssize_t> sizeof(TiledLanes)):
+        memcpy(tile + lane * TILE_BYTES, group.codes[lane] + row, LINE)
+        prefetch(group.codes[lane] + row + 2 * TILE_ROWS)
+
+
+cdef inline void load_bins(TiledLanes* lanes, size_t* bins, const uint8_t* codes) noexcept nogil:
+    cdef Py_ssize_t lane
+    for lane in range(min(<Py_ssize_t> sizeof(TiledLanes), <Py_ssize_t> DIRECT_LANES)):
+        bins[lane] = codes[lane * TILE_BYTES]
+
+
+cdef void add_run(
+    TiledLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil:
+    """Add consecutive rows of one node, as at the root."""
+    cdef Py_ssize_t i, count, words = sizeof(FewWords), done = 0
+    cdef const int64_t* row_sums = rows.row_sums
+    cdef uint8_t room[MOST_LANES * TILE_BYTES + LINE]
+    cdef uint8_t* tile = room + (-<size_t> room) % LINE
+    cdef size_t bins[DIRECT_LANES]
+    for i in range(<Py_ssize_t> sizeof(TiledLanes)):
+        memset(tile + i * TILE_BYTES, 0, RUN_ROWS + LINE)  # The loop reads one row too many.
+    while done < rows.count:
+        count = min(<Py_ssize_t> RUN_ROWS, rows.count - done)
+        for i in range(RUN_ROWS // LINE):
+            copy_line(lanes, tile + i * LINE, group, rows.first_row + done + i * LINE)
+        load_bins(lanes, bins, tile)
         for i in range(count):
-            prefetch(row_sums + 2 * RUN_ROWS * words)
-            if FewWords is not TwoWords:
-                odd_word = row_sums[words - 1]
-            if FewWords is not OneWord:
-                pair = load_pair(row_sums)
+            prefetch(row_sums + TILE_ROWS * words)
+            add_tile_row(lanes, size, sums, row_sums, bins, tile + i, tile + i + 1)
             row_sums += words
-            for lane in range(<Py_ssize_t> sizeof(Lanes)):
-                bin = sums + (lane * BYTE_LANE_BINS + bins[lane]) * words
-                if FewWords is not OneWord:
-                    store_pair(bin, add_pairs(load_pair(bin), pair))
-                if FewWords is not TwoWords:
-                    bin[words - 1] += odd_word
-                bins[lane] = codes[lane][i + 1]
+        done += count
+
+
+cdef void add_tiles(
+    TiledLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil:
+    """Do as `add_lanes` does where many rows are listed."""
+    cdef Py_ssize_t i, count, words = sizeof(FewWords)
+    cdef size_t node_words = sizeof(TiledLanes) * BYTE_LANE_BINS * words
+    cdef const uint32_t* entry = rows.entries
+    cdef const uint32_t* stop = entry + rows.count - LOOKAHEAD
+    cdef const uint32_t* pause
+    cdef const int64_t* row_sums = rows.row_sums
+    cdef uint8_t room[MOST_LANES * TILE_BYTES + LINE]
+    cdef uint8_t* tile = room + (-<size_t> room) % LINE
+    cdef const uint8_t* codes
+    cdef size_t bins[DIRECT_LANES]
+    cdef size_t first, row, next_row
+    cdef uint32_t following
+    cdef int64_t* node
+    cdef Py_ssize_t usual = (TILE_ROWS - LINE) * rows.count // span_of(rows) + 1
+    while entry < stop:
+        row = entry[0] & ROW_MASK
+        first = row - row % LINE
+        count = min(usual, stop - entry)
+        while count and (entry[count] & ROW_MASK) - first >= TILE_BYTES:
+            count //= 2
+        if count == 0:  # The next row is far away.
+            add_each(<ManyWords*> NULL, <uint8_t*> NULL, sums, group, rows, entry, entry + 1)
+            entry += 1
+            continue
+        pause = entry + count
+        for i in range(<Py_ssize_t> ((pause[0] & ROW_MASK) - first) // LINE + 1):
+            copy_line(lanes, tile + i * LINE, group, rows.first_row + first + i * LINE)
+        codes = <const uint8_t*> (<size_t> tile - first)
+        load_bins(lanes, bins, codes + row)
+        node, following = sums + (entry[0] >> ROW_BITS) * node_words, entry[1]
+        while entry < pause:
+            prefetch(row_sums + (row + TILE_ROWS) * words)
+            next_row = following & ROW_MASK
+            add_tile_row(
+                lanes, size, node, row_sums + row * words, bins, codes + row, codes + next_row
+            )
+            node, row = sums + (following >> ROW_BITS) * node_words, next_row
+            following = entry[LOOKAHEAD]
+            entry += 1
+
+
+cdef inline Py_ssize_t span_of(const RowList* rows) noexcept nogil:
+    """Return the number of rows from the first that is listed to the last."""
+    return (rows.entries[rows.count - 1] & ROW_MASK) - (rows.entries[0] & ROW_MASK) + 1
 
 
 cdef void add_scattered(
@@ -120,8 +238,8 @@ cdef void add_scattered(
     cdef const uint32_t* entries = rows.entries
     cdef const int64_t* row_sums = rows.row_sums
     cdef const uint8_t* codes = rows.row_codes + group.places_in_row[0]
-    cdef size_t places[MOST_LANES]
-    cdef size_t bins[MOST_LANES]
+    cdef size_t places[DIRECT_LANES]
+    cdef size_t bins[DIRECT_LANES]
     cdef int64_t own[3]
     cdef size_t row, ahead, word
     cdef int64_t* node
@@ -153,25 +271,17 @@ cdef void add_lanes(
     cdef const uint32_t* entry = rows.entries
     cdef const uint32_t* stop = entry + rows.count - LOOKAHEAD
     cdef const int64_t* row_sums = rows.row_sums
-    cdef const Code* codes[MOST_LANES]
-    cdef size_t bins[MOST_LANES]
+    cdef const Code* codes[DIRECT_LANES]
+    cdef size_t bins[DIRECT_LANES]
     cdef size_t row = entry[0] & ROW_MASK
     cdef int64_t* node = sums + (entry[0] >> ROW_BITS) * node_words
-    cdef int64_t* bin
     cdef uint32_t following = entry[1]
     # The codes are prefetched every `step` entries, which is about once per cache line of a column.
-    cdef Py_ssize_t span = (stop[0] & ROW_MASK) - row + 1
-    cdef Py_ssize_t step = max(1, min(MOST_STEP, LINE_ROWS * rows.count // span))
+    cdef Py_ssize_t step = max(1, min(MOST_STEP, LINE_ROWS * rows.count // span_of(rows)))
     cdef const uint32_t* pause
     cdef size_t ahead
     cdef int64_t odd_word
     cdef word_pair pair
-    if Code is uint8_t and rows.has_one_node and span == rows.count - LOOKAHEAD + 1:
-        add_run(lanes, size, sums, group, rows)
-        return
-    if Code is uint8_t and rows.row_codes != NULL and span > SCATTERED * rows.count:
-        add_scattered(lanes, size, sums, group, rows)
-        return
     for lane in range(<Py_ssize_t> sizeof(Lanes)):
         codes[lane] = <const Code*> group.codes[lane] + rows.first_row
         bins[lane] = codes[lane][row]
@@ -183,61 +293,93 @@ cdef void add_lanes(
         pause = entry + min(step, stop - entry)
         while entry < pause:
             prefetch(row_sums + row * words + ahead)
-            if FewWords is not TwoWords:
-                odd_word = row_sums[row * words + words - 1]
-            if FewWords is not OneWord:
-                pair = load_pair(row_sums + row * words)
+            odd_word = row_sums[row * words + words - 1]
+            pair = load_pair(row_sums + row * words)
             row = following & ROW_MASK
             for lane in range(<Py_ssize_t> sizeof(Lanes)):
-                bin = node + lane * lane_words + bins[lane] * words
-                if FewWords is not OneWord:
-                    store_pair(bin, add_pairs(load_pair(bin), pair))
-                if FewWords is not TwoWords:
-                    bin[words - 1] += odd_word
+                add_to_bin(size, node + lane * lane_words + bins[lane] * words, pair, odd_word)
                 bins[lane] = codes[lane][row]
             node = sums + (following >> ROW_BITS) * node_words
             following = entry[LOOKAHEAD]
             entry += 1
 
 
+cdef inline void add_in_tiles(
+    TiledLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil:
+    if rows.entries == NULL:
+        add_run(lanes, size, sums, group, rows)
+    else:
+        add_tiles(lanes, size, sums, group, rows)
+
+
+cdef void dispatch_wide(int64_t* sums, const ColumnGroup* group, const RowList* rows) noexcept nogil:
+    if group.n_lanes == 9:
+        add_in_tiles(<Lanes9*> NULL, <OneWord*> NULL, sums, group, rows)
+    elif group.n_lanes == 10:
+        add_in_tiles(<Lanes10*> NULL, <OneWord*> NULL, sums, group, rows)
+    elif group.n_lanes == 11:
+        add_in_tiles(<Lanes11*> NULL, <OneWord*> NULL, sums, group, rows)
+    elif group.n_lanes == 12:
+        add_in_tiles(<Lanes12*> NULL, <OneWord*> NULL, sums, group, rows)
+    elif group.n_lanes == 13:
+        add_in_tiles(<Lanes13*> NULL, <OneWord*> NULL, sums, group, rows)
+    else:
+        add_in_tiles(<Lanes14*> NULL, <OneWord*> NULL, sums, group, rows)
+
+
+cdef inline void add_by_best_loop(
+    Lanes* lanes, Code* code, FewWords* size, int64_t* sums, const ColumnGroup* group,
+    const RowList* rows,
+) noexcept nogil:
+    if Code is uint8_t and (rows.entries == NULL or span_of(rows) <= MANY_LISTED * rows.count):
+        add_in_tiles(lanes, size, sums, group, rows)
+    elif Code is uint8_t and rows.row_codes != NULL and span_of(rows) > SCATTERED * rows.count:
+        add_scattered(lanes, size, sums, group, rows)
+    else:
+        add_lanes(lanes, code, size, sums, group, rows)
+
+
 cdef void dispatch_lanes(
     Code* code, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
     if group.n_lanes == 1:
-        add_lanes(<Lanes1*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes1*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 2:
-        add_lanes(<Lanes2*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes2*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 3:
-        add_lanes(<Lanes3*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes3*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 4:
-        add_lanes(<Lanes4*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes4*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 5:
-        add_lanes(<Lanes5*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes5*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 6:
-        add_lanes(<Lanes6*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes6*> NULL, code, size, sums, group, rows)
     elif group.n_lanes == 7:
-        add_lanes(<Lanes7*> NULL, code, size, sums, group, rows)
+        add_by_best_loop(<Lanes7*> NULL, code, size, sums, group, rows)
+    elif group.n_lanes == 8:
+        add_by_best_loop(<Lanes8*> NULL, code, size, sums, group, rows)
     else:
-        add_lanes(<Lanes8*> NULL, code, size, sums, group, rows)
+        dispatch_wide(sums, group, rows)
 
 
-cdef inline void add_each(
-    SumsSize* size, Code* code, int64_t* sums, const ColumnGroup* shared, const RowList* rows,
-    Py_ssize_t start,
+cdef void add_each(
+    SumsSize* size, Code* code, int64_t* sums, const ColumnGroup* group, const RowList* rows,
+    const uint32_t* entry, const uint32_t* stop,
 ) noexcept nogil:
-    """Add the rows from `start` on in a plain loop, which serves any format."""
-    cdef ColumnGroup group = shared[0]
+    """Add some of the listed rows in a plain loop, which serves any format."""
     cdef SumsFormat format = rows.format
-    cdef Py_ssize_t i, lane, row, lane_words = group.lane_bins * format.words
+    cdef Py_ssize_t lane, row, n_lanes = group.n_lanes, lane_words = group.lane_bins * format.words
     cdef int64_t* node
     cdef size_t bins[MOST_LANES]
-    for i in range(start, rows.count):
-        row = rows.entries[i] & ROW_MASK
-        node = sums + (rows.entries[i] >> ROW_BITS) * group.n_lanes * lane_words
-        for lane in range(group.n_lanes):
+    while entry < stop:
+        row = entry[0] & ROW_MASK
+        node = sums + (entry[0] >> ROW_BITS) * n_lanes * lane_words
+        for lane in range(n_lanes):
             bins[lane] = (<const Code*> group.codes[lane])[rows.first_row + row] * format.words
-        for lane in range(group.n_lanes):
+        for lane in range(n_lanes):
             add_row(size, node + lane * lane_words + bins[lane], rows.row_sums, row, format)
+        entry += 1
 
 
 cdef inline void add_rows(
@@ -245,9 +387,9 @@ cdef inline void add_rows(
 ) noexcept nogil:
     cdef Py_ssize_t done = 0, words = rows.format.words
     if rows.format.labelled:
-        add_each(<Labelled*> NULL, code, sums, group, rows, 0)
+        add_each(<Labelled*> NULL, code, sums, group, rows, rows.entries, rows.entries + rows.count)
         return
-    if words <= 3 and rows.count > LOOKAHEAD:
+    if words <= 3 and (rows.entries == NULL or rows.count > LOOKAHEAD):
         if words == 1:
             dispatch_lanes(code, <OneWord*> NULL, sums, group, rows)
         elif words == 2:
@@ -255,13 +397,31 @@ cdef inline void add_rows(
         else:
             dispatch_lanes(code, <ThreeWords*> NULL, sums, group, rows)
         done = rows.count - LOOKAHEAD
-    add_each(<ManyWords*> NULL, code, sums, group, rows, done)
+    if rows.entries != NULL:
+        add_each(
+            <ManyWords*> NULL, code, sums, group, rows, rows.entries + done,
+            rows.entries + rows.count,
+        )
+
+
+cdef inline RowList counted_from(const RowList* rows, Py_ssize_t start) noexcept nogil:
+    """List some rows, from `start` on, of a list that stands for every row."""
+    cdef RowList some = rows[0]
+    skip_rows(&some, start)
+    some.entries, some.count = counted_rows, min(some.count, <Py_ssize_t> COUNTED_ROWS)
+    return some
 
 
 cdef void accumulate_columns(
     int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
-    if group.two_byte:
+    cdef RowList some
+    cdef Py_ssize_t i
+    if rows.entries == NULL and (group.two_byte or rows.format.labelled or rows.format.words > 3):
+        for i in range(count_tiles(rows.count, COUNTED_ROWS)):
+            some = counted_from(rows, i * COUNTED_ROWS)
+            accumulate_columns(sums, group, &some)
+    elif group.two_byte:
         add_rows(<uint16_t*> NULL, sums, group, rows)
     else:
         add_rows(<uint8_t*> NULL, sums, group, rows)
@@ -335,7 +495,13 @@ cdef void accumulate_sparse(
     int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:
     """Do as `accumulate_columns` does, into sums laid out as (node, position in the group)."""
-    if rows.format.labelled:
+    cdef RowList some
+    cdef Py_ssize_t i
+    if rows.entries == NULL:
+        for i in range(count_tiles(rows.count, COUNTED_ROWS)):
+            some = counted_from(rows, i * COUNTED_ROWS)
+            accumulate_sparse(sums, group, &some)
+    elif rows.format.labelled:
         add_sparse_rows(<Labelled*> NULL, sums, group, rows)
     elif group.has_short_rows and rows.format.words == 1:
         add_short_rows(<OneWord*> NULL, sums, group, rows)

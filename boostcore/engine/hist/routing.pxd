@@ -2,6 +2,7 @@ from libc.stdint cimport int32_t, uint8_t, uint32_t
 
 from boostcore.engine.grow.state cimport Growth
 from boostcore.engine.hist.layout cimport BinnedLayout
+from boostcore.engine.hist.route_tables cimport RouteTables
 
 cdef enum:
     ROW_BITS = 24  # a list entry is its node's index in the batch, then the row within its part
@@ -41,7 +42,10 @@ cdef struct Router:
     Py_ssize_t n_sparse_features
     uint8_t* feature_marks  # per feature: whether it is among those
     int32_t* surplus  # per slot: how many more of the sampled rows move than stay
-    # The first `n_vector_splits` splits take a vector pass each. The others go row by row.
+    # The first `n_vector_splits` splits take a vector pass each. Those from there up to
+    # `n_own_splits` go row by row, and the rest by the tables.
+    RouteTables tables
+    Py_ssize_t n_own_splits
     Py_ssize_t n_vector_splits
     uint8_t* picked  # a bit per slot: whether it is one of those others
     bint picks  # whether their rows are picked out first, or else every row looks its route up

@@ -11,9 +11,13 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint16_t
 from libc.string cimport memcpy, memset
 
+from boostcore.engine.grow.quantise cimport has_uneven_hessians
 from boostcore.engine.grow.slots cimport Slot, slot_of
 from boostcore.engine.grow.state cimport NONE, node_hessian, set_rows, split_of
 from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, Code, CodeColumn
+from boostcore.engine.hist.route_tables cimport (
+    add_to_tables, clear_tables, move_by_tables, table_steps,
+)
 from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.intrinsics cimport (
     VECTOR_BYTES, list_busy_vectors, list_vectors, move_vectors_in_large_set, move_vectors_in_set,
@@ -35,6 +39,7 @@ cdef enum:
     TILE_GROUPS = 512
     COUNT_LANES = 64  # byte counters, each of which sees under 256 rows of a tile
     MOST_VECTOR_COUNTS = 32  # more slots than this are counted row by row
+    LEAST_TABLE_SPLITS = 6
     MOST_PAGES = 8  # with more pages of slots, a look-up per row picks as quickly
 
 # The cost of testing whether a row is picked, as a share of the cost of routing it.
@@ -190,7 +195,7 @@ cdef bint plan_routes(Router* router, const int32_t* parents, Py_ssize_t count) 
         set += set_bytes(features + split_of(growth, parents[i]).feature)
     memset(router.surplus, 0, growth.slots.count * sizeof(int32_t))
     # Machines would draw different samples, and they must all build the same child.
-    if growth.quantised.values.hessians != NULL and growth.team.cluster == NULL:
+    if has_uneven_hessians(&growth.quantised) and growth.team.cluster == NULL:
         if growth.n_searches and router.layout.n_columns:
             sample_children(router)
     for i in range(count):
@@ -477,12 +482,14 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
     for tile in range(count_tiles(rows.stop - rows.start, TILE_ROWS)):
         start = rows.start + tile * TILE_ROWS
         count = min(TILE_ROWS, rows.stop - start)
+        if Slot is uint8_t and router.n_own_splits < router.n_splits:
+            move_by_tables(slots + start, start, count, &router.tables)
         for i in range(router.n_vector_splits):
             slot = split_slots[i]
             move_split(slots + start, start, count, slot, &router.routes[slot])
         if router.picks:
             move_few_rows(slots + start, start, count, router)
-        elif router.n_vector_splits < router.n_splits:
+        elif router.n_vector_splits < router.n_own_splits:
             move_rows(slots + start, start, count, router.routes)
         first = end
         if router.n_batches == 1:
@@ -525,13 +532,38 @@ cdef double vector_cost(const Router* router, uint32_t slot) noexcept nogil:
     return steps / (SCALAR_ROW_COST * VECTOR_BYTES)
 
 
+cdef void choose_tables(Router* router) noexcept nogil:
+    """Put the splits that suit the tables last, and use those if that is cheaper."""
+    cdef int32_t* slots = router.split_slots
+    cdef const Route* route
+    cdef double one_pass = 1.0 / (SCALAR_ROW_COST * VECTOR_BYTES), apart = 0.0
+    cdef Py_ssize_t i, first = router.n_splits
+    router.n_own_splits = router.n_splits
+    if VECTOR_BYTES < 32 or router.growth.slots.is_large or router.n_splits < LEAST_TABLE_SPLITS:
+        return
+    clear_tables(&router.tables)
+    for i in range(router.n_splits - 1, -1, -1):
+        route = &router.routes[slots[i]]
+        if route.code_bytes != 1 or route.set_mask or route.child_slots[0] != slots[i]:
+            continue
+        if add_to_tables(
+            &router.tables, slots[i], route.child_slots[1], route.codes, route.low, route.span
+        ):
+            apart += min(one_pass, route.share)
+            first -= 1
+            slots[first], slots[i] = slots[i], slots[first]
+    if table_steps(&router.tables) * one_pass < apart and first < router.n_splits:
+        router.n_own_splits = first
+
+
 cdef void choose_methods(Router* router) noexcept nogil:
     """Choose a vector pass or row-by-row routing for each split, whichever is cheaper overall."""
     cdef int32_t* slots = router.split_slots
     cdef double cost, all_vectors = 0.0
     cdef double mixed = VECTOR_PICKING_COST if picks_in_vectors(router) else PICKING_COST
     cdef Py_ssize_t i, count = 0
-    for i in range(router.n_splits):
+    choose_tables(router)
+    for i in range(router.n_own_splits):
         cost = vector_cost(router, slots[i])
         all_vectors += cost
         mixed += min(cost, router.routes[slots[i]].share)
@@ -540,11 +572,11 @@ cdef void choose_methods(Router* router) noexcept nogil:
             count += 1
     router.picks = mixed < min(all_vectors, 1.0)
     if not router.picks:
-        router.n_vector_splits = router.n_splits if all_vectors <= 1 else 0
+        router.n_vector_splits = router.n_own_splits if all_vectors <= 1 else 0
         return
     router.n_vector_splits = count
     memset(router.picked, 0, picked_bytes(router.growth.slots.count))
-    for i in range(count, router.n_splits):
+    for i in range(count, router.n_own_splits):
         router.picked[slots[i] >> 3] |= 1 << (slots[i] & 7)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.hist.bin_edges import find_edges
+from boostcore.engine.edges.bin_edges import find_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.learners.auto.folds import Fold, weights_of
 from boostcore.learners.auto.presets import Preset

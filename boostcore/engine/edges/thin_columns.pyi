@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.grow.settings import ThresholdPlacement
-from boostcore.engine.hist.bin_edges import Draft
-from boostcore.engine.hist.edge_sample import Plan
+from boostcore.engine.edges.bin_edges import Draft
+from boostcore.engine.edges.edge_sample import Plan
 
 class Thin(NamedTuple):
     features: NDArray[np.int64]

@@ -5,10 +5,10 @@ from libc.math cimport fabs
 from libc.stdint cimport int64_t
 
 from boostcore.engine.base.radix_sort cimport Keyed, value_of
-from boostcore.engine.hist.layout cimport BYTE_CODES
 from boostcore.engine.split.thresholds cimport just_below, midway
 
 cdef enum:
+    BYTE_CODES = 256
     CHUNK_FEATURES = 16  # read together, since a cache line of a row-major table holds that many
     TILE_ROWS = 256  # read at a time from each of them
     WEIGHT_BITS = 38  # of the heaviest value, which leaves room for 2**24 of them

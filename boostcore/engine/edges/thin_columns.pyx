@@ -17,11 +17,11 @@ from boostcore.engine.base.matrix cimport (
     Matrix, MatrixView, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items
-from boostcore.engine.hist.cuts cimport (
+from boostcore.engine.edges.cuts cimport (
     CHUNK_FEATURES, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal, place_edges,
     quantile_bins,
 )
-from boostcore.engine.hist.edge_sample cimport fraction_of
+from boostcore.engine.edges.edge_sample cimport fraction_of
 from boostcore.engine.runtime.buffers cimport ThreadBuffers, release, reserve_per_thread
 from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (

@@ -17,11 +17,11 @@ from boostcore.engine.base.matrix cimport (
     Column, Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items, value_of
-from boostcore.engine.hist.cuts cimport (
+from boostcore.engine.edges.cuts cimport (
     CHUNK_FEATURES, COMMON_SHARE, COMMON_VALUES, TILE_ROWS, WEIGHT_BITS, CutRule, merge_equal,
     place_edges, quantile_bins,
 )
-from boostcore.engine.hist.library_cuts cimport (
+from boostcore.engine.edges.library_cuts cimport (
     GREEDY, PERCENTILES, QUANTILES, LibraryRule, place_library_edges, weight_of,
 )
 from boostcore.engine.runtime.buffers cimport (
@@ -36,8 +36,8 @@ from collections import namedtuple
 import numpy as np
 
 from boostcore.engine.grow.settings import places_midway
-from boostcore.engine.hist.edge_sample import draw_rows, plan_sample, sample_size
-from boostcore.engine.hist.thin_columns import Thin, ThinSample
+from boostcore.engine.edges.edge_sample import draw_rows, plan_sample, sample_size
+from boostcore.engine.edges.thin_columns import Thin, ThinSample
 
 cnp.import_array()
 
@@ -432,6 +432,7 @@ cdef object rare_levels(level_rows, n_rows, max_bin, rule):
 
 cdef void cut_sample(EdgeJob* job, Matrix matrix, rows, row_weights):
     """Run the pass that cuts each feature's sample."""
+    job.chunk_features = max(1, job.chunk_features // 8)  # A few features can take all the time.
     cdef Py_ssize_t n_tasks = (matrix.view.n_features - 1) // job.chunk_features + 1
     job.sampled_total = row_weights.sum()
     if matrix.is_sparse:

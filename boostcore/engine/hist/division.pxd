@@ -1,0 +1,288 @@
+# How the threads divide the histograms of one pass.
+#
+# A unit of work is one group of columns, or one sparse group, for one batch of nodes. A task that
+# takes a whole unit searches its sums while they are in the cache. But a narrow table has too few
+# units for many threads. Its units are then laid end to end, each as long as its listed rows take,
+# and the line is cut into equal pieces. Each segment between two cuts has sums of its own, which a
+# second loop adds up and searches. Of all these ways the one with the least estimated time is used.
+# Integer sums do not depend on it. Costs are counted in histogram updates.
+
+from libc.math cimport INFINITY
+from libc.stdint cimport int32_t
+
+from boostcore.engine.hist.accumulate cimport ColumnGroup
+from boostcore.engine.hist.column_groups cimport Grouping, cut_byte_groups
+from boostcore.engine.hist.layout cimport BinnedLayout, SparseGroup
+from boostcore.engine.runtime.buffers cimport Arena, reserve_array
+from boostcore.engine.runtime.threads cimport count_tiles
+
+cdef enum:
+    LIST_COST = 2  # of reading a listed row and its gradients
+    SPARSE_COST = 2  # of a sparse entry
+    LARGE_LANE_BINS = 2048
+    SCAN_COST = 4  # of accumulating, subtracting and twice scanning a bin
+    THREAD_COST = 400  # of starting and joining one more loop, for each thread
+    LOOP_COST = 3000  # and once
+    THREAD_WORK = 1 << 13  # the least that another thread must get to pay
+    PIECE_WORK = 1 << 18  # the least in a piece, where a thread gets several
+    MERGE_SHARE = 50  # and adding up its sums may cost at most one part in this many
+    MOST_PIECES = 4  # for each thread, so that one that is held up delays the others less
+    SEARCHES_PER_THREAD = 6
+    MOST_SEGMENT_WORDS = 1 << 24
+
+
+# What one group costs. Sparse groups are numbered first, and then those of columns.
+cdef struct GroupCost:
+    double row  # for each listed row
+    double bins  # that are in use for each node
+    Py_ssize_t room  # the bins that its sums take for each node
+
+
+# Some of the listed rows of one unit.
+cdef struct Segment:
+    int32_t group
+    int32_t batch
+    Py_ssize_t start  # among the batch's listed rows
+    Py_ssize_t stop
+    Py_ssize_t first_word  # of its sums
+
+
+# A task of the second loop: one column of a unit, or its sparse features, in some nodes.
+cdef struct SegmentSearch:
+    int32_t first_segment
+    int32_t n_segments
+    int32_t lane
+    int32_t first_node  # in the batch
+    int32_t stop_node
+
+
+# A pass, and its division.
+cdef struct Division:
+    const BinnedLayout* layout
+    Grouping* grouping
+    Py_ssize_t words
+    Py_ssize_t n_nodes
+    Py_ssize_t batch_nodes
+    Py_ssize_t n_batches
+    Py_ssize_t* listed  # the rows of each batch
+    int threads  # how many the pass is worth
+    Py_ssize_t n_pieces  # 0 where tasks take whole units
+    int32_t* piece_starts  # each piece's first segment
+    Segment* segments
+    SegmentSearch* searches
+    Py_ssize_t n_searches
+    Py_ssize_t n_words  # in the sums of all segments
+
+
+cdef inline Py_ssize_t count_groups(const Division* division) noexcept nogil:
+    return division.layout.n_groups + division.grouping.n_groups
+
+
+cdef inline Py_ssize_t nodes_in(const Division* division, Py_ssize_t batch) noexcept nogil:
+    return min(division.batch_nodes, division.n_nodes - batch * division.batch_nodes)
+
+
+cdef inline const ColumnGroup* columns_of(
+    const Division* division, Py_ssize_t group
+) noexcept nogil:
+    """Return a group's columns, or NULL if it is sparse."""
+    group -= division.layout.n_groups
+    return NULL if group < 0 else division.grouping.groups + group
+
+
+cdef inline GroupCost cost_of(const Division* division, Py_ssize_t group) noexcept nogil:
+    cdef const ColumnGroup* columns = columns_of(division, group)
+    cdef double lane = 1
+    if columns != NULL:
+        if columns.two_byte:  # Their sums outgrow the first-level cache.
+            lane = 2.5 if columns.lane_bins > LARGE_LANE_BINS else 1.5
+        return GroupCost(
+            LIST_COST + lane * columns.n_lanes, columns.n_codes, columns.n_lanes * columns.lane_bins
+        )
+    cdef const SparseGroup* sparse = division.layout.groups + group
+    cdef double entries = sparse.row_starts[division.layout.n_rows]
+    cdef double row = 2 * LIST_COST + SPARSE_COST * entries / division.layout.n_rows
+    return GroupCost(row, sparse.n_sums, sparse.n_sums)
+
+
+# The totals from which the time of each way is estimated. Only the groups of byte columns can be
+# chosen, and the others are called fixed.
+cdef struct Workload:
+    double listed
+    double most_listed  # in a batch
+    Py_ssize_t n_fixed
+    double fixed_row
+    double fixed_bins
+    double fixed_weighted_bins  # each group's bins times its cost for a row
+    double largest_fixed  # the cost of such a unit
+
+
+cdef inline Workload measure_pass(const Division* division) noexcept nogil:
+    cdef Py_ssize_t i, n_fixed = division.layout.n_groups + division.grouping.n_two_byte
+    cdef Workload load = Workload(0, 0, n_fixed, 0, 0, 0, 0)
+    cdef GroupCost cost
+    for i in range(division.n_batches):
+        load.listed += division.listed[i]
+        load.most_listed = max(load.most_listed, <double> division.listed[i])
+    for i in range(n_fixed):
+        cost = cost_of(division, i)
+        load.fixed_row += cost.row
+        load.fixed_bins += cost.bins
+        load.fixed_weighted_bins += cost.row * cost.bins
+        load.largest_fixed = max(
+            load.largest_fixed,
+            load.most_listed * cost.row + SCAN_COST * division.batch_nodes * cost.bins,
+        )
+    return load
+
+
+cdef inline double total_work(
+    const Division* division, const Workload* load, Py_ssize_t groups
+) noexcept nogil:
+    cdef const Grouping* grouping = division.grouping
+    cdef double row = load.fixed_row + grouping.n_byte_columns + LIST_COST * groups
+    cdef double bins = load.fixed_bins + grouping.byte_codes
+    return load.listed * row + SCAN_COST * division.n_nodes * bins
+
+
+cdef inline double time_of_units(
+    const Division* division, const Workload* load, Py_ssize_t groups
+) noexcept nogil:
+    """Estimate the time if tasks take whole units, with so many groups of byte columns."""
+    cdef const Grouping* grouping = division.grouping
+    cdef double lanes, last = load.largest_fixed
+    cdef double even = total_work(division, load, groups) / division.threads
+    if groups:
+        lanes = count_tiles(grouping.n_byte_columns, groups)
+        last = lanes * grouping.byte_codes / grouping.n_byte_columns
+        last = load.most_listed * (LIST_COST + lanes) + SCAN_COST * division.batch_nodes * last
+    if division.n_batches == 1 and (load.n_fixed == 0 or groups == 0):
+        return min(count_tiles(groups + load.n_fixed, division.threads) * last, even + last)
+    return max(load.largest_fixed, last, even + last / 2)
+
+
+cdef inline double merge_cost(
+    const Division* division, const Workload* load, Py_ssize_t groups
+) noexcept nogil:
+    """Estimate what one more cut costs: a unit's sums are fetched, added and cleared once more."""
+    cdef const Grouping* grouping = division.grouping
+    cdef double row = grouping.n_byte_columns + LIST_COST * groups
+    cdef double weighted = load.fixed_weighted_bins + row * grouping.byte_codes / max(groups, 1)
+    return division.batch_nodes * division.words * weighted / (load.fixed_row + row)
+
+
+cdef inline double time_of_pieces(
+    const Division* division, const Workload* load, Py_ssize_t groups
+) noexcept nogil:
+    """Estimate the time if the units are cut into a piece for each thread."""
+    cdef double bins = load.fixed_bins + division.grouping.byte_codes
+    cdef double words = division.n_nodes * division.words * bins
+    cdef double merge = merge_cost(division, load, groups)
+    if words + division.threads * merge > MOST_SEGMENT_WORDS:
+        return INFINITY
+    return (
+        (total_work(division, load, groups) + words / 2) / division.threads
+        + merge
+        + SCAN_COST * division.grouping.most_codes / 2.0
+        + LOOP_COST
+        + THREAD_COST * division.threads
+    )
+
+
+cdef inline void choose_division(
+    Division* division, Py_ssize_t fewest, int threads, bint may_cut
+) noexcept nogil:
+    """Cut the byte columns into at least `fewest` groups, and choose `threads` and `n_pieces`."""
+    cdef Workload load = measure_pass(division)
+    cdef Py_ssize_t units, waves, groups, best = fewest, most = division.grouping.n_byte_columns
+    cdef double time, least, work = total_work(division, &load, fewest)
+    division.threads = <int> max(1.0, min(<double> threads, work / THREAD_WORK))
+    division.n_pieces = 0
+    if division.threads > 1:
+        least = time_of_units(division, &load, fewest)
+        units = count_tiles(load.n_fixed + fewest, division.threads) * division.threads
+        for waves in range(1, 3):
+            groups = min(waves * units - load.n_fixed, most)
+            time = time_of_units(division, &load, groups)
+            if time < least:
+                least, best = time, groups
+        groups = fewest
+        while may_cut and load.listed:
+            time = time_of_pieces(division, &load, groups)
+            if time < least:
+                least, best, division.n_pieces = time, groups, division.threads
+            if groups == most:
+                break
+            groups = min(groups + (groups + 1) // 2, most)
+    if division.n_pieces:
+        work /= division.threads * max(PIECE_WORK, MERGE_SHARE * merge_cost(division, &load, best))
+        division.n_pieces *= <Py_ssize_t> max(1.0, min(<double> MOST_PIECES, work))
+    cut_byte_groups(division.grouping, division.layout, best)
+
+
+cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
+    """Cut the units into segments, and list the tasks that search their sums."""
+    cdef Py_ssize_t n_groups = count_groups(division), n_units = n_groups * division.n_batches
+    cdef Py_ssize_t group, batch, first, start, stop, listed, count = 0, piece = 0
+    cdef double length = 0, bins = 0, place = 0, rows
+    cdef GroupCost cost
+    cdef Py_ssize_t n_lanes = division.layout.n_groups + division.layout.n_columns
+    cdef Py_ssize_t n_searches = 2 * (n_lanes * division.n_batches)
+    n_searches += 2 * SEARCHES_PER_THREAD * division.threads
+    if not (
+        reserve_array(arena, &division.piece_starts, (division.n_pieces + 1) * sizeof(int32_t))
+        and reserve_array(arena, &division.segments, (division.n_pieces + n_units) * sizeof(Segment))
+        and reserve_array(arena, &division.searches, n_searches * sizeof(SegmentSearch))
+    ):
+        return False
+    for group in range(n_groups):
+        cost = cost_of(division, group)
+        bins += cost.bins * division.n_nodes
+        for batch in range(division.n_batches):
+            length += cost.row * division.listed[batch]
+    length /= division.n_pieces
+    bins /= SEARCHES_PER_THREAD * division.threads
+    division.piece_starts[0] = division.n_searches = division.n_words = 0
+    for group in range(n_groups):
+        cost = cost_of(division, group)
+        for batch in range(division.n_batches):
+            first, start, listed = count, 0, division.listed[batch]
+            while start < listed or count == first:
+                rows = ((piece + 1) * length - place) / cost.row
+                stop = listed
+                if rows < listed + 1 and piece + 1 < division.n_pieces:
+                    stop = max(start, min(<Py_ssize_t> (rows + 0.5), listed))
+                    piece += 1
+                    division.piece_starts[piece] = count + 1
+                division.segments[count] = Segment(group, batch, start, stop, division.n_words)
+                division.n_words += count_tiles(
+                    nodes_in(division, batch) * cost.room * division.words, 8
+                ) * 8
+                start = stop
+                count += 1
+            place += cost.row * listed
+            add_searches(division, first, count - first, bins)
+    for piece in range(piece + 1, division.n_pieces + 1):
+        division.piece_starts[piece] = count
+    return True
+
+
+cdef inline void add_searches(
+    Division* division, Py_ssize_t first_segment, Py_ssize_t n_segments, double task_bins
+) noexcept nogil:
+    """Cut the search of one unit into tasks of about `task_bins` bins."""
+    cdef const Segment* segment = division.segments + first_segment
+    cdef const ColumnGroup* columns = columns_of(division, segment.group)
+    cdef Py_ssize_t lane, task, tasks, nodes = nodes_in(division, segment.batch)
+    cdef double bins
+    for lane in range(1 if columns == NULL else columns.n_lanes):
+        if columns == NULL:
+            bins = division.layout.groups[segment.group].n_sums
+        else:
+            bins = division.layout.columns[columns.columns[lane]].n_codes
+        tasks = min(nodes, 1 + <Py_ssize_t> (nodes * bins / task_bins))
+        for task in range(tasks):
+            division.searches[division.n_searches] = SegmentSearch(
+                first_segment, n_segments, lane, nodes * task // tasks, nodes * (task + 1) // tasks
+            )
+            division.n_searches += 1
