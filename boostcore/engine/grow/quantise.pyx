@@ -18,7 +18,7 @@ from libc.string cimport memcpy, memset
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
 from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
 from boostcore.engine.runtime.buffers cimport reserve_array, reserve_scratch, thread_words
-from boostcore.engine.runtime.intrinsics cimport double_to_word
+from boostcore.engine.runtime.intrinsics cimport double_to_word, prefetch
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, NOT_FINITE, Range, Task, Team, add_across, count_parts, count_tiles, fail,
     part_range, run_tasks,
@@ -419,13 +419,17 @@ cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogi
 
 
 cdef inline void add_by_slot(
-    int64_t* sums, const Slot* slots, const int64_t* row_sums, Py_ssize_t count
+    int64_t* sums, const Slot* slots, const int64_t* row_sums, Py_ssize_t count,
+    const double* next_gradients, const double* next_hessians,
 ) noexcept nogil:
+    """Add a block's rows to their slots' sums, and fetch the next block meanwhile."""
     cdef size_t copies = SLOT_COPIES if Slot is uint8_t else 1
     # Slots are read eight at a time, ahead of the stores whose addresses they give.
     cdef size_t ahead[8]
     cdef Py_ssize_t i, lane, whole = count // 8
     for i in range(whole):
+        prefetch(next_gradients + 8 * i)
+        prefetch(next_hessians + 8 * i)
         for lane in range(8):
             ahead[lane] = 2 * (copies * slots[8 * i + lane] + <size_t> lane % copies)
         for lane in range(8):
@@ -440,6 +444,8 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef int64_t* sums = thread_words(&quantised.sums, thread)
     cdef int64_t row_sums[2 * BLOCK_ROWS]
     cdef int64_t total[2]
+    cdef const double* gradients
+    cdef const double* hessians
     cdef int64_t copies[2 * SLOT_COPIES * BYTE_SLOTS]
     cdef Py_ssize_t i, count, start = rows.start
     cdef Py_ssize_t n_sums = 0 if quantised.slots.is_large else SLOT_COPIES * quantised.slots.count
@@ -448,10 +454,13 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
         write_wide(quantised, 2, start, count, row_sums, total)
+        hessians = quantised.values.hessians or quantised.values.gradients
+        gradients = quantised.values.gradients or hessians
+        hessians, gradients = hessians + start + count, gradients + start + count
         if quantised.slots.is_large:
-            add_by_slot(sums, quantised.slots.large + start, row_sums, count)
+            add_by_slot(sums, quantised.slots.large + start, row_sums, count, gradients, hessians)
         else:
-            add_by_slot(copies, quantised.slots.small + start, row_sums, count)
+            add_by_slot(copies, quantised.slots.small + start, row_sums, count, gradients, hessians)
         start += count
     for i in range(n_sums):
         add_sums(sums + i // SLOT_COPIES * 2, sums + i // SLOT_COPIES * 2, copies + 2 * i, 2)

@@ -22,7 +22,6 @@ from boostcore.engine.base.sampling cimport NOT_DRAWN
 from boostcore.engine.grow.state cimport NONE, open_search, total_of
 from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn, SparseGroup
 from boostcore.engine.runtime.buffers cimport thread_buffer
-from boostcore.engine.runtime.intrinsics cimport prefetch, prefix_sum_vectors
 from boostcore.engine.split.candidate cimport Search, Split
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gradient_sums cimport (
@@ -32,8 +31,13 @@ from boostcore.engine.split.gradient_sums cimport (
 from boostcore.engine.split.limited_scan cimport FeatureBins, scan_limited
 from boostcore.engine.split.numeric_scan cimport SCAN_PADDING, scan_bins
 
-cdef enum:
-    CACHED_WORDS = 2048  # stored histograms up to this size stay too near to be worth prefetching
+
+cdef extern from "prefix_sums.h" nogil:
+    Py_ssize_t prefix_sum_vectors(int64_t* prefix, const int64_t* sums, Py_ssize_t count, int words)
+    Py_ssize_t divide_vectors(
+        int64_t* prefix, int64_t* sibling, const int64_t* parent, int64_t* sums, Py_ssize_t count,
+        int words
+    )
 
 
 cdef inline Py_ssize_t scratch_bins(const BinnedLayout* layout) noexcept nogil:
@@ -176,27 +180,38 @@ cdef bint scan_under_limits(
     return stays_in_use
 
 
-cdef inline void prefetch_next(const int64_t* bins, Py_ssize_t size) noexcept nogil:
-    """Prefetch the bins after these, which are usually those of the next feature to be scanned."""
-    cdef Py_ssize_t line
-    for line in range(size // 8):
-        prefetch(bins + size + 8 * line)
-
-
-cdef inline void search_member(
-    SumsSize* size, const ScanWorker* worker, const NodeBuild* build, int32_t number,
-    const int64_t* sums,
+cdef inline void divide_parent(
+    int64_t* own, int64_t* sibling, const int64_t* parent, int64_t* sums, Py_ssize_t size,
+    Py_ssize_t words,
 ) noexcept nogil:
+    """Make the prefix sums of both children from the bins of one, and clear those."""
+    cdef Py_ssize_t i, done = divide_vectors(own, sibling, parent, sums, size, words)
+    cdef int64_t last = own[done - 1] if done else 0
+    cdef int64_t running = own[done - words] if done else 0
+    for i in range(done, size):
+        running += sums[i]
+        own[i], sibling[i], sums[i] = running, parent[i] - running, 0
+        if words == 2:
+            running, last = last, running
+
+
+cdef inline bint search_member(
+    SumsSize* size, const ScanWorker* worker, const NodeBuild* build, int32_t number, int64_t* sums
+) noexcept nogil:
+    """Search one feature of a column, and tell whether that has cleared the sums of its bins."""
     cdef const BinnedFeature* feature = worker.layout.features + number
     cdef Py_ssize_t i, code, bin, words = words_of(size, worker.growth.rule.format.words)
     cdef Py_ssize_t room = scratch_bins(worker.layout) * words, start = feature.first_bin * words
     cdef int64_t* own = worker.scratch
     cdef int64_t* sibling = build.parent + start if build.keeps_sibling else own + room
     cdef int64_t* unpacked = own + 2 * room
-    cdef bint is_large = worker.layout.n_dense_bins * words > CACHED_WORDS
+    cdef bint clears = feature.decoder == NULL and build.sibling != NONE and words <= 2
     if feature.decoder == NULL:
         own = own if build.stored == NULL else build.stored + start
-        prefix_sum(own, sums, feature.n_bins, words)
+        if clears:
+            divide_parent(own, sibling, build.parent + start, sums, feature.n_bins * words, words)
+        else:
+            prefix_sum(own, sums, feature.n_bins, words)
     else:
         clear_sums(unpacked, feature.n_codes * words)
         for i in range(feature.decoder.n_rare):
@@ -207,16 +222,13 @@ cdef inline void search_member(
         sum_around_default(own, unpacked, feature, total_of(worker.growth, build.node), words)
         if build.stored != NULL:
             copy_sums(build.stored + start, own, feature.n_bins * words)
-    if build.sibling != NONE:
+    if build.sibling != NONE and not clears:
         subtract_sums(sibling, build.parent + start, own, feature.n_bins * words)
-    if build.sibling != NONE and is_large:
-        prefetch_next(build.parent + start, feature.n_bins * words)
     if build.search != NONE:
         scan_feature(worker, build.search, number, own)
-    if build.stored != NULL and is_large:
-        prefetch_next(build.stored + start, feature.n_bins * words)
     if build.sibling != NONE:
         scan_feature(worker, build.sibling_search, number, sibling)
+    return clears
 
 
 cdef void search_column(
@@ -224,6 +236,7 @@ cdef void search_column(
 ) noexcept nogil:
     """Search the features of one column, and leave its sums zeroed for the next pass."""
     cdef const CodeColumn* codes = worker.layout.columns + column
+    cdef bint cleared = False
     cdef Py_ssize_t words = worker.growth.rule.format.words
     cdef int32_t number = codes.first_member
     while number >= 0:
@@ -232,13 +245,16 @@ cdef void search_column(
         elif is_abandoned(worker, build.node, worker.layout.features + number):
             pass
         elif words == 1:
-            search_member(<OneWord*> NULL, worker, build, number, sums)
+            cleared = search_member(<OneWord*> NULL, worker, build, number, sums)
         elif words == 2:
-            search_member(<TwoWords*> NULL, worker, build, number, sums)
+            cleared = search_member(<TwoWords*> NULL, worker, build, number, sums)
         else:
-            search_member(<ManyWords*> NULL, worker, build, number, sums)
+            cleared = search_member(<ManyWords*> NULL, worker, build, number, sums)
         number = worker.layout.features[number].next_member
-    memset(sums, 0, codes.n_codes * words * 8)
+    if cleared:  # At most the bin of the missing values is left.
+        sums[codes.n_codes * words - 1] = sums[(codes.n_codes - 1) * words] = 0
+    else:
+        memset(sums, 0, codes.n_codes * words * 8)
 
 
 cdef void clear_sparse(

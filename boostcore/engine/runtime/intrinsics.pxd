@@ -13,7 +13,6 @@ cdef extern from "training.h" nogil:
     void store_pair(void* target, word_pair pair)
     word_pair add_pairs(word_pair first, word_pair second)
     void add_words(int64_t* target, const int64_t* first, const int64_t* second, ptrdiff_t count)
-    ptrdiff_t prefix_sum_vectors(int64_t* prefix, const int64_t* sums, ptrdiff_t count, int words)
     double word_to_double(int64_t word)
     int64_t double_to_word(double value)
     ptrdiff_t move_vectors_in_set(

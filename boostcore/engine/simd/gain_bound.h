@@ -22,7 +22,6 @@ typedef __mmask16 lane_flags;
 #define as_integers(lanes) _mm512_castps_si512(lanes)
 #define lanes_that(test, first, second) _mm512_cmp_ps_mask(first, second, test)
 #define in_both(first, second) _kand_mask16(first, second)
-#define in_either(first, second) _kor_mask16(first, second)
 #define in_none(flags) (!(flags))
 #elif VECTOR_BYTES == 32
 typedef __m256 float_lanes;
@@ -32,7 +31,6 @@ typedef __m256 lane_flags;
 #define as_integers(lanes) _mm256_castps_si256(lanes)
 #define lanes_that(test, first, second) _mm256_cmp_ps(first, second, test)
 #define in_both(first, second) _mm256_and_ps(first, second)
-#define in_either(first, second) _mm256_or_ps(first, second)
 #define in_none(flags) (!_mm256_movemask_ps(flags))
 #endif
 
@@ -73,16 +71,23 @@ static inline lane_flags may_win(const GainBound bound, const int64_t *sums, int
     return in_both(allowed, lanes_that(_CMP_NLT_UQ, score, bar));
 }
 
-/* Whether none of `count` thresholds can match the best split. They fill at least one vector. */
-static inline int none_can_win(GainBound bound, const int64_t *sums, ptrdiff_t count, int words) {
-    lane_flags matches = may_win(bound, sums + (count - BOUND_LANES) * words, words);
-    for (ptrdiff_t done = 0; done < count - BOUND_LANES; done += BOUND_LANES)
-        matches = in_either(matches, may_win(bound, sums + done * words, words));
-    return in_none(matches);
+/* Narrow the thresholds from `*first` to `*stop` down to a range outside which none can match the
+   best split. It may be empty. They fill at least one vector. */
+static inline void find_contenders(GainBound bound, const int64_t *sums, ptrdiff_t *first,
+                                   ptrdiff_t *stop, int words) {
+    ptrdiff_t low = 0, high = *stop - BOUND_LANES;
+    while (low < high && in_none(may_win(bound, sums + low * words, words))) low += BOUND_LANES;
+    if (low >= high) {
+        *first = in_none(may_win(bound, sums + high * words, words)) ? *stop : high;
+        return;
+    }
+    while (high > low && in_none(may_win(bound, sums + high * words, words))) high -= BOUND_LANES;
+    *first = low;
+    *stop = high + BOUND_LANES;
 }
 
 #undef wide
 #undef times
 #else
-#define none_can_win(bound, sums, count, words) 0
+#define find_contenders(bound, sums, first, stop, words) ((void)0)
 #endif

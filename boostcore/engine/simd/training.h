@@ -70,38 +70,6 @@ static inline void add_words(int64_t *target, const int64_t *first, const int64_
     if (done < count) target[done] = (int64_t)((uint64_t)first[done] + (uint64_t)second[done]);
 }
 
-/* Prefix sums over `count` words of a histogram, whose bins have one word or two. */
-static inline ptrdiff_t prefix_sum_vectors(int64_t *cumulative, const int64_t *sums,
-                                           ptrdiff_t count, int words) {
-    ptrdiff_t done = 0;
-#if VECTOR_BYTES == 64
-    const __m512i zero = _mm512_setzero_si512();
-    const __m512i last = words == 1 ? _mm512_set1_epi64(7) : _mm512_set4_epi64(7, 6, 7, 6);
-    __m512i before = zero;
-    for (; done + 8 <= count; done += 8) {
-        __m512i run = _mm512_loadu_si512(sums + done);
-        if (words == 1) run = _mm512_add_epi64(run, _mm512_alignr_epi64(run, zero, 7));
-        run = _mm512_add_epi64(run, _mm512_alignr_epi64(run, zero, 6));
-        run = _mm512_add_epi64(run, _mm512_alignr_epi64(run, zero, 4));
-        _mm512_storeu_si512(cumulative + done, _mm512_add_epi64(run, before));
-        before = _mm512_add_epi64(before, _mm512_permutexvar_epi64(last, run));
-    }
-#elif VECTOR_BYTES == 32
-    /* Bins of one word are added to their neighbours first, and then summed like those of two. */
-    word_pair before = _mm_setzero_si128();
-    if (words == 1 && count >= 2) {
-        store_pair(cumulative, before = add_pairs(load_pair(sums), _mm_set_epi64x(sums[0], 0)));
-        done = 2;
-    }
-    for (; done + 2 <= count; done += 2) {
-        word_pair run = load_pair(sums + done);
-        if (words == 1) run = add_pairs(run, load_pair(sums + done - 1));
-        store_pair(cumulative + done, before = add_pairs(before, run));
-    }
-#endif
-    return done;
-}
-
 /* A correctly rounded conversion. AVX2 has no instruction for it, so there the two halves become
    the mantissas of two doubles, whose sum rounds once. */
 static inline double word_to_double(int64_t word) {

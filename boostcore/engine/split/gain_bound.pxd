@@ -5,6 +5,7 @@
 # ignores only lowers scores, and an overflow counts as a possible win. Of wide sums it reads the
 # upper half of each word, and allows for the most that the lower halves could carry.
 
+from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
 from boostcore.engine.split.candidate cimport Search
@@ -21,7 +22,9 @@ cdef extern from "gain_bound.h" nogil:
         uint32_t extra[2]
         float bar, least, l2, carry
     enum: HAS_BOUND_KERNEL
-    bint none_can_win(GainBound bound, const int64_t* sums, Py_ssize_t count, int words)
+    void find_contenders(
+        GainBound bound, const int64_t* sums, ptrdiff_t* first, ptrdiff_t* stop, int words
+    )
 
 
 # Consecutive thresholds that are scored together.
@@ -39,10 +42,14 @@ cdef inline uint32_t half_of(
     return (<const uint32_t*> sums)[half if SumsSize is OneWord else 2 * half + 1]
 
 
-cdef inline bint cannot_win(
-    SumsSize* size, const Search* search, ThresholdBlock block, int32_t padded
+cdef inline Py_ssize_t drop_losers(
+    SumsSize* size, const Search* search, ThresholdBlock* block, int32_t padded
 ) noexcept nogil:
-    """Tell whether no threshold can match the best split, by Newton's score of one output."""
+    """Drop thresholds that cannot match the best split, by Newton's score of one output.
+
+    They are taken from both ends of the block. Return how many were at its front.
+    """
+    cdef ptrdiff_t first = 0, stop = block.count
     cdef double unit = 1.0 if SumsSize is OneWord else 2.0**-32, slack = (1 - 2.0**-16) * unit
     cdef uint32_t hessian, gradient
     cdef float left, right, left_gradient, right_gradient, score, zero = 0
@@ -56,7 +63,10 @@ cdef inline bint cannot_win(
         bound.total[i] = half_of(size, search.total, 0, i)
         bound.extra[i] = 0 if block.extra == NULL else half_of(size, block.extra, 0, i)
     if HAS_BOUND_KERNEL:
-        return none_can_win(bound, block.cumulative, count, sizeof(SumsSize))
+        find_contenders(bound, block.cumulative, &first, &stop, sizeof(SumsSize))
+        block.cumulative += first * sizeof(SumsSize)
+        block.count = stop - first
+        return first
     for i in range(padded):
         hessian = half_of(size, block.cumulative, i, 0) + bound.extra[0]
         gradient = half_of(size, block.cumulative, i, 1) + bound.extra[1]
@@ -73,4 +83,5 @@ cdef inline bint cannot_win(
         right += bound.l2
         score = left_gradient * left_gradient * right + right_gradient * right_gradient * left
         matches |= allowed & (not score < bound.bar * left * right)
-    return not matches
+    block.count = count if matches else 0
+    return 0

@@ -21,7 +21,7 @@ from boostcore.engine.split.gain cimport (
     ENTROPY, ERROR, NEWTON, POISSON, Penalty, SplitRule, log_likelihood, newton_step,
     pair_numerator, pair_score, score_of_step, smoothed,
 )
-from boostcore.engine.split.gain_bound cimport ThresholdBlock, cannot_win
+from boostcore.engine.split.gain_bound cimport ThresholdBlock, drop_losers
 from boostcore.engine.split.gradient_sums cimport (
     ManyWords, OneWord, SumsSize, ThreeWords, TwoWords, add_sums, copy_sums, gradient_of,
     hessian_of, subtract_sums, words_of,
@@ -238,6 +238,10 @@ cdef inline Py_ssize_t find_score(
     return found
 
 
+cdef inline Py_ssize_t padded_count(Py_ssize_t count) noexcept nogil:
+    return (count + SCAN_PADDING - 1) & ~<Py_ssize_t> (SCAN_PADDING - 1)
+
+
 cdef inline bint scan_block(
     Search* search,
     const int64_t* cumulative,
@@ -249,17 +253,19 @@ cdef inline bint scan_block(
     cdef ThresholdBlock block = ThresholdBlock(cumulative, extra, count)
     cdef const SplitRule* rule = search.rule
     cdef Split* best = search.best
-    cdef Py_ssize_t position, words = rule.format.words
-    cdef Py_ssize_t padded = (count + SCAN_PADDING - 1) & ~<Py_ssize_t> (SCAN_PADDING - 1)
+    cdef Py_ssize_t position, dropped = 0, padded = padded_count(count), words = rule.format.words
     cdef int64_t scores[SCAN_BLOCK]
     cdef int64_t largest
     cdef double gain, tolerance
     cdef bint last
     if rule.plain and count > BOUNDED_RUN and best.gain > 0 and search.tier >= best.tier:
-        if words == 1 and cannot_win(<OneWord*> NULL, search, block, padded):
+        if words == 1:
+            dropped = drop_losers(<OneWord*> NULL, search, &block, padded)
+        else:
+            dropped = drop_losers(<TwoWords*> NULL, search, &block, padded)
+        if block.count == 0:
             return False
-        if words == 2 and cannot_win(<TwoWords*> NULL, search, block, padded):
-            return False
+        count, padded = block.count, padded_count(block.count)
     if words > 3:
         largest = score_any(<ManyWords*> NULL, search, block, scores)
     elif words == 3:
@@ -295,6 +301,7 @@ cdef inline bint scan_block(
 
     tolerance = gain / (<int64_t> 1 << GAIN_BITS) + rounding_noise(search.node.score)
     position = find_score(scores, count, to_bits(max(from_bits(largest) - tolerance, 0.0)), last)
+    position += dropped
     claim_best(search, gain)
     best.bin = position
     best.saw_missing = missing != NULL
