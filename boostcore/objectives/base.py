@@ -12,6 +12,7 @@ from boostcore.common.types import Floats
 from boostcore.data.targets.queries import Queries
 from boostcore.data.targets.vectors import check_targets
 from boostcore.engine.base.trees import Trees
+from boostcore.engine.grow.pending import PendingGradients
 
 Task = Literal["regression", "binary", "multiclass", "ranking", "cox", "aft"]
 
@@ -82,6 +83,12 @@ class Objective(ABC):
     largest_move: float = math.inf
     weighs_rows: bool = False
 
+    def __init_subclass__(cls) -> None:
+        # A loss with derivatives of its own must not inherit the kernel of its parent's.
+        own = vars(cls).keys()
+        if own & {"derivatives", "steady_derivatives"} and "pending_derivatives" not in own:
+            cls.pending_derivatives = Objective.pending_derivatives  # type: ignore[method-assign]
+
     def __init__(self, name: str, targets: Targets) -> None:
         self.name = name
         self.classes = targets.classes
@@ -125,6 +132,13 @@ class Objective(ABC):
         The limits on a tree count in hessians, and its steps are divided by them.
         """
         return self.derivatives(scores, threads)
+
+    def pending_derivatives(self, scores: Floats) -> PendingGradients | None:
+        """Return what gives a builder the `steady_derivatives` at whatever ``scores`` then holds.
+
+        That saves a pass over the rows. Only the most common losses offer it.
+        """
+        return None
 
     def row_losses(self, scores: Floats) -> Floats:
         """Return each row's unweighted loss at scores of shape (outputs, rows).

@@ -3,6 +3,7 @@ from numpy.typing import NDArray
 
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.finder import Blocks
+from boostcore.engine.grow.pending import PendingGradients
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.engine.runtime.cluster import Cluster
 
@@ -24,4 +25,5 @@ class TreeBuilder:
         leaves: NDArray[np.int32] | None = ...,
         learning_rate: float | None = ...,
         routes_inactive: bool = ...,
+        pending: PendingGradients | None = ...,
     ) -> Trees: ...

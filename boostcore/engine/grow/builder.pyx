@@ -13,13 +13,15 @@ from boostcore.engine.grow.finalise cimport (
 )
 from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
+from boostcore.engine.grow.pending cimport PendingGradients
 from boostcore.engine.grow.quantise cimport (
-    FormatGuess, PreparedTree, QuantisedGradients, RowGradients, SharedRoots,
+    FormatGuess, PreparedTree, QuantisedGradients, RowGradients, SharedRoots, begin_measures,
+    measure_block,
 )
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
-    Team, count_parts, make_subteam, make_team, raise_failure, run_tasks,
+    BLOCK_ROWS, Team, count_parts, make_subteam, make_team, raise_failure, run_tasks,
 )
 
 import numpy as np
@@ -30,6 +32,8 @@ cnp.import_array()
 
 cdef enum:
     VALUES_PER_THREAD = 1 << 14  # values read in a pass over all rows that justify one more thread
+    LEAST_FILL_ROWS = 64
+    EVEN_BLOCKS = 4  # with fewer blocks of rows for each thread, whole ones divide badly
     PAIR_VALUES = 1 << 12  # a second thread pays sooner, as small tables have bins to scan too
 
 
@@ -38,7 +42,10 @@ cdef struct GrowJob:
     Team* team
     PyObject** growers  # one `Grower` per thread
     FinishedTree* finished
-    PreparedTree* prepared  # NULL unless the trees share the pass for their roots
+    PreparedTree* prepared  # NULL unless the trees are quantised before any of them grows
+    void* pending  # the `PendingGradients` that fill `values`, or NULL
+    Py_ssize_t n_measured  # the trees that are measured in the same pass: all or none
+    Py_ssize_t parts  # of that pass
     FinaliseSettings settings
     RowGradients values  # of the first tree
     Py_ssize_t gradient_stride  # from one tree to the next; 0 where all share an array
@@ -64,13 +71,35 @@ cdef RowGradients values_of(const GrowJob* job, Py_ssize_t tree) noexcept nogil:
     return values
 
 
-cdef void quantise_tree(const GrowJob* job, Py_ssize_t tree, Team* team) noexcept nogil:
+cdef void open_prepared(const GrowJob* job, Py_ssize_t tree) noexcept nogil:
     cdef PreparedTree* prepared = job.prepared + tree
     prepared.has_root_sums = False
-    prepared.arena.team = team
+    prepared.arena.team = job.team
     prepared.quantised.arena = &prepared.arena
     prepared.quantised.n_rows = job.n_rows
-    (<Grower> job.growers[0]).prepare(&prepared.quantised, values_of(job, tree))
+    prepared.quantised.values = values_of(job, tree)
+    prepared.quantised.is_measured = job.n_measured > 0
+    if job.n_measured:
+        begin_measures(&prepared.quantised, job.width)
+
+
+cdef void fill_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    """Compute the pending gradients of some rows, and measure them if the parts allow that."""
+    cdef const GrowJob* job = <const GrowJob*> context
+    cdef Py_ssize_t tree, count, unit = BLOCK_ROWS if job.n_measured else LEAST_FILL_ROWS
+    cdef Py_ssize_t units = (job.n_rows + unit - 1) // unit, start = units * part // job.parts * unit
+    cdef Py_ssize_t stop = min(units * (part + 1) // job.parts * unit, job.n_rows)
+    while start < stop:
+        count = min(<Py_ssize_t> BLOCK_ROWS, stop - start)
+        (<PendingGradients> job.pending).fill(start, count)
+        for tree in range(job.n_measured):
+            measure_block(&job.prepared[tree].quantised, start, count)
+        start += count
+
+
+cdef void quantise_tree(const GrowJob* job, Py_ssize_t tree, Team* team) noexcept nogil:
+    job.prepared[tree].arena.team = team
+    (<Grower> job.growers[0]).prepare(&job.prepared[tree].quantised, values_of(job, tree))
 
 
 cdef void quantise_on_one_thread(void* context, Py_ssize_t tree, int thread) noexcept nogil:
@@ -183,6 +212,7 @@ cdef class TreeBuilder:
         leaves=None,
         learning_rate=None,
         bint routes_inactive=True,
+        PendingGradients pending=None,
     ):
         """Grow `count` trees.
 
@@ -206,6 +236,8 @@ cdef class TreeBuilder:
             Replaces that of the settings.
         routes_inactive : bool, default=True
             False lets the rows that take no part get any leaf, which can be faster.
+        pending : PendingGradients, optional
+            It first fills in ``gradients`` and ``hessians``, which must be its own.
 
         Returns
         -------
@@ -218,6 +250,10 @@ cdef class TreeBuilder:
         cdef GrowJob job
         if (gradients is None) == (labels is None):
             raise ValueError("give either gradients or labels")
+        if pending is not None and not (
+            pending.gradients is gradients and pending.hessians is hessians
+        ):
+            raise ValueError("the pending gradients are not those that were given")
         if self.cluster is not None:
             team.cluster = <void*> self.cluster
             team.rank, team.machines = self.cluster.rank, self.cluster.size
@@ -245,10 +281,11 @@ cdef class TreeBuilder:
         job.key = key
         job.first_tree = first_tree
         self.prepare(&job, team.threads if side_by_side else 1, count)
-        job.prepared = self.prepared if self.shares_roots(count) else NULL
+        cdef bint shares_roots = self.shares_roots(count)
+        job.pending = NULL if pending is None else <void*> pending
+        job.prepared = self.prepared if shares_roots or (job.pending and count == 1) else NULL
         with nogil:
-            if job.prepared != NULL:
-                self.sum_roots(&job, count, side_by_side)
+            self.quantise_ahead(&job, count, side_by_side, shares_roots)
             if not team.status and run_tasks(&team, grow_on_one_thread, &job, side_by_side):
                 team.threads = self.threads_per_tree()
                 for tree in range(side_by_side, count):
@@ -265,20 +302,28 @@ cdef class TreeBuilder:
             and not 0 < 2 * self.settings.features_per_tree < self.blocks.n_features
         )
 
-    cdef void sum_roots(
-        self, GrowJob* job, Py_ssize_t count, Py_ssize_t side_by_side
+    cdef void quantise_ahead(
+        self, GrowJob* job, Py_ssize_t count, Py_ssize_t side_by_side, bint shares_roots
     ) noexcept nogil:
-        """Quantise the gradients of all trees, and then build their roots' histograms together."""
+        """Take the passes that the trees share: for their gradients, and for their roots."""
         cdef Team* team = job.team
         cdef int threads = team.threads
-        cdef Py_ssize_t tree
-        run_tasks(team, quantise_on_one_thread, job, side_by_side)
+        cdef Py_ssize_t tree, n_prepared = 0 if job.prepared == NULL else count
         team.threads = self.threads
-        for tree in range(side_by_side, count):
+        job.parts = count_parts(team, count * job.width * job.n_rows)
+        job.n_measured = 0
+        if job.pending and (job.parts == 1 or job.n_rows >= EVEN_BLOCKS * BLOCK_ROWS * job.parts):
+            job.n_measured = n_prepared
+        for tree in range(n_prepared):
+            open_prepared(job, tree)
+        if job.pending:
+            run_tasks(team, fill_part, job, job.parts)
+        run_tasks(team, quantise_on_one_thread, job, min(side_by_side, n_prepared))
+        for tree in range(side_by_side, n_prepared):
             if not team.status:
                 quantise_tree(job, tree, team)
         self.shared_roots.arena.team = team
-        if not team.status:
+        if shares_roots and not team.status:
             self.blocks.sum_roots(job.prepared, count, &self.shared_roots)
         team.threads = threads
 

@@ -5,9 +5,10 @@ Each row's slot already names its leaf, so the scores are updated without walkin
 
 from libc.float cimport DBL_MAX
 from libc.math cimport isfinite, ldexp
-from libc.stdint cimport int64_t, uint16_t
+from libc.stdint cimport int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
+from boostcore.engine.base.exp_log cimport from_bits
 from boostcore.engine.grow.quantise cimport sum_by_slot
 from boostcore.engine.grow.slots cimport Slot
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, split_of, total_of
@@ -23,8 +24,15 @@ from boostcore.engine.split.gradient_sums cimport SumsFormat, add_sums, copy_sum
 from boostcore.engine.split.monotone cimport Bounds, make_monotone
 
 
+cdef inline double scaled(double value, int exponent) noexcept nogil:
+    """Do as `ldexp` does, whose call would be much of the time of a small tree."""
+    if -1022 <= exponent <= 1023:
+        return value * from_bits(<uint64_t> (exponent + 1023) << 52)
+    return ldexp(value, exponent)
+
+
 cdef inline double real_gain(const Growth* growth, Py_ssize_t node) noexcept nogil:
-    return min(ldexp(split_of(growth, node).gain, gain_exponent(&growth.rule)), DBL_MAX)
+    return min(scaled(split_of(growth, node).gain, gain_exponent(&growth.rule)), DBL_MAX)
 
 
 cdef void prune(
@@ -147,7 +155,7 @@ cdef bint finalise_tree(
         total = totals + node * format.words
         record = tree.nodes + place
         record.feature = NONE
-        record.cover = ldexp(<double> total[0], -format.hessian_exponent)
+        record.cover = scaled(<double> total[0], -format.hessian_exponent)
         if growth.nodes[node].kept:
             write_split(grower, node, record, tree)
         if grower.limits.records_rows:
@@ -159,7 +167,7 @@ cdef bint finalise_tree(
         hessian = max(<double> total[0], 0.0 if parent == NONE else least_divisor - penalty.l2)
         values = tree.values + place * format.width
         for output in range(format.width):
-            values[output] = settings.learning_rate * ldexp(
+            values[output] = settings.learning_rate * scaled(
                 newton_step(<double> total[1 + output], hessian, penalty),
                 format.hessian_exponent - format.gradient_exponent,
             )

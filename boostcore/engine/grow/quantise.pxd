@@ -1,4 +1,4 @@
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 
 from boostcore.engine.grow.slots cimport Slots
 from boostcore.engine.runtime.buffers cimport Arena, ThreadBuffers
@@ -27,6 +27,7 @@ cdef struct Magnitudes:
     int64_t largest  # as a double's bits, which sort like the magnitudes themselves
     int64_t exponents  # the sum of the biased exponents, which gives the geometric mean
     int64_t nonzero
+    uint64_t guessed  # with the hessians: the narrow sums of the rows, in the guessed format
 
 
 # One tree's gradients and hessians in fixed point.
@@ -37,6 +38,7 @@ cdef struct QuantisedGradients:
     SumsFormat format  # of `row_sums` and `total`
     SumsFormat precise  # the wide format for the same rows
     bint guesses  # the rows are written in a guessed format while they are measured
+    bint is_measured  # the builder has called `measure_block` on every block
     int64_t* row_sums  # each row's own gradient sums
     int64_t* total
     Magnitudes* measures  # a pair per block of rows: of the hessians, and of the gradients
@@ -45,7 +47,7 @@ cdef struct QuantisedGradients:
     const Slots* slots
 
 
-# A tree whose gradients are quantised before any tree of its round grows, to share the root's pass.
+# A tree whose gradients are quantised before any tree of its round grows, to share some passes.
 cdef struct PreparedTree:
     Arena arena
     QuantisedGradients quantised
@@ -60,6 +62,10 @@ cdef struct SharedRoots:
     ThreadBuffers scratch
 
 
+cdef bint begin_measures(QuantisedGradients* quantised, Py_ssize_t width) noexcept nogil
+cdef void measure_block(
+    QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil
 cdef bint quantise(
     QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow, bint may_pack
 ) noexcept nogil

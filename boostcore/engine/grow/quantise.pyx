@@ -12,7 +12,6 @@ each block is in the cache to be measured, and a second pass is only needed wher
 """
 
 from libc.math cimport fabs, frexp, isfinite, ldexp
-from libc.stdint cimport uint64_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
@@ -111,38 +110,61 @@ cdef inline void measure(Magnitudes* result, const double* values, Py_ssize_t co
     result.nonzero += nonzero
 
 
-cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    """Measure each block on its own, so that the sums do not depend on the number of parts."""
-    cdef QuantisedGradients* quantised = <QuantisedGradients*> context
-    cdef Range rows = part_range(quantised.n_rows, quantised.parts, part)
+cdef bint begin_measures(QuantisedGradients* quantised, Py_ssize_t width) noexcept nogil:
+    """Prepare for `measure_block` on `quantised.values`."""
+    cdef Arena* arena = quantised.arena
+    cdef const FormatGuess* guess = quantised.values.guess
+    cdef size_t n_pairs = count_tiles(quantised.n_rows, BLOCK_ROWS) + arena.team.machines + 1
+    quantised.precise.width = width
+    # Machines could guess differently, and they must all take the same steps.
+    quantised.guesses = guess.is_steady and arena.team.cluster == NULL
+    if quantised.guesses:
+        quantised.format = guess.format
+        if not (
+            reserve_array(arena, &quantised.row_sums, quantised.n_rows * sizeof(int64_t))
+            and reserve_array(arena, &quantised.total, sizeof(int64_t))
+        ):
+            return False
+    if not reserve_array(arena, &quantised.measures, n_pairs * 2 * sizeof(Magnitudes)):
+        return False
+    memset(quantised.measures, 0, 2 * sizeof(Magnitudes))
+    return True
+
+
+cdef void measure_block(
+    QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    """Measure each block on its own, so that the sums do not depend on the number of threads."""
     cdef double hessian_scratch[BLOCK_ROWS]
     cdef double gradient_scratch[BLOCK_ROWS]
     cdef const double* hessians = NULL
-    cdef Magnitudes* result
-    cdef int64_t* total
-    cdef Py_ssize_t output, count, start = rows.start
-    while start < rows.stop:
-        count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        result = quantised.measures + start // BLOCK_ROWS * 2
-        memset(result, 0, 2 * sizeof(Magnitudes))
-        if quantised.values.hessians == NULL and quantised.values.active == NULL:
-            result[0] = Magnitudes(count, to_bits(1.0), count * EXPONENT_BIAS, count)
-        else:
-            hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
-            measure(result, hessians, count)
-        if quantised.values.labels != NULL:
-            result[1] = result[0]
-        else:
-            for output in range(quantised.precise.width):
-                measure(
-                    result + 1,
-                    gradient_block(quantised, output, start, count, hessians, gradient_scratch),
-                    count,
-                )
-        if quantised.guesses:
-            total = thread_words(&quantised.sums, thread)
-            write_narrow(quantised, start, count, quantised.row_sums + start, total)
-        start += count
+    cdef Magnitudes* result = quantised.measures + start // BLOCK_ROWS * 2
+    cdef Py_ssize_t output
+    memset(result, 0, 2 * sizeof(Magnitudes))
+    if quantised.values.hessians == NULL and quantised.values.active == NULL:
+        result[0] = Magnitudes(count, to_bits(1.0), count * EXPONENT_BIAS, count, 0)
+    else:
+        hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
+        measure(result, hessians, count)
+    if quantised.values.labels != NULL:
+        result[1] = result[0]
+    else:
+        for output in range(quantised.precise.width):
+            measure(
+                result + 1,
+                gradient_block(quantised, output, start, count, hessians, gradient_scratch),
+                count,
+            )
+    if quantised.guesses:
+        write_narrow(quantised, start, count, quantised.row_sums + start, <int64_t*> &result.guessed)
+
+
+cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef QuantisedGradients* quantised = <QuantisedGradients*> context
+    cdef Range rows = part_range(quantised.n_rows, quantised.parts, part)
+    while rows.start < rows.stop:
+        measure_block(quantised, rows.start, min(<Py_ssize_t> BLOCK_ROWS, rows.stop - rows.start))
+        rows.start += BLOCK_ROWS
 
 
 cdef void sum_measures(Magnitudes* pairs, Py_ssize_t count) noexcept nogil:
@@ -155,26 +177,19 @@ cdef void sum_measures(Magnitudes* pairs, Py_ssize_t count) noexcept nogil:
         whole.largest = max(whole.largest, pairs[i].largest)
         whole.exponents += pairs[i].exponents
         whole.nonzero += pairs[i].nonzero
+        whole.guessed += pairs[i].guessed
 
 
-cdef bint measure_all(QuantisedGradients* quantised) noexcept nogil:
+cdef bint measure_all(QuantisedGradients* quantised, Py_ssize_t width) noexcept nogil:
     """Leave the measures of all rows, on all machines, in the first pair."""
     cdef Team* team = quantised.arena.team
-    cdef Py_ssize_t blocks = count_tiles(quantised.n_rows, BLOCK_ROWS)
-    cdef size_t pair_bytes = 2 * sizeof(Magnitudes), n_pairs = blocks + team.machines + 1
-    if not reserve_array(quantised.arena, &quantised.measures, n_pairs * pair_bytes):
+    cdef size_t pair_bytes = 2 * sizeof(Magnitudes)
+    if not quantised.is_measured and not (
+        begin_measures(quantised, width) and run_tasks(team, measure_part, quantised, quantised.parts)
+    ):
         return False
     cdef Magnitudes* pairs = quantised.measures
-    cdef const int64_t* total
-    memset(pairs, 0, pair_bytes)
-    if quantised.guesses:
-        total = sum_over_threads(quantised, measure_part, 1)
-        if total == NULL:
-            return False
-        quantised.total[0] = total[0]
-    elif not run_tasks(team, measure_part, quantised, quantised.parts):
-        return False
-    sum_measures(pairs, blocks)
+    sum_measures(pairs, count_tiles(quantised.n_rows, BLOCK_ROWS))
     # Each machine fills in a pair of its own and leaves the others zero, so adding gathers them.
     memset(pairs + 2, 0, team.machines * pair_bytes)
     memcpy(pairs + 2 + 2 * team.rank, pairs, pair_bytes)
@@ -357,18 +372,9 @@ cdef bint quantise(
     cdef const int64_t* total
     cdef FormatGuess* guess = quantised.values.guess
     quantised.parts = count_parts(team, quantised.n_rows)
-    # Machines could guess differently, and they must all take the same steps.
-    quantised.guesses = guess.is_steady and team.cluster == NULL
-    if quantised.guesses:
-        quantised.format = guess.format
-        if not (
-            reserve_array(quantised.arena, &quantised.row_sums, quantised.n_rows * sizeof(int64_t))
-            and reserve_array(quantised.arena, &quantised.total, sizeof(int64_t))
-        ):
-            return False
     quantised.precise = SumsFormat(1 + width + counted, width, counted, 0, 0, False, 0)
     quantised.precise.labelled = quantised.values.labels != NULL and width > 1
-    if not measure_all(quantised):
+    if not measure_all(quantised, width):
         return False
     hessians, gradients = quantised.measures[0], quantised.measures[1]
     if not isfinite(2 * (hessians.total + gradients.total)):
@@ -398,6 +404,7 @@ cdef bint quantise(
     )
     guess.format = quantised.format
     if quantised.guesses and guess.is_steady:
+        quantised.total[0] = <int64_t> hessians.guessed
         return True
     cdef Py_ssize_t all_words = quantised.n_rows * row_words(&quantised.format)
     if not (

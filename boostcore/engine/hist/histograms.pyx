@@ -36,8 +36,11 @@ cdef extern from "prefix_sums.h" nogil:
     Py_ssize_t prefix_sum_vectors(int64_t* prefix, const int64_t* sums, Py_ssize_t count, int words)
     Py_ssize_t divide_vectors(
         int64_t* prefix, int64_t* sibling, const int64_t* parent, int64_t* sums, Py_ssize_t count,
-        int words
+        int words, Py_ssize_t ahead
     )
+
+cdef enum:
+    CACHED_WORDS = 4096  # stored histograms up to this size stay too near to be worth prefetching
 
 
 cdef inline Py_ssize_t scratch_bins(const BinnedLayout* layout) noexcept nogil:
@@ -182,10 +185,10 @@ cdef bint scan_under_limits(
 
 cdef inline void divide_parent(
     int64_t* own, int64_t* sibling, const int64_t* parent, int64_t* sums, Py_ssize_t size,
-    Py_ssize_t words,
+    Py_ssize_t words, Py_ssize_t ahead,
 ) noexcept nogil:
     """Make the prefix sums of both children from the bins of one, and clear those."""
-    cdef Py_ssize_t i, done = divide_vectors(own, sibling, parent, sums, size, words)
+    cdef Py_ssize_t i, done = divide_vectors(own, sibling, parent, sums, size, words, ahead)
     cdef int64_t last = own[done - 1] if done else 0
     cdef int64_t running = own[done - words] if done else 0
     for i in range(done, size):
@@ -205,11 +208,14 @@ cdef inline bint search_member(
     cdef int64_t* own = worker.scratch
     cdef int64_t* sibling = build.parent + start if build.keeps_sibling else own + room
     cdef int64_t* unpacked = own + 2 * room
+    cdef Py_ssize_t ahead, length = feature.n_bins * words
     cdef bint clears = feature.decoder == NULL and build.sibling != NONE and words <= 2
     if feature.decoder == NULL:
         own = own if build.stored == NULL else build.stored + start
         if clears:
-            divide_parent(own, sibling, build.parent + start, sums, feature.n_bins * words, words)
+            # The next feature's sums usually follow. If they are near, they may be another thread's.
+            ahead = length if worker.layout.n_dense_bins * words > CACHED_WORDS else 0
+            divide_parent(own, sibling, build.parent + start, sums, length, words, ahead)
         else:
             prefix_sum(own, sums, feature.n_bins, words)
     else:

@@ -13,7 +13,7 @@ counted, and after a net loss the loops run on the calling thread for a while.
 """
 
 cimport numpy as cnp
-from cython.parallel cimport prange
+from cython.parallel cimport parallel
 from libc.math cimport fabs
 from libc.stddef cimport ptrdiff_t
 
@@ -23,8 +23,9 @@ cdef extern from "openmp.h" nogil:
     int openmp_limit()
     int openmp_processors()
     int possible_team(int wanted, ptrdiff_t tasks)
-    void count_one(ptrdiff_t* counter)
-    ptrdiff_t read_count(const ptrdiff_t* counter)
+    int team_size()
+    int64_t fetch_and_add(int64_t* counter, int64_t amount)
+    int64_t read_count(const int64_t* counter)
     void nap()
     double clock_seconds()
 
@@ -170,30 +171,41 @@ cdef inline void run_one(
         keep_going(team, thread)
 
 
-# One call to `run_tasks`, with counts of the tasks that its threads have begun and ended.
+# One call to `run_tasks`. The counters have a cache line to themselves.
 cdef struct ParallelLoop:
     Team* team
     Task task
     void* context
     double start
-    ptrdiff_t count
-    ptrdiff_t begun
-    ptrdiff_t ended
+    Py_ssize_t first
+    Py_ssize_t count
+    char before[64]
+    int64_t claimed  # the tasks that were taken after each thread's first
+    int64_t ended  # the threads that have found no more
+    int64_t busy  # their nanoseconds
+    char after[64]
 
 
-cdef double run_on_worker(ParallelLoop* loop, Py_ssize_t index) noexcept nogil:
-    """Run one task, and return the seconds that it took."""
-    cdef int thread = thread_number()
+cdef void run_on_worker(ParallelLoop* loop) noexcept nogil:
+    """Run tasks until none is left.
+
+    A thread's first task is the same from one loop to the next, so its data is in that cache.
+    """
+    cdef int thread = thread_number(), threads = team_size()
+    cdef Py_ssize_t index = loop.first + thread, first_free = loop.first + threads
     cdef double end, start = clock_seconds()
-    count_one(&loop.begun)
-    run_one(loop.team, loop.task, loop.context, index, thread)
-    count_one(&loop.ended)
+    while index < loop.count:
+        run_one(loop.team, loop.task, loop.context, index, thread)
+        if first_free >= loop.count:
+            break
+        index = first_free + fetch_and_add(&loop.claimed, 1)
     end = clock_seconds()
+    fetch_and_add(&loop.busy, <int64_t> (1e9 * (end - start)))
+    fetch_and_add(&loop.ended, 1)
     # At OpenMP's barrier the calling thread would be deaf to signals until the others had finished.
-    if thread == 0 and end - loop.start > LONG_LOOP and read_count(&loop.begun) == loop.count:
-        while read_count(&loop.ended) < loop.count and keep_going(loop.team, thread):
+    if thread == 0 and end - loop.start > LONG_LOOP:
+        while read_count(&loop.ended) < threads and keep_going(loop.team, thread):
             nap()
-    return end - start
 
 
 cdef void count_saving(double start, double busy) noexcept nogil:
@@ -208,8 +220,8 @@ cdef void count_saving(double start, double busy) noexcept nogil:
 
 cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noexcept nogil:
     """Run tasks 0 to `count` - 1 and tell whether the team is still running."""
-    cdef Py_ssize_t index, done = 0
-    cdef double start = 0.0, busy = 0.0
+    cdef Py_ssize_t done = 0
+    cdef double start = 0.0
     cdef Runner other = runner
     if other != NULL and team.parent == NULL and count and other(team, task, context, count):
         return not stopped(team)
@@ -223,17 +235,15 @@ cdef bint run_tasks(Team* team, Task task, void* context, Py_ssize_t count) noex
         done += 1
     if done == count:
         return not stopped(team)
-    cdef ParallelLoop loop = ParallelLoop(team, task, context, start, count, done, done)
+    cdef ParallelLoop loop
+    loop.team, loop.task, loop.context = team, task, context
+    loop.start, loop.first, loop.count = start, done, count
+    loop.claimed = loop.ended = loop.busy = 0
     cdef int threads = possible_team(team.threads, count)
     unbind_team(threads)
-    if count <= threads:
-        # Task i stays on thread i from one call to the next, and finds its data in that cache.
-        for index in prange(done, count, num_threads=threads, schedule="static", chunksize=1):
-            busy += run_on_worker(&loop, index)
-    else:
-        for index in prange(done, count, num_threads=threads, schedule="dynamic"):
-            busy += run_on_worker(&loop, index)
-    count_saving(start, busy)
+    with parallel(num_threads=threads):
+        run_on_worker(&loop)
+    count_saving(start, 1e-9 * loop.busy)
     return not stopped(team)
 
 

@@ -2,17 +2,23 @@
 #pragma once
 
 #include <stddef.h>
+#include <stdint.h>
 #include <time.h>
+#ifdef _MSC_VER
+#include <intrin.h>
+#endif
 
 #ifdef _OPENMP
 #include <omp.h>
 #define HAS_OPENMP 1
 #define thread_number() omp_get_thread_num()
+#define team_size() omp_get_num_threads()
 #define openmp_limit() omp_get_max_threads()
 #define openmp_processors() omp_get_num_procs()
 #else
 #define HAS_OPENMP 0
 #define thread_number() 0
+#define team_size() 1
 #define openmp_limit() 1
 #define openmp_processors() 1
 #endif
@@ -74,14 +80,16 @@ static inline int possible_team(int wanted, ptrdiff_t tasks) {
 #define forget_team() ((void)0)
 #endif
 
-static inline void count_one(volatile ptrdiff_t *counter) {
-#ifdef _OPENMP
-#pragma omp atomic
+/* Add to a counter that several threads share, and return what it held before. */
+static inline int64_t fetch_and_add(volatile int64_t *counter, int64_t amount) {
+#ifdef _MSC_VER
+    return _InterlockedExchangeAdd64(counter, amount);
+#else
+    return __atomic_fetch_add(counter, amount, __ATOMIC_RELAXED);
 #endif
-    *counter += 1;
 }
 
-static inline ptrdiff_t read_count(const volatile ptrdiff_t *counter) { return *counter; }
+static inline int64_t read_count(const volatile int64_t *counter) { return *counter; }
 
 #ifdef _WIN32
 __declspec(dllimport) void __stdcall Sleep(unsigned long milliseconds); /* windows.h would clash */

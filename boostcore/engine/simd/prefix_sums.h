@@ -56,16 +56,16 @@ static inline ptrdiff_t prefix_sum_vectors(int64_t *cumulative, const int64_t *s
 }
 
 /* Do the same, write the parent's less these to `sibling`, and clear `sums`, all in one loop.
-   The next feature's stored sums usually follow this one's, so they are fetched meanwhile. */
+   Meanwhile it fetches the stored sums that lie `ahead` words further on. */
 static inline ptrdiff_t divide_vectors(int64_t *cumulative, int64_t *sibling, const int64_t *parent,
-                                       int64_t *sums, ptrdiff_t count, int words) {
+                                       int64_t *sums, ptrdiff_t count, int words, ptrdiff_t ahead) {
     ptrdiff_t done = 0;
 #if VECTOR_BYTES >= 32
     for (word_lanes before = no_words(); done + VECTOR_WORDS <= count; done += VECTOR_WORDS) {
         const word_lanes run = sum_within(load_words(sums + done), words);
         const word_lanes own = wordwise(add)(run, before);
-        prefetch(parent + count + done);
-        prefetch(cumulative + count + done);
+        prefetch(parent + ahead + done);
+        prefetch(cumulative + ahead + done);
         store_words(sibling + done, wordwise(sub)(load_words(parent + done), own));
         store_words(cumulative + done, own);
         store_words(sums + done, no_words());

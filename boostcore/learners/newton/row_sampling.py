@@ -38,6 +38,14 @@ class RowSampler:
         self._chances = None
         if settings.class_shares is not None:
             self._chances = np.where(objective.values.ravel() > 0, *settings.class_shares[::-1])
+        self._keeps_all = settings.row_share == 1 and self._chances is None
+
+    def draw_evenly(self, number: int) -> Mask | None:
+        """Return the rows of a sample that does not depend on the derivatives."""
+        if self._keeps_all:
+            return self._used_rows
+        drawn = self._draw_rows(derive_key(self._key, number // self._settings.rounds_per_sample))
+        return drawn if self._used_rows is None else drawn & self._used_rows
 
     def draw(self, number: int, gradients: Floats, hessians: Floats | None) -> SampledRows:
         """Return a sample. The arguments are left as they are."""
@@ -45,13 +53,8 @@ class RowSampler:
         one_side = settings.one_side
         if one_side is not None and number < one_side.first_round:
             one_side = None
-        if settings.row_share == 1 and one_side is None and self._chances is None:
-            return SampledRows(used_rows, gradients, hessians)
-        if one_side is None and not settings.samples_by_gradient:
-            drawn = self._draw_evenly(derive_key(self._key, number // settings.rounds_per_sample))
-            return SampledRows(
-                drawn if used_rows is None else drawn & used_rows, gradients, hessians
-            )
+        if one_side is None and (self._keeps_all or not settings.samples_by_gradient):
+            return SampledRows(self.draw_evenly(number), gradients, hessians)
         key = derive_key(self._key, number)
         hessians = np.ones(n_rows) if hessians is None else hessians
         measure = gradient_sampling.products if one_side else gradient_sampling.row_sizes
@@ -64,7 +67,7 @@ class RowSampler:
             factors = self._one_side_factors(one_side, sizes, key)
         return SampledRows(factors > 0, gradients * factors, hessians * factors)
 
-    def _draw_evenly(self, key: int) -> Mask:
+    def _draw_rows(self, key: int) -> Mask:
         data, share = self._data, self._settings.row_share
         if self._chances is not None:
             return uniform(data.n_rows, key) < self._chances

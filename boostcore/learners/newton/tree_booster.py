@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,8 @@ from boostcore.engine.base.exact_sum import exact_sum, over_machines
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
+from boostcore.engine.grow.builder import TreeBuilder
+from boostcore.engine.grow.pending import PendingGradients
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.engine.predict.predictor import Predictor
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
@@ -59,6 +61,7 @@ class TreeBooster:
         self._settings, self._own, self._data = settings, own, data
         self._objective, self._scores, self._threads = objective, scores, settings.threads
         self._derivatives = derivatives or objective.steady_derivatives
+        self._has_custom_loss = derivatives is not None
         self._largest_move = objective.largest_move if derivatives is None else math.inf
         self._refits_leaves = objective.refits_leaves and derivatives is None
         self._stalling_targets = objective.stalling_targets if self._refits_leaves else None
@@ -190,6 +193,8 @@ class TreeBooster:
 
         They correct the scores ``before``, if those are not the current ones.
         """
+        if before is None and (pending := self._pending) is not None:
+            return self._grow_plainly(number, rate, pending)
         n_parallel = self._own.trees_per_output
         before = self._scores if before is None else before
         gradients, hessians = self._derivatives(before, self._threads)
@@ -200,6 +205,38 @@ class TreeBooster:
             for layer in range(n_parallel)
         ]
         return layers[0] if n_parallel == 1 else _join_by_output(layers)
+
+    @cached_property
+    def _pending(self) -> PendingGradients | None:
+        """The derivatives for the builder to compute, where nothing else has to read them."""
+        own = self._own
+        if (
+            self._has_custom_loss
+            or self._refits_leaves
+            or self._largest_move < math.inf
+            or max(own.trees_per_output, self._width) > 1
+            or own.one_side is not None
+            or own.samples_by_gradient
+            or not isinstance(self.builder, TreeBuilder)
+        ):
+            return None
+        pending = self._objective.pending_derivatives(self._scores)
+        if pending is None or self._split_hessians(pending.hessians) is not pending.hessians:
+            return None
+        return pending
+
+    def _grow_plainly(self, number: int, rate: float, pending: PendingGradients) -> Trees:
+        return cast(TreeBuilder, self.builder).grow(
+            pending.gradients,
+            pending.hessians,
+            count=self._count,
+            key=self._feature_key,
+            first_tree=number * self._count,
+            active=self._sampler.draw_evenly(number),
+            scores=self._scores,
+            learning_rate=rate,
+            pending=pending,
+        )
 
     def _grow(
         self, number: int, gradients: Floats, hessians: Floats | None, rate: float, before: Floats

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from boostcore.common.types import Floats
+from boostcore.engine.grow.pending import PendingGradients
 
 class Loss(IntEnum):
     POISSON = ...
@@ -13,6 +14,29 @@ class Loss(IntEnum):
     SQUARED_LOG = ...
     FAIR = ...
 
+def pending_squared_error(
+    scores: Floats, targets: Floats, weights: Floats | None, gradients: Floats
+) -> PendingGradients: ...
+def pending_logistic(
+    scores: Floats, targets: Floats, weights: Floats | None, gradients: Floats, hessians: Floats
+) -> PendingGradients: ...
+def pending_two_classes(
+    scale: float,
+    class_weights: tuple[float, float],
+    scores: Floats,
+    targets: Floats,
+    weights: Floats | None,
+    gradients: Floats,
+    hessians: Floats,
+) -> PendingGradients: ...
+def pending_softmax(
+    scores: Floats,
+    labels: NDArray[np.int32],
+    weights: Floats | None,
+    gradients: Floats,
+    hessians: Floats,
+    factor: float,
+) -> PendingGradients: ...
 def squared_error(
     scores: Floats, targets: Floats, weights: Floats | None, gradients: Floats, threads: int
 ) -> None: ...

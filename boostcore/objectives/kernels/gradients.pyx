@@ -10,6 +10,7 @@ from libc.math cimport fabs, sqrt
 from libc.stdint cimport int32_t
 
 from boostcore.engine.base.exp_log cimport exponential, logarithm
+from boostcore.engine.grow.pending cimport PendingGradients
 from boostcore.engine.runtime.pointers cimport as_doubles, as_int32s
 from boostcore.engine.runtime.threads cimport BLOCK_ROWS
 from boostcore.objectives.kernels.row_blocks cimport run_blocks, weigh
@@ -242,25 +243,29 @@ cdef void differentiate_block(void* context, Py_ssize_t start, Py_ssize_t count)
             weigh(rows.hessians + output * rows.stride + start, job.weights + start, count)
 
 
-cdef run(
-    Kernel kernel,
-    scores,
-    targets,
-    labels,
-    weights,
-    gradients,
-    hessians,
-    int threads,
-    double parameter=0.0,
-    double negative_weight=1.0,
-    double positive_weight=1.0,
-):
+cdef class RowDerivatives(PendingGradients):
+    """One kernel, with the arrays that it reads and writes."""
+
     cdef GradientJob job
+    cdef tuple inputs
+
+    cdef void fill(self, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+        differentiate_block(&self.job, start, count)
+
+    cdef int run(self, int threads) except -1:
+        cdef Py_ssize_t n_rows = self.job.rows.count, size = n_rows * self.job.rows.n_outputs
+        return run_blocks(differentiate_block, &self.job, n_rows, size, threads)
+
+
+cdef RowDerivatives bind(
+    Kernel kernel, scores, targets, labels, weights, gradients, hessians, double parameter=0.0
+):
+    cdef RowDerivatives bound = RowDerivatives.__new__(RowDerivatives)
+    cdef GradientJob* job = &bound.job
     cdef Py_ssize_t n_outputs, n_rows
     n_outputs, n_rows = scores.shape
     cdef Py_ssize_t size = n_outputs * n_rows
     job.kernel, job.rows.parameter = kernel, parameter
-    job.rows.negative_weight, job.rows.positive_weight = negative_weight, positive_weight
     job.rows.n_outputs, job.rows.count, job.rows.stride = n_outputs, n_rows, n_rows
     job.rows.scores = as_doubles(scores, size)
     job.rows.targets = as_doubles(targets, size)
@@ -268,7 +273,43 @@ cdef run(
     job.rows.gradients = as_doubles(gradients, size)
     job.rows.hessians = as_doubles(hessians, size)
     job.weights = as_doubles(weights, n_rows)
-    run_blocks(differentiate_block, &job, n_rows, size, threads)
+    bound.inputs = scores, targets, labels, weights
+    bound.gradients, bound.hessians = gradients, weights if hessians is None else hessians
+    return bound
+
+
+cdef run(
+    Kernel kernel, scores, targets, labels, weights, gradients, hessians, int threads,
+    double parameter=0.0,
+):
+    bind(kernel, scores, targets, labels, weights, gradients, hessians, parameter).run(threads)
+
+
+def pending_squared_error(scores, targets not None, weights, gradients not None):
+    """Return what does the work of `squared_error` for a builder."""
+    return bind(squared_error_block, scores, targets, None, weights, gradients, None)
+
+
+def pending_logistic(scores, targets not None, weights, gradients not None, hessians not None):
+    """Return what does the work of `logistic` for a builder."""
+    return bind(logistic_block, scores, targets, None, weights, gradients, hessians)
+
+
+def pending_two_classes(
+    double scale, class_weights, scores, targets not None, weights, gradients not None,
+    hessians not None,
+):
+    """Return what does the work of `two_classes` for a builder."""
+    bound = bind(two_class_block, scores, targets, None, weights, gradients, hessians, scale)
+    bound.job.rows.negative_weight, bound.job.rows.positive_weight = class_weights
+    return bound
+
+
+def pending_softmax(
+    scores, labels not None, weights, gradients not None, hessians not None, double factor
+):
+    """Return what does the work of `softmax` for a builder."""
+    return bind(softmax_block, scores, None, labels, weights, gradients, hessians, factor)
 
 
 def squared_error(scores, targets not None, weights, gradients not None, int threads):
@@ -295,11 +336,8 @@ def two_classes(
 
     A target above 0 is positive. ``class_weights`` are those of negative and of positive rows.
     """
-    negative, positive = class_weights
-    run(
-        two_class_block, scores, targets, None, weights, gradients, hessians, threads,
-        scale, negative, positive,
-    )
+    bound = pending_two_classes(scale, class_weights, scores, targets, weights, gradients, hessians)
+    (<RowDerivatives> bound).run(threads)
 
 
 def regression(

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from boostcore.common.types import Floats
 from boostcore.data.targets.label_checks import check_positive_class
 from boostcore.engine.base.exact_sum import over_machines
+from boostcore.engine.grow.pending import PendingGradients
 from boostcore.engine.predict import links
 from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels import gradients
@@ -77,6 +78,10 @@ class Logistic(Columnwise):
             for derivative in derivatives:
                 derivative *= self._factors
         return derivatives
+
+    def pending_derivatives(self, scores: Floats) -> PendingGradients | None:
+        arrays = scores, self.columns, self.weights, self._gradients, self._hessians
+        return gradients.pending_logistic(*arrays) if self._factors is None else None
 
     def row_losses(self, scores: Floats) -> Floats:
         if self.classes is None:  # The formula holds only for labels of exactly 0 and 1.

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import class_shares
+from boostcore.engine.grow.pending import PendingGradients
 from boostcore.engine.predict import links
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.kernels import gradients
@@ -53,6 +54,10 @@ class Softmax(Objective):
         factor = self.hessian_factor
         gradients.softmax(scores, self.values, self.weights, *derivatives, threads, factor)
         return derivatives
+
+    def pending_derivatives(self, scores: Floats) -> PendingGradients | None:
+        arrays = scores, self.values, self.weights, self._gradients, self._hessians
+        return gradients.pending_softmax(*arrays, self.hessian_factor)
 
     def row_losses(self, scores: Floats) -> Floats:
         shifted = scores - scores.max(axis=0)

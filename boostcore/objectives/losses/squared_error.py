@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import over_machines
+from boostcore.engine.grow.pending import PendingGradients
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.kernels import gradients
 from boostcore.objectives.kernels.gradients import Loss
@@ -29,6 +30,9 @@ class SquaredError(Columnwise):
     def derivatives(self, scores: Floats, threads: int) -> tuple[Floats, Floats | None]:
         gradients.squared_error(scores, self.columns, self.weights, self._gradients, threads)
         return self._gradients, self.weights
+
+    def pending_derivatives(self, scores: Floats) -> PendingGradients | None:
+        return gradients.pending_squared_error(scores, self.columns, self.weights, self._gradients)
 
     def row_losses(self, scores: Floats) -> Floats:
         losses: Floats = np.square(self.columns - scores).sum(axis=0)

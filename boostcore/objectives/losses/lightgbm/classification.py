@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.exact_sum import class_shares, over_machines, weighted_mean
+from boostcore.engine.grow.pending import PendingGradients
 from boostcore.engine.predict import links
 from boostcore.objectives.base import Objective, Targets, Task
 from boostcore.objectives.kernels import gradients
@@ -67,6 +68,12 @@ class TwoClasses(Objective):
                 self._gradients[own] = 0.0
         return self._gradients, self._hessians
 
+    def pending_derivatives(self, scores: Floats) -> PendingGradients | None:
+        if len(self.counts) > 1 or not all(self.counts[0]):
+            return None
+        arrays = scores, self._columns, self.weights, self._gradients, self._hessians
+        return gradients.pending_two_classes(self._scale, self._class_weights[0], *arrays)
+
     def response(self, scores: Floats) -> Floats:
         return links.logistic(np.ascontiguousarray(scores), self._scale)
 
@@ -120,6 +127,9 @@ class SeveralClasses(Softmax):
         slopes, hessians = super().derivatives(scores, threads)
         slopes[self._settled] = 0.0  # A class with no rows, or with all, keeps its start.
         return slopes, hessians
+
+    def pending_derivatives(self, scores: Floats) -> PendingGradients | None:
+        return None if len(self._settled) else super().pending_derivatives(scores)
 
 
 class CrossEntropy(Objective):

@@ -1,0 +1,17 @@
+"""Gradients that are computed in the builder's own first pass over the rows."""
+
+
+cdef class PendingGradients:
+    """A loss's arrays of derivatives, and the means to fill them from the current scores.
+
+    The builder then quantises each block of rows while it is still in the cache.
+
+    Attributes
+    ----------
+    gradients : ndarray of shape (outputs, rows)
+    hessians : ndarray or None
+        As `TreeBuilder.grow` takes them.
+    """
+
+    cdef void fill(self, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+        """Write every output's derivatives for these rows, of which there are at most a block."""
