@@ -76,15 +76,17 @@ class Trees:
         """Return the trees of one or more parts, in order."""
         # Joining plain bytes spares NumPy a comparison of the record types of every part.
         nodes = np.concatenate([part.nodes.view(np.uint8) for part in parts]).view(NODE_DTYPE)
-        counts = nodes["category_count"].astype(np.int64)
-        nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)
+        categories = np.concatenate([part.categories for part in parts])
+        if len(categories):
+            counts = nodes["category_count"].astype(np.int64)
+            nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)
         sizes = [part.starts[1:] - part.starts[:-1] for part in parts]
         return cls(
             nodes,
             np.concatenate([part.values for part in parts]),
             np.cumsum(np.concatenate([[0], *sizes]), dtype=np.int64),
             np.concatenate([part.outputs for part in parts]),
-            np.concatenate([part.categories for part in parts]),
+            categories,
         )
 
     def covered_by_rows(self) -> Self:

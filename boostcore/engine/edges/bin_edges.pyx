@@ -13,6 +13,7 @@ cimport numpy as cnp
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
+from boostcore.engine.base.exp_log cimport ROUNDER, to_bits
 from boostcore.engine.base.matrix cimport (
     Column, Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
 )
@@ -59,6 +60,7 @@ LibraryEdges = namedtuple(
 
 cdef enum:
     PREFETCH_ROWS = 48
+    SMALL_VALUES = 256
     EMPTY = 0  # no number has this key
 
 
@@ -136,8 +138,24 @@ cdef inline void insert(ValueSet* values, double value) noexcept nogil:
         place = (place + 1) & ((1 << values.bits) - 1)
 
 
+cdef inline bint has_all(const uint8_t* lacks, const double* values, Py_ssize_t count) noexcept nogil:
+    """Tell whether these are all small whole numbers that a set has, which needs no hashing."""
+    cdef uint8_t numbers[TILE_ROWS]
+    cdef uint64_t bits, others = 0
+    cdef uint8_t lacking = False
+    cdef Py_ssize_t i
+    for i in range(count):
+        bits = to_bits(values[i] + ROUNDER) - to_bits(ROUNDER)
+        numbers[i] = <uint8_t> bits
+        others |= bits // SMALL_VALUES | to_bits((values[i] + ROUNDER) - ROUNDER) ^ to_bits(values[i])
+    for i in range(0 if others else count):
+        lacking |= lacks[numbers[i]]
+    return not (others or lacking)
+
+
 cdef void insert_tile(
-    const EdgeJob* job, ValueSet* shared, Py_ssize_t feature, Py_ssize_t start, Py_ssize_t count
+    const EdgeJob* job, ValueSet* shared, uint8_t* lacks, Py_ssize_t feature, Py_ssize_t start,
+    Py_ssize_t count,
 ) noexcept nogil:
     cdef double tile[TILE_ROWS]
     cdef uint8_t unseen[TILE_ROWS]
@@ -145,12 +163,16 @@ cdef void insert_tile(
     cdef const uint8_t* used = job.used
     cdef Py_ssize_t i, max_bin = job.max_bin
     read_values(dense_column(job.matrix, feature), start, count, job.matrix.missing, tile)
+    if has_all(lacks, tile, count):
+        return
     # Most values are already in the set, at their first probe. A read-only loop finds the others.
     for i in range(count):
         unseen[i] = values.keys[place_of(&values, key_of(tile[i]))] != key_of(tile[i])
     for i in range(count):
         if unseen[i] and (used == NULL or used[start + i]):
             insert(&values, tile[i])
+            if 0 <= tile[i] < SMALL_VALUES and tile[i] == <int> tile[i]:
+                lacks[<int> tile[i]] = False
             if values.count > max_bin:
                 break
     shared[0] = values
@@ -325,10 +347,12 @@ cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept 
     cdef const EdgeJob* job = <const EdgeJob*> context
     cdef const MatrixView* matrix = job.matrix
     cdef Py_ssize_t first = chunk * job.chunk_features
-    cdef Py_ssize_t i, start = 0, count = min(job.chunk_features, matrix.n_features - first)
+    cdef Py_ssize_t i, size, start = 0, count = min(job.chunk_features, matrix.n_features - first)
     cdef Py_ssize_t capacity = min(job.max_bin, matrix.n_rows), room = 1 << set_bits(capacity)
     cdef ValueSet sets[CHUNK_FEATURES]
+    cdef uint8_t lacks[CHUNK_FEATURES][SMALL_VALUES]
     cdef bint collecting = not is_sparse(matrix)
+    memset(lacks, True, count * SMALL_VALUES if collecting else 0)
     for i in range(count):
         if is_sparse(matrix):
             capacity = min(job.max_bin, matrix.starts[first + i + 1] - matrix.starts[first + i])
@@ -339,7 +363,8 @@ cdef void summarise_chunk(void* context, Py_ssize_t chunk, int thread) noexcept 
         collecting = False
         for i in range(count):
             if sets[i].count <= job.max_bin and not job.category_counts[first + i]:
-                insert_tile(job, &sets[i], first + i, start, min(TILE_ROWS, matrix.n_rows - start))
+                size = min(<Py_ssize_t> TILE_ROWS, matrix.n_rows - start)
+                insert_tile(job, &sets[i], lacks[i], first + i, start, size)
                 collecting = True
         start += TILE_ROWS
         if start % (TILE_ROWS * TILE_ROWS) == 0 and not keep_going(job.team, thread):

@@ -15,8 +15,8 @@ from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
 from boostcore.engine.grow.pending cimport PendingGradients
 from boostcore.engine.grow.quantise cimport (
-    FormatGuess, PreparedTree, QuantisedGradients, RowGradients, SharedRoots, begin_measures,
-    measure_block,
+    NARROW_ROWS, FormatGuess, PreparedTree, QuantisedGradients, RowGradients, SharedRoots,
+    begin_measures, measure_block,
 )
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
@@ -62,6 +62,7 @@ cdef struct GrowJob:
 cdef RowGradients values_of(const GrowJob* job, Py_ssize_t tree) noexcept nogil:
     cdef RowGradients values = job.values
     values.guess += tree
+    values.output = tree
     if values.gradients != NULL:
         values.gradients += tree * job.gradient_stride
     if values.hessians != NULL:
@@ -91,7 +92,10 @@ cdef void fill_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Py_ssize_t stop = min(units * (part + 1) // job.parts * unit, job.n_rows)
     while start < stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, stop - start)
-        (<PendingGradients> job.pending).fill(start, count)
+        if job.values.pending == NULL:
+            (<PendingGradients> job.pending).fill(start, count)
+        else:
+            (<PendingGradients> job.pending).prepare(start, count)
         for tree in range(job.n_measured):
             measure_block(&job.prepared[tree].quantised, start, count)
         start += count
@@ -273,6 +277,8 @@ cdef class TreeBuilder:
             as_bools(active, count * job.active_stride or n_rows),
             routes_inactive and (scores is not None or leaves is not None),
             NULL,
+            NULL,
+            0,
         )
         job.n_rows = n_rows
         job.width = width
@@ -284,6 +290,7 @@ cdef class TreeBuilder:
         cdef bint shares_roots = self.shares_roots(count)
         job.pending = NULL if pending is None else <void*> pending
         job.prepared = self.prepared if shares_roots or (job.pending and count == 1) else NULL
+        job.values.pending = job.pending if self.derives_twice(count) else NULL
         with nogil:
             self.quantise_ahead(&job, count, side_by_side, shares_roots)
             if not team.status and run_tasks(&team, grow_on_one_thread, &job, side_by_side):
@@ -294,6 +301,19 @@ cdef class TreeBuilder:
             self.growers = []
         raise_failure(&team)
         return join_trees(job.finished, count, width)
+
+    cdef bint derives_twice(self, Py_ssize_t count) noexcept:
+        """Tell whether pending gradients are better computed again than kept.
+
+        Narrow sums need them twice, and the others up to three times.
+        """
+        cdef Py_ssize_t tree
+        for tree in range(count):
+            if self.guesses[tree].format.words > 1:
+                return False
+        # The search for pure nodes reads the arrays.
+        cdef bint reads_arrays = (<Grower> self.growers[0]).growth.rule.splits_at_zero_gain
+        return self.blocks.n_rows >= NARROW_ROWS and not reads_arrays
 
     cdef bint shares_roots(self, Py_ssize_t count) except -1:
         return (

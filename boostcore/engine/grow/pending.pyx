@@ -4,7 +4,8 @@
 cdef class PendingGradients:
     """A loss's arrays of derivatives, and the means to fill them from the current scores.
 
-    The builder then quantises each block of rows while it is still in the cache.
+    The builder then quantises each block of rows while it is still in the cache. On a large table
+    it does not fill the arrays at all, as computing a block again is quicker than fetching it.
 
     Attributes
     ----------
@@ -15,3 +16,13 @@ cdef class PendingGradients:
 
     cdef void fill(self, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
         """Write every output's derivatives for these rows, of which there are at most a block."""
+
+    cdef void prepare(self, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+        """In place of `fill`, keep what `derive` needs of the other outputs' present scores."""
+
+    cdef bint derive(
+        self, Py_ssize_t output, Py_ssize_t start, Py_ssize_t count, double* gradients,
+        double* hessians,
+    ) noexcept nogil:
+        """Write what `fill` would for one output, and tell whether that includes the hessians."""
+        return False

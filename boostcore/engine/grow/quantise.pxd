@@ -5,6 +5,10 @@ from boostcore.engine.runtime.buffers cimport Arena, ThreadBuffers
 from boostcore.engine.split.gradient_sums cimport SumsFormat
 
 
+cdef enum:
+    NARROW_ROWS = 1 << 14  # fewer rows gain little from narrow sums, and tie more often
+
+
 # The format of the last tree for some output.
 cdef struct FormatGuess:
     SumsFormat format
@@ -19,6 +23,8 @@ cdef struct RowGradients:
     const uint8_t* active  # rows marked 0 are left out of the sums; NULL if all rows are in
     bint routes_inactive  # whether inactive rows need their leaves too
     FormatGuess* guess  # read and updated
+    void* pending  # if not NULL, the arrays are not filled, and these `PendingGradients` derive them
+    Py_ssize_t output  # the tree's, among theirs
 
 
 # The sizes of some gradients or hessians, from which their scale is chosen.

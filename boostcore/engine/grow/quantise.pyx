@@ -15,9 +15,10 @@ from libc.math cimport fabs, frexp, isfinite, ldexp
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.exp_log cimport from_bits, to_bits
+from boostcore.engine.grow.pending cimport PendingGradients
 from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
 from boostcore.engine.runtime.buffers cimport reserve_array, reserve_scratch, thread_words
-from boostcore.engine.runtime.intrinsics cimport double_to_word, prefetch
+from boostcore.engine.runtime.intrinsics cimport double_to_word
 from boostcore.engine.runtime.threads cimport (
     BLOCK_ROWS, NOT_FINITE, Range, Task, Team, add_across, count_parts, count_tiles, fail,
     part_range, run_tasks,
@@ -30,61 +31,77 @@ cdef enum:
     NARROW_BITS = 30  # the same for each half of a narrow word
     TYPICAL_BITS = 3  # narrow sums must give the geometric mean of the rows this many bits
     DOMINANT_SHARE = 16  # for narrow sums, no row may hold more than one part in this many
-    NARROW_ROWS = 1 << 14  # fewer rows gain little from narrow sums, and tie more often
     LARGEST_EXPONENT = 1000  # of a scale, which must stay finite
     EXPONENT_BIAS = 1023
     SLOT_COPIES = 4  # so that consecutive rows of one leaf do not wait for each other's stores
 
 
-cdef inline const double* hessian_block(
-    const RowGradients* values, Py_ssize_t start, Py_ssize_t count, double* scratch
+# The derivatives of a block of rows, with 0 for the inactive ones.
+cdef struct Block:
+    Py_ssize_t start
+    Py_ssize_t count
+    const double* hessians
+    const double* gradients  # of one output
+    double hessian_room[BLOCK_ROWS]
+    double gradient_room[BLOCK_ROWS]
+
+
+cdef inline const double* keep_active(
+    const double* values, const uint8_t* active, Py_ssize_t count, double* room
 ) noexcept nogil:
-    """Return some rows' hessians, with 0 for inactive rows. They may be written to `scratch`."""
-    cdef const double* hessians = values.hessians
-    cdef const uint8_t* active = values.active
     cdef Py_ssize_t i
-    cdef double hessian
-    if hessians != NULL and active == NULL:
-        return hessians + start
-    if active == NULL:
-        for i in range(count):
-            scratch[i] = 1.0
-    elif hessians == NULL:
-        for i in range(count):
-            scratch[i] = 1.0 if active[start + i] else 0.0
+    cdef double value
+    if values != room:
+        memcpy(room, values, count * sizeof(double))
+    for i in range(count):
+        value = room[i]
+        room[i] = value if active[i] else 0.0
+    return room
+
+
+cdef void read_block(
+    Block* block, const QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    """Read the hessians, and the gradients of the first output."""
+    cdef const RowGradients* values = &quantised.values
+    cdef const int32_t* labels = values.labels
+    cdef const double* hessians
+    cdef double* room = block.gradient_room
+    cdef double gradient
+    cdef Py_ssize_t i
+    block.start, block.count, block.hessians = start, count, block.hessian_room
+    if values.pending != NULL and (<PendingGradients> values.pending).derive(
+        values.output, start, count, room, block.hessian_room
+    ):
+        pass
+    elif values.hessians != NULL:
+        block.hessians = values.hessians + start
     else:
         for i in range(count):
-            hessian = hessians[start + i]
-            scratch[i] = hessian if active[start + i] else 0.0
-    return scratch
-
-
-cdef inline const double* gradient_block(
-    const QuantisedGradients* quantised,
-    Py_ssize_t output,
-    Py_ssize_t start,
-    Py_ssize_t count,
-    const double* hessians,
-    double* scratch,
-) noexcept nogil:
-    cdef const int32_t* labels = quantised.values.labels
-    cdef const uint8_t* active = quantised.values.active
-    cdef const double* gradients
-    cdef Py_ssize_t i
-    cdef double gradient
-    if labels != NULL:
-        # Two classes need one output, which stands for the second.
-        for i in range(count):
-            gradient = -hessians[i]
-            scratch[i] = gradient if labels[start + i] == 1 else 0.0
-        return scratch
-    gradients = quantised.values.gradients + output * quantised.n_rows + start
-    if active == NULL:
-        return gradients
+            block.hessian_room[i] = 1.0
+    if values.active != NULL:
+        block.hessians = keep_active(block.hessians, values.active + start, count, block.hessian_room)
+    if labels == NULL:
+        read_output(block, quantised, 0)
+        return
+    # Two classes need one output, which stands for the second.
+    block.gradients, hessians = room, block.hessians
     for i in range(count):
-        gradient = gradients[i]
-        scratch[i] = gradient if active[start + i] else 0.0
-    return scratch
+        gradient = -hessians[i]
+        room[i] = gradient if labels[start + i] == 1 else 0.0
+
+
+cdef inline void read_output(
+    Block* block, const QuantisedGradients* quantised, Py_ssize_t output
+) noexcept nogil:
+    cdef const RowGradients* values = &quantised.values
+    block.gradients = block.gradient_room
+    if values.pending == NULL:
+        block.gradients = values.gradients + output * quantised.n_rows + block.start
+    if values.active != NULL:
+        block.gradients = keep_active(
+            block.gradients, values.active + block.start, block.count, block.gradient_room
+        )
 
 
 cdef inline void measure(Magnitudes* result, const double* values, Py_ssize_t count) noexcept nogil:
@@ -135,28 +152,24 @@ cdef void measure_block(
     QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count
 ) noexcept nogil:
     """Measure each block on its own, so that the sums do not depend on the number of threads."""
-    cdef double hessian_scratch[BLOCK_ROWS]
-    cdef double gradient_scratch[BLOCK_ROWS]
-    cdef const double* hessians = NULL
     cdef Magnitudes* result = quantised.measures + start // BLOCK_ROWS * 2
     cdef Py_ssize_t output
+    cdef Block block
+    read_block(&block, quantised, start, count)
     memset(result, 0, 2 * sizeof(Magnitudes))
     if quantised.values.hessians == NULL and quantised.values.active == NULL:
         result[0] = Magnitudes(count, to_bits(1.0), count * EXPONENT_BIAS, count, 0)
     else:
-        hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
-        measure(result, hessians, count)
+        measure(result, block.hessians, count)
     if quantised.values.labels != NULL:
         result[1] = result[0]
     else:
-        for output in range(quantised.precise.width):
-            measure(
-                result + 1,
-                gradient_block(quantised, output, start, count, hessians, gradient_scratch),
-                count,
-            )
+        measure(result + 1, block.gradients, count)
+        for output in range(1, quantised.precise.width):
+            read_output(&block, quantised, output)
+            measure(result + 1, block.gradients, count)
     if quantised.guesses:
-        write_narrow(quantised, start, count, quantised.row_sums + start, <int64_t*> &result.guessed)
+        write_narrow(quantised, &block, quantised.row_sums + start, <int64_t*> &result.guessed)
 
 
 cdef void measure_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
@@ -230,19 +243,14 @@ cdef inline double at_least_one(double scaled, double hessian) noexcept nogil:
 
 
 cdef inline void write_narrow(
-    const QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count, int64_t* row_sums,
-    int64_t* total,
+    const QuantisedGradients* quantised, const Block* block, int64_t* row_sums, int64_t* total
 ) noexcept nogil:
-    cdef double hessian_scratch[BLOCK_ROWS]
-    cdef double gradient_scratch[BLOCK_ROWS]
-    cdef const double* hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
-    cdef const double* gradients = gradient_block(
-        quantised, 0, start, count, hessians, gradient_scratch
-    )
+    cdef const double* hessians = block.hessians
+    cdef const double* gradients = block.gradients
     cdef double gradient_scale = ldexp(1.0, quantised.format.gradient_exponent)
     cdef double hessian_scale = ldexp(1.0, quantised.format.hessian_exponent)
     cdef uint64_t packed, block_total = 0  # Under a wrong guess they may wrap round.
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, count = block.count
     for i in range(count):
         packed = <uint64_t> nearest(gradients[i] * gradient_scale) << 32
         packed += nearest(at_least_one(hessians[i] * hessian_scale, hessians[i]))
@@ -252,23 +260,15 @@ cdef inline void write_narrow(
 
 
 cdef inline void write_wide(
-    const QuantisedGradients* quantised,
-    Py_ssize_t words,
-    Py_ssize_t start,
-    Py_ssize_t count,
-    int64_t* row_sums,
+    const QuantisedGradients* quantised, Py_ssize_t words, Block* block, int64_t* row_sums,
     int64_t* total,
 ) noexcept nogil:
-    cdef double hessian_scratch[BLOCK_ROWS]
-    cdef double gradient_scratch[BLOCK_ROWS]
-    cdef const double* hessians = hessian_block(&quantised.values, start, count, hessian_scratch)
-    cdef const double* gradients = gradient_block(
-        quantised, 0, start, count, hessians, gradient_scratch
-    )
+    cdef const double* hessians = block.hessians
+    cdef const double* gradients = block.gradients
     cdef double gradient_scale = ldexp(1.0, quantised.precise.gradient_exponent)
     cdef double hessian_scale = ldexp(1.0, quantised.precise.hessian_exponent)
     cdef int64_t hessian, gradient, hessian_total = 0, gradient_total = 0
-    cdef Py_ssize_t i, output
+    cdef Py_ssize_t i, output, count = block.count
     for i in range(count):
         hessian = double_to_word(at_least_one(hessians[i] * hessian_scale, hessians[i]))
         gradient = double_to_word(gradients[i] * gradient_scale)
@@ -279,7 +279,8 @@ cdef inline void write_wide(
     total[0] += hessian_total
     total[1] += gradient_total
     for output in range(1, quantised.precise.width):
-        gradients = gradient_block(quantised, output, start, count, hessians, gradient_scratch)
+        read_output(block, quantised, output)
+        gradients = block.gradients
         for i in range(count):
             row_sums[i * words + 1 + output] = <int64_t> (gradients[i] * gradient_scale)
             total[1 + output] += row_sums[i * words + 1 + output]
@@ -304,15 +305,13 @@ cdef inline void pack_counts(
 
 
 cdef void write_labelled(
-    const QuantisedGradients* quantised, Py_ssize_t start, Py_ssize_t count, int64_t* row_sums,
-    int64_t* total,
+    const QuantisedGradients* quantised, const Block* block, int64_t* row_sums, int64_t* total
 ) noexcept nogil:
-    cdef double scratch[BLOCK_ROWS]
-    cdef const double* hessians = hessian_block(&quantised.values, start, count, scratch)
-    cdef const int32_t* labels = quantised.values.labels + start
+    cdef const double* hessians = block.hessians
+    cdef const int32_t* labels = quantised.values.labels + block.start
     cdef double scale = ldexp(1.0, quantised.format.hessian_exponent)
     cdef bint known
-    cdef Py_ssize_t i
+    cdef Py_ssize_t i, count = block.count
     for i in range(count):
         # An inactive row may have no class, and a class is about to serve as an index.
         known = 0 <= labels[i] < quantised.format.width
@@ -328,19 +327,21 @@ cdef void write_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef int64_t* total = thread_words(&quantised.sums, thread)
     cdef int64_t* row_sums
     cdef Py_ssize_t count, start = rows.start, words = quantised.format.words
+    cdef Block block
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
+        read_block(&block, quantised, start, count)
         row_sums = quantised.row_sums + start * row_words(&quantised.format)
         if quantised.format.labelled:
-            write_labelled(quantised, start, count, row_sums, total)
+            write_labelled(quantised, &block, row_sums, total)
         elif words == 1:
-            write_narrow(quantised, start, count, row_sums, total)
+            write_narrow(quantised, &block, row_sums, total)
         elif words == 2:
-            write_wide(quantised, 2, start, count, row_sums, total)
+            write_wide(quantised, 2, &block, row_sums, total)
             if quantised.format.count_mask:
                 pack_counts(row_sums, count, quantised.format.count_mask, total)
         else:
-            write_wide(quantised, words, start, count, row_sums, total)
+            write_wide(quantised, words, &block, row_sums, total)
         start += count
 
 
@@ -426,17 +427,13 @@ cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogi
 
 
 cdef inline void add_by_slot(
-    int64_t* sums, const Slot* slots, const int64_t* row_sums, Py_ssize_t count,
-    const double* next_gradients, const double* next_hessians,
+    int64_t* sums, const Slot* slots, const int64_t* row_sums, Py_ssize_t count
 ) noexcept nogil:
-    """Add a block's rows to their slots' sums, and fetch the next block meanwhile."""
     cdef size_t copies = SLOT_COPIES if Slot is uint8_t else 1
     # Slots are read eight at a time, ahead of the stores whose addresses they give.
     cdef size_t ahead[8]
     cdef Py_ssize_t i, lane, whole = count // 8
     for i in range(whole):
-        prefetch(next_gradients + 8 * i)
-        prefetch(next_hessians + 8 * i)
         for lane in range(8):
             ahead[lane] = 2 * (copies * slots[8 * i + lane] + <size_t> lane % copies)
         for lane in range(8):
@@ -451,8 +448,7 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef int64_t* sums = thread_words(&quantised.sums, thread)
     cdef int64_t row_sums[2 * BLOCK_ROWS]
     cdef int64_t total[2]
-    cdef const double* gradients
-    cdef const double* hessians
+    cdef Block block
     cdef int64_t copies[2 * SLOT_COPIES * BYTE_SLOTS]
     cdef Py_ssize_t i, count, start = rows.start
     cdef Py_ssize_t n_sums = 0 if quantised.slots.is_large else SLOT_COPIES * quantised.slots.count
@@ -460,14 +456,12 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     memset(copies, 0, n_sums * 16)
     while start < rows.stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, rows.stop - start)
-        write_wide(quantised, 2, start, count, row_sums, total)
-        hessians = quantised.values.hessians or quantised.values.gradients
-        gradients = quantised.values.gradients or hessians
-        hessians, gradients = hessians + start + count, gradients + start + count
+        read_block(&block, quantised, start, count)
+        write_wide(quantised, 2, &block, row_sums, total)
         if quantised.slots.is_large:
-            add_by_slot(sums, quantised.slots.large + start, row_sums, count, gradients, hessians)
+            add_by_slot(sums, quantised.slots.large + start, row_sums, count)
         else:
-            add_by_slot(copies, quantised.slots.small + start, row_sums, count, gradients, hessians)
+            add_by_slot(copies, quantised.slots.small + start, row_sums, count)
         start += count
     for i in range(n_sums):
         add_sums(sums + i // SLOT_COPIES * 2, sums + i // SLOT_COPIES * 2, copies + 2 * i, 2)

@@ -19,11 +19,12 @@ child. Once that fails it can split no descendant either, so deep nodes visit fe
 from libc.string cimport memset
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN
-from boostcore.engine.grow.state cimport NONE, open_search, total_of
+from boostcore.engine.grow.state cimport NONE, candidate_of, open_search, total_of
 from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn, SparseGroup
 from boostcore.engine.runtime.buffers cimport thread_buffer
 from boostcore.engine.split.candidate cimport Search, Split
 from boostcore.engine.split.category_scan cimport scan_categories
+from boostcore.engine.split.gain_bound cimport FEW_BINS, few_cannot_win
 from boostcore.engine.split.gradient_sums cimport (
     ManyWords, OneWord, SumsSize, TwoWords, add_sums, clear_sums, copy_sums, hessian_of,
     subtract_sums, words_of,
@@ -134,6 +135,11 @@ cdef inline bint scan_feature(
     cdef Search search
     if worker.in_use != NULL or growth.rule.limits_bins or growth.rule.gain_factors != NULL:
         return scan_under_limits(worker, index, number, cumulative)
+    if feature.n_bins <= FEW_BINS and not feature.categorical and few_cannot_win(
+        &growth.rule, growth.searches + index, total_of(growth, growth.searches[index].number),
+        candidate_of(growth, index, worker.thread), cumulative, feature.n_bins,
+    ):
+        return True
     if open_search(&search, growth, index, number, worker.places[number], worker.thread):
         if feature.categorical:
             search.is_rare = feature.is_rare
@@ -295,6 +301,19 @@ cdef inline bint can_split(
     return <double> outside >= worker.growth.rule.min_hessian
 
 
+cdef inline bint is_too_light(
+    const ScanWorker* worker, const BinnedFeature* feature, const int64_t* sums, Py_ssize_t words
+) noexcept nogil:
+    """Tell from a sparse feature's own bins that `can_split` would refuse it, as it does most."""
+    cdef const int64_t* stop = sums + (feature.first_bin + feature.n_codes - 1) * words
+    cdef int64_t outside = 0
+    sums += feature.first_bin * words
+    while sums < stop:
+        outside += hessian_of(sums, words)
+        sums += words
+    return <double> outside < worker.growth.rule.min_hessian
+
+
 cdef inline int64_t* keep_record(
     int64_t* end, int32_t number, const int64_t* cumulative, Py_ssize_t size
 ) noexcept nogil:
@@ -332,6 +351,8 @@ cdef inline void search_records(
         length = feature.n_bins * words
         position += 1 if build.parent == NULL else 1 + length
         if worker.places[number] == NOT_DRAWN:
+            continue
+        if build.sibling == NONE and is_too_light(worker, feature, sums, words):
             continue
         sum_around_default(own, sums + feature.first_bin * words, feature, total, words)
         if build.search != NONE and can_split(worker, feature, build.node, own, words):

@@ -17,6 +17,7 @@ from boostcore.engine.hist.layout cimport Code, CodeColumn, SparseGroup
 from boostcore.engine.runtime.buffers cimport (
     Arena, ThreadBuffers, reserve_array, reserve_scratch, thread_words,
 )
+from boostcore.engine.runtime.intrinsics cimport load_pair, store_pair
 from boostcore.engine.runtime.threads cimport Team, count_tiles, keep_going, run_tasks
 from boostcore.engine.split.gradient_sums cimport add_sums
 
@@ -24,6 +25,7 @@ cdef enum:
     VECTOR_WORDS = 8
     LEAST_TREES = 3  # a vector of fewer trees is no faster than their own passes
     TILE_ROWS = 1024
+    DEALT_SUMS = 256  # at a time, from the first-level cache
     LANES = 3  # columns in one loop; their sums fit in the first-level cache
     TASK_CODES = 1 << 13  # the sums of a task's columns fit in the second-level cache
     LEAST_ROWS = 2048  # with fewer, dealing the sums out costs more than is saved
@@ -142,13 +144,30 @@ cdef void add_sparse_tile(
             add_vector(sums, group.positions[entry], tile + i * VECTOR_WORDS)
 
 
+cdef inline void deal_out(
+    const RootTask* task, const int64_t* sums, Py_ssize_t start, Py_ssize_t count
+) noexcept nogil:
+    cdef Py_ssize_t i, tree, word, words
+    cdef int64_t* own
+    sums += start * VECTOR_WORDS
+    for tree in range(task.n_trees):
+        words = task.trees[tree].quantised.format.words
+        own = task.trees[tree].root_sums + (task.first_sum + start) * words
+        if words == 2:
+            for i in range(count):
+                store_pair(own + 2 * i, load_pair(sums + i * VECTOR_WORDS))
+        for word in range(0 if words == 2 else words):
+            for i in range(count):
+                own[i * words + word] = sums[i * VECTOR_WORDS + word]
+        sums += words
+
+
 cdef void run_root_task(void* context, Py_ssize_t index, int thread) noexcept nogil:
     cdef const RootJob* job = <const RootJob*> context
     cdef const RootTask* task = job.tasks + index
     cdef int64_t* tile = thread_words(&job.scratch, thread)
     cdef int64_t* sums = tile + TILE_ROWS * VECTOR_WORDS
-    cdef int64_t* own
-    cdef Py_ssize_t i, tree, words, word, count, start = 0
+    cdef Py_ssize_t i, count, start = 0
     memset(sums, 0, task.n_sums * VECTOR_WORDS * sizeof(int64_t))
     while start < job.layout.n_rows:
         count = min(<Py_ssize_t> TILE_ROWS, job.layout.n_rows - start)
@@ -160,13 +179,9 @@ cdef void run_root_task(void* context, Py_ssize_t index, int thread) noexcept no
         start += count
         if start % (TILE_ROWS * TILE_ROWS) == 0 and not keep_going(job.team, thread):
             return
-    for tree in range(task.n_trees):
-        words = task.trees[tree].quantised.format.words
-        own = task.trees[tree].root_sums + task.first_sum * words
-        for word in range(words):
-            for i in range(task.n_sums):
-                own[i * words + word] = sums[i * VECTOR_WORDS + word]
-        sums += words
+    for i in range(count_tiles(task.n_sums, DEALT_SUMS)):
+        start = i * DEALT_SUMS
+        deal_out(task, sums, start, min(<Py_ssize_t> DEALT_SUMS, task.n_sums - start))
 
 
 cdef Py_ssize_t plan_tasks(

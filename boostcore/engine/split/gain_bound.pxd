@@ -8,8 +8,12 @@
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport int32_t, int64_t, uint32_t
 
-from boostcore.engine.split.candidate cimport Search
-from boostcore.engine.split.gradient_sums cimport OneWord, SumsSize
+from boostcore.engine.split.candidate cimport NodeSearch, Search, Split
+from boostcore.engine.split.gain cimport SplitRule
+from boostcore.engine.split.gradient_sums cimport OneWord, SumsSize, gradient_of, hessian_of
+
+cdef enum:
+    FEW_BINS = 4  # up to here, setting a scan up costs more than `few_cannot_win`
 
 
 cdef extern from "math.h" nogil:
@@ -85,3 +89,39 @@ cdef inline Py_ssize_t drop_losers(
         matches |= allowed & (not score < bound.bar * left * right)
     block.count = count if matches else 0
     return 0
+
+
+cdef inline bint may_reach(
+    const SplitRule* rule, double bar, int64_t left_gradient, int64_t left_hessian,
+    int64_t gradient, int64_t hessian,
+) noexcept nogil:
+    cdef double left = left_hessian, right = hessian - left_hessian
+    cdef double above = left_gradient, below = gradient - left_gradient
+    cdef bint allowed = (left >= rule.min_hessian) & (right >= rule.min_hessian)
+    left += rule.penalty.l2
+    right += rule.penalty.l2
+    return allowed & (not above * above * right + below * below * left < bar * left * right)
+
+
+cdef inline bint few_cannot_win(
+    const SplitRule* rule, const NodeSearch* node, const int64_t* total, const Split* best,
+    const int64_t* cumulative, Py_ssize_t n_bins,
+) noexcept nogil:
+    """Tell, one threshold at a time, whether a whole feature cannot match the best split."""
+    if not (rule.plain and best.gain > 0 and best.tier == 0):
+        return False
+    cdef Py_ssize_t bin, words = rule.format.words
+    cdef const int64_t* last = cumulative + (n_bins - 1) * words
+    cdef int64_t gradient = gradient_of(total, words, 0), hessian = hessian_of(total, words)
+    cdef int64_t absent_gradient = gradient - gradient_of(last, words, 0)
+    cdef int64_t absent = hessian - hessian_of(last, words), left_gradient, left
+    cdef double bar = (node.score + best.gain) * (1 - 2.0**-16)
+    cdef bint matches = False
+    for bin in range(n_bins - (absent == 0)):
+        left_gradient = gradient_of(cumulative + bin * words, words, 0)
+        left = hessian_of(cumulative + bin * words, words)
+        matches |= may_reach(rule, bar, left_gradient, left, gradient, hessian)
+        if absent:
+            left_gradient += absent_gradient
+            matches |= may_reach(rule, bar, left_gradient, left + absent, gradient, hessian)
+    return not matches

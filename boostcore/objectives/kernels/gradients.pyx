@@ -184,13 +184,12 @@ cdef void rounded_sign_block(LossRows rows) noexcept nogil:
         rows.gradients[i] = error / width
 
 
-cdef void softmax_block(LossRows rows) noexcept nogil:
+cdef void write_probabilities(LossRows rows) noexcept nogil:
+    """Write the softmax of the scores where the gradients go."""
     cdef double largest[BLOCK_ROWS]
     cdef double shares[BLOCK_ROWS]
     cdef const double* scores
     cdef double* gradients
-    cdef double* hessians
-    cdef double probability, hessian, least = LEAST_HESSIAN
     cdef Py_ssize_t i, output
     for i in range(rows.count):
         largest[i] = rows.scores[i]
@@ -209,12 +208,29 @@ cdef void softmax_block(LossRows rows) noexcept nogil:
         shares[i] = 1.0 / shares[i]
     for output in range(rows.n_outputs):
         gradients = rows.gradients + output * rows.stride
-        hessians = rows.hessians + output * rows.stride
         for i in range(rows.count):
-            probability = gradients[i] * shares[i]
-            hessian = rows.parameter * probability * (1.0 - probability)
-            gradients[i] = probability - (1.0 if rows.labels[i] == output else 0.0)
-            hessians[i] = hessian if hessian > least else least
+            gradients[i] *= shares[i]
+
+
+cdef inline void class_block(
+    LossRows rows, int32_t output, const double* probabilities, double* gradients, double* hessians
+) noexcept nogil:
+    cdef double probability, hessian, least = LEAST_HESSIAN
+    cdef Py_ssize_t i
+    for i in range(rows.count):
+        probability = probabilities[i]
+        hessian = rows.parameter * probability * (1.0 - probability)
+        gradients[i] = probability - (1.0 if rows.labels[i] == output else 0.0)
+        hessians[i] = hessian if hessian > least else least
+
+
+cdef void softmax_block(LossRows rows) noexcept nogil:
+    cdef double* gradients
+    cdef Py_ssize_t output
+    write_probabilities(rows)
+    for output in range(rows.n_outputs):
+        gradients = rows.gradients + output * rows.stride
+        class_block(rows, output, gradients, gradients, rows.hessians + output * rows.stride)
 
 
 cdef inline LossRows slice_rows(LossRows rows, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
@@ -251,6 +267,29 @@ cdef class RowDerivatives(PendingGradients):
 
     cdef void fill(self, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
         differentiate_block(&self.job, start, count)
+
+    cdef void prepare(self, Py_ssize_t start, Py_ssize_t count) noexcept nogil:
+        if self.job.rows.labels != NULL:
+            write_probabilities(slice_rows(self.job.rows, start, count))
+
+    cdef bint derive(
+        self, Py_ssize_t output, Py_ssize_t start, Py_ssize_t count, double* gradients,
+        double* hessians,
+    ) noexcept nogil:
+        cdef LossRows rows = slice_rows(self.job.rows, start, count)
+        cdef Py_ssize_t offset = output * rows.stride
+        cdef bint has_hessians = rows.hessians != NULL
+        if rows.labels != NULL:
+            class_block(rows, output, rows.gradients + offset, gradients, hessians)
+        else:
+            rows.scores, rows.targets = rows.scores + offset, rows.targets + offset
+            rows.gradients, rows.hessians = gradients, hessians
+            self.job.kernel(rows)
+        if self.job.weights != NULL:
+            weigh(gradients, self.job.weights + start, count)
+            if has_hessians:
+                weigh(hessians, self.job.weights + start, count)
+        return has_hessians
 
     cdef int run(self, int threads) except -1:
         cdef Py_ssize_t n_rows = self.job.rows.count, size = n_rows * self.job.rows.n_outputs
