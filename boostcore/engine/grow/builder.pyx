@@ -290,7 +290,8 @@ cdef class TreeBuilder:
         cdef bint shares_roots = self.shares_roots(count)
         job.pending = NULL if pending is None else <void*> pending
         job.prepared = self.prepared if shares_roots or (job.pending and count == 1) else NULL
-        job.values.pending = job.pending if self.derives_twice(count) else NULL
+        if pending is not None and pending.is_cheap and self.derives_twice(count):
+            job.values.pending = job.pending
         with nogil:
             self.quantise_ahead(&job, count, side_by_side, shares_roots)
             if not team.status and run_tasks(&team, grow_on_one_thread, &job, side_by_side):
@@ -332,7 +333,7 @@ cdef class TreeBuilder:
         team.threads = self.threads
         job.parts = count_parts(team, count * job.width * job.n_rows)
         job.n_measured = 0
-        if job.pending and (job.parts == 1 or job.n_rows >= EVEN_BLOCKS * BLOCK_ROWS * job.parts):
+        if job.pending and job.n_rows >= EVEN_BLOCKS * BLOCK_ROWS * (min(job.parts, team.threads) - 1):
             job.n_measured = n_prepared
         for tree in range(n_prepared):
             open_prepared(job, tree)

@@ -4,8 +4,8 @@
 cdef class PendingGradients:
     """A loss's arrays of derivatives, and the means to fill them from the current scores.
 
-    The builder then quantises each block of rows while it is still in the cache. On a large table
-    it does not fill the arrays at all, as computing a block again is quicker than fetching it.
+    The builder then quantises each block of rows while it is still in the cache. For a large table
+    and a cheap loss it does not fill the arrays at all, but derives each block when it is needed.
 
     Attributes
     ----------

@@ -23,7 +23,7 @@ cdef struct ColumnGroup:
 
 # The rows of one part of the table that belong to one batch of nodes.
 cdef struct RowList:
-    const uint32_t* entries  # as `ROW_BITS` in routing.pxd describes; NULL lists every row
+    const uint32_t* entries  # as `ROW_BITS` in router.pxd describes; NULL lists every row
     Py_ssize_t count
     Py_ssize_t first_row
     const int64_t* row_sums  # the quantised gradients, from `first_row` on

@@ -17,7 +17,7 @@ from libc.stdint cimport uint16_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.hist.layout cimport Code
-from boostcore.engine.hist.routing cimport ROW_BITS, ROW_MASK
+from boostcore.engine.hist.router cimport ROW_BITS, ROW_MASK
 from boostcore.engine.runtime.intrinsics cimport (
     add_pairs, load_pair, prefetch, store_pair, word_pair,
 )

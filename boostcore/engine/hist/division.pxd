@@ -26,7 +26,8 @@ cdef enum:
     THREAD_WORK = 1 << 13  # the least that another thread must get to pay
     PIECE_WORK = 1 << 18  # the least in a piece, where a thread gets several
     MERGE_SHARE = 50  # and adding up its sums may cost at most one part in this many
-    MOST_PIECES = 4  # for each thread, so that one that is held up delays the others less
+    MOST_PIECES = 8  # for each thread
+    DELAY_SHARE = 8  # cores differ in speed, so the last task ends late by this part of its time
     SEARCHES_PER_THREAD = 6
     MOST_SEGMENT_WORDS = 1 << 24
 
@@ -157,7 +158,8 @@ cdef inline double time_of_units(
         last = lanes * grouping.byte_codes / grouping.n_byte_columns
         last = load.most_listed * (LIST_COST + lanes) + SCAN_COST * division.batch_nodes * last
     if division.n_batches == 1 and (load.n_fixed == 0 or groups == 0):
-        return min(count_tiles(groups + load.n_fixed, division.threads) * last, even + last)
+        even = min(count_tiles(groups + load.n_fixed, division.threads) * last, even + last)
+        return even + (last / DELAY_SHARE if last > PIECE_WORK else 0)
     return max(load.largest_fixed, last, even + last / 2)
 
 
@@ -171,18 +173,30 @@ cdef inline double merge_cost(
     return division.batch_nodes * division.words * weighted / (load.fixed_row + row)
 
 
+cdef inline Py_ssize_t pieces_per_thread(
+    const Division* division, const Workload* load, Py_ssize_t groups
+) noexcept nogil:
+    cdef double least = max(PIECE_WORK, MERGE_SHARE * merge_cost(division, load, groups))
+    cdef double each = total_work(division, load, groups) / division.threads
+    return <Py_ssize_t> max(1.0, min(<double> MOST_PIECES, each / least))
+
+
 cdef inline double time_of_pieces(
     const Division* division, const Workload* load, Py_ssize_t groups
 ) noexcept nogil:
-    """Estimate the time if the units are cut into a piece for each thread."""
+    """Estimate the time if the units are cut into pieces."""
     cdef double bins = load.fixed_bins + division.grouping.byte_codes
     cdef double words = division.n_nodes * division.words * bins
-    cdef double merge = merge_cost(division, load, groups)
-    if words + division.threads * merge > MOST_SEGMENT_WORDS:
+    cdef Py_ssize_t pieces = pieces_per_thread(division, load, groups)
+    cdef double merges = pieces * merge_cost(division, load, groups)
+    cdef double each = total_work(division, load, groups) / division.threads
+    if words + division.threads * merges > MOST_SEGMENT_WORDS:
         return INFINITY
     return (
-        (total_work(division, load, groups) + words / 2) / division.threads
-        + merge
+        each
+        + (each / pieces / DELAY_SHARE if each > PIECE_WORK else 0)
+        + words / 2 / division.threads
+        + merges
         + SCAN_COST * division.grouping.most_codes / 2.0
         + LOOP_COST
         + THREAD_COST * division.threads
@@ -215,8 +229,7 @@ cdef inline void choose_division(
                 break
             groups = min(groups + (groups + 1) // 2, most)
     if division.n_pieces:
-        work /= division.threads * max(PIECE_WORK, MERGE_SHARE * merge_cost(division, &load, best))
-        division.n_pieces *= <Py_ssize_t> max(1.0, min(<double> MOST_PIECES, work))
+        division.n_pieces *= pieces_per_thread(division, &load, best)
     cut_byte_groups(division.grouping, division.layout, best)
 
 

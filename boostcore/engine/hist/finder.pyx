@@ -28,9 +28,8 @@ from boostcore.engine.hist.histograms cimport (
 )
 from boostcore.engine.hist.layout cimport BinnedFeature
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
-from boostcore.engine.hist.routing cimport (
-    MOST_BATCH_NODES, Route, Router, offsets_of, plan_routes, route_and_list,
-)
+from boostcore.engine.hist.router cimport MOST_BATCH_NODES, Route, Router, offsets_of
+from boostcore.engine.hist.routing cimport plan_routes, route_and_list
 from boostcore.engine.runtime.buffers cimport (
     Arena, ThreadBuffers, reserve_array, reserve_scratch, thread_words,
 )

@@ -46,6 +46,8 @@ cdef struct Range:
 cdef enum:
     BLOCK_ROWS = 1024  # row-wise passes work in blocks that stay in the first-level cache
     PART_ROWS = 1 << 22  # the most rows in one part
+    SPARE_PART_ROWS = 1 << 16  # with this many in each, a thread gets several parts
+    MOST_PARTS = 8  # for each thread, so that one that is held up delays the others less
     ROWS_PER_THREAD = 4096  # below this, waking a thread costs more than a row-wise pass saves
 
 
@@ -56,7 +58,10 @@ cdef inline Py_ssize_t count_tiles(Py_ssize_t count, Py_ssize_t tile_size) noexc
 cdef inline Py_ssize_t count_parts(Team* team, Py_ssize_t n_rows) noexcept nogil:
     """Return the number of parts, one per task, into which a pass over the rows is cut."""
     cdef Py_ssize_t threads = max(1, min(team.threads, n_rows // ROWS_PER_THREAD))
-    return threads * (n_rows // (threads * (PART_ROWS - BLOCK_ROWS)) + 1)
+    cdef Py_ssize_t each = n_rows // (threads * (PART_ROWS - BLOCK_ROWS)) + 1
+    if threads > 1:
+        each = max(each, min(<Py_ssize_t> MOST_PARTS, n_rows // (threads * SPARE_PART_ROWS)))
+    return threads * each
 
 
 cdef inline Range part_range(Py_ssize_t n_rows, Py_ssize_t parts, Py_ssize_t part) noexcept nogil:
