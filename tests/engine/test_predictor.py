@@ -83,7 +83,7 @@ def test_every_layout_and_batch_size_matches_the_walk(case, dtype):
     X = case.rows(777, dtype)
     leaves = walk(case.trees, X)
     for layout in LAYOUTS.values():
-        for n_rows in (0, 1, 7, 31, 32, 255, 256, 257, 512, 513, 777):
+        for n_rows in (0, 1, 7, 31, 32, 47, 48, 255, 256, 257, 512, 513, 777):
             case.check(Matrix(layout(X[:n_rows])), leaves[:n_rows])
 
 
@@ -160,10 +160,10 @@ def test_ranks_at_the_limits_of_their_digits(n_thresholds):
     starts, outputs = np.arange(0, len(nodes) + 1, 3), np.zeros(n_thresholds, np.int32)
     values = np.tile([[0.0], [0.0], [1.0]], (n_thresholds, 1))
     predictor = Predictor(Trees(nodes, values, starts, outputs, stump.categories), 1, counts)
-    X = np.r_[np.nan, n_thresholds, n_thresholds - 1, 0, rng.integers(n_thresholds, size=36)]
+    X = np.r_[np.nan, n_thresholds, n_thresholds - 1, 0, rng.integers(n_thresholds, size=66)]
     expected = np.where(np.isnan(X), (n_thresholds + 1) // 2, X)
     for layout in (np.asarray, sparse.csr_array):
-        for n_rows in (40, 4, 4):
+        for n_rows in (70, 4, 4):
             scores = np.zeros((n_rows, 1))
             predictor.add_scores(Matrix(layout(X[:n_rows, None])), scores, 1)
             np.testing.assert_array_equal(scores[:, 0], expected[:n_rows])
@@ -178,7 +178,7 @@ def test_the_row_scorer_gives_the_same_scores_or_none(case):
         expected = add_leaves(case.trees, leaves, case.base_score)
         for name in ("rows", "columns", "strided", "reversed"):
             np.testing.assert_array_equal(score(LAYOUTS[name](X), None), expected)
-    others = X[:0], X[0], np.tile(X, 2), np.tile(X, (11, 1)), X.astype(">f8"), np.ma.array(X)
+    others = X[:0], X[0], np.tile(X, 2), np.tile(X, (16, 1)), X.astype(">f8"), np.ma.array(X)
     for other in (*others, X.tolist(), np.zeros(X.shape, int)):
         assert score(other, 1) is None
     assert score(X, "2") is None

@@ -39,6 +39,7 @@ cdef extern from "lookup.h" nogil:
 
 cdef enum:
     TREES_PER_PASS = 8
+    LISTED_TREES = 32
     VECTOR_ROWS = 16  # the rows of one vector lookup
     LEAST_SHARED_ROWS = 256  # a tree top costs as much for fewer, so more threads would gain little
     BOUNDARY_GROUP = 8  # the boundaries that are read together
@@ -60,6 +61,7 @@ cdef struct BatchJob:
     Py_ssize_t rows_per_block
     uint8_t* boundaries  # (N_BOUNDARIES, BITMAP_BYTES), of the tree top at hand
     BlockScores* sums
+    int32_t* nodes  # (LISTED_TREES, KEY_STRIDE), if leaves are listed
 
 
 cdef inline void test_sets(const Block* block, const TreeTop* top) noexcept nogil:
@@ -204,6 +206,10 @@ cdef inline Py_ssize_t tree_at(const Block* block, Py_ssize_t number) noexcept n
     return number if block.tops == NULL else block.tops.tops[number].tree
 
 
+cdef inline Py_ssize_t place_of(const Block* block, Py_ssize_t tree) noexcept nogil:
+    return tree if block.tops == NULL else block.tops.places[tree]
+
+
 cdef void add_single_values(const BatchJob* job) noexcept nogil:
     """Add each run of trees that share an output to a contiguous copy of its scores."""
     cdef const Block* block = &job.block
@@ -224,15 +230,36 @@ cdef void add_single_values(const BatchJob* job) noexcept nogil:
             scores[row * stride] = sums.scores[row]
 
 
-cdef void record_leaves(const BatchJob* job) noexcept nogil:
+cdef void add_vectors(const BatchJob* job) noexcept nogil:
     cdef const Block* block = &job.block
     cdef int32_t[BLOCK_ROWS] nodes
-    cdef Py_ssize_t number, row, tree
-    for number in range(block.packed.n_trees):
-        find_leaves(job, number, nodes)
-        tree = tree_at(block, number)
+    cdef Py_ssize_t row, tree
+    for tree in range(block.packed.n_trees):
+        find_leaves(job, place_of(block, tree), nodes)
         for row in range(block.count):
             record_leaf(block.packed, job.results, block.start + row, tree, nodes[row])
+
+
+cdef void list_leaves(const BatchJob* job) noexcept nogil:
+    """Find the leaves of several trees at a time, so that each row gets whole cache lines."""
+    cdef const Block* block = &job.block
+    cdef Py_ssize_t first = 0, n_trees = block.packed.n_trees, count, i, row
+    cdef int32_t* nodes
+    cdef int32_t* leaves
+    cdef int32_t root
+    while first < n_trees:
+        count = min(n_trees - first, <Py_ssize_t> LISTED_TREES)
+        for i in range(count):
+            nodes, root = job.nodes + i * KEY_STRIDE, <int32_t> block.packed.roots[first + i]
+            find_leaves(job, place_of(block, first + i), nodes)
+            for row in range(block.count):
+                nodes[row] -= root
+        nodes = job.nodes
+        for row in range(block.count):
+            leaves = job.results.leaves + (block.start + row) * n_trees + first
+            for i in range(count):
+                leaves[i] = nodes[keep_scalar(i) * KEY_STRIDE + row]
+        first += count
 
 
 cdef void predict_block(void* context, Py_ssize_t task, int thread) noexcept nogil:
@@ -241,10 +268,12 @@ cdef void predict_block(void* context, Py_ssize_t task, int thread) noexcept nog
     block.start = task * job.rows_per_block
     block.count = min(block.matrix.n_rows - block.start, job.rows_per_block)
     write_block(block)
-    if job.results.leaves == NULL and block.packed.leaf_width == 1:
+    if job.results.leaves != NULL:
+        list_leaves(job)
+    elif block.packed.leaf_width == 1:
         add_single_values(job)
     else:
-        record_leaves(job)
+        add_vectors(job)
     erase_block(block)
 
 
@@ -273,9 +302,9 @@ cdef Py_ssize_t block_bytes(const PackedView* packed, TreeTops tops) noexcept:
     return bitmap_bytes(tops) + plane_bytes(tops) + key_bytes(packed, tops)
 
 
-cdef Py_ssize_t even_block_rows(Py_ssize_t n_rows, Py_ssize_t threads) noexcept:
+cdef Py_ssize_t even_block_rows(Py_ssize_t n_rows, Py_ssize_t threads, Py_ssize_t most) noexcept:
     """Return the size of the largest blocks of which all threads get the same number."""
-    cdef Py_ssize_t n_blocks = count_tiles(n_rows, threads * BLOCK_ROWS) * threads
+    cdef Py_ssize_t n_blocks = count_tiles(n_rows, threads * most) * threads
     return count_tiles(n_rows, n_blocks * VECTOR_ROWS) * VECTOR_ROWS
 
 
@@ -284,7 +313,9 @@ cdef int predict_by_blocks(
 ) except -1:
     """Predict all rows. With None for `tops`, every tree is walked from its root."""
     cdef Team team = make_team(min(threads, count_tiles(matrix.n_rows, LEAST_SHARED_ROWS)))
-    cdef Py_ssize_t thread, rows_per_block = even_block_rows(matrix.n_rows, team.threads)
+    # A walk gains nothing from more rows than it has lanes, and fewer stay closer in the cache.
+    cdef Py_ssize_t thread, most_rows = <Py_ssize_t> MAX_LANES if tops is None else BLOCK_ROWS
+    cdef Py_ssize_t rows_per_block = even_block_rows(matrix.n_rows, team.threads, most_rows)
     cdef list buffers = []
     cdef BatchJob** jobs = <BatchJob**> allocate(buffers, team.threads, sizeof(BatchJob*))
     cdef BatchJob* job
@@ -294,6 +325,8 @@ cdef int predict_by_blocks(
         job.results, job.rows_per_block = &results, rows_per_block
         job.boundaries = <uint8_t*> allocate(buffers, N_BOUNDARIES, BITMAP_BYTES)
         job.sums = <BlockScores*> allocate(buffers, 1, sizeof(BlockScores))
+        if results.leaves != NULL:
+            job.nodes = <int32_t*> allocate(buffers, LISTED_TREES * KEY_STRIDE, sizeof(int32_t))
         block = &job.block
         block.packed, block.matrix = &packed.view, matrix
         block.tops = NULL if tops is None else &tops.view

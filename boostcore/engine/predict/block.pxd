@@ -215,16 +215,19 @@ cdef inline int count_digits(uint32_t number) noexcept nogil:
     return count
 
 
-cdef inline void write_bitmaps(TopFeature feature, uint8_t* bitmaps, int32_t* ranks) noexcept nogil:
-    """Write the bitmaps that `TopFeature` describes, from the ranks of a full block."""
+cdef inline void write_bitmaps(
+    TopFeature feature, uint8_t* bitmaps, const int32_t* ranks, Py_ssize_t count
+) noexcept nogil:
+    """Write the bitmaps that `TopFeature` describes, from the ranks of a block's rows."""
     cdef uint32_t n_numbers = feature.n_coarse if feature.n_coarse else feature.count - 1
     cdef int n_digits = count_digits(n_numbers - 1), byte
     cdef Bitmap[40] digits
     cdef uint8_t[BLOCK_ROWS] bytes
     cdef Py_ssize_t i
+    memset(&bytes[0] + count, 0, BLOCK_ROWS - count)
     # The sign is the first digit after the rank's own. It is 1 in a missing value, as all are.
     for byte in range((feature.low_bits + n_digits) // 8 + 1):
-        for i in range(BLOCK_ROWS):
+        for i in range(count):
             bytes[i] = <uint8_t> (ranks[i] >> (8 * byte))
         split_digits(bytes, &digits[8 * byte])
     cdef Bitmap missing = digits[feature.low_bits + n_digits]
@@ -259,10 +262,8 @@ cdef inline void write_dense_column(const Block* block, Py_ssize_t used) noexcep
         for i in range(count):
             floats[i] = <float> values[i]
         rank_values(block.tops.thresholds[used], &floats[0], &ranks[0], count)
-    for i in range(count, BLOCK_ROWS):
-        ranks[i] = 0
     cdef TopFeature feature = block.tops.features[used]
-    write_bitmaps(feature, block.bitmaps + feature.first * BITMAP_BYTES, ranks)
+    write_bitmaps(feature, block.bitmaps + feature.first * BITMAP_BYTES, ranks, count)
 
 
 cdef inline void write_empty_rows(Block* block) noexcept nogil:
@@ -299,8 +300,8 @@ cdef inline void write_block(Block* block) noexcept nogil:
     if block.tops != NULL:
         store_bitmap(block.bitmaps + ALL_ROWS * BITMAP_BYTES, fill_bitmap(0xFF))
     if not is_sparse(block.matrix):
-        for used in range(block.packed.n_used):
-            write_dense_column(block, used)
+        for used in range(block.packed.n_used):  # Neighbours in a row share its cache lines.
+            write_dense_column(block, block.packed.in_matrix_order[used])
         return
     if not block.is_emptied:
         write_empty_rows(block)

@@ -37,6 +37,7 @@ cdef struct PackedView:
     bint has_categories
     UsedFeature* features
     Py_ssize_t n_used
+    int32_t* in_matrix_order  # the places in `features`, sorted by the features' indices
     int32_t* used_numbers  # by feature: 1 + its place in `features`, or 0 if it is not used
     Py_ssize_t n_numbered  # the features from here on are unused, and share a last entry of 0
     uint8_t* used_inputs  # by input: whether any node tests it

@@ -15,6 +15,7 @@ Packing takes two passes over the nodes and touches nothing for features that no
 """
 
 cimport numpy as cnp
+from libc.stdlib cimport qsort
 
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.runtime.pointers cimport address, as_doubles, as_int32s, as_int64s
@@ -101,6 +102,20 @@ cdef void pack_tree(PackedView* packed, const Node* nodes, Py_ssize_t tree) noex
     packed.total_depth += packed.depths[tree]
 
 
+cdef int compare_indices(const void* first, const void* second) noexcept nogil:
+    return (<const int32_t*> first)[0] - (<const int32_t*> second)[0]
+
+
+cdef void sort_used_features(PackedView* packed) noexcept:
+    cdef int32_t* order = packed.in_matrix_order
+    cdef Py_ssize_t i
+    for i in range(packed.n_used):
+        order[i] = packed.features[i].index
+    qsort(order, packed.n_used, sizeof(int32_t), compare_indices)
+    for i in range(packed.n_used):
+        order[i] = find_used_feature(packed, order[i])
+
+
 cdef class PackedNodes:
     """The packed form of some trees. The parameters are those of `Predictor`."""
 
@@ -136,6 +151,7 @@ cdef class PackedNodes:
             raise ValueError("the trees are too large to predict with")
         packed.bit_sets = <uint8_t*> allocate(buffers, n_chunks, (1 << CHUNK_SHIFT) // 8)
         packed.features = <UsedFeature*> allocate(buffers, most_used, sizeof(UsedFeature))
+        packed.in_matrix_order = <int32_t*> allocate(buffers, most_used, sizeof(int32_t))
         packed.used_numbers = <int32_t*> allocate(buffers, packed.n_numbered + 1, sizeof(int32_t))
         packed.used_inputs = <uint8_t*> allocate(buffers, most_inputs, 1)
         packed.nodes = <PackedNode*> allocate(buffers, n_nodes, sizeof(PackedNode))
@@ -144,3 +160,4 @@ cdef class PackedNodes:
             if not 0 <= packed.outputs[tree] <= n_outputs - leaf_width:
                 raise ValueError(f"tree {tree} does not fit in {n_outputs} outputs")
             pack_tree(packed, nodes, tree)
+        sort_used_features(packed)

@@ -28,7 +28,7 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    MIN_BLOCK_ROWS = 32  # a tree top costs the same for one row as for a full block
+    MIN_BLOCK_ROWS = 48  # a tree top costs the same for one row as for a full block
     MIN_STEPS_PER_VALUE = 2  # with fewer, ranking a row's values for the tree tops does not pay
     MIN_HEAP_STEPS_PER_VALUE = 4  # the like for the tree heaps
     MAX_BLOCK_BYTES = 32 << 20  # per thread; a model whose block needs more goes row by row

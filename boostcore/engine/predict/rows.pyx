@@ -168,26 +168,43 @@ cdef void add_heap_values(const RowJob* job, const RowRanks* ranks, double* scor
         first += count
 
 
-cdef inline int start_walks(
-    const RowJob* job, const RowRanks* ranks, Py_ssize_t first, Py_ssize_t count, int32_t* nodes
+cdef inline void walk_from_roots(
+    RowKeys keys, Py_ssize_t first, Py_ssize_t count, int32_t* nodes
 ) noexcept nogil:
-    """Find the nodes from which a row walks down some trees, and return the most steps left."""
-    cdef uint32_t[LANE_TREES] cells
-    cdef const int32_t* exits
-    cdef Py_ssize_t i, done = 0
+    cdef Py_ssize_t i
     cdef int depth = 0
-    if job.heaps == NULL:
-        for i in range(count):
-            nodes[i] = <int32_t> job.packed.roots[first + i]
-            depth = max(depth, job.packed.depths[first + i])
-        return depth
+    for i in range(count):
+        nodes[i] = <int32_t> keys.packed.roots[first + i]
+        depth = max(depth, keys.packed.depths[first + i])
+    walk(keys, nodes, count, depth)
+
+
+cdef inline void walk_from_heaps(
+    const RowJob* job,
+    const RowRanks* ranks,
+    RowKeys keys,
+    Py_ssize_t first,
+    Py_ssize_t count,
+    int32_t* nodes,
+) noexcept nogil:
+    """Find a row's leaves in some trees. Only those that go on below their heaps are walked."""
+    cdef uint32_t[LANE_TREES] cells
+    cdef int32_t[MAX_LANES] moving
+    cdef uint8_t[MAX_LANES] lanes
+    cdef const int32_t* exits
+    cdef Py_ssize_t i, done = 0, n_moving = 0
     while done < count:
         exits = job.heaps.exits + ((first + done) << job.heaps.depth)
         find_cells(job, ranks, first + done, cells)
         for i in range(min(count - done, <Py_ssize_t> LANE_TREES)):
             nodes[done + i] = exits[keep_scalar(cells[i])]
         done += LANE_TREES
-    return job.heaps.depth_below
+    for i in range(count if job.heaps.depth_below else 0):
+        moving[n_moving], lanes[n_moving] = ~nodes[i], <uint8_t> i
+        n_moving += nodes[i] < 0
+    walk(keys, moving, n_moving, job.heaps.depth_below)
+    for i in range(n_moving):
+        nodes[lanes[i]] = moving[i]
 
 
 cdef inline void narrow_ranks(RowRanks* ranks, Py_ssize_t n_inputs) noexcept nogil:
@@ -203,7 +220,6 @@ cdef void predict_row(const RowJob* job, int thread, Py_ssize_t row) noexcept no
     cdef const Predictions* results = job.results
     cdef int32_t[MAX_LANES] nodes
     cdef Py_ssize_t first = 0, count, i
-    cdef int depth
     cdef double score
     cdef RowRanks ranks
     ranks.words = ranks_of(job, thread)
@@ -214,9 +230,10 @@ cdef void predict_row(const RowJob* job, int thread, Py_ssize_t row) noexcept no
         return
     while first < packed.n_trees:
         count = min(<Py_ssize_t> MAX_LANES, packed.n_trees - first)
-        depth = start_walks(job, &ranks, first, count, nodes)
-        if depth:
-            walk(keys_of(job, thread), nodes, count, depth)
+        if job.heaps == NULL:
+            walk_from_roots(keys_of(job, thread), first, count, nodes)
+        else:
+            walk_from_heaps(job, &ranks, keys_of(job, thread), first, count, nodes)
         if results.leaves == NULL and results.n_outputs == 1:
             score = results.scores[row]
             for i in range(count):

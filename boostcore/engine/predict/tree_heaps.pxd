@@ -18,7 +18,7 @@ cdef struct TreeHeapsView:
     int depth
     const uint32_t* splits  # by group and node: rank << RANK_SHIFT | input
     const uint8_t* lanes  # the byte form of the splits, or NULL
-    const int32_t* exits  # by tree and position below the last level: the packed node reached
+    const int32_t* exits  # by tree and final position: a packed leaf, or a split's complement
     const double* values  # by tree and position: the node's first value, if it is a leaf
     const SearchTree* thresholds  # by used feature
     int depth_below  # the longest walk from an exit to a leaf; 0 if every exit is a leaf

@@ -61,7 +61,7 @@ cdef void add_node(
     cdef int side
     if is_leaf(node) or depth == view.depth:
         cell += (place << (view.depth - depth)) - (GROUP_TREES << view.depth)
-        builder.exits[cell] = number
+        builder.exits[cell] = number if is_leaf(node) else ~number
         if is_leaf(node):
             builder.values[cell] = leaf_value(builder.packed, number)
         else:

@@ -82,6 +82,7 @@ cdef struct TopFeature:
 # What the kernels read of a `TreeTops`, without the GIL.
 cdef struct TreeTopsView:
     const TreeTop* tops  # sorted by output, and for one output in the order of the trees
+    int32_t* places  # by tree: its place in `tops`
     TopFeature* features  # by used feature
     const SearchTree* thresholds  # by used feature
     Py_ssize_t n_bitmaps

@@ -264,8 +264,10 @@ cdef class TreeTops:
         # scores. Wider leaves may overlap in their outputs, so their trees keep their order.
         outputs = [packed.outputs[i] if packed.leaf_width == 1 else 0 for i in range(n_trees)]
         cdef TreeTop* tops = <TreeTop*> allocate(kept, n_trees, sizeof(TreeTop))
+        self.view.places = <int32_t*> allocate(kept, n_trees, sizeof(int32_t))
         for i, tree in enumerate(sorted(range(n_trees), key=outputs.__getitem__)):
             add_top(&builder, tree, tops + i)
+            self.view.places[tree] = i
         cdef Thresholds thresholds = Thresholds(nodes, numeric_nodes[: builder.n_numeric])
         kept.append(thresholds)
         self.view.tops, self.view.thresholds = tops, thresholds.trees
