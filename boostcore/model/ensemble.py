@@ -267,7 +267,8 @@ class Ensemble(Caches):
         # Threads that race here build equal predictors, and either may stay.
         cached: tuple[slice, Predictor] | None = vars(self).get("_range_predictor")
         if cached is None or cached[0] != chosen:
-            cached = chosen, self.new_predictor(self.trees.slice(chosen.start, chosen.stop))
+            part = self._whole_predictor.part(chosen.start, chosen.stop)
+            cached = chosen, part or self.new_predictor(self.trees.slice(chosen.start, chosen.stop))
             vars(self)["_range_predictor"] = cached
         return cached[1]
 

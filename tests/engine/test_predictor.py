@@ -67,10 +67,13 @@ class Case:
         return probing_rows(self.rng, self.trees, self.counts, n_rows, dtype)
 
     def check(self, matrix, leaves, threads=1):
-        scores = np.tile(self.base_score, (len(leaves), 1))
-        self.predictor.add_scores(matrix, scores, threads)
+        # A predictor's first call may take another path than its later ones.
+        first, later = np.tile(self.base_score, (2, len(leaves), 1))
+        self.predictor.add_scores(matrix, first, threads)
         np.testing.assert_array_equal(self.predictor.leaves(matrix, threads), leaves)
-        np.testing.assert_array_equal(scores, add_leaves(self.trees, leaves, self.base_score))
+        self.predictor.add_scores(matrix, later, threads)
+        np.testing.assert_array_equal(first, add_leaves(self.trees, leaves, self.base_score))
+        np.testing.assert_array_equal(later, first)
 
 
 @pytest.fixture(params=FORESTS, scope="module")
@@ -182,6 +185,18 @@ def test_the_row_scorer_gives_the_same_scores_or_none(case):
     for other in (*others, X.tolist(), np.zeros(X.shape, int)):
         assert score(other, 1) is None
     assert score(X, "2") is None
+
+
+@pytest.mark.parametrize("name", ["depth-six", "mixed-sizes", "classes", "vector-leaves"])
+def test_a_part_predicts_with_its_own_trees(name):
+    case = Case(*FORESTS[name])
+    X, first, stop = case.rows(300), 2, len(case.trees) - 1
+    with pytest.raises(ValueError, match="no trees from"):
+        case.predictor.part(first, stop + 2)
+    assert case.predictor.part(first, first) is None
+    case.predictor, case.trees = case.predictor.part(first, stop), case.trees.slice(first, stop)
+    for n_rows in (1, 100, 300):
+        case.check(Matrix(X[:n_rows]), walk(case.trees, X[:n_rows]))
 
 
 def test_a_code_that_no_split_lists_goes_right():

@@ -9,9 +9,11 @@ it, which beat the gather instructions, and several trees are added per pass ove
 score still receives its trees one by one and in order.
 """
 
+cimport numpy as cnp
 from libc.stdint cimport int32_t, uint8_t, uint32_t, uint64_t
+from libc.string cimport memset
 
-from boostcore.engine.predict.block cimport KEY_STRIDE, Block, erase_block, write_block
+from boostcore.engine.predict.block cimport KEY_STRIDE, Block, clear_block, erase_block, write_block
 from boostcore.engine.predict.packed_nodes cimport PackedView, RowKeys, allocate, count_inputs
 from boostcore.engine.predict.tree_tops cimport (
     BITMAP_BYTES, BLOCK_ROWS, CHUNK_BYTES, FIRST_SET_BITMAP, MAX_SPLITS, Bitmap, SetTest, TopSplit,
@@ -19,7 +21,12 @@ from boostcore.engine.predict.tree_tops cimport (
     store_bitmap,
 )
 from boostcore.engine.predict.walk cimport MAX_LANES, keep_scalar, leaf_value, record_leaf, walk
+from boostcore.engine.runtime.pointers cimport address
 from boostcore.engine.runtime.threads cimport Team, count_tiles, make_team, raise_failure, run_tasks
+
+import numpy as np
+
+cnp.import_array()
 
 cdef extern from "tree_top.h" nogil:
     enum:
@@ -54,14 +61,20 @@ cdef struct BlockScores:
     int n_pending
 
 
-# One thread's copy of a call's arguments, and its working memory.
+# The part of a thread's memory whose size is fixed.
+cdef struct Workspace:
+    uint8_t boundaries[N_BOUNDARIES * BITMAP_BYTES]  # of the tree top at hand
+    int32_t nodes[LISTED_TREES * KEY_STRIDE]  # by tree and row, where leaves are listed
+    BlockScores sums
+
+
+# One thread's copy of a call's arguments, and its memory.
 cdef struct BatchJob:
     Block block
     const Predictions* results
     Py_ssize_t rows_per_block
-    uint8_t* boundaries  # (N_BOUNDARIES, BITMAP_BYTES), of the tree top at hand
-    BlockScores* sums
-    int32_t* nodes  # (LISTED_TREES, KEY_STRIDE), if leaves are listed
+    Workspace* space
+    bint is_cleared
 
 
 cdef inline void test_sets(const Block* block, const TreeTop* top) noexcept nogil:
@@ -126,8 +139,8 @@ cdef inline void read_positions(
 
 cdef void route_top(const BatchJob* job, const TreeTop* top, uint8_t* positions) noexcept nogil:
     test_sets(&job.block, top)
-    draw_boundaries(top[0], job.block.bitmaps, job.boundaries)
-    read_positions(job.boundaries, top.n_splits, positions)
+    draw_boundaries(top[0], job.block.bitmaps, job.space.boundaries)
+    read_positions(job.space.boundaries, top.n_splits, positions)
 
 
 cdef inline void add_trees(BlockScores* sums, int first, int stop, Py_ssize_t count) noexcept nogil:
@@ -154,7 +167,7 @@ cdef void add_pending(BlockScores* sums, Py_ssize_t count) noexcept nogil:
 cdef void find_leaves(const BatchJob* job, Py_ssize_t number, int32_t* nodes) noexcept nogil:
     """Route the block through one tree. `number` counts the tree tops, if there are any."""
     cdef const Block* block = &job.block
-    cdef uint8_t* positions = job.sums.positions[0]
+    cdef uint8_t* positions = job.space.sums.positions[0]
     cdef const int32_t* exits
     cdef Py_ssize_t row, lanes, count = block.count
     cdef int depth
@@ -177,7 +190,7 @@ cdef void find_leaves(const BatchJob* job, Py_ssize_t number, int32_t* nodes) no
 
 cdef void add_tree(const BatchJob* job, Py_ssize_t number) noexcept nogil:
     cdef const TreeTop* top = NULL
-    cdef BlockScores* sums = job.sums
+    cdef BlockScores* sums = &job.space.sums
     cdef int32_t[BLOCK_ROWS] nodes
     cdef Py_ssize_t row, size, count = job.block.count
     if job.block.tops != NULL:
@@ -216,7 +229,7 @@ cdef void add_single_values(const BatchJob* job) noexcept nogil:
     cdef const PackedView* packed = block.packed
     cdef Py_ssize_t number = 0, row, output, stride = job.results.n_outputs, count = block.count
     cdef double* scores
-    cdef BlockScores* sums = job.sums
+    cdef BlockScores* sums = &job.space.sums
     while number < packed.n_trees:
         output = packed.outputs[tree_at(block, number)]
         scores = job.results.scores + block.start * stride + output
@@ -250,11 +263,11 @@ cdef void list_leaves(const BatchJob* job) noexcept nogil:
     while first < n_trees:
         count = min(n_trees - first, <Py_ssize_t> LISTED_TREES)
         for i in range(count):
-            nodes, root = job.nodes + i * KEY_STRIDE, <int32_t> block.packed.roots[first + i]
+            nodes, root = &job.space.nodes[i * KEY_STRIDE], block.packed.roots[first + i]
             find_leaves(job, place_of(block, first + i), nodes)
             for row in range(block.count):
                 nodes[row] -= root
-        nodes = job.nodes
+        nodes = job.space.nodes
         for row in range(block.count):
             leaves = job.results.leaves + (block.start + row) * n_trees + first
             for i in range(count):
@@ -267,6 +280,10 @@ cdef void predict_block(void* context, Py_ssize_t task, int thread) noexcept nog
     cdef Block* block = &job.block
     block.start = task * job.rows_per_block
     block.count = min(block.matrix.n_rows - block.start, job.rows_per_block)
+    if not job.is_cleared:
+        memset(&job.space.sums, 0, sizeof(BlockScores))
+        clear_block(block)
+        job.is_cleared = True
     write_block(block)
     if job.results.leaves != NULL:
         list_leaves(job)
@@ -318,22 +335,25 @@ cdef int predict_by_blocks(
     cdef Py_ssize_t rows_per_block = even_block_rows(matrix.n_rows, team.threads, most_rows)
     cdef list buffers = []
     cdef BatchJob** jobs = <BatchJob**> allocate(buffers, team.threads, sizeof(BatchJob*))
+    cdef Py_ssize_t space_bytes = count_tiles(sizeof(Workspace), BITMAP_BYTES) * BITMAP_BYTES
+    cdef Py_ssize_t n_bytes = BITMAP_BYTES + space_bytes + block_bytes(&packed.view, tops)
     cdef BatchJob* job
     cdef Block* block
+    cdef uint8_t* memory
     for thread in range(team.threads):
+        # Each thread clears its own memory. Clearing all of it here would hold up many threads.
+        buffers.append(np.empty(n_bytes, np.uint8))
+        memory = <uint8_t*> address(buffers[len(buffers) - 1], cnp.NPY_UINT8, n_bytes)
         job = jobs[thread] = <BatchJob*> allocate(buffers, 1, sizeof(BatchJob))
         job.results, job.rows_per_block = &results, rows_per_block
-        job.boundaries = <uint8_t*> allocate(buffers, N_BOUNDARIES, BITMAP_BYTES)
-        job.sums = <BlockScores*> allocate(buffers, 1, sizeof(BlockScores))
-        if results.leaves != NULL:
-            job.nodes = <int32_t*> allocate(buffers, LISTED_TREES * KEY_STRIDE, sizeof(int32_t))
+        job.space = <Workspace*> (memory + BITMAP_BYTES - <size_t> memory % BITMAP_BYTES)
         block = &job.block
         block.packed, block.matrix = &packed.view, matrix
         block.tops = NULL if tops is None else &tops.view
         block.walked_inputs = packed.view.used_inputs if tops is None else tops.view.walked_inputs
-        block.bitmaps = <uint8_t*> allocate(buffers, bitmap_bytes(tops), 1)
-        block.planes = <uint8_t*> allocate(buffers, plane_bytes(tops), 1)
-        block.keys = <uint64_t*> allocate(buffers, key_bytes(block.packed, tops), 1)
+        block.bitmaps = <uint8_t*> job.space + space_bytes
+        block.planes = block.bitmaps + bitmap_bytes(tops)
+        block.keys = <uint64_t*> (block.planes + plane_bytes(tops))
     with nogil:
         run_tasks(&team, predict_block, jobs, count_tiles(matrix.n_rows, rows_per_block))
     return raise_failure(&team)

@@ -18,8 +18,9 @@ from boostcore.engine.predict.packed_nodes cimport (
 )
 from boostcore.engine.predict.thresholds cimport Number, SearchTree, descend, find_rank, search_root
 from boostcore.engine.predict.tree_tops cimport (
-    ALL_ROWS, BITMAP_BYTES, BLOCK_ROWS, CHUNK_BYTES, FIRST_FEATURE_BITMAP, Bitmap, TopFeature,
-    TreeTopsView, fill_bitmap, in_both, in_either, in_one, load_bitmap, split_digits, store_bitmap,
+    ALL_ROWS, BITMAP_BYTES, BLOCK_ROWS, CHUNK_BYTES, FIRST_FEATURE_BITMAP, NO_ROWS, Bitmap,
+    TopFeature, TreeTopsView, fill_bitmap, in_both, in_either, in_one, load_bitmap, split_digits,
+    store_bitmap,
 )
 
 cdef enum:
@@ -294,11 +295,19 @@ cdef inline void write_sparse_rows(const Block* block, bint erase) noexcept nogi
                 write_keys(block, used, &value, row, 1)
 
 
+cdef inline void clear_block(const Block* block) noexcept nogil:
+    """Write the parts of new memory that are read without being written for each block."""
+    if block.tops != NULL:
+        store_bitmap(block.bitmaps + ALL_ROWS * BITMAP_BYTES, fill_bitmap(0xFF))
+        store_bitmap(block.bitmaps + NO_ROWS * BITMAP_BYTES, fill_bitmap(0))
+        memset(block.planes, 0, block.tops.n_planes * BLOCK_ROWS)
+    if block.tops == NULL or block.tops.has_walks:
+        memset(block.keys, 0, KEY_STRIDE * sizeof(uint64_t))  # the input that the leaves test
+
+
 cdef inline void write_block(Block* block) noexcept nogil:
     """Encode the rows that `start` and `count` name."""
     cdef Py_ssize_t used, n_bytes
-    if block.tops != NULL:
-        store_bitmap(block.bitmaps + ALL_ROWS * BITMAP_BYTES, fill_bitmap(0xFF))
     if not is_sparse(block.matrix):
         for used in range(block.packed.n_used):  # Neighbours in a row share its cache lines.
             write_dense_column(block, block.packed.in_matrix_order[used])

@@ -42,7 +42,7 @@ cdef struct PackedView:
     Py_ssize_t n_numbered  # the features from here on are unused, and share a last entry of 0
     uint8_t* used_inputs  # by input: whether any node tests it
     Py_ssize_t n_trees
-    const int64_t* roots  # `Trees.starts`
+    const int64_t* roots  # `Trees.starts`; those of a part do not start from 0
     int32_t* depths  # by tree
     Py_ssize_t max_depth
     Py_ssize_t total_depth
@@ -69,6 +69,8 @@ cdef struct Predictions:
 cdef class PackedNodes:
     cdef PackedView view
     cdef list buffers
+
+    cdef PackedNodes part(self, Py_ssize_t first, Py_ssize_t stop)
 
 
 cdef void* allocate(list buffers, Py_ssize_t count, Py_ssize_t item_size) except NULL
@@ -103,6 +105,10 @@ cdef inline Py_ssize_t input_number(Py_ssize_t used, bint missing_first) noexcep
 
 cdef inline Py_ssize_t count_inputs(const PackedView* packed) noexcept nogil:
     return input_number(packed.n_used, False)
+
+
+cdef inline Py_ssize_t count_nodes(const PackedView* packed) noexcept nogil:
+    return packed.roots[packed.n_trees] - packed.roots[0]
 
 
 cdef inline Py_ssize_t used_number(const PackedNode* node) noexcept nogil:

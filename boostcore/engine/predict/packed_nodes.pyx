@@ -119,7 +119,7 @@ cdef void sort_used_features(PackedView* packed) noexcept:
 cdef class PackedNodes:
     """The packed form of some trees. The parameters are those of `Predictor`."""
 
-    def __cinit__(self, trees not None, Py_ssize_t n_outputs, category_counts not None):
+    def __init__(self, trees not None, Py_ssize_t n_outputs, category_counts not None):
         cdef PackedView* packed = &self.view
         cdef Py_ssize_t n_nodes = len(trees.nodes), n_features = len(category_counts)
         cdef Py_ssize_t n_trees = len(trees), n_codes = len(trees.categories)
@@ -161,3 +161,18 @@ cdef class PackedNodes:
                 raise ValueError(f"tree {tree} does not fit in {n_outputs} outputs")
             pack_tree(packed, nodes, tree)
         sort_used_features(packed)
+
+    cdef PackedNodes part(self, Py_ssize_t first, Py_ssize_t stop):
+        """Return a run of the trees, which shares this memory and all the used features."""
+        cdef PackedNodes part = PackedNodes.__new__(PackedNodes)
+        cdef PackedView* packed = &part.view
+        cdef Py_ssize_t tree
+        part.view, part.buffers = self.view, self.buffers
+        packed.roots += first
+        packed.depths += first
+        packed.outputs += first
+        packed.n_trees, packed.max_depth, packed.total_depth = stop - first, 0, 0
+        for tree in range(packed.n_trees):
+            packed.max_depth = max(packed.max_depth, packed.depths[tree])
+            packed.total_depth += packed.depths[tree]
+        return part

@@ -29,6 +29,7 @@ cnp.import_array()
 
 cdef enum:
     MIN_BLOCK_ROWS = 48  # a tree top costs the same for one row as for a full block
+    MIN_FIRST_ROWS = 256  # making the tree tops takes as long as walking so many rows
     MIN_STEPS_PER_VALUE = 2  # with fewer, ranking a row's values for the tree tops does not pay
     MIN_HEAP_STEPS_PER_VALUE = 4  # the like for the tree heaps
     MAX_BLOCK_BYTES = 32 << 20  # per thread; a model whose block needs more goes row by row
@@ -50,14 +51,27 @@ cdef class Predictor:
     """
 
     cdef PackedNodes packed
-    cdef TreeTops tops  # built for the first large batch; threads that race each use their own
+    cdef TreeTops tops  # built for a large or a second batch; threads that race each use their own
     cdef TreeHeaps heaps  # built when a few rows come for the second time
-    cdef bint has_seen_few_rows
+    cdef bint has_seen_few_rows, has_seen_batch
     cdef Py_ssize_t n_features, n_outputs
 
-    def __cinit__(self, trees not None, Py_ssize_t n_outputs, category_counts not None):
+    def __init__(self, trees not None, Py_ssize_t n_outputs, category_counts not None):
         self.packed = PackedNodes(trees, n_outputs, category_counts)
         self.n_features, self.n_outputs = len(category_counts), n_outputs
+
+    def part(self, Py_ssize_t first, Py_ssize_t stop):
+        """Return a predictor for a run of the trees, without packing them again.
+
+        It reads all the features that this one does. If they would take longer than its trees,
+        return None instead.
+        """
+        if not 0 <= first <= stop <= self.packed.view.n_trees:
+            raise ValueError(f"there are no trees from {first} to {stop}")
+        cdef Predictor part = Predictor.__new__(Predictor)
+        part.packed = self.packed.part(first, stop)
+        part.n_features, part.n_outputs = self.n_features, self.n_outputs
+        return part if part.packed.view.total_depth >= part.packed.view.n_used else None
 
     def add_scores(self, Matrix matrix not None, cnp.ndarray scores not None, int threads):
         """Add each row's leaf values to `scores`, C-contiguous float64 of rows by outputs."""
@@ -117,13 +131,16 @@ cdef class Predictor:
         return &self.heaps.view if self.heaps.is_usable else NULL
 
     cdef TreeTops useful_tops(self, const MatrixView* view):
-        """Return the tree tops, or None if the trees are too few to gain from them."""
+        """Return the tree tops, or None if the trees or the rows are too few to repay them."""
         cdef Py_ssize_t values_per_row = self.packed.view.n_used
         if is_sparse(view):
             values_per_row = min(values_per_row, view.starts[view.n_rows] // view.n_rows)
         if self.packed.view.total_depth < MIN_STEPS_PER_VALUE * values_per_row:
             return None
         if self.tops is None:
+            if view.n_rows < MIN_FIRST_ROWS and not self.has_seen_batch:
+                self.has_seen_batch = True
+                return None
             self.tops = make_tree_tops(self.packed)
         return self.tops
 

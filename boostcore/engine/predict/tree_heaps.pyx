@@ -16,7 +16,7 @@ form in which a vector takes the row down 64 trees at once. `simd/heaps.h` descr
 cimport numpy as cnp
 
 from boostcore.engine.predict.packed_nodes cimport (
-    PackedNode, PackedNodes, PackedView, allocate, count_inputs, is_leaf,
+    PackedNode, PackedNodes, PackedView, allocate, count_inputs, count_nodes, is_leaf,
 )
 from boostcore.engine.predict.thresholds cimport Thresholds
 from boostcore.engine.predict.walk cimport leaf_value
@@ -44,7 +44,7 @@ cdef struct HeapBuilder:
 
 
 cdef int choose_depth(const PackedView* packed) noexcept:
-    cdef Py_ssize_t n_leaves = (packed.roots[packed.n_trees] + packed.n_trees) // 2
+    cdef Py_ssize_t n_leaves = (count_nodes(packed) + packed.n_trees) // 2
     cdef int depth = min(packed.max_depth, <Py_ssize_t> MAX_DEPTH)
     while packed.n_trees << depth > POSITIONS_PER_LEAF * n_leaves:
         depth -= 1
@@ -107,7 +107,7 @@ cdef class TreeHeaps:
         self.view.depth = choose_depth(packed)
         cdef Py_ssize_t n_groups = (packed.n_trees + GROUP_TREES - 1) // GROUP_TREES, i
         cdef Py_ssize_t n_cells = (n_groups << self.view.depth) * GROUP_TREES
-        cdef Py_ssize_t most_splits = min(n_cells, packed.roots[packed.n_trees] // 2)
+        cdef Py_ssize_t most_splits = min(n_cells, count_nodes(packed) // 2)
         builder.packed, builder.view, builder.n_splits = packed, &self.view, 0
         builder.splits = <uint32_t*> allocate(self.buffers, n_cells, sizeof(uint32_t))
         builder.exits = <int32_t*> allocate(self.buffers, n_cells, sizeof(int32_t))

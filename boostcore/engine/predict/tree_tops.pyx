@@ -25,7 +25,7 @@ from libc.stdint cimport uint64_t
 from boostcore.engine.base.exp_log cimport from_bits
 from boostcore.engine.predict.packed_nodes cimport (
     BIT_SET, CHUNK_SHIFT, CODE_LIST, INPUT_MASK, KIND_SHIFT, PackedNode, PackedNodes, PackedView,
-    allocate, count_inputs, is_leaf, used_number,
+    allocate, count_inputs, count_nodes, is_leaf, used_number,
 )
 from boostcore.engine.predict.thresholds cimport Thresholds, find_rank
 from boostcore.engine.runtime.pointers cimport as_int32s
@@ -56,7 +56,7 @@ cdef struct TopBuilder:
     uint32_t* lower_halves
     uint32_t* upper_halves
     Py_ssize_t n_exits
-    uint8_t* in_top  # by node
+    uint8_t* in_top  # by node, from the first root
 
 
 # A split or an exit of a tree top.
@@ -146,7 +146,7 @@ cdef void add_split(TopBuilder* builder, const TopNode* chosen, int middle, Tree
         builder.numeric_splits[builder.n_numeric] = builder.n_splits
         builder.numeric_nodes[builder.n_numeric] = chosen.node
         builder.n_numeric += 1
-    builder.in_top[chosen.node] = True
+    builder.in_top[chosen.node - builder.packed.roots[0]] = True
     builder.n_splits += 1
     top.n_splits += 1
 
@@ -239,7 +239,7 @@ cdef class TreeTops:
 
     def __cinit__(self, PackedNodes nodes not None, Py_ssize_t step_cost, Py_ssize_t chunk_cost):
         cdef const PackedView* packed = &nodes.view
-        cdef Py_ssize_t n_trees = packed.n_trees, n_nodes = packed.roots[n_trees], i
+        cdef Py_ssize_t n_trees = packed.n_trees, n_nodes = count_nodes(packed), i
         cdef Py_ssize_t most_splits = min(n_nodes // 2, n_trees * MAX_SPLITS)
         cdef Py_ssize_t most_sets = most_splits if packed.has_categories else 0
         cdef Py_ssize_t most_exits = most_splits + n_trees + TABLE_SLACK
@@ -276,7 +276,8 @@ cdef class TreeTops:
         assign_bitmaps(&builder, thresholds.ranks, &self.view)
 
         self.view.walked_inputs = <uint8_t*> allocate(kept, count_inputs(packed), 1)
+        cdef const PackedNode* first_root = packed.nodes + packed.roots[0]
         for i in range(n_nodes):
-            if not (builder.in_top[i] or is_leaf(packed.nodes + i)):
-                self.view.walked_inputs[packed.nodes[i].input & INPUT_MASK] = True
+            if not (builder.in_top[i] or is_leaf(first_root + i)):
+                self.view.walked_inputs[first_root[i].input & INPUT_MASK] = True
                 self.view.has_walks = True

@@ -3,13 +3,13 @@
 import operator
 from dataclasses import replace
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.base.trees import LEAF
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import explanation
 from boostcore.model.ensemble import Ensemble
@@ -19,6 +19,9 @@ from boostcore.xgboost.booster.state import State
 Rounds = tuple[int, int] | None
 
 _WIDE_COLUMNS = 4096  # beyond this, most SHAP values of a sparse table are 0
+# The node numbers that a model's file gave it, since reading them takes longer than predicting.
+_READ_NUMBERS: WeakKeyDictionary[Ensemble, tuple[object, NDArray[np.float32] | None]]
+_READ_NUMBERS = WeakKeyDictionary()
 
 
 def read_rounds(state: State, iteration_range: Any) -> Rounds:
@@ -62,15 +65,28 @@ def leaves(state: State, matrix: Matrix, rounds: Rounds, is_strict: bool) -> NDA
         raise ValueError("gblinear does not support prediction of leaf index")
     chosen = None if rounds is None else model.trees_of(rounds)
     found = model.predictor(chosen).leaves(matrix, resolve_threads(state.n_jobs))
-    first, numbered = 0 if chosen is None else chosen.start, found.astype(np.float32)
-    for column, numbers in enumerate(node_numbers(state, first, first + found.shape[1])):
-        if numbers is not None:
-            numbered[:, column] = numbers[found[:, column]]
+    if (numbers := _all_node_numbers(state)) is None:
+        numbered = found.astype(np.float32)
+    else:
+        found += model.trees.starts[:-1][chosen or slice(None)].astype(np.int32)
+        numbered = numbers[found]
     if is_strict:
         groups = model.n_outputs // model.trees.leaf_width
         shape = found.shape[1] // model.trees_per_round, groups, model.trees_per_round // groups
         return numbered.reshape(matrix.n_rows, *shape)
     return numbered.ravel() if found.shape[1] == 1 else numbered
+
+
+def _all_node_numbers(state: State) -> NDArray[np.float32] | None:
+    """Return XGBoost's number for each of our nodes, or None if they are all equal."""
+    model, origin = state.model, state.origin
+    if origin is not None and (known := _READ_NUMBERS.get(model)) and known[0] is origin:
+        return known[1]
+    parts = [it for it in node_numbers(state, 0, model.n_trees) if it is not None]
+    numbers = np.concatenate(parts).astype(np.float32) if parts else None
+    if origin is not None:
+        _READ_NUMBERS[model] = origin, numbers
+    return numbers
 
 
 def contributions(
@@ -110,21 +126,8 @@ def contributions(
 
 def _changes_along_paths(model: Ensemble, matrix: Matrix, n_jobs: int | None) -> Floats:
     """Credit each split's feature with the change of the mean score, by Saabas's method."""
-    found = model.predictor().leaves(matrix, resolve_threads(n_jobs))
-    values = np.zeros((matrix.n_rows, model.n_features, model.n_outputs))
-    trees = model.trees.covered_by_rows()
-    for number, output in enumerate(trees.outputs.tolist()):
-        tree = trees.slice(number, number + 1)
-        nodes, means = tree.nodes, tree.values.copy()
-        parents, covers = np.zeros(len(nodes), np.intp), nodes["cover"]
-        for split in np.flatnonzero(nodes["feature"] != LEAF)[::-1].tolist():
-            children = slice(left := int(nodes["left"][split]), left + 2)
-            shares = covers[children] if covers[children].any() else None
-            parents[children], means[split] = split, np.average(means[children], 0, shares)
-        own = values[..., output : output + tree.leaf_width]
-        rows, places = np.arange(matrix.n_rows), found[:, number].astype(np.intp)
-        while (below_root := places > 0).any():
-            rows, places = rows[below_root], places[below_root]
-            own[rows, nodes["feature"][parents[places]]] += means[places] - means[parents[places]]
-            places = parents[places]
-    return values
+    from boostcore.engine.shap.path_changes import path_changes
+
+    threads = resolve_threads(n_jobs)
+    found, trees = model.predictor().leaves(matrix, threads), model.trees.covered_by_rows()
+    return path_changes(trees, found, model.n_features, model.n_outputs, threads)
