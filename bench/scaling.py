@@ -10,19 +10,18 @@ It needs Linux and ``addr2line``, to name the loops.
 
 import argparse
 import ctypes
-import gc
 import heapq
 import os
 import re
 import subprocess
 import sys
-import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
+from timeit import timeit
 from typing import Any, NamedTuple
 
 from bench import trials
@@ -84,10 +83,10 @@ def loop_seconds(tasks: Sequence[float], threads: int) -> float:
 
 def record(fit: Callable[[], object]) -> Recording:
     """Run a fit, and time its tasks."""
-    gc.collect()
-    start = time.perf_counter()
-    loops = record_loops(fit)
-    serial = time.perf_counter() - start - sum(end - begin for _, _, begin, end, _ in loops)
+    whole = []
+    # timeit turns garbage collection off, which the recording's own lists would set going.
+    loops = record_loops(lambda: whole.append(timeit(fit, number=1)))
+    serial = whole[0] - sum(end - begin for _, _, begin, end, _ in loops)
     return Recording(serial, [Loop(stage_at(it[0]), it[1], it[4]) for it in loops])
 
 

@@ -43,6 +43,13 @@ class Learner(Protocol):
         """
         raise NotImplementedError
 
+    def take_rounds(self, number: int, most: int, rate: float) -> int:
+        """Take up to ``most`` rounds that give no scores, where that is quicker than `step`.
+
+        Return how many were taken.
+        """
+        return 0
+
     def finish_round(self) -> None:
         """Make the newest round part of `latest`. A round that is interrupted never gets here."""
         return
@@ -149,6 +156,15 @@ class Run:
         self.n_rounds += 1
         return True
 
+    def take_unwatched_rounds(self) -> None:
+        """Take as many of the planned rounds as the learner can take several at a time."""
+        learner, *others = self.learners
+        while not others and (
+            taken := learner.take_rounds(self.n_rounds, self.planned_rounds - self.n_rounds, self.rate)
+        ):
+            learner.finish_round()
+            self.n_rounds += taken
+
 
 class Training(Handle[Run]):
     """A fit in progress. Callbacks receive it as ``model``; the constructor is internal."""
@@ -249,6 +265,8 @@ def run_rounds(run: Run, callbacks: Sequence[Any]) -> Run:
         with ExitStack() as cleanup:
             for display in (it for it in callbacks if isinstance(it, Display)):
                 cleanup.callback(display.close, run)
+            if not callbacks:
+                run.take_unwatched_rounds()
             for number in range(run.n_rounds, run.planned_rounds):
                 before = [it.before_iteration(training, number, run.log) for it in callbacks]
                 if any(before) or not run.take_round():

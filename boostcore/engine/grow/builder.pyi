@@ -26,4 +26,5 @@ class TreeBuilder:
         learning_rate: float | None = ...,
         routes_inactive: bool = ...,
         pending: PendingGradients | None = ...,
+        rounds: int = ...,
     ) -> Trees: ...

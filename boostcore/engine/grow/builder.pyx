@@ -21,7 +21,7 @@ from boostcore.engine.grow.quantise cimport (
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS, Team, count_parts, make_subteam, make_team, raise_failure, run_tasks,
+    BLOCK_ROWS, Team, count_parts, keep_going, make_subteam, make_team, raise_failure, run_tasks,
 )
 
 import numpy as np
@@ -179,6 +179,7 @@ cdef class TreeBuilder:
     cdef Py_ssize_t n_finished
     cdef FormatGuess* guesses  # one for each tree of a call
     cdef PreparedTree* prepared
+    cdef Py_ssize_t n_prepared
     cdef SharedRoots shared_roots
 
     def __cinit__(self, Blocks blocks not None, settings, int threads, cluster=None):
@@ -198,6 +199,7 @@ cdef class TreeBuilder:
         cdef Py_ssize_t tree
         for tree in range(self.n_finished):
             release_arena(&self.finished[tree].arena)
+        for tree in range(self.n_prepared):
             release_arena(&self.prepared[tree].arena)
         release_arena(&self.shared_roots.arena)
         release_arena(&self.arena)
@@ -217,6 +219,7 @@ cdef class TreeBuilder:
         learning_rate=None,
         bint routes_inactive=True,
         PendingGradients pending=None,
+        Py_ssize_t rounds=1,
     ):
         """Grow `count` trees.
 
@@ -242,13 +245,15 @@ cdef class TreeBuilder:
             False lets the rows that take no part get any leaf, which can be faster.
         pending : PendingGradients, optional
             It first fills in ``gradients`` and ``hessians``, which must be its own.
+        rounds : int, default=1
+            Repeat all this, with the tree numbers going on. ``pending`` should read ``scores``.
 
         Returns
         -------
         Trees
-            Tree i adds to output i if ``leaf_width`` is 1, and to all outputs otherwise.
+            A round's tree i adds to output i if ``leaf_width`` is 1, and to all outputs otherwise.
         """
-        cdef Py_ssize_t tree, n_rows = self.blocks.n_rows, width = self.settings.leaf_width
+        cdef Py_ssize_t _, n_rows = self.blocks.n_rows, width = self.settings.leaf_width
         cdef Py_ssize_t side_by_side = self.count_side_by_side(count)
         cdef Team team = make_team(min(self.threads, count))
         cdef GrowJob job
@@ -286,35 +291,49 @@ cdef class TreeBuilder:
         job.leaves = as_int32s(leaves, count * n_rows)
         job.key = key
         job.first_tree = first_tree
-        self.prepare(&job, team.threads if side_by_side else 1, count)
+        self.prepare(&job, team.threads if side_by_side else 1, count, rounds)
         cdef bint shares_roots = self.shares_roots(count)
         job.pending = NULL if pending is None else <void*> pending
         job.prepared = self.prepared if shares_roots or (job.pending and count == 1) else NULL
-        if pending is not None and pending.is_cheap and self.derives_twice(count):
-            job.values.pending = job.pending
         with nogil:
-            self.quantise_ahead(&job, count, side_by_side, shares_roots)
-            if not team.status and run_tasks(&team, grow_on_one_thread, &job, side_by_side):
-                team.threads = self.threads_per_tree()
-                for tree in range(side_by_side, count):
-                    grow_tree(&job, tree, <Grower> job.growers[0], &team)
+            for _ in range(rounds):
+                self.grow_round(&job, count, side_by_side, shares_roots)
+                job.finished += count
+                job.first_tree += count
+                if not keep_going(&team, 0):
+                    break
         if team.status:
             self.growers = []
         raise_failure(&team)
-        return join_trees(job.finished, count, width)
+        return join_trees(self.finished, rounds * count, count, width)
 
-    cdef bint derives_twice(self, Py_ssize_t count) noexcept:
+    cdef void grow_round(
+        self, GrowJob* job, Py_ssize_t count, Py_ssize_t side_by_side, bint shares_roots
+    ) noexcept nogil:
+        cdef Team* team = job.team
+        cdef Py_ssize_t tree
+        job.values.pending = job.pending if self.derives_twice(job, count) else NULL
+        self.quantise_ahead(job, count, side_by_side, shares_roots)
+        team.threads = min(self.threads, count)
+        if not team.status and run_tasks(team, grow_on_one_thread, job, side_by_side):
+            team.threads = self.threads_per_tree()
+            for tree in range(side_by_side, count):
+                grow_tree(job, tree, <Grower> job.growers[0], team)
+
+    cdef bint derives_twice(self, const GrowJob* job, Py_ssize_t count) noexcept nogil:
         """Tell whether pending gradients are better computed again than kept.
 
         Narrow sums need them twice, and the others up to three times.
         """
         cdef Py_ssize_t tree
+        if job.pending == NULL or not (<PendingGradients> job.pending).is_cheap:
+            return False
         for tree in range(count):
             if self.guesses[tree].format.words > 1:
                 return False
         # The search for pure nodes reads the arrays.
-        cdef bint reads_arrays = (<Grower> self.growers[0]).growth.rule.splits_at_zero_gain
-        return self.blocks.n_rows >= NARROW_ROWS and not reads_arrays
+        cdef bint reads_arrays = (<Grower> job.growers[0]).growth.rule.splits_at_zero_gain
+        return job.n_rows >= NARROW_ROWS and not reads_arrays
 
     cdef bint shares_roots(self, Py_ssize_t count) except -1:
         return (
@@ -328,7 +347,6 @@ cdef class TreeBuilder:
     ) noexcept nogil:
         """Take the passes that the trees share: for their gradients, and for their roots."""
         cdef Team* team = job.team
-        cdef int threads = team.threads
         cdef Py_ssize_t tree, n_prepared = 0 if job.prepared == NULL else count
         team.threads = self.threads
         job.parts = count_parts(team, count * job.width * job.n_rows)
@@ -346,7 +364,6 @@ cdef class TreeBuilder:
         self.shared_roots.arena.team = team
         if shares_roots and not team.status:
             self.blocks.sum_roots(job.prepared, count, &self.shared_roots)
-        team.threads = threads
 
     cdef int threads_per_tree(self) noexcept nogil:
         cdef Py_ssize_t values = self.blocks.n_values
@@ -360,22 +377,25 @@ cdef class TreeBuilder:
             return count
         return count - count % self.threads
 
-    cdef void prepare(self, GrowJob* job, Py_ssize_t n_growers, Py_ssize_t count):
+    cdef void prepare(self, GrowJob* job, Py_ssize_t n_growers, Py_ssize_t count, Py_ssize_t rounds):
         while len(self.growers) < n_growers:
             budget = self.settings.histogram_bytes // n_growers
             self.growers.append(Grower(self.blocks, self.settings, budget))
         job.growers = PySequence_Fast_ITEMS(self.growers)
         self.arena.team = job.team
-        reserve_array(&self.arena, &self.finished, count * sizeof(FinishedTree))
+        reserve_array(&self.arena, &self.finished, rounds * count * sizeof(FinishedTree))
         reserve_array(&self.arena, &self.guesses, count * sizeof(FormatGuess))
         reserve_array(&self.arena, &self.prepared, count * sizeof(PreparedTree))
         raise_failure(job.team)
         job.values.guess = self.guesses
-        self.n_finished = max(self.n_finished, count)
+        self.n_finished = max(self.n_finished, rounds * count)
+        self.n_prepared = max(self.n_prepared, count)
         job.finished = self.finished
 
 
-cdef object join_trees(const FinishedTree* finished, Py_ssize_t count, Py_ssize_t width):
+cdef object join_trees(
+    const FinishedTree* finished, Py_ssize_t count, Py_ssize_t per_round, Py_ssize_t width
+):
     cdef Py_ssize_t i, node, n_nodes = 0, n_categories = 0
     for i in range(count):
         n_nodes += finished[i].n_nodes
@@ -405,5 +425,5 @@ cdef object join_trees(const FinishedTree* finished, Py_ssize_t count, Py_ssize_
         n_nodes += tree.n_nodes
         n_categories += tree.n_categories
         first_nodes[i + 1] = n_nodes
-        first_outputs[i] = i if width == 1 else 0
+        first_outputs[i] = i % per_round if width == 1 else 0
     return Trees(nodes, values, starts, outputs, categories)

@@ -43,6 +43,9 @@ cdef enum:
     BUNDLE_ROWS = 1 << 14  # with fewer rows, unpacking the histograms costs more than bundles save
     LINE_BINS = 8  # narrow sums in a cache line
     ALIGNED_BINS = 32  # with this many, a stored feature starts a line, so no vector straddles two
+    FEATURE_SCAN_BINS = 40  # setting up a feature's search takes as long as so many bins
+    CATEGORY_SCAN_BINS = 16  # and so does each of the few categories that are sorted
+    SORTED_CATEGORIES = 128
     UNSEEN = -1
 
 
@@ -151,12 +154,23 @@ cdef class BinnedBlocks(Blocks):
         return make_histogram_finder(self, &self.layout, histogram_bytes)
 
 
+cdef int32_t estimate_scan(const BinnedLayout* layout, const CodeColumn* column) noexcept:
+    cdef int32_t bins = column.n_codes, member = column.first_member
+    while member >= 0:
+        bins += FEATURE_SCAN_BINS
+        if layout.features[member].categorical:
+            bins += CATEGORY_SCAN_BINS * min(layout.features[member].n_bins, SORTED_CATEGORIES)
+        member = layout.features[member].next_member
+    return bins
+
+
 cdef void number_root_sums(BinnedLayout* layout) noexcept:
     cdef Py_ssize_t number
     for number in range(layout.n_columns):
         layout.columns[number].first_code = layout.n_root_sums
         if layout.columns[number].first_member >= 0:
             layout.n_root_sums += layout.columns[number].n_codes
+        layout.columns[number].scan_bins = estimate_scan(layout, layout.columns + number)
     for number in range(layout.n_groups):
         layout.groups[number].first_sum = layout.n_root_sums
         layout.n_root_sums += layout.groups[number].n_sums
@@ -243,7 +257,7 @@ cdef void allocate_columns(BinnedBlocks blocks, zeros):
         feature = layout.features + number
         if feature.column >= 0:
             layout.columns[feature.column] = CodeColumn(
-                NULL, feature.n_codes, number, 0, 0, feature.n_codes > BYTE_CODES
+                NULL, feature.n_codes, number, 0, 0, 0, feature.n_codes > BYTE_CODES
             )
             units += 1 + layout.columns[feature.column].two_byte
     codes = <uint8_t*> blocks.allocate(units * stride, zeros)

@@ -233,10 +233,24 @@ cdef inline void choose_division(
     cut_byte_groups(division.grouping, division.layout, best)
 
 
+cdef inline Py_ssize_t count_lanes(const Division* division, Py_ssize_t group) noexcept nogil:
+    cdef const ColumnGroup* columns = columns_of(division, group)
+    return 1 if columns == NULL else columns.n_lanes
+
+
+cdef inline Py_ssize_t scan_bins_of(
+    const Division* division, Py_ssize_t group, Py_ssize_t lane
+) noexcept nogil:
+    cdef const ColumnGroup* columns = columns_of(division, group)
+    if columns == NULL:
+        return division.layout.groups[group].n_sums
+    return division.layout.columns[columns.columns[lane]].scan_bins
+
+
 cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
     """Cut the units into segments, and list the tasks that search their sums."""
     cdef Py_ssize_t n_groups = count_groups(division), n_units = n_groups * division.n_batches
-    cdef Py_ssize_t group, batch, first, start, stop, listed, count = 0, piece = 0
+    cdef Py_ssize_t group, lane, batch, first, start, stop, listed, count = 0, piece = 0
     cdef double length = 0, bins = 0, place = 0, rows
     cdef GroupCost cost
     cdef Py_ssize_t n_lanes = division.layout.n_groups + division.layout.n_columns
@@ -250,7 +264,8 @@ cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
         return False
     for group in range(n_groups):
         cost = cost_of(division, group)
-        bins += cost.bins * division.n_nodes
+        for lane in range(count_lanes(division, group)):
+            bins += scan_bins_of(division, group, lane) * division.n_nodes
         for batch in range(division.n_batches):
             length += cost.row * division.listed[batch]
     length /= division.n_pieces
@@ -285,14 +300,10 @@ cdef inline void add_searches(
 ) noexcept nogil:
     """Cut the search of one unit into tasks of about `task_bins` bins."""
     cdef const Segment* segment = division.segments + first_segment
-    cdef const ColumnGroup* columns = columns_of(division, segment.group)
     cdef Py_ssize_t lane, task, tasks, nodes = nodes_in(division, segment.batch)
     cdef double bins
-    for lane in range(1 if columns == NULL else columns.n_lanes):
-        if columns == NULL:
-            bins = division.layout.groups[segment.group].n_sums
-        else:
-            bins = division.layout.columns[columns.columns[lane]].n_codes
+    for lane in range(count_lanes(division, segment.group)):
+        bins = scan_bins_of(division, segment.group, lane)
         tasks = min(nodes, 1 + <Py_ssize_t> (nodes * bins / task_bins))
         for task in range(tasks):
             division.searches[division.n_searches] = SegmentSearch(

@@ -31,7 +31,7 @@ from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
 from boostcore.engine.hist.router cimport MOST_BATCH_NODES, Route, Router, offsets_of
 from boostcore.engine.hist.routing cimport plan_routes, route_and_list
 from boostcore.engine.runtime.buffers cimport (
-    Arena, ThreadBuffers, reserve_array, reserve_scratch, thread_words,
+    Arena, Buffer, ThreadBuffers, release, reserve, reserve_array, reserve_scratch, thread_words,
 )
 from boostcore.engine.runtime.threads cimport (
     Task, Team, add_across, count_tiles, make_subteam, part_range, run_tasks,
@@ -69,7 +69,7 @@ cdef class HistogramFinder(Finder):
     cdef NodeBuild* builds
     cdef Py_ssize_t n_builds
     cdef ThreadBuffers sums  # all zero between tasks
-    cdef int64_t* segment_sums  # all zero between passes
+    cdef Buffer segment_sums  # all zero between passes
     cdef ThreadBuffers sparse_sums
     cdef ThreadBuffers scratch
     cdef int64_t* shared_sums  # on a cluster: one batch's sums, as (drawn column, node, code)
@@ -79,6 +79,7 @@ cdef class HistogramFinder(Finder):
 
     def __dealloc__(self):
         drain(&self.pool)
+        release(&self.segment_sums)
 
     cdef bint search_root(self) noexcept nogil:
         self.router.growth = self.growth
@@ -288,9 +289,12 @@ cdef class HistogramFinder(Finder):
         ):
             return False
         if division.n_pieces:
+            if not plan_pieces(division, arena):
+                return False
+            if self.segment_sums.capacity < <size_t> division.n_words * 8:
+                release(&self.segment_sums)  # or else one thread would copy all its zeros
             return (
-                plan_pieces(division, arena)
-                and reserve_array(arena, &self.segment_sums, division.n_words * 8)
+                reserve(&self.segment_sums, division.n_words * 8, arena.team)
                 and self.run(sum_piece, division.n_pieces)
                 and self.run(search_segments, division.n_searches)
             )
@@ -368,11 +372,14 @@ cdef class HistogramFinder(Finder):
                 search_column(&worker, builds + i, columns.columns[lane], sums)
                 sums += columns.lane_bins * division.words
 
+    cdef int64_t* sums_of(self, const Segment* segment) noexcept nogil:
+        return <int64_t*> self.segment_sums.data + segment.first_word
+
     cdef void sum_piece(self, Py_ssize_t piece) noexcept nogil:
         cdef const Segment* segments = self.division.segments
         cdef Py_ssize_t i
         for i in range(self.division.piece_starts[piece], self.division.piece_starts[piece + 1]):
-            self.sum_segment(segments[i], self.segment_sums + segments[i].first_word)
+            self.sum_segment(segments[i], self.sums_of(segments + i))
 
     cdef void search_segments(self, Py_ssize_t task, int thread) noexcept nogil:
         """Add up what a unit's segments hold for one column in some nodes, and search those."""
@@ -390,9 +397,9 @@ cdef class HistogramFinder(Finder):
             start = search.lane * columns.lane_bins * division.words
             size = self.layout.columns[columns.columns[search.lane]].n_codes * division.words
         for node in range(search.first_node, search.stop_node):
-            sums = self.segment_sums + segments.first_word + start + node * node_words
+            sums = self.sums_of(segments) + start + node * node_words
             for i in range(1, search.n_segments):
-                more = self.segment_sums + segments[i].first_word + start + node * node_words
+                more = self.sums_of(segments + i) + start + node * node_words
                 move_sums(sums, more, size)
             if columns != NULL:
                 search_column(&worker, builds + node, columns.columns[search.lane], sums)

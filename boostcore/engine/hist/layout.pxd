@@ -52,6 +52,7 @@ cdef struct CodeColumn:
     int32_t n_codes
     int32_t first_member  # -1 once its feature has moved into a bundle
     int64_t first_code  # how many codes the columns before it have
+    int32_t scan_bins  # a histogram of so many plain bins takes as long to search
     int32_t place_in_row  # of its byte in `BinnedLayout.row_codes`
     bint two_byte
 

@@ -31,7 +31,8 @@ from boostcore.engine.runtime.threads cimport Range, count_parts, count_tiles, p
 from boostcore.engine.split.candidate cimport Split, split_categories
 
 cdef enum:
-    SAMPLE_ROWS = 1024  # about how many rows are sampled to find the smaller child
+    SAMPLE_ROWS = 128  # for each slot, about how many rows are sampled to find the smaller child
+    MOST_SAMPLE_ROWS = 1024
     SAMPLE_SHARE = 32  # but no more than one row of this many
     SCALAR_ROW_COST = 4  # of routing one row by a look-up, in vector steps
     MARKED = 2  # a row that moves, among marks that are otherwise False or True
@@ -148,7 +149,8 @@ cdef void sample_children(Router* router) noexcept nogil:
     Hessians do not tell which child has fewer rows. A wrong guess only costs time.
     """
     cdef Py_ssize_t n_rows = router.layout.n_rows
-    cdef Py_ssize_t row = 0, step = max(SAMPLE_SHARE, n_rows // SAMPLE_ROWS) | 1
+    cdef Py_ssize_t size = min(<Py_ssize_t> MOST_SAMPLE_ROWS, SAMPLE_ROWS * router.growth.slots.count)
+    cdef Py_ssize_t row = 0, step = max(SAMPLE_SHARE, n_rows // size) | 1
     cdef const Route* route
     cdef uint32_t slot
     while row < n_rows:

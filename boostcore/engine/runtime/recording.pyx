@@ -28,7 +28,7 @@ def record_loops(work):
     replace_runner(run_in_turn)
     try:
         work()
-        return loops
+        return [tuple(loop) for loop in loops]
     finally:
         replace_runner(NULL)
         loops = None
@@ -54,5 +54,7 @@ cdef bint run_in_turn(Team* team, Task task, void* context, Py_ssize_t count) no
         busy[thread] += taken
         seconds.append(taken)
     is_in_loop = False
-    loops.append((<uintptr_t> task, team.threads, first, perf_counter(), seconds))
+    loop = [<uintptr_t> task, team.threads, first, 0.0, seconds]
+    loops.append(loop)
+    loop[3] = perf_counter()
     return True

@@ -26,6 +26,7 @@ from boostcore.engine.runtime.intrinsics cimport (
 from boostcore.engine.split.candidate cimport (
     Split, beats, clear_split, left_sums, split_bytes, split_categories,
 )
+from boostcore.engine.split.extreme_categories cimport LEAST_FILTERED, MOST_WANTED, mark_middle
 from boostcore.engine.split.gain cimport (
     LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEUTRAL, Penalty, newton_step,
 )
@@ -97,9 +98,10 @@ cdef struct CategoryOrder:
     int64_t* keys  # the rank keys, of which the least end up sorted at the front
     int64_t* backwards  # the greatest keys, in descending order
     int64_t* spare
-    uint32_t* heavy  # the indices of the categories that are not light
+    uint32_t* heavy  # the indices of the categories that are not light, or `n_ranked` of them
     uint8_t* light  # per category: whether it is too rare to have a leaf value
     Py_ssize_t n_heavy
+    Py_ssize_t n_ranked  # those of them that get keys
 
 
 cdef inline void find_heavy(
@@ -108,7 +110,6 @@ cdef inline void find_heavy(
 ) noexcept nogil:
     cdef int64_t needed = <int64_t> ceil(min(max(least, 1.0), 2.0**62))
     cdef uint8_t* light = order.light
-    cdef uint32_t* end = order.heavy
     cdef const int64_t* before
     cdef Py_ssize_t i
     light[0] = hessian_of(cumulative, words) < needed
@@ -117,10 +118,33 @@ cdef inline void find_heavy(
         light[i] = hessian_of(before + words, words) - hessian_of(before, words) < needed
     for i in range(0 if is_rare == NULL else count):
         light[i] |= is_rare[i]
-    for i in range(list_vectors(light, count, 0, True, &end), count):
+    order.n_heavy = order.n_ranked = list_unmarked(light, count, order.heavy)
+
+
+cdef inline Py_ssize_t list_unmarked(
+    const uint8_t* marks, Py_ssize_t count, uint32_t* indices
+) noexcept nogil:
+    cdef uint32_t* end = indices
+    cdef Py_ssize_t i
+    for i in range(list_vectors(marks, count, 0, True, &end), count):
         end[0] = i
-        end += not light[i]
-    order.n_heavy = end - order.heavy
+        end += not marks[i]
+    return end - indices
+
+
+cdef inline void keep_extremes(
+    CategoryOrder* order, Penalty penalty, const int64_t* cumulative, Py_ssize_t words,
+    Py_ssize_t count, Py_ssize_t wanted,
+) noexcept nogil:
+    """Leave in `heavy` little more than the `wanted` categories at each end, for one output."""
+    cdef uint8_t* marks = <uint8_t*> order.backwards
+    if order.n_heavy < max(LEAST_FILTERED, count // 4) or not 0 < wanted <= MOST_WANTED:
+        return
+    if words <= 2 and penalty.l1 == 0 and penalty.max_step == INFINITY and penalty.l2 < 2.0**100:
+        mark_middle(
+            cumulative, words, count, penalty.l2, wanted, order.light, <float*> order.spare, marks
+        )
+        order.n_ranked = list_unmarked(marks, count, order.heavy)
 
 
 cdef inline void fill_keys(
@@ -131,7 +155,7 @@ cdef inline void fill_keys(
     cdef int64_t* hessians = order.spare
     cdef const uint32_t* heavy = order.heavy
     cdef const int64_t* sums
-    cdef Py_ssize_t i, count = order.n_heavy
+    cdef Py_ssize_t i, count = order.n_ranked
     cdef int64_t gradient, hessian
     for i in range(count):
         sums = cumulative + heavy[i] * words
@@ -222,7 +246,7 @@ cdef void sort_ends(CategoryOrder* order, Py_ssize_t wanted) noexcept nogil:
     """Sort the `wanted` least keys into `keys`, and the `wanted` greatest into `backwards`."""
     cdef int64_t* keys = order.keys
     cdef int64_t* backwards = order.backwards
-    cdef Py_ssize_t i, count = order.n_heavy
+    cdef Py_ssize_t i, count = order.n_ranked
     if count <= 2 * wanted:
         sort_keys(keys, count)
         for i in range(min(wanted, count)):
@@ -240,7 +264,8 @@ cdef inline CategoryOrder open_order(const CategoryScan* feature) noexcept nogil
     cdef Py_ssize_t room = key_room(feature.search.rule)
     cdef int64_t* keys = <int64_t*> (<char*> feature.search.best + split_bytes(feature.search.rule))
     cdef uint32_t* heavy = <uint32_t*> (keys + 3 * room)
-    return CategoryOrder(keys, keys + room, keys + 2 * room, heavy, <uint8_t*> (heavy + room), 0)
+    cdef uint8_t* light = <uint8_t*> (heavy + room)
+    return CategoryOrder(keys, keys + room, keys + 2 * room, heavy, light, 0, 0)
 
 
 cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words) noexcept nogil:
@@ -254,6 +279,7 @@ cdef inline void try_orders(CategoryScan* feature, Split* best, Py_ssize_t words
     find_heavy(&order, feature.cumulative, words, feature.count, least, NULL)
     wanted = feature.count - 1 if ranks_light else order.n_heavy
     wanted = min(rule.max_categories, wanted)
+    keep_extremes(&order, rule.penalty, feature.cumulative, words, feature.count, wanted)
     for output in range(rule.format.width if wanted else 0):
         if rule.format.width > 1 and gradient_of(feature.search.total, words, output) == 0:
             continue
@@ -351,15 +377,17 @@ cdef inline void try_smoothed_order(
     cdef double least = rule.category_rows if ranks_missing else ceil(rule.category_rows) - 0.5
     least *= <double> hessian_of(feature.search.total, words) / max(feature.search.node.rows, 1)
     find_heavy(&order, feature.cumulative, words, feature.count, least, feature.search.is_rare)
+    keep_extremes(&order, smoothing, feature.cumulative, words, feature.count, rule.max_categories)
     fill_keys(&order, smoothing, feature.cumulative, words, 0)
     if ranks_missing and missing != NULL and hessian_of(missing, words) >= least:
-        order.keys[order.n_heavy] = rank_key(
+        order.keys[order.n_ranked] = rank_key(
             smoothing, gradient_of(missing, words, 0), hessian_of(missing, words), feature.count
         )
         order.n_heavy += 1
+        order.n_ranked += 1
     if order.n_heavy <= ranks_missing:
         return
-    for i in range(order.n_heavy):  # Of equal values, the lower code has the lower ratio.
+    for i in range(order.n_ranked):  # Of equal values, the lower code has the lower ratio.
         order.keys[i] ^= INDEX_MASK
     half = (order.n_heavy + 1) // 2
     wanted = min(rule.max_categories, half)

@@ -120,6 +120,11 @@ class NewtonLearner(Learner):
             self.booster.rescore(matrix, offsets, scores)
         return {scorer.name: scorer.score() for scorer in self.scorers}
 
+    def take_rounds(self, number: int, most: int, rate: float) -> int:
+        if self.scorers or not isinstance(self.booster, TreeBooster):
+            return 0
+        return self.booster.take_rounds(self.first_round + number, most, rate)
+
     def finish_round(self) -> None:
         self._latest = self._snapshot()
 

@@ -38,11 +38,11 @@ class RowSampler:
         self._chances = None
         if settings.class_shares is not None:
             self._chances = np.where(objective.values.ravel() > 0, *settings.class_shares[::-1])
-        self._keeps_all = settings.row_share == 1 and self._chances is None
+        self.keeps_all = settings.row_share == 1 and self._chances is None
 
     def draw_evenly(self, number: int) -> Mask | None:
         """Return the rows of a sample that does not depend on the derivatives."""
-        if self._keeps_all:
+        if self.keeps_all:
             return self._used_rows
         drawn = self._draw_rows(derive_key(self._key, number // self._settings.rounds_per_sample))
         return drawn if self._used_rows is None else drawn & self._used_rows
@@ -53,7 +53,7 @@ class RowSampler:
         one_side = settings.one_side
         if one_side is not None and number < one_side.first_round:
             one_side = None
-        if one_side is None and (self._keeps_all or not settings.samples_by_gradient):
+        if one_side is None and (self.keeps_all or not settings.samples_by_gradient):
             return SampledRows(self.draw_evenly(number), gradients, hessians)
         key = derive_key(self._key, number)
         hessians = np.ones(n_rows) if hessians is None else hessians

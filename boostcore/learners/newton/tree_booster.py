@@ -31,6 +31,7 @@ from boostcore.objectives.base import Objective
 from boostcore.training.custom import Derivatives
 
 DROPOUT_DRAWS = 2
+TREES_AT_ONCE = 32  # enough to make the time in Python between two calls negligible
 
 
 class TreeBooster:
@@ -45,7 +46,7 @@ class TreeBooster:
     total_weight : float
         That of the training rows on all machines.
     change : Trees
-        What the last round added to the model.
+        What the last step added to the model.
     """
 
     def __init__(
@@ -85,7 +86,7 @@ class TreeBooster:
         if own.dropout is not None:
             key = self._key_of(settings.dropout_seed, DROPOUT_DRAWS)
             self._dropout = Dropout(own.dropout, key, self.round_shape[0])
-        # Each piece is a round, or under dropout a single tree. Snapshots share the list, so it
+        # Each piece is a step, or under dropout a single tree. Snapshots share the list, so it
         # only ever grows or is replaced.
         self._pieces: list[Trees] = []
         self.change = Trees.empty(self._width)
@@ -125,6 +126,17 @@ class TreeBooster:
         self._pieces = [*self._pieces, *_singles(trees)]
         for tree in dropped:
             self._pieces[tree] = scaled(self._pieces[tree], on_old)
+
+    def take_rounds(self, number: int, most: int, rate: float) -> int:
+        """Take some rounds in one call to the builder, if they need nothing in between."""
+        own, rounds = self._own, min(most, TREES_AT_ONCE // self._count)
+        if own.averages_rounds or own.dropout is not None or own.tree.zeroes_unsplit:
+            return 0
+        if rounds < 2 or not self._sampler.keeps_all or self._pending is None:
+            return 0
+        self.change = self._grow_plainly(number, rate, self._pending, rounds)
+        self._pieces.append(self.change)
+        return rounds
 
     def rescore(self, matrix: Matrix, offsets: Floats | None, scores: Floats) -> None:
         """Bring another table's scores, rows by outputs, from the last round to this one."""
@@ -225,7 +237,7 @@ class TreeBooster:
             return None
         return pending
 
-    def _grow_plainly(self, number: int, rate: float, pending: PendingGradients) -> Trees:
+    def _grow_plainly(self, number: int, rate: float, pending: PendingGradients, rounds: int = 1) -> Trees:
         return cast(TreeBuilder, self.builder).grow(
             pending.gradients,
             pending.hessians,
@@ -236,6 +248,7 @@ class TreeBooster:
             scores=self._scores,
             learning_rate=rate,
             pending=pending,
+            rounds=rounds,
         )
 
     def _grow(
