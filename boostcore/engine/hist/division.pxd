@@ -96,7 +96,7 @@ cdef inline GroupCost cost_of(const Division* division, Py_ssize_t group) noexce
     cdef double lane = 1
     if columns != NULL:
         if columns.two_byte:  # Their sums outgrow the first-level cache.
-            lane = 2.5 if columns.lane_bins > LARGE_LANE_BINS else 1.5
+            lane = 2.25 if columns.lane_bins > LARGE_LANE_BINS else 1.5
         return GroupCost(
             LIST_COST + lane * columns.n_lanes, columns.n_codes, columns.n_lanes * columns.lane_bins
         )

@@ -23,8 +23,8 @@ from boostcore.engine.hist.division cimport (
     plan_pieces,
 )
 from boostcore.engine.hist.histograms cimport (
-    NodeBuild, ScanWorker, clear_sparse, open_stored, search_column, search_sparse, stored_bytes,
-    worker_scratch_bytes,
+    NodeBuild, ScanWorker, clear_sparse, move_sums, open_stored, search_column, search_sparse,
+    stored_bytes, worker_scratch_bytes,
 )
 from boostcore.engine.hist.layout cimport BinnedFeature
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
@@ -43,13 +43,6 @@ cdef enum:
     CACHED_BYTES = 1100 << 10  # a batch's sums should not outgrow the second-level cache by much
     LEAST_BATCH_NODES = 32  # even beyond that size, since each batch streams the columns again
     MOST_BATCH_BYTES = 32 << 20  # a hard limit on a batch's sums, unless one node needs more
-
-
-cdef inline void move_sums(int64_t* sums, int64_t* more, Py_ssize_t size) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(size):
-        sums[i] += more[i]
-        more[i] = 0
 
 
 cdef class HistogramFinder(Finder):

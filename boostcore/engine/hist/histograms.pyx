@@ -22,6 +22,7 @@ from boostcore.engine.base.sampling cimport NOT_DRAWN
 from boostcore.engine.grow.state cimport NONE, candidate_of, open_search, total_of
 from boostcore.engine.hist.layout cimport BinnedFeature, CodeColumn, SparseGroup
 from boostcore.engine.runtime.buffers cimport thread_buffer
+from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.split.candidate cimport Search, Split
 from boostcore.engine.split.category_scan cimport scan_categories
 from boostcore.engine.split.gain_bound cimport FEW_BINS, few_cannot_win
@@ -42,6 +43,7 @@ cdef extern from "prefix_sums.h" nogil:
 
 cdef enum:
     CACHED_WORDS = 4096  # stored histograms up to this size stay too near to be worth prefetching
+    MOST_AHEAD = 512  # words
 
 
 cdef inline Py_ssize_t scratch_bins(const BinnedLayout* layout) noexcept nogil:
@@ -84,6 +86,19 @@ cdef void open_stored(
     for group in range(layout.n_groups):
         record_bounds(layout, words, stored, group)[0] = start
         start += record_words(layout, words, parent, group)
+
+
+cdef void move_sums(int64_t* sums, int64_t* more, Py_ssize_t size) noexcept nogil:
+    """Add `more` to `sums` and clear it. Both come from other threads' caches."""
+    cdef Py_ssize_t i, line, ahead = MOST_AHEAD // 2 if size > MOST_AHEAD else 0
+    for line in range(size // 8):
+        prefetch(sums + 8 * line + ahead)
+        prefetch(more + 8 * line + ahead)
+        add_sums(sums + 8 * line, sums + 8 * line, more + 8 * line, 8)
+        memset(more + 8 * line, 0, 64)
+    for i in range(size // 8 * 8, size):
+        sums[i] += more[i]
+        more[i] = 0
 
 
 cdef inline void prefix_sum(
@@ -220,7 +235,7 @@ cdef inline bint search_member(
         own = own if build.stored == NULL else build.stored + start
         if clears:
             # The next feature's sums usually follow. If they are near, they may be another thread's.
-            ahead = length if worker.layout.n_dense_bins * words > CACHED_WORDS else 0
+            ahead = min(length, MOST_AHEAD) * (worker.layout.n_dense_bins * words > CACHED_WORDS)
             divide_parent(own, sibling, build.parent + start, sums, length, words, ahead)
         else:
             prefix_sum(own, sums, feature.n_bins, words)

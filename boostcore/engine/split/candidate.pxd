@@ -12,7 +12,7 @@ cdef enum:
     NO_FEATURE = -1
     LAST_TIER = 0x7FFFFFFF
     GAIN_BITS = 36  # gains that agree this far are tied: only rounding tells them apart
-    FEW_CATEGORIES = 64  # up to here an insertion sort is the fastest
+    FEW_CATEGORIES = 64  # up to here it is fastest to count the smaller codes, in a vector loop
 
 
 # The best split found so far. In memory the left child's sums follow it, and then its categories.
@@ -72,18 +72,19 @@ cdef inline int compare_codes(const void* first, const void* second) noexcept no
 
 cdef inline void sort_categories(Split* split, const SplitRule* rule) noexcept nogil:
     cdef uint16_t* codes = split_categories(split, rule)
-    cdef uint16_t code
-    cdef Py_ssize_t i, place
-    if split.category_count > FEW_CATEGORIES:
-        qsort(codes, split.category_count, sizeof(uint16_t), compare_codes)
+    cdef uint16_t copies[FEW_CATEGORIES]
+    cdef uint16_t code, rank
+    cdef Py_ssize_t i, other, count = split.category_count
+    if count > FEW_CATEGORIES:
+        qsort(codes, count, sizeof(uint16_t), compare_codes)
         return
-    for i in range(1, split.category_count):
-        code = codes[i]
-        place = i
-        while place and codes[place - 1] > code:
-            codes[place] = codes[place - 1]
-            place -= 1
-        codes[place] = code
+    for i in range(FEW_CATEGORIES):
+        copies[i] = codes[i] if i < count else 0xFFFF
+    for i in range(count):
+        code, rank = copies[i], 0
+        for other in range(FEW_CATEGORIES):
+            rank += copies[other] < code
+        codes[rank] = code
 
 
 cdef inline Py_ssize_t split_bytes(const SplitRule* rule) noexcept nogil:
