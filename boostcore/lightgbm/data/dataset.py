@@ -122,7 +122,11 @@ class Dataset(Handle[DatasetState]):
         """Return some rows, in ascending order of their numbers. They share this Dataset's bins."""
         part = self.create_valid(None, params=self.params if params is None else params)
         part.feature_name, part.categorical_feature = self.feature_name, self.categorical_feature
-        part.used_indices = sorted(used_indices)
+        if isinstance(used_indices, np.ndarray) and used_indices.ndim == 1:
+            # Sorting NumPy's scalars one by one would take longer than a fold's first rounds.
+            part.used_indices = np.sort(used_indices).tolist()
+        else:
+            part.used_indices = sorted(used_indices)
         return part
 
     def save_binary(self, filename: Any) -> Self:
