@@ -118,7 +118,9 @@ class FriedmanLearner(Learner):
         return {}
 
     def latest(self) -> Ensemble:
-        return replace(self._start, trees=Trees.join(self._trees), objective=self.objective.name)
+        # A monitor asks in every round, so what has been joined once stays one part.
+        self._trees = [Trees.join(self._trees)]
+        return replace(self._start, trees=self._trees[0], objective=self.objective.name)
 
     def _draw_bag(self, key: int) -> None:
         """Take the training rows of the smallest draws, so that every bag has the same size."""

@@ -124,7 +124,12 @@ def match_labels(y: Any, classes: NDArray[Any], n_rows: int, name: str) -> NDArr
 
 def number_labels(y: Any, n_rows: int, name: str) -> tuple[list[Value], NDArray[np.int32]]:
     """Return the distinct labels as canonical values, ascending, and each row's place in them."""
-    column = read_label_column(open_vector(y, n_rows, name, exact=True)[0], name)
+    cells = open_vector(y, n_rows, name, exact=True)[0]
+    if isinstance(cells, np.ndarray) and cells.dtype.kind in "iu":
+        # Queries and groups may be nearly as many as the rows, and integers are canonical already.
+        distinct, ranks = np.unique(cells, return_inverse=True)
+        return distinct.tolist(), ranks.astype(np.int32)
+    column = read_label_column(cells, name)
     number_of = {value: number for number, value in enumerate(sorted(set(column.values)))}
     places = [number_of[value] for value in column.values]
     return list(number_of), column.factor.spread(column.slots, places, np.int32(0))
