@@ -22,7 +22,7 @@ from bench.contenders import (
     Contender,
     Settings,
 )
-from bench.suites import faces, losses, variations
+from bench.suites import around_fit, faces, losses, variations
 from bench.suites.runtimes import RUNTIMES
 from bench.suites.shap_trials import shap_time
 from bench.workloads import Data, Real, Synthetic
@@ -221,6 +221,37 @@ LOSSES = (
     _loss("cranfield", Real(losses.cranfield), Settings(100, 4)),
 )
 
+_VALIDATED = (*XGBOOST_PAIR, LIGHTGBM)
+VALIDATION = (
+    Case("plain", DENSE, Settings(100, 8), _VALIDATED),
+    Case(
+        "auc",
+        DENSE,
+        Settings(100, 8),
+        _VALIDATED,
+        around_fit.validated_fit_time,
+        grows_from="plain",
+    ),
+)
+
+# So many rounds overfit, and the losses then differ by chance.
+_filed = partial(Case, source=Synthetic(workloads.dense, 10_000), margin=0.1)
+FILES = tuple(
+    _filed(
+        f"{action}_{suffix}",
+        settings=Settings(4_000, 6),
+        contenders=pair,
+        measure=partial(measure, suffix=suffix),
+        reference=pair[1].label,
+    )
+    for suffix, pair in (
+        ("ubj", XGBOOST_PAIR),
+        ("json", XGBOOST_PAIR),
+        ("txt", faces.LIGHTGBM_PAIR),
+    )
+    for action, measure in (("save", around_fit.save_time), ("load", around_fit.load_time))
+)
+
 SUITES = {
     "hist": Suite("Histogram training", HIST, averaged=True),
     "lightgbm": Suite("LightGBM's estimators at their defaults", LIGHTGBM_DEFAULTS, averaged=True),
@@ -231,6 +262,8 @@ SUITES = {
     "predict": Suite("Prediction", PREDICT),
     "runtimes": Suite("Prediction against tools made for it", AGAINST_RUNTIMES),
     "options": Suite("Training with one option changed", VARIATIONS),
+    "validation": Suite("Training with AUC on the held-out rows each round", VALIDATION),
+    "files": Suite("Saving and loading 4,000 trees", FILES),
     "shap": Suite("SHAP values of the same trees", SHAP),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
     "losses": Suite("Other objectives, by deviance, pinball loss and 1 - NDCG@10", LOSSES),

@@ -1,6 +1,7 @@
 """Models as bytes and as files. ``docs/model-format.md`` describes the format."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,7 @@ NODE_ARRAYS = {
 }
 ARRAYS = {"base_score", "tree_starts", "tree_outputs", "values", "categories", *NODE_ARRAYS}
 OPTIONAL_ARRAYS = ("coefficients", "replaced_score", "tree_weights")
+NODES_AT_A_TIME = 8192  # which stay in the cache while each of their fields is copied
 
 
 def to_bytes(model: Ensemble) -> bytes:
@@ -42,12 +44,14 @@ def to_bytes(model: Ensemble) -> bytes:
         "classes": classes,
         **({"expects_offsets": True} if model.expects_offsets else {}),
     }
+    columns = _split_nodes(trees.nodes)
+    rows = columns.pop("rows")
     arrays = {
         "base_score": model.base_score,
         "tree_starts": trees.starts,
         "tree_outputs": trees.outputs,
-        **{name: trees.nodes[name].astype(dtype) for name, dtype in NODE_ARRAYS.items()},
-        "rows": trees.nodes["rows"].copy() if trees.nodes["rows"].any() else None,
+        **columns,
+        "rows": rows if rows.any() else None,
         "values": trees.values,
         "categories": trees.categories,
         **{name: getattr(model, name) for name in OPTIONAL_ARRAYS},
@@ -111,13 +115,29 @@ def _read_model(data: bytes) -> Ensemble:
     )
 
 
+def _split_nodes(nodes: np.ndarray) -> container.Arrays:
+    kinds = NODE_ARRAYS | {"rows": np.int32}
+    columns = {name: np.empty(len(nodes), dtype) for name, dtype in kinds.items()}
+    _copy_fields(nodes, columns, columns, len(nodes))
+    return columns
+
+
 def _read_nodes(arrays: container.Arrays) -> np.ndarray:
     n_nodes = arrays["feature"].size
-    nodes = np.zeros(n_nodes, NODE_DTYPE)
-    for name, dtype in (NODE_ARRAYS | ({"rows": np.int32} if "rows" in arrays else {})).items():
+    kinds = NODE_ARRAYS | ({"rows": np.int32} if "rows" in arrays else {})
+    for name, dtype in kinds.items():
         if arrays[name].dtype != dtype or arrays[name].shape != (n_nodes,):
             raise ValueError(f"array {name!r} must hold one {np.dtype(dtype)} per node")
-        nodes[name] = arrays[name]
-    counts = arrays["category_count"].astype(np.int64)
-    nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)
+    nodes = np.zeros(n_nodes, NODE_DTYPE)
+    _copy_fields(arrays, nodes, kinds, n_nodes)
+    if arrays["category_count"].any():
+        counts = arrays["category_count"].astype(np.int64)
+        nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)
     return nodes
+
+
+def _copy_fields(source: Any, target: Any, names: Iterable[str], n_nodes: int) -> None:
+    pairs = [(source[name], target[name]) for name in names]
+    for start in range(0, n_nodes, NODES_AT_A_TIME):
+        for given, copied in pairs:
+            copied[start : start + NODES_AT_A_TIME] = given[start : start + NODES_AT_A_TIME]

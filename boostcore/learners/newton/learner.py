@@ -194,7 +194,7 @@ class NewtonLearner(Learner):
         settings = self.settings
         if not settings.metrics and not settings.custom_metrics:
             raise SettingError("`no_metrics` leaves no metric for the validation data; name one")
-        scorer = Scorer(name, targets, scores, self.objective, settings.metrics)
+        scorer = Scorer(name, targets, scores, self.objective, settings.metrics, settings.threads)
         reads_raw_scores = settings.custom_loss is not None
         rows = self._custom_data(targets, offsets)
         scorer.add_custom(settings.custom_metrics, rows, reads_raw_scores)

@@ -18,6 +18,7 @@ from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.pending import PendingGradients
 from boostcore.engine.grow.settings import TreeSettings
+from boostcore.engine.predict.few_trees import add_few_trees
 from boostcore.engine.predict.predictor import Predictor
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
 from boostcore.learners.builders import Builder, make_builder
@@ -143,7 +144,8 @@ class TreeBooster:
         if self._start is not None:
             start = self._settings.start if offsets is None else offsets
             _shrink_towards(scores, start, self._n_averaged)
-        self._predictor(self.change).add_scores(matrix, scores, self._threads)
+        if not add_few_trees(self.change, matrix, scores, self._threads):
+            self._predictor(self.change).add_scores(matrix, scores, self._threads)
 
     def adopt(self, model: Ensemble, tree_weights: Floats | None = None) -> None:
         """Go on from a model's trees. The scores are for the caller to set."""
