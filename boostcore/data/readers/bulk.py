@@ -132,7 +132,7 @@ def _pandas_numbers(native: Any, positions: Sequence[int], in_place: bool) -> It
                 by_type.setdefault(dtypes[position].numpy_dtype, []).append(position)
             for own, alike in by_type.items():
                 if own.kind in "biuf":
-                    floats = {"dtype": np.promote_types(own, np.float32), "na_value": np.nan}
+                    floats: Any = {"dtype": np.promote_types(own, np.float32), "na_value": np.nan}
                     readers = partial(read_one, **floats), partial(read_many, **floats)
                     yield from _in_groups(alike, native.shape, False, *readers)
 
