@@ -98,6 +98,17 @@ class Trees:
         nodes["cover"][has_rows] = nodes["rows"][has_rows]
         return replace(self, nodes=nodes)
 
+    def take(self, numbers: NDArray[np.intp]) -> Self:
+        """Return a copy of the trees with these numbers."""
+        sizes = np.diff(self.starts)[numbers]
+        taken = _ranges(self.starts[numbers], sizes)
+        nodes = self.nodes.take(taken)
+        counts = nodes["category_count"].astype(np.int64)
+        categories = self.categories[_ranges(nodes["category_start"], counts)]
+        nodes["category_start"] = np.where(counts > 0, np.cumsum(counts) - counts, 0)
+        starts = np.append(0, np.cumsum(sizes)).astype(np.int64)
+        return type(self)(nodes, self.values[taken], starts, self.outputs[numbers], categories)
+
     def slice(self, start: int, stop: int) -> Self:
         """Return the trees from ``start`` up to ``stop``."""
         first, last = self.starts[start], self.starts[stop]
@@ -112,3 +123,8 @@ class Trees:
             self.outputs[start:stop],
             self.categories[skipped : skipped + int(nodes["category_count"].sum())],
         )
+
+
+def _ranges(starts: NDArray[np.integer], sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the numbers in each of these ranges, one range after another."""
+    return np.repeat(starts - (np.cumsum(sizes) - sizes), sizes) + np.arange(sizes.sum())

@@ -5,7 +5,7 @@ Leaf values carry the weights and the calibration, so that the model is a plain 
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from itertools import permutations
+from itertools import accumulate, permutations
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ OUTCLASSED = 4.0  # A booster with so many times the least loss starts without a
 SCALES = np.arange(14, 29) / 20
 THREAD_SCORES = 1 << 12  # the held-out scores of one booster that are worth a thread
 
-Boosters = Sequence[tuple[float, Sequence[Trees]]]  # the factor and the trees of each
+Boosters = Sequence[tuple[float, Sequence[Trees]]]  # the factor of each, and its trees in pieces
 
 
 class Blend(NamedTuple):
@@ -120,15 +120,7 @@ def assemble(
     base_score, boosters = objective.best_start() + shift, [it for it in boosters if it[1]]
     if objective.link == "exp":
         base_score += _balancing_shift(features, base_score, boosters, settings.threads)
-    # Interleaved, so that the first trees of the model are an earlier state of the whole blend.
-    placed = [
-        (number / len(trees), factor, tree)
-        for factor, trees in boosters
-        for number, tree in enumerate(trees, 1)
-    ]
-    placed.sort(key=lambda it: it[0])
-    joined = Trees.join([Trees.empty(objective.n_outputs), *(tree for _, _, tree in placed)])
-    factors = np.repeat([factor for _, factor, _ in placed], np.diff(joined.starts))
+    joined, factors = _interleave(boosters, objective.n_outputs)
     joined.values[...] *= factors[:, None]
     joined.nodes["gain"] *= factors  # so that a booster is as important as its part in the sum
     derived, marginals, rows = None, None, features.rows
@@ -146,6 +138,28 @@ def assemble(
         derived=derived,
         marginals=marginals,
     )
+
+
+def _interleave(boosters: Boosters, width: int) -> tuple[Trees, Floats]:
+    """Return the trees, of which the first are an earlier state of the whole blend.
+
+    Each node's factor is returned too.
+    """
+    placed = []
+    for number, (_, pieces) in enumerate(boosters):
+        ends = list(accumulate(map(len, pieces)))
+        for end, piece in zip(ends, pieces, strict=True):
+            places = [(it + 1) / ends[-1] for it in range(end - len(piece), end)]
+            placed.append((places, number, piece))
+    # Single trees are thus joined in their final order, which spares large models a second copy.
+    placed.sort(key=lambda it: it[0])
+    joined = Trees.join([Trees.empty(width), *(piece for _, _, piece in placed)])
+    owners = np.array([number for places, number, _ in placed for _ in places], np.intp)
+    order = np.lexsort((owners, np.array([it for places, _, _ in placed for it in places])))
+    if (np.diff(order) < 0).any():
+        joined = joined.take(order)
+    factors = np.array([factor for factor, _ in boosters])
+    return joined, factors[owners[order]].repeat(np.diff(joined.starts))
 
 
 def _balancing_shift(features: Features, start: Floats, boosters: Boosters, threads: int) -> float:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ from boostcore.objectives.kernels.shared_softmax import SharedSoftmax
 
 MIXTURE_DRAWS, FOLD_DRAWS = 2, 3
 CHECK_EVERY = 5  # the rounds between two looks at the held-out loss
+SMALL_CELLS = 1 << 18  # on a smaller table, a round in Python costs a good part of what a tree does
 # The largest step of a class's score, where a leaf of confident mistakes would ask for any size.
 MAX_STEP = 4.0
 # The same under a log link, where the hessian of a target far below its prediction vanishes.
@@ -46,6 +47,7 @@ class _OneOutput:
         self._scores = np.array(np.broadcast_to(start, (1, len(rows))), order="C")
         self._n_training, self._rate = rows.n_training, preset.learning_rate
         self._leaf_values: LeafValues | None = None
+        self.pending = self._objective.pending_derivatives(self._scores)
 
     def training_scores(self) -> Floats:
         return self._scores[:, : self._n_training]
@@ -68,6 +70,8 @@ class _OneOutput:
 
 class _ManyClasses:
     """The same for three or more classes, which share each tree."""
+
+    pending = None
 
     def __init__(self, rows: Fold, start: Floats, preset: Preset, key: int) -> None:
         labels, weights = rows.training.values.astype(np.int32), weights_of(rows.training)
@@ -95,14 +99,23 @@ class _ManyClasses:
 class PresetBooster:
     """Grows one tree a round on the training rows, and keeps the scores of all rows up to date.
 
-    It uses as many threads as the job that it is a part of has at the time.
+    It uses as many threads as the job that it is a part of has at the time. Up to the round
+    ``checked_until``, its caller looks at it only after the first round and after each check.
     """
 
     def __init__(
-        self, features: Features, settings: AutoSettings, preset: Preset, seed: int, job: Job[Any]
+        self,
+        features: Features,
+        settings: AutoSettings,
+        preset: Preset,
+        seed: int,
+        job: Job[Any],
+        checked_until: int = 0,
     ) -> None:
         self._rows = rows = features.rows
         self._preset, self._job = preset, job
+        # Under a time limit, the clock is read after every tree.
+        self._checked_until = checked_until if math.isinf(settings.deadline) else 0
         self._threads = min(job.threads, rows.useful_threads)
         self._keys = [derive_key(seed, stream) for stream in range(4)]
         self._binned = features.binned(preset, self._keys[FOLD_DRAWS], self._threads)
@@ -128,28 +141,41 @@ class PresetBooster:
         return self._outputs.held_out_scores()
 
     def rounds(self) -> Iterator[Trees]:
-        """Yield trees without end. Their features have the model's numbers."""
+        """Yield the trees of one or a few rounds, without end. They have the model's features."""
         rows, outputs, share = self._rows, self._outputs, self._preset.row_share
         numbers = np.append(self._binned.numbers, np.int32(LEAF))  # the last is at the index LEAF
         active = is_training = np.arange(len(rows)) < rows.n_training
-        for number in count():
+        pending, number = outputs.pending, 0
+        runs_ahead = pending is not None and share == 1 and rows.n_cells < SMALL_CELLS
+        while True:
             if (threads := min(self._job.threads, rows.useful_threads)) != self._threads:
                 self._threads = threads
                 self._prepare()
             if share < 1:
                 key = derive_key(self._keys[ROW_DRAWS], number)
                 active = sample_rows(len(rows), share, key) & is_training
+            n_rounds = 1
+            if runs_ahead and 0 < number < self._checked_until:
+                n_rounds = min(CHECK_EVERY - number % CHECK_EVERY, self._checked_until - number)
+            if pending is None:
+                gradients, hessians = outputs.derivatives(number, threads)
+            else:
+                gradients, hessians = pending.gradients, pending.hessians
             grow = partial(
                 self._builder.grow,
-                *outputs.derivatives(number, threads),
+                gradients,
+                hessians,
                 key=self._keys[FEATURE_DRAWS],
                 first_tree=number,
                 active=active,
+                pending=pending,
+                rounds=n_rounds,
             )
-            tree = outputs.add_tree(grow, active, threads)
-            features = tree.nodes["feature"]
+            trees = outputs.add_tree(grow, active, threads)
+            features = trees.nodes["feature"]
             features[:] = numbers.take(features)
-            yield tree
+            number += n_rounds
+            yield trees
 
     def _prepare(self) -> None:
         self._builder = TreeBuilder(self._binned.blocks, self._settings, self._threads)

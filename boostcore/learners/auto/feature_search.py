@@ -201,9 +201,12 @@ class FeatureSearch:
         )
         judge, best = Judge(settings.make_objective, rows.held_out), Plateau(PATIENCE, round=1)
         preset = quick_preset(len(rows), share)
-        booster = PresetBooster(features, settings, preset, self._seed, job)
-        for number, tree in enumerate(islice(booster.rounds(), n_rounds), 1):
-            splits.append(tree.nodes)
+        booster = PresetBooster(features, settings, preset, self._seed, job, n_rounds)
+        number, rounds = 0, booster.rounds()
+        while number < n_rounds:
+            trees = next(rounds)
+            splits.append(trees.nodes)
+            number += len(trees)
             if number % CHECK_EVERY == 0:
                 loss = judge(booster.held_out_scores(), job.threads)
                 if best.is_reached(number, loss) or not self._has_time():

@@ -238,18 +238,21 @@ class AutoLearner(Learner, TrainingCallback):
         final = Trial(preset, trial.seed, trial.kept.rounds)
         if not (helps and self._grow([final], rows, plan)):
             return []
-        final.trees[0].values[...] += judge.shift(trial.kept.scores)
-        return confine(final.trees, column, rows.column(column))
+        trees = [
+            it.slice(k, k + 1) for it in final.trees(final.kept.rounds) for k in range(len(it))
+        ]
+        trees[0].values[...] += judge.shift(trial.kept.scores)
+        return confine(trees, column, rows.column(column))
 
     def _conclude(self, blend: Blend, final: Stage, period: list[Trees]) -> AutoResult:
         features, boosters, shapes = final.features, [], []
         for trial, check, judged, weight in zip(
             final.trials, final.checks, self._trials.checks, blend.weights.tolist(), strict=True
         ):
-            trees = trial.trees[: check.rounds if weight else 0]
-            boosters.append((weight * blend.scale, trees))
+            n_trees = check.rounds if weight else 0
+            boosters.append((weight * blend.scale, trial.trees(n_trees)))
             loss = judged.loss if blend.held_out else None
-            found = {"n_estimators": len(trees), "weight": weight, "held_out_loss": loss}
+            found = {"n_estimators": n_trees, "weight": weight, "held_out_loss": loss}
             shapes.append(trial.preset.describe() | found)
         boosters.append((1.0, period))
         model = assemble(self._schema, features, self._settings, blend.shift, boosters)

@@ -4,8 +4,10 @@ They share nothing that changes, so the order of their turns never shows in what
 """
 
 import math
+from bisect import bisect
 from collections.abc import Sequence
 from functools import partial
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -47,23 +49,31 @@ class Trial:
 
     def __init__(self, preset: Preset, seed: int, n_rounds: int | None) -> None:
         self.preset, self.seed, self.n_rounds = preset, seed, n_rounds
-        self.trees: list[Trees] = []
+        self._pieces: list[Trees] = []
         self.losses: list[float] = []
         self.kept = Check()
         self.has_ended = n_rounds == 0
 
+    def trees(self, n_rounds: int) -> list[Trees]:
+        """Return the trees up to a check, in pieces of one or a few."""
+        pieces = list(self._pieces)
+        return pieces[: bisect(list(accumulate(map(len, pieces))), n_rounds)]
+
     def grow(
         self, folds: Sequence[Features], settings: AutoSettings, is_watched: bool, job: Job[None]
     ) -> Steps[None]:
-        """Yield after each tree. Every fold has a booster, and the trees of the first are kept."""
-        boosters = [PresetBooster(it, settings, self.preset, self.seed, job) for it in folds]
+        """Yield after each piece. Every fold has a booster, and the first one's trees are kept."""
+        last = self.n_rounds or round(MOST_ROUNDS * settings.stretch)
+        common = settings, self.preset, self.seed, job, 0 if is_watched else last
+        boosters = [PresetBooster(it, *common) for it in folds]
         held_out = join_targets([it.rows.held_out for it in folds])
         judge = Judge(settings.make_objective, held_out) if len(held_out.values) else None
         plateau = Plateau(LEAST_PATIENCE * settings.stretch, PATIENCE_SHARE, LEAST_PROGRESS)
-        last = self.n_rounds or round(MOST_ROUNDS * settings.stretch)
-        loss = math.nan
-        for number, (tree, *_) in enumerate(zip(*(it.rounds() for it in boosters), strict=True), 1):
-            self.trees.append(tree)
+        number, loss = 0, math.nan
+        for piece, *_ in zip(*(it.rounds() for it in boosters), strict=True):
+            self._pieces.append(piece)
+            between = [loss] * (len(piece) - 1)
+            number += len(piece)
             is_check = number in (1, self.n_rounds) or number % CHECK_EVERY == 0
             if judge is None:
                 is_needed = number == last and folds[0].plan.time_columns
@@ -77,7 +87,7 @@ class Trial:
                 if self.n_rounds or number == 1 or (is_check and loss < self.kept.loss):
                     self.kept = Check(number, loss, scores.copy())
             # The calling thread reads a running trial, so the order of these writes matters.
-            self.losses.append(loss)
+            self.losses += [*between, loss]
             is_flat = is_check and not self.n_rounds and plateau.is_reached(number, loss)
             if is_flat or number == last:
                 self.has_ended = True
