@@ -10,6 +10,7 @@ It needs Linux and ``addr2line``, to name the loops.
 
 import argparse
 import ctypes
+import gc
 import heapq
 import os
 import re
@@ -21,7 +22,6 @@ from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
 from statistics import median
-from timeit import timeit
 from typing import Any, NamedTuple
 
 from bench import trials
@@ -83,11 +83,9 @@ def loop_seconds(tasks: Sequence[float], threads: int) -> float:
 
 def record(fit: Callable[[], object]) -> Recording:
     """Run a fit, and time its tasks."""
-    whole = []
-    # timeit turns garbage collection off, which the recording's own lists would set going.
-    loops = record_loops(lambda: whole.append(timeit(fit, number=1)))
-    serial = whole[0] - sum(end - begin for _, _, begin, end, _ in loops)
-    return Recording(serial, [Loop(stage_at(it[0]), it[1], it[4]) for it in loops])
+    gc.collect()
+    serial, loops = record_loops(fit)
+    return Recording(serial, [Loop(stage_at(at), count, tasks) for at, count, tasks in loops])
 
 
 def replay(recordings: Sequence[Recording], cores: int) -> Replay:

@@ -32,6 +32,7 @@ cnp.import_array()
 
 cdef enum:
     VALUES_PER_THREAD = 1 << 14  # values read in a pass over all rows that justify one more thread
+    SPEED_UP_VALUES = 1 << 16  # the values that it takes to gain the whole speed of another thread
     LEAST_FILL_ROWS = 64
     EVEN_BLOCKS = 4  # with fewer blocks of rows for each thread, whole ones divide badly
     PAIR_VALUES = 1 << 12  # a second thread pays sooner, as small tables have bins to scan too
@@ -372,10 +373,10 @@ cdef class TreeBuilder:
     cdef Py_ssize_t count_side_by_side(self, Py_ssize_t count) noexcept:
         if count == 1 or self.threads == 1 or self.cluster is not None:
             return 0
-        # The trees that are left over also grow side by side, unless one could use more threads.
-        if count % self.threads >= self.threads_per_tree():
-            return count
-        return count - count % self.threads
+        # The trees that are left over also grow side by side, unless all threads speed one up more.
+        cdef Py_ssize_t left = count % self.threads
+        cdef double speed_up = min(0.75 * self.threads, self.blocks.n_values / <double> SPEED_UP_VALUES)
+        return count if left > max(1.0, speed_up) else count - left
 
     cdef void prepare(self, GrowJob* job, Py_ssize_t n_growers, Py_ssize_t count, Py_ssize_t rounds):
         while len(self.growers) < n_growers:

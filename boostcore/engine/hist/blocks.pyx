@@ -33,6 +33,7 @@ cdef enum:
     MOST_CODES = 1 << 16
     DENSE_SHARE = 5  # a sparse feature stored in more than one row of this many gets a column
     GROUP_ROW_ENTRIES = 8  # the least that a sparse group should hold per row
+    FEATURE_ENTRIES = 4  # a sparse feature takes as long to search as so many entries to add
     SHORT_ROW = 24  # the most entries that a short row of a sparse group has on average
     ROW_COLUMNS = 4  # with fewer byte columns, or fewer codes than the next, a copy by rows is idle
     CACHED_CODES = 1 << 20
@@ -299,7 +300,8 @@ cdef int group_sparse_features(BinnedBlocks blocks, Team* team) except -1:
             count += 1
             entries += layout.entry_starts[number + 1] - layout.entry_starts[number]
     blocks.n_values += entries
-    groups = max(1, min(team.threads, entries // (GROUP_ROW_ENTRIES * layout.n_rows)))
+    groups = (entries + FEATURE_ENTRIES * count) // (GROUP_ROW_ENTRIES * layout.n_rows)
+    groups = max(1, min(team.threads, groups))
     layout.groups = <SparseGroup*> blocks.allocate(
         (groups + 2 * entries // GROUP_BINS + 1) * sizeof(SparseGroup)
     )

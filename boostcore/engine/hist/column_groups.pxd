@@ -14,7 +14,7 @@ from boostcore.engine.runtime.threads cimport count_tiles
 cdef enum:
     TWO_BYTE_GROUP_BINS = 1 << 13  # the most in a group of two-byte columns
     LEAST_LANES = 4  # for the cache's sake, no group is made narrower
-    WIDE_GROUP_BYTES = 64 << 10  # nodes differ in size, so the sums in use fit the first level
+    WIDE_GROUP_BYTES = 48 << 10  # the first-level cache holds about so many
     GROUP_BYTES = 600 << 10  # the second-level cache holds these, and the streams too
 
 

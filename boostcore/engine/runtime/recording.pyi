@@ -1,5 +1,3 @@
 from collections.abc import Callable
 
-def record_loops(
-    work: Callable[[], object],
-) -> list[tuple[int, int, float, float, list[float]]]: ...
+def record_loops(work: Callable[[], object]) -> tuple[float, list[tuple[int, int, list[float]]]]: ...

@@ -4,57 +4,102 @@ While a recording lasts, the loops that its thread starts run their tasks in tur
 the number of the thread that would have been free first, and so uses that thread's scratch memory.
 """
 
-from cpython.pythread cimport PyThread_get_thread_ident
 from cpython.time cimport perf_counter
 from libc.stdint cimport uintptr_t
 
+from boostcore.engine.runtime.buffers cimport Buffer, release, reserve
 from boostcore.engine.runtime.threads cimport Task, Team, keep_going, replace_runner
 
-cdef list loops = None
-cdef unsigned long recorder  # the thread whose loops are recorded
-cdef bint is_in_loop = False
+
+cdef extern from "pythread.h" nogil:
+    unsigned long PyThread_get_thread_ident()
+
+
+cdef struct Loop:
+    Task task
+    int threads
+    Py_ssize_t n_tasks
+
+
+cdef struct Recording:
+    bint is_on
+    unsigned long thread  # whose loops are recorded
+    bint is_in_loop
+    double loop_seconds  # in all loops, with the time to record them
+    Buffer loops
+    Py_ssize_t n_loops
+    Buffer seconds  # of each task
+    Py_ssize_t n_tasks
+    Buffer busy  # each thread's seconds in the present loop
+
+
+cdef Recording recording
 
 
 def record_loops(work):
-    """Call `work`, and return its parallel loops in order.
+    """Call `work`, and return its seconds outside parallel loops, and those loops in order.
 
-    Each is a tuple of the address of its task's function, its team's number of threads, the values
-    of ``time.perf_counter`` at its start and its end, and a list of its tasks' seconds.
+    Each is the address of its task's function, its number of threads, and its tasks' seconds.
     """
-    global loops, recorder
-    if loops is not None:
+    if recording.is_on:
         raise RuntimeError("another recording is under way")
-    loops, recorder = [], PyThread_get_thread_ident()
+    recording.is_on, recording.thread = True, PyThread_get_thread_ident()
+    recording.loop_seconds = recording.n_loops = recording.n_tasks = 0
     replace_runner(run_in_turn)
     try:
+        start = perf_counter()
         work()
-        return [tuple(loop) for loop in loops]
+        return perf_counter() - start - recording.loop_seconds, list_loops()
     finally:
         replace_runner(NULL)
-        loops = None
+        release(&recording.loops)
+        release(&recording.seconds)
+        release(&recording.busy)
+        recording.is_on = False
 
 
-cdef bint run_in_turn(Team* team, Task task, void* context, Py_ssize_t count) noexcept with gil:
-    global is_in_loop
-    if is_in_loop or PyThread_get_thread_ident() != recorder:
+cdef list list_loops():
+    cdef const double* seconds = <const double*> recording.seconds.data
+    cdef Loop loop
+    cdef Py_ssize_t i
+    loops = []
+    for loop in (<Loop*> recording.loops.data)[: recording.n_loops]:
+        loops.append((<uintptr_t> loop.task, loop.threads, [seconds[i] for i in range(loop.n_tasks)]))
+        seconds += loop.n_tasks
+    return loops
+
+
+cdef bint run_in_turn(Team* team, Task task, void* context, Py_ssize_t count) noexcept nogil:
+    if PyThread_get_thread_ident() != recording.thread or recording.is_in_loop:
         return False
-    cdef double started, taken, first = perf_counter()
+    cdef double start, first = perf_counter()
     cdef Py_ssize_t index
-    cdef int thread
-    busy, seconds = [0.0] * team.threads, []
-    is_in_loop = True
+    cdef int other, thread, threads = team.threads
+    if not (
+        reserve(&recording.loops, (recording.n_loops + 1) * sizeof(Loop), team)
+        and reserve(&recording.seconds, (recording.n_tasks + count) * sizeof(double), team)
+        and reserve(&recording.busy, threads * sizeof(double), team)
+    ):
+        return True
+    cdef double* seconds = <double*> recording.seconds.data + recording.n_tasks
+    cdef double* busy = <double*> recording.busy.data
+    (<Loop*> recording.loops.data)[recording.n_loops] = Loop(task, threads, count)
+    recording.n_loops += 1
+    recording.n_tasks += count
+    recording.is_in_loop = True
     for index in range(count):
-        thread = index if index < team.threads else busy.index(min(busy))
-        with nogil:
-            if not keep_going(team, 0):
-                break
-            started = perf_counter()
-            task(context, index, thread)
-            taken = perf_counter() - started
-        busy[thread] += taken
-        seconds.append(taken)
-    is_in_loop = False
-    loop = [<uintptr_t> task, team.threads, first, 0.0, seconds]
-    loops.append(loop)
-    loop[3] = perf_counter()
+        thread = 0
+        if index < threads:
+            thread, busy[index] = index, 0.0
+        else:
+            for other in range(threads):
+                thread = other if busy[other] < busy[thread] else thread
+        if not keep_going(team, 0):
+            break
+        start = perf_counter()
+        task(context, index, thread)
+        seconds[index] = perf_counter() - start
+        busy[thread] += seconds[index]
+    recording.is_in_loop = False
+    recording.loop_seconds += perf_counter() - first
     return True
