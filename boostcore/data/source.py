@@ -11,8 +11,8 @@ from boostcore.data.schema import Schema
 from boostcore.data.snapshots import Snapshot
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.edges.bin_edges import find_edges
+from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.engine.runtime.cluster import Cluster
 

@@ -9,10 +9,10 @@ from boostcore.engine.approx.builder import ApproximateBuilder
 from boostcore.engine.approx.sketch import Sketch
 from boostcore.engine.base.checksum import checksum_values
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.edges.bin_edges import LibraryEdges, find_library_edges
 from boostcore.engine.exact.blocks import RankedBlocks, SortedBlocks
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
-from boostcore.engine.edges.bin_edges import LibraryEdges, find_library_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 
 # Where a node draws at most one feature in this many, the others are not kept in order for it.

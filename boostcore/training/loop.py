@@ -159,9 +159,10 @@ class Run:
     def take_unwatched_rounds(self) -> None:
         """Take as many of the planned rounds as the learner can take several at a time."""
         learner, *others = self.learners
-        while not others and (
-            taken := learner.take_rounds(self.n_rounds, self.planned_rounds - self.n_rounds, self.rate)
-        ):
+        while not others:
+            most = self.planned_rounds - self.n_rounds
+            if not (taken := learner.take_rounds(self.n_rounds, most, self.rate)):
+                return
             learner.finish_round()
             self.n_rounds += taken
 

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.edges.bin_edges import find_edges
 from boostcore.engine.exact.blocks import RankedBlocks, SortedBlocks
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
-from boostcore.engine.edges.bin_edges import find_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.sklearn.tree_parameters import TREE_RULES
 

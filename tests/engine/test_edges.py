@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from boostcore.engine.approx.builder import ApproximateBuilder
 from boostcore.engine.approx.sketch import Sketch
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.edges.bin_edges import find_edges
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
-from boostcore.engine.edges.bin_edges import find_edges
 from tests.engine.reference import binned, bytes_of, grow, walk
 
 ONE_NUMBER = np.zeros(1, np.int32)

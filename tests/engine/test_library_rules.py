@@ -10,9 +10,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.edges.bin_edges import find_library_edges
 from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import EdgeRule, TreeSettings
-from boostcore.engine.edges.bin_edges import find_library_edges
 from tests.engine.reference import binned, brute_force, bytes_of, grow, presorted, ranked, walk
 
 LEAFWISE = TreeSettings(max_leaves=31, best_first=True, min_child_rows=20, records_rows=True)

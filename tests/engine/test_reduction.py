@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.edges.bin_edges import find_edges
+from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.engine.runtime.cluster import Cluster
 from tests.engine.reference import bytes_of

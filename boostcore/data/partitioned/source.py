@@ -17,11 +17,11 @@ from boostcore.data.schema import Schema
 from boostcore.data.source import Source, check_missing_suits
 from boostcore.engine.base.matrix import Matrix, stack_rows
 from boostcore.engine.base.sampling import sample_rows
-from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.edges import bin_edges
-from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.engine.edges.edge_sample import Plan, alone, draw_rows, plan_sample
 from boostcore.engine.edges.thin_columns import ThinSample
+from boostcore.engine.grow.settings import ThresholdPlacement
+from boostcore.engine.hist.blocks import BinnedBlocks
 
 
 class EdgeSummary(NamedTuple):

@@ -5,9 +5,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.grow.settings import EdgeRule, ThresholdPlacement
 from boostcore.engine.edges.edge_sample import Plan
 from boostcore.engine.edges.thin_columns import Thin
+from boostcore.engine.grow.settings import EdgeRule, ThresholdPlacement
 
 _Edges = tuple[NDArray[np.float64], NDArray[np.int64], NDArray[np.bool_]]
 

@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.grow.settings import ThresholdPlacement
 from boostcore.engine.edges.bin_edges import Draft
 from boostcore.engine.edges.edge_sample import Plan
+from boostcore.engine.grow.settings import ThresholdPlacement
 
 class Thin(NamedTuple):
     features: NDArray[np.int64]

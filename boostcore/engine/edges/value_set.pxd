@@ -50,7 +50,9 @@ cdef inline void insert(ValueSet* values, double value) noexcept nogil:
         place = (place + 1) & ((1 << values.bits) - 1)
 
 
-cdef inline bint has_all(const uint8_t* lacks, const double* values, Py_ssize_t count) noexcept nogil:
+cdef inline bint has_all(
+    const uint8_t* lacks, const double* values, Py_ssize_t count
+) noexcept nogil:
     """Tell whether these are all small whole numbers that a set has, which needs no hashing."""
     cdef uint8_t numbers[TILE_ROWS]
     cdef uint64_t bits, others = 0
@@ -59,7 +61,8 @@ cdef inline bint has_all(const uint8_t* lacks, const double* values, Py_ssize_t 
     for i in range(count):
         bits = to_bits(values[i] + ROUNDER) - to_bits(ROUNDER)
         numbers[i] = <uint8_t> bits
-        others |= bits // SMALL_VALUES | to_bits((values[i] + ROUNDER) - ROUNDER) ^ to_bits(values[i])
+        others |= bits // SMALL_VALUES
+        others |= to_bits((values[i] + ROUNDER) - ROUNDER) ^ to_bits(values[i])
     for i in range(0 if others else count):
         lacking |= lacks[numbers[i]]
     return not (others or lacking)

@@ -89,7 +89,8 @@ cdef void fill_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     """Compute the pending gradients of some rows, and measure them if the parts allow that."""
     cdef const GrowJob* job = <const GrowJob*> context
     cdef Py_ssize_t tree, count, unit = BLOCK_ROWS if job.n_measured else LEAST_FILL_ROWS
-    cdef Py_ssize_t units = (job.n_rows + unit - 1) // unit, start = units * part // job.parts * unit
+    cdef Py_ssize_t units = (job.n_rows + unit - 1) // unit
+    cdef Py_ssize_t start = units * part // job.parts * unit
     cdef Py_ssize_t stop = min(units * (part + 1) // job.parts * unit, job.n_rows)
     while start < stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, stop - start)
@@ -352,7 +353,8 @@ cdef class TreeBuilder:
         team.threads = self.threads
         job.parts = count_parts(team, count * job.width * job.n_rows)
         job.n_measured = 0
-        if job.pending and job.n_rows >= EVEN_BLOCKS * BLOCK_ROWS * (min(job.parts, team.threads) - 1):
+        cdef Py_ssize_t helpers = min(job.parts, team.threads) - 1
+        if job.pending and job.n_rows >= EVEN_BLOCKS * BLOCK_ROWS * helpers:
             job.n_measured = n_prepared
         for tree in range(n_prepared):
             open_prepared(job, tree)
@@ -375,10 +377,12 @@ cdef class TreeBuilder:
             return 0
         # The trees that are left over also grow side by side, unless all threads speed one up more.
         cdef Py_ssize_t left = count % self.threads
-        cdef double speed_up = min(0.75 * self.threads, self.blocks.n_values / <double> SPEED_UP_VALUES)
-        return count if left > max(1.0, speed_up) else count - left
+        cdef double speed_up = self.blocks.n_values / <double> SPEED_UP_VALUES
+        return count if left > max(1.0, min(speed_up, 0.75 * self.threads)) else count - left
 
-    cdef void prepare(self, GrowJob* job, Py_ssize_t n_growers, Py_ssize_t count, Py_ssize_t rounds):
+    cdef void prepare(
+        self, GrowJob* job, Py_ssize_t n_growers, Py_ssize_t count, Py_ssize_t rounds
+    ):
         while len(self.growers) < n_growers:
             budget = self.settings.histogram_bytes // n_growers
             self.growers.append(Grower(self.blocks, self.settings, budget))

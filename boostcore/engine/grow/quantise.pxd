@@ -23,7 +23,7 @@ cdef struct RowGradients:
     const uint8_t* active  # rows marked 0 are left out of the sums; NULL if all rows are in
     bint routes_inactive  # whether inactive rows need their leaves too
     FormatGuess* guess  # read and updated
-    void* pending  # if not NULL, the arrays are not filled, and these `PendingGradients` derive them
+    void* pending  # the `PendingGradients` that stand for the unfilled arrays, or NULL
     Py_ssize_t output  # the tree's, among theirs
 
 

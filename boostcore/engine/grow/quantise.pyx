@@ -80,7 +80,9 @@ cdef void read_block(
         for i in range(count):
             block.hessian_room[i] = 1.0
     if values.active != NULL:
-        block.hessians = keep_active(block.hessians, values.active + start, count, block.hessian_room)
+        block.hessians = keep_active(
+            block.hessians, values.active + start, count, block.hessian_room
+        )
     if labels == NULL:
         read_output(block, quantised, 0)
         return
@@ -198,7 +200,8 @@ cdef bint measure_all(QuantisedGradients* quantised, Py_ssize_t width) noexcept 
     cdef Team* team = quantised.arena.team
     cdef size_t pair_bytes = 2 * sizeof(Magnitudes)
     if not quantised.is_measured and not (
-        begin_measures(quantised, width) and run_tasks(team, measure_part, quantised, quantised.parts)
+        begin_measures(quantised, width)
+        and run_tasks(team, measure_part, quantised, quantised.parts)
     ):
         return False
     cdef Magnitudes* pairs = quantised.measures

@@ -313,7 +313,9 @@ cdef inline void add_in_tiles(
         add_tiles(lanes, size, sums, group, rows)
 
 
-cdef void dispatch_wide(int64_t* sums, const ColumnGroup* group, const RowList* rows) noexcept nogil:
+cdef void dispatch_wide(
+    int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil:
     if group.n_lanes == 9:
         add_in_tiles(<Lanes9*> NULL, <OneWord*> NULL, sums, group, rows)
     elif group.n_lanes == 10:

@@ -98,7 +98,7 @@ cdef inline Py_ssize_t fewest_byte_groups(
     """Return the number of groups that one thread would sum the fastest."""
     if grouping.n_byte_columns == 0:
         return 0
-    cdef Py_ssize_t lane_bytes = nodes * words * 8 * (grouping.byte_codes // grouping.n_byte_columns)
+    cdef Py_ssize_t lane_bytes = nodes * words * 8 * grouping.byte_codes // grouping.n_byte_columns
     cdef Py_ssize_t lanes = max(LEAST_LANES, min(DIRECT_LANES, GROUP_BYTES // lane_bytes))
     if lists_many and words == 1:
         lanes = max(lanes, min(MOST_LANES, WIDE_GROUP_BYTES // lane_bytes))

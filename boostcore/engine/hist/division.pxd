@@ -254,11 +254,12 @@ cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
     cdef double length = 0, bins = 0, place = 0, rows
     cdef GroupCost cost
     cdef Py_ssize_t n_lanes = division.layout.n_groups + division.layout.n_columns
+    cdef Py_ssize_t n_segments = division.n_pieces + n_units
     cdef Py_ssize_t n_searches = 2 * (n_lanes * division.n_batches)
     n_searches += 2 * SEARCHES_PER_THREAD * division.threads
     if not (
         reserve_array(arena, &division.piece_starts, (division.n_pieces + 1) * sizeof(int32_t))
-        and reserve_array(arena, &division.segments, (division.n_pieces + n_units) * sizeof(Segment))
+        and reserve_array(arena, &division.segments, n_segments * sizeof(Segment))
         and reserve_array(arena, &division.searches, n_searches * sizeof(SegmentSearch))
     ):
         return False

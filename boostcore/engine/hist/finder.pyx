@@ -254,7 +254,9 @@ cdef class HistogramFinder(Finder):
                 division.listed[batch] += self.listed_rows(part, batch).count
             listed += division.listed[batch]
         cdef bint lists_many = listed * MANY_LISTED >= self.layout.n_rows * n_batches
-        cdef Py_ssize_t fewest = fewest_byte_groups(&self.grouping, nodes, division.words, lists_many)
+        cdef Py_ssize_t fewest = fewest_byte_groups(
+            &self.grouping, nodes, division.words, lists_many
+        )
         choose_division(division, fewest, team.threads, team.cluster == NULL)
         return True
 
@@ -413,7 +415,7 @@ cdef class HistogramFinder(Finder):
                 self.shared_bins += layout.columns[column].n_codes
         for batch in range(self.division.n_batches):
             self.shared_batch = batch
-            size = nodes_in(&self.division, batch) * self.shared_bins * self.growth.rule.format.words
+            size = nodes_in(&self.division, batch) * self.shared_bins * self.division.words
             if not (
                 reserve_array(&self.growth.arena, &self.shared_sums, size * sizeof(int64_t))
                 and self.run(share_group, self.grouping.n_groups)

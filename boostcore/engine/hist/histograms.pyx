@@ -234,7 +234,7 @@ cdef inline bint search_member(
     if feature.decoder == NULL:
         own = own if build.stored == NULL else build.stored + start
         if clears:
-            # The next feature's sums usually follow. If they are near, they may be another thread's.
+            # The next feature's sums follow, but in a small table they may be another thread's.
             ahead = min(length, MOST_AHEAD) * (worker.layout.n_dense_bins * words > CACHED_WORDS)
             divide_parent(own, sibling, build.parent + start, sums, length, words, ahead)
         else:

@@ -149,7 +149,7 @@ cdef void sample_children(Router* router) noexcept nogil:
     Hessians do not tell which child has fewer rows. A wrong guess only costs time.
     """
     cdef Py_ssize_t n_rows = router.layout.n_rows
-    cdef Py_ssize_t size = min(<Py_ssize_t> MOST_SAMPLE_ROWS, SAMPLE_ROWS * router.growth.slots.count)
+    cdef Py_ssize_t size = min(MOST_SAMPLE_ROWS, SAMPLE_ROWS * router.growth.slots.count)
     cdef Py_ssize_t row = 0, step = max(SAMPLE_SHARE, n_rows // size) | 1
     cdef const Route* route
     cdef uint32_t slot

@@ -1,3 +1,5 @@
 from collections.abc import Callable
 
-def record_loops(work: Callable[[], object]) -> tuple[float, list[tuple[int, int, list[float]]]]: ...
+def record_loops(
+    work: Callable[[], object],
+) -> tuple[float, list[tuple[int, int, list[float]]]]: ...

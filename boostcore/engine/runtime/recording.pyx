@@ -64,7 +64,8 @@ cdef list list_loops():
     cdef Py_ssize_t i
     loops = []
     for loop in (<Loop*> recording.loops.data)[: recording.n_loops]:
-        loops.append((<uintptr_t> loop.task, loop.threads, [seconds[i] for i in range(loop.n_tasks)]))
+        tasks = [seconds[i] for i in range(loop.n_tasks)]
+        loops.append((<uintptr_t> loop.task, loop.threads, tasks))
         seconds += loop.n_tasks
     return loops
 

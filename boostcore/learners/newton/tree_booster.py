@@ -239,7 +239,9 @@ class TreeBooster:
             return None
         return pending
 
-    def _grow_plainly(self, number: int, rate: float, pending: PendingGradients, rounds: int = 1) -> Trees:
+    def _grow_plainly(
+        self, number: int, rate: float, pending: PendingGradients, rounds: int = 1
+    ) -> Trees:
         return cast(TreeBuilder, self.builder).grow(
             pending.gradients,
             pending.hessians,

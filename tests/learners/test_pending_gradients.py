@@ -1,0 +1,68 @@
+"""Gradients that the builder computes, and rounds that it takes at once, against plain rounds."""
+
+import numpy as np
+import pytest
+
+import boostcore
+from boostcore.callback import TrainingCallback
+from boostcore.learners.newton.tree_booster import TreeBooster
+from boostcore.objectives.base import Objective
+from boostcore.objectives.losses.squared_error import Huber, SquaredError, SquaredLogError
+
+TARGETS = {
+    "number": lambda signal: signal,
+    "two numbers": lambda signal: np.c_[signal, signal**2],
+    "two classes": lambda signal: (signal > 0).astype(int),
+    "two labels": lambda signal: np.c_[signal > 0, signal > 1].astype(int),
+    "five classes": lambda signal: np.digitize(signal, [-1, 0, 1, 2]),
+}
+CASES = [
+    *(("XGB", name) for name in TARGETS),
+    *(("LGBM", name) for name in ("number", "two classes", "five classes")),
+]
+
+
+def fitted(face, target, n_rows, weighted, **options):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n_rows, 5))
+    y = TARGETS[target](X[:, 0] + np.sin(3 * X[:, 1]) + rng.normal(size=n_rows))
+    weights = rng.integers(0, 4, n_rows) / 2 if weighted else None
+    estimator = getattr(boostcore, face + ("Regressor" if "number" in target else "Classifier"))
+    quiet = {"verbose": -1} if face == "LGBM" else {}
+    model = estimator(n_estimators=9, max_depth=3, **quiet, **options).fit(
+        X, y, sample_weight=weights
+    )
+    raw = {"raw_score": True} if face == "LGBM" else {"output_margin": True}
+    return model.predict(X[:500], **raw)
+
+
+@pytest.mark.parametrize(("face", "target"), CASES)
+@pytest.mark.parametrize(
+    ("n_rows", "weighted", "options"),
+    [
+        (900, True, {"n_jobs": 1}),
+        (30_000, False, {"n_jobs": 2}),
+        (30_000, True, {"n_jobs": 3}),
+        (40_000, False, {"n_jobs": 16, "subsample": 0.7, "colsample_bytree": 0.4}),
+    ],
+)
+def test_the_builder_computes_what_the_loss_would(
+    face, target, n_rows, weighted, options, monkeypatch
+):
+    quick = fitted(face, target, n_rows, weighted, **options)
+    monkeypatch.setattr(TreeBooster, "_pending", None)
+    np.testing.assert_array_equal(quick, fitted(face, target, n_rows, weighted, **options))
+
+
+@pytest.mark.parametrize("target", ["number", "five classes"])
+def test_unwatched_rounds_are_taken_at_once_and_equal_watched_ones(target, monkeypatch):
+    options = {"colsample_bynode": 0.5}
+    watched = fitted("XGB", target, 900, False, callbacks=[TrainingCallback()], **options)
+    monkeypatch.delattr(TreeBooster, "step")
+    np.testing.assert_array_equal(fitted("XGB", target, 900, False, **options), watched)
+
+
+def test_a_loss_with_its_own_derivatives_does_not_inherit_its_parents_kernel():
+    assert SquaredError.pending_derivatives is not Objective.pending_derivatives
+    for loss in (Huber, SquaredLogError):
+        assert loss.pending_derivatives is Objective.pending_derivatives
