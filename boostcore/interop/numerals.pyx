@@ -63,7 +63,7 @@ cdef class Output:
         self.grow(1024)
 
     cdef int grow(self, Py_ssize_t count) except -1:
-        cdef Py_ssize_t size = self.end - self.start, room = GROWTH * size + 2 * count
+        cdef Py_ssize_t size = self.end - self.start, room = GROWTH * (size + count)
         cdef cnp.ndarray array = np.empty(room, np.uint8)
         if size:
             memcpy(cnp.PyArray_DATA(array), self.start, size)

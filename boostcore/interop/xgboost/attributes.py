@@ -4,29 +4,19 @@ XGBoost may go on to rename, slice or train the model, so each note says what it
 and is dropped once that has changed.
 """
 
-import hashlib
 import json
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.xgboost.columns import Levels, write_names
 from boostcore.interop.xgboost.document import Section, parse_json
-from boostcore.interop.xgboost.encoding import from_base64
-from boostcore.interop.xgboost.entries import TreeEntries
-from boostcore.interop.xgboost.spans import Span
-from boostcore.model import storage
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.validation import MAX_NODES
 
-DESCRIPTION, EXACT_COPY, DIGEST = "boostcore", "boostcore_model", "boostcore_digest"
-# The lists of a tree that decide its predictions, and whether each holds integers.
-_DECISIVE = dict.fromkeys(("left_children", "split_indices", "default_left", "categories"), True)
-_DECISIVE |= dict.fromkeys(("split_conditions", "leaf_weights"), False)
-_TREES_AT_A_TIME = 128  # whose numbers stay in the cache until they are hashed
+DESCRIPTION = "boostcore"
 
 
 class Description(NamedTuple):
@@ -97,32 +87,3 @@ def _spare_levels(fields: Section) -> Levels:
     if not all(type(it) is list and set(map(type, it)) <= {int, str} for it in lists):
         raise fields.fault("spare_levels", "must hold lists of texts or integers")
     return {position: levels for position, levels in enumerate(lists) if levels}
-
-
-def exact_copy(model: Ensemble, learner: Section) -> dict[str, Any]:
-    """Return the attributes that hold the model itself, beside its float32 form in ``learner``."""
-    return {EXACT_COPY: storage.to_bytes(model), DIGEST: _digest(learner)}
-
-
-def read_exact_copy(learner: Section) -> Ensemble | None:
-    """Return the model that was exported, if it is there and the document has not changed since."""
-    attributes = learner.section("attributes", {})
-    if EXACT_COPY not in attributes or attributes.get(DIGEST, str) != _digest(learner):
-        return None
-    return storage.from_bytes(from_base64(attributes.get(EXACT_COPY, Span | str)))
-
-
-def _digest(learner: Section) -> str:
-    """Hash what decides XGBoost's predictions, in a form that does not depend on the encoding."""
-    parts = learner.section("gradient_booster").section("model", {})
-    base_score = learner.section("learner_model_param").number_list("base_score")
-    plain = [learner.texts("feature_names"), learner.section("objective").get("name", str)]
-    digest = hashlib.sha256(json.dumps([*plain, sorted(set(base_score.tolist()))]).encode())
-    for key in ("weights", "tree_info", "weight_drop"):
-        if key in parts:
-            digest.update(parts.floats(key).astype("<f8").data)
-    entries = TreeEntries(parts.get("trees", list, []))
-    for first in range(0, len(entries), _TREES_AT_A_TIME):
-        numbers = entries.joined(_DECISIVE, np.float64, first, _TREES_AT_A_TIME)[0]
-        digest.update(numbers.astype("<f8", copy=False).data)
-    return digest.hexdigest()

@@ -1,7 +1,7 @@
 """Parsers of untrusted JSON, and of the part of UBJSON (https://ubjson.org) that XGBoost writes.
 
 Both give dicts, lists, texts and numbers. Below the key "trees" or "weights", a list of numbers is
-a `Span` instead, and elsewhere a typed list is an array. The long text under "boostcore_model" is
+a `Span` instead, and elsewhere a typed list is an array. The long text that holds our own nodes is
 a span of its bytes too. Every item takes at least one byte, so time and memory grow with the length
 of the data alone.
 """
@@ -34,7 +34,7 @@ cdef enum:
 # XGBoost writes a backslash before a "u" unescaped, and uses \u itself only for control characters.
 cdef object ESCAPE = re.compile(rb"\\(?:(u(?!00[01][0-9a-f]))|.)", re.DOTALL)
 cdef frozenset KEYS_OF_SPANS = frozenset(["trees", "weights"])
-cdef str KEY_OF_LONG_TEXT = "boostcore_model"
+cdef frozenset KEYS_OF_LONG_TEXTS = frozenset(["boostcore_residuals", "boostcore_model"])
 cdef str TRUNCATED = "it is truncated, or declares an impossible length"
 
 
@@ -137,7 +137,7 @@ cdef class BinaryReader(Reader):
             mapping = {}
             while not self.skip(c"}"):
                 key = self.text()
-                if not as_spans and key == KEY_OF_LONG_TEXT and self.skip(c"S"):
+                if not as_spans and key in KEYS_OF_LONG_TEXTS and self.skip(c"S"):
                     count = self.length(1)
                     mapping[key] = make_span(self.data, self.take(count), count, c"U")
                 else:
@@ -277,7 +277,7 @@ cdef class TextReader(Reader):
             key = self.text(False)
             if not self.meets(c":"):
                 self.fail("':'")
-            if not as_spans and key == KEY_OF_LONG_TEXT and self.meets(c'"'):
+            if not as_spans and key in KEYS_OF_LONG_TEXTS and self.meets(c'"'):
                 mapping[key] = self.text(True)
             else:
                 mapping[key] = self.value(depth, as_spans or key in KEYS_OF_SPANS)

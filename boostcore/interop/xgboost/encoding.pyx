@@ -1,7 +1,7 @@
 """Writers of JSON and UBJSON, for nested dicts, lists, texts, numbers, arrays and spans.
 
-Bytes are written as the text of their Base64 form. They hold a whole model, and the standard
-library's codec would take longer over them than all the rest of a file takes.
+Bytes are written as the text of their Base64 form. They hold all of a model's nodes, and the
+standard library's codec would take as long over them as all the rest of a file takes.
 """
 
 cimport numpy as cnp
@@ -19,6 +19,8 @@ from boostcore.interop.xgboost.spans cimport (
 import json
 
 import numpy as np
+
+from boostcore.interop.xgboost.spans import TreeTable
 
 cnp.import_array()
 
@@ -50,9 +52,10 @@ cdef inline void write_letters(char* text, const uint8_t* data) noexcept:
     memcpy(text + 2, LETTER_PAIRS[bits & 4095], 2)
 
 
-cdef int add_base64(Output output, bytes value) except -1:
-    cdef const uint8_t* data = value
-    cdef Py_ssize_t i, groups = len(value) // 3, rest = len(value) % 3
+cdef int add_base64(Output output, value) except -1:
+    cdef Span span = span_of(np.frombuffer(value, np.uint8))
+    cdef const uint8_t* data = span.data
+    cdef Py_ssize_t i, groups = span.count // 3, rest = span.count % 3
     cdef uint8_t[3] last = [0, 0, 0]
     reserve(output, 4 * groups + 4)
     cdef char* text = output.end
@@ -160,21 +163,21 @@ cdef int add_binary(Output output, value) except -1:
         add_binary_span(output, value)
     elif isinstance(value, str):
         output.add(b"S", 1)
-        add_binary_text(output, str(value))
+        add_binary_text(output, value if type(value) is str else str(value))
     elif isinstance(value, dict):
         output.add(b"{", 1)
-        for key, item in value.items():
-            add_binary_text(output, str(key))
+        for key, item in (<dict> value).items():
+            add_binary_text(output, key if type(key) is str else str(key))
             add_binary(output, item)
         output.add(b"}", 1)
-    elif isinstance(value, list):
+    elif isinstance(value, list) or type(value) is TreeTable:
         output.add(b"[#", 2)
         add_length(output, len(value))
         for item in value:
             add_binary(output, item)
     elif cnp.PyArray_Check(value):
         add_binary_span(output, span_of(value))
-    elif isinstance(value, bytes):
+    elif isinstance(value, (bytes, memoryview)):
         output.add(b"S", 1)
         add_length(output, (len(value) + 2) // 3 * 4)
         add_base64(output, value)
@@ -248,7 +251,7 @@ cdef int add_json(Output output, value) except -1:
             add_json(output, item)
             output.add(b",", 1)
         close(output, len(value), b"}")
-    elif isinstance(value, list):
+    elif isinstance(value, list) or type(value) is TreeTable:
         output.add(b"[", 1)
         for item in value:
             add_json(output, item)
@@ -256,7 +259,7 @@ cdef int add_json(Output output, value) except -1:
         close(output, len(value), b"]")
     elif cnp.PyArray_Check(value):
         add_span(output, span_of(value))
-    elif isinstance(value, bytes):
+    elif isinstance(value, (bytes, memoryview)):
         output.add(b'"', 1)
         add_base64(output, value)
         output.add(b'"', 1)

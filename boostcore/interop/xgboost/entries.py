@@ -53,7 +53,7 @@ class TreeEntries:
     ) -> tuple[NDArray[Any], Integers]:
         """Return what `gather` does, for all trees or for ``count`` from ``first`` on."""
 
-        def checked(number: int, key: str) -> NDArray[Any]:
+        def checked(number: int, key: str) -> Any:
             tree = self.tree(first + number)
             return tree.integers(key) if keys[key] else tree.floats(key)
 

@@ -14,7 +14,7 @@ from boostcore.common.types import Floats
 from boostcore.data.declarations import check_missing
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.interop.runs import Integers
-from boostcore.interop.xgboost import attributes, columns
+from boostcore.interop.xgboost import attributes, columns, exact
 from boostcore.interop.xgboost.document import Section, opened, parse_json
 from boostcore.interop.xgboost.entries import TreeEntries
 from boostcore.interop.xgboost.objectives import OBJECTIVES, SORTED, SORTED_QUANTILES_SINCE
@@ -98,7 +98,7 @@ def read_model(
         all_rounds = "scikit_learn" not in learner.section("attributes", {})
     if missing is None:
         missing = _noted_marker(learner)
-    model = None if categories else attributes.read_exact_copy(learner)
+    model = None if categories else exact.read_exact_model(learner)
     # If another missing number is given, the exact copy would forget its own. XGBoost's trees were
     # rewritten to route that number, so those are read instead.
     if model is None or not (

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,13 @@ def gather(
     dtype: DTypeLike,
     checked: Callable[[int, str], NDArray[Any]],
 ) -> tuple[NDArray[Any], NDArray[np.int64]]: ...
-def scatter(
-    entries: list[dict[str, Any]], key: str, values: NDArray[Any], starts: NDArray[np.int64]
-) -> None: ...
+
+class TreeTable(Sequence[dict[str, Any]]):
+    columns: dict[str, tuple[NDArray[Any], NDArray[np.int64]]]
+    def __init__(
+        self,
+        columns: dict[str, tuple[NDArray[Any], NDArray[np.int64]]],
+        parameters: list[dict[str, str]],
+    ) -> None: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, number: Any) -> Any: ...

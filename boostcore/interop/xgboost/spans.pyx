@@ -8,6 +8,7 @@ cimport cython
 cimport numpy as cnp
 from libc.stdint cimport INT32_MAX, INT32_MIN
 
+from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.pointers cimport as_int64s
 
 import numpy as np
@@ -16,6 +17,8 @@ cnp.import_array()
 
 cdef enum:
     CHUNK = 512
+    SPANS_AHEAD = 3  # Lists are short and far apart, so the processor cannot foresee the next.
+    MOST_FETCHED = 1024
 
 cdef dict TYPES = {"i": "i1", "U": "u1", "I": "i2", "l": "i4", "L": "i8", "d": "f4", "D": "f8"}
 cdef dict MARKERS = {np.dtype(name): ord(marker) for marker, name in TYPES.items() if marker != "I"}
@@ -23,6 +26,7 @@ cdef dict MARKERS = {np.dtype(name): ord(marker) for marker, name in TYPES.items
 
 @cython.final
 @cython.no_gc
+@cython.freelist(16)
 cdef class Span:
     """Numbers of one type in memory that another object owns."""
 
@@ -86,6 +90,11 @@ cdef void convert(Span span, bint is_whole, int dtype, char* target) noexcept:
     if dtype != cnp.NPY_FLOAT64 and span.marker == (c"l" if dtype == cnp.NPY_INT32 else c"d"):
         copy_words(span, <uint32_t*> target)
         return
+    cdef const uint8_t* flags = span.data
+    if dtype == cnp.NPY_INT32 and span.marker == c"U":
+        for i in range(span.count):
+            (<int32_t*> target)[i] = flags[i]
+        return
     while start < span.count:
         count = min(span.count - start, <Py_ssize_t> CHUNK)
         read_doubles(span, start, count, values)
@@ -99,6 +108,12 @@ cdef void convert(Span span, bint is_whole, int dtype, char* target) noexcept:
             for i in range(count):
                 (<double*> target)[start + i] = values[i] if is_whole else <float> values[i]
         start += count
+
+
+cdef inline void fetch(Span span) noexcept:
+    cdef Py_ssize_t line, size = span.count * item_size(span.marker)
+    for line in range(min(size, <Py_ssize_t> MOST_FETCHED) // 64 + 1):
+        prefetch(span.data + 64 * line)
 
 
 def gather(list entries not None, dict keys not None, dtype, checked):
@@ -143,21 +158,52 @@ def gather(list entries not None, dict keys not None, dtype, checked):
     cdef cnp.ndarray values = np.empty(total, dtype)
     cdef char* target = <char*> cnp.PyArray_DATA(values)
     for number, span in enumerate(found):
+        if number + SPANS_AHEAD < len(found):
+            fetch(<Span> found[number + SPANS_AHEAD])
         convert(span, kinds[number], cnp.PyArray_TYPE(values), target)
         target += span.count * cnp.PyArray_ITEMSIZE(values)
     return values, counts
 
 
-def scatter(list entries not None, str key not None, values not None, starts not None):
-    """Give each entry its stretch of an array under a key, which undoes `gather`."""
-    cdef const int64_t* bounds = as_int64s(starts, len(entries) + 1)
-    cdef Span whole = span_of(values)
-    cdef Py_ssize_t number
-    cdef dict entry
-    for number, entry in enumerate(entries):
-        if not 0 <= bounds[number] <= bounds[number + 1] <= whole.count:
-            raise ValueError("the stretches do not lie within the array")
-        entry[key] = make_span(
-            whole.owner, whole.data + bounds[number] * item_size(whole.marker),
-            bounds[number + 1] - bounds[number], whole.marker,
-        )
+@cython.final
+cdef class TreeTable:
+    """The entries of trees that are about to be written. Each is made only when it is asked for.
+
+    Parameters
+    ----------
+    columns : dict
+        For each key, an array that runs through all trees, and where each tree's stretch starts.
+    parameters : list of dict
+        Each tree's ``tree_param``.
+    """
+
+    cdef readonly dict columns
+    cdef list parameters, wholes
+    cdef dict blank
+
+    def __cinit__(self, dict columns not None, list parameters not None):
+        self.columns, self.parameters, self.wholes = columns, parameters, []
+        self.blank = dict.fromkeys(["id", *columns, "tree_param"])
+        for key, (values, starts) in columns.items():
+            as_int64s(starts, len(parameters) + 1)
+            if starts[0] < 0 or (np.diff(starts, append=values.size) < 0).any():
+                raise ValueError("the stretches do not lie within the array")
+            self.wholes.append((key, span_of(values), span_of(starts)))
+
+    def __len__(self):
+        return len(self.parameters)
+
+    def __getitem__(self, Py_ssize_t number):
+        cdef Span whole, starts
+        cdef const int64_t* bounds
+        if not 0 <= number < len(self.parameters):
+            raise IndexError(number)
+        cdef dict entry = self.blank.copy()
+        entry["id"], entry["tree_param"] = number, self.parameters[number]
+        for key, whole, starts in self.wholes:
+            bounds = <const int64_t*> starts.data + number
+            entry[key] = make_span(
+                whole.owner, whole.data + bounds[0] * item_size(whole.marker),
+                bounds[1] - bounds[0], whole.marker,
+            )
+        return entry

@@ -16,10 +16,9 @@ from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.interop.runs import Integers, distinct, spans, starts_of
 from boostcore.interop.xgboost.columns import BLANK, Levels
-from boostcore.interop.xgboost.document import Document
 from boostcore.interop.xgboost.entries import TreeEntries
 from boostcore.interop.xgboost.renumbering import fill_splits, list_codes, to_lists, to_nodes
-from boostcore.interop.xgboost.spans import scatter
+from boostcore.interop.xgboost.spans import TreeTable
 from boostcore.model.validation import MAX_NODES
 
 _CODE_BITS = 32
@@ -237,7 +236,7 @@ def _recode(
     return pairs >> _CODE_BITS, pairs & (2**_CODE_BITS - 1)
 
 
-def write_trees(trees: Trees, n_features: int, recodings: Mapping[int, Integers]) -> list[Document]:
+def write_trees(trees: Trees, n_features: int, recodings: Mapping[int, Integers]) -> TreeTable:
     """Return each tree's entry. ``recodings`` has our code for each of XGBoost's."""
     starts, width = trees.starts, trees.leaf_width
     lists, numbers, splits, counts, codes = _arrange(trees, recodings)
@@ -267,14 +266,7 @@ def write_trees(trees: Trees, n_features: int, recodings: Mapping[int, Integers]
         }
         for size in set(sizes.tolist())
     }
-    blank: Document = dict.fromkeys(["id", *columns, "tree_param"])
-    entries = [
-        dict(blank, id=number, tree_param=parameters[size])
-        for number, size in enumerate(sizes.tolist())
-    ]
-    for key, column in columns.items():
-        scatter(entries, key, *column)
-    return entries
+    return TreeTable(columns, [parameters[size] for size in sizes.tolist()])
 
 
 def written_numbers(trees: Trees, recodings: Mapping[int, Integers]) -> NDArray[np.int32]:

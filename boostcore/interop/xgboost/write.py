@@ -273,7 +273,9 @@ def _header_score(model: Ensemble, scale: float, link: str) -> tuple[str, Floats
 def _tree_booster(
     model: Ensemble, levels: columns.Levels, scale: float, remainder: Floats
 ) -> Document:
-    trees = replace(model.trees, values=model.trees.values * scale)
+    trees = model.trees
+    if scale != 1 or remainder.any():
+        trees = replace(trees, values=trees.values * scale)
     per_round = model.trees_per_round
     if trees.leaf_width > 1 and len(trees.categories):
         # XGBoost 3.2 loses the categories of a tree with vector leaves when it saves or pickles it.

@@ -6,7 +6,7 @@ from typing import Any
 
 from boostcore.common.messages import warn
 from boostcore.interop.float32_error import coarse_columns
-from boostcore.interop.xgboost import attributes, read, write
+from boostcore.interop.xgboost import attributes, exact, read, write
 from boostcore.interop.xgboost import document as documents
 from boostcore.interop.xgboost.document import Data, Document, Section
 from boostcore.model import container, storage
@@ -17,7 +17,7 @@ from boostcore.xgboost.booster.state import Origin, State
 from boostcore.xgboost.matrix.tables import types_by_schema
 
 # These attributes are a part of the file, and no note of the user's.
-OWN_ATTRIBUTES = (attributes.DESCRIPTION, attributes.EXACT_COPY, attributes.DIGEST)
+OWN_ATTRIBUTES = (attributes.DESCRIPTION, *exact.ATTRIBUTES)
 PICKLED = ("params", "attributes", "feature_names", "feature_types", "spare_levels", "n_rounds")
 
 
@@ -51,7 +51,7 @@ def make_document(state: State, warns: bool = True) -> Document:
         learner["feature_types"] = types_by_schema(model.schema, state.feature_types)
     if model.coefficients is not None:
         learner["gradient_booster"]["model"]["boosted_rounds"] = state.n_rounds or 1
-    learner["attributes"] |= attributes.exact_copy(model, Section(learner, "'learner'"))
+    learner["attributes"] |= exact.exact_attributes(model, Section(learner, "'learner'"))
     learner["attributes"] |= state.attributes
     return document
 

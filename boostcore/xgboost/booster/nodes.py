@@ -88,7 +88,8 @@ def list_nodes(state: State, fmap: FeatureMap = "") -> Iterator[list[Node]]:
     if state.origin is not None:
         entries = TreeEntries(_original_entries(state))
     else:
-        entries = TreeEntries(trees.write_trees(model.trees, model.n_features, _recodings(state)))
+        table = trees.write_trees(model.trees, model.n_features, _recodings(state))
+        entries = TreeEntries(list(table))
     lists, sizes, width = trees.read_lists(entries, model.n_outputs)
     listing, counts, codes = trees.read_codes(entries, lists["split_type"], sizes)
     words, bounds = codes.tolist(), pairwise(starts_of(counts).tolist())
