@@ -55,6 +55,15 @@ cdef inline double unclipped_exp(double x) noexcept nogil:
     return exponential(inner) * exponential(x - inner)
 
 
+cdef inline bint are_moderate(const double* values, Py_ssize_t count, double scale) noexcept nogil:
+    """Tell whether the second factor of `unclipped_exp` would be 1 for all the scaled values."""
+    cdef int64_t n_moderate = 0
+    cdef Py_ssize_t i
+    for i in range(count):
+        n_moderate += fabs(scale * values[i]) <= 708.0
+    return n_moderate == count
+
+
 cdef void take_softmax(double* values, Py_ssize_t n_rows, Py_ssize_t width) noexcept nogil:
     cdef double[BLOCK_ROWS] by_row
     cdef Py_ssize_t row, i
@@ -92,7 +101,12 @@ cdef void link_block(void* context, Py_ssize_t start, Py_ssize_t count) noexcept
                 values[i * width + output] = job.scores[
                     row * job.row_step + output * job.output_step
                 ]
-    if job.link == LOGISTIC:
+    if job.link == LOGISTIC and are_moderate(values, count * width, job.parameter):
+        for i in range(count * width):
+            score = job.parameter * values[i]
+            odds = exponential(-fabs(score))
+            values[i] = (odds if score < 0 else 1.0) / (1.0 + odds)
+    elif job.link == LOGISTIC:
         for i in range(count * width):
             score = job.parameter * values[i]
             odds = unclipped_exp(-fabs(score))

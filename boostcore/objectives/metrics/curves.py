@@ -1,9 +1,10 @@
-"""Areas under the ROC and precision-recall curves, which `kernels/curves.pyx` measures."""
+"""Areas under the ROC and precision-recall curves, which compiled kernels measure."""
 
 import numpy as np
 
 from boostcore.common.types import Floats
 from boostcore.objectives.kernels.curves import Area, measure
+from boostcore.objectives.kernels.pair_counts import roc_area
 from boostcore.objectives.metrics.pointwise import as_floats
 
 
@@ -17,6 +18,10 @@ def area_under(
     if targets.ndim == 2:
         pairs = zip(targets.T, predictions.T, strict=True)
         return float(np.mean([area_under(area, *pair, weights, threads) for pair in pairs]))
+    if area == Area.ROC and weights is None and predictions.ndim == 1:
+        counted = roc_area(as_floats(targets), as_floats(predictions), threads)
+        if counted is not None:
+            return counted
     results, has_fractions = measure_curves(area, targets, predictions, weights, threads)
     if predictions.ndim == 2:
         # XGBoost weighs the classes by prevalence for ROC, and equally for precision-recall.

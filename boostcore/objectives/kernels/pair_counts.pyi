@@ -1,0 +1,3 @@
+from boostcore.common.types import Floats
+
+def roc_area(labels: Floats, chances: Floats, threads: int) -> float | None: ...
