@@ -4,9 +4,8 @@ from boostcore.engine.hist.layout cimport SparseGroup
 from boostcore.engine.split.gradient_sums cimport SumsFormat, row_words
 
 cdef enum:
-    MOST_LANES = 14  # a lane is one column of a group. So many serve only narrow sums of byte codes
-    DIRECT_LANES = 8  # the most otherwise
-    MANY_LISTED = 7  # with one row in this many, it pays to copy the codes a tile at a time
+    LISTED_LANES = 8  # the most columns, or lanes, in a group
+    MOST_LANES = 14  # except for narrow sums of byte codes, at a root that has every row
     BYTE_LANE_BINS = 264  # 256 and a cache line, so the lanes start in different cache sets
 
 

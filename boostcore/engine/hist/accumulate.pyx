@@ -5,16 +5,13 @@ The list is in row order and covers a whole batch of nodes, so the columns and t
 read as streams. Gathering one node's rows at a time would miss the cache on nearly every row. The
 sums are laid out as (node, column, bin), and a batch of them fits in the second-level cache.
 
-Where many rows are listed, the codes are first copied to a small tile. One register then addresses
-all the columns, which leaves the others for the bins.
-
 Each row's codes are loaded while the row before is added. Where the processor may not run a load
 ahead of a store with an unknown address, as on most cloud machines, that makes the loop a third
 faster. The streams are prefetched by hand, as scattered stores mislead the hardware prefetcher.
 """
 
 from libc.stdint cimport uint16_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memcpy
 
 from boostcore.engine.hist.layout cimport Code
 from boostcore.engine.hist.router cimport ROW_BITS, ROW_MASK
@@ -66,7 +63,7 @@ ctypedef fused Lanes:
     Lanes7
     Lanes8
 
-ctypedef fused TiledLanes:
+ctypedef fused RunLanes:
     Lanes1
     Lanes2
     Lanes3
@@ -93,10 +90,8 @@ cdef enum:
     LINE_ROWS = 56  # a little fewer than a cache line holds, so that few lines are skipped
     SCATTERED = 12  # where under one row in this many is listed, the codes by rows are faster
     PREFETCH_ROWS = 24
-    LINE = 64  # codes are copied in whole cache lines, for which the columns have padding
-    TILE_ROWS = 256  # the most rows whose codes are copied at a time
-    TILE_BYTES = TILE_ROWS + LINE
-    RUN_ROWS = 128  # the same for consecutive rows
+    AHEAD_ROWS = 256  # how far ahead the gradients are fetched
+    RUN_ROWS = 128  # consecutive rows whose codes are copied at a time; columns have that padding
     COUNTED_ROWS = 2048
     RUN_ENTRIES = 16  # of a sparse row, copied at a time
     FLAT_ENTRIES = 2048  # copied before they are added
@@ -117,111 +112,48 @@ cdef inline void add_to_bin(
         bin[sizeof(FewWords) - 1] += odd_word
 
 
-cdef inline void add_tile_row(
-    TiledLanes* lanes, FewWords* size, int64_t* sums, const int64_t* row_sums, size_t* bins,
-    const uint8_t* codes, const uint8_t* next_codes,
-) noexcept nogil:
-    """Add a row whose first codes are in `bins`, and leave those of the next row there.
-
-    The registers hold too few bins for a wide group, so that takes its columns in two halves.
-    """
-    cdef Py_ssize_t lane, words = sizeof(FewWords), count = sizeof(TiledLanes)
-    cdef Py_ssize_t half = (count + 1) // 2 if count >= DIRECT_LANES else 0
-    cdef int64_t odd_word = row_sums[words - 1]
-    cdef word_pair pair = load_pair(row_sums)
-    for lane in range(half):
-        add_to_bin(size, sums + (lane * BYTE_LANE_BINS + bins[lane]) * words, pair, odd_word)
-        if half + lane < count:
-            bins[lane] = codes[(half + lane) * TILE_BYTES]
-    for lane in range(half or count):
-        if half + lane < count:
-            add_to_bin(
-                size, sums + ((half + lane) * BYTE_LANE_BINS + bins[lane]) * words, pair, odd_word
-            )
-        bins[lane] = next_codes[lane * TILE_BYTES]
-
-
-cdef inline void copy_line(
-    TiledLanes* lanes, uint8_t* tile, const ColumnGroup* group, Py_ssize_t row
-) noexcept nogil:
-    cdef Py_ssize_t lane
-    for lane in range(<Py_ssize_t> sizeof(TiledLanes)):
-        memcpy(tile + lane * TILE_BYTES, group.codes[lane] + row, LINE)
-        prefetch(group.codes[lane] + row + 2 * TILE_ROWS)
-
-
-cdef inline void load_bins(TiledLanes* lanes, size_t* bins, const uint8_t* codes) noexcept nogil:
-    cdef Py_ssize_t lane
-    for lane in range(min(<Py_ssize_t> sizeof(TiledLanes), <Py_ssize_t> DIRECT_LANES)):
-        bins[lane] = codes[lane * TILE_BYTES]
-
-
 cdef void add_run(
-    TiledLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
+    RunLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
-    """Add consecutive rows of one node, as at the root."""
-    cdef Py_ssize_t i, count, words = sizeof(FewWords), done = 0
+    """Add consecutive rows of one node, as at the root.
+
+    The codes are copied a tile at a time, so that one register serves to address all columns. The
+    others hold too few bins for a wide group, so that takes its columns in two halves.
+    """
+    cdef Py_ssize_t words = sizeof(FewWords), n_lanes = sizeof(RunLanes)
+    cdef Py_ssize_t half = (n_lanes + 1) // 2 if n_lanes >= LISTED_LANES else 0
+    cdef Py_ssize_t i, lane, count, done = 0, lane_words = BYTE_LANE_BINS * words
     cdef const int64_t* row_sums = rows.row_sums
-    cdef uint8_t room[MOST_LANES * TILE_BYTES + LINE]
-    cdef uint8_t* tile = room + (-<size_t> room) % LINE
-    cdef size_t bins[DIRECT_LANES]
-    for i in range(<Py_ssize_t> sizeof(TiledLanes)):
-        memset(tile + i * TILE_BYTES, 0, RUN_ROWS + LINE)  # The loop reads one row too many.
+    cdef const uint8_t* source
+    cdef uint8_t codes[MOST_LANES][RUN_ROWS + 64]
+    cdef size_t bins[LISTED_LANES]
+    cdef int64_t odd_word
+    cdef word_pair pair
     while done < rows.count:
         count = min(<Py_ssize_t> RUN_ROWS, rows.count - done)
-        for i in range(RUN_ROWS // LINE):
-            copy_line(lanes, tile + i * LINE, group, rows.first_row + done + i * LINE)
-        load_bins(lanes, bins, tile)
+        for lane in range(n_lanes):
+            source = group.codes[lane] + rows.first_row + done
+            memcpy(codes[lane], source, RUN_ROWS)
+            prefetch(source + 4 * RUN_ROWS)
+            prefetch(source + 4 * RUN_ROWS + 64)
+            codes[lane][RUN_ROWS] = 0
+        for lane in range(half or n_lanes):
+            bins[lane] = codes[lane][0]
         for i in range(count):
-            prefetch(row_sums + TILE_ROWS * words)
-            add_tile_row(lanes, size, sums, row_sums, bins, tile + i, tile + i + 1)
+            prefetch(row_sums + AHEAD_ROWS * words)
+            odd_word, pair = row_sums[words - 1], load_pair(row_sums)
             row_sums += words
+            for lane in range(half):
+                add_to_bin(size, sums + lane * lane_words + bins[lane] * words, pair, odd_word)
+                if half + lane < n_lanes:
+                    bins[lane] = codes[half + lane][i]
+            for lane in range(half or n_lanes):
+                if half + lane < n_lanes:
+                    add_to_bin(
+                        size, sums + (half + lane) * lane_words + bins[lane] * words, pair, odd_word
+                    )
+                bins[lane] = codes[lane][i + 1]
         done += count
-
-
-cdef void add_tiles(
-    TiledLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
-) noexcept nogil:
-    """Do as `add_lanes` does where many rows are listed."""
-    cdef Py_ssize_t i, count, words = sizeof(FewWords)
-    cdef size_t node_words = sizeof(TiledLanes) * BYTE_LANE_BINS * words
-    cdef const uint32_t* entry = rows.entries
-    cdef const uint32_t* stop = entry + rows.count - LOOKAHEAD
-    cdef const uint32_t* pause
-    cdef const int64_t* row_sums = rows.row_sums
-    cdef uint8_t room[MOST_LANES * TILE_BYTES + LINE]
-    cdef uint8_t* tile = room + (-<size_t> room) % LINE
-    cdef const uint8_t* codes
-    cdef size_t bins[DIRECT_LANES]
-    cdef size_t first, row, next_row
-    cdef uint32_t following
-    cdef int64_t* node
-    cdef Py_ssize_t usual = (TILE_ROWS - LINE) * rows.count // span_of(rows) + 1
-    while entry < stop:
-        row = entry[0] & ROW_MASK
-        first = row - row % LINE
-        count = min(usual, stop - entry)
-        while count and (entry[count] & ROW_MASK) - first >= TILE_BYTES:
-            count //= 2
-        if count == 0:  # The next row is far away.
-            add_each(<ManyWords*> NULL, <uint8_t*> NULL, sums, group, rows, entry, entry + 1)
-            entry += 1
-            continue
-        pause = entry + count
-        for i in range(<Py_ssize_t> ((pause[0] & ROW_MASK) - first) // LINE + 1):
-            copy_line(lanes, tile + i * LINE, group, rows.first_row + first + i * LINE)
-        codes = <const uint8_t*> (<size_t> tile - first)
-        load_bins(lanes, bins, codes + row)
-        node, following = sums + (entry[0] >> ROW_BITS) * node_words, entry[1]
-        while entry < pause:
-            prefetch(row_sums + (row + TILE_ROWS) * words)
-            next_row = following & ROW_MASK
-            add_tile_row(
-                lanes, size, node, row_sums + row * words, bins, codes + row, codes + next_row
-            )
-            node, row = sums + (following >> ROW_BITS) * node_words, next_row
-            following = entry[LOOKAHEAD]
-            entry += 1
 
 
 cdef inline Py_ssize_t span_of(const RowList* rows) noexcept nogil:
@@ -238,8 +170,8 @@ cdef void add_scattered(
     cdef const uint32_t* entries = rows.entries
     cdef const int64_t* row_sums = rows.row_sums
     cdef const uint8_t* codes = rows.row_codes + group.places_in_row[0]
-    cdef size_t places[DIRECT_LANES]
-    cdef size_t bins[DIRECT_LANES]
+    cdef size_t places[LISTED_LANES]
+    cdef size_t bins[LISTED_LANES]
     cdef int64_t own[3]
     cdef size_t row, ahead, word
     cdef int64_t* node
@@ -271,8 +203,8 @@ cdef void add_lanes(
     cdef const uint32_t* entry = rows.entries
     cdef const uint32_t* stop = entry + rows.count - LOOKAHEAD
     cdef const int64_t* row_sums = rows.row_sums
-    cdef const Code* codes[DIRECT_LANES]
-    cdef size_t bins[DIRECT_LANES]
+    cdef const Code* codes[LISTED_LANES]
+    cdef size_t bins[LISTED_LANES]
     cdef size_t row = entry[0] & ROW_MASK
     cdef int64_t* node = sums + (entry[0] >> ROW_BITS) * node_words
     cdef uint32_t following = entry[1]
@@ -289,10 +221,9 @@ cdef void add_lanes(
         ahead = entry[min(PREFETCH_LINES * step, stop - entry)] & ROW_MASK
         for lane in range(<Py_ssize_t> sizeof(Lanes)):
             prefetch(codes[lane] + ahead)
-        ahead = (ahead - row) * words
         pause = entry + min(step, stop - entry)
         while entry < pause:
-            prefetch(row_sums + row * words + ahead)
+            prefetch(row_sums + (row + AHEAD_ROWS) * words)
             odd_word = row_sums[row * words + words - 1]
             pair = load_pair(row_sums + row * words)
             row = following & ROW_MASK
@@ -304,38 +235,29 @@ cdef void add_lanes(
             entry += 1
 
 
-cdef inline void add_in_tiles(
-    TiledLanes* lanes, FewWords* size, int64_t* sums, const ColumnGroup* group, const RowList* rows
-) noexcept nogil:
-    if rows.entries == NULL:
-        add_run(lanes, size, sums, group, rows)
-    else:
-        add_tiles(lanes, size, sums, group, rows)
-
-
 cdef void dispatch_wide(
     int64_t* sums, const ColumnGroup* group, const RowList* rows
 ) noexcept nogil:
     if group.n_lanes == 9:
-        add_in_tiles(<Lanes9*> NULL, <OneWord*> NULL, sums, group, rows)
+        add_run(<Lanes9*> NULL, <OneWord*> NULL, sums, group, rows)
     elif group.n_lanes == 10:
-        add_in_tiles(<Lanes10*> NULL, <OneWord*> NULL, sums, group, rows)
+        add_run(<Lanes10*> NULL, <OneWord*> NULL, sums, group, rows)
     elif group.n_lanes == 11:
-        add_in_tiles(<Lanes11*> NULL, <OneWord*> NULL, sums, group, rows)
+        add_run(<Lanes11*> NULL, <OneWord*> NULL, sums, group, rows)
     elif group.n_lanes == 12:
-        add_in_tiles(<Lanes12*> NULL, <OneWord*> NULL, sums, group, rows)
+        add_run(<Lanes12*> NULL, <OneWord*> NULL, sums, group, rows)
     elif group.n_lanes == 13:
-        add_in_tiles(<Lanes13*> NULL, <OneWord*> NULL, sums, group, rows)
+        add_run(<Lanes13*> NULL, <OneWord*> NULL, sums, group, rows)
     else:
-        add_in_tiles(<Lanes14*> NULL, <OneWord*> NULL, sums, group, rows)
+        add_run(<Lanes14*> NULL, <OneWord*> NULL, sums, group, rows)
 
 
 cdef inline void add_by_best_loop(
     Lanes* lanes, Code* code, FewWords* size, int64_t* sums, const ColumnGroup* group,
     const RowList* rows,
 ) noexcept nogil:
-    if Code is uint8_t and (rows.entries == NULL or span_of(rows) <= MANY_LISTED * rows.count):
-        add_in_tiles(lanes, size, sums, group, rows)
+    if Code is uint8_t and rows.entries == NULL:
+        add_run(lanes, size, sums, group, rows)
     elif Code is uint8_t and rows.row_codes != NULL and span_of(rows) > SCATTERED * rows.count:
         add_scattered(lanes, size, sums, group, rows)
     else:

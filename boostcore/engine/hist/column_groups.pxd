@@ -6,7 +6,7 @@
 from libc.stdint cimport int32_t
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN
-from boostcore.engine.hist.accumulate cimport BYTE_LANE_BINS, DIRECT_LANES, MOST_LANES, ColumnGroup
+from boostcore.engine.hist.accumulate cimport BYTE_LANE_BINS, LISTED_LANES, MOST_LANES, ColumnGroup
 from boostcore.engine.hist.layout cimport BinnedLayout, CodeColumn
 from boostcore.engine.runtime.buffers cimport Arena, reserve_array
 from boostcore.engine.runtime.threads cimport count_tiles
@@ -14,7 +14,6 @@ from boostcore.engine.runtime.threads cimport count_tiles
 cdef enum:
     TWO_BYTE_GROUP_BINS = 1 << 13  # the most in a group of two-byte columns
     LEAST_LANES = 4  # for the cache's sake, no group is made narrower
-    WIDE_GROUP_BYTES = 48 << 10  # the first-level cache holds about so many
     GROUP_BYTES = 600 << 10  # the second-level cache holds these, and the streams too
 
 
@@ -82,7 +81,7 @@ cdef inline bint list_columns(
             grouping.byte_codes += column.n_codes
             continue
         bins = column.n_codes // 8 * 8 + 8
-        if group == NULL or group.n_lanes == DIRECT_LANES or (
+        if group == NULL or group.n_lanes == LISTED_LANES or (
             group.n_lanes * max(bins, group.lane_bins) > TWO_BYTE_GROUP_BINS
         ):
             group = add_group(grouping, True)
@@ -93,15 +92,15 @@ cdef inline bint list_columns(
 
 
 cdef inline Py_ssize_t fewest_byte_groups(
-    const Grouping* grouping, Py_ssize_t nodes, Py_ssize_t words, bint lists_many
+    const Grouping* grouping, Py_ssize_t nodes, Py_ssize_t words, bint has_every_row
 ) noexcept nogil:
     """Return the number of groups that one thread would sum the fastest."""
     if grouping.n_byte_columns == 0:
         return 0
     cdef Py_ssize_t lane_bytes = nodes * words * 8 * grouping.byte_codes // grouping.n_byte_columns
-    cdef Py_ssize_t lanes = max(LEAST_LANES, min(DIRECT_LANES, GROUP_BYTES // lane_bytes))
-    if lists_many and words == 1:
-        lanes = max(lanes, min(MOST_LANES, WIDE_GROUP_BYTES // lane_bytes))
+    cdef Py_ssize_t lanes = max(LEAST_LANES, min(LISTED_LANES, GROUP_BYTES // lane_bytes))
+    if has_every_row and words == 1:
+        lanes = MOST_LANES
     return count_tiles(grouping.n_byte_columns, lanes)
 
 

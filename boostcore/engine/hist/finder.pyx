@@ -12,8 +12,7 @@ from libc.string cimport memcpy, memset
 from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, set_rows
 from boostcore.engine.hist.accumulate cimport (
-    BYTE_LANE_BINS, MANY_LISTED, ColumnGroup, RowList, accumulate_columns, accumulate_sparse,
-    skip_rows,
+    BYTE_LANE_BINS, ColumnGroup, RowList, accumulate_columns, accumulate_sparse, skip_rows,
 )
 from boostcore.engine.hist.column_groups cimport (
     LEAST_LANES, Grouping, fewest_byte_groups, list_columns,
@@ -243,7 +242,7 @@ cdef class HistogramFinder(Finder):
         """Plan a pass with batches of so many nodes. Without `adds_rows` it only searches."""
         cdef Division* division = &self.division
         cdef Team* team = self.growth.team
-        cdef Py_ssize_t batch, part, listed = 0
+        cdef Py_ssize_t batch, part
         if not reserve_array(&self.growth.arena, &division.listed, n_batches * sizeof(Py_ssize_t)):
             return False
         division.words, division.n_nodes = self.growth.rule.format.words, self.n_builds
@@ -252,10 +251,8 @@ cdef class HistogramFinder(Finder):
             division.listed[batch] = 0
             for part in range(self.count_lists() if adds_rows else 0):
                 division.listed[batch] += self.listed_rows(part, batch).count
-            listed += division.listed[batch]
-        cdef bint lists_many = listed * MANY_LISTED >= self.layout.n_rows * n_batches
         cdef Py_ssize_t fewest = fewest_byte_groups(
-            &self.grouping, nodes, division.words, lists_many
+            &self.grouping, nodes, division.words, not self.lists_rows
         )
         choose_division(division, fewest, team.threads, team.cluster == NULL)
         return True
