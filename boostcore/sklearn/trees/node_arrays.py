@@ -45,20 +45,36 @@ def refuse_categories(tree: Trees, attribute: str) -> None:
 
 def mark_paths(trees: Trees, leaves: NDArray[np.int32]) -> Any:
     """Return a sparse matrix, rows by nodes, of the paths to these leaves, rows by trees."""
+    n_nodes = len(trees.nodes)
+    ends = (leaves + trees.starts[:-1]).ravel()
+    is_reached = np.zeros(n_nodes, bool)
+    is_reached[ends] = True
+    # Many rows share a leaf, so each path is found once and then copied.
+    paths = _paths_to(trees, np.flatnonzero(is_reached))[(is_reached.cumsum() - 1)[ends]]
+    marks, starts = np.ones(paths.nnz, np.intp), paths.indptr[:: len(trees)].copy()
+    return sparse.csr_matrix((marks, paths.indices, starts), (len(leaves), n_nodes))
+
+
+def _paths_to(trees: Trees, nodes: Nodes) -> Any:
+    """Return a sparse matrix with a row for each of these nodes, which marks the path to it."""
+    splits = np.flatnonzero(trees.nodes["feature"] != LEAF)
+    lefts = trees.starts[:-1].repeat(np.diff(trees.starts))[splits] + trees.nodes["left"][splits]
     parents = np.full(len(trees.nodes), -1)
-    for splits, lefts in split_levels(trees):
-        parents[lefts] = parents[lefts + 1] = splits
-    # Climb from all leaves at once, a level at a time, until every path has reached its root.
-    rows = np.arange(len(leaves)).repeat(len(trees))
-    nodes = (leaves + trees.starts[:-1]).ravel()
+    parents[lefts] = parents[lefts + 1] = splits
+    # Climb from all nodes at once, a level at a time, until every path has reached its root.
+    paths, lengths = np.arange(len(nodes)), np.zeros(len(nodes) + 1, np.intp)
     visits = []
     while len(nodes):
-        visits.append((rows, nodes))
-        has_parent = parents[nodes] >= 0
-        rows, nodes = rows[has_parent], parents[nodes[has_parent]]
-    rows, nodes = map(np.concatenate, zip(*visits, strict=True))
-    marks, shape = np.ones(len(rows), np.intp), (len(leaves), len(parents))
-    return sparse.csr_matrix((marks, (rows, nodes)), shape)
+        visits.append((paths, nodes))
+        lengths[1:][paths] = len(visits)
+        nodes = parents[nodes]
+        paths, nodes = paths[nodes >= 0], nodes[nodes >= 0]
+    starts = lengths.cumsum()
+    visited = np.empty(starts[-1], np.intp)
+    for height, (paths, nodes) in enumerate(visits, start=1):
+        visited[starts[1:][paths] - height] = nodes
+    shape = len(starts) - 1, len(parents)
+    return sparse.csr_matrix((np.ones(len(visited), bool), visited, starts), shape)
 
 
 def sum_upwards(tree: Trees, of_leaves: NDArray[Any], of_splits: Floats | None = None) -> Floats:
