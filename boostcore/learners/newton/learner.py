@@ -12,11 +12,11 @@ import numpy as np
 
 from boostcore.common.messages import SettingError
 from boostcore.common.types import Floats
-from boostcore.data.source import Source
 from boostcore.data.targets.tables import read_offsets
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.grow.settings import TreeSettings
+from boostcore.learners.newton.kept_scores import KeptScores
 from boostcore.learners.newton.linear_booster import LinearBooster
 from boostcore.learners.newton.refresh import RefreshBooster
 from boostcore.learners.newton.settings import (
@@ -88,7 +88,8 @@ class NewtonLearner(Learner):
         if previous is not None:
             check_continues(previous, objective, self.booster.round_shape)
             self.booster.adopt(previous)
-            self.scores[:] = self._scores_so_far(data.source, self.offsets).T
+            kept, matrix = data.blocks(KeptScores, KeptScores), data.source.by_rows()
+            self.scores[:] = kept.scores(previous, matrix, settings.threads, self.offsets).T
         self._assemble = self._make_assembler()
         self._latest = self.best = self._snapshot()
 
@@ -179,10 +180,10 @@ class NewtonLearner(Learner):
         scores[:] = self.settings.start if offsets is None else offsets
         return scores
 
-    def _scores_so_far(self, features: Matrix | Source, offsets: Floats | None) -> Floats:
+    def _scores_so_far(self, matrix: Matrix, offsets: Floats | None) -> Floats:
         if self.previous is None:
-            return self._starting(features.n_rows, offsets)
-        return self.previous.scores(features.by_rows(), self.settings.threads, None, offsets)
+            return self._starting(matrix.n_rows, offsets)
+        return self.previous.scores(matrix, self.settings.threads, None, offsets)
 
     def _custom_data(self, targets: Targets, offsets: Floats | None) -> CustomData:
         kept = targets.weights > 0 if self._is_fold and targets.weights is not None else None

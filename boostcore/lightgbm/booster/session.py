@@ -18,6 +18,7 @@ from boostcore.data.source import MemorySource
 from boostcore.engine.base.matrix import Matrix, private_copy
 from boostcore.engine.base.trees import LEAF
 from boostcore.learners.newton import isolation
+from boostcore.learners.newton.kept_scores import KeptScores
 from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.learners.newton.refit import refit_leaves
 from boostcore.lightgbm.booster.fitted import Fitted, Seen, Trained, followed_by
@@ -226,7 +227,7 @@ class Session:
         return replace(own, learnt=replace(own.learnt, base_score=best))
 
     @as_lightgbm_errors()
-    def watch(self, rows: Rows) -> Watched:
+    def watch(self, rows: Rows, kept: KeptScores) -> Watched:
         """Return validation rows with their scores. Those in ``watched`` are kept current."""
         targets, start = _targets_of(rows), self._learner.settings.start
         for name in set(self.options.metric).intersection(NAMES):
@@ -240,7 +241,7 @@ class Session:
             matrix = without_missing(self._columns.schema, matrix)
         matrix = private_copy(matrix) if self.is_exposed else matrix
         offsets = self._offsets_of(rows, start)
-        scores = self._learner.latest().scores(matrix, self.threads, None, offsets)
+        scores = kept.scores(self._learner.latest(), matrix, self.threads, offsets, self._columns)
         scorer = Scorer("", targets, scores, self.objective, self._metrics, self.threads)
         return Watched(rows, matrix, offsets, scores, scorer)
 
@@ -283,8 +284,12 @@ class Session:
             has_offsets = "init_score" in rows.fields or self.earlier is not None
             start = start_scores(vars(options), objective, has_offsets)
         else:
-            start, link = own.learnt.base_score, objective.link
-            previous = replace(own.learnt, link=link, objective=objective.name, replaced_score=None)
+            previous, start, link = own.learnt, own.learnt.base_score, objective.link
+            is_same = (previous.link, previous.objective) == (link, objective.name)
+            if not is_same or previous.replaced_score is not None:  # A copy checks every tree.
+                previous = replace(
+                    previous, link=link, objective=objective.name, replaced_score=None
+                )
         kept = rows.training_data(self._columns)
         data = replace(kept, base_margin=self._offsets_of(rows, start), queries=targets.queries)
         data.kept_blocks = kept.kept_blocks

@@ -3,11 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from types import SimpleNamespace
+from weakref import WeakKeyDictionary
 
 from boostcore.common.handle import record_of
+from boostcore.learners.newton.kept_scores import KeptScores
 from boostcore.lightgbm.booster.fitted import Fitted, Trained
 from boostcore.lightgbm.booster.session import Session, Watched
 from boostcore.lightgbm.data.dataset import Dataset, checked_rows
+from boostcore.lightgbm.data.features import Features
 from boostcore.lightgbm.data.rows import Rows
 from boostcore.lightgbm.errors import LightGBMError
 
@@ -24,12 +27,15 @@ class BoosterState:
         It starts a session that goes on from the held model, should one be needed.
     watched : dict
         The session's scores of each validation Dataset.
+    kept : mapping
+        What spares a later session most of the scoring of each validation table.
     """
 
     held: Fitted | None = None
     session: Session | None = None
     resume: Callable[[], Session] | None = None
     watched: dict[Dataset, Watched] = field(default_factory=dict)
+    kept: WeakKeyDictionary[Features, KeptScores] = field(default_factory=WeakKeyDictionary)
 
     @property
     def model(self) -> Fitted:
@@ -90,7 +96,9 @@ class BoosterState:
         if rows is session.rows:
             return None
         if dataset not in self.watched or self.watched[dataset].rows is not rows:
-            self.watched[dataset] = session.watch(checked_rows(dataset, session.threads))
+            rows = checked_rows(dataset, session.threads)
+            kept = self.kept.setdefault(rows.features, KeptScores())
+            self.watched[dataset] = session.watch(rows, kept)
             session.watched = list(self.watched.values())
         return self.watched[dataset]
 
@@ -98,4 +106,6 @@ class BoosterState:
         self, old: Session, options: SimpleNamespace, rows: Rows, own: Trained
     ) -> None:
         rows.features.check(old.threads)
+        if rows.reading != old.rows.reading:
+            self.kept.clear()
         self.session, self.watched = Session(options, rows, old.earlier, own, old.is_exposed), {}

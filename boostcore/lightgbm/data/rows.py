@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats, Mask
 from boostcore.data.readers.sparse import is_sparse
 from boostcore.data.readers.tables import count_rows, is_frame, labels_of
 from boostcore.data.schema import Schema
@@ -64,7 +65,7 @@ class Rows:
     binned_like : Rows or None
         The rows whose bin edges these share.
     kept : list of TrainingData
-        It holds the result of `training_data`, whose bins serve while features and weights stay.
+        It holds the result of `training_data`, whose bins serve while the same rows count.
     """
 
     features: Features
@@ -101,7 +102,10 @@ class Rows:
         fields = {key: values for key, values in self.fields.items() if key != name}
         if given is not None:
             fields[name] = read_field(name, given, self.n_rows)
-        return replace(self, fields=fields, kept=[] if name == "weight" else self.kept)
+        kept = self.kept
+        if name == "weight":
+            kept = [it for data in kept if (it := _reweighted(data, fields.get(name))) is not None]
+        return replace(self, fields=fields, kept=kept)
 
     def with_names(self, names: Any) -> "Rows":
         """Return these rows with other names for their features."""
@@ -123,8 +127,7 @@ class Rows:
         if not self.reading.use_missing:
             matrix = without_missing(schema, matrix)
         weights = self.fields.get("weight")
-        used_rows = None if weights is None or weights.all() else weights > 0
-        return TrainingData(MemorySource(None, schema, matrix), None, weights, used_rows)
+        return TrainingData(MemorySource(None, schema, matrix), None, weights, _used_rows(weights))
 
 
 @dataclass
@@ -235,6 +238,20 @@ def join_columns(first: Rows, second: Rows) -> Rows:
 def is_auto(argument: Any) -> bool:
     """Tell whether ``feature_name`` or ``categorical_feature`` names no columns of its own."""
     return argument is None or (isinstance(argument, str) and argument == "auto")
+
+
+def _used_rows(weights: Floats | None) -> Mask | None:
+    return None if weights is None or weights.all() else weights > 0
+
+
+def _reweighted(data: TrainingData, weights: Floats | None) -> TrainingData | None:
+    """Return the data with other weights, if its bins still hold. They count rows, not weights."""
+    before, now = data.used_rows, _used_rows(weights)
+    if not (before is now if before is None or now is None else np.array_equal(before, now)):
+        return None
+    changed = replace(data, weights=weights)
+    changed.kept_blocks = data.kept_blocks
+    return changed
 
 
 def _copied_if_small(table: Any) -> Any:

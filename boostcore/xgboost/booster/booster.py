@@ -104,6 +104,7 @@ class Booster(Handle[State]):
     def reset(self) -> Self:
         """Free the running scores that further rounds would use, and return the booster."""
         self._record.release(keeps_start=True)
+        self._record.kept.clear()
         return self
 
     def eval_set(

@@ -15,6 +15,7 @@ from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.learners.newton import isolation
+from boostcore.learners.newton.kept_scores import KeptScores
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.catalogue import OBJECTIVES
@@ -79,7 +80,9 @@ class Fit:
         announce_hardware(options)
         data = rows.training_data(OBJECTIVES[options.objective].task == "ranking")
         # A DMatrix numbers its classes, whatever labels an estimator has given them.
-        unlabelled = previous and replace(previous, classes=None)
+        unlabelled = previous
+        if previous is not None and previous.classes is not None:
+            unlabelled = replace(previous, classes=None)
         data, unlabelled = as_read_before(data, unlabelled, ())
         self.schema = data.schema
         # The learner must not refer to this object, or its bins would wait for the collector.
@@ -124,10 +127,12 @@ class Fit:
         watched = self._watched.get(rows)
         return watched if watched is not None and watched.version == rows.version else None
 
-    def watch(self, rows: Rows) -> Watched:
+    def watch(self, rows: Rows, kept: KeptScores) -> Watched:
         """Return the running scores of these rows, and keep them up to date from now on."""
         if (watched := self.find(rows)) is None:
-            watched = self._watched[rows] = score_anew(self.model(), rows, self.options.n_jobs)
+            watched = self._watched[rows] = score_anew(
+                self.model(), rows, self.options.n_jobs, kept
+            )
         return watched
 
     def _targets(self, data: TrainingData) -> Targets:
@@ -160,11 +165,11 @@ def read_labels(data: TrainingData, objective: str) -> Targets:
     return read_numbers(data, objective)
 
 
-def score_anew(model: Ensemble, rows: Rows, n_jobs: int | None) -> Watched:
+def score_anew(model: Ensemble, rows: Rows, n_jobs: int | None, kept: KeptScores) -> Watched:
     """Return the raw scores that a model gives to some rows."""
     matrix = rows.encode(model.schema).by_rows()
     offsets = read_offsets(rows.base_margin, rows.n_rows, model.n_outputs)
-    scores = model.scores(matrix, resolve_threads(n_jobs), None, offsets)
+    scores = kept.scores(model, matrix, resolve_threads(n_jobs), offsets, model.schema)
     return Watched(rows.version, matrix, offsets, scores)
 
 

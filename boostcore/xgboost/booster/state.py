@@ -4,17 +4,19 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from types import SimpleNamespace
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import Trees
 from boostcore.interop.xgboost.columns import Levels
+from boostcore.learners.newton.kept_scores import KeptScores
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.catalogue import OBJECTIVES
 from boostcore.parameters.domains import NON_NEGATIVE, Words
 from boostcore.parameters.shared import N_JOBS
 from boostcore.training.loop import Run, Training
-from boostcore.xgboost.booster.fit import Fit, Loss, make_scorer, score_anew
+from boostcore.xgboost.booster.fit import Fit, Loss, Watched, make_scorer, score_anew
 from boostcore.xgboost.checks import leniency
 from boostcore.xgboost.checks.errors import XGBoostError, as_xgboost_error
 from boostcore.xgboost.checks.unused import without_unused
@@ -61,6 +63,8 @@ class State:
         Whether the warning about parameters that are not used has had its turn.
     on_change : callable or None
         It is told when the model, its names or its best round have changed.
+    kept : mapping
+        What spares a later learner most of the scoring of each validation table.
     """
 
     params: dict[str, Any] = field(default_factory=dict)
@@ -76,6 +80,7 @@ class State:
     run: Run | None = None
     is_reported: bool = False
     on_change: Callable[["State"], None] | None = None
+    kept: WeakKeyDictionary[Rows, KeptScores] = field(default_factory=WeakKeyDictionary)
     _model: Ensemble | None = None
     _options: SimpleNamespace | None = None
     _reading: tuple[Schema, float, Schema] | None = None
@@ -204,9 +209,13 @@ class State:
 
     def raw_scores(self, rows: Rows) -> Floats:
         """Return the raw scores of rows that will be asked for again. They must not be changed."""
+        return self._watch(rows).scores
+
+    def _watch(self, rows: Rows) -> Watched:
+        kept = self.kept.setdefault(rows, KeptScores())
         if self.fit is not None:
-            return self.fit.watch(rows).scores
-        return score_anew(self.model, rows, self.n_jobs).scores
+            return self.fit.watch(rows, kept)
+        return score_anew(self.model, rows, self.n_jobs, kept)
 
     def measure(self, rows: Rows, name: str) -> dict[str, float]:
         """Return the value of each built-in metric."""
@@ -215,7 +224,7 @@ class State:
             return {}
         if fit is None:
             return make_scorer(options, None, rows, name, self.raw_scores(rows)).score()
-        if (watched := fit.watch(rows)).scorer is None:
+        if (watched := self._watch(rows)).scorer is None:
             watched.scorer = make_scorer(options, fit.learner.objective, rows, name, watched.scores)
         return watched.scorer.score()
 
