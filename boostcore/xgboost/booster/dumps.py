@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -86,11 +87,14 @@ def split_values(state: State, feature: str, fmap: FeatureMap) -> list[float]:
 
 
 def _number(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.9g}"
     if isinstance(value, list):
         return f"[{', '.join(map(_number, value))}]"
-    return str(value) if isinstance(value, int) else f"{value:.9g}"
+    return str(value)
 
 
+@lru_cache(maxsize=4096)
 def _escaped(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)[1:-1]
 
@@ -108,10 +112,9 @@ def _statistics(node: Node) -> dict[str, str]:
     return gain | {"cover": _number(node.cover)}
 
 
-def _ways(node: Node) -> dict[str, int]:
-    ways = {"yes": node.yes, "no": node.no}
-    is_indicator = node.condition is None and node.codes is None and node.missing == node.no
-    return ways if is_indicator else ways | {"missing": node.missing}
+def _names_missing(node: Node) -> bool:
+    """Tell whether a split says where missing values go, which an indicator leaves unsaid."""
+    return node.condition is not None or node.codes is not None or node.missing != node.no
 
 
 def _as_text(nodes: list[Node], with_stats: bool) -> str:
@@ -120,32 +123,34 @@ def _as_text(nodes: list[Node], with_stats: bool) -> str:
         if node.feature is None:
             body = f"leaf={_number(node.value)}"
         else:
-            body = f"[{_question(node)}] " + ",".join(f"{k}={v}" for k, v in _ways(node).items())
-        if with_stats:
-            body += "".join(f",{key}={text}" for key, text in _statistics(node).items())
-        lines.append("\t" * node.depth + f"{node.number}:{body}\n")
+            missing = f",missing={node.missing}" if _names_missing(node) else ""
+            gain = f",gain={node.gain:.9g}" if with_stats else ""
+            body = f"[{_question(node)}] yes={node.yes},no={node.no}{missing}{gain}"
+        indent, cover = "\t" * node.depth, f",cover={node.cover:.9g}" if with_stats else ""
+        lines.append(f"{indent}{node.number}:{body}{cover}\n")
     return "".join(lines)
 
 
 def _as_json(nodes: list[Node], with_stats: bool) -> str:
     # Children come before their parents here, so no depth of tree can overflow the stack.
-    texts: dict[int, str] = {}
+    texts: list[str] = []
     for node in reversed(nodes):
-        fields: dict[str, Any] = {"nodeid": node.number}
-        if node.feature is None:
-            fields["leaf"] = _number(node.value)
-        else:
-            fields |= {"depth": node.depth, "split": f'"{_escaped(node.feature.name)}"'}
-            if (test := node.condition if node.codes is None else node.codes) is not None:
-                fields["split_condition"] = _number(test).replace("inf", "Infinity")
-            fields |= _ways(node)
-        if with_stats:
-            fields |= _statistics(node)
         indent = "  " * (node.depth + 1)
-        text = indent + "{ " + ", ".join(f'"{key}": {value}' for key, value in fields.items())
-        children = ", \n".join(map(texts.pop, node.children))
-        texts[node.number] = text + (
-            f', "children": [\n{children}\n{indent}]}}' if children else " }"
+        cover = f', "cover": {node.cover:.9g}' if with_stats else ""
+        if node.feature is None:
+            leaf = _number(node.value)
+            texts.append(f'{indent}{{ "nodeid": {node.number}, "leaf": {leaf}{cover} }}')
+            continue
+        test = node.condition if node.codes is None else node.codes
+        condition = "" if test is None else f', "split_condition": {_number(test)}'
+        missing = f', "missing": {node.missing}' if _names_missing(node) else ""
+        gain = f', "gain": {node.gain:.9g}' if with_stats else ""
+        left, right = texts.pop(), texts.pop()
+        texts.append(
+            f'{indent}{{ "nodeid": {node.number}, "depth": {node.depth}, '
+            f'"split": "{_escaped(node.feature.name)}"{condition.replace("inf", "Infinity")}, '
+            f'"yes": {node.yes}, "no": {node.no}{missing}{gain}{cover}, '
+            f'"children": [\n{left}, \n{right}\n{indent}]}}'
         )
     return texts[0]
 
