@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.interop.float32 import to_conditions, to_thresholds
+from boostcore.interop.sklearn.levels import link_levels
 
 Integers = NDArray[np.intp]
 
@@ -33,31 +34,16 @@ class ForeignTree:
 
     def with_values(self, values: Floats, output: int = 0) -> Trees:
         """Return the tree with these leaf values. A split gets the weighted mean of its rows'."""
-        levels = [np.zeros(1, np.intp)]
-        while len(splits := levels[-1][self.nodes["feature"][levels[-1]] != LEAF]):
-            levels.append(self.children[splits].ravel())
-            if sum(map(len, levels)) > len(self.nodes):
-                raise ValueError("the nodes of a scikit-learn tree do not form a tree")
-        values, covers = np.array(values, np.float64), self.nodes["cover"][:, None]
-        for level in reversed(levels):
-            splits = level[self.nodes["feature"][level] != LEAF]
-            left, right = self.children[splits].T
-            total = covers[left] + covers[right]
-            share = np.divide(covers[left], total, out=np.full(total.shape, 0.5), where=total > 0)
-            values[splits] = share * values[left] + (1 - share) * values[right]
-
-        order = np.concatenate(levels)
-        nodes = self.nodes[order]
-        is_split = nodes["feature"] != LEAF
-        nodes["left"][is_split] = 1 + 2 * np.arange(np.count_nonzero(is_split))
-        for name in ("threshold", "gain", "missing_goes_left"):
-            nodes[name][~is_split] = 0
-        listing = np.flatnonzero(np.isin(order, list(self.codes)))
+        children = np.ascontiguousarray(self.children, np.int64)
+        nodes, values, order = link_levels(self.nodes, children, values)
+        is_listing = np.zeros(len(self.nodes), bool)
+        is_listing[list(self.codes)] = True
+        listing = np.flatnonzero(is_listing[order])
         lists = [self.codes[number] for number in order[listing].tolist()]
         nodes["category_count"][listing] = list(map(len, lists))
         categories = np.concatenate([np.empty(0, np.int32), *lists], dtype=np.int32)
         starts, outputs = np.array([0, len(nodes)], np.int64), np.array([output], np.int32)
-        return Trees(nodes, values[order], starts, outputs, categories)
+        return Trees(nodes, values, starts, outputs, categories)
 
 
 def read_structure(tree: Any) -> ForeignTree:
