@@ -2,13 +2,14 @@
 
 import base64
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from boostcore import XGBRegressor
+from boostcore import XGBRegressor, load
 from boostcore.engine.base.trees import NODE_DTYPE
 from boostcore.interop import float32, from_xgboost, to_xgboost
 from boostcore.interop.borders import features_off_borders
@@ -136,3 +137,9 @@ def test_borders_are_told_from_their_neighbours():
     nodes["threshold"], nodes["feature"] = values, np.arange(len(values))
     expected = np.arange(len(values)) >= len(borders)
     assert features_off_borders(nodes, len(nodes)).tolist() == expected.tolist()
+
+
+@pytest.mark.parametrize("name", ["whole_copy.ubj", "residuals.ubj"])
+def test_a_stored_file_of_each_form_gives_back_every_bit(name):
+    folder = Path(__file__).with_name("saved")
+    assert from_xgboost(folder / name).__getstate__() == load(folder / "model.boost").__getstate__()
