@@ -44,6 +44,14 @@ def test_a_heavy_row_keeps_a_column_of_its_own():
     assert set(record_of(fitted.model_).trees.nodes["feature"]) == {-1, 0}
 
 
+def test_a_rare_class_keeps_columns_of_fewer_rows_than_a_leaf():
+    rows = np.arange(600)
+    X, y = sparse.csr_matrix((np.ones(600), (rows, rows // 4)), (600, 2000)), rows // 4 == 7
+    X = sparse.hstack([X, (rows < 40)[:, None].astype(float)], "csr")
+    fitted = BoostClassifier(n_estimators=40, min_leaf_size=5).fit(X, y, X_val=X, y_val=y)
+    assert 7 in record_of(fitted.model_).trees.nodes["feature"]
+
+
 def test_a_wide_table_of_zeros_gives_a_constant():
     X = sparse.csr_matrix((180, 2000))
     assert np.ptp(BoostRegressor(**QUICK).fit(X, AMOUNTS).predict(X)) == 0

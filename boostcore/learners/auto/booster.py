@@ -118,8 +118,9 @@ class PresetBooster:
         self._checked_until = checked_until if math.isinf(settings.deadline) else 0
         self._threads = min(job.threads, rows.useful_threads)
         self._keys = [derive_key(seed, stream) for stream in range(4)]
-        self._binned = features.binned(preset, self._keys[FOLD_DRAWS], self._threads)
         objective = settings.make_objective(rows.training)
+        least_leaf = preset.min_leaf_size * _least_row_share(objective, rows) if rows.is_wide else 0
+        self._binned = features.binned(preset, least_leaf, self._keys[FOLD_DRAWS], self._threads)
 
         def starting_at(scores: Floats) -> _OneOutput | _ManyClasses:
             if objective.n_outputs == 1:
@@ -213,6 +214,19 @@ class PresetBooster:
                 for group in settings.interactions
             ),
         )
+
+
+def _least_row_share(objective: Objective, rows: Fold) -> float:
+    """Return a row's hessian at the start, as a share of the greatest that it can reach.
+
+    The size of a leaf is measured in the former. So where a class is rare, or under a log link,
+    far fewer rows may fill a leaf than its least size says.
+    """
+    if objective.classes is None:
+        return 0.0 if objective.link == "exp" else 1.0
+    totals = np.bincount(rows.training.values.astype(np.intp), weights_of(rows.training))
+    impurity = 1 - np.square(totals / totals.sum()).sum()
+    return float(impurity / (1 - 1 / len(objective.classes)))
 
 
 def cross_fit(

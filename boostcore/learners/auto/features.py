@@ -92,8 +92,11 @@ class Features:
         self._times = [time.read(rows) for time in plan.time_columns]
         self._pairs = _combine(rows, pairs, threads) if plan.pairs else []
 
-    def binned(self, preset: Preset, seed: int, threads: int) -> BinnedFeatures:
-        """Bin the features that a preset sees. The seed picks the folds of the encoding."""
+    def binned(self, preset: Preset, least_leaf: float, seed: int, threads: int) -> BinnedFeatures:
+        """Bin the features that a preset sees. The seed picks the folds of the encoding.
+
+        No leaf can have rows that weigh less than ``least_leaf`` together.
+        """
         rows, plan = self.rows, self.plan
         counts = rows.category_counts
         many = {key[0] for key in plan.keys if len(key) == 1 and counts[key[0]] > FEW_LEVELS}
@@ -105,7 +108,7 @@ class Features:
         is_read = np.ones(len(counts), bool)
         if rows.is_wide:
             # Trees take time for each feature, even one that could never fill a leaf.
-            is_read = rows.nonzero_weights >= max(preset.min_leaf_size, np.finfo(float).tiny)
+            is_read = rows.nonzero_weights >= max(least_leaf, np.finfo(float).tiny)
             is_read[rows.nonzero_weights.argmax()] = True
         is_read[[*many.difference(plan.split_columns), *time_columns]] = False
         numbers = np.flatnonzero(is_read).tolist()
