@@ -122,9 +122,11 @@ def _pandas_numbers(native: Any, positions: Sequence[int], in_place: bool) -> It
     # NumPy has a class for each of its types. Those of pandas are slow to compare and to hash.
     for kind, group in _by_key(positions, list(map(type, dtypes))).items():
         if issubclass(kind, np.dtype):
-            if dtypes[group[0]].kind in "biuf":
-                is_apart = in_place and dtypes[group[0]].kind == "f"
-                yield from _in_groups(group, native.shape, is_apart, read_one, read_many)
+            # A class covers both byte orders, and pandas cannot `take` columns of the foreign one.
+            usual = [position for position in group if dtypes[position].isnative]
+            if usual and dtypes[usual[0]].kind in "biuf":
+                is_apart = in_place and dtypes[usual[0]].kind == "f"
+                yield from _in_groups(usual, native.shape, is_apart, read_one, read_many)
         elif len(native) <= COPIED_ROWS and hasattr(dtypes[group[0]], "numpy_dtype"):
             # These numbers are kept beside a mask of nulls, or in Arrow.
             by_type: dict[np.dtype[Any], list[int]] = {}

@@ -74,3 +74,11 @@ def test_a_new_level_among_known_ones_is_missing():
     later, expected = frame[:12].astype(object), matrix.to_dense()[:12]
     later.iloc[3, 5], expected[3, 5] = "new", np.nan
     np.testing.assert_array_equal(schema.encode(later.astype("category")).to_dense(), expected)
+
+
+def test_columns_of_the_other_byte_order_are_read():
+    frame = make_frame(80, ("float64", "int32", "float32"), 3)
+    swapped = frame.astype({name: frame[name].dtype.newbyteorder() for name in frame.columns[:7]})
+    schema, matrix = Schema.infer(swapped)
+    np.testing.assert_array_equal(matrix.to_dense(), frame)
+    np.testing.assert_array_equal(schema.encode(swapped).to_dense(), frame)
