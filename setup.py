@@ -26,7 +26,8 @@ from setuptools.errors import CCompilerError
 
 PER_LEVEL_MARK = "# build: per SIMD level"
 OPENMP_MODULE = "boostcore.engine.runtime.threads"
-HEADERS = Path("boostcore/engine/simd")
+HEADER_FOLDERS = ["boostcore/engine/runtime", "boostcore/engine/simd"]
+HEADERS = sorted(path for folder in HEADER_FOLDERS for path in Path(folder).glob("*.h"))
 GENERATED = Path("build/generated")
 SANITIZED_LEVEL = os.environ.get("BOOSTCORE_SANITIZE")
 IS_NATIVE = os.environ.get("BOOSTCORE_BUILD") == "native"
@@ -102,8 +103,8 @@ def c_extension(name, source, depends, level=None):
         name,
         [source.as_posix()],
         # This file holds the flags, so a change to it rebuilds everything.
-        depends=["setup.py", *(path.as_posix() for path in (*depends, *HEADERS.glob("*.h")))],
-        include_dirs=[numpy.get_include(), HEADERS.as_posix()],
+        depends=["setup.py", *(path.as_posix() for path in (*depends, *HEADERS))],
+        include_dirs=[numpy.get_include(), *HEADER_FOLDERS],
         define_macros=[("NPY_NO_DEPRECATED_API", "NPY_1_23_API_VERSION")],
     )
     extension.level = level
@@ -191,7 +192,7 @@ class BuildExtensions(build_ext):
             source = Path(folder, "probe.c")
             source.write_text(text, encoding="utf-8")
             objects = self.compiler.compile(
-                [str(source)], folder, include_dirs=[str(HEADERS)], extra_postargs=compile_flags
+                [str(source)], folder, include_dirs=HEADER_FOLDERS, extra_postargs=compile_flags
             )
             self.compiler.link_executable(objects, "probe", folder, extra_postargs=link_flags)
             yield self.compiler.executable_filename("probe", output_dir=folder)

@@ -22,7 +22,7 @@ from bench.contenders import (
     Contender,
     Settings,
 )
-from bench.suites import around_fit, faces, losses, variations
+from bench.suites import around_fit, boost, faces, losses, variations, wide_tables
 from bench.suites.runtimes import RUNTIMES
 from bench.suites.shap_trials import shap_time
 from bench.workloads import Data, Real, Synthetic
@@ -252,6 +252,33 @@ FILES = tuple(
     for action, measure in (("save", around_fit.save_time), ("load", around_fit.load_time))
 )
 
+_beside_lightgbm = partial(Case, contenders=(BOOSTCORE, LIGHTGBM), reference=LIGHTGBM.label)
+_WIDE_DENSE = Synthetic(partial(workloads.dense, features=4_000), 400)
+WIDE = (
+    # So few rows leave the losses to chance.
+    *(
+        _beside_lightgbm(
+            kind,
+            _WIDE_DENSE,
+            Settings(5, 4),
+            measure=partial(wide_tables.frame_time, kind=kind, rows=12),
+            margin=0.1,
+        )
+        for kind in wide_tables.FRAMES
+    ),
+    _beside_lightgbm(
+        "sparse_shap",
+        Synthetic(workloads.dense, 5_000),
+        Settings(50, 6),
+        measure=wide_tables.sparse_shap_time,
+    ),
+)
+
+BOOST = tuple(
+    _beside_lightgbm(name, source, boost.DEFAULTS, contenders=boost.PAIR)
+    for name, source in (("hashed", boost.HASHED), ("classes", boost.MANY_CLASSES))
+)
+
 SUITES = {
     "hist": Suite("Histogram training", HIST, averaged=True),
     "lightgbm": Suite("LightGBM's estimators at their defaults", LIGHTGBM_DEFAULTS, averaged=True),
@@ -264,6 +291,8 @@ SUITES = {
     "options": Suite("Training with one option changed", VARIATIONS),
     "validation": Suite("Training with AUC on the held-out rows each round", VALIDATION),
     "files": Suite("Saving and loading 4,000 trees", FILES),
+    "wide": Suite("Twelve rows of 4,000 columns, and SHAP values of hashed rows", WIDE),
+    "boost": Suite("The Boost estimators beside default LightGBM", BOOST),
     "shap": Suite("SHAP values of the same trees", SHAP),
     "memory": Suite("Peak memory beyond the input, over the input's size", MEMORY, unit="inputs"),
     "losses": Suite("Other objectives, by deviance, pinball loss and 1 - NDCG@10", LOSSES),

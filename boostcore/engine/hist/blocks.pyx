@@ -203,6 +203,7 @@ cdef void describe_features(
     cdef bint sparse = matrix is not None
     cdef BinnedFeature* feature
     layout.features = <BinnedFeature*> blocks.allocate(count * sizeof(BinnedFeature))
+    layout.stored_features = <int32_t*> blocks.allocate(count * sizeof(int32_t))
     for number in range(count):
         feature = layout.features + number
         feature.edges = values + starts[number]
@@ -221,6 +222,7 @@ cdef void describe_features(
             feature.column = CONSTANT
             continue
         feature.rank = layout.n_stored
+        layout.stored_features[feature.rank] = number
         layout.n_stored += 1
         if stored * DENSE_SHARE < layout.n_rows and not feature.categorical:
             feature.column = SPARSE

@@ -52,7 +52,7 @@ cdef class HistogramFinder(Finder):
     cdef const uint8_t* row_codes  # the layout's when the finder was made, as another may add them
     cdef Router router
     cdef Pool pool
-    cdef int32_t* places  # each feature's place in the tree's draw, or NOT_DRAWN
+    cdef int32_t* places  # each stored feature's place in the tree's draw, or NOT_DRAWN
     cdef uint8_t* in_use  # see `ScanWorker`
     cdef Grouping grouping
     cdef bint has_all_features  # whether the grouping is that of a tree that drew them all
@@ -162,13 +162,13 @@ cdef class HistogramFinder(Finder):
         """Find the columns of the tree's features, unless they are those of the last tree."""
         cdef const BinnedLayout* layout = self.layout
         cdef Growth* growth = self.growth
-        cdef Py_ssize_t i
+        cdef int32_t feature
         if self.has_all_features:
             return True
         if not reserve_array(&growth.arena, &self.places, layout.n_features * sizeof(int32_t)):
             return False
-        for i in range(layout.n_features):
-            self.places[i] = place_in_tree(&growth.sampler, i)
+        for feature in layout.stored_features[: layout.n_stored]:
+            self.places[feature] = place_in_tree(&growth.sampler, feature)
         self.has_all_features = growth.sampler.tree.kept == layout.n_features
         return list_columns(&self.grouping, &growth.arena, layout, self.places)
 

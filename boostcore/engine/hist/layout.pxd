@@ -74,6 +74,7 @@ cdef struct BinnedLayout:
     Py_ssize_t n_rows
     Py_ssize_t n_features
     Py_ssize_t n_stored  # the features that are not constant
+    int32_t* stored_features  # their numbers
     BinnedFeature* features
     Py_ssize_t n_columns
     CodeColumn* columns

@@ -5,7 +5,7 @@ mislead it. scikit-learn sets a variable that turns off the fork handler of LLVM
 the user asks for binding, the first runtime in the process, such as the copy in scikit-learn's
 wheel, pins the calling thread, so that any later one finds a single processor.
 
-`simd/forks.h` and `simd/places.h` hold what happens at each fork and in each loop.
+`forks.h` and `places.h` hold what happens at each fork and in each loop.
 """
 
 import ctypes
