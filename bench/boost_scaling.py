@@ -127,7 +127,9 @@ class Simulation:
     def _take(self, turn: Callable[[], None]) -> float:
         """Take a turn, and return the simulated time at which it ends."""
         self._catch_up()
-        elapsed = self._account(record_loops(turn))
+        seconds, loops = record_loops(turn)
+        self._mark = perf_counter() - seconds  # Listing the loops is no part of the turn.
+        elapsed = self._account(loops)
         return max(self.now + elapsed, self._lock_is_free)
 
     def _catch_up(self) -> None:

@@ -84,8 +84,9 @@ def loop_seconds(tasks: Sequence[float], threads: int) -> float:
 def record(fit: Callable[[], object]) -> Recording:
     """Run a fit, and time its tasks."""
     gc.collect()
-    serial, loops = record_loops(fit)
-    return Recording(serial, [Loop(stage_at(at), count, tasks) for at, count, tasks in loops])
+    seconds, loops = record_loops(fit)
+    serial = seconds - sum(end - start for _, _, start, end, _ in loops)
+    return Recording(serial, [Loop(stage_at(at), count, tasks) for at, count, _, _, tasks in loops])
 
 
 def replay(recordings: Sequence[Recording], cores: int) -> Replay:

@@ -66,6 +66,22 @@ def test_other_suites_run(tmp_path, suite):
         assert all(np.isfinite(readings["loss"]) for readings in case["contenders"].values())
 
 
+@pytest.mark.parametrize(
+    ("suite", "workload", "scale"),
+    [
+        ("validation", "auc", "0.0002"),
+        ("files", "load_ubj", "0.004"),
+        ("wide", "integers", "0.6"),
+        ("wide", "sparse_shap", "0.05"),
+        ("boost", "hashed", "0.02"),
+    ],
+)
+def test_the_suites_of_work_around_a_fit_run(tmp_path, suite, workload, scale):
+    chosen = ["--suites", suite, "--workloads", workload, "--scale", scale, "--repeats", "1"]
+    (case,) = run(tmp_path, *chosen, "--contenders", "boostcore")["suites"][suite]["results"]
+    assert case["contenders"]["boostcore"]["median"] > 0
+
+
 def test_the_exact_suite_races_every_method_against_its_peer(tmp_path, capsys):
     rng = np.random.default_rng(0)
     for name in ("higgs_small", "protein", "flights"):

@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from bench import scaling, trials
+from bench import boost_scaling, scaling, trials
 from bench.scaling import Loop, Recording
 
 OVERHEAD = scaling.LOOP_SECONDS + 2 * scaling.SECONDS_PER_THREAD
@@ -31,3 +31,11 @@ def test_the_command_names_the_engines_loops(capsys, monkeypatch):
     assert "dense: 2 threads really took" in printed
     assert "routing.route_part" in printed
     assert "Skipped flights: it needs --data." in printed
+
+
+def test_the_boost_estimators_scheduler_runs_against_the_simulated_clock(capsys, monkeypatch):
+    monkeypatch.setattr(trials, "SETTLE_SECONDS", 0)
+    boost_scaling.main(["--workloads", "dense", "--scale", "0.0003", "--cores", "8"])
+    rows = [line.split() for line in capsys.readouterr().out.splitlines()[2:]]
+    assert [row[0] for row in rows] == ["1", "2", "8"]
+    assert all(float(row[1]) > 0 for row in rows)

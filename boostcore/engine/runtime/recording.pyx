@@ -18,6 +18,8 @@ cdef extern from "pythread.h" nogil:
 cdef struct Loop:
     Task task
     int threads
+    double start
+    double end
     Py_ssize_t n_tasks
 
 
@@ -25,7 +27,6 @@ cdef struct Recording:
     bint is_on
     unsigned long thread  # whose loops are recorded
     bint is_in_loop
-    double loop_seconds  # in all loops, with the time to record them
     Buffer loops
     Py_ssize_t n_loops
     Buffer seconds  # of each task
@@ -37,19 +38,20 @@ cdef Recording recording
 
 
 def record_loops(work):
-    """Call `work`, and return its seconds outside parallel loops, and those loops in order.
+    """Call `work`, and return its seconds and its parallel loops, in order.
 
-    Each is the address of its task's function, its number of threads, and its tasks' seconds.
+    Each is a tuple of the address of its task's function, its number of threads, the values of
+    ``time.perf_counter`` at its start and its end, and a list of its tasks' seconds.
     """
     if recording.is_on:
         raise RuntimeError("another recording is under way")
     recording.is_on, recording.thread = True, PyThread_get_thread_ident()
-    recording.loop_seconds = recording.n_loops = recording.n_tasks = 0
+    recording.n_loops = recording.n_tasks = 0
     replace_runner(run_in_turn)
     try:
         start = perf_counter()
         work()
-        return perf_counter() - start - recording.loop_seconds, list_loops()
+        return perf_counter() - start, list_loops()
     finally:
         replace_runner(NULL)
         release(&recording.loops)
@@ -65,7 +67,7 @@ cdef list list_loops():
     loops = []
     for loop in (<Loop*> recording.loops.data)[: recording.n_loops]:
         tasks = [seconds[i] for i in range(loop.n_tasks)]
-        loops.append((<uintptr_t> loop.task, loop.threads, tasks))
+        loops.append((<uintptr_t> loop.task, loop.threads, loop.start, loop.end, tasks))
         seconds += loop.n_tasks
     return loops
 
@@ -84,7 +86,7 @@ cdef bint run_in_turn(Team* team, Task task, void* context, Py_ssize_t count) no
         return True
     cdef double* seconds = <double*> recording.seconds.data + recording.n_tasks
     cdef double* busy = <double*> recording.busy.data
-    (<Loop*> recording.loops.data)[recording.n_loops] = Loop(task, threads, count)
+    cdef Loop* loop = <Loop*> recording.loops.data + recording.n_loops
     recording.n_loops += 1
     recording.n_tasks += count
     recording.is_in_loop = True
@@ -102,5 +104,5 @@ cdef bint run_in_turn(Team* team, Task task, void* context, Py_ssize_t count) no
         seconds[index] = perf_counter() - start
         busy[thread] += seconds[index]
     recording.is_in_loop = False
-    recording.loop_seconds += perf_counter() - first
+    loop[0] = Loop(task, threads, first, perf_counter(), count)
     return True
