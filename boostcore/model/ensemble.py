@@ -33,6 +33,8 @@ if TYPE_CHECKING:  # Serving never needs the SHAP kernels, so they are loaded on
 
 # One compiled call from a table and n_jobs to a result, or to None if it takes the long way.
 Shortcut = Callable[[Any, Any], Floats | None]
+# For so few rows, finding all leaves at once is quicker than making a predictor for each round.
+FEW_STAGED_ROWS, MOST_STAGED_VALUES = 256, 1 << 21
 
 
 def _no_shortcut(X: Any, n_jobs: Any) -> None:
@@ -188,7 +190,16 @@ class Ensemble(Caches):
         scores = self._scores_before_trees(matrix, threads)
         step = self.trees_per_round
         stops = range(step, self.n_trees + 1, step)
-        if self.tree_weights is None:
+        n_values = matrix.n_rows * self.n_trees * self.trees.leaf_width
+        is_small = matrix.n_rows <= FEW_STAGED_ROWS and 0 < n_values <= MOST_STAGED_VALUES
+        if is_small and self.tree_weights is None and self.derived is None:
+            trees = self.trees
+            values = trees.values[self.predictor().leaves(matrix, 1).T + trees.starts[:-1, None]]
+            for tree, output in enumerate(trees.outputs.tolist()):
+                scores[:, output : output + trees.leaf_width] += values[tree]
+                if (tree + 1) % step == 0:
+                    yield scores.copy()
+        elif self.tree_weights is None:
             chunks = list(self.chunks(matrix, threads))
             for stop in stops:
                 predictor = self.new_predictor(self.trees.slice(stop - step, stop))
