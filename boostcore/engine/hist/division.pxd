@@ -166,7 +166,7 @@ cdef inline double time_of_units(
 cdef inline double merge_cost(
     const Division* division, const Workload* load, Py_ssize_t groups
 ) noexcept nogil:
-    """Estimate what one more cut costs: a unit's sums are fetched, added and cleared once more."""
+    """Estimate what one more cut costs: a unit's sums are cleared, fetched and added once more."""
     cdef const Grouping* grouping = division.grouping
     cdef double row = grouping.n_byte_columns + LIST_COST * groups
     cdef double weighted = load.fixed_weighted_bins + row * grouping.byte_codes / max(groups, 1)

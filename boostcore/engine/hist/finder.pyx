@@ -22,8 +22,8 @@ from boostcore.engine.hist.division cimport (
     plan_pieces,
 )
 from boostcore.engine.hist.histograms cimport (
-    NodeBuild, ScanWorker, clear_sparse, move_sums, open_stored, search_column, search_sparse,
-    stored_bytes, worker_scratch_bytes,
+    NodeBuild, ScanWorker, add_remote_sums, clear_sparse, open_stored, search_column,
+    search_sparse, stored_bytes, worker_scratch_bytes,
 )
 from boostcore.engine.hist.layout cimport BinnedFeature
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
@@ -61,7 +61,7 @@ cdef class HistogramFinder(Finder):
     cdef NodeBuild* builds
     cdef Py_ssize_t n_builds
     cdef ThreadBuffers sums  # all zero between tasks
-    cdef Buffer segment_sums  # all zero between passes
+    cdef Buffer segment_sums
     cdef ThreadBuffers sparse_sums
     cdef ThreadBuffers scratch
     cdef int64_t* shared_sums  # on a cluster: one batch's sums, as (drawn column, node, code)
@@ -280,26 +280,32 @@ cdef class HistogramFinder(Finder):
             and self.divide(nodes, count_tiles(self.n_builds, nodes), True)
         ):
             return False
-        if division.n_pieces:
-            if not plan_pieces(division, arena):
-                return False
-            if self.segment_sums.capacity < <size_t> division.n_words * 8:
-                release(&self.segment_sums)  # or else one thread would copy all its zeros
-            return (
-                reserve(&self.segment_sums, division.n_words * 8, arena.team)
-                and self.run(sum_piece, division.n_pieces)
-                and self.run(search_segments, division.n_searches)
-            )
         cdef Py_ssize_t dense_bins = self.largest_room(n_sparse, count_groups(division))
         cdef Py_ssize_t sparse_bins = self.largest_room(0, n_sparse)
+        if division.n_pieces:
+            nodes = 1  # The threads' own sums then only take what the segments add up to.
         if not (
             reserve_scratch(arena, &self.sums, nodes * dense_bins * bin_bytes)
             and reserve_scratch(arena, &self.sparse_sums, nodes * sparse_bins * bin_bytes)
         ):
             return False
+        if division.n_pieces:
+            return self.search_pieces()
         if self.growth.team.cluster != NULL:
             return self.search_with_cluster()
         return self.run(search_unit, count_groups(division) * division.n_batches)
+
+    cdef bint search_pieces(self) noexcept nogil:
+        cdef Division* division = &self.division
+        if not plan_pieces(division, &self.growth.arena):
+            return False
+        if self.segment_sums.capacity < <size_t> division.n_words * 8:
+            release(&self.segment_sums)  # or else one thread would copy the old sums
+        return (
+            reserve(&self.segment_sums, division.n_words * 8, self.growth.team)
+            and self.run(sum_piece, division.n_pieces)
+            and self.run(search_segments, division.n_searches)
+        )
 
     cdef ScanWorker worker(self, int thread) noexcept nogil:
         cdef int64_t* scratch = thread_words(&self.scratch, thread)
@@ -368,10 +374,15 @@ cdef class HistogramFinder(Finder):
         return <int64_t*> self.segment_sums.data + segment.first_word
 
     cdef void sum_piece(self, Py_ssize_t piece) noexcept nogil:
-        cdef const Segment* segments = self.division.segments
-        cdef Py_ssize_t i
-        for i in range(self.division.piece_starts[piece], self.division.piece_starts[piece + 1]):
-            self.sum_segment(segments[i], self.sums_of(segments + i))
+        """Sum a piece's segments. To clear their sums first brings them into this core's cache."""
+        cdef const Division* division = &self.division
+        cdef const Segment* segment
+        cdef Py_ssize_t i, bins
+        for i in range(division.piece_starts[piece], division.piece_starts[piece + 1]):
+            segment = division.segments + i
+            bins = nodes_in(division, segment.batch) * cost_of(division, segment.group).room
+            memset(self.sums_of(segment), 0, bins * division.words * 8)
+            self.sum_segment(segment[0], self.sums_of(segment))
 
     cdef void search_segments(self, Py_ssize_t task, int thread) noexcept nogil:
         """Add up what a unit's segments hold for one column in some nodes, and search those."""
@@ -382,22 +393,26 @@ cdef class HistogramFinder(Finder):
         cdef const NodeBuild* builds = self.builds + segments.batch * division.batch_nodes
         cdef ScanWorker worker = self.worker(thread)
         cdef Py_ssize_t node_words = cost_of(division, segments.group).room * division.words
-        cdef Py_ssize_t i, node, start = 0, size = node_words
-        cdef int64_t* sums
-        cdef int64_t* more
+        cdef Py_ssize_t i, node, ahead, start = search.first_node * node_words, size = node_words
+        cdef int64_t* sums = thread_words(&self.sums if columns else &self.sparse_sums, thread)
         if columns != NULL:
-            start = search.lane * columns.lane_bins * division.words
+            start += search.lane * columns.lane_bins * division.words
             size = self.layout.columns[columns.columns[search.lane]].n_codes * division.words
         for node in range(search.first_node, search.stop_node):
-            sums = self.sums_of(segments) + start + node * node_words
-            for i in range(1, search.n_segments):
-                more = self.sums_of(segments + i) + start + node * node_words
-                move_sums(sums, more, size)
+            if columns == NULL:
+                memset(sums, 0, size * 8)
+            for i in range(search.n_segments):
+                # What is read next: the next segment, or the first one's next node.
+                ahead = segments[0].first_word + node_words
+                if i + 1 < search.n_segments:
+                    ahead = segments[i + 1].first_word
+                ahead -= segments[i].first_word
+                add_remote_sums(sums, self.sums_of(segments + i) + start, size, ahead)
             if columns != NULL:
                 search_column(&worker, builds + node, columns.columns[search.lane], sums)
             else:
                 search_sparse(&worker, builds + node, segments.group, sums)
-                memset(sums, 0, size * 8)
+            start += node_words
 
     cdef bint search_with_cluster(self) noexcept nogil:
         cdef const BinnedLayout* layout = self.layout

@@ -32,7 +32,9 @@ cdef size_t stored_bytes(
 cdef void open_stored(
     const BinnedLayout* layout, Py_ssize_t words, int64_t* stored, const int64_t* parent
 ) noexcept nogil
-cdef void move_sums(int64_t* sums, int64_t* more, Py_ssize_t size) noexcept nogil
+cdef void add_remote_sums(
+    int64_t* sums, const int64_t* more, Py_ssize_t size, Py_ssize_t ahead
+) noexcept nogil
 cdef void search_column(
     const ScanWorker* worker, const NodeBuild* build, Py_ssize_t column, int64_t* sums
 ) noexcept nogil

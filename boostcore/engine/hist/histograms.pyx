@@ -88,17 +88,17 @@ cdef void open_stored(
         start += record_words(layout, words, parent, group)
 
 
-cdef void move_sums(int64_t* sums, int64_t* more, Py_ssize_t size) noexcept nogil:
-    """Add `more` to `sums` and clear it. Both come from other threads' caches."""
-    cdef Py_ssize_t i, line, ahead = MOST_AHEAD // 2 if size > MOST_AHEAD else 0
+cdef void add_remote_sums(
+    int64_t* sums, const int64_t* more, Py_ssize_t size, Py_ssize_t ahead
+) noexcept nogil:
+    """Add sums from another core's cache, and fetch those that lie `ahead` words further on."""
+    cdef Py_ssize_t line, done = size // 8 * 8
+    if size > MOST_AHEAD:
+        ahead = MOST_AHEAD // 2
     for line in range(size // 8):
-        prefetch(sums + 8 * line + ahead)
         prefetch(more + 8 * line + ahead)
         add_sums(sums + 8 * line, sums + 8 * line, more + 8 * line, 8)
-        memset(more + 8 * line, 0, 64)
-    for i in range(size // 8 * 8, size):
-        sums[i] += more[i]
-        more[i] = 0
+    add_sums(sums + done, sums + done, more + done, size - done)
 
 
 cdef inline void prefix_sum(
