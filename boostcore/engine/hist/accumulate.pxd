@@ -5,7 +5,9 @@ from boostcore.engine.split.gradient_sums cimport SumsFormat, row_words
 
 cdef enum:
     LISTED_LANES = 8  # the most columns, or lanes, in a group
-    MOST_LANES = 14  # except for narrow sums of byte codes, at a root that has every row
+    MOST_LANES = 14  # except for narrow sums of byte codes, at a root or in staged rows
+    STAGED_BYTES = 16  # what a group's codes take in a staged row
+    PAGE_ROWS = 64  # of a page of staged rows
     BYTE_LANE_BINS = 264  # 256 and a cache line, so the lanes start in different cache sets
 
 
@@ -44,6 +46,10 @@ cdef inline void skip_rows(RowList* rows, Py_ssize_t count) noexcept nogil:
 
 cdef void accumulate_columns(
     int64_t* sums, const ColumnGroup* group, const RowList* rows
+) noexcept nogil
+cdef void accumulate_page(
+    int64_t* sums, Py_ssize_t n_lanes, const int64_t* row_sums, const uint8_t* codes,
+    Py_ssize_t count, Py_ssize_t ahead,
 ) noexcept nogil
 cdef void accumulate_sparse(
     int64_t* sums, const SparseGroup* group, const RowList* rows

@@ -351,6 +351,55 @@ cdef void accumulate_columns(
         add_rows(<uint8_t*> NULL, sums, group, rows)
 
 
+cdef void add_page(
+    RunLanes* lanes, int64_t* sums, const int64_t* row_sums, const uint8_t* codes, Py_ssize_t count,
+    Py_ssize_t ahead,
+) noexcept nogil:
+    """Do as `add_run` does for staged rows, whose codes lie side by side."""
+    cdef Py_ssize_t i, lane, n_lanes = sizeof(RunLanes)
+    cdef Py_ssize_t half = (n_lanes + 1) // 2 if n_lanes >= LISTED_LANES else 0
+    cdef size_t bins[LISTED_LANES]
+    cdef int64_t own
+    for lane in range(half or n_lanes):
+        bins[lane] = codes[lane]
+    for i in range(count):
+        prefetch(codes + ahead)
+        prefetch(<const char*> (row_sums + i) + ahead)
+        own = row_sums[i]
+        for lane in range(half):
+            sums[lane * BYTE_LANE_BINS + bins[lane]] += own
+            if half + lane < n_lanes:
+                bins[lane] = codes[half + lane]
+        codes += STAGED_BYTES
+        for lane in range(half or n_lanes):
+            if half + lane < n_lanes:
+                sums[(half + lane) * BYTE_LANE_BINS + bins[lane]] += own
+            bins[lane] = codes[lane]
+
+
+cdef void accumulate_page(
+    int64_t* sums, Py_ssize_t n_lanes, const int64_t* row_sums, const uint8_t* codes,
+    Py_ssize_t count, Py_ssize_t ahead,
+) noexcept nogil:
+    """Add staged rows of a group of seven or more columns, and fetch what is `ahead` bytes on."""
+    if n_lanes == 7:
+        add_page(<Lanes7*> NULL, sums, row_sums, codes, count, ahead)
+    elif n_lanes == 8:
+        add_page(<Lanes8*> NULL, sums, row_sums, codes, count, ahead)
+    elif n_lanes == 9:
+        add_page(<Lanes9*> NULL, sums, row_sums, codes, count, ahead)
+    elif n_lanes == 10:
+        add_page(<Lanes10*> NULL, sums, row_sums, codes, count, ahead)
+    elif n_lanes == 11:
+        add_page(<Lanes11*> NULL, sums, row_sums, codes, count, ahead)
+    elif n_lanes == 12:
+        add_page(<Lanes12*> NULL, sums, row_sums, codes, count, ahead)
+    elif n_lanes == 13:
+        add_page(<Lanes13*> NULL, sums, row_sums, codes, count, ahead)
+    else:
+        add_page(<Lanes14*> NULL, sums, row_sums, codes, count, ahead)
+
+
 cdef inline void add_sparse_rows(
     SumsSize* size, int64_t* sums, const SparseGroup* group, const RowList* rows
 ) noexcept nogil:

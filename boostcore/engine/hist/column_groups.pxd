@@ -92,14 +92,14 @@ cdef inline bint list_columns(
 
 
 cdef inline Py_ssize_t fewest_byte_groups(
-    const Grouping* grouping, Py_ssize_t nodes, Py_ssize_t words, bint has_every_row
+    const Grouping* grouping, Py_ssize_t nodes, Py_ssize_t words, bint has_one_node
 ) noexcept nogil:
     """Return the number of groups that one thread would sum the fastest."""
     if grouping.n_byte_columns == 0:
         return 0
     cdef Py_ssize_t lane_bytes = nodes * words * 8 * grouping.byte_codes // grouping.n_byte_columns
     cdef Py_ssize_t lanes = max(LEAST_LANES, min(LISTED_LANES, GROUP_BYTES // lane_bytes))
-    if has_every_row and words == 1:
+    if has_one_node and words == 1:
         lanes = MOST_LANES
     return count_tiles(grouping.n_byte_columns, lanes)
 

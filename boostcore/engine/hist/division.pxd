@@ -66,6 +66,8 @@ cdef struct Division:
     Py_ssize_t batch_nodes
     Py_ssize_t n_batches
     Py_ssize_t* listed  # the rows of each batch
+    bint is_staged  # the groups are then given, and each node is a batch
+    int32_t* order  # in which tasks take the batches: the largest first, where they are staged
     int threads  # how many the pass is worth
     Py_ssize_t n_pieces  # 0 where tasks take whole units
     int32_t* piece_starts  # each piece's first segment
@@ -160,7 +162,7 @@ cdef inline double time_of_units(
     if division.n_batches == 1 and (load.n_fixed == 0 or groups == 0):
         even = min(count_tiles(groups + load.n_fixed, division.threads) * last, even + last)
         return even + (last / DELAY_SHARE if last > PIECE_WORK else 0)
-    return max(load.largest_fixed, last, even + last / 2)
+    return max(load.largest_fixed, last, even + (0 if division.is_staged else last / 2))
 
 
 cdef inline double merge_cost(
@@ -203,12 +205,26 @@ cdef inline double time_of_pieces(
     )
 
 
+cdef inline void order_batches(Division* division) noexcept nogil:
+    cdef int32_t* order = division.order
+    cdef Py_ssize_t batch, place
+    for batch in range(division.n_batches):
+        place = batch
+        while division.is_staged and place:
+            if division.listed[order[place - 1]] >= division.listed[batch]:
+                break
+            order[place] = order[place - 1]
+            place -= 1
+        order[place] = batch
+
+
 cdef inline void choose_division(
     Division* division, Py_ssize_t fewest, int threads, bint may_cut
 ) noexcept nogil:
     """Cut the byte columns into at least `fewest` groups, and choose `threads` and `n_pieces`."""
     cdef Workload load = measure_pass(division)
-    cdef Py_ssize_t units, waves, groups, best = fewest, most = division.grouping.n_byte_columns
+    cdef Py_ssize_t units, waves, groups, best = fewest
+    cdef Py_ssize_t most = fewest if division.is_staged else division.grouping.n_byte_columns
     cdef double time, least, work = total_work(division, &load, fewest)
     division.threads = <int> max(1.0, min(<double> threads, work / THREAD_WORK))
     division.n_pieces = 0
@@ -230,6 +246,8 @@ cdef inline void choose_division(
             groups = min(groups + (groups + 1) // 2, most)
     if division.n_pieces:
         division.n_pieces *= pieces_per_thread(division, &load, best)
+    else:
+        order_batches(division)
     cut_byte_groups(division.grouping, division.layout, best)
 
 

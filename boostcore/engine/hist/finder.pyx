@@ -10,12 +10,12 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 from libc.string cimport memcpy, memset
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN, place_in_tree
-from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, set_rows
+from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, node_hessian, set_rows
 from boostcore.engine.hist.accumulate cimport (
     BYTE_LANE_BINS, ColumnGroup, RowList, accumulate_columns, accumulate_sparse, skip_rows,
 )
 from boostcore.engine.hist.column_groups cimport (
-    LEAST_LANES, Grouping, fewest_byte_groups, list_columns,
+    LEAST_LANES, Grouping, cut_byte_groups, fewest_byte_groups, list_columns,
 )
 from boostcore.engine.hist.division cimport (
     Division, Segment, SegmentSearch, choose_division, columns_of, cost_of, count_groups, nodes_in,
@@ -29,11 +29,12 @@ from boostcore.engine.hist.layout cimport BinnedFeature
 from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
 from boostcore.engine.hist.router cimport MOST_BATCH_NODES, Route, Router, offsets_of
 from boostcore.engine.hist.routing cimport plan_routes, route_and_list
+from boostcore.engine.hist.staging cimport Chain, Stage, open_stage, suits_staging, sum_staged
 from boostcore.engine.runtime.buffers cimport (
     Arena, Buffer, ThreadBuffers, release, reserve, reserve_array, reserve_scratch, thread_words,
 )
 from boostcore.engine.runtime.threads cimport (
-    Task, Team, add_across, count_tiles, make_subteam, part_range, run_tasks,
+    Task, Team, add_across, count_parts, count_tiles, make_subteam, part_range, run_tasks,
 )
 from boostcore.engine.split.candidate cimport Split
 from boostcore.engine.split.gradient_sums cimport row_words
@@ -57,6 +58,7 @@ cdef class HistogramFinder(Finder):
     cdef Grouping grouping
     cdef bint has_all_features  # whether the grouping is that of a tree that drew them all
     cdef Division division
+    cdef Stage stage
     cdef bint lists_rows  # or else the pass is for a root that has every row
     cdef NodeBuild* builds
     cdef Py_ssize_t n_builds
@@ -72,6 +74,7 @@ cdef class HistogramFinder(Finder):
     def __dealloc__(self):
         drain(&self.pool)
         release(&self.segment_sums)
+        release(&self.stage.pages)
 
     cdef bint search_root(self) noexcept nogil:
         self.router.growth = self.growth
@@ -80,6 +83,7 @@ cdef class HistogramFinder(Finder):
         if not (self.plan_tree() and self.start_builds(1)):
             return False
         self.add_build(0, NULL)
+        self.router.stage, self.division.is_staged = NULL, False
         self.lists_rows = self.growth.quantised.values.active != NULL
         if self.growth.counts_rows and not self.lists_rows:
             set_rows(self.growth, 0, self.layout.n_rows)
@@ -243,16 +247,19 @@ cdef class HistogramFinder(Finder):
         cdef Division* division = &self.division
         cdef Team* team = self.growth.team
         cdef Py_ssize_t batch, part
-        if not reserve_array(&self.growth.arena, &division.listed, n_batches * sizeof(Py_ssize_t)):
+        if not (
+            reserve_array(&self.growth.arena, &division.listed, n_batches * sizeof(Py_ssize_t))
+            and reserve_array(&self.growth.arena, &division.order, n_batches * sizeof(int32_t))
+        ):
             return False
         division.words, division.n_nodes = self.growth.rule.format.words, self.n_builds
         division.batch_nodes, division.n_batches = nodes, n_batches
         for batch in range(n_batches):
             division.listed[batch] = 0
             for part in range(self.count_lists() if adds_rows else 0):
-                division.listed[batch] += self.listed_rows(part, batch).count
+                division.listed[batch] += self.count_listed(part, batch)
         cdef Py_ssize_t fewest = fewest_byte_groups(
-            &self.grouping, nodes, division.words, not self.lists_rows
+            &self.grouping, nodes, division.words, division.is_staged or not self.lists_rows
         )
         choose_division(division, fewest, team.threads, team.cluster == NULL)
         return True
@@ -264,6 +271,32 @@ cdef class HistogramFinder(Finder):
         alone = make_subteam(self.growth.team, 0)
         return run_tasks(&alone, task, <void*> self, count)
 
+    cdef bint plan_stage(self) noexcept nogil:
+        """Decide whether this pass stages its rows, and if so prepare for that."""
+        cdef Growth* growth = self.growth
+        cdef Grouping* grouping = &self.grouping
+        cdef Py_ssize_t i, n_rows = self.layout.n_rows, parts = count_parts(growth.team, n_rows)
+        cdef double share = 0
+        for i in range(self.n_builds):
+            share += node_hessian(growth, self.builds[i].node)
+        share *= growth.quantised.measures[0].nonzero / (<double> node_hessian(growth, 0) * n_rows)
+        self.division.is_staged = (
+            growth.rule.format.words == 1
+            and self.layout.n_groups + grouping.n_two_byte == 0
+            and growth.team.cluster == NULL
+            and growth.team.parent == NULL  # Trees side by side would each need a copy.
+            and suits_staging(
+                grouping.n_byte_columns, grouping.byte_codes, self.n_builds, n_rows, share, parts
+            )
+        )
+        self.router.stage = &self.stage if self.division.is_staged else NULL
+        if not self.division.is_staged:
+            return True
+        cut_byte_groups(grouping, self.layout, fewest_byte_groups(grouping, 1, 1, True))
+        self.stage.groups, self.stage.n_groups = grouping.groups, grouping.n_groups
+        self.stage.n_nodes = self.n_builds
+        return open_stage(&self.stage, &growth.arena, n_rows, parts)
+
     cdef bint search_builds(self, Py_ssize_t first_listed) noexcept nogil:
         """Route the rows, then build and search the planned histograms."""
         cdef Division* division = &self.division
@@ -271,8 +304,12 @@ cdef class HistogramFinder(Finder):
         cdef Py_ssize_t bin_bytes = self.growth.rule.format.words * 8
         cdef Py_ssize_t nodes = self.nodes_per_batch(bin_bytes), n_sparse = self.layout.n_groups
         cdef size_t scratch_bytes = worker_scratch_bytes(self.layout, bin_bytes // 8)
+        if not self.plan_stage():
+            return False
+        nodes = self.n_builds if division.is_staged else nodes
         if self.lists_rows and not route_and_list(&self.router, first_listed, self.n_builds, nodes):
             return False
+        nodes = 1 if division.is_staged else nodes
         if self.n_builds == 0:
             return True
         if not (
@@ -314,6 +351,14 @@ cdef class HistogramFinder(Finder):
     cdef Py_ssize_t count_lists(self) noexcept nogil:
         return self.router.parts if self.lists_rows else 1
 
+    cdef const Chain* chain_of(self, Py_ssize_t part, Py_ssize_t node) noexcept nogil:
+        return self.stage.chains + part * self.stage.n_nodes + node
+
+    cdef Py_ssize_t count_listed(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
+        if self.division.is_staged:
+            return self.chain_of(part, batch).count
+        return self.listed_rows(part, batch).count
+
     cdef RowList listed_rows(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
         cdef const BinnedLayout* layout = self.layout
         cdef const uint32_t* offsets
@@ -334,12 +379,17 @@ cdef class HistogramFinder(Finder):
 
     cdef void sum_segment(self, Segment segment, int64_t* sums) noexcept nogil:
         cdef const ColumnGroup* columns = columns_of(&self.division, segment.group)
-        cdef Py_ssize_t part, count
+        cdef Py_ssize_t part, count, stop
         cdef RowList rows
         for part in range(self.count_lists()):
-            rows = self.listed_rows(part, segment.batch)
-            count, rows.count = rows.count, min(rows.count, segment.stop)
-            if segment.start < rows.count:
+            count = self.count_listed(part, segment.batch)
+            stop = min(count, segment.stop)
+            if segment.start < stop and self.division.is_staged:
+                chain = self.chain_of(part, segment.batch)
+                sum_staged(sums, &self.stage, segment.group, chain, segment.start, stop)
+            elif segment.start < stop:
+                rows = self.listed_rows(part, segment.batch)
+                rows.count = stop
                 skip_rows(&rows, segment.start)
                 if columns == NULL:
                     accumulate_sparse(sums, self.layout.groups + segment.group, &rows)
@@ -355,6 +405,9 @@ cdef class HistogramFinder(Finder):
     cdef void search_unit(self, Py_ssize_t unit, int thread) noexcept nogil:
         cdef const Division* division = &self.division
         cdef Py_ssize_t group = unit // division.n_batches, batch = unit % division.n_batches
+        if division.is_staged:
+            group, batch = unit % count_groups(division), unit // count_groups(division)
+        batch = division.order[batch]
         cdef Py_ssize_t i, lane, node_words = cost_of(division, group).room * division.words
         cdef const ColumnGroup* columns = columns_of(division, group)
         cdef const NodeBuild* builds = self.builds + batch * division.batch_nodes

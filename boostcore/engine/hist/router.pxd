@@ -52,6 +52,7 @@ cdef struct Router:
     uint8_t* picked  # a bit per slot: whether it is one of those others
     bint picks  # whether their rows are picked out first, or else every row looks its route up
     # The rows in slots from `first_listed` on are listed, by part and then by batch.
+    void* stage  # the `Stage` that takes them in place of the list, or NULL
     Py_ssize_t first_listed
     Py_ssize_t n_listed
     Py_ssize_t batch_nodes

@@ -23,6 +23,7 @@ from boostcore.engine.hist.route_tables cimport (
     add_to_tables, clear_tables, move_by_tables, table_steps,
 )
 from boostcore.engine.hist.router cimport ROW_BITS, Route, offsets_of
+from boostcore.engine.hist.staging cimport SparePages, Stage, stage_rows
 from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.intrinsics cimport (
     VECTOR_BYTES, list_vectors, move_vectors_in_large_set, move_vectors_in_set, prepare_kernels,
@@ -351,6 +352,7 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
     cdef Py_ssize_t n_new = router.growth.slots.count - router.first_listed
     cdef bint has_few = False, lists_all = router.n_batches == 1 and router.n_listed == n_new
     cdef Py_ssize_t i, tile, start, count
+    cdef SparePages spare = SparePages(0, 0)
     cdef Slot slot
     for i in range(router.n_sparse_features):
         move_sparse(slots, router, router.sparse_features[i], rows)
@@ -366,10 +368,15 @@ cdef inline void route_rows(Slot* slots, const Router* router, Py_ssize_t part) 
             move_few_rows(slots + start, start, count, router)
         elif router.n_vector_splits < router.n_own_splits:
             move_rows(slots + start, start, count, router.routes)
-        first = end
+        first = end = end if router.stage == NULL else entries
         if router.n_batches == 1:
             end = list_tile(slots + start, router, start, count, start - rows.start, end, has_few)
             has_few = (end - first) * FEW_LISTED < count
+        if router.stage != NULL:
+            stage_rows(
+                <Stage*> router.stage, part, &spare, first, end - first, rows.start,
+                router.growth.quantised.row_sums,
+            )
         if not router.growth.counts_rows:
             continue
         counts = counts_of(router, part)
