@@ -66,3 +66,28 @@ def test_a_loss_with_its_own_derivatives_does_not_inherit_its_parents_kernel():
     assert SquaredError.pending_derivatives is not Objective.pending_derivatives
     for loss in (Huber, SquaredLogError):
         assert loss.pending_derivatives is Objective.pending_derivatives
+
+
+@pytest.mark.parametrize(
+    ("n_columns", "threads", "options"),
+    [
+        (14, 1, {}),
+        (15, 2, {"subsample": 0.9}),
+        (23, 3, {"max_depth": 0, "max_leaves": 400, "grow_policy": "lossguide"}),
+        (28, 16, {"max_depth": 10}),
+        (45, 2, {"colsample_bytree": 0.8}),
+    ],
+)
+def test_staged_rows_give_the_trees_of_listed_ones(n_columns, threads, options, monkeypatch):
+    rng = np.random.default_rng(n_columns)
+    X = rng.normal(size=(150_001, n_columns)).astype(np.float32)
+    y = np.sin(2 * X) @ rng.normal(size=n_columns) + rng.normal(size=len(X))
+    X[rng.random(X.shape) < 0.02] = np.nan
+
+    def scores():
+        chosen = {"n_estimators": 3, "max_depth": 8, "n_jobs": threads} | options
+        return boostcore.XGBRegressor(**chosen).fit(X, y).predict(X[:5_000])
+
+    staged = scores()
+    monkeypatch.setattr(TreeBooster, "_pending", None)  # Stored gradients leave no room to stage.
+    np.testing.assert_array_equal(staged, scores())

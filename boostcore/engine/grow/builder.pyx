@@ -9,7 +9,8 @@ from libc.string cimport memcpy
 from boostcore.engine.base.node cimport Node
 from boostcore.engine.base.sampling cimport mix
 from boostcore.engine.grow.finalise cimport (
-    FinaliseSettings, FinishedTree, finalise_tree, update_rows,
+    FinaliseSettings, FinishedTree, RowUpdate, finalise_tree, plan_update, update_range,
+    update_rows,
 )
 from boostcore.engine.grow.finder cimport Blocks
 from boostcore.engine.grow.grower cimport Grower
@@ -21,7 +22,8 @@ from boostcore.engine.grow.quantise cimport (
 from boostcore.engine.runtime.buffers cimport Arena, release_arena, reserve_array
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS, Team, count_parts, keep_going, make_subteam, make_team, raise_failure, run_tasks,
+    BLOCK_ROWS, Range, Team, count_parts, keep_going, make_subteam, make_team, raise_failure,
+    run_tasks,
 )
 
 import numpy as np
@@ -47,6 +49,9 @@ cdef struct GrowJob:
     void* pending  # the `PendingGradients` that fill `values`, or NULL
     Py_ssize_t n_measured  # the trees that are measured in the same pass: all or none
     Py_ssize_t parts  # of that pass
+    bint defers_update  # whether the tree leaves its rows' scores to that pass of the next round
+    bint has_update
+    RowUpdate update
     FinaliseSettings settings
     RowGradients values  # of the first tree
     Py_ssize_t gradient_stride  # from one tree to the next; 0 where all share an array
@@ -94,6 +99,8 @@ cdef void fill_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
     cdef Py_ssize_t stop = min(units * (part + 1) // job.parts * unit, job.n_rows)
     while start < stop:
         count = min(<Py_ssize_t> BLOCK_ROWS, stop - start)
+        if job.has_update:
+            update_range(&job.update, Range(start, start + count))
         if job.values.pending == NULL:
             (<PendingGradients> job.pending).fill(start, count)
         else:
@@ -125,25 +132,30 @@ cdef void swap_gradients(Grower grower, PreparedTree* prepared) noexcept nogil:
         grower.growth.root_sums = prepared.root_sums
 
 
-cdef void grow_tree(const GrowJob* job, Py_ssize_t tree, Grower grower, Team* team) noexcept nogil:
+cdef void grow_tree(GrowJob* job, Py_ssize_t tree, Grower grower, Team* team) noexcept nogil:
     if job.prepared != NULL:
         job.prepared[tree].arena.team = team
         swap_gradients(grower, job.prepared + tree)
         grower.growth.quantised.parts = count_parts(team, job.n_rows)
-    if grower.grow(values_of(job, tree), mix(job.key, job.first_tree + tree), team):
-        if finalise_tree(grower, &job.settings, job.finished + tree):
-            update_rows(
-                grower,
-                job.finished + tree,
-                NULL if job.scores == NULL else job.scores + tree * job.width * job.n_rows,
-                NULL if job.leaves == NULL else job.leaves + tree * job.n_rows,
-            )
+    cdef RowUpdate update
+    if (
+        grower.grow(values_of(job, tree), mix(job.key, job.first_tree + tree), team)
+        and finalise_tree(grower, &job.settings, job.finished + tree)
+        and (job.scores != NULL or job.leaves != NULL)
+        and plan_update(&update, grower, job.finished + tree)
+    ):
+        update.scores = NULL if job.scores == NULL else job.scores + tree * job.width * job.n_rows
+        update.leaves = NULL if job.leaves == NULL else job.leaves + tree * job.n_rows
+        if job.defers_update:
+            job.update, job.has_update = update, True
+        else:
+            update_rows(&update, team)
     if job.prepared != NULL:
         swap_gradients(grower, job.prepared + tree)
 
 
 cdef void grow_on_one_thread(void* context, Py_ssize_t tree, int thread) noexcept nogil:
-    cdef const GrowJob* job = <const GrowJob*> context
+    cdef GrowJob* job = <GrowJob*> context
     cdef Team team = make_subteam(job.team, thread)
     grow_tree(job, tree, <Grower> job.growers[thread], &team)
 
@@ -255,7 +267,7 @@ cdef class TreeBuilder:
         Trees
             A round's tree i adds to output i if ``leaf_width`` is 1, and to all outputs otherwise.
         """
-        cdef Py_ssize_t _, n_rows = self.blocks.n_rows, width = self.settings.leaf_width
+        cdef Py_ssize_t left, n_rows = self.blocks.n_rows, width = self.settings.leaf_width
         cdef Py_ssize_t side_by_side = self.count_side_by_side(count)
         cdef Team team = make_team(min(self.threads, count))
         cdef GrowJob job
@@ -297,8 +309,10 @@ cdef class TreeBuilder:
         cdef bint shares_roots = self.shares_roots(count)
         job.pending = NULL if pending is None else <void*> pending
         job.prepared = self.prepared if shares_roots or (job.pending and count == 1) else NULL
+        job.has_update = False
         with nogil:
-            for _ in range(rounds):
+            for left in range(rounds - 1, -1, -1):
+                job.defers_update = left and count == 1 and job.pending != NULL
                 self.grow_round(&job, count, side_by_side, shares_roots)
                 job.finished += count
                 job.first_tree += count
@@ -328,7 +342,7 @@ cdef class TreeBuilder:
         Narrow sums need them twice, and the others up to three times.
         """
         cdef Py_ssize_t tree
-        if job.pending == NULL or not (<PendingGradients> job.pending).is_cheap:
+        if job.pending == NULL:
             return False
         for tree in range(count):
             if self.guesses[tree].format.words > 1:
@@ -360,6 +374,7 @@ cdef class TreeBuilder:
             open_prepared(job, tree)
         if job.pending:
             run_tasks(team, fill_part, job, job.parts)
+            job.has_update = False
         run_tasks(team, quantise_on_one_thread, job, min(side_by_side, n_prepared))
         for tree in range(side_by_side, n_prepared):
             if not team.status:

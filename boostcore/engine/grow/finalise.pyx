@@ -13,9 +13,7 @@ from boostcore.engine.grow.quantise cimport sum_by_slot
 from boostcore.engine.grow.slots cimport Slot
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, split_of, total_of
 from boostcore.engine.runtime.buffers cimport reserve_array
-from boostcore.engine.runtime.threads cimport (
-    NOT_FINITE, Range, count_parts, fail, part_range, run_tasks,
-)
+from boostcore.engine.runtime.threads cimport NOT_FINITE, count_parts, fail, part_range, run_tasks
 from boostcore.engine.split.candidate cimport Split, sort_categories, split_categories
 from boostcore.engine.split.gain cimport (
     Penalty, as_hessian, gain_exponent, in_fixed_point, least_passing, newton_step, smoothed,
@@ -186,26 +184,17 @@ cdef bint finalise_tree(
     return True
 
 
-# A pass that gives each row the leaf of its slot, and adds that leaf's values to its scores. It
-# then clears the slots for the next tree, while they are in each thread's cache.
-cdef struct UpdateJob:
-    const Growth* growth
-    const int32_t* slot_leaves
-    const double* slot_values  # (width, slots)
-    double* scores
-    int32_t* leaves
-    Py_ssize_t parts
-
-
-cdef inline void update_range(const Slot* slots, const UpdateJob* job, Range rows) noexcept nogil:
+cdef inline void update_by_slots(
+    const Slot* slots, const RowUpdate* job, Range rows
+) noexcept nogil:
     cdef const int32_t* slot_leaves = job.slot_leaves
     cdef int32_t* leaves = job.leaves
     cdef const double* values
     cdef double* scores
     cdef Py_ssize_t row, output
-    for output in range(job.growth.rule.format.width if job.scores != NULL else 0):
-        values = job.slot_values + output * job.growth.slots.count
-        scores = job.scores + output * job.growth.quantised.n_rows
+    for output in range(job.width if job.scores != NULL else 0):
+        values = job.slot_values + output * job.slots.count
+        scores = job.scores + output * job.n_rows
         for row in range(rows.start, rows.stop):
             scores[row] += values[slots[row]]
     if leaves != NULL:
@@ -213,24 +202,24 @@ cdef inline void update_range(const Slot* slots, const UpdateJob* job, Range row
             leaves[row] = slot_leaves[slots[row]]
 
 
-cdef void update_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
-    cdef const UpdateJob* job = <const UpdateJob*> context
-    cdef Range rows = part_range(job.growth.quantised.n_rows, job.parts, part)
-    if job.growth.slots.is_large:
-        update_range(job.growth.slots.large, job, rows)
+cdef void update_range(const RowUpdate* job, Range rows) noexcept nogil:
+    """Update some rows, and clear their slots for the next tree while they are in the cache."""
+    if job.slots.is_large:
+        update_by_slots(job.slots.large, job, rows)
     else:
-        update_range(job.growth.slots.small, job, rows)
-    memset(job.growth.slots.small + rows.start, 0, rows.stop - rows.start)
+        update_by_slots(job.slots.small, job, rows)
+    memset(job.slots.small + rows.start, 0, rows.stop - rows.start)
 
 
-cdef bint update_rows(
-    Grower grower, const FinishedTree* tree, double* scores, int32_t* leaves
-) noexcept nogil:
-    """Add each row's leaf values to `scores` (width, rows) and record its leaf, unless NULL."""
+cdef void update_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
+    cdef const RowUpdate* job = <const RowUpdate*> context
+    update_range(job, part_range(job.n_rows, job.parts, part))
+
+
+cdef bint plan_update(RowUpdate* job, Grower grower, const FinishedTree* tree) noexcept nogil:
+    """Find each slot's leaf and values. The caller must then update every row."""
     cdef Growth* growth = &grower.growth
     cdef Py_ssize_t slot, output, node, count = growth.slots.count, width = growth.rule.format.width
-    if scores == NULL and leaves == NULL:
-        return True
     if not (
         reserve_array(&growth.arena, &grower.slot_values, count * width * sizeof(double))
         and reserve_array(&growth.arena, &grower.slot_leaves, count * sizeof(int32_t))
@@ -241,7 +230,12 @@ cdef bint update_rows(
         node = grower.slot_leaves[slot] = 0 if node == NONE else growth.nodes[node].number
         for output in range(width):
             grower.slot_values[output * count + slot] = tree.values[node * width + output]
-    cdef Py_ssize_t parts = count_parts(growth.team, growth.quantised.n_rows)
-    job = UpdateJob(growth, grower.slot_leaves, grower.slot_values, scores, leaves, parts)
-    growth.slots.is_clear = run_tasks(growth.team, update_part, &job, parts)
-    return growth.slots.is_clear
+    job.slots, job.n_rows, job.width = growth.slots, growth.quantised.n_rows, width
+    job.slot_leaves, job.slot_values = grower.slot_leaves, grower.slot_values
+    growth.slots.is_clear = True
+    return True
+
+
+cdef bint update_rows(RowUpdate* job, Team* team) noexcept nogil:
+    job.parts = count_parts(team, job.n_rows)
+    return run_tasks(team, update_part, job, job.parts)

@@ -284,7 +284,9 @@ cdef class HistogramFinder(Finder):
             growth.rule.format.words == 1
             and self.layout.n_groups + grouping.n_two_byte == 0
             and growth.team.cluster == NULL
-            and growth.team.parent == NULL  # Trees side by side would each need a copy.
+            # The copy takes the memory that stored gradients would, and there is room for one.
+            and growth.quantised.values.pending != NULL
+            and growth.team.parent == NULL
             and suits_staging(
                 grouping.n_byte_columns, grouping.byte_codes, self.n_builds, n_rows, share, parts
             )

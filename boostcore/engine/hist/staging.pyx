@@ -25,14 +25,14 @@ cdef extern from "openmp.h" nogil:
 cdef enum:
     TURNED_ROWS = 256  # at a time; columns are padded to whole multiples
     CLAIMED_PAGES = 16  # at a time, so that threads seldom meet at the counter
-    LEAST_NODES = 8  # the sums of fewer nodes miss the cache too seldom to repay the copy
+    LEAST_NODES = 12  # the sums of fewer nodes miss the cache too seldom to repay the copy
     LEAST_MEAN_CODES = 128  # and so do those of columns with fewer codes
     LEAST_COLUMNS = 12
     MOST_COLUMNS = 8 * MOST_LANES  # more are too many streams to read at once
     LEAST_NODE_ROWS = 256
 
 # Of the table's rows. All are turned, whatever is listed; and the copy should be small beside them.
-cdef double LEAST_SHARE = 0.15, MOST_SHARE = 0.5
+cdef double LEAST_SHARE = 0.15, MOST_SHARE = 0.38
 
 
 cdef bint suits_staging(
@@ -50,7 +50,9 @@ cdef bint suits_staging(
     )
 
 
-cdef bint open_stage(Stage* stage, Arena* arena, Py_ssize_t n_rows, Py_ssize_t parts) noexcept nogil:
+cdef bint open_stage(
+    Stage* stage, Arena* arena, Py_ssize_t n_rows, Py_ssize_t parts
+) noexcept nogil:
     """Make room for as many rows as there are. Pages that are never used take no memory."""
     cdef Py_ssize_t n_pages = n_rows // PAGE_ROWS + parts * (MOST_BATCH_NODES + CLAIMED_PAGES) + 1
     cdef size_t chain_bytes = parts * stage.n_nodes * sizeof(Chain)

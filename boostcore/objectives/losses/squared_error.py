@@ -40,7 +40,7 @@ class SquaredError(Columnwise):
 
     def gain_unit(self) -> float:
         with np.errstate(over="ignore"):
-            squares = np.subtract(self.columns, self._centres[:, None], out=self._gradients)
+            squares = self.columns - self._centres[:, None]
             np.square(squares, out=squares)
         variances = self._means(squares)
         return float(variances[variances > 0].min(initial=1.0))
