@@ -71,11 +71,11 @@ def test_a_loss_with_its_own_derivatives_does_not_inherit_its_parents_kernel():
 @pytest.mark.parametrize(
     ("n_columns", "threads", "options"),
     [
-        (14, 1, {}),
-        (15, 2, {"subsample": 0.9}),
-        (23, 3, {"max_depth": 0, "max_leaves": 400, "grow_policy": "lossguide"}),
+        (24, 1, {}),
+        (25, 2, {"subsample": 0.9}),
+        (27, 3, {"max_depth": 0, "max_leaves": 400, "grow_policy": "lossguide"}),
         (28, 16, {"max_depth": 10}),
-        (45, 2, {"colsample_bytree": 0.8}),
+        (50, 2, {"colsample_bytree": 0.8}),
     ],
 )
 def test_staged_rows_give_the_trees_of_listed_ones(n_columns, threads, options, monkeypatch):
@@ -86,6 +86,8 @@ def test_staged_rows_give_the_trees_of_listed_ones(n_columns, threads, options, 
 
     def scores():
         chosen = {"n_estimators": 3, "max_depth": 8, "n_jobs": threads} | options
+        if n_columns % 2:
+            return boostcore.XGBClassifier(**chosen).fit(X, y > 0).predict_proba(X[:5_000])
         return boostcore.XGBRegressor(**chosen).fit(X, y).predict(X[:5_000])
 
     staged = scores()

@@ -35,6 +35,7 @@ cnp.import_array()
 cdef enum:
     VALUES_PER_THREAD = 1 << 14  # values read in a pass over all rows that justify one more thread
     SPEED_UP_VALUES = 1 << 16  # the values that it takes to gain the whole speed of another thread
+    STAGED_VALUES = 24  # in a row; from here on a finder has a better use for the arrays' memory
     LEAST_FILL_ROWS = 64
     EVEN_BLOCKS = 4  # with fewer blocks of rows for each thread, whole ones divide badly
     PAIR_VALUES = 1 << 12  # a second thread pays sooner, as small tables have bins to scan too
@@ -344,6 +345,9 @@ cdef class TreeBuilder:
         cdef Py_ssize_t tree
         if job.pending == NULL:
             return False
+        if not (<PendingGradients> job.pending).is_cheap:
+            if self.blocks.n_values < STAGED_VALUES * job.n_rows:
+                return False
         for tree in range(count):
             if self.guesses[tree].format.words > 1:
                 return False

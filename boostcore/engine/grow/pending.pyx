@@ -5,7 +5,7 @@ cdef class PendingGradients:
     """A loss's arrays of derivatives, and the means to fill them from the current scores.
 
     The builder then quantises each block of rows while it is still in the cache. For a large table
-    it does not fill the arrays at all, but derives each block when it is needed.
+    it may not fill the arrays at all, and derive each block when it is needed.
 
     Attributes
     ----------

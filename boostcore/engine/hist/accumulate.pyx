@@ -356,11 +356,10 @@ cdef void add_page(
     Py_ssize_t ahead,
 ) noexcept nogil:
     """Do as `add_run` does for staged rows, whose codes lie side by side."""
-    cdef Py_ssize_t i, lane, n_lanes = sizeof(RunLanes)
-    cdef Py_ssize_t half = (n_lanes + 1) // 2 if n_lanes >= LISTED_LANES else 0
+    cdef Py_ssize_t i, lane, n_lanes = sizeof(RunLanes), half = (n_lanes + 1) // 2
     cdef size_t bins[LISTED_LANES]
     cdef int64_t own
-    for lane in range(half or n_lanes):
+    for lane in range(half):
         bins[lane] = codes[lane]
     for i in range(count):
         prefetch(codes + ahead)
@@ -371,7 +370,7 @@ cdef void add_page(
             if half + lane < n_lanes:
                 bins[lane] = codes[half + lane]
         codes += STAGED_BYTES
-        for lane in range(half or n_lanes):
+        for lane in range(half):
             if half + lane < n_lanes:
                 sums[(half + lane) * BYTE_LANE_BINS + bins[lane]] += own
             bins[lane] = codes[lane]
@@ -381,18 +380,8 @@ cdef void accumulate_page(
     int64_t* sums, Py_ssize_t n_lanes, const int64_t* row_sums, const uint8_t* codes,
     Py_ssize_t count, Py_ssize_t ahead,
 ) noexcept nogil:
-    """Add staged rows of a group of seven or more columns, and fetch what is `ahead` bytes on."""
-    if n_lanes == 7:
-        add_page(<Lanes7*> NULL, sums, row_sums, codes, count, ahead)
-    elif n_lanes == 8:
-        add_page(<Lanes8*> NULL, sums, row_sums, codes, count, ahead)
-    elif n_lanes == 9:
-        add_page(<Lanes9*> NULL, sums, row_sums, codes, count, ahead)
-    elif n_lanes == 10:
-        add_page(<Lanes10*> NULL, sums, row_sums, codes, count, ahead)
-    elif n_lanes == 11:
-        add_page(<Lanes11*> NULL, sums, row_sums, codes, count, ahead)
-    elif n_lanes == 12:
+    """Add staged rows of a group of twelve or more columns, and fetch what is `ahead` bytes on."""
+    if n_lanes == 12:
         add_page(<Lanes12*> NULL, sums, row_sums, codes, count, ahead)
     elif n_lanes == 13:
         add_page(<Lanes13*> NULL, sums, row_sums, codes, count, ahead)

@@ -27,8 +27,8 @@ cdef enum:
     CLAIMED_PAGES = 16  # at a time, so that threads seldom meet at the counter
     LEAST_NODES = 12  # the sums of fewer nodes miss the cache too seldom to repay the copy
     LEAST_MEAN_CODES = 128  # and so do those of columns with fewer codes
-    LEAST_COLUMNS = 12
-    MOST_COLUMNS = 8 * MOST_LANES  # more are too many streams to read at once
+    LEAST_LANES = 12  # a narrower group wastes too much of a staged row
+    MOST_GROUPS = 8  # more are too many streams to read at once
     LEAST_NODE_ROWS = 256
 
 # Of the table's rows. All are turned, whatever is listed; and the copy should be small beside them.
@@ -40,9 +40,11 @@ cdef bint suits_staging(
     Py_ssize_t parts,
 ) noexcept nogil:
     """Tell whether staging pays for nodes that have about this share of the rows."""
+    cdef Py_ssize_t groups = (n_columns + MOST_LANES - 1) // MOST_LANES
     return (
         VECTOR_BYTES >= 32
-        and LEAST_COLUMNS <= n_columns <= MOST_COLUMNS
+        and 1 < groups <= MOST_GROUPS
+        and n_columns >= LEAST_LANES * groups
         and n_codes >= LEAST_MEAN_CODES * n_columns
         and LEAST_NODES <= n_nodes < MOST_BATCH_NODES
         and LEAST_SHARE <= share <= MOST_SHARE

@@ -17,7 +17,8 @@ typedef __m256i column_bytes;
 
 /* Where a row's bytes are in the result, since vectors are woven within lanes of sixteen bytes. */
 static inline size_t transposed_place(size_t row) {
-    return row / VECTOR_BYTES * VECTOR_BYTES * 16 + row % 16 * VECTOR_BYTES + row % VECTOR_BYTES / 16 * 16;
+    const size_t within = row % VECTOR_BYTES;
+    return (row - within) * 16 + within % 16 * VECTOR_BYTES + within / 16 * 16;
 }
 
 /* Write the `VECTOR_BYTES` rows from `row` on. */

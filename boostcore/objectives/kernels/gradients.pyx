@@ -312,6 +312,7 @@ cdef RowDerivatives bind(
     job.rows.gradients = as_doubles(gradients, size)
     job.rows.hessians = as_doubles(hessians, size)
     job.weights = as_doubles(weights, n_rows)
+    bound.is_cheap = kernel == squared_error_block or kernel == softmax_block
     bound.inputs = scores, targets, labels, weights
     bound.gradients, bound.hessians = gradients, weights if hessians is None else hessians
     return bound
