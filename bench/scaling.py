@@ -16,7 +16,7 @@ import os
 import re
 import subprocess
 import sys
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
@@ -56,17 +56,17 @@ class Replay:
     """A fit's CPU seconds of work, and the seconds that pass while it runs, both by stage."""
 
     cores: int
-    work: Counter[str]
-    elapsed: Counter[str]
+    work: dict[str, float]
+    elapsed: dict[str, float]
 
     @property
     def seconds(self) -> float:
         """The simulated time of the fit."""
         return sum(self.elapsed.values())
 
-    def limit(self, alone: "Replay") -> tuple[str, float]:
-        """Return the stage that takes the most time beyond a perfect division, and that time."""
-        lost = {name: it - alone.work[name] / self.cores for name, it in self.elapsed.items()}
+    def limit(self) -> tuple[str, float]:
+        """Return the stage that most exceeds an even share of its work, and by how many seconds."""
+        lost = {name: it - self.work[name] / self.cores for name, it in self.elapsed.items()}
         name = max(lost, key=lost.__getitem__)
         return name, lost[name]
 
@@ -95,7 +95,8 @@ def replay(recordings: Sequence[Recording], cores: int) -> Replay:
     A loop lasts as long as its slowest core, so one interruption would otherwise count many times.
     """
     serial = median(it.serial for it in recordings)
-    result = Replay(cores, Counter({SERIAL: serial}), Counter({SERIAL: serial}))
+    result = Replay(cores, defaultdict(float), defaultdict(float))
+    result.work[SERIAL] = result.elapsed[SERIAL] = serial
     for runs in zip(*(it.loops for it in recordings), strict=True):
         tasks = [median(times) for times in zip(*(it.tasks for it in runs), strict=True)]
         result.work[runs[0].stage] += sum(tasks)
@@ -148,7 +149,7 @@ def report(name: str, replays: dict[int, Replay], real: float, by_stage: bool) -
         "  cores  seconds  speed-up  work  what limits it, and the share of the time that it loses",
     ]
     for cores, result in replays.items():
-        stage, lost = result.limit(alone)
+        stage, lost = result.limit()
         lines.append(
             f"  {cores:5}  {result.seconds:7.3f}  {alone.seconds / result.seconds:8.1f}"
             f"  {sum(result.work.values()) / alone.seconds:4.2f}"
@@ -156,7 +157,8 @@ def report(name: str, replays: dict[int, Replay], real: float, by_stage: bool) -
         )
     if by_stage:
         lines.append(f"  {'ms elapsed / of work':34}" + "".join(f"{it:>16}" for it in replays))
-        for stage, _ in sum((it.elapsed for it in replays.values()), Counter[str]()).most_common():
+        stages = {stage for it in replays.values() for stage in it.elapsed}
+        for stage in sorted(stages, key=lambda at: -sum(it.elapsed[at] for it in replays.values())):
             cells = [
                 f"{1e3 * it.elapsed[stage]:.1f} /{1e3 * it.work[stage]:5.0f}"
                 for it in replays.values()

@@ -20,7 +20,7 @@ def test_a_replay_takes_each_tasks_median_and_names_the_stage_that_loses_most():
 
     result = scaling.replay([recording(1, 4), recording(9, 4), recording(1, 90)], 2)
     assert result.seconds == pytest.approx(1 + 4 + 5 + 2 * OVERHEAD)
-    assert result.limit(result) == ("lopsided", pytest.approx(2 + OVERHEAD))
+    assert result.limit() == ("lopsided", pytest.approx(2 + OVERHEAD))
 
 
 @pytest.mark.skipif(sys.platform != "linux" or not shutil.which("addr2line"), reason="names loops")
