@@ -127,8 +127,14 @@ class Simulation:
     def _take(self, turn: Callable[[], None]) -> float:
         """Take a turn, and return the simulated time at which it ends."""
         self._catch_up()
-        seconds, loops = record_loops(turn)
-        self._mark = perf_counter() - seconds  # Listing the loops is no part of the turn.
+        ends = []
+
+        def timed() -> None:
+            turn()
+            ends.append(perf_counter())
+
+        _, loops = record_loops(timed)
+        self._mark += perf_counter() - ends[0]  # Listing the loops is no part of the turn.
         elapsed = self._account(loops)
         return max(self.now + elapsed, self._lock_is_free)
 
