@@ -42,12 +42,19 @@ class Columnwise(Objective):
         return super().checked_values(values, subject)
 
     @cached_property
+    def _both_arrays(self) -> tuple[Floats, Floats]:
+        # A builder may never touch these. One large block gets fresh pages, which then cost
+        # nothing, whereas two small ones would tie up freed memory that the builder could reuse.
+        first, second = np.empty((2, self.n_outputs, len(self.values)))
+        return first, second
+
+    @cached_property
     def _gradients(self) -> Floats:
-        return np.empty((self.n_outputs, len(self.values)))
+        return self._both_arrays[0]
 
     @cached_property
     def _hessians(self) -> Floats:
-        return np.empty_like(self._gradients)
+        return self._both_arrays[1]
 
     def _kernel_derivatives(
         self, loss: gradients.Loss, parameter: float, scores: Floats, threads: int
