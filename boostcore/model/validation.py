@@ -54,7 +54,8 @@ def checked_trees(trees: Trees, n_outputs: int, category_counts: NDArray[np.int3
         raise ValueError("a tree adds to an output that the model does not have")
     trees = Trees(nodes, values, starts, outputs, categories)
     check_structure(trees, category_counts)
-    check_levels(category_counts[nodes["feature"][nodes["category_count"] > 0]])
+    if category_counts.max(initial=0) > MAX_LEVELS:  # Otherwise no node needs a second look.
+        check_levels(category_counts[nodes["feature"][nodes["category_count"] > 0]])
     return trees
 
 
