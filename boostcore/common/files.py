@@ -9,9 +9,16 @@ import errno
 import io
 import os
 import stat
+import threading
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
+# A function that passes a file's bytes to its argument, a piece at a time. It may be called twice.
+Pieces = Callable[[Callable[[memoryview], object]], None]
+Contents = bytes | memoryview | Pieces
+
+SYNC_PAUSE_SECONDS = 0.001
 # These lead to a file that is already open, whose holder would never see a new one.
 DESCRIPTOR_PATHS = ("/dev/fd/", "/dev/stdout", "/dev/stderr", "/proc/")
 # The kernel derives these from the contents, or drops them when the contents change.
@@ -28,7 +35,7 @@ REFUSED = UNSUPPORTED | {
 }
 
 
-def write_atomically(data: bytes | memoryview, path: str | os.PathLike[str]) -> None:
+def write_atomically(data: Contents, path: str | os.PathLike[str]) -> None:
     """Write a file, keeping its owner, permissions and links, and keeping it whole on failure."""
     name = os.fspath(path)
     try:
@@ -37,22 +44,32 @@ def write_atomically(data: bytes | memoryview, path: str | os.PathLike[str]) -> 
         raise OSError(error.errno, error.strerror, name) from None
 
 
-def _write(data: bytes | memoryview, name: str) -> None:
+def _write(data: Contents, name: str) -> None:
     if not os.path.basename(name):
-        _write_plainly(data, name)  # This names a folder, and `open` says so.
+        _write_plainly(_whole(data), name)  # This names a folder, and `open` says so.
         return
     try:
         old = os.stat(name)
     except FileNotFoundError:
         if not _replace(data, name, None):
-            _write_plainly(data, name)
+            _write_plainly(_whole(data), name)
         return
     if not stat.S_ISREG(old.st_mode) or not _is_writable(name):
-        _write_plainly(data, name)  # A pipe or a device takes the bytes, and anything else raises.
+        # A pipe or a device takes the bytes, and anything else raises.
+        _write_plainly(_whole(data), name)
         return
     is_shared = old.st_nlink > 1 or os.path.abspath(name).startswith(DESCRIPTOR_PATHS)
     if is_shared or not _replace(data, name, old):
-        _overwrite(data, name)
+        _overwrite(_whole(data), name)
+
+
+def _whole(data: Contents) -> bytes | memoryview:
+    """Join the pieces, since without a draft a failure among them would leave half a file."""
+    if not callable(data):
+        return data
+    joined = io.BytesIO()
+    data(joined.write)
+    return joined.getvalue()
 
 
 def _write_plainly(data: bytes | memoryview, name: str) -> None:
@@ -73,7 +90,7 @@ def _is_writable(name: str) -> bool:
     return True
 
 
-def _replace(data: bytes | memoryview, name: str, old: os.stat_result | None) -> bool:
+def _replace(data: Contents, name: str, old: os.stat_result | None) -> bool:
     """Move a finished draft into the file's place, and return whether the system allowed it."""
     target = Path(os.path.realpath(name))  # write through a symbolic link, as `open` does
     draft = target.with_name(f".boostcore-{os.urandom(8).hex()}.tmp")
@@ -85,8 +102,11 @@ def _replace(data: bytes | memoryview, name: str, old: os.stat_result | None) ->
             # On Windows a file that may be written has no mode or owner that Python could copy.
             if old and os.name == "posix" and not _copy_identity(target, old, file.fileno()):
                 return False
-            _write_at(file, 0, data)
-            _sync(file)
+            if callable(data):
+                _write_pieces(file, data)
+            else:
+                _write_at(file, 0, data)
+                _sync(file)
         os.replace(draft, target)
     except OSError as error:
         if error.errno not in REFUSED:
@@ -147,6 +167,32 @@ def _overwrite(data: bytes | memoryview, name: str) -> None:
                 file.truncate(old_size)
                 _write_at(file, 0, old)
             raise
+
+
+def _write_pieces(file: io.FileIO, pieces: Pieces) -> None:
+    """Write and sync a file. A thread syncs it meanwhile, so the disk works as pieces are made."""
+    is_done, errors = threading.Event(), []
+
+    def keep_syncing() -> None:
+        try:
+            while not is_done.wait(SYNC_PAUSE_SECONDS):
+                _sync(file)
+        except OSError as error:
+            errors.append(error)  # The system reports a lost write to one sync only.
+
+    thread = threading.Thread(target=keep_syncing)
+    try:
+        with suppress(RuntimeError):  # Python starts no thread while it exits.
+            thread.start()
+        pieces(lambda piece: _write_at(file, file.tell(), piece))
+        is_done.set()
+        _sync(file)
+    finally:
+        is_done.set()
+        if thread.is_alive():
+            thread.join()
+    if errors:
+        raise errors[0]
 
 
 def _write_at(file: io.FileIO, position: int, data: bytes | memoryview) -> None:

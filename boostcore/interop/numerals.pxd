@@ -2,6 +2,7 @@ from libc.stdint cimport int64_t
 
 cdef enum:
     NUMERAL_ROOM = 32  # no function below writes more bytes
+    GROWTH = 4  # room that is never written costs nothing, but a copy does
 
 
 # Bytes that are written one after another. `reserve` must come before each write at `end`.

@@ -20,7 +20,6 @@ cdef enum:
     MOST_POWER = 280
     EXACT_POWER = 22  # float64 holds the powers of ten up to this one
     MOST_DIGITS = 19  # that fit in 64 bits
-    GROWTH = 4  # room that is never written costs nothing, but a copy does
 
 
 # The number (high + low / 2**64) * 2**(exponent - 63).

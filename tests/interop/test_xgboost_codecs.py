@@ -14,7 +14,8 @@ from boostcore.engine.base.trees import NODE_DTYPE
 from boostcore.interop import float32
 from boostcore.interop.borders import features_off_borders
 from boostcore.interop.xgboost.decoding import load_json, load_ubjson
-from boostcore.interop.xgboost.encoding import dump_json, dump_ubjson, from_base64
+from boostcore.interop.xgboost.encoding import dump_json, dump_ubjson, from_base64, stream
+from boostcore.interop.xgboost.spans import TreeTable
 
 VALUES = st.recursive(
     st.none()
@@ -93,7 +94,25 @@ def test_a_trees_lists_pass_from_each_encoding_to_the_other(dtype):
         assert_array_equal(document["trees"][0]["a"].to_array(), numbers)
 
 
-@pytest.mark.parametrize("size", [0, 1, 2, 3, 1000])
+@pytest.mark.parametrize("dump", [dump_ubjson, dump_json])
+def test_a_table_of_trees_is_written_as_its_entries_are(dump):
+    starts, shared = np.array([0, 3, 3, 8], np.int64), {"size": "3"}
+    columns = {name: (np.arange(8).astype(name), starts) for name in ("u1", "i4", "i8", "f4")}
+    table = TreeTable(columns, [shared, {"size": "0"}, shared])
+    assert dump(table) == dump(list(table))
+
+
+@pytest.mark.parametrize("dump", [dump_ubjson, dump_json])
+def test_the_pieces_of_a_stream_join_to_the_whole(dump):
+    numbers = np.arange(600_000, dtype=np.int32)
+    value = {"short": np.split(numbers, 3000), "bytes": numbers.tobytes(), "long": numbers}
+    pieces = []
+    stream(value | {"late": lambda: [1]}, dump is dump_ubjson, lambda it: pieces.append(bytes(it)))
+    assert len(pieces) > 5
+    assert b"".join(pieces) == bytes(dump(value | {"late": [1]}))
+
+
+@pytest.mark.parametrize("size", [0, 1, 2, 3, 1000, 12_288, 30_001])
 def test_bytes_are_written_as_base64(size):
     data = np.random.default_rng(0).bytes(size)
     text = base64.b64encode(data).decode()

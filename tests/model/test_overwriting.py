@@ -9,6 +9,7 @@ import struct
 import subprocess
 import sys
 import tempfile
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -255,6 +256,66 @@ def test_a_full_disk_while_overwriting_harms_no_old_byte(path, room):
     with pytest.raises(DiedError):
         in_child(lambda: save(signal.SIG_DFL))
     assert path.read_bytes().startswith(OLD)
+
+
+def in_pieces(write):
+    for start in range(0, len(LONGER), 3000):
+        write(memoryview(LONGER)[start : start + 3000])
+
+
+@pytest.mark.parametrize("refusal", [None, "rename", "thread"])
+def test_pieces_make_the_whole_file(path, refusal, monkeypatch):
+    if refusal == "rename":
+        monkeypatch.setattr(os, "replace", failing(OSError(errno.EBUSY, "Busy")))
+    if refusal == "thread":
+        monkeypatch.setattr(threading.Thread, "start", failing(RuntimeError("can't start")))
+    write_atomically(in_pieces, path)
+    assert path.read_bytes() == LONGER
+
+
+def test_the_last_piece_is_synced_before_the_file_takes_its_name(path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(
+        os, "fsync", lambda it: seen.append((os.stat(it).st_size, path.read_bytes()))
+    )
+    write_atomically(in_pieces, path)
+    assert (len(LONGER), OLD) in seen
+
+
+@pytest.mark.parametrize("is_linked", [False, True])
+@pytest.mark.parametrize("error", [ValueError(), KeyboardInterrupt()])
+def test_a_failure_between_pieces_leaves_the_old_file_and_no_thread(path, is_linked, error):
+    if is_linked:
+        path.with_name("link").hardlink_to(path)
+    names, threads = set(path.parent.iterdir()), set(threading.enumerate())
+
+    def broken(write):
+        in_pieces(write)
+        raise error
+
+    with pytest.raises(type(error)):
+        write_atomically(broken, path)
+    assert path.read_bytes() == OLD
+    assert set(path.parent.iterdir()) == names
+    assert set(threading.enumerate()) <= threads
+
+
+def test_an_error_that_only_an_early_sync_sees_fails_the_save(path, monkeypatch):
+    has_failed = threading.Event()
+
+    def fail_once(descriptor):
+        if not has_failed.is_set():
+            has_failed.set()
+            raise OSError(errno.EIO, "I/O error")
+
+    def slow(write):
+        in_pieces(write)
+        assert has_failed.wait(60)
+
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(OSError, match="I/O error"):
+        write_atomically(slow, path)
+    assert path.read_bytes() == OLD
 
 
 def test_models_exports_and_checkpoints_are_all_written_in_this_way(tmp_path):

@@ -1,7 +1,8 @@
 """Writers of JSON and UBJSON, for nested dicts, lists, texts, numbers, arrays and spans.
 
 Bytes are written as the text of their Base64 form. They hold all of a model's nodes, and the
-standard library's codec would take as long over them as all the rest of a file takes.
+standard library's codec would take as long over them as all the rest of a file takes. A function
+is written as its result, and is called only once the writer gets to it.
 """
 
 cimport numpy as cnp
@@ -11,9 +12,11 @@ from libc.math cimport isfinite
 from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcpy
 
-from boostcore.interop.numerals cimport NUMERAL_ROOM, Output, reserve, write_integer, write_shortest
+from boostcore.interop.numerals cimport (
+    GROWTH, NUMERAL_ROOM, Output, reserve, write_integer, write_shortest,
+)
 from boostcore.interop.xgboost.spans cimport (
-    Span, is_float, item_size, load_integer, load_number, span_of,
+    Span, is_float, item_size, load_integer, load_number, make_span, span_of,
 )
 
 import json
@@ -26,6 +29,8 @@ cnp.import_array()
 
 cdef enum:
     NO_LETTER = 1 << 24  # above the bits of four letters
+    PIECE_BYTES = 1 << 19  # A piece stays in the cache until it is handed on.
+    GROUPS_AT_A_TIME = 4096
 
 cdef const char* LETTERS = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
 cdef char LETTER_PAIRS[4096][2]
@@ -46,6 +51,22 @@ cdef void fill_tables() noexcept:
 fill_tables()
 
 
+cdef class Stream(Output):
+    """An output that hands its bytes to a function whenever it is full, and then starts again."""
+
+    cdef object write
+
+    def __init__(self, write not None):
+        Output.grow(self, PIECE_BYTES // GROWTH)
+        self.write = write
+
+    cdef int grow(self, Py_ssize_t count) except -1:
+        if self.end != self.start:
+            self.write(self.written())
+            self.end = self.start
+        return Output.grow(self, count) if count > self.limit - self.end else 0
+
+
 cdef inline void write_letters(char* text, const uint8_t* data) noexcept:
     cdef uint32_t bits = data[0] << 16 | data[1] << 8 | data[2]
     memcpy(text, LETTER_PAIRS[bits >> 12], 2)
@@ -55,15 +76,19 @@ cdef inline void write_letters(char* text, const uint8_t* data) noexcept:
 cdef int add_base64(Output output, value) except -1:
     cdef Span span = span_of(np.frombuffer(value, np.uint8))
     cdef const uint8_t* data = span.data
-    cdef Py_ssize_t i, groups = span.count // 3, rest = span.count % 3
+    cdef Py_ssize_t i, count, groups = span.count // 3, rest = span.count % 3
     cdef uint8_t[3] last = [0, 0, 0]
-    reserve(output, 4 * groups + 4)
-    cdef char* text = output.end
-    for i in range(groups):
-        write_letters(text + 4 * i, data + 3 * i)
-    output.end += 4 * groups
+    cdef char* text
+    while groups:
+        count = min(groups, <Py_ssize_t> GROUPS_AT_A_TIME)
+        reserve(output, 4 * count)
+        text = output.end
+        for i in range(count):
+            write_letters(text + 4 * i, data + 3 * i)
+        output.end, data, groups = text + 4 * count, data + 3 * count, groups - count
     if rest:
-        memcpy(last, data + 3 * groups, rest)
+        reserve(output, 4)
+        memcpy(last, data, rest)
         write_letters(output.end, last)
         memcpy(output.end + rest + 1, b"==", 3 - rest)
         output.end += 4
@@ -156,6 +181,34 @@ cdef int add_binary_span(Output output, Span span) except -1:
     return 0
 
 
+cdef int add_binary_trees(Output output, table) except -1:
+    """Write the entries of a `TreeTable` without making them."""
+    cdef list columns = []
+    cdef bytes key, ending
+    cdef Span whole, starts, part = make_span(table, NULL, 0, 0)
+    cdef const int64_t* bounds
+    cdef Py_ssize_t number
+    cdef dict endings = {}  # Trees of one size share their parameters.
+    for name, whole, starts in table.wholes:
+        columns.append((bytes(dump_ubjson(name)[1:]), whole, starts))
+    output.add(b"[#", 2)
+    add_length(output, len(table))
+    for number, parameters in enumerate(table.parameters):
+        output.add(b"{", 1)
+        add_binary_text(output, "id")
+        add_number(output, c"L", number)
+        for key, whole, starts in columns:
+            bounds = <const int64_t*> starts.data + number
+            part.data = whole.data + bounds[0] * item_size(whole.marker)
+            part.count, part.marker = bounds[1] - bounds[0], whole.marker
+            output.add(key, len(key))
+            add_binary_span(output, part)
+        if (ending := endings.get(id(parameters))) is None:
+            ending = endings[id(parameters)] = bytes(dump_ubjson({"tree_param": parameters})[1:])
+        output.add(ending, len(ending))
+    return 0
+
+
 cdef int add_binary(Output output, value) except -1:
     cdef float number
     cdef int32_t bits
@@ -170,7 +223,9 @@ cdef int add_binary(Output output, value) except -1:
             add_binary_text(output, key if type(key) is str else str(key))
             add_binary(output, item)
         output.add(b"}", 1)
-    elif isinstance(value, list) or type(value) is TreeTable:
+    elif type(value) is TreeTable:
+        add_binary_trees(output, value)
+    elif isinstance(value, list):
         output.add(b"[#", 2)
         add_length(output, len(value))
         for item in value:
@@ -183,6 +238,8 @@ cdef int add_binary(Output output, value) except -1:
         add_base64(output, value)
     elif value is None or value is True or value is False:
         output.add(b"Z" if value is None else (b"T" if value else b"F"), 1)
+    elif callable(value):
+        add_binary(output, value())
     elif isinstance(value, float):
         number = <float> <double> value
         memcpy(&bits, &number, 4)
@@ -263,6 +320,8 @@ cdef int add_json(Output output, value) except -1:
         output.add(b'"', 1)
         add_base64(output, value)
         output.add(b'"', 1)
+    elif callable(value):
+        add_json(output, value())
     elif type(value) is int and abs(value) < 1 << 30:
         reserve(output, NUMERAL_ROOM)
         output.end = write_integer(output.end, value)
@@ -283,3 +342,13 @@ def dump_json(value):
     cdef Output output = Output()
     add_json(output, value)
     return output.written()
+
+
+def stream(value, bint binary, write):
+    """Pass a value's UBJSON or JSON to ``write``, in views that are valid only during the call."""
+    cdef Stream output = Stream(write)
+    if binary:
+        add_binary(output, value)
+    else:
+        add_json(output, value)
+    write(output.written())

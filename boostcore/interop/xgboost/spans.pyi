@@ -17,6 +17,8 @@ def gather(
 
 class TreeTable(Sequence[dict[str, Any]]):
     columns: dict[str, tuple[NDArray[Any], NDArray[np.int64]]]
+    parameters: list[dict[str, str]]
+    wholes: list[tuple[str, Span, Span]]
     def __init__(
         self,
         columns: dict[str, tuple[NDArray[Any], NDArray[np.int64]]],

@@ -175,10 +175,15 @@ cdef class TreeTable:
         For each key, an array that runs through all trees, and where each tree's stretch starts.
     parameters : list of dict
         Each tree's ``tree_param``.
+
+    Attributes
+    ----------
+    wholes : list of tuple
+        Each key, with the spans of its array and of its starts.
     """
 
     cdef readonly dict columns
-    cdef list parameters, wholes
+    cdef readonly list parameters, wholes
     cdef dict blank
 
     def __cinit__(self, dict columns not None, list parameters not None):

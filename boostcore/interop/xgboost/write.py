@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from boostcore.interop import float32
 from boostcore.interop.float32_error import coarse_columns, error_share
 from boostcore.interop.xgboost import attributes, columns
 from boostcore.interop.xgboost.document import Document, encode
+from boostcore.interop.xgboost.encoding import stream
 from boostcore.interop.xgboost.missing import as_xgboost_reads
 from boostcore.interop.xgboost.objectives import (
     OBJECTIVES,
@@ -135,10 +137,11 @@ def float32_fault(model: Ensemble, coarse: list[int]) -> str | None:
             f"{_show_columns(model, coarse)}. Centre those columns, or cast them to float32, "
             "before training; or use to_onnx. to_xgboost with strict=False accepts the difference."
         )
-    size, spread = _score_range(model)
     # Behind any other link, an error of float32's size in a raw score is as small in the response.
-    is_plain = model.link in ("identity", SORTED)
-    if is_plain and 0 < spread < FEWEST_SCORE_STEPS * float(np.finfo(np.float32).eps) * size:
+    if model.link not in ("identity", SORTED):
+        return None
+    size, spread = _score_range(model)
+    if 0 < spread < FEWEST_SCORE_STEPS * float(np.finfo(np.float32).eps) * size:
         return (
             f"XGBoost adds in float32, which is too coarse for scores of about {size:.3g} that "
             f"vary by {spread:.3g}. Centre the target before training, or use to_onnx. to_xgboost "
@@ -153,7 +156,7 @@ def write_document(document: Document, path: str | os.PathLike[str]) -> None:
     for name in () if binary else document["learner"]["feature_names"]:
         if _CONTROL_CHARACTERS.search(name):
             raise ValueError(f"XGBoost cannot read the name {show(name)} from JSON; write a .ubj")
-    write_atomically(encode(document, binary), Path(path).expanduser())
+    write_atomically(partial(stream, document, binary), Path(path).expanduser())
 
 
 def make_document(

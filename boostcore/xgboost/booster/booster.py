@@ -397,7 +397,7 @@ class Booster(Handle[State]):
             raise XGBoostError(f"raw_format is {raw_format!r}; use 'ubj' or 'json'")
         with as_xgboost_error():
             document = files.make_document(self._record, warns=False)
-        return bytearray(documents.encode(document, binary=raw_format == "ubj"))
+            return bytearray(documents.encode(document, binary=raw_format == "ubj"))
 
     def load_model(self, fname: str | os.PathLike[str] | bytes | bytearray) -> None:
         """Take the model in a file of XGBoost's or boostcore's, or in the bytes of one."""

@@ -51,8 +51,11 @@ def make_document(state: State, warns: bool = True) -> Document:
         learner["feature_types"] = types_by_schema(model.schema, state.feature_types)
     if model.coefficients is not None:
         learner["gradient_booster"]["model"]["boosted_rounds"] = state.n_rounds or 1
-    learner["attributes"] |= exact.exact_attributes(model, Section(learner, "'learner'"))
-    learner["attributes"] |= state.attributes
+    # The attributes come last, so that they are computed while the trees go to the disk.
+    description, rest = learner.pop("attributes"), Section(dict(learner), "'learner'")
+    learner["attributes"] = lambda: (
+        description | exact.exact_attributes(model, rest) | state.attributes
+    )
     return document
 
 
