@@ -6,6 +6,7 @@ import pytest
 
 import boostcore.lightgbm as lgb
 import boostcore.xgboost as xgb
+from boostcore.data.source import MemorySource
 from boostcore.learners.newton import kept_scores
 from boostcore.learners.newton.kept_scores import KeptScores
 
@@ -79,6 +80,21 @@ def test_xgboost_restarts_have_the_scores_of_the_whole_model(reuses, params):
             for it in sets:
                 it.set_base_margin(np.ones((200, params.get("num_class", 1))))
     assert any(reuses)
+
+
+def test_kept_scores_leave_room_for_three_sets_of_bins(reuses, monkeypatch):
+    binned, bin_rows = [], MemorySource.bin
+
+    def noted(self, max_bin, *others):
+        binned.append(max_bin)
+        return bin_rows(self, max_bin, *others)
+
+    monkeypatch.setattr(MemorySource, "bin", noted)
+    rows, booster = xgb.DMatrix(NUMBERS, Y), None
+    for max_bin in [16, 32, 64] * 3:
+        booster = xgb.train({"max_bin": max_bin}, rows, 1, xgb_model=booster)
+    assert binned == [16, 32, 64]
+    assert reuses == [True] * 7
 
 
 @pytest.mark.parametrize(("first", "second"), [(0, 0), (0, 200), (200, 200), (200, 100), (200, 0)])

@@ -31,7 +31,8 @@ cdef enum:
     MOST_GROUPS = 8  # more are too many streams to read at once
     LEAST_NODE_ROWS = 256
 
-# Of the table's rows. All are turned, whatever is listed; and the copy should be small beside them.
+# The listed rows' share of the table. Every row is turned, listed or not, so a small share does not
+# repay that, and the copy of a large one would take too much memory.
 cdef double LEAST_SHARE = 0.15, MOST_SHARE = 0.38
 
 
@@ -55,7 +56,7 @@ cdef bint suits_staging(
 cdef bint open_stage(
     Stage* stage, Arena* arena, Py_ssize_t n_rows, Py_ssize_t parts
 ) noexcept nogil:
-    """Make room for as many rows as there are. Pages that are never used take no memory."""
+    """Make room for every row, as the share is only a guess. Unused pages take no memory."""
     cdef Py_ssize_t n_pages = n_rows // PAGE_ROWS + parts * (MOST_BATCH_NODES + CLAIMED_PAGES) + 1
     cdef size_t chain_bytes = parts * stage.n_nodes * sizeof(Chain)
     stage.page_bytes = PAGE_ROWS * (sizeof(int64_t) + stage.n_groups * STAGED_BYTES)

@@ -4,10 +4,12 @@ A booster restarts whenever its parameters, rows or rounds are changed, which ma
 """
 
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from boostcore.common.types import Floats
+from boostcore.data.source import Source
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 from boostcore.model.ensemble import Ensemble
@@ -21,7 +23,7 @@ class _Scored(NamedTuple):
 
 
 class KeptScores:
-    """It serves one table. Any number of threads may share it."""
+    """The last scores of one table. Any number of threads may share them."""
 
     def __init__(self) -> None:
         self._last: _Scored | None = None
@@ -59,6 +61,15 @@ class KeptScores:
             scores = model.scores(matrix, threads, None, offsets)
         self._last = _Scored(reading, trees, before, scores.copy())
         return scores
+
+
+# These stay apart from a table's few kept blocks, among which they would push out its bins.
+_OF_SOURCES: WeakKeyDictionary[Source, KeptScores] = WeakKeyDictionary()
+
+
+def kept_scores_of(source: Source) -> KeptScores:
+    """Return the kept scores of some training rows. They are freed with the rows."""
+    return _OF_SOURCES.setdefault(source, KeptScores())
 
 
 def _begins_with(trees: Trees, first: Trees) -> bool:

@@ -16,7 +16,7 @@ from boostcore.data.targets.tables import read_offsets
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.grow.settings import TreeSettings
-from boostcore.learners.newton.kept_scores import KeptScores
+from boostcore.learners.newton.kept_scores import kept_scores_of
 from boostcore.learners.newton.linear_booster import LinearBooster
 from boostcore.learners.newton.refresh import RefreshBooster
 from boostcore.learners.newton.settings import (
@@ -88,7 +88,7 @@ class NewtonLearner(Learner):
         if previous is not None:
             check_continues(previous, objective, self.booster.round_shape)
             self.booster.adopt(previous)
-            kept, matrix = data.blocks(KeptScores, KeptScores), data.source.by_rows()
+            kept, matrix = kept_scores_of(data.source), data.source.by_rows()
             self.scores[:] = kept.scores(previous, matrix, settings.threads, self.offsets).T
         self._assemble = self._make_assembler()
         self._latest = self.best = self._snapshot()
