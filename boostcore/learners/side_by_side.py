@@ -1,6 +1,7 @@
 """Independent pieces of Python work on several threads, whose kernels release the GIL.
 
 The pieces share nothing that changes, so neither their order nor their threads show in a result.
+Where the system refuses a thread, which Python reports as a RuntimeError, the caller does the work.
 """
 
 import math
@@ -8,6 +9,7 @@ import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
 Item = TypeVar("Item")
@@ -59,6 +61,15 @@ def take_turns(
     # OpenMP keeps workers for each thread that calls it, so a job stays on one that ends with it.
     hosts = {job: ThreadPoolExecutor(1) for job in jobs}
 
+    def start_turn(job: Job[Any]) -> Future[None]:
+        with suppress(RuntimeError):
+            return hosts[job].submit(job.take_turn, seconds)
+        hosts[job] = ThreadPoolExecutor(1)  # The old one still has the turn in its queue.
+        job.take_turn(seconds)
+        done: Future[None] = Future()
+        done.set_result(None)
+        return done
+
     def hand_out() -> list[Job[Any]]:
         """Start what turns the threads allow. Return the job that took one here, if any did."""
         while waiting and len(running) < threads:
@@ -68,7 +79,7 @@ def take_turns(
                 hosts[job].shutdown()
                 job.take_turn(seconds)
                 return [job]
-            running[hosts[job].submit(job.take_turn, seconds)] = job
+            running[start_turn(job)] = job
         return []
 
     def finished_turns() -> list[Job[Any]]:
@@ -109,8 +120,13 @@ def finish(jobs: Sequence[Job[Result]], threads: int) -> list[Result]:
 def map_on_threads(
     function: Callable[[Item], Result], items: Sequence[Item], threads: int
 ) -> list[Result]:
-    """Return the results of short calls, in order."""
-    if min(threads, len(items)) <= 1:
-        return [function(item) for item in items]
-    with ThreadPoolExecutor(threads) as pool:
-        return list(pool.map(function, items))
+    """Return the results of short calls, in order. A call must bear being repeated."""
+    if min(threads, len(items)) > 1:
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                results = pool.map(function, items)
+            except RuntimeError:
+                pool.shutdown(cancel_futures=True)
+            else:
+                return list(results)
+    return [function(item) for item in items]

@@ -2,6 +2,7 @@
 
 import threading
 from functools import partial
+from itertools import cycle
 
 import pytest
 
@@ -29,6 +30,22 @@ def jobs_of(log, *lengths):
 def test_results_keep_their_order(threads):
     assert finish(jobs_of([], 9, 0, 4), threads) == [0, 1, 2]
     assert map_on_threads(abs, [-3, 1, -2], threads) == [3, 1, 2]
+
+
+@pytest.mark.parametrize("refusals", [[True], [False, True], [True, True, False]])
+def test_work_goes_on_where_threads_are_refused(refusals, monkeypatch):
+    start, answers, log = threading.Thread.start, cycle(refusals), []
+
+    def start_or_refuse(thread):
+        if next(answers):
+            raise RuntimeError("can't start new thread")
+        start(thread)
+
+    monkeypatch.setattr(threading.Thread, "start", start_or_refuse)
+    steps = [len(log) for _ in take_turns(jobs_of(log, 2, 4, 4), 3, in_step=True)]
+    assert steps == [3, 6, 8, 10, 10]
+    assert finish(jobs_of([], 9, 0, 4), 2) == [0, 1, 2]
+    assert map_on_threads(abs, range(-50, 0), 4) == list(range(50, 0, -1))
 
 
 def test_the_jobs_that_are_left_divide_the_threads():
