@@ -8,6 +8,7 @@ from libc.stdint cimport int64_t, uint8_t
 from libc.stdlib cimport free, malloc
 from libc.string cimport memchr, memcmp
 
+from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int64s
 from boostcore.engine.runtime.threads cimport Team, make_team, raise_failure, run_tasks
 from boostcore.interop.numerals cimport (
@@ -21,6 +22,8 @@ cnp.import_array()
 cdef enum:
     NUMBERS_PER_TASK = 4096
     NUMBERS_PER_THREAD = 16384
+    TREES_AHEAD = 2  # A field's lines lie far apart, so the processor cannot foresee the next.
+    MOST_FETCHED = 1024
 
 
 cdef inline const char* find(const char* text, const char* end, char wanted) noexcept:
@@ -97,7 +100,11 @@ cdef struct Reading:
 cdef void read_trees(void* context, Py_ssize_t task, int thread) noexcept nogil:
     cdef const Reading* job = <const Reading*> context
     cdef Py_ssize_t tree, i
+    cdef const int64_t* ahead
     for tree in range(job.n_trees * task // job.n_tasks, job.n_trees * (task + 1) // job.n_tasks):
+        ahead = job.bounds + 2 * min(tree + TREES_AHEAD, job.n_trees - 1)
+        for i in range(ahead[0], min(ahead[1], ahead[0] + MOST_FETCHED), 64):
+            prefetch(job.text + i)
         if job.bounds[2 * tree] < 0:
             for i in range(job.starts[tree], job.starts[tree + 1]):
                 job.values[i] = job.fills[tree]

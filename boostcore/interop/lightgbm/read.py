@@ -154,7 +154,7 @@ def _read_frame(file: ModelFile, names: list[str] | None) -> tuple[Schema, dict[
     declared = {position for position, info in enumerate(infos) if info and info.codes}
     words = file.parameters.get("categorical_feature", "").split(",")
     declared |= {int(word) for word in words if word.isdecimal() and len(word) < 10}
-    used = set(np.unique(file.trees.split_feature).tolist())
+    used = set(distinct(file.trees.split_feature).tolist())
     levels, guessed = place_levels(file.pandas_categorical, infos, declared, used)
     schema, recodings = _read_columns(file, names, levels)
     return replace(schema, guessed_categories=guessed), recodings
@@ -165,8 +165,8 @@ def _read_columns(
 ) -> tuple[Schema, dict[int, Recoding]]:
     """Return the schema, and the codes of each column that the trees split by its levels."""
     trees = file.trees
-    numeric = set(np.unique(trees.split_feature[~trees.is_categorical]).tolist())
-    categorical = set(np.unique(trees.split_feature[trees.is_categorical]).tolist())
+    numeric = set(distinct(trees.split_feature[~trees.is_categorical]).tolist())
+    categorical = set(distinct(trees.split_feature[trees.is_categorical]).tolist())
     owners, codes = trees.left_codes()
     keys = distinct((trees.split_feature[owners] << 32) + codes)
     entries, recodings = [], {}

@@ -85,6 +85,8 @@ def _left_levels(
     exchanged.
     """
     features, is_categorical = arrays.split_feature, arrays.is_categorical
+    if not recodings:
+        return features[:0], features[:0], np.zeros(len(features), bool)
     positions = np.array(sorted(recodings), np.int64)
     tables = [recodings[position] for position in positions.tolist()]
     sizes = np.array([len(table.theirs) for table in tables], np.int64)
