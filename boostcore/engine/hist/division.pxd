@@ -21,6 +21,7 @@ cdef enum:
     SPARSE_COST = 2  # of a sparse entry
     LARGE_LANE_BINS = 2048
     SCAN_COST = 4  # of accumulating, subtracting and twice scanning a bin
+    CLEARED_WORDS = 2  # for the cost of one update
     THREAD_COST = 400  # of starting and joining one more loop, for each thread
     LOOP_COST = 3000  # and once
     THREAD_WORK = 1 << 13  # the least that another thread must get to pay
@@ -48,6 +49,13 @@ cdef struct Segment:
     Py_ssize_t first_word  # of its sums
 
 
+# Which children a task searches: those that are built from their rows, or their siblings.
+cdef enum Children:
+    BUILT = 1
+    SIBLINGS = 2
+    BOTH = 3
+
+
 # A task of the second loop: one column of a unit, or its sparse features, in some nodes.
 cdef struct SegmentSearch:
     int32_t first_segment
@@ -55,6 +63,7 @@ cdef struct SegmentSearch:
     int32_t lane
     int32_t first_node  # in the batch
     int32_t stop_node
+    Children children
 
 
 # A pass, and its division.
@@ -63,6 +72,7 @@ cdef struct Division:
     Grouping* grouping
     Py_ssize_t words
     Py_ssize_t n_nodes
+    bint has_siblings
     Py_ssize_t batch_nodes
     Py_ssize_t n_batches
     Py_ssize_t* listed  # the rows of each batch
@@ -98,7 +108,7 @@ cdef inline GroupCost cost_of(const Division* division, Py_ssize_t group) noexce
     cdef double lane = 1
     if columns != NULL:
         if columns.two_byte:  # Their sums outgrow the first-level cache.
-            lane = 2.25 if columns.lane_bins > LARGE_LANE_BINS else 1.5
+            lane = 2.0 if columns.lane_bins > LARGE_LANE_BINS else 1.5
         return GroupCost(
             LIST_COST + lane * columns.n_lanes, columns.n_codes, columns.n_lanes * columns.lane_bins
         )
@@ -265,12 +275,26 @@ cdef inline Py_ssize_t scan_bins_of(
     return division.layout.columns[columns.columns[lane]].scan_bins
 
 
+cdef inline double clearing_cost(
+    const Division* division, Py_ssize_t group, Py_ssize_t batch
+) noexcept nogil:
+    cdef double bins = nodes_in(division, batch) * cost_of(division, group).bins
+    return bins * division.words / CLEARED_WORDS
+
+
+cdef inline double unit_length(
+    const Division* division, Py_ssize_t group, Py_ssize_t batch, double piece_length
+) noexcept nogil:
+    """Return the cost of a unit's rows, and of clearing its sums in each piece that it reaches."""
+    cdef double rows = cost_of(division, group).row * division.listed[batch]
+    return rows + clearing_cost(division, group, batch) * (1 + rows / piece_length)
+
+
 cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
     """Cut the units into segments, and list the tasks that search their sums."""
     cdef Py_ssize_t n_groups = count_groups(division), n_units = n_groups * division.n_batches
-    cdef Py_ssize_t group, lane, batch, first, start, stop, listed, count = 0, piece = 0
-    cdef double length = 0, bins = 0, place = 0, rows
-    cdef GroupCost cost
+    cdef Py_ssize_t group, lane, batch, first, start, stop, listed, words, count = 0, piece = 0
+    cdef double length = 0, bare = 0, bins = 0, place = 0, rows, row, least
     cdef Py_ssize_t n_lanes = division.layout.n_groups + division.layout.n_columns
     cdef Py_ssize_t n_segments = division.n_pieces + n_units
     cdef Py_ssize_t n_searches = 2 * (n_lanes * division.n_batches)
@@ -282,32 +306,34 @@ cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
     ):
         return False
     for group in range(n_groups):
-        cost = cost_of(division, group)
         for lane in range(count_lanes(division, group)):
             bins += scan_bins_of(division, group, lane) * division.n_nodes
         for batch in range(division.n_batches):
-            length += cost.row * division.listed[batch]
-    length /= division.n_pieces
+            bare += cost_of(division, group).row * division.listed[batch] / division.n_pieces
+    for group in range(n_groups):
+        for batch in range(division.n_batches):
+            length += unit_length(division, group, batch, bare) / division.n_pieces
     bins /= SEARCHES_PER_THREAD * division.threads
     division.piece_starts[0] = division.n_searches = division.n_words = 0
     for group in range(n_groups):
-        cost = cost_of(division, group)
         for batch in range(division.n_batches):
             first, start, listed = count, 0, division.listed[batch]
+            words = nodes_in(division, batch) * cost_of(division, group).room * division.words
+            row = unit_length(division, group, batch, bare) / max(listed, 1)
+            least = min(clearing_cost(division, group, batch), length / 4) / row
             while start < listed or count == first:
-                rows = ((piece + 1) * length - place) / cost.row
+                rows = ((piece + 1) * length - place) / row
                 stop = listed
-                if rows < listed + 1 and piece + 1 < division.n_pieces:
-                    stop = max(start, min(<Py_ssize_t> (rows + 0.5), listed))
+                if rows < listed + least and piece + 1 < division.n_pieces:
+                    if rows < listed - least:
+                        stop = max(start, <Py_ssize_t> (rows + 0.5))
                     piece += 1
                     division.piece_starts[piece] = count + 1
                 division.segments[count] = Segment(group, batch, start, stop, division.n_words)
-                division.n_words += count_tiles(
-                    nodes_in(division, batch) * cost.room * division.words, 8
-                ) * 8
+                division.n_words += count_tiles(words, 8) * 8
                 start = stop
                 count += 1
-            place += cost.row * listed
+            place += row * max(listed, 1)
             add_searches(division, first, count - first, bins)
     for piece in range(piece + 1, division.n_pieces + 1):
         division.piece_starts[piece] = count
@@ -321,11 +347,22 @@ cdef inline void add_searches(
     cdef const Segment* segment = division.segments + first_segment
     cdef Py_ssize_t lane, task, tasks, nodes = nodes_in(division, segment.batch)
     cdef double bins
+    cdef SegmentSearch search
+    # A sibling overwrites the parent's sparse records, which the built node reads.
+    cdef bint parts_children, may_part = division.has_siblings and columns_of(division, segment.group)
     for lane in range(count_lanes(division, segment.group)):
         bins = scan_bins_of(division, segment.group, lane)
         tasks = min(nodes, 1 + <Py_ssize_t> (nodes * bins / task_bins))
+        # Both tasks of such a pair add up the segments, so it only pays where threads would idle.
+        parts_children = may_part and bins > 1.5 * SEARCHES_PER_THREAD * task_bins
         for task in range(tasks):
-            division.searches[division.n_searches] = SegmentSearch(
-                first_segment, n_segments, lane, nodes * task // tasks, nodes * (task + 1) // tasks
+            search = SegmentSearch(
+                first_segment, n_segments, lane, nodes * task // tasks, nodes * (task + 1) // tasks,
+                SIBLINGS if parts_children else BOTH,
             )
+            division.searches[division.n_searches] = search
             division.n_searches += 1
+            if parts_children:
+                search.children = BUILT
+                division.searches[division.n_searches] = search
+                division.n_searches += 1

@@ -18,8 +18,8 @@ from boostcore.engine.hist.column_groups cimport (
     LEAST_LANES, Grouping, cut_byte_groups, fewest_byte_groups, list_columns,
 )
 from boostcore.engine.hist.division cimport (
-    Division, Segment, SegmentSearch, choose_division, columns_of, cost_of, count_groups, nodes_in,
-    plan_pieces,
+    BUILT, SIBLINGS, Division, Segment, SegmentSearch, choose_division, columns_of, cost_of,
+    count_groups, nodes_in, plan_pieces,
 )
 from boostcore.engine.hist.histograms cimport (
     NodeBuild, ScanWorker, add_remote_sums, clear_sparse, open_stored, search_column,
@@ -254,6 +254,7 @@ cdef class HistogramFinder(Finder):
             return False
         division.words, division.n_nodes = self.growth.rule.format.words, self.n_builds
         division.batch_nodes, division.n_batches = nodes, n_batches
+        division.has_siblings = self.builds[0].sibling != NONE
         for batch in range(n_batches):
             division.listed[batch] = 0
             for part in range(self.count_lists() if adds_rows else 0):
@@ -359,7 +360,9 @@ cdef class HistogramFinder(Finder):
     cdef Py_ssize_t count_listed(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
         if self.division.is_staged:
             return self.chain_of(part, batch).count
-        return self.listed_rows(part, batch).count
+        if not self.lists_rows:
+            return self.layout.n_rows
+        return offsets_of(&self.router, part)[batch + 1] - offsets_of(&self.router, part)[batch]
 
     cdef RowList listed_rows(self, Py_ssize_t part, Py_ssize_t batch) noexcept nogil:
         cdef const BinnedLayout* layout = self.layout
@@ -428,15 +431,27 @@ cdef class HistogramFinder(Finder):
     cdef int64_t* sums_of(self, const Segment* segment) noexcept nogil:
         return <int64_t*> self.segment_sums.data + segment.first_word
 
+    cdef void clear_segment(self, const Segment* segment) noexcept nogil:
+        """Zero the bins that codes can reach. Most columns have room for many more."""
+        cdef const Division* division = &self.division
+        cdef const ColumnGroup* columns = columns_of(division, segment.group)
+        cdef Py_ssize_t i, bins, nodes = nodes_in(division, segment.batch)
+        cdef int64_t* sums = self.sums_of(segment)
+        if columns == NULL:
+            memset(sums, 0, nodes * cost_of(division, segment.group).room * division.words * 8)
+            return
+        for i in range(nodes * columns.n_lanes):
+            bins = self.layout.columns[columns.columns[i % columns.n_lanes]].n_codes
+            memset(sums + i * columns.lane_bins * division.words, 0, bins * division.words * 8)
+
     cdef void sum_piece(self, Py_ssize_t piece) noexcept nogil:
         """Sum a piece's segments. To clear their sums first brings them into this core's cache."""
         cdef const Division* division = &self.division
         cdef const Segment* segment
-        cdef Py_ssize_t i, bins
+        cdef Py_ssize_t i
         for i in range(division.piece_starts[piece], division.piece_starts[piece + 1]):
             segment = division.segments + i
-            bins = nodes_in(division, segment.batch) * cost_of(division, segment.group).room
-            memset(self.sums_of(segment), 0, bins * division.words * 8)
+            self.clear_segment(segment)
             self.sum_segment(segment[0], self.sums_of(segment))
 
     cdef void search_segments(self, Py_ssize_t task, int thread) noexcept nogil:
@@ -446,6 +461,7 @@ cdef class HistogramFinder(Finder):
         cdef const Segment* segments = division.segments + search.first_segment
         cdef const ColumnGroup* columns = columns_of(division, segments.group)
         cdef const NodeBuild* builds = self.builds + segments.batch * division.batch_nodes
+        cdef NodeBuild build
         cdef ScanWorker worker = self.worker(thread)
         cdef Py_ssize_t node_words = cost_of(division, segments.group).room * division.words
         cdef Py_ssize_t i, node, ahead, start = search.first_node * node_words, size = node_words
@@ -463,10 +479,15 @@ cdef class HistogramFinder(Finder):
                     ahead = segments[i + 1].first_word
                 ahead -= segments[i].first_word
                 add_remote_sums(sums, self.sums_of(segments + i) + start, size, ahead)
+            build = builds[node]
+            if search.children == BUILT:
+                build.sibling = NONE
+            elif search.children == SIBLINGS:
+                build.search, build.stored = NONE, NULL
             if columns != NULL:
-                search_column(&worker, builds + node, columns.columns[search.lane], sums)
+                search_column(&worker, &build, columns.columns[search.lane], sums)
             else:
-                search_sparse(&worker, builds + node, segments.group, sums)
+                search_sparse(&worker, &build, segments.group, sums)
             start += node_words
 
     cdef bint search_with_cluster(self) noexcept nogil:
