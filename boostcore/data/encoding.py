@@ -54,7 +54,12 @@ class Feature:
         self._matcher = Matcher(self.kind, self.levels)
 
     def encode(
-        self, column: Column, subject: str, missing: float, used_rows: Mask | None = None
+        self,
+        column: Column,
+        subject: str,
+        missing: float,
+        used_rows: Mask | None = None,
+        threads: int = 1,
     ) -> NDArray[Any]:
         """Return a float for each row. If `reads_values`, the column must be a `CodedColumn`.
 
@@ -72,7 +77,7 @@ class Feature:
         if None in floats:
             self._encode_rest(floats, column, subject, missing, used_rows)
         blank = np.float32("nan") if self.levels else np.float64("nan")
-        return column.factor.spread(column.slots, floats, blank)
+        return column.factor.spread(column.slots, floats, blank, threads)
 
     def encode_levels(self, cells: list[Any] | Factor, missing: float) -> NDArray[Any] | None:
         """Return what `encode` would give, in a fraction of its time on a short column.

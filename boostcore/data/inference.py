@@ -69,7 +69,7 @@ def learn_feature(
     is_whole = used_rows is None and not column.kinds and len(values) <= most_levels
     # Counting takes another pass over the rows, so it is skipped for ordinary categories.
     if is_whole and (is_category or (len(values) < _MANY_TEXTS and _are_words(values))):
-        return _categorical(column.kind, tuple(sorted(set(values))), subject)
+        return _categorical(column.kind, tuple(sorted(dict.fromkeys(values))), subject)
     return decide(count_values(column, used_rows), subject, is_category, missing, most_levels)
 
 

@@ -87,6 +87,7 @@ class Schema:
         used_rows: Mask | None = None,
         most_levels: int = MAX_LEVELS,
         defers: bool = False,
+        threads: int = 1,
     ) -> tuple["Schema", Matrix]:
         """Learn the schema of a training table, and encode it. The matrix may share its memory.
 
@@ -103,6 +104,8 @@ class Schema:
         defers : bool, default=False
             Leave the error for an ambiguous column to `refuse_ambiguity`. The rows may be meant for
             a model whose own schema knows how to read the column.
+        threads : int, default=1
+            For long columns that have to be converted.
         """
         missing = check_missing(missing)
         table = open_table(X, exact=categorical is not None)
@@ -113,13 +116,13 @@ class Schema:
             schema = cls(table.n_columns, table.names, {}, missing)
             if is_sparse(X):
                 schema = replace(schema, sparse=SparseSummary.of(table.block, missing, used_rows))
-            return schema, _view_block(table.block, missing)
+            return schema, _view_block(table.block, missing, threads=threads)
         if not declared:
             check_separator(table)
 
         decisions, encoded = Decisions(defers), []
         undeclared = [position for position in range(table.n_columns) if position not in declared]
-        numbers = _by_position(_read_numbers(table, undeclared, missing, in_place=True))
+        numbers = _by_position(_read_numbers(table, undeclared, missing, True, threads))
         for position in range(table.n_columns):
             floats = numbers.get(position)
             if floats is not None and not NumericColumn("number", floats).is_empty(used_rows):
@@ -132,9 +135,8 @@ class Schema:
             learn = partial(
                 learn_feature, column, subject, is_category, missing, used_rows, most_levels
             )
-            encoded.append(
-                decisions.add(position, learn).encode(column, subject, missing, used_rows)
-            )
+            feature = decisions.add(position, learn)
+            encoded.append(feature.encode(column, subject, missing, used_rows, threads))
         return decisions.schema(table.n_columns, table.names, missing), Matrix(encoded)
 
     def refuse_ambiguity(self) -> None:
@@ -438,10 +440,11 @@ class Decisions:
 
 
 def _read_numbers(
-    table: Table, positions: Sequence[int], missing: float, in_place: bool
+    table: Table, positions: Sequence[int], missing: float, in_place: bool, threads: int = 1
 ) -> list[Group]:
     """Return the groups of `Table.numbers` as floats, with NaN for missing values."""
-    groups = (it for group in table.numbers(positions, in_place) for it in floats_by_row(*group))
+    given = table.numbers(positions, in_place)
+    groups = (it for group in given for it in floats_by_row(*group, threads))
     return [(group, without_marker(block, missing)) for group, block in groups]
 
 
@@ -449,8 +452,10 @@ def _by_position(groups: list[Group]) -> dict[int, NDArray[Any]]:
     return dict(chain.from_iterable(zip(*group, strict=True) for group in groups))
 
 
-def _view_block(block: Any, missing: float, absent_is_missing: bool = False) -> Matrix:
-    source = to_floats(block) if isinstance(block, np.ndarray) else block
+def _view_block(
+    block: Any, missing: float, absent_is_missing: bool = False, threads: int = 1
+) -> Matrix:
+    source = to_floats(block, threads) if isinstance(block, np.ndarray) else block
     return Matrix(source, missing, absent_is_missing)
 
 

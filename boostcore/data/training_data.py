@@ -126,6 +126,7 @@ def read_training_data(
     categorical: Iterable[Any] | None = None,
     most_levels: int = MAX_LEVELS,
     is_guarded: bool = False,
+    threads: int = 1,
 ) -> TrainingData:
     """Read a table in memory. The arguments are those of `Dataset` and of `Schema.infer`.
 
@@ -146,6 +147,7 @@ def read_training_data(
         used_rows=used_rows,
         most_levels=most_levels,
         defers=True,  # An ambiguous column is an error only if these rows are trained on.
+        threads=threads,
     )
     if is_guarded:
         snapshot = Snapshot(X, read)

@@ -261,6 +261,7 @@ def read_data(
     X: Any,
     y: Any,
     weights: Any,
+    n_jobs: int | None,
     categorical: Any = None,
     most_levels: int = MAX_LEVELS,
     previous: Ensemble | None = None,
@@ -271,8 +272,9 @@ def read_data(
     """
     if isinstance(categorical, str) and categorical == "from_dtype":
         categorical = None
+    threads = resolve_threads(n_jobs)
     data = read_training_data(
-        X, y, weight=weights, categorical=categorical, most_levels=most_levels
+        X, y, weight=weights, categorical=categorical, most_levels=most_levels, threads=threads
     )
     if previous is not None:
         return data.with_schema(previous.schema)

@@ -98,7 +98,8 @@ class Boost(Estimator):
                 )
         # A column of more levels than trees can split on is read through its statistics.
         most_levels = MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS
-        data = read_data(X, y, sample_weight, options.categorical_features, most_levels)
+        categorical = options.categorical_features
+        data = read_data(X, y, sample_weight, options.n_jobs, categorical, most_levels)
         schema, targets = data.schema, self._read_targets(y, data)
         factors = self._class_factors(options, targets)
         rows = Fold.of(data.matrix, schema.category_counts, targets)

@@ -118,7 +118,8 @@ class AdaBoost(TreeEnsemble):
         template = copy.copy(default) if options.estimator is None else clone(options.estimator)
         if on_engine := base_estimators.runs_on_engine(template, type(default)):
             categorical = getattr(template, "categorical_features", None)
-            data = read_data(self._training_table(X, categorical), y, sample_weight, categorical)
+            table = self._training_table(X, categorical)
+            data = read_data(table, y, sample_weight, options.n_jobs, categorical)
             settings = _translate(options, base_estimators.translate_tree(options, template, data))
             tallies = LeafTallies(resolve_threads(options.n_jobs))
             learner = self._tree_learner(settings, template, data, tallies)

@@ -65,8 +65,8 @@ class Forest(TreeEnsemble):
         options = self._read_parameters()
         check_bagging(options)
         old = self._ensemble() if options.warm_start and self.__sklearn_is_fitted__() else None
-        X = self._training_table(X, options.categorical_features)
-        data = read_data(X, y, sample_weight, options.categorical_features, previous=old)
+        X = self._training_table(X, categorical := options.categorical_features)
+        data = read_data(X, y, sample_weight, options.n_jobs, categorical, previous=old)
         task = self._read_task(options, data, _split_outputs(y))
         samples = [] if old is None else self._kept_samples(options, task)
         fits = [] if old is None else self._records()

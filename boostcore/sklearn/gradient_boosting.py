@@ -16,6 +16,7 @@ from sklearn.model_selection import train_test_split
 from boostcore.common.types import Floats, Mask
 from boostcore.data.targets.vectors import check_targets, encode_labels, match_labels
 from boostcore.data.training_data import TrainingData, read_training_data
+from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.base import declare
 from boostcore.estimators.prediction import StagedClasses, StagedNumbers
 from boostcore.learners.friedman import FriedmanLearner, FriedmanSettings, LossHistory
@@ -80,7 +81,8 @@ class GradientBoosting(IndexedEstimator):
             warn_once_if_serial()
         resumes = options.warm_start and self.__sklearn_is_fitted__()
         seed = self._key if resumes and options.random_state is None else choose_seed(options)
-        data = read_training_data(self._training_table(X), y, weight=sample_weight)
+        threads = resolve_threads(options.n_jobs)
+        data = read_training_data(self._training_table(X), y, weight=sample_weight, threads=threads)
         if monitor is not None or not (options.init is None or isinstance(options.init, str)):
             data.detach(table=True)  # The user's code could change the inputs in place.
         targets = self._read_targets(data, resumes)

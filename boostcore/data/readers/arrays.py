@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.limits import MAX_FEATURES, MAX_ROWS
 from boostcore.data.readers.nested import holds_text
+from boostcore.data.readers.to_float32 import LONG_ARRAY, to_float32
 
 ENGINE_TYPES = (np.dtype(np.float64), np.dtype(np.float32))
 _FLOAT32_EXACT = 2**24  # every integer of smaller size is a float32
@@ -29,8 +30,10 @@ def to_array(data: Any, exact: bool = False, name: str = "X") -> NDArray[Any]:
     return _unmask(data, exact) if _is_masked(data) else np.asarray(data)
 
 
-def to_floats(array: NDArray[Any]) -> NDArray[Any]:
+def to_floats(array: NDArray[Any], threads: int = 1) -> NDArray[Any]:
     """Return real numbers as floats that the engine can read, in place where they already are."""
+    if array.size >= LONG_ARRAY and (floats := to_float32(array, threads)) is not None:
+        return floats
     if array.dtype.kind == "f":
         narrow = array.itemsize <= 4
     else:
@@ -41,9 +44,11 @@ def to_floats(array: NDArray[Any]) -> NDArray[Any]:
     return array.astype(np.float32 if narrow else np.float64, copy=not array.flags.aligned)
 
 
-def floats_by_row(numbers: list[int], block: NDArray[Any]) -> list[tuple[list[int], NDArray[Any]]]:
+def floats_by_row(
+    numbers: list[int], block: NDArray[Any], threads: int
+) -> list[tuple[list[int], NDArray[Any]]]:
     """Convert each row of a block as `to_floats` would. Return the rows by type, with numbers."""
-    floats = to_floats(block)
+    floats = to_floats(block, threads)
     if block.dtype.kind == "f" or floats.itemsize == 4 or len(block) == 1:
         return [(numbers, floats)]
     is_narrow = (np.abs(floats) < _FLOAT32_EXACT).all(axis=1)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Mask
+from boostcore.data.readers.to_float32 import LONG_ARRAY, to_float32
 from boostcore.data.readers.values import unsupported_cell
 
 WIDE_TEXT = 256  # An array of text with more bytes in each cell is read as Python objects.
@@ -36,13 +37,19 @@ class Factor(NamedTuple):
         if len(unseen) * slots.itemsize <= _SCATTER_COST:
             seen[unseen] = [slot in slots for slot in unseen.tolist()]
         else:
-            seen[slots] = True
+            for start in range(0, len(slots), LONG_ARRAY):  # NumPy is slow with narrow indices.
+                seen[slots[start : start + LONG_ARRAY].astype(np.intp, copy=False)] = True
         return np.flatnonzero(seen[:-1])
 
-    def spread(self, slots: NDArray[np.intp], values: Any, default: Any) -> NDArray[Any]:
+    def spread(
+        self, slots: NDArray[np.intp], values: Any, default: Any, threads: int = 1
+    ) -> NDArray[Any]:
         """Give each row its slot's value, or else `default`, whose type the result has."""
         table = np.full(self.size + 1, default)
         table[slots] = values
+        if len(self.slots) >= LONG_ARRAY and table.dtype == np.float32:
+            if (floats := to_float32(self.slots, threads, np.roll(table, 1))) is not None:
+                return floats
         if not np.array_equal(table[:-1], np.arange(self.size)):
             return table.take(self.slots)
         # A sorted dictionary that is used in full, as pandas makes them, needs no look-up.

@@ -28,13 +28,15 @@ from boostcore.engine.runtime.buffers cimport reserve_array
 from boostcore.engine.runtime.intrinsics cimport (
     VECTOR_BYTES, list_vectors, move_vectors_in_large_set, move_vectors_in_set, prepare_kernels,
 )
-from boostcore.engine.runtime.threads cimport Range, count_parts, count_tiles, part_range, run_tasks
+from boostcore.engine.runtime.threads cimport (
+    ROWS_PER_THREAD, Range, count_parts, count_tiles, part_range, run_tasks,
+)
 from boostcore.engine.split.candidate cimport Split, split_categories
 
 cdef enum:
     SAMPLE_ROWS = 128  # for each slot, about how many rows are sampled to find the smaller child
     MOST_SAMPLE_ROWS = 1024
-    SAMPLE_SHARE = 32  # but no more than one row of this many
+    SAMPLE_SHARE = 32  # but no more than one of this many in a thread's share
     SCALAR_ROW_COST = 4  # of routing one row by a look-up, in vector steps
     MARKED = 2  # a row that moves, among marks that are otherwise False or True
     PAGE_BYTES = BYTE_CODES >> 3  # a page is 256 bits of a set
@@ -151,7 +153,8 @@ cdef void sample_children(Router* router) noexcept nogil:
     """
     cdef Py_ssize_t n_rows = router.layout.n_rows
     cdef Py_ssize_t size = min(MOST_SAMPLE_ROWS, SAMPLE_ROWS * router.growth.slots.count)
-    cdef Py_ssize_t row = 0, step = max(SAMPLE_SHARE, n_rows // size) | 1
+    cdef Py_ssize_t threads = min(router.growth.team.threads, n_rows // ROWS_PER_THREAD + 1)
+    cdef Py_ssize_t row = 0, step = max(SAMPLE_SHARE * threads, n_rows // size) | 1
     cdef const Route* route
     cdef uint32_t slot
     while row < n_rows:

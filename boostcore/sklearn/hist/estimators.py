@@ -80,9 +80,8 @@ class HistGradientBoosting(Estimator, ABC):
         previous = self._previous_model(options)
         seed = _choose_seed(options) if previous is None else self._random_seed
         categorical = options.categorical_features
-        data = read_data(
-            as_declared(X, categorical), y, sample_weight, categorical, previous=previous
-        )
+        table = as_declared(X, categorical)
+        data = read_data(table, y, sample_weight, options.n_jobs, categorical, previous=previous)
         if not isinstance(options.scoring, str):
             data.detach(table=True)  # The user's code could change the inputs in place.
         targets = self._read_targets(options, data, previous)

@@ -48,7 +48,7 @@ def spare_levels(table: Any, schema: Schema) -> Levels:
         feature = schema.features.get(position := places.get(str(name), place))
         if dtype.name != "category" or feature is None or not feature.levels or feature.pruned:
             continue
-        known, declared = set(feature.levels), dtype.categories.tolist()
+        known, declared = set(feature.levels), dtype.categories.to_numpy(object).tolist()
         others = [it for it in declared if it not in known and _can_be_listed(it, schema)]
         if others and len(others) + len(feature.levels) <= MAX_LEVELS:
             spare[position] = others

@@ -154,6 +154,7 @@ class XGBModel(HasBooster):
                 missing=options.missing,
                 feature_types=options.feature_types,
                 enable_categorical=options.enable_categorical,
+                threads=resolve_threads(options.n_jobs),
             )
             data, previous = as_read_before(data, previous, callbacks)
             validation_sets = read_validation_sets(data, **self._as_tables(validation))
