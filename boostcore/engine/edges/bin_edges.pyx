@@ -14,7 +14,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from boostcore.engine.base.matrix cimport (
-    Column, Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
+    Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items, value_of
 from boostcore.engine.edges.cuts cimport (
@@ -24,13 +24,15 @@ from boostcore.engine.edges.cuts cimport (
 from boostcore.engine.edges.library_cuts cimport (
     GREEDY, PERCENTILES, QUANTILES, LibraryRule, place_library_edges, weight_of,
 )
+from boostcore.engine.edges.sample_cells cimport (
+    MOST_TALLIED, TALLY_PLACES, Sample, gather_cells, insert_zero, may_tally, tally_cells,
+)
 from boostcore.engine.edges.value_set cimport (
-    EMPTY, SMALL_VALUES, ValueSet, has_all, insert, open_set, place_of, set_bits,
+    EMPTY, SMALL_VALUES, ValueSet, has_all, hash_of, insert, open_set, set_bits,
 )
 from boostcore.engine.runtime.buffers cimport (
     ThreadBuffers, release, reserve_per_thread, thread_buffer,
 )
-from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.pointers cimport as_bools, as_doubles, as_int32s, as_int64s
 from boostcore.engine.runtime.threads cimport Team, keep_going, make_team, raise_failure, run_tasks
 
@@ -60,9 +62,6 @@ LibraryEdges = namedtuple(
     "LibraryEdges", "edges starts has_missing ranges is_rare", module=__name__
 )
 
-cdef enum:
-    PREFETCH_ROWS = 48
-
 
 # A pass over the features: that of `collect_values`, or that of `cut_edges`.
 cdef struct EdgeJob:
@@ -71,10 +70,7 @@ cdef struct EdgeJob:
     const int32_t* category_counts
     const uint8_t* used  # marks the rows that count, or is NULL if all do
     Py_ssize_t n_used
-    const int64_t* sampled_rows
-    const int64_t* sampled_weights  # dense: per sampled row. Sparse: per row, 0 if not sampled
-    Py_ssize_t n_sampled
-    int64_t sampled_total
+    Sample sample
     Py_ssize_t max_bin
     CutRule cut_rule
     LibraryRule library_rule
@@ -84,8 +80,12 @@ cdef struct EdgeJob:
     const int64_t* level_starts
     Py_ssize_t chunk_features  # the features per task
     ThreadBuffers sets
-    ThreadBuffers items  # room to sort `item_capacity` values, and then for the cuts
+    ThreadBuffers items  # room to sort `item_capacity` values
     Py_ssize_t item_capacity
+    # A tally or the distinct values, and then the cuts. A thread that sorts no sample thus leaves
+    # the far larger room for that untouched.
+    ThreadBuffers few_items
+    Py_ssize_t few_capacity
     const double* distinct
     const int64_t* distinct_starts
     double* results  # distinct values, or edges
@@ -98,6 +98,15 @@ cdef struct EdgeJob:
     const int64_t* common_places  # each overflowed feature's row in the next two tables
     double* common_values
     int64_t* common_weights
+
+
+# A feature's sampled cells that are neither missing nor zero.
+cdef struct Cells:
+    Keyed* items
+    Keyed* spare  # room to sort them
+    Py_ssize_t count
+    int64_t zero_weight
+    bint is_tallied  # whether an item stands for as many cells as it weighs, or else for one
 
 
 cdef void insert_tile(
@@ -114,7 +123,7 @@ cdef void insert_tile(
         return
     # Most values are already in the set, at their first probe. A read-only loop finds the others.
     for i in range(count):
-        unseen[i] = values.keys[place_of(&values, key_of(tile[i]))] != key_of(tile[i])
+        unseen[i] = values.keys[hash_of(key_of(tile[i]), values.bits)] != key_of(tile[i])
     for i in range(count):
         if unseen[i] and (used == NULL or used[start + i]):
             insert(&values, tile[i])
@@ -138,73 +147,37 @@ cdef void insert_sparse(const EdgeJob* job, ValueSet* values, Py_ssize_t feature
         insert(values, absent_value(matrix))
 
 
-cdef Py_ssize_t gather_sample(
-    const EdgeJob* job, Py_ssize_t feature, Keyed* items, int64_t* zero_weight
-) noexcept nogil:
-    """List the sampled cells that are neither missing nor zero, and sum the zeros' weights."""
-    cdef const MatrixView* matrix = job.matrix
-    cdef Py_ssize_t i, ahead, count = 0
-    cdef int64_t weight, zeros = 0, absent = job.sampled_total
-    cdef double value
-    cdef Column column
-    cdef uint64_t key
-    if is_sparse(matrix):
-        for i in range(matrix.starts[feature], matrix.starts[feature + 1]):
-            value = read_value(matrix.values, i, matrix.missing)
-            weight = job.sampled_weights[matrix.indices[i]]
-            absent -= weight
-            zeros += weight if value == 0 else 0
-            items[count] = Keyed(key_of(value), weight)
-            count += (value == value) & (value != 0) & (weight > 0)
-        zero_weight[0] = zeros + (absent if absent_value(matrix) == 0 else 0)
-        return count
-    column = dense_column(matrix, feature)
-    for i in range(job.n_sampled):
-        ahead = job.sampled_rows[min(i + PREFETCH_ROWS, job.n_sampled - 1)]
-        prefetch(column.data + ahead * column.stride)
-        value = read_value(column, job.sampled_rows[i], matrix.missing)
-        items[i] = Keyed(key_of(value) if value == value else EMPTY, job.sampled_weights[i])
-    # Most columns have nothing to leave out, and are not rewritten.
-    while count < job.n_sampled and items[count].key != EMPTY and items[count].key != key_of(0.0):
-        count += 1
-    for i in range(count, job.n_sampled):
-        key, weight = items[i].key, items[i].payload
-        zeros += weight if key == key_of(0.0) else 0
-        items[count] = Keyed(key, weight)
-        count += (key != EMPTY) & (key != key_of(0.0))
-    zero_weight[0] = zeros
-    return count
+cdef Cells list_cells(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
+    cdef Cells cells = Cells(thread_items(&job.few_items, thread), NULL, -1, 0, True)
+    if may_tally(job.matrix, &job.sample):
+        cells.count = tally_cells(job.matrix, &job.sample, feature, cells.items, &cells.zero_weight)
+        cells.spare = cells.items + MOST_TALLIED
+    if cells.count < 0:
+        cells.items, cells.is_tallied = thread_items(&job.items, thread), False
+        cells.count = gather_cells(job.matrix, &job.sample, feature, cells.items, &cells.zero_weight)
+        cells.spare = cells.items + job.item_capacity
+    return cells
 
 
 cdef bint is_thin(
-    const EdgeJob* job, const Keyed* items, Py_ssize_t count, double* values, int64_t* weights
+    const EdgeJob* job, const Cells* cells, double* values, int64_t* weights
 ) noexcept nogil:
     """List the common values among these sorted cells, and tell whether few others are left."""
-    cdef Py_ssize_t i = 0, n_rare = 0, n_common = 0, run = job.n_sampled // COMMON_SHARE + 1
-    cdef uint64_t key
-    while i < count and n_rare < job.thin_below:
-        key = items[i].key
-        if i + run <= count and items[i + run - 1].key == key:
-            values[n_common] = value_of(key)
-            while i < count and items[i].key == key:
-                weights[n_common] += items[i].payload
-                i += 1
+    cdef const Keyed* items = cells.items
+    cdef Py_ssize_t n_cells, i = 0, n_rare = 0, n_common = 0
+    cdef Keyed value
+    while i < cells.count and n_rare < job.thin_below:
+        value, n_cells = Keyed(items[i].key, 0), 0
+        while i < cells.count and items[i].key == value.key:
+            value.payload += items[i].payload
+            n_cells += items[i].payload if cells.is_tallied else 1
+            i += 1
+        if n_cells > job.sample.n_rows // COMMON_SHARE:
+            values[n_common], weights[n_common] = value_of(value.key), value.payload
             n_common += 1
         else:
-            n_rare += 1
-            i += 1
+            n_rare += n_cells
     return n_rare < job.thin_below
-
-
-cdef Py_ssize_t insert_zero(Keyed* items, Py_ssize_t count, int64_t weight) noexcept nogil:
-    cdef Py_ssize_t place = count
-    if weight == 0:
-        return count
-    while place > 0 and items[place - 1].key > key_of(0.0):
-        items[place] = items[place - 1]
-        place -= 1
-    items[place] = Keyed(key_of(0.0), weight)
-    return count + 1
 
 
 cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
@@ -220,25 +193,24 @@ cdef void cut_chunk(void* context, Py_ssize_t chunk, int thread) noexcept nogil:
 
 
 cdef void count_levels(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
-    cdef Keyed* items = thread_items(&job.items, thread)
+    cdef Cells cells = list_cells(job, feature, thread)
     cdef int64_t* rows = job.level_rows + job.level_starts[feature]
-    cdef Py_ssize_t i
-    for i in range(gather_sample(job, feature, items, rows)):
-        if 0 < value_of(items[i].key) < job.category_counts[feature]:
-            rows[<Py_ssize_t> value_of(items[i].key)] += items[i].payload
+    cdef Keyed item
+    rows[0] = cells.zero_weight
+    for item in cells.items[: cells.count]:
+        if 0 < value_of(item.key) < job.category_counts[feature]:
+            rows[<Py_ssize_t> value_of(item.key)] += item.payload
 
 
 cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
-    cdef Keyed* items = thread_items(&job.items, thread)
-    cdef int64_t missing, zero_weight
-    cdef Py_ssize_t count = gather_sample(job, feature, items, &zero_weight)
-    items = sort_by_key(items, items + job.item_capacity, count)
-    count = insert_zero(items, merge_equal(items, count), zero_weight)
-    missing = job.sampled_total - weight_of(items, count)
+    cdef Cells cells = list_cells(job, feature, thread)
+    cdef Keyed* items = sort_by_key(cells.items, cells.spare, cells.count)
+    cdef Py_ssize_t count = insert_zero(items, merge_equal(items, cells.count), cells.zero_weight)
+    cdef int64_t missing = job.sample.total - weight_of(items, count)
     if count:
         job.ranges[2 * feature] = value_of(items[0].key)
         job.ranges[2 * feature + 1] = value_of(items[count - 1].key)
-    if job.n_sampled == job.n_used:
+    if job.sample.n_rows == job.n_used:
         job.has_missing[feature] = missing > 0
     job.counts[feature] = place_library_edges(
         &job.library_rule, items, count, missing, job.feature_bins[feature],
@@ -247,8 +219,9 @@ cdef void write_library_edges(const EdgeJob* job, Py_ssize_t feature, int thread
 
 
 cdef void write_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexcept nogil:
-    cdef Keyed* items = thread_items(&job.items, thread)
-    cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + 2 * job.item_capacity)
+    cdef Keyed* items = thread_items(&job.few_items, thread)
+    cdef Py_ssize_t* cuts = <Py_ssize_t*> (items + job.few_capacity)
+    cdef Cells cells
     cdef Py_ssize_t i, first = job.distinct_starts[feature], n_bins = job.max_bin
     cdef Py_ssize_t count = job.distinct_starts[feature + 1] - first
     cdef Py_ssize_t common = job.common_places[feature] * COMMON_VALUES
@@ -256,17 +229,19 @@ cdef void write_edges(const EdgeJob* job, Py_ssize_t feature, int thread) noexce
         items[i] = Keyed(key_of(job.distinct[first + i]), 1)
     if job.overflowed[feature]:
         n_bins = quantile_bins(n_bins)
-        count = gather_sample(job, feature, items, job.common_weights + common)
-        if count < min(job.thin_below, job.n_sampled // COMMON_SHARE):
+        cells = list_cells(job, feature, thread)
+        job.common_weights[common] = cells.zero_weight
+        count = min(job.thin_below, job.sample.n_rows // COMMON_SHARE)
+        if cells.count < count and not cells.is_tallied:
             job.thin[feature] = True  # it has so few cells that only zero can be common
             return
-        items = sort_by_key(items, items + job.item_capacity, count)
+        items = cells.items = sort_by_key(cells.items, cells.spare, cells.count)
         job.thin[feature] = is_thin(
-            job, items, count, job.common_values + common + 1, job.common_weights + common + 1
+            job, &cells, job.common_values + common + 1, job.common_weights + common + 1
         )
         if job.thin[feature]:
             return
-        count = insert_zero(items, merge_equal(items, count), job.common_weights[common])
+        count = insert_zero(items, merge_equal(items, cells.count), cells.zero_weight)
     job.counts[feature] = place_edges(
         &job.cut_rule, items, count, n_bins, cuts, job.results + job.starts[feature]
     )
@@ -406,18 +381,22 @@ cdef void cut_sample(EdgeJob* job, Matrix matrix, rows, row_weights):
     """Run the pass that cuts each feature's sample."""
     job.chunk_features = max(1, job.chunk_features // 8)  # A few features can take all the time.
     cdef Py_ssize_t n_tasks = (matrix.view.n_features - 1) // job.chunk_features + 1
-    job.sampled_total = row_weights.sum()
+    cdef int64_t total = row_weights.sum()
     if matrix.is_sparse:
         row_weights, packed = np.zeros(matrix.view.n_rows, np.int64), row_weights
         row_weights[rows] = packed
-    job.n_sampled = len(rows)
-    job.sampled_rows = as_int64s(rows, len(rows))
-    job.sampled_weights = as_int64s(row_weights, len(row_weights))
-    job.item_capacity = max(job.n_sampled, job.max_bin) + 2
-    cdef size_t size = (2 * job.item_capacity + job.max_bin) * sizeof(Keyed)
+    job.sample = Sample(
+        as_int64s(rows, len(rows)), as_int64s(row_weights, len(row_weights)), len(rows), total
+    )
+    job.item_capacity = len(rows) + 2
+    job.few_capacity = max(TALLY_PLACES * may_tally(job.matrix, &job.sample), job.max_bin) + 2
+    cdef size_t few_bytes = (job.few_capacity + job.max_bin) * sizeof(Keyed)
     with nogil:
-        if reserve_per_thread(&job.items, size, job.team):
+        if reserve_per_thread(&job.few_items, few_bytes, job.team) and reserve_per_thread(
+            &job.items, 2 * job.item_capacity * sizeof(Keyed), job.team
+        ):
             run_tasks(job.team, cut_chunk, job, n_tasks)
+        release(&job.few_items.buffer)
         release(&job.items.buffer)
     raise_failure(job.team)
 

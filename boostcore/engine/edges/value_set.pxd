@@ -32,13 +32,13 @@ cdef inline void open_set(ValueSet* values, uint64_t* keys, Py_ssize_t capacity)
     memset(keys, EMPTY, 8 << values.bits)
 
 
-cdef inline size_t place_of(const ValueSet* values, uint64_t key) noexcept nogil:
-    return ((key ^ key >> 32) * 0x9E3779B97F4A7C15ULL) >> (64 - values.bits)
+cdef inline size_t hash_of(uint64_t key, int bits) noexcept nogil:
+    return ((key ^ key >> 32) * 0x9E3779B97F4A7C15ULL) >> (64 - bits)
 
 
 cdef inline void insert(ValueSet* values, double value) noexcept nogil:
     cdef uint64_t key = key_of(value)
-    cdef size_t place = place_of(values, key)
+    cdef size_t place = hash_of(key, values.bits)
     if value != value:
         values.saw_missing = True
         return
