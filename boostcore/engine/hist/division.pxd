@@ -4,8 +4,8 @@
 # takes a whole unit searches its sums while they are in the cache. But a narrow table has too few
 # units for many threads. Its units are then laid end to end, each as long as its listed rows take,
 # and the line is cut into equal pieces. Each segment between two cuts has sums of its own, which a
-# second loop adds up and searches. Of all these ways the one with the least estimated time is used.
-# Integer sums do not depend on it. Costs are counted in histogram updates.
+# second loop adds up and searches (pieces.pxd). Of all these ways the one with the least estimated
+# time is used. Integer sums do not depend on it. Costs are counted in histogram updates.
 
 from libc.math cimport INFINITY
 from libc.stdint cimport int32_t
@@ -13,7 +13,6 @@ from libc.stdint cimport int32_t
 from boostcore.engine.hist.accumulate cimport ColumnGroup
 from boostcore.engine.hist.column_groups cimport Grouping, cut_byte_groups
 from boostcore.engine.hist.layout cimport BinnedLayout, SparseGroup
-from boostcore.engine.runtime.buffers cimport Arena, reserve_array
 from boostcore.engine.runtime.threads cimport count_tiles
 
 cdef enum:
@@ -21,7 +20,6 @@ cdef enum:
     SPARSE_COST = 2  # of a sparse entry
     LARGE_LANE_BINS = 2048
     SCAN_COST = 4  # of accumulating, subtracting and twice scanning a bin
-    CLEARED_WORDS = 2  # for the cost of one update
     THREAD_COST = 400  # of starting and joining one more loop, for each thread
     LOOP_COST = 3000  # and once
     THREAD_WORK = 1 << 13  # the least that another thread must get to pay
@@ -29,7 +27,6 @@ cdef enum:
     MERGE_SHARE = 50  # and adding up its sums may cost at most one part in this many
     MOST_PIECES = 8  # for each thread
     DELAY_SHARE = 8  # cores differ in speed, so the last task ends late by this part of its time
-    SEARCHES_PER_THREAD = 6
     MOST_SEGMENT_WORDS = 1 << 24
 
 
@@ -38,32 +35,6 @@ cdef struct GroupCost:
     double row  # for each listed row
     double bins  # that are in use for each node
     Py_ssize_t room  # the bins that its sums take for each node
-
-
-# Some of the listed rows of one unit.
-cdef struct Segment:
-    int32_t group
-    int32_t batch
-    Py_ssize_t start  # among the batch's listed rows
-    Py_ssize_t stop
-    Py_ssize_t first_word  # of its sums
-
-
-# Which children a task searches: those that are built from their rows, or their siblings.
-cdef enum Children:
-    BUILT = 1
-    SIBLINGS = 2
-    BOTH = 3
-
-
-# A task of the second loop: one column of a unit, or its sparse features, in some nodes.
-cdef struct SegmentSearch:
-    int32_t first_segment
-    int32_t n_segments
-    int32_t lane
-    int32_t first_node  # in the batch
-    int32_t stop_node
-    Children children
 
 
 # A pass, and its division.
@@ -80,11 +51,6 @@ cdef struct Division:
     int32_t* order  # in which tasks take the batches: the largest first, where they are staged
     int threads  # how many the pass is worth
     Py_ssize_t n_pieces  # 0 where tasks take whole units
-    int32_t* piece_starts  # each piece's first segment
-    Segment* segments
-    SegmentSearch* searches
-    Py_ssize_t n_searches
-    Py_ssize_t n_words  # in the sums of all segments
 
 
 cdef inline Py_ssize_t count_groups(const Division* division) noexcept nogil:
@@ -259,110 +225,3 @@ cdef inline void choose_division(
     else:
         order_batches(division)
     cut_byte_groups(division.grouping, division.layout, best)
-
-
-cdef inline Py_ssize_t count_lanes(const Division* division, Py_ssize_t group) noexcept nogil:
-    cdef const ColumnGroup* columns = columns_of(division, group)
-    return 1 if columns == NULL else columns.n_lanes
-
-
-cdef inline Py_ssize_t scan_bins_of(
-    const Division* division, Py_ssize_t group, Py_ssize_t lane
-) noexcept nogil:
-    cdef const ColumnGroup* columns = columns_of(division, group)
-    if columns == NULL:
-        return division.layout.groups[group].n_sums
-    return division.layout.columns[columns.columns[lane]].scan_bins
-
-
-cdef inline double clearing_cost(
-    const Division* division, Py_ssize_t group, Py_ssize_t batch
-) noexcept nogil:
-    cdef double bins = nodes_in(division, batch) * cost_of(division, group).bins
-    return bins * division.words / CLEARED_WORDS
-
-
-cdef inline double unit_length(
-    const Division* division, Py_ssize_t group, Py_ssize_t batch, double piece_length
-) noexcept nogil:
-    """Return the cost of a unit's rows, and of clearing its sums in each piece that it reaches."""
-    cdef double rows = cost_of(division, group).row * division.listed[batch]
-    return rows + clearing_cost(division, group, batch) * (1 + rows / piece_length)
-
-
-cdef inline bint plan_pieces(Division* division, Arena* arena) noexcept nogil:
-    """Cut the units into segments, and list the tasks that search their sums."""
-    cdef Py_ssize_t n_groups = count_groups(division), n_units = n_groups * division.n_batches
-    cdef Py_ssize_t group, lane, batch, first, start, stop, listed, words, count = 0, piece = 0
-    cdef double length = 0, bare = 0, bins = 0, place = 0, rows, row, least
-    cdef Py_ssize_t n_lanes = division.layout.n_groups + division.layout.n_columns
-    cdef Py_ssize_t n_segments = division.n_pieces + n_units
-    cdef Py_ssize_t n_searches = 2 * (n_lanes * division.n_batches)
-    n_searches += 2 * SEARCHES_PER_THREAD * division.threads
-    if not (
-        reserve_array(arena, &division.piece_starts, (division.n_pieces + 1) * sizeof(int32_t))
-        and reserve_array(arena, &division.segments, n_segments * sizeof(Segment))
-        and reserve_array(arena, &division.searches, n_searches * sizeof(SegmentSearch))
-    ):
-        return False
-    for group in range(n_groups):
-        for lane in range(count_lanes(division, group)):
-            bins += scan_bins_of(division, group, lane) * division.n_nodes
-        for batch in range(division.n_batches):
-            bare += cost_of(division, group).row * division.listed[batch] / division.n_pieces
-    for group in range(n_groups):
-        for batch in range(division.n_batches):
-            length += unit_length(division, group, batch, bare) / division.n_pieces
-    bins /= SEARCHES_PER_THREAD * division.threads
-    division.piece_starts[0] = division.n_searches = division.n_words = 0
-    for group in range(n_groups):
-        for batch in range(division.n_batches):
-            first, start, listed = count, 0, division.listed[batch]
-            words = nodes_in(division, batch) * cost_of(division, group).room * division.words
-            row = unit_length(division, group, batch, bare) / max(listed, 1)
-            least = min(clearing_cost(division, group, batch), length / 4) / row
-            while start < listed or count == first:
-                rows = ((piece + 1) * length - place) / row
-                stop = listed
-                if rows < listed + least and piece + 1 < division.n_pieces:
-                    if rows < listed - least:
-                        stop = max(start, <Py_ssize_t> (rows + 0.5))
-                    piece += 1
-                    division.piece_starts[piece] = count + 1
-                division.segments[count] = Segment(group, batch, start, stop, division.n_words)
-                division.n_words += count_tiles(words, 8) * 8
-                start = stop
-                count += 1
-            place += row * max(listed, 1)
-            add_searches(division, first, count - first, bins)
-    for piece in range(piece + 1, division.n_pieces + 1):
-        division.piece_starts[piece] = count
-    return True
-
-
-cdef inline void add_searches(
-    Division* division, Py_ssize_t first_segment, Py_ssize_t n_segments, double task_bins
-) noexcept nogil:
-    """Cut the search of one unit into tasks of about `task_bins` bins."""
-    cdef const Segment* segment = division.segments + first_segment
-    cdef Py_ssize_t lane, task, tasks, nodes = nodes_in(division, segment.batch)
-    cdef double bins
-    cdef SegmentSearch search
-    # A sibling overwrites the parent's sparse records, which the built node reads.
-    cdef bint parts_children, may_part = division.has_siblings and columns_of(division, segment.group)
-    for lane in range(count_lanes(division, segment.group)):
-        bins = scan_bins_of(division, segment.group, lane)
-        tasks = min(nodes, 1 + <Py_ssize_t> (nodes * bins / task_bins))
-        # Both tasks of such a pair add up the segments, so it only pays where threads would idle.
-        parts_children = may_part and bins > 1.5 * SEARCHES_PER_THREAD * task_bins
-        for task in range(tasks):
-            search = SegmentSearch(
-                first_segment, n_segments, lane, nodes * task // tasks, nodes * (task + 1) // tasks,
-                SIBLINGS if parts_children else BOTH,
-            )
-            division.searches[division.n_searches] = search
-            division.n_searches += 1
-            if parts_children:
-                search.children = BUILT
-                division.searches[division.n_searches] = search
-                division.n_searches += 1

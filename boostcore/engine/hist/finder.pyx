@@ -18,21 +18,23 @@ from boostcore.engine.hist.column_groups cimport (
     LEAST_LANES, Grouping, cut_byte_groups, fewest_byte_groups, list_columns,
 )
 from boostcore.engine.hist.division cimport (
-    BUILT, SIBLINGS, Division, Segment, SegmentSearch, choose_division, columns_of, cost_of,
-    count_groups, nodes_in, plan_pieces,
+    Division, choose_division, columns_of, cost_of, count_groups, nodes_in,
 )
 from boostcore.engine.hist.histograms cimport (
     NodeBuild, ScanWorker, add_remote_sums, clear_sparse, open_stored, search_column,
     search_sparse, stored_bytes, worker_scratch_bytes,
 )
 from boostcore.engine.hist.layout cimport BinnedFeature
-from boostcore.engine.hist.pool cimport Pool, borrow, drain, give_back
+from boostcore.engine.hist.pieces cimport (
+    BUILT, SIBLINGS, Pieces, Segment, SegmentSearch, clear_segment, plan_pieces, sums_of,
+)
 from boostcore.engine.hist.router cimport MOST_BATCH_NODES, Route, Router, offsets_of
 from boostcore.engine.hist.routing cimport plan_routes, route_and_list
 from boostcore.engine.hist.staging cimport Chain, Stage, open_stage, suits_staging, sum_staged
 from boostcore.engine.runtime.buffers cimport (
-    Arena, Buffer, ThreadBuffers, release, reserve, reserve_array, reserve_scratch, thread_words,
+    Arena, ThreadBuffers, release, reserve_array, reserve_scratch, thread_words,
 )
+from boostcore.engine.runtime.pool cimport Pool, borrow, drain, give_back
 from boostcore.engine.runtime.threads cimport (
     Task, Team, add_across, count_parts, count_tiles, make_subteam, part_range, run_tasks,
 )
@@ -58,12 +60,12 @@ cdef class HistogramFinder(Finder):
     cdef Grouping grouping
     cdef bint has_all_features  # whether the grouping is that of a tree that drew them all
     cdef Division division
+    cdef Pieces pieces
     cdef Stage stage
     cdef bint lists_rows  # or else the pass is for a root that has every row
     cdef NodeBuild* builds
     cdef Py_ssize_t n_builds
     cdef ThreadBuffers sums  # all zero between tasks
-    cdef Buffer segment_sums
     cdef ThreadBuffers sparse_sums
     cdef ThreadBuffers scratch
     cdef int64_t* shared_sums  # on a cluster: one batch's sums, as (drawn column, node, code)
@@ -73,7 +75,7 @@ cdef class HistogramFinder(Finder):
 
     def __dealloc__(self):
         drain(&self.pool)
-        release(&self.segment_sums)
+        release(&self.pieces.sums)
         release(&self.stage.pages)
 
     cdef bint search_root(self) noexcept nogil:
@@ -336,15 +338,12 @@ cdef class HistogramFinder(Finder):
         return self.run(search_unit, count_groups(division) * division.n_batches)
 
     cdef bint search_pieces(self) noexcept nogil:
-        cdef Division* division = &self.division
-        if not plan_pieces(division, &self.growth.arena):
-            return False
-        if self.segment_sums.capacity < <size_t> division.n_words * 8:
-            release(&self.segment_sums)  # or else one thread would copy the old sums
+        cdef Pieces* pieces = &self.pieces
         return (
-            reserve(&self.segment_sums, division.n_words * 8, self.growth.team)
-            and self.run(sum_piece, division.n_pieces)
-            and self.run(search_segments, division.n_searches)
+            plan_pieces(pieces, &self.division, &self.growth.arena)
+            and self.run(sum_piece, pieces.n_early)
+            and self.run(search_or_sum, pieces.n_slow + pieces.count - pieces.n_early)
+            and self.run(search_segments, pieces.n_searches - pieces.n_slow)
         )
 
     cdef ScanWorker worker(self, int thread) noexcept nogil:
@@ -428,37 +427,26 @@ cdef class HistogramFinder(Finder):
                 search_column(&worker, builds + i, columns.columns[lane], sums)
                 sums += columns.lane_bins * division.words
 
-    cdef int64_t* sums_of(self, const Segment* segment) noexcept nogil:
-        return <int64_t*> self.segment_sums.data + segment.first_word
-
-    cdef void clear_segment(self, const Segment* segment) noexcept nogil:
-        """Zero the bins that codes can reach. Most columns have room for many more."""
-        cdef const Division* division = &self.division
-        cdef const ColumnGroup* columns = columns_of(division, segment.group)
-        cdef Py_ssize_t i, bins, nodes = nodes_in(division, segment.batch)
-        cdef int64_t* sums = self.sums_of(segment)
-        if columns == NULL:
-            memset(sums, 0, nodes * cost_of(division, segment.group).room * division.words * 8)
-            return
-        for i in range(nodes * columns.n_lanes):
-            bins = self.layout.columns[columns.columns[i % columns.n_lanes]].n_codes
-            memset(sums + i * columns.lane_bins * division.words, 0, bins * division.words * 8)
-
     cdef void sum_piece(self, Py_ssize_t piece) noexcept nogil:
         """Sum a piece's segments. To clear their sums first brings them into this core's cache."""
-        cdef const Division* division = &self.division
-        cdef const Segment* segment
+        cdef const Pieces* pieces = &self.pieces
         cdef Py_ssize_t i
-        for i in range(division.piece_starts[piece], division.piece_starts[piece + 1]):
-            segment = division.segments + i
-            self.clear_segment(segment)
-            self.sum_segment(segment[0], self.sums_of(segment))
+        for i in range(pieces.starts[piece], pieces.starts[piece + 1]):
+            clear_segment(pieces, &self.division, pieces.segments + i)
+            self.sum_segment(pieces.segments[i], sums_of(pieces, pieces.segments + i))
+
+    cdef void search_or_sum(self, Py_ssize_t task, int thread) noexcept nogil:
+        if task < self.pieces.n_slow:
+            self.search_segments(task, thread)
+        else:
+            self.sum_piece(self.pieces.n_early + task - self.pieces.n_slow)
 
     cdef void search_segments(self, Py_ssize_t task, int thread) noexcept nogil:
         """Add up what a unit's segments hold for one column in some nodes, and search those."""
         cdef const Division* division = &self.division
-        cdef const SegmentSearch* search = division.searches + task
-        cdef const Segment* segments = division.segments + search.first_segment
+        cdef const SegmentSearch* search = self.pieces.searches + task
+        cdef const int32_t* bounds = self.pieces.unit_starts + search.unit
+        cdef const Segment* segments = self.pieces.segments + bounds[0]
         cdef const ColumnGroup* columns = columns_of(division, segments.group)
         cdef const NodeBuild* builds = self.builds + segments.batch * division.batch_nodes
         cdef NodeBuild build
@@ -472,13 +460,13 @@ cdef class HistogramFinder(Finder):
         for node in range(search.first_node, search.stop_node):
             if columns == NULL:
                 memset(sums, 0, size * 8)
-            for i in range(search.n_segments):
+            for i in range(bounds[1] - bounds[0]):
                 # What is read next: the next segment, or the first one's next node.
                 ahead = segments[0].first_word + node_words
-                if i + 1 < search.n_segments:
+                if bounds[0] + i + 1 < bounds[1]:
                     ahead = segments[i + 1].first_word
                 ahead -= segments[i].first_word
-                add_remote_sums(sums, self.sums_of(segments + i) + start, size, ahead)
+                add_remote_sums(sums, sums_of(&self.pieces, segments + i) + start, size, ahead)
             build = builds[node]
             if search.children == BUILT:
                 build.sibling = NONE
@@ -563,7 +551,12 @@ cdef void sum_piece(void* finder, Py_ssize_t task, int thread) noexcept nogil:
     (<HistogramFinder> finder).sum_piece(task)
 
 
+cdef void search_or_sum(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    (<HistogramFinder> finder).search_or_sum(task, thread)
+
+
 cdef void search_segments(void* finder, Py_ssize_t task, int thread) noexcept nogil:
+    task += (<HistogramFinder> finder).pieces.n_slow
     (<HistogramFinder> finder).search_segments(task, thread)
 
 
