@@ -14,7 +14,7 @@ from libc.stdint cimport int32_t, int64_t, uint8_t, uint64_t
 from libc.string cimport memset
 
 from boostcore.engine.base.matrix cimport (
-    Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
+    DENSE, Matrix, MatrixView, absent_value, dense_column, is_sparse, read_value, read_values,
 )
 from boostcore.engine.base.radix_sort cimport Keyed, key_of, sort_by_key, thread_items, value_of
 from boostcore.engine.edges.cuts cimport (
@@ -409,7 +409,9 @@ cdef void start_job(
     job.team = team
     job.matrix = &matrix.view
     job.max_bin = max_bin
-    job.chunk_features = min(CHUNK_FEATURES, (n_features - 1) // team.threads + 1)
+    # Only the features of an array share cache lines. Others go in smaller tasks, which divide better.
+    cdef Py_ssize_t least_tasks = team.threads * (1 if matrix.view.layout == DENSE else 8)
+    job.chunk_features = min(CHUNK_FEATURES, (n_features - 1) // least_tasks + 1)
     job.results = as_doubles(results, len(results))
     job.starts = as_int64s(starts, n_features + 1)
     job.counts = as_int32s(counts, n_features)

@@ -103,7 +103,7 @@ cdef inline double add_searches(
     cdef SegmentSearch* search
     # Both tasks of a pair add up the segments, which only pays where threads would be idle. Sparse
     # groups stay whole, as the sibling overwrites the records that the built node reads.
-    cdef bint in_pairs = division.has_siblings and bins > 1.5 * even_bins
+    cdef bint in_pairs = division.has_siblings and bins > 0.75 * even_bins
     in_pairs &= columns_of(division, group) != NULL
     tasks = min(tasks, nodes)
     for task in range(tasks):
