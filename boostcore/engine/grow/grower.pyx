@@ -10,7 +10,7 @@ tree is exactly the one that splitting one node at a time would give.
 cimport numpy as cnp
 from libc.math cimport INFINITY, NAN, fabs, ldexp
 from libc.stdint cimport INT32_MAX, int8_t
-from libc.string cimport memcpy, memset
+from libc.string cimport memset
 
 from boostcore.engine.base.sampling cimport FeatureSampler, make_shuffle, mix
 from boostcore.engine.grow.finder cimport Blocks
@@ -18,14 +18,12 @@ from boostcore.engine.grow.quantise cimport quantise
 from boostcore.engine.grow.queue cimport NodeQueue, pop, push
 from boostcore.engine.grow.slots cimport slot_of
 from boostcore.engine.grow.state cimport (
-    NONE, GrowingNode, candidate_of, groups_of, node_hessian, split_of, total_of,
+    NONE, GrowingNode, groups_of, node_hessian, reserve_candidates, split_of, take_best, total_of,
 )
 from boostcore.engine.grow.weighted_draws cimport WeightedDraws, draw_by_weight
 from boostcore.engine.runtime.buffers cimport release_arena, reserve_array, reserve_scratch
 from boostcore.engine.runtime.pointers cimport address, as_doubles, as_uint64s
-from boostcore.engine.split.candidate cimport (
-    NO_FEATURE, Split, beats, clear_split, left_sums, split_bytes,
-)
+from boostcore.engine.split.candidate cimport NO_FEATURE, Split, left_sums, split_bytes
 from boostcore.engine.split.category_scan cimport scan_scratch_bytes
 from boostcore.engine.split.gain cimport (
     LEFT_OUT, LEFT_OUT_RANKING_MISSING, NEWTON, Criterion, RareCategories, SplitRule, as_hessian,
@@ -348,14 +346,13 @@ cdef class Grower:
         return True
 
     cdef bint begin_searches(self, Py_ssize_t first_node) noexcept nogil:
-        """List the new nodes that could be split, and clear each thread's candidates for them."""
+        """List the new nodes that could be split."""
         cdef Growth* growth = &self.growth
         cdef Py_ssize_t node, count = growth.n_nodes - first_node
         cdef GrowingNode* new
-        cdef int thread
         if not (
             reserve_array(&growth.arena, &growth.searches, count * sizeof(NodeSearch))
-            and reserve_scratch(&growth.arena, &growth.candidates, count * growth.split_size)
+            and reserve_candidates(growth, count)
         ):
             return False
         growth.n_searches = 0
@@ -365,8 +362,6 @@ cdef class Grower:
             new = &growth.nodes[node]
             new.search = growth.n_searches
             growth.searches[new.search] = self.make_search(node)
-            for thread in range(growth.team.threads):
-                clear_split(candidate_of(growth, new.search, thread))
             growth.n_searches += 1
         return growth.weighted.weights == NULL or self.draw_weighted_features()
 
@@ -392,23 +387,16 @@ cdef class Grower:
         cdef Growth* growth = &self.growth
         cdef Py_ssize_t index, node
         cdef Split* best
-        cdef Split* other
         cdef bint has_zero_gain = False
-        cdef double least_gain
-        cdef int thread
+        # With factors, the limit has been applied to the gain before its factor.
+        cdef double least_gain = growth.rule.min_gain if growth.rule.gain_factors == NULL else 0.0
         for index in range(growth.n_searches):
             node = growth.searches[index].number
-            best = candidate_of(growth, index, 0)
-            for thread in range(1, growth.team.threads):
-                other = candidate_of(growth, index, thread)
-                if beats(other.tier, other.gain, other.place, best):
-                    best = other
-            # With factors, the limit has been applied to the gain before its factor.
-            least_gain = growth.rule.min_gain if growth.rule.gain_factors == NULL else 0.0
+            best = split_of(growth, node)
+            take_best(growth, index, best)
             if best.feature != NO_FEATURE and best.gain >= least_gain:
                 if not best.saw_missing:
                     best.missing_goes_left = unseen_go_left(growth, node, best)
-                memcpy(split_of(growth, node), best, growth.split_size)
                 growth.nodes[node].splittable = best.gain > 0 or growth.rule.splits_at_zero_gain
                 has_zero_gain |= best.gain == 0 and growth.rule.splits_at_zero_gain
         # With labels, `deserves_search` has already turned the pure nodes away.

@@ -3,14 +3,17 @@
 # and then searches the new children; each thread keeps its own best splits, so no lock is needed.
 
 from libc.stdint cimport int8_t, int32_t, int64_t, uint8_t, uint64_t
+from libc.string cimport memcpy
 
 from boostcore.engine.base.sampling cimport NOT_DRAWN, FeatureSampler, place_in_node, turn_in_ties
 from boostcore.engine.grow.quantise cimport QuantisedGradients
 from boostcore.engine.grow.slots cimport Slots
 from boostcore.engine.grow.weighted_draws cimport WeightedDraws
-from boostcore.engine.runtime.buffers cimport Arena, ThreadBuffers, thread_buffer, thread_words
+from boostcore.engine.runtime.buffers cimport (
+    Arena, ThreadBuffers, reserve_scratch, thread_buffer, thread_words,
+)
 from boostcore.engine.runtime.threads cimport Team
-from boostcore.engine.split.candidate cimport NodeSearch, Search, Split
+from boostcore.engine.split.candidate cimport NO_FEATURE, NodeSearch, Search, Split, beats, clear_split
 from boostcore.engine.split.gain cimport SplitRule
 from boostcore.engine.split.gradient_sums cimport hessian_of
 from boostcore.engine.split.monotone cimport Bounds
@@ -65,7 +68,10 @@ cdef struct Growth:
     Py_ssize_t split_size
     Py_ssize_t n_searches
     NodeSearch* searches  # those of the current pass
-    ThreadBuffers candidates  # each thread's best split for each search
+    ThreadBuffers candidates  # each thread's best split for each search; all clear between passes
+    Py_ssize_t candidate_searches  # what those were laid out for
+    Py_ssize_t candidate_size
+    int candidate_threads
     ThreadBuffers trials  # room for one more split
     ThreadBuffers scratch  # for the scans
 
@@ -84,6 +90,42 @@ cdef inline Split* split_of(const Growth* growth, Py_ssize_t node) noexcept nogi
 
 cdef inline Split* candidate_of(const Growth* growth, Py_ssize_t index, int thread) noexcept nogil:
     return <Split*> (<char*> thread_buffer(&growth.candidates, thread) + index * growth.split_size)
+
+
+cdef inline bint reserve_candidates(Growth* growth, Py_ssize_t count) noexcept nogil:
+    cdef Py_ssize_t index
+    cdef int thread
+    if count <= growth.candidate_searches and growth.split_size == growth.candidate_size:
+        if growth.team.threads <= growth.candidate_threads:
+            return True
+    if growth.split_size == growth.candidate_size:
+        count = max(count, growth.candidate_searches)
+    if not reserve_scratch(&growth.arena, &growth.candidates, count * growth.split_size):
+        return False
+    growth.candidate_searches, growth.candidate_size = count, growth.split_size
+    growth.candidate_threads = growth.team.threads
+    for thread in range(growth.team.threads):
+        for index in range(count):
+            clear_split(candidate_of(growth, index, thread))
+    return True
+
+
+cdef inline void take_best(const Growth* growth, Py_ssize_t index, Split* target) noexcept nogil:
+    """Copy the best of a search's candidates, and clear them.
+
+    Most threads have none. Theirs are only read, so that they stay in this core's cache.
+    """
+    cdef Split* best = candidate_of(growth, index, 0)
+    cdef Split* other
+    cdef int thread
+    for thread in range(1, growth.team.threads):
+        other = candidate_of(growth, index, thread)
+        if other.feature != NO_FEATURE:
+            if beats(other.tier, other.gain, other.place, best):
+                best, other = other, best
+            clear_split(other)
+    memcpy(target, best, growth.split_size)
+    clear_split(best)
 
 
 cdef inline void set_rows(Growth* growth, Py_ssize_t node, int64_t rows) noexcept nogil:

@@ -68,14 +68,15 @@ cdef inline void clear_segment(
 ) noexcept nogil:
     """Zero the bins that codes can reach. Most columns have room for many more."""
     cdef const ColumnGroup* columns = columns_of(division, segment.group)
-    cdef Py_ssize_t i, bins, words = division.words, nodes = nodes_in(division, segment.batch)
+    cdef Py_ssize_t column, words = division.words, nodes = nodes_in(division, segment.batch)
     cdef int64_t* sums = sums_of(pieces, segment)
     if columns == NULL:
         memset(sums, 0, nodes * cost_of(division, segment.group).room * words * 8)
         return
-    for i in range(nodes * columns.n_lanes):
-        bins = division.layout.columns[columns.columns[i % columns.n_lanes]].n_codes
-        memset(sums + i * columns.lane_bins * words, 0, bins * words * 8)
+    for _ in range(nodes):
+        for column in columns.columns[: columns.n_lanes]:
+            memset(sums, 0, division.layout.columns[column].n_codes * words * 8)
+            sums += columns.lane_bins * words
 
 
 cdef inline Py_ssize_t count_lanes(const Division* division, Py_ssize_t group) noexcept nogil:
