@@ -17,7 +17,7 @@ from boostcore.engine.runtime.threads cimport count_tiles
 cdef enum:
     SEARCHES_PER_THREAD = 6
     STREAMED_BYTES = 12  # for the cost of an update. Codes and gradients come in whole cache lines.
-    CHILD_SCAN_COST = 12  # of adding up and searching a bin that is in another core's cache
+    CHILD_SCAN_COST = 15  # of adding up and searching a bin that is in another core's cache
 
 
 # Some of the listed rows of one unit.
