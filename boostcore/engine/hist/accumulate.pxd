@@ -7,7 +7,7 @@ cdef enum:
     LISTED_LANES = 8  # the most columns, or lanes, in a group
     MOST_LANES = 14  # except for narrow sums of byte codes, at a root or in staged rows
     STAGED_BYTES = 16  # what a group's codes take in a staged row
-    PAGE_ROWS = 64  # of a page of staged rows
+    PAGE_ROWS = 128  # of a page of staged rows
     BYTE_LANE_BINS = 264  # 256 and a cache line, so the lanes start in different cache sets
 
 

@@ -351,29 +351,47 @@ cdef void accumulate_columns(
         add_rows(<uint8_t*> NULL, sums, group, rows)
 
 
+cdef inline size_t add_and_load(
+    RunLanes* lanes, int64_t* sums, size_t lane, size_t bin, int64_t own, const uint8_t* codes
+) noexcept nogil:
+    """Add to a lane's bin, and return the code that is seven lanes on."""
+    if lane < sizeof(RunLanes):
+        sums[lane * BYTE_LANE_BINS + bin] += own
+    return codes[lane + 7 if lane < 7 else STAGED_BYTES + lane - 7]
+
+
 cdef void add_page(
     RunLanes* lanes, int64_t* sums, const int64_t* row_sums, const uint8_t* codes, Py_ssize_t count,
     Py_ssize_t ahead,
 ) noexcept nogil:
-    """Do as `add_run` does for staged rows, whose codes lie side by side."""
-    cdef Py_ssize_t i, lane, n_lanes = sizeof(RunLanes), half = (n_lanes + 1) // 2
-    cdef size_t bins[LISTED_LANES]
+    """Do as `add_run` does for staged rows, whose codes lie side by side.
+
+    The seven codes in flight have names, because GCC keeps an array of them out of the registers.
+    """
+    cdef const int64_t* stop = row_sums + count
+    cdef size_t a = codes[0], b = codes[1], c = codes[2], d = codes[3]
+    cdef size_t e = codes[4], f = codes[5], g = codes[6]
     cdef int64_t own
-    for lane in range(half):
-        bins[lane] = codes[lane]
-    for i in range(count):
+    while row_sums < stop:
         prefetch(codes + ahead)
-        prefetch(<const char*> (row_sums + i) + ahead)
-        own = row_sums[i]
-        for lane in range(half):
-            sums[lane * BYTE_LANE_BINS + bins[lane]] += own
-            if half + lane < n_lanes:
-                bins[lane] = codes[half + lane]
+        prefetch(<const char*> row_sums + ahead)
+        own = row_sums[0]
+        a = add_and_load(lanes, sums, 0, a, own, codes)
+        b = add_and_load(lanes, sums, 1, b, own, codes)
+        c = add_and_load(lanes, sums, 2, c, own, codes)
+        d = add_and_load(lanes, sums, 3, d, own, codes)
+        e = add_and_load(lanes, sums, 4, e, own, codes)
+        f = add_and_load(lanes, sums, 5, f, own, codes)
+        g = add_and_load(lanes, sums, 6, g, own, codes)
+        a = add_and_load(lanes, sums, 7, a, own, codes)
+        b = add_and_load(lanes, sums, 8, b, own, codes)
+        c = add_and_load(lanes, sums, 9, c, own, codes)
+        d = add_and_load(lanes, sums, 10, d, own, codes)
+        e = add_and_load(lanes, sums, 11, e, own, codes)
+        f = add_and_load(lanes, sums, 12, f, own, codes)
+        g = add_and_load(lanes, sums, 13, g, own, codes)
+        row_sums += 1
         codes += STAGED_BYTES
-        for lane in range(half):
-            if half + lane < n_lanes:
-                sums[(half + lane) * BYTE_LANE_BINS + bins[lane]] += own
-            bins[lane] = codes[lane]
 
 
 cdef void accumulate_page(

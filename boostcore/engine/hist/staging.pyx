@@ -24,7 +24,7 @@ cdef extern from "openmp.h" nogil:
 
 cdef enum:
     TURNED_ROWS = 256  # at a time; columns are padded to whole multiples
-    CLAIMED_PAGES = 16  # at a time, so that threads seldom meet at the counter
+    CLAIMED_PAGES = 8  # at a time, so that threads seldom meet at the counter
     LEAST_NODES = 12  # the sums of fewer nodes miss the cache too seldom to repay the copy
     LEAST_MEAN_CODES = 128  # and so do those of columns with fewer codes
     LEAST_LANES = 12  # a narrower group wastes too much of a staged row
