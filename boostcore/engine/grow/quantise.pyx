@@ -426,7 +426,7 @@ cdef bint quantise(
 cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogil:
     """Tell whether a node's hessian is a poor guide to its number of rows."""
     cdef const Magnitudes* hessians = quantised.measures
-    return from_bits(hessians.largest) * hessians.nonzero > 2 * hessians.total
+    return from_bits(hessians.largest) * hessians.nonzero > 4 * hessians.total
 
 
 cdef inline void add_by_slot(
