@@ -9,7 +9,7 @@ from libc.stdint cimport int64_t, uint16_t, uint64_t
 from libc.string cimport memset
 
 from boostcore.engine.base.exp_log cimport from_bits
-from boostcore.engine.grow.quantise cimport sum_by_slot
+from boostcore.engine.grow.quantise cimport is_coarse, sum_by_slot
 from boostcore.engine.grow.slots cimport Slot
 from boostcore.engine.grow.state cimport NONE, GrowingNode, Growth, split_of, total_of
 from boostcore.engine.runtime.buffers cimport reserve_array
@@ -73,10 +73,10 @@ cdef Py_ssize_t number_nodes(const Growth* growth, int32_t* order) noexcept nogi
 
 
 cdef const int64_t* precise_totals(Growth* growth, int64_t* totals) noexcept nogil:
-    """Return each node's wide sums, or NULL. Narrow or packed ones are too coarse for leaves."""
+    """Return each node's wide sums, or NULL after a failure."""
     cdef const int64_t* sums
     cdef Py_ssize_t slot, node, left
-    if growth.rule.format.words > 1 and not growth.rule.format.count_mask:
+    if not is_coarse(&growth.rule.format):
         return total_of(growth, 0)
     sums = sum_by_slot(&growth.quantised, &growth.slots)
     if sums == NULL:

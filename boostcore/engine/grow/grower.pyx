@@ -363,6 +363,7 @@ cdef class Grower:
             new.search = growth.n_searches
             growth.searches[new.search] = self.make_search(node)
             growth.n_searches += 1
+        growth.is_last_pass = growth.n_searches == 0 and self.limits.max_leaves == 0
         return growth.weighted.weights == NULL or self.draw_weighted_features()
 
     cdef bint draw_weighted_features(self) noexcept nogil:

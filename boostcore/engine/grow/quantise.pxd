@@ -50,7 +50,7 @@ cdef struct QuantisedGradients:
     Magnitudes* measures  # a pair per block of rows: of the hessians, and of the gradients
     ThreadBuffers sums
     Py_ssize_t parts
-    const Slots* slots
+    const Slots* slots  # NULL until the sums by slot are begun
 
 
 # A tree whose gradients are quantised before any tree of its round grows, to share some passes.
@@ -76,4 +76,11 @@ cdef bint quantise(
     QuantisedGradients* quantised, Py_ssize_t width, bint counted, bint may_narrow, bint may_pack
 ) noexcept nogil
 cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogil
+cdef bint begin_slot_sums(QuantisedGradients* quantised, const Slots* slots) noexcept nogil
+cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil
 cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil
+
+
+cdef inline bint is_coarse(const SumsFormat* format) noexcept nogil:
+    """Tell whether leaf values need `sum_by_slot`, since the sums are narrow or packed."""
+    return format.words == 1 or format.count_mask != 0

@@ -20,8 +20,8 @@ from boostcore.engine.grow.slots cimport BYTE_SLOTS, Slot
 from boostcore.engine.runtime.buffers cimport reserve_array, reserve_scratch, thread_words
 from boostcore.engine.runtime.intrinsics cimport double_to_word
 from boostcore.engine.runtime.threads cimport (
-    BLOCK_ROWS, NOT_FINITE, Range, Task, Team, add_across, count_parts, count_tiles, fail,
-    part_range, run_tasks,
+    BLOCK_ROWS, NOT_FINITE, Range, Team, add_across, count_parts, count_tiles, fail, part_range,
+    run_tasks,
 )
 from boostcore.engine.split.gradient_sums cimport Labelled, add_row, add_sums, copy_sums, row_words
 
@@ -348,20 +348,20 @@ cdef void write_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
         start += count
 
 
-cdef const int64_t* sum_over_threads(
-    QuantisedGradients* quantised, Task task, Py_ssize_t words
-) noexcept nogil:
-    """Run a pass in which each thread adds into its own `words` words, and add those up."""
-    cdef Team* team = quantised.arena.team
-    cdef int64_t* sums
+cdef bint clear_thread_sums(QuantisedGradients* quantised, Py_ssize_t words) noexcept nogil:
+    """Prepare a pass in which each thread adds into its own `words` words."""
     cdef int thread
     if not reserve_scratch(quantised.arena, &quantised.sums, words * sizeof(int64_t)):
-        return NULL
-    for thread in range(team.threads):
+        return False
+    for thread in range(quantised.arena.team.threads):
         memset(thread_words(&quantised.sums, thread), 0, words * 8)
-    if not run_tasks(team, task, quantised, quantised.parts):
-        return NULL
-    sums = thread_words(&quantised.sums, 0)
+    return True
+
+
+cdef const int64_t* add_thread_sums(QuantisedGradients* quantised, Py_ssize_t words) noexcept nogil:
+    cdef Team* team = quantised.arena.team
+    cdef int64_t* sums = thread_words(&quantised.sums, 0)
+    cdef int thread
     for thread in range(1, team.threads):
         add_sums(sums, sums, thread_words(&quantised.sums, thread), words)
     return sums if add_across(team, sums, words) else NULL
@@ -375,7 +375,7 @@ cdef bint quantise(
     cdef Magnitudes hessians, gradients
     cdef const int64_t* total
     cdef FormatGuess* guess = quantised.values.guess
-    quantised.parts = count_parts(team, quantised.n_rows)
+    quantised.parts, quantised.slots = count_parts(team, quantised.n_rows), NULL
     quantised.precise = SumsFormat(1 + width + counted, width, counted, 0, 0, False, 0)
     quantised.precise.labelled = quantised.values.labels != NULL and width > 1
     if not measure_all(quantised, width):
@@ -414,9 +414,11 @@ cdef bint quantise(
     if not (
         reserve_array(quantised.arena, &quantised.row_sums, all_words * sizeof(int64_t))
         and reserve_array(quantised.arena, &quantised.total, words * sizeof(int64_t))
+        and clear_thread_sums(quantised, words)
+        and run_tasks(team, write_part, quantised, quantised.parts)
     ):
         return False
-    total = sum_over_threads(quantised, write_part, words)
+    total = add_thread_sums(quantised, words)
     if total == NULL:
         return False
     copy_sums(quantised.total, total, words)
@@ -426,7 +428,7 @@ cdef bint quantise(
 cdef bint has_uneven_hessians(const QuantisedGradients* quantised) noexcept nogil:
     """Tell whether a node's hessian is a poor guide to its number of rows."""
     cdef const Magnitudes* hessians = quantised.measures
-    return from_bits(hessians.largest) * hessians.nonzero > 4 * hessians.total
+    return from_bits(hessians.largest) * hessians.nonzero > 3 * hessians.total
 
 
 cdef inline void add_by_slot(
@@ -470,7 +472,17 @@ cdef void sum_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
         add_sums(sums + i // SLOT_COPIES * 2, sums + i // SLOT_COPIES * 2, copies + 2 * i, 2)
 
 
+cdef bint begin_slot_sums(QuantisedGradients* quantised, const Slots* slots) noexcept nogil:
+    """Prepare for `sum_part`, which the caller must then run on every part."""
+    quantised.slots = slots
+    return clear_thread_sums(quantised, 2 * slots.count)
+
+
 cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil:
     """Return each slot's wide sums, for a tree that was grown on narrow ones. NULL is a failure."""
-    quantised.slots = slots
-    return sum_over_threads(quantised, sum_part, 2 * slots.count)
+    if quantised.slots == NULL and not (
+        begin_slot_sums(quantised, slots)
+        and run_tasks(quantised.arena.team, sum_part, quantised, quantised.parts)
+    ):
+        return NULL
+    return add_thread_sums(quantised, 2 * slots.count)

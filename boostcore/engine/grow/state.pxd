@@ -66,6 +66,7 @@ cdef struct Growth:
     int64_t* totals  # each node's gradient sums
     char* splits  # each node's best split, in `split_size` bytes
     Py_ssize_t split_size
+    bint is_last_pass  # so that the pass may sum the leaves too
     Py_ssize_t n_searches
     NodeSearch* searches  # those of the current pass
     ThreadBuffers candidates  # each thread's best split for each search; all clear between passes

@@ -156,7 +156,7 @@ cdef inline Py_ssize_t pieces_per_thread(
 ) noexcept nogil:
     cdef double least = max(PIECE_WORK, MERGE_SHARE * merge_cost(division, load, groups))
     cdef double each = total_work(division, load, groups) / division.threads
-    return <Py_ssize_t> max(1.0, min(<double> MOST_PIECES, each / least))
+    return <Py_ssize_t> max(1.0, min(<double> MOST_PIECES, each / least + 0.5))
 
 
 cdef inline double time_of_pieces(

@@ -11,7 +11,7 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.grow.quantise cimport has_uneven_hessians
+from boostcore.engine.grow.quantise cimport begin_slot_sums, has_uneven_hessians, is_coarse, sum_part
 from boostcore.engine.grow.slots cimport Slot, slot_of
 from boostcore.engine.grow.state cimport Growth, node_hessian, split_of
 from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, Code, CodeColumn
@@ -400,6 +400,8 @@ cdef void route_part(void* context, Py_ssize_t part, int thread) noexcept nogil:
         route_rows(router.growth.slots.large, router, part)
     else:
         route_rows(router.growth.slots.small, router, part)
+    if router.growth.quantised.slots != NULL:
+        sum_part(&router.growth.quantised, part, thread)
 
 
 cdef double vector_cost(const Router* router, uint32_t slot) noexcept nogil:
@@ -477,6 +479,9 @@ cdef bint route_and_list(
     router.n_batches = (n_listed + batch_nodes - 1) // batch_nodes
     router.parts = count_parts(growth.team, router.layout.n_rows)
     choose_methods(router)
+    if growth.is_last_pass and is_coarse(&growth.rule.format):
+        if not begin_slot_sums(&growth.quantised, &growth.slots):
+            return False
     if growth.counts_rows:
         size = router.parts * (growth.slots.count - first_listed) * sizeof(uint32_t)
         if not reserve_array(&growth.arena, &router.counts, size):
