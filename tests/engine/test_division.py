@@ -59,6 +59,43 @@ def test_no_division_changes_a_byte(
     assert bytes_of(trees) == bytes_of(expected)
 
 
+def with_large_columns(seed, n_rows, n_bytes, sizes):
+    """Return a table whose last columns have so many categories, its counts and its gradients."""
+    X, gradients, hessians = table(seed, n_rows, n_bytes)
+    rng = np.random.default_rng(seed)
+    for size in sizes:
+        codes = (size * rng.random(n_rows) ** 2).astype(int)
+        gradients += rng.normal(size=size)[codes]
+        X = np.c_[X, np.where(rng.random(n_rows) < 0.01, np.nan, codes)]
+    return X, [0] * n_bytes + list(sizes), gradients, hessians
+
+
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(
+    seed=st.integers(0, 99),
+    n_bytes=st.sampled_from([1, 5, 20]),
+    sizes=st.lists(st.sampled_from([300, 4_000, 30_000]), min_size=1, max_size=3),
+    threads=st.sampled_from([2, 5, 16, 64]),
+    narrow_sums=st.booleans(),
+    in_turn=st.booleans(),
+)
+def test_large_columns_give_the_same_bytes_on_any_threads(
+    seed, n_bytes, sizes, threads, narrow_sums, in_turn
+):
+    X, counts, gradients, hessians = with_large_columns(seed, 100_000, n_bytes, sizes)
+    blocks, chosen = binned(X, counts), replace(BASE, narrow_sums=narrow_sums)
+    trees, _ = (grown_in_turn if in_turn else grow)(blocks, gradients, hessians, chosen, threads)
+    assert bytes_of(trees) == bytes_of(grow(blocks, gradients, hessians, chosen)[0])
+
+
+def test_no_thread_is_idle_while_the_root_searches_a_large_column():
+    X, counts, gradients, hessians = with_large_columns(0, 200_000, 20, [4_000])
+    _, loops = grown_in_turn(binned(X, counts), gradients, hessians, replace(BASE, max_depth=1), 16)
+    sizes = [len(tasks) for *_, tasks in loops]
+    # The loop that searches the 20 byte columns follows two that each have a task for every thread.
+    assert sizes[sizes.index(20) - 2 : sizes.index(20)] == [16, 16]
+
+
 @pytest.mark.parametrize("n_columns", range(1, 16))
 def test_groups_of_every_width_give_the_splits_of_the_exact_finder(n_columns):
     X, gradients, hessians = table(n_columns, 20_001, n_columns)

@@ -49,6 +49,17 @@ def test_an_unweighted_column_is_cut_at_the_quantiles_of_the_hashed_rows():
     assert counts.max() - counts.min() <= 1
 
 
+@pytest.mark.parametrize("n_values", [300, 5_000, 8_192, 8_193, 50_000])
+@pytest.mark.parametrize("filler", [0.0, np.nan, 7.0])
+@pytest.mark.parametrize("n_cells", [1_000, 20_000, N_ROWS])
+def test_counted_values_get_the_edges_of_sorted_cells(n_values, filler, n_cells):
+    rng = np.random.default_rng(n_values)
+    X = np.full((N_ROWS, 1), filler)
+    X[rng.choice(N_ROWS, n_cells, replace=False), 0] = rng.integers(-99, n_values - 99, n_cells)
+    # A sparse column's cells are always sorted.
+    np.testing.assert_array_equal(edges_of(X)[0], edges_of(sparse.csc_array(X))[0])
+
+
 @pytest.mark.parametrize("weight", [1.0, 0.3, 1e-200])
 def test_equal_weights_are_no_weights(mixed, weight):
     X = mixed[0]

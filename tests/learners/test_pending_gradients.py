@@ -5,6 +5,8 @@ import pytest
 
 import boostcore
 from boostcore.callback import TrainingCallback
+from boostcore.engine.runtime.recording import record_loops
+from boostcore.engine.runtime.simd_level import SIMD_LEVEL
 from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.objectives.base import Objective
 from boostcore.objectives.losses.squared_error import Huber, SquaredError, SquaredLogError
@@ -93,3 +95,13 @@ def test_staged_rows_give_the_trees_of_listed_ones(n_columns, threads, options, 
     staged = scores()
     monkeypatch.setattr(TreeBooster, "_pending", None)  # Stored gradients leave no room to stage.
     np.testing.assert_array_equal(staged, scores())
+
+
+@pytest.mark.skipif(SIMD_LEVEL == "portable", reason="staging needs AVX2")
+def test_the_deep_levels_of_a_tall_table_are_staged():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150_001, 24)).astype(np.float32)
+    model = boostcore.XGBRegressor(n_estimators=1, max_depth=8, n_jobs=1)
+    _, loops = record_loops(lambda: model.fit(X, np.sin(2 * X) @ rng.normal(size=24)))
+    # Staged, each of the last level's 64 built nodes has a task for each of the two groups.
+    assert 128 in [len(tasks) for *_, tasks in loops]

@@ -47,9 +47,9 @@ class Factor(NamedTuple):
         """Give each row its slot's value, or else `default`, whose type the result has."""
         table = np.full(self.size + 1, default)
         table[slots] = values
-        if len(self.slots) >= LONG_ARRAY and table.dtype == np.float32:
-            if (floats := to_float32(self.slots, threads, np.roll(table, 1))) is not None:
-                return floats
+        is_long = len(self.slots) >= LONG_ARRAY and table.dtype == np.float32
+        if is_long and (floats := to_float32(self.slots, threads, np.roll(table, 1))) is not None:
+            return floats
         if not np.array_equal(table[:-1], np.arange(self.size)):
             return table.take(self.slots)
         # A sorted dictionary that is used in full, as pandas makes them, needs no look-up.

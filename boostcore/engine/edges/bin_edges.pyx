@@ -154,7 +154,9 @@ cdef Cells list_cells(const EdgeJob* job, Py_ssize_t feature, int thread) noexce
         cells.spare = cells.items + MOST_TALLIED
     if cells.count < 0:
         cells.items, cells.is_tallied = thread_items(&job.items, thread), False
-        cells.count = gather_cells(job.matrix, &job.sample, feature, cells.items, &cells.zero_weight)
+        cells.count = gather_cells(
+            job.matrix, &job.sample, feature, cells.items, &cells.zero_weight
+        )
         cells.spare = cells.items + job.item_capacity
     return cells
 
@@ -409,7 +411,7 @@ cdef void start_job(
     job.team = team
     job.matrix = &matrix.view
     job.max_bin = max_bin
-    # Only the features of an array share cache lines. Others go in smaller tasks, which divide better.
+    # Only the features of an array share cache lines. Others divide better in smaller tasks.
     cdef Py_ssize_t least_tasks = team.threads * (1 if matrix.view.layout == DENSE else 8)
     job.chunk_features = min(CHUNK_FEATURES, (n_features - 1) // least_tasks + 1)
     job.results = as_doubles(results, len(results))

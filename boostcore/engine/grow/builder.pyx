@@ -35,7 +35,7 @@ cnp.import_array()
 cdef enum:
     VALUES_PER_THREAD = 1 << 14  # values read in a pass over all rows that justify one more thread
     SPEED_UP_VALUES = 1 << 16  # the values that it takes to gain the whole speed of another thread
-    STAGED_VALUES = 24  # in a row; from here on a finder has a better use for the arrays' memory
+    STAGED_VALUES = 24  # in a row; a finder may stage such rows, so gradients should take no memory
     LEAST_FILL_ROWS = 64
     EVEN_BLOCKS = 4  # with fewer blocks of rows for each thread, whole ones divide badly
     PAIR_VALUES = 1 << 12  # a second thread pays sooner, as small tables have bins to scan too
@@ -251,7 +251,7 @@ cdef class TreeBuilder:
         active : ndarray of bool, shape (count, rows) or (rows,), optional
             The rows that take part in growth. The others still get scores and leaves.
         scores : ndarray of float64, shape (count, leaf width, rows), optional
-            Each row's leaf values are added to it.
+            Each row's leaf values are added to it. After an exception it is undefined.
         leaves : ndarray of int32, shape (count, rows), optional
             Receives each row's leaf.
         learning_rate : float, optional

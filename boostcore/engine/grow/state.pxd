@@ -13,7 +13,9 @@ from boostcore.engine.runtime.buffers cimport (
     Arena, ThreadBuffers, reserve_scratch, thread_buffer, thread_words,
 )
 from boostcore.engine.runtime.threads cimport Team
-from boostcore.engine.split.candidate cimport NO_FEATURE, NodeSearch, Search, Split, beats, clear_split
+from boostcore.engine.split.candidate cimport (
+    NO_FEATURE, NodeSearch, Search, Split, beats, clear_split,
+)
 from boostcore.engine.split.gain cimport SplitRule
 from boostcore.engine.split.gradient_sums cimport hessian_of
 from boostcore.engine.split.monotone cimport Bounds

@@ -287,7 +287,7 @@ cdef class HistogramFinder(Finder):
             growth.rule.format.words == 1
             and self.layout.n_groups + grouping.n_two_byte == 0
             and growth.team.cluster == NULL
-            # The copy takes the memory that stored gradients would, and there is room for one.
+            # There is memory for one copy, and only where no gradients are stored.
             and growth.quantised.values.pending != NULL
             and growth.team.parent == NULL
             and suits_staging(

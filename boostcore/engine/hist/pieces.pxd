@@ -128,7 +128,7 @@ cdef inline bint repays_loop(const Division* division, double saving) noexcept n
 cdef inline void plan_searches(Pieces* pieces, const Division* division) noexcept nogil:
     """List the searches, and count as slow those of two-byte columns if they keep threads idle."""
     cdef Py_ssize_t group, unit, lane, n_groups = count_groups(division)
-    cdef double cost, idle, bins = 0
+    cdef double cost, even, bins = 0
     for group in range(n_groups):
         for lane in range(count_lanes(division, group)):
             bins += scan_bins_of(division, group, lane) * division.n_nodes
@@ -139,8 +139,8 @@ cdef inline void plan_searches(Pieces* pieces, const Division* division) noexcep
             cost = add_searches(pieces, division, unit, lane, bins / division.threads)
             if group < division.grouping.n_two_byte and division.layout.n_groups == 0:
                 pieces.n_slow, pieces.late_length = pieces.n_searches, max(pieces.late_length, cost)
-    idle = pieces.late_length - CHILD_SCAN_COST * (1 + division.has_siblings) * bins / division.threads
-    if not repays_loop(division, idle) or pieces.n_slow >= division.threads:
+    even = CHILD_SCAN_COST * (1 + division.has_siblings) * bins / division.threads
+    if not repays_loop(division, pieces.late_length - even) or pieces.n_slow >= division.threads:
         pieces.late_length = pieces.n_slow = 0
 
 

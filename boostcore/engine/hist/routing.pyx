@@ -11,7 +11,9 @@ from libc.math cimport INFINITY
 from libc.stdint cimport int64_t, uint8_t, uint16_t, uint32_t
 from libc.string cimport memcpy, memset
 
-from boostcore.engine.grow.quantise cimport begin_slot_sums, has_uneven_hessians, is_coarse, sum_part
+from boostcore.engine.grow.quantise cimport (
+    begin_slot_sums, has_uneven_hessians, is_coarse, sum_part,
+)
 from boostcore.engine.grow.slots cimport Slot, slot_of
 from boostcore.engine.grow.state cimport Growth, node_hessian, split_of
 from boostcore.engine.hist.layout cimport BYTE_CODES, SPARSE, BinnedFeature, Code, CodeColumn

@@ -219,8 +219,8 @@ class PresetBooster:
 def _least_row_share(objective: Objective, rows: Fold) -> float:
     """Return a row's hessian at the start, as a share of the greatest that it can reach.
 
-    The size of a leaf is measured in the former. So where a class is rare, or under a log link,
-    far fewer rows may fill a leaf than its least size says.
+    A leaf's least size counts rows at their starting hessian. So where a class is rare, or under
+    a log link, far fewer rows may fill a leaf than that size says.
     """
     if objective.classes is None:
         return 0.0 if objective.link == "exp" else 1.0
