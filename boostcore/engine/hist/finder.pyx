@@ -442,9 +442,16 @@ cdef class HistogramFinder(Finder):
             self.sum_piece(self.pieces.n_early + task - self.pieces.n_slow)
 
     cdef void search_segments(self, Py_ssize_t task, int thread) noexcept nogil:
+        cdef const SegmentSearch* search = self.pieces.searches + task
+        cdef Py_ssize_t lane
+        for lane in range(search.first_lane, search.stop_lane):
+            self.search_lane(search, lane, thread)
+
+    cdef void search_lane(
+        self, const SegmentSearch* search, Py_ssize_t lane, int thread
+    ) noexcept nogil:
         """Add up what a unit's segments hold for one column in some nodes, and search those."""
         cdef const Division* division = &self.division
-        cdef const SegmentSearch* search = self.pieces.searches + task
         cdef const int32_t* bounds = self.pieces.unit_starts + search.unit
         cdef const Segment* segments = self.pieces.segments + bounds[0]
         cdef const ColumnGroup* columns = columns_of(division, segments.group)
@@ -455,8 +462,8 @@ cdef class HistogramFinder(Finder):
         cdef Py_ssize_t i, node, ahead, start = search.first_node * node_words, size = node_words
         cdef int64_t* sums = thread_words(&self.sums if columns else &self.sparse_sums, thread)
         if columns != NULL:
-            start += search.lane * columns.lane_bins * division.words
-            size = self.layout.columns[columns.columns[search.lane]].n_codes * division.words
+            start += lane * columns.lane_bins * division.words
+            size = self.layout.columns[columns.columns[lane]].n_codes * division.words
         for node in range(search.first_node, search.stop_node):
             if columns == NULL:
                 memset(sums, 0, size * 8)
@@ -473,7 +480,7 @@ cdef class HistogramFinder(Finder):
             elif search.children == SIBLINGS:
                 build.search, build.stored = NONE, NULL
             if columns != NULL:
-                search_column(&worker, &build, columns.columns[search.lane], sums)
+                search_column(&worker, &build, columns.columns[lane], sums)
             else:
                 search_sparse(&worker, &build, segments.group, sums)
             start += node_words

@@ -36,10 +36,11 @@ cdef enum Children:
     BOTH
 
 
-# A task that searches one column of a unit, or its sparse features, in some nodes.
+# A task that searches some columns of a unit, or its sparse features, in some nodes.
 cdef struct SegmentSearch:
     int32_t unit
-    int32_t lane
+    int32_t first_lane
+    int32_t stop_lane
     int32_t first_node  # in the batch
     int32_t stop_node
     Children children
@@ -110,7 +111,7 @@ cdef inline double add_searches(
     for task in range(tasks):
         search = pieces.searches + pieces.n_searches
         search[0] = SegmentSearch(
-            unit, lane, nodes * task // tasks, nodes * (task + 1) // tasks, BOTH
+            unit, lane, lane + 1, nodes * task // tasks, nodes * (task + 1) // tasks, BOTH
         )
         if in_pairs:
             search[1] = search[0]
@@ -127,19 +128,27 @@ cdef inline bint repays_loop(const Division* division, double saving) noexcept n
 
 cdef inline void plan_searches(Pieces* pieces, const Division* division) noexcept nogil:
     """List the searches, and count as slow those of two-byte columns if they keep threads idle."""
-    cdef Py_ssize_t group, unit, lane, n_groups = count_groups(division)
-    cdef double cost, even, bins = 0
+    cdef Py_ssize_t group, unit, lane, nodes, n_groups = count_groups(division)
+    cdef double cost, even, size, room, bins = 0
     for group in range(n_groups):
         for lane in range(count_lanes(division, group)):
             bins += scan_bins_of(division, group, lane) * division.n_nodes
+    bins /= division.threads
     pieces.late_length = pieces.n_searches = pieces.n_slow = 0
     for unit in range(n_groups * division.n_batches):
-        group = unit // division.n_batches
+        group, nodes = unit // division.n_batches, nodes_in(division, unit % division.n_batches)
+        room = 0
         for lane in range(count_lanes(division, group)):
-            cost = add_searches(pieces, division, unit, lane, bins / division.threads)
+            size = nodes * scan_bins_of(division, group, lane)
+            if size < room:  # Small columns share a task, as threads contend for each one.
+                pieces.searches[pieces.n_searches - 1].stop_lane += 1
+                room -= size
+                continue
+            cost = add_searches(pieces, division, unit, lane, bins)
+            room = bins / SEARCHES_PER_THREAD - size
             if group < division.grouping.n_two_byte and division.layout.n_groups == 0:
                 pieces.n_slow, pieces.late_length = pieces.n_searches, max(pieces.late_length, cost)
-    even = CHILD_SCAN_COST * (1 + division.has_siblings) * bins / division.threads
+    even = CHILD_SCAN_COST * (1 + division.has_siblings) * bins
     if not repays_loop(division, pieces.late_length - even) or pieces.n_slow >= division.threads:
         pieces.late_length = pieces.n_slow = 0
 
