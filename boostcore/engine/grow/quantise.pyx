@@ -479,7 +479,10 @@ cdef bint begin_slot_sums(QuantisedGradients* quantised, const Slots* slots) noe
 
 
 cdef const int64_t* sum_by_slot(QuantisedGradients* quantised, const Slots* slots) noexcept nogil:
-    """Return each slot's wide sums, for a tree that was grown on narrow ones. NULL is a failure."""
+    """Return each slot's wide sums, for a tree that was grown on narrow ones. NULL is a failure.
+
+    Call it once for each tree, as it adds the threads' sums in place.
+    """
     if quantised.slots == NULL and not (
         begin_slot_sums(quantised, slots)
         and run_tasks(quantised.arena.team, sum_part, quantised, quantised.parts)

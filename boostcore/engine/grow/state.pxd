@@ -96,6 +96,7 @@ cdef inline Split* candidate_of(const Growth* growth, Py_ssize_t index, int thre
 
 
 cdef inline bint reserve_candidates(Growth* growth, Py_ssize_t count) noexcept nogil:
+    """Make room for `count` searches. The candidates need clearing only if their layout changes."""
     cdef Py_ssize_t index
     cdef int thread
     if count <= growth.candidate_searches and growth.split_size == growth.candidate_size:

@@ -2,7 +2,8 @@
 #
 # A column with thousands of codes takes one thread far longer to search than any other. Such
 # columns come first in the line. While they are searched, the other threads sum the line's end, in
-# late pieces, and a third loop searches what is left.
+# late pieces, and a third loop searches what is left. A table with sparse groups has no late
+# pieces, since those groups come before the columns and are searched in the second loop.
 
 from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
@@ -15,9 +16,12 @@ from boostcore.engine.runtime.buffers cimport Arena, Buffer, release, reserve, r
 from boostcore.engine.runtime.threads cimport count_tiles
 
 cdef enum:
-    SEARCHES_PER_THREAD = 6
+    SEARCHES_PER_THREAD = 6  # about so many tasks, where the columns and nodes allow
     STREAMED_BYTES = 12  # for the cost of an update. Codes and gradients come in whole cache lines.
     CHILD_SCAN_COST = 15  # of adding up and searching a bin that is in another core's cache
+
+cdef double PAIRED_SHARE = 0.75  # of a thread's bins: a node with more in one column gets two tasks
+cdef double MOST_LATE_SHARE = 0.75  # of the byte columns' work
 
 
 # Some of the listed rows of one unit.
@@ -105,7 +109,7 @@ cdef inline double add_searches(
     cdef SegmentSearch* search
     # Both tasks of a pair add up the segments, which only pays where threads would be idle. Sparse
     # groups stay whole, as the sibling overwrites the records that the built node reads.
-    cdef bint in_pairs = division.has_siblings and bins > 0.75 * even_bins
+    cdef bint in_pairs = division.has_siblings and bins > PAIRED_SHARE * even_bins
     in_pairs &= columns_of(division, group) != NULL
     tasks = min(tasks, nodes)
     for task in range(tasks):
@@ -187,7 +191,7 @@ cdef inline double choose_lengths(Pieces* pieces, const Division* division) noex
         length = unit_length(division, unit, bare)
         whole += length
         of_bytes += length * (unit // division.n_batches >= division.grouping.n_two_byte)
-    pieces.late_length = min(pieces.late_length, 0.75 * of_bytes / max(n_late, 1))
+    pieces.late_length = min(pieces.late_length, MOST_LATE_SHARE * of_bytes / max(n_late, 1))
     length = n_late * pieces.late_length
     if not repays_loop(division, length / division.threads):
         length = n_late = pieces.n_slow = 0

@@ -4,7 +4,7 @@
 Rows never change places: only their slots are rewritten, in row order, so memory is streamed. A
 split of many rows takes one vector compare-and-blend over a tile of slots, many such splits share a
 pass through tables, and the rows of small splits each look up their own route. Each tile is then
-listed for the histograms.
+listed for the histograms. The last pass of a tree sums its leaves instead.
 """
 
 from libc.math cimport INFINITY
@@ -482,6 +482,7 @@ cdef bint route_and_list(
     router.parts = count_parts(growth.team, router.layout.n_rows)
     choose_methods(router)
     if growth.is_last_pass and is_coarse(&growth.rule.format):
+        growth.quantised.parts = router.parts
         if not begin_slot_sums(&growth.quantised, &growth.slots):
             return False
     if growth.counts_rows:
