@@ -19,9 +19,8 @@ cdef enum:
     SEARCHES_PER_THREAD = 6  # about so many tasks, where the columns and nodes allow
     STREAMED_BYTES = 12  # for the cost of an update. Codes and gradients come in whole cache lines.
     CHILD_SCAN_COST = 15  # of adding up and searching a bin that is in another core's cache
-
-cdef double PAIRED_SHARE = 0.75  # of a thread's bins: a node with more in one column gets two tasks
-cdef double MOST_LATE_SHARE = 0.75  # of the byte columns' work
+    PAIRED_PERCENT = 75  # of a thread's bins: a node with more in one column gets two tasks
+    MOST_LATE_PERCENT = 75  # of the byte columns' work
 
 
 # Some of the listed rows of one unit.
@@ -109,7 +108,7 @@ cdef inline double add_searches(
     cdef SegmentSearch* search
     # Both tasks of a pair add up the segments, which only pays where threads would be idle. Sparse
     # groups stay whole, as the sibling overwrites the records that the built node reads.
-    cdef bint in_pairs = division.has_siblings and bins > PAIRED_SHARE * even_bins
+    cdef bint in_pairs = division.has_siblings and bins > even_bins * PAIRED_PERCENT / 100
     in_pairs &= columns_of(division, group) != NULL
     tasks = min(tasks, nodes)
     for task in range(tasks):
@@ -191,7 +190,8 @@ cdef inline double choose_lengths(Pieces* pieces, const Division* division) noex
         length = unit_length(division, unit, bare)
         whole += length
         of_bytes += length * (unit // division.n_batches >= division.grouping.n_two_byte)
-    pieces.late_length = min(pieces.late_length, MOST_LATE_SHARE * of_bytes / max(n_late, 1))
+    of_bytes *= MOST_LATE_PERCENT / 100.0
+    pieces.late_length = min(pieces.late_length, of_bytes / max(n_late, 1))
     length = n_late * pieces.late_length
     if not repays_loop(division, length / division.threads):
         length = n_late = pieces.n_slow = 0
