@@ -217,7 +217,7 @@ class BoostClassifier(_BoostClassifier):
     """A boosted classifier that needs no tuning.
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds, a
-    blend of tree shapes and a temperature. Then it trains again on all rows.
+    blend of trees and smooth members, and a temperature. Then it trains again on all rows.
 
     Parameters
     ----------
@@ -237,13 +237,25 @@ class BoostClassifier(_BoostClassifier):
         The share of the rows that a tree draws; None is all.
     column_share : None, or a number in (0, 1], default=None
         The share of the features that a split chooses from; None differs by shape.
-    n_shapes : an integer from 1 to 5, default=5
+    n_shapes : an integer from 1 to 6, default=6
         The tree shapes that are blended. Fewer fit and predict faster.
     combine_columns : True or False, default=True
         Whether to try sums, products and ratios of numeric columns, and combinations of
         categorical ones.
     category_statistics : True or False, default=True
         Whether trees also see how often a category occurs, and its mean target in other rows.
+    date_features : None, or True or False, default=None
+        Whether dates give calendar parts, differences and a trend. None says so unless
+        combine_columns and category_statistics are both False.
+    text_features : None, or True or False, default=None
+        Whether texts give scores of their words, their lengths and the numbers in them, where
+        those help. None is as for date_features.
+    smooth_members : None, or True or False, default=None
+        Whether splines, kernel features and a small network may join the blend. None says so
+        unless combine_columns is False, or n_estimators or max_depth is given.
+    n_folds : None, or an integer from 2 to 20, default=None
+        The folds in which every row is held out once, which gives oof_prediction_. None holds
+        out only as many rows as the choices need.
     validation_share : None, or a number in (0, 1), default=None
         The share of the rows that is held out to judge by; None is a fifth, and at most 50,000.
     time_ordered : None, or True or False, default=None
@@ -280,8 +292,11 @@ class BoostClassifier(_BoostClassifier):
     ----------
     model_ : Model
     chosen_ : dict
-        What ``fit`` found in the rows and what it chose, such as the rows that were ``held_out``,
-        the ``shapes`` and the ``derived_features``. ``docs/defaults.md`` lists the keys.
+        What ``fit`` found in the rows and what it chose. Its ``summary`` says so in plain words,
+        and ``docs/defaults.md`` lists the other keys.
+    oof_prediction_ : ndarray
+        Only with ``n_folds``: what ``predict_proba`` gives for each training row, from the fold that held
+        it out.
 
     Examples
     --------
@@ -302,6 +317,10 @@ class BoostClassifier(_BoostClassifier):
     n_shapes: int | np.integer[Any] | None
     combine_columns: bool | Literal[0, 1] | None
     category_statistics: bool | Literal[0, 1] | None
+    date_features: bool | Literal[0, 1] | None
+    text_features: bool | Literal[0, 1] | None
+    smooth_members: bool | Literal[0, 1] | None
+    n_folds: int | np.integer[Any] | None
     validation_share: float | np.number[Any] | None
     time_ordered: bool | Literal[0, 1] | None
     refit: bool | Literal[0, 1] | None
@@ -325,9 +344,13 @@ class BoostClassifier(_BoostClassifier):
         l2: float | np.number[Any] | None = None,
         row_share: float | np.number[Any] | None = None,
         column_share: float | np.number[Any] | None = None,
-        n_shapes: int | np.integer[Any] | None = 5,
+        n_shapes: int | np.integer[Any] | None = 6,
         combine_columns: bool | Literal[0, 1] | None = True,
         category_statistics: bool | Literal[0, 1] | None = True,
+        date_features: bool | Literal[0, 1] | None = None,
+        text_features: bool | Literal[0, 1] | None = None,
+        smooth_members: bool | Literal[0, 1] | None = None,
+        n_folds: int | np.integer[Any] | None = None,
         validation_share: float | np.number[Any] | None = None,
         time_ordered: bool | Literal[0, 1] | None = None,
         refit: bool | Literal[0, 1] | None = True,
@@ -352,16 +375,16 @@ class BoostRegressor(_BoostRegressor):
     """A boosted regressor that needs no tuning, with prediction intervals.
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds
-    and a blend of tree shapes. Then it trains again on all rows.
+    and a blend of trees and smooth members. Then it trains again on all rows.
 
     Parameters
     ----------
     loss : one of 'squared_error', 'absolute_error', 'huber', 'quantile', 'poisson', 'gamma', 'tweedie', default='squared_error'
         What is minimised. Huber's loss is squared up to the median absolute deviation of y, and
         linear past it.
-    quantile : a number in (0, 1), default=0.5
-        The quantile that loss='quantile' predicts. Predictions are shifted so that this share
-        of the held-out targets lies below them.
+    quantile : a number in (0, 1) or an ascending list of them, default=0.5
+        The quantile that loss='quantile' predicts, or several in ascending order. Predictions
+        are shifted so that this share of the held-out targets lies below them.
     tweedie_power : a number in (1, 2), default=1.5
         With loss='tweedie', the power of the mean with which the variance grows.
     n_estimators : None, or an integer >= 1, default=None
@@ -380,13 +403,25 @@ class BoostRegressor(_BoostRegressor):
         The share of the rows that a tree draws; None is all.
     column_share : None, or a number in (0, 1], default=None
         The share of the features that a split chooses from; None differs by shape.
-    n_shapes : an integer from 1 to 5, default=5
+    n_shapes : an integer from 1 to 6, default=6
         The tree shapes that are blended. Fewer fit and predict faster.
     combine_columns : True or False, default=True
         Whether to try sums, products and ratios of numeric columns, and combinations of
         categorical ones.
     category_statistics : True or False, default=True
         Whether trees also see how often a category occurs, and its mean target in other rows.
+    date_features : None, or True or False, default=None
+        Whether dates give calendar parts, differences and a trend. None says so unless
+        combine_columns and category_statistics are both False.
+    text_features : None, or True or False, default=None
+        Whether texts give scores of their words, their lengths and the numbers in them, where
+        those help. None is as for date_features.
+    smooth_members : None, or True or False, default=None
+        Whether splines, kernel features and a small network may join the blend. None says so
+        unless combine_columns is False, or n_estimators or max_depth is given.
+    n_folds : None, or an integer from 2 to 20, default=None
+        The folds in which every row is held out once, which gives oof_prediction_. None holds
+        out only as many rows as the choices need.
     validation_share : None, or a number in (0, 1), default=None
         The share of the rows that is held out to judge by; None is a fifth, and at most 50,000.
     time_ordered : None, or True or False, default=None
@@ -419,8 +454,11 @@ class BoostRegressor(_BoostRegressor):
     ----------
     model_ : Model
     chosen_ : dict
-        What ``fit`` found in the rows and what it chose, such as the rows that were ``held_out``,
-        the ``shapes`` and the ``derived_features``. ``docs/defaults.md`` lists the keys.
+        What ``fit`` found in the rows and what it chose. Its ``summary`` says so in plain words,
+        and ``docs/defaults.md`` lists the other keys.
+    oof_prediction_ : ndarray
+        Only with ``n_folds``: what ``predict`` gives for each training row, from the fold that held
+        it out.
 
     Examples
     --------
@@ -438,7 +476,7 @@ class BoostRegressor(_BoostRegressor):
         ]
         | None
     )
-    quantile: float | np.number[Any] | None
+    quantile: float | ArrayLike | np.number[Any] | None
     tweedie_power: float | np.number[Any] | None
     n_estimators: int | np.integer[Any] | None
     learning_rate: float | np.number[Any] | None
@@ -450,6 +488,10 @@ class BoostRegressor(_BoostRegressor):
     n_shapes: int | np.integer[Any] | None
     combine_columns: bool | Literal[0, 1] | None
     category_statistics: bool | Literal[0, 1] | None
+    date_features: bool | Literal[0, 1] | None
+    text_features: bool | Literal[0, 1] | None
+    smooth_members: bool | Literal[0, 1] | None
+    n_folds: int | np.integer[Any] | None
     validation_share: float | np.number[Any] | None
     time_ordered: bool | Literal[0, 1] | None
     refit: bool | Literal[0, 1] | None
@@ -468,7 +510,7 @@ class BoostRegressor(_BoostRegressor):
             "squared_error", "absolute_error", "huber", "quantile", "poisson", "gamma", "tweedie"
         ]
         | None = "squared_error",
-        quantile: float | np.number[Any] | None = 0.5,
+        quantile: float | ArrayLike | np.number[Any] | None = 0.5,
         tweedie_power: float | np.number[Any] | None = 1.5,
         n_estimators: int | np.integer[Any] | None = None,
         learning_rate: float | np.number[Any] | None = None,
@@ -477,9 +519,13 @@ class BoostRegressor(_BoostRegressor):
         l2: float | np.number[Any] | None = None,
         row_share: float | np.number[Any] | None = None,
         column_share: float | np.number[Any] | None = None,
-        n_shapes: int | np.integer[Any] | None = 5,
+        n_shapes: int | np.integer[Any] | None = 6,
         combine_columns: bool | Literal[0, 1] | None = True,
         category_statistics: bool | Literal[0, 1] | None = True,
+        date_features: bool | Literal[0, 1] | None = None,
+        text_features: bool | Literal[0, 1] | None = None,
+        smooth_members: bool | Literal[0, 1] | None = None,
+        n_folds: int | np.integer[Any] | None = None,
         validation_share: float | np.number[Any] | None = None,
         time_ordered: bool | Literal[0, 1] | None = None,
         refit: bool | Literal[0, 1] | None = True,

@@ -39,7 +39,7 @@ LAYERS = {
     "boostcore.objectives": ["catalogue", "losses", "metrics", "base", "kernels"],
     "boostcore.engine": [
         "approx shap",
-        "edges hist exact leaves linear predict",
+        "edges hist exact leaves linear predict smooth",
         "grow",
         "split",
         "base",

@@ -87,6 +87,7 @@ class Schema:
         used_rows: Mask | None = None,
         most_levels: int = MAX_LEVELS,
         defers: bool = False,
+        reads_words: bool = False,
         threads: int = 1,
     ) -> tuple["Schema", Matrix]:
         """Learn the schema of a training table, and encode it. The matrix may share its memory.
@@ -104,6 +105,8 @@ class Schema:
         defers : bool, default=False
             Leave the error for an ambiguous column to `refuse_ambiguity`. The rows may be meant for
             a model whose own schema knows how to read the column.
+        reads_words : bool, default=False
+            Leave `warn_if_unreadable` to the caller, who may yet learn from free text.
         threads : int, default=1
             For long columns that have to be converted.
         """
@@ -120,7 +123,7 @@ class Schema:
         if not declared:
             check_separator(table)
 
-        decisions, encoded = Decisions(defers), []
+        decisions, encoded = Decisions(defers, reads_words), []
         undeclared = [position for position in range(table.n_columns) if position not in declared]
         numbers = _by_position(_read_numbers(table, undeclared, missing, True, threads))
         for position in range(table.n_columns):
@@ -143,6 +146,17 @@ class Schema:
         """Refuse to train with a schema of which a column could be read in two ways."""
         if self.ambiguity is not None:
             raise ValueError(self.ambiguity)
+
+    def warn_if_unreadable(self) -> None:
+        """Warn if the table has nothing but texts that are too rare to be levels."""
+        features = self.features
+        if len(features) == self.n_features and self.is_plain:
+            for position in [at for at, feature in features.items() if feature.pruned][:1]:
+                warn(
+                    f"{name_column(self.names, position)} holds identifiers or free text, of which "
+                    "no value is common enough to learn from, and X has no other values. Add other "
+                    "columns, or give it a categorical type if each text is meant as one."
+                )
 
     def continued_on(self, later: "Schema") -> "Schema":
         """Return the schema of a model that goes on training with a table of the `later` one."""
@@ -403,8 +417,8 @@ class Schema:
 class Decisions:
     """The features of a training table as they are decided, one column after another."""
 
-    def __init__(self, defers: bool) -> None:
-        self._defers = defers
+    def __init__(self, defers: bool, reads_words: bool = False) -> None:
+        self._defers, self._reads_words = defers, reads_words
         self.features: dict[int, Feature] = {}
         self.ambiguity: str | None = None
 
@@ -428,15 +442,12 @@ class Decisions:
         sparse: SparseSummary | None = None,
     ) -> Schema:
         """Return the schema of the whole table."""
-        features = self.features
-        if len(features) == n_features and all(it.kind == "empty" for it in features.values()):
-            for position in [at for at, feature in features.items() if feature.pruned][:1]:
-                warn(
-                    f"{name_column(names, position)} holds identifiers or free text, of which no "
-                    "value is common enough to learn from, and X has no other values. Add other "
-                    "columns, or give it a categorical type if each text is meant as one."
-                )
-        return Schema(n_features, names, features, missing, sparse=sparse, ambiguity=self.ambiguity)
+        found = Schema(
+            n_features, names, self.features, missing, sparse=sparse, ambiguity=self.ambiguity
+        )
+        if not self._reads_words:
+            found.warn_if_unreadable()
+        return found
 
 
 def _read_numbers(

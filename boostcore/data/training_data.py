@@ -125,6 +125,7 @@ def read_training_data(
     enable_categorical: bool = True,
     categorical: Iterable[Any] | None = None,
     most_levels: int = MAX_LEVELS,
+    reads_words: bool = False,
     is_guarded: bool = False,
     threads: int = 1,
 ) -> TrainingData:
@@ -147,6 +148,7 @@ def read_training_data(
         used_rows=used_rows,
         most_levels=most_levels,
         defers=True,  # An ambiguous column is an error only if these rows are trained on.
+        reads_words=reads_words,
         threads=threads,
     )
     if is_guarded:

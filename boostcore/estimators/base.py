@@ -156,18 +156,18 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         """Return raw scores, rows by outputs."""
         if (scores := model.quick_scores(X, self.n_jobs)) is not None:
             return scores
-        return model.scores(model.schema.encode(X), self.n_jobs)
+        return model.scores(model.encode(X), self.n_jobs)
 
     def _stages(self, X: Any) -> Iterator[Floats]:
         """Yield the raw scores after each round."""
         model = self._ensemble()
-        return model.staged_scores(model.schema.encode(X), self.n_jobs)
+        return model.staged_scores(model.encode(X), self.n_jobs)
 
     def _leaves(self, X: Any, rounds: Rounds = None) -> NDArray[np.int32]:
         """Return leaf numbers, rows by trees."""
         model = self._ensemble()
         predictor = model.predictor(None if rounds is None else model.trees_of(rounds))
-        return predictor.leaves(model.schema.encode(X), resolve_threads(self.n_jobs))
+        return predictor.leaves(model.encode(X), resolve_threads(self.n_jobs))
 
     def _importances(self, kind: str) -> NDArray[np.float64]:
         """Return importances that sum to 1, or zeros if no tree has a split."""

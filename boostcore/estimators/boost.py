@@ -1,46 +1,49 @@
 """The estimators that choose their own settings."""
 
-import math
 import time
 from abc import abstractmethod
 from dataclasses import replace
+from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
-from boostcore.callback import EarlyStopping, LearningRateScheduler, TimeBudget, TrainingCheckPoint
+from boostcore.callback import EarlyStopping, LearningRateScheduler, TrainingCheckPoint
+from boostcore.common.handle import record_of
 from boostcore.common.limits import MAX_LEVELS, MAX_TABLE_LEVELS
 from boostcore.common.messages import naming
 from boostcore.common.types import Floats
-from boostcore.data.schema import Schema
 from boostcore.data.targets.queries import number_identifiers
 from boostcore.data.targets.row_order import warn_if_reordered
+from boostcore.data.targets.tables import (
+    check_columns,
+    check_same_order,
+    count_columns,
+    read_offsets,
+)
 from boostcore.data.targets.vectors import check_targets, check_weights, encode_labels, match_labels
-from boostcore.data.training_data import TrainingData
+from boostcore.data.training_data import TrainingData, read_training_data
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators import boost_parameters
-from boostcore.estimators.base import Estimator, declare, read_data
-from boostcore.estimators.prediction import PredictsLogits, PredictsNumbers
+from boostcore.estimators.base import Classifier, Estimator, Regressor, declare, flatten_single
+from boostcore.estimators.boost_fit import Outcome, Rows, fit_output
+from boostcore.estimators.boost_summary import summarise
+from boostcore.estimators.prediction import log_of
 from boostcore.estimators.validation_data import read_validation_sets
 from boostcore.learners.auto import intervals
-from boostcore.learners.auto.folds import Fold, weights_of
-from boostcore.learners.auto.learner import AutoLearner, AutoResult
-from boostcore.learners.auto.losses import MakeObjective, log_loss, regression_loss
-from boostcore.learners.auto.preparation import prepare
-from boostcore.learners.auto.presets import OVERRIDES
-from boostcore.learners.auto.settings import AutoSettings
-from boostcore.learners.auto.time_order import date_rows
+from boostcore.learners.auto.folds import Fold
 from boostcore.learners.class_weights import class_factors
-from boostcore.learners.constraints import interaction_groups, monotone_directions
+from boostcore.model.ensemble import Ensemble
+from boostcore.model.extracted.extraction import columns_of
+from boostcore.model.joining import join_outputs
+from boostcore.model.model import Model
 from boostcore.objectives.base import Targets
 from boostcore.parameters.declarations import refuse_arguments
 from boostcore.parameters.domains import Interval
-from boostcore.training.custom import calls_user
 from boostcore.training.loop import History
-
-SEARCH_TIME = 0.2  # the most of a time limit that the feature search may take
 
 
 class Boost(Estimator):
@@ -55,9 +58,11 @@ class Boost(Estimator):
         sample_weight: Any = None,
         *,
         groups: Any = None,
+        base_margin: Any = None,
         X_val: Any = None,
         y_val: Any = None,
         sample_weight_val: Any = None,
+        base_margin_val: Any = None,
         **unsupported: Any,
     ) -> Self:
         """Train a model. If that fails, the estimator stays as it was.
@@ -65,15 +70,18 @@ class Boost(Estimator):
         Parameters
         ----------
         X : array, data frame, sparse matrix or list of dicts
-            The features. Text and category columns are categorical.
-        y : array-like of shape (rows,)
-            Numbers for a regressor; labels of any type for a classifier.
+            The features, with dates, categories and texts as they are.
+        y : array-like of shape (rows,) or (rows, targets)
+            Numbers for a regressor, in one or several columns; labels of any type for a classifier.
         sample_weight : array-like of shape (rows,), optional
             Only their ratios matter. A weight of 0 removes the row, and copies of a row act as a
             weight.
         groups : array-like of shape (rows,), optional
             Rows with the same value, such as one patient's, are held out together.
-        X_val, y_val, sample_weight_val : optional
+        base_margin : array-like of shape (rows,) or (rows, outputs), optional
+            Offsets: raw scores that the model adds to, such as the logarithm of an exposure. Each
+            method that predicts then needs them too.
+        X_val, y_val, sample_weight_val, base_margin_val : optional
             Rows to judge by, in place of a held-out part of ``X``. They are never trained on.
 
         Returns
@@ -83,81 +91,77 @@ class Boost(Estimator):
         began = time.monotonic()
         refuse_arguments(Boost.fit, unsupported, boost_parameters.FIT_REFUSALS)
         options = self._read_parameters()
-        callbacks = options.callbacks or ()
-        for callback in callbacks:
-            if isinstance(callback, LearningRateScheduler | TrainingCheckPoint):
-                raise ValueError(
-                    f"{type(self).__name__} blends several runs and chooses their rates, so it "
-                    f"takes no {type(callback).__name__}. XGBClassifier and XGBRegressor do."
-                )
-            keeps_all = isinstance(callback, EarlyStopping) and not callback.save_best
-            if keeps_all and options.n_estimators is None:
-                raise ValueError(
-                    f"{type(self).__name__} chooses its own number of trees, so it cannot keep the "
-                    "rounds after the best. Give n_estimators, or leave out save_best=False."
-                )
-        # A column of more levels than trees can split on is read through its statistics.
-        most_levels = MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS
+        self._check_options(options, has_validation=X_val is not None)
         categorical = options.categorical_features
-        data = read_data(X, y, sample_weight, options.n_jobs, categorical, most_levels)
-        schema, targets = data.schema, self._read_targets(y, data)
-        factors = self._class_factors(options, targets)
-        rows = Fold.of(data.matrix, schema.category_counts, targets)
+        data = read_training_data(
+            X,
+            y,
+            weight=sample_weight,
+            categorical=None if isinstance(categorical, str) else categorical,
+            # A column of more levels than trees can split on is read through its statistics.
+            most_levels=MAX_TABLE_LEVELS if options.category_statistics else MAX_LEVELS,
+            reads_words=True,
+            threads=resolve_threads(options.n_jobs),
+        )
+        data.schema.refuse_ambiguity()
+        targets = self._read_targets(y, data)
+        rows = _rows(data, data.matrix, targets, base_margin)
+        warn_if_reordered(X, groups=groups, base_margin=base_margin)
         if groups is not None:
-            warn_if_reordered(X, groups=groups)
             numbers = number_identifiers(groups, data.n_rows, "groups")
             rows = replace(rows, groups=numbers.astype(np.intp))
-        rows = _counted_rows(rows, factors)
-        self._loss(options, rows.targets)(rows.targets)  # checks y before any is capped
-        threads = resolve_threads(options.n_jobs)
-        rows, findings = prepare(rows, factors, merges=True, threads=threads)
-        settings = _translate(options, self._loss(options, rows.targets), schema, began)
-        objective = settings.make_objective(rows.targets)
-        if settings.monotone and objective.n_outputs > 1:
-            raise ValueError("monotone_constraints needs two classes, since more have no order")
-
-        for given in read_validation_sets(
-            data, X_val=X_val, y_val=y_val, sample_weight_val=sample_weight_val
-        ):
-            if options.validation_share or options.time_ordered or not options.refit:
+        judges = None
+        further = {"sample_weight_val": sample_weight_val, "base_margin_val": base_margin_val}
+        for given in read_validation_sets(data, X_val=X_val, y_val=y_val, **further):
+            if (base_margin is None) != (base_margin_val is None):
                 raise ValueError(
-                    "with X_val no rows of X are held out, so leave out validation_share, "
-                    "time_ordered and refit"
+                    "with X_val, give both base_margin and base_margin_val, or neither"
                 )
             with naming("the validation set 'X_val'"):
                 matrix = given.features if isinstance(given.features, Matrix) else data.matrix
-                n_rows, classes = given.features.n_rows, targets.classes
-                if classes is None:
-                    amounts = check_targets(y_val, n_rows, "y_val")
-                    values = objective.checked_values(amounts, "y_val")
-                else:
-                    values = match_labels(y_val, classes, n_rows, "y_val")
-                weights = check_weights(sample_weight_val, n_rows, "sample_weight_val")
-                judges = Fold.of(matrix, schema.category_counts, Targets(values, weights, classes))
-                judges = _counted_rows(judges, factors)
-                judges, _ = prepare(judges, factors, merges=False, threads=threads)
-            rows = rows.with_held_out(judges.matrix, judges.targets)
-        index = getattr(X, "index", None)
-        rows, date_column, sorted_by = date_rows(rows, schema, index, options.time_ordered)
-        if calls_user(callbacks):  # Their code could change X or y in place, so train on a copy.
-            rows = rows.take(*np.split(np.arange(len(rows)), [rows.n_training]))
+                values = self._read_further_targets(y, y_val, targets, matrix.n_rows)
+                weights = check_weights(sample_weight_val, matrix.n_rows, "sample_weight_val")
+                own = Targets(values, weights, targets.classes)
+                judges = _rows(data, matrix, own, base_margin_val)
 
-        result, history = AutoLearner(settings, schema, rows, date_column, callbacks).fit()
-        chosen = result.chosen | findings | {"sorted_by": sorted_by}
-        if X_val is not None:
-            chosen["held_out"] = "X_val"
-        further = self._further_state(result)
-        return self._commit(result.model, chosen_=chosen, _history=history, **further)
+        outputs, outcomes = self._outputs(options, targets), []
+        factors = self._class_factors(options, targets)
+        for number, (own_options, column) in enumerate(outputs):
+            if options.time_limit and len(outputs) > 1:
+                own_options.time_limit = options.time_limit / len(outputs)
+                began = began if number == 0 else time.monotonic()
+            training = Rows(X, _output_of(rows, column))
+            validation = None if judges is None else Rows(X_val, _output_of(judges, column))
+            outcomes.append(
+                fit_output(own_options, data.schema, training, validation, factors, began)
+            )
+        return self._conclude(outcomes, has_quantiles=len(outputs) > 1 and targets.values.ndim == 1)
 
     def evals_result(self) -> History:
         """Return the learning curve, as ``{"held_out": {name of the loss: one for each round}}``.
 
         Each entry is the mean over the shapes of their loss on the held-out rows, before the blend
         and the refit. In a regression the few largest errors are capped. If no rows were held out,
-        the result is empty.
+        the result is empty. Several outputs have the sets ``"held_out_0"``, ``"held_out_1"`` and
+        so on.
         """
         self._ensemble()
         return getattr(self, "_history", {})  # A pickle may have none.
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None, *, base_margin: Any = None) -> float:
+        """Measure a classifier by its accuracy, and a regressor by R².
+
+        Parameters
+        ----------
+        X, y, sample_weight, base_margin
+            As for ``fit``.
+
+        Returns
+        -------
+        float
+        """
+        warn_if_reordered(X, y=y, sample_weight=sample_weight)
+        return self._measure(y, self.predict(X, base_margin=base_margin), sample_weight)
 
     @property
     def evals_result_(self) -> History:
@@ -173,28 +177,102 @@ class Boost(Estimator):
     def _read_targets(self, y: Any, data: TrainingData) -> Targets: ...
 
     @abstractmethod
-    def _loss(self, options: SimpleNamespace, targets: Targets) -> MakeObjective: ...
+    def _read_further_targets(self, y: Any, y_val: Any, targets: Targets, n_rows: int) -> Any: ...
 
     def _class_factors(self, options: SimpleNamespace, targets: Targets) -> Floats | None:
         return None
 
-    def _further_state(self, result: AutoResult) -> dict[str, Any]:
+    def _outputs(
+        self, options: SimpleNamespace, targets: Targets
+    ) -> list[tuple[SimpleNamespace, int | None]]:
+        """Return the options of each model that is trained, and its column of several targets."""
+        return [(options, None)]
+
+    def _further_state(self, model: Ensemble, outcomes: list[Outcome]) -> dict[str, Any]:
         return {}
+
+    def _check_options(self, options: SimpleNamespace, has_validation: bool) -> None:
+        for callback in options.callbacks or ():
+            if isinstance(callback, LearningRateScheduler | TrainingCheckPoint):
+                raise ValueError(
+                    f"{type(self).__name__} blends several runs and chooses their rates, so it "
+                    f"takes no {type(callback).__name__}. XGBClassifier and XGBRegressor do."
+                )
+            keeps_all = isinstance(callback, EarlyStopping) and not callback.save_best
+            if keeps_all and options.n_estimators is None:
+                raise ValueError(
+                    f"{type(self).__name__} chooses its own number of trees, so it cannot keep the "
+                    "rounds after the best. Give n_estimators, or leave out save_best=False."
+                )
+        holds_out = options.validation_share or options.n_folds or options.time_ordered
+        if has_validation and (holds_out or not options.refit):
+            raise ValueError(
+                "with X_val no rows of X are held out, so leave out validation_share, n_folds, "
+                "time_ordered and refit"
+            )
+        if options.n_folds and options.validation_share:
+            raise ValueError("n_folds decides what is held out, so leave out validation_share")
+
+    def _conclude(self, outcomes: list[Outcome], has_quantiles: bool) -> Self:
+        model, history = outcomes[0].model, outcomes[0].history
+        reports = [it.chosen | {"summary": summarise(it.chosen)} for it in outcomes]
+        chosen = reports[0]
+        if len(outcomes) > 1:
+            model = join_outputs(
+                [it.model for it in outcomes], "sorted" if has_quantiles else model.link
+            )
+            lines = (f"Output {at}:\n{it['summary']}" for at, it in enumerate(reports))
+            chosen = {"outputs": reports, "summary": "\n\n".join(lines)}
+            history = {
+                f"{name}_{at}": own
+                for at, it in enumerate(outcomes)
+                for name, own in it.history.items()
+            }
+        further = self._further_state(model, outcomes)
+        if folded := [it.out_of_fold for it in outcomes if it.out_of_fold is not None]:
+            scores = np.hstack(folded)
+            respond = model.response if model.classes is None else model.probabilities
+            responses = respond(np.nan_to_num(scores))
+            responses[np.isnan(scores).any(axis=1)] = np.nan
+            further["oof_prediction_"] = flatten_single(responses)
+        return self._commit(model, chosen_=chosen, _history=history, **further)
+
+    def _scores_with(self, model: Ensemble, X: Any, base_margin: Any) -> Floats:
+        """Return raw scores, rows by outputs."""
+        if base_margin is None and not model.expects_offsets:
+            return self._scores(model, X)
+        matrix = model.encode(X)
+        return model.scores(matrix, self.n_jobs, None, self._offsets(model, X, matrix, base_margin))
+
+    def _offsets(self, model: Ensemble, X: Any, matrix: Matrix, base_margin: Any) -> Floats | None:
+        if (base_margin is None) == model.expects_offsets:
+            how = "with base_margin, so it needs"
+            how = how if base_margin is None else "without base_margin, so it takes no"
+            raise ValueError(f"this {type(self).__name__} was fitted {how} base_margin to predict")
+        warn_if_reordered(X, base_margin=base_margin)
+        if model.link == "sorted" and base_margin is not None:  # All quantiles share their offsets.
+            return np.tile(
+                check_targets(base_margin, matrix.n_rows, "base_margin"), (model.n_outputs, 1)
+            ).T
+        return read_offsets(base_margin, matrix.n_rows, model.n_outputs)
 
 
 @declare(boost_parameters.CLASSIFIER)
-class BoostClassifier(PredictsLogits, Boost):
+class BoostClassifier(Boost, Classifier):
     """A boosted classifier that needs no tuning.
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds, a
-    blend of tree shapes and a temperature. Then it trains again on all rows.
+    blend of trees and smooth members, and a temperature. Then it trains again on all rows.
 
     Attributes
     ----------
     model_ : Model
     chosen_ : dict
-        What ``fit`` found in the rows and what it chose, such as the rows that were ``held_out``,
-        the ``shapes`` and the ``derived_features``. ``docs/defaults.md`` lists the keys.
+        What ``fit`` found in the rows and what it chose. Its ``summary`` says so in plain words,
+        and ``docs/defaults.md`` lists the other keys.
+    oof_prediction_ : ndarray
+        Only with ``n_folds``: what ``predict_proba`` gives for each training row, from the fold that held
+        it out.
 
     Examples
     --------
@@ -205,12 +283,43 @@ class BoostClassifier(PredictsLogits, Boost):
     ['bus']
     """
 
+    def predict(self, X: Any, *, base_margin: Any = None) -> NDArray[Any]:
+        """Predict the most probable label.
+
+        Parameters
+        ----------
+        X : array, data frame, sparse matrix, dict or list of dicts
+            The rows. A frame's columns are matched by name and its categories by value.
+        base_margin : array-like, optional
+            The rows' offsets, if ``fit`` had some.
+
+        Returns
+        -------
+        ndarray of shape (rows,)
+        """
+        model = self._ensemble()
+        return self._labels(model, self._scores_with(model, X, base_margin))
+
+    def predict_proba(self, X: Any, *, base_margin: Any = None) -> Floats:
+        """Predict each class's probability, rows by ``classes_``. The rest is as for `predict`."""
+        model = self._ensemble()
+        return model.probabilities(self._scores_with(model, X, base_margin), self.n_jobs)
+
+    def predict_log_proba(self, X: Any, *, base_margin: Any = None) -> Floats:
+        """Predict the logarithms of `predict_proba`."""
+        return log_of(self.predict_proba(X, base_margin=base_margin))
+
+    def decision_function(self, X: Any, *, base_margin: Any = None) -> Floats:
+        """Predict raw scores: one for each class, or for two classes the second's log odds."""
+        return self._decisions(self._scores_with(self._ensemble(), X, base_margin))
+
     def _read_targets(self, y: Any, data: TrainingData) -> Targets:
         classes, codes = encode_labels(y, data.n_rows, data.used_rows)
         return Targets(codes, data.weights, classes)
 
-    def _loss(self, options: SimpleNamespace, targets: Targets) -> MakeObjective:
-        return log_loss
+    def _read_further_targets(self, y: Any, y_val: Any, targets: Targets, n_rows: int) -> Any:
+        assert targets.classes is not None
+        return match_labels(y_val, targets.classes, n_rows, "y_val")
 
     def _class_factors(self, options: SimpleNamespace, targets: Targets) -> Floats | None:
         rule = options.class_weight
@@ -223,18 +332,21 @@ class BoostClassifier(PredictsLogits, Boost):
 
 
 @declare(boost_parameters.REGRESSOR)
-class BoostRegressor(PredictsNumbers, Boost):
+class BoostRegressor(Boost, Regressor):
     """A boosted regressor that needs no tuning, with prediction intervals.
 
     It holds out some rows, and by them chooses derived features, the rate, the number of rounds
-    and a blend of tree shapes. Then it trains again on all rows.
+    and a blend of trees and smooth members. Then it trains again on all rows.
 
     Attributes
     ----------
     model_ : Model
     chosen_ : dict
-        What ``fit`` found in the rows and what it chose, such as the rows that were ``held_out``,
-        the ``shapes`` and the ``derived_features``. ``docs/defaults.md`` lists the keys.
+        What ``fit`` found in the rows and what it chose. Its ``summary`` says so in plain words,
+        and ``docs/defaults.md`` lists the other keys.
+    oof_prediction_ : ndarray
+        Only with ``n_folds``: what ``predict`` gives for each training row, from the fold that held
+        it out.
 
     Examples
     --------
@@ -246,88 +358,146 @@ class BoostRegressor(PredictsNumbers, Boost):
     True
     """
 
-    _calibration: intervals.Calibration | None
+    # One entry for each target, or the entry itself if there is a single one.
+    _calibration: Any
+    _spreads: tuple[Model | None, ...] = (None,)
 
-    def predict_interval(self, X: Any, coverage: float = 0.9) -> Floats:
-        """Predict a range for each row, from the errors on the rows that ``fit`` held out.
+    def predict(self, X: Any, *, base_margin: Any = None) -> Floats:
+        """Predict a value for each row.
 
         Parameters
         ----------
         X : array, data frame, sparse matrix, dict or list of dicts
+            The rows. A frame's columns are matched by name and its categories by value.
+        base_margin : array-like, optional
+            The rows' offsets, if ``fit`` had some.
+
+        Returns
+        -------
+        ndarray of shape (rows,), or (rows, outputs) for several targets or quantiles
+        """
+        model = self._ensemble()
+        return flatten_single(model.response(self._scores_with(model, X, base_margin), self.n_jobs))
+
+    def predict_interval(self, X: Any, coverage: float = 0.9, *, base_margin: Any = None) -> Floats:
+        """Predict a range for each row, from the errors on the rows that ``fit`` held out.
+
+        Its width follows the row's features, and it is lopsided if the errors are skewed.
+
+        Parameters
+        ----------
+        X, base_margin
+            As for `predict`.
         coverage : float, default=0.9
             The share of new rows, drawn as the held-out ones were, whose target is to be in range.
 
         Returns
         -------
-        ndarray of shape (rows, 2)
+        ndarray of shape (rows, 2), or (rows, targets, 2) for several targets
             The lower and upper ends. They are infinite if too few rows were held out to vouch for
             this coverage: 0.9 takes 9, and 0.99 takes 99.
         """
         coverage = Interval(0, 1, "neither").read("coverage", coverage)
-        predictions = self.predict(X)
-        if self._calibration is None:
+        model, ends = self._ensemble(), []
+        if model.link == "sorted":
             raise ValueError(
-                "predict_interval needs errors on held-out rows, but fit had too few rows to spare "
-                "or was stopped before its first round"
+                "a model of several quantiles has no intervals: predict gives its ends"
             )
-        ends = intervals.intervals(self._calibration, predictions, coverage)
-        return ends.clip(min=0.0) if self._ensemble().link == "exp" else ends
+        matrix = model.encode(X)
+        scores = model.scores(
+            matrix, self.n_jobs, None, self._offsets(model, X, matrix, base_margin)
+        )
+        calibrations = self._calibration if model.n_outputs > 1 else [self._calibration]
+        predictions = model.response(scores, self.n_jobs).T
+        for calibration, spread, own in zip(calibrations, self._spreads, predictions, strict=True):
+            if calibration is None:
+                raise ValueError(
+                    "predict_interval needs errors on held-out rows, but fit had too few rows to "
+                    "spare or was stopped before its first round"
+                )
+            stretches = None
+            if spread is not None:
+                read = _own_columns(matrix, model.n_features, calibration["extracted"])
+                stretches = record_of(spread).scores(read, self.n_jobs)[:, 0]
+            ends.append(intervals.intervals(calibration, own, stretches, coverage))
+        found = ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
+        return found.clip(min=0.0) if model.link == "exp" else found
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
 
     def _read_targets(self, y: Any, data: TrainingData) -> Targets:
-        return Targets(check_targets(y, data.n_rows), data.weights)
+        if y is None or count_columns(y) == 1:
+            return Targets(check_targets(y, data.n_rows), data.weights)
+        return Targets(check_columns(y, data.n_rows, "y"), data.weights)
 
-    def _loss(self, options: SimpleNamespace, targets: Targets) -> MakeObjective:
+    def _read_further_targets(self, y: Any, y_val: Any, targets: Targets, n_rows: int) -> Any:
+        if targets.values.ndim == 1:
+            return check_targets(y_val, n_rows, "y_val")
+        if (found := count_columns(y_val)) != (wanted := targets.values.shape[1]):
+            raise ValueError(f"y_val has {found} column(s), but y has {wanted}")
+        check_same_order(y, y_val)
+        return check_columns(y_val, n_rows, "y_val")
+
+    def _outputs(
+        self, options: SimpleNamespace, targets: Targets
+    ) -> list[tuple[SimpleNamespace, int | None]]:
         for name, loss in (("quantile", "quantile"), ("tweedie_power", "tweedie")):
-            value = getattr(options, name)
-            if options.loss != loss and value != self._parameters[name].default:
-                raise ValueError(f"{name}={value} needs loss={loss!r}")
-        return regression_loss(options.loss, targets, options.quantile, options.tweedie_power)
+            is_default = np.array_equiv(getattr(options, name), self._parameters[name].default)
+            if options.loss != loss and not is_default:
+                raise ValueError(f"{name}={getattr(self, name)} needs loss={loss!r}")
+        columns = [None] if targets.values.ndim == 1 else list(range(targets.values.shape[1]))
+        if len(columns) > 1 and len(options.quantile) > 1:
+            raise ValueError("give several quantiles or several targets, not both")
+        if options.callbacks and len(columns) * len(options.quantile) > 1:
+            raise ValueError(
+                "callbacks watch the rounds of one output, so they cannot go with several "
+                "quantiles or targets. time_limit can."
+            )
+        return [
+            (SimpleNamespace(**vars(options) | {"quantile": (quantile,)}), column)
+            for quantile in options.quantile
+            for column in columns
+        ]
 
-    def _further_state(self, result: AutoResult) -> dict[str, Any]:
-        if result.blend.held_out is None:
-            return {"_calibration": None}
-        targets, scores = result.blend.held_out
-        predictions = result.model.response(scores.reshape(-1, 1)).ravel()
-        weights, widening = weights_of(targets), result.chosen["interval_widening"]
-        return {"_calibration": intervals.calibrate(predictions, targets.values, weights, widening)}
+    def _further_state(self, model: Ensemble, outcomes: list[Outcome]) -> dict[str, Any]:
+        # The joined model has the extracted numbers of each output in turn.
+        ends = np.cumsum([model.n_features, *(len(it.model.extracted or ()) for it in outcomes)])
+        calibrations = [
+            it.calibration and it.calibration | {"extracted": np.arange(start, stop)}
+            for it, (start, stop) in zip(outcomes, pairwise(ends), strict=True)
+        ]
+        return {
+            "_calibration": calibrations if len(outcomes) > 1 else calibrations[0],
+            "_spreads": tuple(it.spread and Model(it.spread) for it in outcomes),
+        }
 
 
-def _counted_rows(rows: Fold, class_factors: Floats | None) -> Fold:
-    """Return the rows of positive weight."""
-    counted = weights_of(rows.targets) > 0
-    if class_factors is not None:
-        counted &= class_factors[rows.targets.values] > 0
-        if not counted.any():
-            raise ValueError("class_weight leaves every row a weight of zero")
-    return rows if counted.all() else rows.take(np.flatnonzero(counted))
+def _rows(data: TrainingData, matrix: Matrix, targets: Targets, base_margin: Any) -> Fold:
+    """Return all rows of a table, with the targets and offsets of all outputs."""
+    n_outputs = targets.values[:1].size
+    if targets.classes is not None and len(targets.classes) > 2:
+        n_outputs = len(targets.classes)
+    offsets = read_offsets(base_margin, matrix.n_rows, n_outputs)
+    rows = Fold.of(matrix, data.schema.category_counts, targets)
+    return replace(rows, offsets=None if offsets is None else offsets.T.copy())
 
 
-def _translate(
-    options: SimpleNamespace, make_objective: MakeObjective, schema: Schema, began: float
-) -> AutoSettings:
-    """Return the learner's settings for a fit that was called at the time ``began``."""
-    callbacks, limit = options.callbacks or (), options.time_limit or math.inf
-    # No callback is asked during the search or the refit, so a budget is a time limit as well.
-    for budget in (it for it in callbacks if isinstance(it, TimeBudget)):
-        limit = min(limit, time.monotonic() - began + budget.seconds)
-    return AutoSettings(
-        make_objective,
-        loss_name=getattr(options, "loss", "log_loss"),
-        monotone=monotone_directions(options.monotone_constraints, schema),
-        interactions=interaction_groups(options.interaction_constraints, schema),
-        n_presets=options.n_shapes,
-        n_rounds=options.n_estimators,
-        **{name: getattr(options, name) for name in OVERRIDES},
-        combines_columns=options.combine_columns,
-        encodes_targets=options.category_statistics,
-        held_out_share=options.validation_share,
-        is_order_declared=bool(options.time_ordered),
-        refits=options.refit,
-        calibrates=getattr(options, "calibrate", False),
-        search_deadline=began + SEARCH_TIME * limit,
-        deadline=began + limit,
-        patience=next((it.rounds for it in callbacks if isinstance(it, EarlyStopping)), math.inf),
-        seed=options.random_state,
-        threads=resolve_threads(options.n_jobs),
-        shows_progress=options.verbose,
+def _output_of(rows: Fold, column: int | None) -> Fold:
+    """Return the rows with one of several targets."""
+    if column is None:
+        return rows
+    targets = replace(rows.targets, values=np.ascontiguousarray(rows.targets.values[:, column]))
+    return replace(
+        rows, targets=targets, offsets=None if rows.offsets is None else rows.offsets[[column]]
     )
+
+
+def _own_columns(matrix: Matrix, n_features: int, extracted: NDArray[np.intp]) -> Matrix:
+    """Return the table's columns, and those that were extracted for one of several outputs."""
+    if matrix.n_features == n_features + len(extracted):
+        return matrix
+    columns = columns_of(matrix)
+    return Matrix([*columns[:n_features], *(columns[it] for it in extracted)])

@@ -1,6 +1,8 @@
 """The parameters of `BoostClassifier` and `BoostRegressor`."""
 
 from dataclasses import replace
+from itertools import pairwise
+from typing import Any
 
 from boostcore.common.messages import Refusal
 from boostcore.learners.auto.losses import REGRESSION_LOSSES
@@ -14,6 +16,7 @@ from boostcore.parameters.domains import (
     Flag,
     Integer,
     Interval,
+    Numbers,
     OrNone,
 )
 
@@ -25,6 +28,19 @@ class WholeClassWeights(shared.ClassWeights):
 
     def __str__(self) -> str:
         return "'balanced' or a dict by label"
+
+
+class Quantiles(Numbers):
+    """One quantile or several, read as a tuple."""
+
+    def read(self, name: str, value: Any) -> tuple[float, ...]:
+        levels = super().read(name, value)
+        if not all(low < high for low, high in pairwise((0, *levels, 1))):
+            raise ValueError(self._fault(name, value))
+        return levels
+
+    def __str__(self) -> str:
+        return "a number in (0, 1) or an ascending list of them"
 
 
 COMMON = (
@@ -71,8 +87,8 @@ COMMON = (
     ),
     Parameter(
         "n_shapes",
-        Integer(1, 5),
-        5,
+        Integer(1, 6),
+        6,
         "The tree shapes that are blended. Fewer fit and predict faster.",
     ),
     Parameter(
@@ -89,10 +105,38 @@ COMMON = (
         "Whether trees also see how often a category occurs, and its mean target in other rows.",
     ),
     Parameter(
+        "date_features",
+        OrNone(Flag()),
+        None,
+        "Whether dates give calendar parts, differences and a trend. None says so unless "
+        "combine_columns and category_statistics are both False.",
+    ),
+    Parameter(
+        "text_features",
+        OrNone(Flag()),
+        None,
+        "Whether texts give scores of their words, their lengths and the numbers in them, where "
+        "those help. None is as for date_features.",
+    ),
+    Parameter(
+        "smooth_members",
+        OrNone(Flag()),
+        None,
+        "Whether splines, kernel features and a small network may join the blend. None says so "
+        "unless combine_columns is False, or n_estimators or max_depth is given.",
+    ),
+    Parameter(
+        "n_folds",
+        OrNone(Integer(2, 20)),
+        None,
+        "The folds in which every row is held out once, which gives oof_prediction_. None holds "
+        "out only as many rows as the choices need.",
+    ),
+    Parameter(
         "validation_share",
         OrNone(Interval(0, 1, "neither")),
         None,
-        "The share of the rows that is held out to judge by; None is a fifth, and at most 50,000.",
+        "The share of the rows that is held out to judge by; None is a fifth, and at most 30,000.",
     ),
     Parameter(
         "time_ordered",
@@ -156,6 +200,8 @@ FIT_REFUSALS = (
     *REFUSALS,
     Refusal(("group", "qid"), "To rank, use XGBRanker. To hold out rows together, pass groups."),
     Refusal(("eval_set",), "Pass X_val and y_val, or let fit hold out rows by itself."),
+    Refusal(("base_margin_eval_set",), "Pass base_margin_val, with X_val and y_val."),
+    Refusal(("init_score", "baseline", "offset"), "Pass base_margin."),
     Refusal(("sample_weight_eval_set",), "Pass sample_weight_val, with X_val and y_val."),
     *(
         Refusal((it.name,), f"Give {it.name} to the constructor.")
@@ -192,10 +238,10 @@ REGRESSOR = ParameterTable(
         ),
         Parameter(
             "quantile",
-            Interval(0, 1, "neither"),
+            Quantiles(),
             0.5,
-            "The quantile that loss='quantile' predicts. Predictions are shifted so that this "
-            "share of the held-out targets lies below them.",
+            "The quantile that loss='quantile' predicts, or several in ascending order. "
+            "Predictions are shifted so that this share of the held-out targets lies below them.",
         ),
         Parameter(
             "tweedie_power",

@@ -59,9 +59,11 @@ def error_share(model: Ensemble, columns: list[int]) -> float:
 
 def needs_float64(model: Ensemble) -> bool:
     """Tell whether the cast changes predictions by more than the chance meeting of two values."""
+    if model.extracted is not None:
+        return True  # A date's number has more digits than float32.
     by_feature = dict(_thresholds(model))
     # Pairs of columns come next among the features. The cast changes nothing that a table looks up.
-    n_computed = model.n_features + (0 if model.derived is None else len(model.derived.pairs))
+    n_computed = len(model.owners) + (0 if model.derived is None else len(model.derived.pairs))
     for feature, thresholds in by_feature.items():
         if feature < n_computed and _is_deliberate(thresholds[_is_inside(thresholds)]).any():
             return True
@@ -103,7 +105,7 @@ def _has_cancelling_sum(model: Ensemble, by_feature: dict[int, Floats]) -> bool:
         return False
     errors = {it: _rounding_error(np.median(np.abs(own))) for it, own in by_feature.items()}
     for number, (operation, first, second) in enumerate(derived.pairs.tolist()):
-        thresholds = by_feature.get(model.n_features + number, np.empty(0))
+        thresholds = by_feature.get(derived.n_columns + number, np.empty(0))
         if operation == SUM and len(thresholds) > 1:
             error = errors.get(first, 0) + abs(derived.pair_factors[number]) * errors.get(second, 0)
             if np.median(_shares_of_gaps(thresholds, error)) > MOST_MOVED_SHARE:

@@ -35,9 +35,9 @@ class Background(NamedTuple):
 def read_background(model: Ensemble, table: Any) -> Background | None:
     """Return the user's background, or else the model's own if it needs one."""
     if table is None:
-        return None if model.derived is None else Background(model.own_background)
+        return Background(model.own_background) if model.is_composite else None
     try:
-        matrix = model.schema.encode(table)
+        matrix = model.encode(table)
     except (TypeError, ValueError) as error:
         error.add_note("This is about background, which takes rows like those of X.")
         raise

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -22,10 +23,12 @@ from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import validation
 from boostcore.model.derived import Derived, column_shares
 from boostcore.model.display import feature_label
+from boostcore.model.extracted.extraction import Extraction
 from boostcore.model.links import LOGIT_SCALES, SHARED_SCORES, logit_scale, respond
 from boostcore.model.marginals.distribution import Marginals, ranked_columns
 from boostcore.model.marginals.from_covers import recover_marginals
 from boostcore.model.median import staged_medians
+from boostcore.model.smooth import Smooth
 
 if TYPE_CHECKING:  # Serving never needs the SHAP kernels, so they are loaded on first use.
     from boostcore.engine.shap.background import BackgroundExplainer
@@ -57,8 +60,11 @@ class Ensemble(Caches):
         The linear term.
     tree_weights : ndarray, optional
         With these, the score is the weighted median of the trees and not their sum.
+    extracted : Extraction, optional
+        Numbers from dates and texts. To all other parts they are columns, after the table's own.
     derived, marginals : optional
         Features that are computed from the columns, and the distribution of those columns.
+    smooth : tuple of Smooth
     replaced_score : ndarray, optional
         The part of the base score that offsets replace; see `replaced_by_offsets`.
     expects_offsets : bool
@@ -76,7 +82,9 @@ class Ensemble(Caches):
     classes: NDArray[Any] | None = None
     coefficients: Floats | None = None
     tree_weights: Floats | None = None
+    extracted: Extraction | None = None
     derived: Derived | None = None
+    smooth: tuple[Smooth, ...] = ()
     marginals: Marginals | None = None
     replaced_score: Floats | None = None
     expects_offsets: bool = False
@@ -97,15 +105,20 @@ class Ensemble(Caches):
         if (n_outputs := self.n_outputs) == 0:
             raise ValueError("a model needs at least one output")
         counts = self.schema.category_counts
+        if self.extracted is not None:
+            counts = np.pad(counts, (0, len(self.extracted)))
         keep("category_counts", counts)
         keep("tree_counts", counts)
+        if self.is_composite and (self.coefficients is not None or self.tree_weights is not None):
+            raise ValueError("only a plain sum of trees can have derived features or smooth terms")
         if self.derived is not None:
-            if self.coefficients is not None or self.tree_weights is not None:
-                raise ValueError("only a plain sum of trees can have derived features")
             keep("derived", self.derived.checked(len(counts)))
             keep("tree_counts", np.pad(counts, (0, len(self.derived))))
+        keep("smooth", tuple(it.checked(counts, n_outputs) for it in self.smooth))
+        if self.marginals is None and (self.extracted or self.smooth):
+            raise ValueError("a model with extracted numbers or smooth terms needs marginals")
         if self.marginals is not None:
-            if self.derived is None:
+            if not self.is_composite:
                 raise ValueError("only a model with derived features has marginals")
             keep("marginals", self.marginals.checked(counts))
         trees = validation.checked_trees(self.trees, n_outputs, self.tree_counts)
@@ -137,6 +150,24 @@ class Ensemble(Caches):
     def n_trees(self) -> int:
         return len(self.trees)
 
+    @property
+    def is_composite(self) -> bool:
+        """Whether it has derived features, extracted numbers or smooth terms."""
+        return self.derived is not None or self.extracted is not None or bool(self.smooth)
+
+    @cached_property
+    def encode(self) -> Callable[[Any], Matrix]:
+        """Turns a user's table into the columns that the other methods take."""
+        if self.extracted is None:
+            return self.schema.encode
+        return partial(self.extracted.encode, self.schema)
+
+    @cached_property
+    def owners(self) -> NDArray[np.intp]:
+        """For each of those columns, the one of the user's table that it is or comes from."""
+        further = self.extracted.owners if self.extracted else []
+        return np.append(np.arange(self.n_features), np.array(further, np.intp))
+
     def scores_of(
         self, X: Any, n_jobs: int | None, rounds: tuple[int, int] | None, base_margin: Any
     ) -> Floats:
@@ -144,7 +175,7 @@ class Ensemble(Caches):
         is_plain = rounds is None and base_margin is None
         if is_plain and (scores := self.quick_scores(X, n_jobs)) is not None:
             return scores
-        matrix = self.schema.encode(X)
+        matrix = self.encode(X)
         if base_margin is None and not isinstance(X, Handle):
             return self.scores(matrix, n_jobs, rounds)
         return self.scores(matrix, n_jobs, rounds, self.offsets_of(X, matrix.n_rows, base_margin))
@@ -217,12 +248,25 @@ class Ensemble(Caches):
             return iter([(slice(None), matrix)])
         return self.derived.chunks(matrix, threads)
 
+    def refuse_composite(self, library: str) -> None:
+        """Raise ValueError unless another library's plain trees can stand for this model's."""
+        if self.is_composite:
+            names = (self.tree_schema().names or ())[self.n_features :]
+            part = (
+                f"derived features, such as this model's {names[0]!r}" if names else "smooth terms"
+            )
+            raise ValueError(
+                f"{library} cannot express {part}. Use to_onnx or save, or train with "
+                "combine_columns=False and category_statistics=False, and without asking for "
+                "date_features, text_features or smooth_members."
+            )
+
     def tree_schema(self) -> Schema:
         """Return a schema that names every feature that the trees split on."""
-        schema = self.schema
+        schema = self.extracted.widen(self.schema) if self.extracted else self.schema
         if self.derived is None:
             return schema
-        names = [feature_label(schema, column) for column in range(self.n_features)]
+        names = [feature_label(schema, column) for column in range(schema.n_features)]
         names += self.derived.labels(schema)
         return Schema(len(names), tuple(names), schema.features, schema.missing)
 
@@ -252,6 +296,8 @@ class Ensemble(Caches):
             scores[:] = offsets + (self.base_score - self.replaced_by_offsets())
         if self.coefficients is not None:
             self._linear_predictor.add_scores(matrix, scores, threads)
+        for block in self.smooth:
+            block.kernel.add_scores(matrix, scores, block.first_output, threads)
         return scores
 
     def replaced_by_offsets(self) -> Floats:
@@ -313,8 +359,8 @@ class Ensemble(Caches):
         return self.quick_response if scale or self.link == "softmax" else _no_shortcut
 
     def _shortcut(self, link: Callable[..., Floats] | None, *arguments: float) -> Shortcut:
-        parts = self.coefficients, self.tree_weights, self.derived
-        if not self.schema.is_plain or any(part is not None for part in parts):
+        is_sum = self.coefficients is None and self.tree_weights is None
+        if not (self.schema.is_plain and is_sum) or self.is_composite:
             return _no_shortcut
         predictor, missing = self._whole_predictor, self.schema.missing
         return RowScorer(predictor, self.base_score, missing, link, arguments).score
@@ -342,15 +388,16 @@ class Ensemble(Caches):
         from boostcore.engine.shap.background import BackgroundExplainer
 
         kernel = None if self.derived is None else self.derived.kernel
-        return BackgroundExplainer(self.trees, self.n_outputs, self.tree_counts, kernel)
+        owners = self.owners[self.n_features :].tolist()
+        return BackgroundExplainer(self.trees, self.n_outputs, self.tree_counts, kernel, owners)
 
     @cached_property
     def own_background(self) -> Matrix:
-        """The rows that a model with derived features compares others with by default."""
-        assert self.derived is not None
-        trees, derived = self.trees, self.derived
-        marginals = self.marginals or recover_marginals(trees, derived, self.category_counts)
-        return marginals.background(self.n_features, ranked_columns(trees, derived))
+        """The rows that a composite model compares others with by default."""
+        trees, counts = self.trees, self.category_counts
+        derived = self.derived or Derived(len(counts))
+        marginals = self.marginals or recover_marginals(trees, derived, counts)
+        return marginals.background(len(counts), ranked_columns(trees, derived, self.smooth))
 
     @cached_property
     def column_shares(self) -> list[tuple[int, int, float]]:

@@ -3,7 +3,7 @@
 | Model                  | Without a background        | With one            |
 |------------------------|-----------------------------|---------------------|
 | A sum of trees         | path-dependent              | interventional      |
-| With derived features  | against its own background  | interventional      |
+| A composite model      | against its own background  | interventional      |
 | A linear term          | against a row of zeros      | against the mean    |
 | A weighted median      | refused                     | by enumeration      |
 """
@@ -45,9 +45,13 @@ def feature_importances(model: Ensemble, kind: str | None) -> Floats:
     for feature, column, share in model.column_shares:
         sums[column] += share * sums[feature]
         counts[column] += counts[feature]
-    if kind in ("gain", "cover"):
-        sums /= np.maximum(counts, 1)
-    return sums[: model.n_features]
+    for block in model.smooth:
+        np.add.at(counts, block.columns, 1)
+        if not kind.endswith("cover"):
+            np.add.at(sums, block.columns, 1 if kind == "weight" else block.gains)
+    owners = model.owners
+    sums, counts = (np.bincount(owners, it[: len(owners)]).astype(float) for it in (sums, counts))
+    return sums / np.maximum(counts, 1) if kind in ("gain", "cover") else sums
 
 
 def column_values(
@@ -61,6 +65,9 @@ def column_values(
         return enumerated_values(model, matrix, background, pairs, n_jobs)
     else:
         values = model.background_explainer.explain(matrix, *background, pairs, threads)
+        others = background.matrix, background.row_shares()
+        for block in model.smooth:
+            block.add_shapley_values(values, model.owners, matrix, others, threads)
     if (coefficients := model.coefficients) is not None:
         own = np.einsum("rffo->rfo", values) if pairs else values  # a view of the diagonal
         own += _linear_terms(model, coefficients, matrix)
@@ -126,11 +133,11 @@ def shap_explanation(
             "boostcore.plot work without it."
         ) from error
     schema, single = model.schema, model.n_outputs == 1
-    matrix, background = schema.encode(X), read_background(model, table)
+    matrix, background = model.encode(X), read_background(model, table)
     offsets = model.offsets_of(X, matrix.n_rows, base_margin)
     starts = base_values(model, matrix.n_rows, background, offsets, n_jobs)
     values = column_values(model, matrix, background, n_jobs, pairs=False)
-    cells = matrix.to_dense()
+    cells = matrix.to_dense()[:, : model.n_features]
     return shap.Explanation(
         values[..., 0] if single else values,
         base_values=starts[:, 0] if single else starts,

@@ -103,7 +103,7 @@ class Model(Handle[Ensemble]):
             own. By default they are those of ``X``, if it is a Dataset that has some.
         rounds : (start, stop), optional
             Use the trees of these rounds alone, counted from 0 and without ``stop``. The base
-            score is always included.
+            score and any smooth terms are always included.
         n_jobs : int, optional
             The most threads to use; all by default. Small inputs use fewer. The result is the
             same to the last bit.
@@ -139,7 +139,7 @@ class Model(Handle[Ensemble]):
             Node numbers within each tree, whose root is 0.
         """
         model, threads = self._record, resolve_threads(n_jobs)
-        chunks = model.chunks(model.schema.encode(X), threads)
+        chunks = model.chunks(model.encode(X), threads)
         leaves = [model.predictor().leaves(chunk, threads) for _, chunk in chunks]
         return leaves[0] if len(leaves) == 1 else np.concatenate(leaves)
 
@@ -159,6 +159,7 @@ class Model(Handle[Ensemble]):
         ndarray of float64, shape (features,)
             Not normalised, and 0 for a feature that no split uses. A split on a feature that is
             derived from several columns counts for each by how much it moves that feature.
+            A smooth term counts as one split, with its share of the gain and no cover.
         """
         return explanation.feature_importances(self._record, kind)
 
@@ -193,7 +194,7 @@ class Model(Handle[Ensemble]):
         ndarray of float64
             Of shape (rows,) for one output, otherwise (rows, outputs).
         """
-        n_rows = self._record.schema.encode(X).n_rows
+        n_rows = self._record.encode(X).n_rows
         offsets = self._record.offsets_of(X, n_rows, base_margin)
         others = read_background(self._record, background)
         starts = explanation.base_values(self._record, n_rows, others, offsets, n_jobs)
@@ -256,7 +257,7 @@ class Model(Handle[Ensemble]):
                 raise
         from boostcore.model.sparse_values import sparse_values  # it needs SciPy
 
-        matrix, others = self._record.schema.encode(X), read_background(self._record, background)
+        matrix, others = self._record.encode(X), read_background(self._record, background)
         values = sparse_values(self._record, matrix, others, n_jobs)
         return values[0] if self.n_outputs == 1 else values
 
@@ -356,6 +357,8 @@ class Model(Handle[Ensemble]):
             fields["n_outputs"] = self.n_outputs
         if self._record.coefficients is not None:
             fields["linear"] = True
+        if self._record.smooth:
+            fields["smooth"] = True
         if self.n_trees or self._record.coefficients is None:
             fields |= {"n_rounds": self.n_rounds, "n_trees": self.n_trees}
         return f"<boostcore.Model {', '.join(f'{key}={fields[key]!r}' for key in fields)}>"
@@ -371,7 +374,7 @@ class Model(Handle[Ensemble]):
         self._record = storage.from_bytes(state)
 
     def _shapley_values(self, X: Any, background: Any, n_jobs: int | None, pairs: bool) -> Floats:
-        matrix, others = self._record.schema.encode(X), read_background(self._record, background)
+        matrix, others = self._record.encode(X), read_background(self._record, background)
         values = explanation.column_values(self._record, matrix, others, n_jobs, pairs)
         return values[..., 0] if self.n_outputs == 1 else values
 

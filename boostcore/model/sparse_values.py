@@ -35,13 +35,13 @@ def sparse_values(
 ) -> list[Any]:
     """Return a CSR array of rows by columns for each output, with the bits of `column_values`."""
     matrix, shape = matrix.by_rows(), (matrix.n_rows, model.n_features)
-    is_sum = model.derived is None and model.tree_weights is None
+    is_sum = not model.is_composite and model.tree_weights is None
     if is_sum and model.coefficients is None:
         parts = _PARTS.get(model) or _PARTS.setdefault(model, list(_narrow_parts(model)))
     elif is_sum and background is None and matrix.is_sparse and _is_linear_in_numbers(model):
         return _linear_terms(model, matrix)
     else:
-        parts = [(range(model.n_outputs), np.arange(model.n_features), model)]
+        parts = [(range(model.n_outputs), np.arange(matrix.n_features), model)]
 
     results = [sparse.csr_array(shape) for _ in range(model.n_outputs)]
     for outputs, columns, part in parts:
@@ -52,7 +52,9 @@ def sparse_values(
         for chunk in _chunks(rows, len(outputs)):
             values = column_values(part, chunk, others, n_jobs, pairs=False)
             for number, own in enumerate(pieces):
-                own.append(_spread(values[..., number], columns, model.n_features))
+                own.append(
+                    _spread(values[..., number], columns[: values.shape[1]], model.n_features)
+                )
         for output, own in zip(outputs, pieces, strict=True):
             results[output] = own[0] if len(own) == 1 else sparse.vstack(own, format="csr")
     return results

@@ -10,8 +10,9 @@ import numpy as np
 from boostcore.data.schema import Schema
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.engine.base.trees import NODE_DTYPE, Trees
-from boostcore.model import container, derived
+from boostcore.model import container, derived, smooth
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.extracted.extraction import Extraction
 from boostcore.model.marginals import distribution
 
 FIELDS = {"schema", "link", "objective", "trees_per_round", "classes"}
@@ -36,7 +37,7 @@ def to_bytes(model: Ensemble) -> bytes:
     classes = None if model.classes is None else classes_to_state(model.classes)
     if classes is not None:
         classes_from_state(classes)  # fail now, rather than write a file that cannot be read
-    fields = {
+    fields: dict[str, Any] = {
         "schema": model.schema.to_state(),
         "link": model.link,
         "objective": model.objective,
@@ -58,6 +59,15 @@ def to_bytes(model: Ensemble) -> bytes:
         **({} if model.derived is None else model.derived.arrays()),
         **({} if model.marginals is None else model.marginals.arrays()),
     }
+    blocks = [{"first_output": it.first_output} for it in model.smooth]
+    lists = {
+        "extracted": model.extracted.to_state() if model.extracted else ([], []),
+        "smooth": (blocks, [it.arrays() for it in model.smooth]),
+    }
+    for key, (entries, by_entry) in lists.items():
+        fields |= {key: entries} if entries else {}
+        for number, own in enumerate(by_entry):
+            arrays |= {f"{key}.{number}.{name}": array for name, array in own.items()}
     present = {name: array for name, array in arrays.items() if array is not None}
     return container.pack(fields, present)
 
@@ -85,9 +95,11 @@ def read_file(path: str | os.PathLike[str]) -> Ensemble:
 
 def _read_model(data: bytes) -> Ensemble:
     fields, arrays = container.unpack(data)
-    container.check_keys("the header", fields, FIELDS, ("expects_offsets",))
+    container.check_keys("the header", fields, FIELDS, ("expects_offsets", "extracted", "smooth"))
     if fields.get("expects_offsets", True) is not True:
         raise ValueError("expects_offsets must be true or absent")
+    extractors = _take_list("extracted", fields, arrays)
+    blocks = tuple(map(_read_smooth, *_take_list("smooth", fields, arrays)))
     # The arrays of a group come all together or not at all.
     groups = [it for it in (derived.ARRAYS, distribution.ARRAYS) if arrays.keys() & it]
     required = ARRAYS.union(*groups)
@@ -111,8 +123,32 @@ def _read_model(data: bytes) -> Ensemble:
         expects_offsets="expects_offsets" in fields,
         **{name: owned[name] for name in OPTIONAL_ARRAYS if name in owned},
         derived=derived.Derived(schema.n_features, *features) if features else None,
+        extracted=Extraction.from_state(schema, *extractors) if extractors[0] else None,
+        smooth=blocks,
         marginals=distribution.Marginals(*strata) if strata else None,
     )
+
+
+def _take_list(
+    key: str, fields: dict[str, Any], arrays: container.Arrays
+) -> tuple[list[Any], list[container.Arrays]]:
+    """Return the entries of an optional list, and copies of their arrays, which are removed."""
+    entries = fields.get(key, [])
+    is_list = type(entries) is list and all(type(it) is dict for it in entries)
+    if not is_list or (key in fields and not entries):
+        raise ValueError(f"{key} must be a list of one or more objects, or absent")
+    by_prefix: dict[str, container.Arrays] = {f"{key}.{it}": {} for it in range(len(entries))}
+    for name in list(arrays):
+        prefix, _, own = name.rpartition(".")
+        if prefix in by_prefix:
+            by_prefix[prefix][own] = arrays.pop(name).copy()
+    return entries, list(by_prefix.values())
+
+
+def _read_smooth(entry: Any, arrays: container.Arrays) -> smooth.Smooth:
+    container.check_keys("an entry of smooth terms", entry, {"first_output"})
+    container.check_keys("the arrays of smooth terms", arrays, set(smooth.ARRAYS))
+    return smooth.Smooth(entry["first_output"], **arrays)
 
 
 def _split_nodes(nodes: np.ndarray) -> container.Arrays:

@@ -66,7 +66,7 @@ def importance(
     if X is not None:
         if kind is not None:
             raise ValueError("give X to rank by SHAP values or kind to rank by splits, not both")
-        matrix, others = model.schema.encode(X), read_background(model, background)
+        matrix, others = model.encode(X), read_background(model, background)
         values = sparse_values(model, matrix, others, None)
         kind, amounts = "shap", np.sum([abs(it).sum(axis=0) for it in values], 0) / matrix.n_rows
     elif background is not None:
@@ -124,7 +124,7 @@ def contributions(
     model = model_of(model)
     check_count("max_features", max_features, 1)
     schema = model.schema
-    matrix = schema.encode(X)
+    matrix = model.encode(X)
     if row is None and matrix.n_rows > 1:
         raise ValueError(f"X has {matrix.n_rows} rows; say which to explain with row")
     row = 0 if row is None else row

@@ -9,6 +9,7 @@ import json
 import pickle
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import tzinfo
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -165,6 +166,14 @@ def sparse_block(native: Any) -> Any:
 def is_category(series: nw.Series[Any]) -> bool:
     """Tell whether the user gave this column a categorical type."""
     return not _is_numpy_backed(series) and series.dtype in (nw.Categorical, nw.Enum)
+
+
+def typed_zone(series: nw.Series[Any], row: int) -> tzinfo | None:
+    """Return the zone of a column of timestamps, as the cell in this row has it."""
+    if _is_numpy_backed(series) or not getattr(series.dtype, "time_zone", None):
+        return None
+    zone: tzinfo = series[row : row + 1].to_list()[0].tzinfo
+    return zone
 
 
 def pandas_categories(native: Any) -> list[int]:

@@ -1,6 +1,7 @@
 """Every container that a user may pass as X, behind one interface."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from datetime import tzinfo
 from functools import partial
 from itertools import chain
 from os import PathLike
@@ -36,6 +37,8 @@ class Table(NamedTuple):
         type. Its second argument asks that floats are never copied.
     levels : callable
         Gives the position and the cells of those that are quick to get as text or categories.
+    zone : callable
+        Gives the time zone that is part of a column's type, given a row that is not missing.
     """
 
     n_rows: int
@@ -48,6 +51,7 @@ class Table(NamedTuple):
     pandas_categories: Callable[[], list[int]] = list
     numbers: Callable[[Sequence[int], bool], Iterable[Group]] = lambda positions, in_place: ()
     levels: Callable[[Sequence[int]], Iterable[tuple[int, list[Any] | Factor]]] = lambda _: ()
+    zone: Callable[[int, int], tzinfo | None] = lambda position, row: None
 
 
 def open_table(X: Any, exact: bool, with_index: bool = False) -> Table:
@@ -152,6 +156,7 @@ def _open_frame(X: Any, with_index: bool) -> Table:
         partial(frames.pandas_categories, native),
         partial(bulk.number_groups, native),
         partial(bulk.level_cells, native),
+        lambda position, row: frames.typed_zone(series(position), row),
     )
 
 

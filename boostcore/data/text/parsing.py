@@ -164,6 +164,14 @@ def parse_date(text: str) -> tuple[Readings, str] | None:
     return tuple(read_time(combine(day, time)) if day else None for day in days), ""
 
 
+def written_zone(text: str) -> datetime.tzinfo | None:
+    """Return the offset from UTC that a date's text names, if it names one."""
+    clock = _CLOCK.search(text.upper())
+    if clock is None or (time := _read_clock(clock)) is None:
+        return None
+    return time.tzinfo or (datetime.UTC if clock[0].endswith(("UTC", "GMT")) else None)
+
+
 def parse_duration(text: str) -> tuple[Readings, str] | None:
     """Return the seconds of a duration, for which there is one convention."""
     seconds, text = plain_duration(text), text.strip().upper()

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,6 +15,7 @@ class BackgroundExplainer:
         n_outputs: int,
         category_counts: NDArray[np.int32],
         derived: DerivedFeatures | None,
+        owners: Sequence[int] = ...,
     ) -> None: ...
     def explain(
         self, matrix: Matrix, background: Matrix, shares: Floats | None, pairs: bool, threads: int

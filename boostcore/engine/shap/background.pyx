@@ -123,16 +123,23 @@ cdef class BackgroundExplainer:
     trees, n_outputs, category_counts
         As for `Predictor`. The counts are those of the columns and then of any derived features.
     derived : DerivedFeatures or None
+    owners : sequence of int
+        The last columns were extracted from these.
     """
 
     cdef PackedNodes packed
     cdef DerivedFeatures derived
     cdef list buffers
     cdef HybridWalk template  # each thread starts from a copy
-    cdef Py_ssize_t n_vectors, n_mixed, max_players
+    cdef Py_ssize_t n_columns, n_vectors, n_mixed, max_players
 
     def __cinit__(
-        self, trees not None, Py_ssize_t n_outputs, category_counts, DerivedFeatures derived
+        self,
+        trees not None,
+        Py_ssize_t n_outputs,
+        category_counts,
+        DerivedFeatures derived,
+        owners=(),
     ):
         self.packed = PackedNodes(trees, n_outputs, category_counts)
         self.derived, self.buffers = derived, []
@@ -145,27 +152,33 @@ cdef class BackgroundExplainer:
             credits.n_columns -= derived.view.n_pairs + derived.view.n_tables * derived.view.width
             if credits.n_columns != derived.n_columns:
                 raise ValueError("the counts do not suit the derived features")
+        self.n_columns = credits.n_columns
+        credits.n_columns -= len(owners)
+        if not all([0 <= owner < credits.n_columns for owner in owners]):
+            raise ValueError("a column was extracted from an unknown one")
         walk.packed = &self.packed.view
         walk.nodes = <const Node*> address(trees.nodes, cnp.NPY_VOID, len(trees.nodes))
         for i in range(WORD_ROWS):
             walk.bits[i] = <uint64_t> 1 << i
-        self.list_sources()
+        self.list_sources(dict(enumerate(owners, credits.n_columns)))
         self.max_players = min(walk.hybrids.n_read, walk.packed.max_depth * columns_per_split)
         credits.n_outputs, credits.leaf_width = n_outputs, walk.packed.leaf_width
         credits.shapley_weights = tabulate_shapley_weights(self.max_players, self.buffers)
         credits.weights_stride = MARGIN + self.max_players + 1
         credits.byte_bits = as_doubles(BYTE_BITS, BYTE_BITS.size)
 
-    cdef int list_sources(self) except -1:
+    cdef int list_sources(self, dict owners) except -1:
         """Describe the columns, pairs and tables that the splits read."""
         cdef HybridWalk* walk = &self.template
         cdef const DerivedView* derived = walk.hybrids.derived
         cdef Py_ssize_t i
         tested = [
-            source_of(derived, walk.credits.n_columns, walk.packed.features[i].index)
+            source_of(derived, self.n_columns, walk.packed.features[i].index)
             for i in range(walk.packed.n_used)
         ]
-        read = {(COLUMN, column, (column,)) for (_, _, columns), _ in tested for column in columns}
+        used = {column for (_, _, columns), _ in tested for column in columns}
+        players = {owners.get(column, column) for column in used}
+        read = {(COLUMN, column, (column,)) for column in used | players}
         numbers = {source: i for i, source in enumerate(sorted(read | {it for it, _ in tested}))}
         cdef FeatureSource* listed
         listed = <FeatureSource*> allocate(self.buffers, len(numbers), sizeof(FeatureSource))
@@ -175,6 +188,8 @@ cdef class BackgroundExplainer:
             listed.width = derived.width if origin == TABLE else 1
             for i, column in enumerate(columns):
                 listed.columns[i] = numbers[COLUMN, column, (column,)]
+            column = owners.get(columns[0], columns[0])
+            listed.player = numbers[COLUMN, column, (column,)]
             listed.first_vector, listed.first_mixed = self.n_vectors, self.n_mixed
             self.n_vectors += listed.width
             self.n_mixed += listed.width * count_mixed(listed)
@@ -182,7 +197,7 @@ cdef class BackgroundExplainer:
         walk.features = <TestedFeature*> allocate(self.buffers, len(tested), sizeof(TestedFeature))
         for i, (source, place) in enumerate(tested):
             walk.features[i] = TestedFeature(&walk.hybrids.sources[numbers[source]], place)
-        walk.hybrids.n_read = len(read)
+        walk.hybrids.n_read = len(players)
         return 0
 
     cdef int prepare_walk(self, BackgroundJob* job, HybridWalk* walk, list buffers) except -1:
@@ -211,8 +226,8 @@ cdef class BackgroundExplainer:
         """
         cdef Py_ssize_t n_columns = self.template.credits.n_columns, thread
         cdef Py_ssize_t n_rows = matrix.view.n_rows, n_background = background.view.n_rows
-        if matrix.view.n_features != n_columns or background.view.n_features != n_columns:
-            raise ValueError(f"the trees need {n_columns} columns")
+        if not matrix.view.n_features == background.view.n_features == self.n_columns:
+            raise ValueError(f"the trees need {self.n_columns} columns")
         if n_rows == 0 or n_background == 0:
             raise ValueError("SHAP values need a row to explain and a row to compare it with")
         matrix, background = matrix.by_columns(), background.by_columns()

@@ -38,6 +38,7 @@ cdef struct FeatureSource:
     Py_ssize_t width  # its number of features
     Py_ssize_t n_columns
     Py_ssize_t columns[KEY_COLUMNS]  # their places in the list of sources
+    Py_ssize_t player  # of a column: the place of the one that it was extracted from, or its own
     Py_ssize_t first_vector  # in `Hybrids.explained` and `Hybrids.background`
     Py_ssize_t first_mixed  # its first vector in `Hybrids.mixed`, if there were one lane
 
@@ -53,7 +54,7 @@ cdef struct Hybrids:
     const DerivedView* derived
     const FeatureSource* sources
     Py_ssize_t n_sources
-    Py_ssize_t n_read  # how many of the sources are columns
+    Py_ssize_t n_read  # how many of the sources are columns of the user's table
     Py_ssize_t n_lanes
     Py_ssize_t n_background
     double* explained  # a vector per feature

@@ -11,7 +11,8 @@
 #     to a column of B   -W(a, b - 1)        to two columns of B    W(a, b - 2)
 #                                            to one of each        -W(a - 1, b - 1)
 #
-# A split on a derived feature separates the hybrids on each of its columns in turn.
+# A split on a derived feature separates the hybrids on each of its columns in turn. Columns that
+# were extracted from one, such as the parts of a date, share its player.
 #
 # Most background rows agree about most splits, so those with the same lane and sets make one state
 # (`states.pxd`). A node is visited once, with a list of the states of all lanes, and its loops have
@@ -81,7 +82,7 @@ cdef inline bint number_players(HybridWalk* walk, const FeatureSource* source) n
     """Find the players of a split's columns, and number each that is new on this path."""
     cdef Py_ssize_t place, column, player
     for place in range(source.n_columns):
-        column = source.columns[place]
+        column = walk.hybrids.sources[source.columns[place]].player
         player = walk.players[column]
         if player >= walk.n_players or walk.player_sources[player] != column:
             player = walk.n_players

@@ -182,12 +182,7 @@ def _check_kind(model: Ensemble) -> None:
             "LightGBM cannot express a weighted median of trees, which is how AdaBoostRegressor "
             "predicts. Use to_onnx or save."
         )
-    if model.derived is not None:
-        raise ValueError(
-            "LightGBM cannot express derived features, such as this model's "
-            f"{model.derived.labels(model.schema)[0]!r}. Use to_onnx or save, or train with "
-            "combine_columns=False and category_statistics=False."
-        )
+    model.refuse_composite("LightGBM")
     if model.coefficients is not None:
         raise ValueError("LightGBM cannot express a linear model. Use to_xgboost, to_onnx or save.")
 

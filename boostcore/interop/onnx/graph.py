@@ -1,6 +1,7 @@
 """A builder of ONNX graphs, on which each step is a function from tensor names to a tensor name."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -96,6 +97,45 @@ class Graph:
             name += "_"
         self._taken.add(name)
         return name
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """A float64 tensor with Python's arithmetic, which adds nodes to its graph."""
+
+    graph: Graph
+    tensor: Tensor
+
+    def __add__(self, other: "Numbers | ArrayLike") -> "Numbers":
+        return self._apply("Add", other)
+
+    def __sub__(self, other: "Numbers | ArrayLike") -> "Numbers":
+        return self._apply("Sub", other)
+
+    def __mul__(self, other: ArrayLike) -> "Numbers":
+        return self._apply("Mul", other)
+
+    def __truediv__(self, other: ArrayLike) -> "Numbers":
+        return self._apply("Div", other)
+
+    def __floordiv__(self, other: float) -> "Numbers":
+        return Numbers(self.graph, self.graph.apply("Floor", (self / other).tensor))
+
+    def __mod__(self, other: float) -> "Numbers":
+        return self - self // other * other
+
+    def missing_unless_within(self, low: float, high: float) -> "Numbers":
+        """Return NaN in place of any number that is not strictly between these."""
+        graph = self.graph
+        sides = self._apply("Greater", low).tensor, self._apply("Less", high).tensor
+        inside = graph.apply(
+            "Where", graph.apply("And", *sides), self.tensor, graph.constant(np.nan)
+        )
+        return Numbers(graph, inside)
+
+    def _apply(self, operator: str, other: "Numbers | ArrayLike") -> "Numbers":
+        second = other.tensor if isinstance(other, Numbers) else self.graph.constant(other)
+        return Numbers(self.graph, self.graph.apply(operator, self.tensor, second))
 
 
 def _type(dtype: DTypeLike) -> int:

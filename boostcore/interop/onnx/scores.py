@@ -1,11 +1,14 @@
 """Graph steps from a float64 table of numbers and codes to scores, rows by outputs."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.trees import LEAF, Trees
-from boostcore.interop.onnx.graph import Graph, Tensor
+from boostcore.interop.onnx.graph import Graph, Numbers, Tensor
+from boostcore.model.smooth import Smooth
 
 BRANCH_LEQ, BRANCH_MEMBER = 0, 6
 
@@ -53,6 +56,43 @@ def linear_terms(
         padded = graph.constant(np.pad(rows, [(0, 1), (0, 0)]))
         terms.append(graph.apply("Gather", padded, graph.cast(codes, np.int64)))
     return terms
+
+
+def smooth_terms(graph: Graph, table: Tensor, block: Smooth, n_outputs: int) -> Tensor:
+    """Return what some smooth terms add, as the rows' shares of the knots times their values."""
+    shares, values = [], []
+    for term, (start, stop) in enumerate(pairwise(block.starts.tolist())):
+        cells = graph.columns(table, block.columns[[term]])
+        knots, own, missing = (
+            block.knots[start : stop - 1],
+            block.values[start : stop - 1],
+            block.values[stop - 1],
+        )
+        if block.is_categorical[term]:
+            shares.append(
+                graph.cast(graph.apply("Equal", cells, graph.constant(knots)), np.float64)
+            )
+            values.append(own - missing)
+            continue
+        # A known cell takes the first knot's values, and a share of each step that it has begun.
+        shares.append(graph.cast(graph.apply("Equal", cells, cells), np.float64))
+        values += [own[:1] - missing, np.diff(own, axis=0)]
+        if len(knots) > 1:
+            known = Numbers(graph, graph.replace_nan(cells, knots[0]))
+            begun, ends = (known - knots[:-1]) / np.diff(knots), map(graph.constant, (0.0, 1.0))
+            shares.append(graph.apply("Clip", begun.tensor, *ends))
+    sums = graph.apply(
+        "MatMul", graph.apply("Concat", *shares, axis=1), graph.constant(np.vstack(values))
+    )
+    sums = graph.apply("Add", sums, graph.constant(block.values[block.starts[1:] - 1].sum(axis=0)))
+    width, placing = len(block.amplitudes), np.eye(n_outputs)[block.outputs]
+    added = graph.apply("MatMul", graph.columns(sums, np.arange(width)), graph.constant(placing))
+    if not block.amplitudes.size:
+        return added
+    sines = graph.apply("Sin", graph.columns(sums, np.arange(width, block.values.shape[1])))
+    amplitudes = np.zeros((n_outputs, block.amplitudes.shape[1]))
+    amplitudes[block.outputs] = block.amplitudes
+    return graph.apply("Add", added, graph.apply("MatMul", sines, graph.constant(amplitudes.T)))
 
 
 def repeat_for_rows(graph: Graph, table: Tensor, scores: Floats) -> Tensor:

@@ -12,6 +12,7 @@ import boostcore
 from boostcore.data.targets.classes import classes_to_state
 from boostcore.interop import float32
 from boostcore.interop.onnx import inputs, scores
+from boostcore.interop.onnx.extracted import append_extracted
 from boostcore.interop.onnx.graph import Graph, Tensor
 from boostcore.interop.xgboost.objectives import SORTED
 from boostcore.model.ensemble import Ensemble
@@ -36,6 +37,8 @@ def to_onnx(model: Ensemble, dtype: Any, base_margin: bool | None) -> Any:
     schema = model.schema
     graph = Graph(reserved=inputs.input_names(schema))
     table = inputs.read_inputs(graph, schema, inputs.array_type(model, dtype))
+    if model.extracted is not None:
+        table = append_extracted(graph, table, model.extracted, schema)
     if model.derived is not None:
         table = inputs.append_derived(graph, table, model.derived)
     raw = _raw_scores(graph, table, model, base_margin)
@@ -68,6 +71,7 @@ def _raw_scores(graph: Graph, table: Tensor, model: Ensemble, takes_offsets: boo
     terms.append(scores.repeat_for_rows(graph, table, start))
     if model.coefficients is not None:
         terms += scores.linear_terms(graph, table, model.coefficients, model.category_counts)
+    terms += [scores.smooth_terms(graph, table, it, model.n_outputs) for it in model.smooth]
     if model.n_trees and model.tree_weights is not None:
         terms.append(scores.median_of_trees(graph, table, model.trees, model.tree_weights))
     elif model.n_trees:

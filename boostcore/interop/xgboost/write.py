@@ -176,12 +176,7 @@ def make_document(
             "XGBoost cannot express a weighted median of trees, which is how AdaBoostRegressor "
             "predicts. Use to_onnx or save."
         )
-    if model.derived is not None:
-        raise ValueError(
-            "XGBoost cannot express derived features, such as this model's "
-            f"{model.derived.labels(model.schema)[0]!r}. Use to_onnx or save, or train with "
-            "combine_columns=False and category_statistics=False."
-        )
+    model.refuse_composite("XGBoost")
     schema, n_outputs = model.schema, model.n_outputs
     names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema, spare_levels)
     if len(set(names)) < len(names):

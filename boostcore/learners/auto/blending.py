@@ -4,30 +4,41 @@ Leaf values carry the weights and the calibration, so that the model is a plain 
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
-from itertools import accumulate, permutations
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from boostcore.common.types import Floats
-from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import Trees
-from boostcore.engine.predict.predictor import Predictor
+from boostcore.learners.auto.extraction.columns import Columns
 from boostcore.learners.auto.features import Features
-from boostcore.learners.auto.folds import Fold, Judge, join_targets, weights_of
+from boostcore.learners.auto.folds import (
+    Fold,
+    Judge,
+    intercept_of,
+    join_targets,
+    starting_scores,
+    weights_of,
+)
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.side_by_side import map_on_threads
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.marginals.from_rows import summarise
+from boostcore.model.smooth import Smooth
 from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels.gradients import exp, log
 
-STEPS = 12  # The search moves weights by one over this.
-# With so many held-out rows, weights and scale go half the way from neutral to the best found.
-TRUSTED_ROWS = 200
-LEAST_WEIGHT = 0.08  # a lighter booster is not worth its trees
-OUTCLASSED = 4.0  # A booster with so many times the least loss starts without a share.
+# The search moves these shares of the blend to or from one member, the largest first.
+STEPS = 1 / 6, 1 / 16, 1 / 40
+# The price of the weights' squared distance from equal ones, in rows of the least mean loss.
+PULL = 30.0
+TRUSTED_ROWS = 200  # With so many held-out rows, a scale goes half the way to the best found.
+LEAST_PROGRESS = 1e-6  # the share of the loss that a move must save
+LEAST_WEIGHT = 0.05  # a lighter member is not worth its time
+OUTCLASSED = 4.0  # A member with so many times the least loss starts without a share.
 SCALES = np.arange(14, 29) / 20
 THREAD_SCORES = 1 << 12  # the held-out scores of one booster that are worth a thread
 
@@ -55,37 +66,48 @@ def choose_blend(boosters: Floats, folds: Sequence[Fold], settings: AutoSettings
     weights, scale = choose_weights(boosters, judge, threads), 1.0
     scores = _weighted_sum(weights, boosters)
     if judge.targets.classes is not None and settings.calibrates:
-        start = settings.make_objective(folds[0].training).best_start()
+        starts = (starting_scores(it, settings.make_objective) for it in folds)
+        start = np.hstack(
+            [
+                np.broadcast_to(own, (len(own), len(it)))[:, it.n_training :]
+                for it, own in zip(folds, starts, strict=True)
+            ]
+        )
         scale = choose_scale(scores, start, judge, threads)
-        scores = start[:, None] + scale * (scores - start[:, None])
+        scores = start + scale * (scores - start)
     shift = judge.shift(scores)
     return Blend(weights, scale, shift, (judge.targets, scores + shift), judge.mean(scores + shift))
 
 
 def choose_weights(scores: Floats, loss: Callable[[Floats], float], threads: int = 1) -> Floats:
-    """Return weights that sum to 1, by moving one step at a time between boosters."""
-    n_boosters, _, n_rows = scores.shape
+    """Return weights that sum to 1. The fewer the rows, the nearer they stay to equal ones."""
     alone = np.array(map_on_threads(loss, list(scores), threads))
     contends = ~(alone > OUTCLASSED * abs(alone.min()))
-    equal = contends / contends.sum()
-    units = np.eye(n_boosters) / STEPS
-    weights, least = equal, loss(_weighted_sum(equal, scores))
+    weights = equal = contends / contends.sum()
+    price, corners = PULL * abs(alone.min()) / scores.shape[2], np.eye(len(scores))
 
-    def loss_after(blended: Floats, move: tuple[int, int]) -> float:
-        moved = scores[move[0]] - scores[move[1]]
-        moved /= STEPS
+    def after(weights: Floats, member: int, step: float) -> Floats:
+        moved: Floats = weights + step * (corners[member] - weights)
+        return moved.clip(min=0)
+
+    def cost(weights: Floats, blended: Floats, move: tuple[int, float]) -> float:
+        moved = scores[move[0]] - blended
+        moved *= move[1]
         moved += blended
-        return loss(moved)
+        return loss(moved) + price * float(np.square(after(weights, *move) - equal).sum())
 
-    while True:
-        moves = [it for it in permutations(range(n_boosters), 2) if weights[it[1]] > 0.99 / STEPS]
-        losses = map_on_threads(partial(loss_after, _weighted_sum(weights, scores)), moves, threads)
-        if not (moves and min(losses) < least):
-            break
-        to, away = moves[int(np.argmin(losses))]
-        weights, least = weights + units[to] - units[away], min(losses)
-    weights = equal + (weights - equal) * _trust(n_rows)
-    weights[weights < LEAST_WEIGHT] = 0.0
+    least = loss(_weighted_sum(weights, scores))
+    for step in STEPS:
+        while True:
+            shares = [(at, it) for at, it in enumerate(weights.tolist()) if it < 1 - 1e-9]
+            moves = [(at, step) for at, _ in shares]
+            moves += [(at, -min(step, it / (1 - it))) for at, it in shares if it > 1e-9]
+            blended = _weighted_sum(weights, scores)
+            costs = map_on_threads(partial(cost, weights, blended), moves, threads)
+            if not (moves and min(costs) < least - LEAST_PROGRESS * abs(least)):
+                break
+            weights, least = after(weights, *moves[int(np.argmin(costs))]), min(costs)
+    weights = np.where(weights < LEAST_WEIGHT, 0.0, weights)
     return weights / weights.sum()
 
 
@@ -93,18 +115,19 @@ def choose_scale(
     scores: Floats, start: Floats, loss: Callable[[Floats], float], threads: int = 1
 ) -> float:
     """Return the factor on the trees' values that calibrates the scores: one over a temperature."""
-    steps = scores - start[:, None]
+    steps = scores - start
     # Nearest to 1 first, so that it wins a tie.
     scales = sorted(SCALES.tolist(), key=lambda scale: abs(scale - 1))
-    losses = map_on_threads(lambda scale: loss(start[:, None] + scale * steps), scales, threads)
+    losses = map_on_threads(lambda scale: loss(start + scale * steps), scales, threads)
     best: float = scales[losses.index(min(losses))]
     return 1 + (best - 1) * _trust(scores.shape[1])
 
 
 def _weighted_sum(weights: Floats, scores: Floats) -> Floats:
-    blended: Floats = weights[0] * scores[0]
+    """Add departures from the first, so that equal scores stay exactly what they are."""
+    blended: Floats = scores[0].copy()
     for weight, own in zip(weights[1:], scores[1:], strict=True):
-        blended += weight * own
+        blended += weight * (own - scores[0])
     return blended
 
 
@@ -113,30 +136,44 @@ def _trust(n_rows: int) -> float:
 
 
 def assemble(
-    schema: Schema, features: Features, settings: AutoSettings, shift: float, boosters: Boosters
+    columns: Columns,
+    features: Features,
+    settings: AutoSettings,
+    shift: Floats | float,
+    boosters: Boosters,
+    smooth: Sequence[Smooth] = (),
+    trend: Smooth | None = None,
 ) -> Ensemble:
-    """Return the model that adds the boosters and this shift to the best constant."""
-    objective = settings.make_objective(features.rows.training)
-    base_score, boosters = objective.best_start() + shift, [it for it in boosters if it[1]]
-    if objective.link == "exp":
-        base_score += _balancing_shift(features, base_score, boosters, settings.threads)
-    joined, factors = _interleave(boosters, objective.n_outputs)
+    """Return the model that adds the boosters, the smooth terms and the shift to the intercept.
+
+    A trend is part of the rows' offsets. The model adds it too, but no other offsets.
+    """
+    rows, derived = features.rows, features.derived
+    objective = settings.make_objective(rows.training)
+    joined, factors = _interleave([it for it in boosters if it[1]], objective.n_outputs)
     joined.values[...] *= factors[:, None]
     joined.nodes["gain"] *= factors  # so that a booster is as important as its part in the sum
-    derived, marginals, rows = None, None, features.rows
-    if len(features.derived):
-        derived, weights = features.derived, weights_of(rows.training)
-        marginals = summarise(rows.matrix, weights, rows.category_counts, joined, derived)
-    return Ensemble(
-        schema=schema,
+    blocks, marginals = (*smooth, *([trend] if trend else [])), None
+    if len(derived) or blocks or columns.extracted:
+        weights = weights_of(rows.training)
+        marginals = summarise(rows.matrix, weights, rows.category_counts, joined, derived, blocks)
+    model = Ensemble(
+        schema=columns.schema,
         trees=joined,
-        base_score=base_score,
+        base_score=intercept_of(rows, settings.make_objective) + shift,
         link=objective.link,
         objective=objective.name,
         trees_per_round=1,
         classes=objective.classes,
-        derived=derived,
+        extracted=columns.extracted,
+        derived=derived if len(derived) else None,
+        smooth=blocks,
         marginals=marginals,
+    )
+    if objective.link != "exp":
+        return model
+    return replace(
+        model, base_score=model.base_score + _balancing_shift(model, rows, trend, settings)
     )
 
 
@@ -162,22 +199,18 @@ def _interleave(boosters: Boosters, width: int) -> tuple[Trees, Floats]:
     return joined, factors[owners[order]].repeat(np.diff(joined.starts))
 
 
-def _balancing_shift(features: Features, start: Floats, boosters: Boosters, threads: int) -> float:
+def _balancing_shift(
+    model: Ensemble, rows: Fold, trend: Smooth | None, settings: AutoSettings
+) -> float:
     """Return what to add to the scores, so that the training rows' weighted total is predicted.
 
     Trees under a logarithmic link do not keep the total. Shrinkage, and a blend that is a geometric
     mean, both lose some of it, the more so the more skewed the targets are.
     """
-    rows, derived = features.rows, features.derived
-    counts = np.pad(rows.category_counts, (0, len(derived)))
-    predictors = [Predictor(Trees.join(list(trees)), 1, counts) for _, trees in boosters]
-    sums = np.zeros((len(boosters), len(rows), 1))
-    chunks = derived.chunks(rows.matrix, threads) if len(derived) else [(slice(None), rows.matrix)]
-    for own, chunk in chunks:
-        for predictor, scores in zip(predictors, sums, strict=True):
-            predictor.add_scores(chunk, scores[own], threads)
-    factors = np.array([factor for factor, _ in boosters])
-    scores = start + (factors[:, None] * sums[:, : rows.n_training, 0]).sum(axis=0)
+    scores = model.scores(rows.matrix, settings.threads)
+    if trend is not None:
+        trend.scaled(-1.0).kernel.add_scores(rows.matrix, scores, 0, settings.threads)
+    scores = (scores[:, 0] + (0 if rows.offsets is None else rows.offsets[0]))[: rows.n_training]
     real = np.average(rows.training.values, weights=weights_of(rows.training))
     predicted = np.average(exp(scores), weights=weights_of(rows.training))
     return float(log(np.array(real / predicted))) if real > 0 and 0 < predicted < np.inf else 0.0

@@ -15,7 +15,7 @@ from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.grow.settings import TreeSettings
 from boostcore.learners import FEATURE_DRAWS, ROW_DRAWS
 from boostcore.learners.auto.features import FeaturePlan, Features, TimeColumn
-from boostcore.learners.auto.folds import Fold, weights_of
+from boostcore.learners.auto.folds import Fold, starting_scores, weights_of
 from boostcore.learners.auto.presets import Preset, quick_preset
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.target_encoding import FEW_LEVELS, encoded_columns
@@ -130,7 +130,7 @@ class PresetBooster:
         self._outputs = starting_at(objective.best_start()[:, None])
         self._settings = self._tree_settings(settings, objective, features.derived)
         if rows.offsets is not None:
-            self._outputs = starting_at(rows.offsets)
+            self._outputs = starting_at(starting_scores(rows, settings.make_objective))
         self._prepare()
 
     def training_scores(self) -> Floats:

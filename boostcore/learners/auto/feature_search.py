@@ -46,7 +46,7 @@ LEAST_USE = 0.01
 # first all presets see the combinations, and up to the second some do.
 CLEAR_GAIN, CLEAR_HARM = 0.98, 1.01
 
-PAIRED_COLUMNS = 10
+PAIRED_COLUMNS, PAIRED_DATES = 10, 8
 KEYED_COLUMNS = 9
 LEVEL_ROWS = 4  # with fewer rows to a level, a split on levels can only memorise them
 ALIKE = 10.0  # columns whose spreads are within this factor may well have one unit
@@ -73,10 +73,15 @@ class FeatureSearch:
     """Searches on a sample of the rows. No run goes on past the search's deadline."""
 
     def __init__(
-        self, rows: Fold, time_columns: tuple[TimeColumn, ...], settings: AutoSettings, seed: int
+        self,
+        rows: Fold,
+        time_columns: tuple[TimeColumn, ...],
+        dates: Sequence[int],
+        settings: AutoSettings,
+        seed: int,
     ) -> None:
         self._settings, self._seed = settings, seed
-        self._time_columns = time_columns
+        self._time_columns, self._dates = time_columns, dates
         self._all_rows = rows
         self._growth = max(rows.n_training / SAMPLE_ROWS, 1.0)
         if self._growth > 1:
@@ -148,7 +153,10 @@ class FeatureSearch:
 
     def _try_pairs(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
         offered = _pairs_among(self._rows, ranked, {it.column for it in self._time_columns})
-        pairs = tuple(it for it in offered if self._settings.may_combine((it.first, it.second)))
+        # Two dates may tell nothing by themselves, and all by the time between them.
+        spans = [Pair(SUM, *it, -1.0) for it in combinations(sorted(self._dates[:PAIRED_DATES]), 2)]
+        allowed = (it for it in (*spans, *offered) if self._settings.may_combine(it[1:3]))
+        pairs = tuple(dict.fromkeys(allowed))
         # Near copies share their use, so a second run among the best tells them apart.
         for share, most in ((0.2, 2 * MOST_PAIRS), (0.5, MOST_PAIRS)):
             if len(pairs) > most:

@@ -17,13 +17,15 @@ from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels.row_losses import Formula, evaluate
 
 Numbers = NDArray[np.intp]
+Split = tuple[Numbers, Numbers]  # the training rows and the held-out rows of a fold
 
 SHARE = 0.2
-MOST_ROWS = 50_000  # more would not change a choice
-ENOUGH_ROWS = 300  # further folds are held out in turn until they hold so many
+MOST_ROWS = 30_000  # more would not change a choice
+ENOUGH_ROWS = 3000  # further folds are held out in turn until they hold so many
 MOST_FOLDS = 10  # each is a whole fit
 WIDE_COLUMNS = 1000
 THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
+NEWTON_STEPS = 50  # the most that an intercept takes
 NEVER = -1.0  # the place of rows that no fold holds out
 
 # A held-out row weighs at most this share of the others together, or as much as the next heaviest.
@@ -53,7 +55,7 @@ class Fold:
     ages : ndarray of float, or None
         If the training rows are in time order, the share of them that are later than each.
     offsets : ndarray of shape (outputs, rows), or None
-        The scores that trees start from, if other trees came before them.
+        What the trees start from, beside the `intercept_of` the rows.
     """
 
     matrix: Matrix
@@ -162,18 +164,31 @@ class Fold:
         origins = self.origins[training]
         return Fold(matrix, self.category_counts, targets, len(training), origins, *taken)
 
-    def with_held_out(self, matrix: Matrix, targets: Targets) -> "Fold":
+    def with_columns(self, further: list[NDArray[Any]]) -> "Fold":
+        """Return these rows with further numeric columns."""
+        if not further:
+            return self
+        counts = np.pad(self.category_counts, (0, len(further)))
+        matrix = self.table(list(range(self.matrix.n_features)), further)
+        return replace(self, matrix=matrix, category_counts=counts)
+
+    def with_held_out(self, others: "Fold") -> "Fold":
         """Return these rows, followed by others that are held out."""
-        joined = join_targets([self.targets, targets])
+        matrix, joined = (
+            others.matrix,
+            replace(self, targets=join_targets([self.targets, others.targets])),
+        )
+        if self.offsets is not None and others.offsets is not None:
+            joined = replace(joined, offsets=np.hstack([self.offsets, others.offsets]))
         if self.matrix.is_sparse:
             from scipy import sparse
 
             other = matrix.source if matrix.is_sparse else np.column_stack(_columns(matrix))
             stacked = sparse.vstack([self.matrix.source, sparse.csr_matrix(other)], format="csr")
-            return replace(self, matrix=Matrix(stacked), targets=joined)
+            return replace(joined, matrix=Matrix(stacked))
         parts = zip(_columns(self.matrix), _columns(matrix), strict=True)
         columns = [np.concatenate(it) for it in parts]
-        return replace(self, matrix=Matrix(columns), targets=joined)
+        return replace(joined, matrix=Matrix(columns))
 
 
 def join_targets(parts: Sequence[Targets]) -> Targets:
@@ -187,6 +202,32 @@ def join_targets(parts: Sequence[Targets]) -> Targets:
 def weights_of(targets: Targets) -> Floats:
     """Return the weights, which are all 1 if the targets have none."""
     return np.ones(len(targets.values)) if targets.weights is None else targets.weights
+
+
+def intercept_of(rows: Fold, make_objective: MakeObjective) -> Floats:
+    """Return the constant scores that suit the training rows best, beside any offsets."""
+    objective = make_objective(rows.training)
+    if rows.offsets is None:
+        return objective.best_start()
+    offsets = rows.offsets[:, : rows.n_training]
+    if objective.link == "identity":
+        rest = replace(rows.training, values=rows.training.values - offsets[0])
+        return make_objective(rest).best_start()
+    intercept = objective.best_start() - offsets.mean(axis=1)
+    for _ in range(NEWTON_STEPS):
+        gradients, hessians = objective.derivatives(offsets + intercept[:, None], 1)
+        assert hessians is not None
+        steps = (gradients.sum(axis=1) / (hessians.sum(axis=-1) + 1e-300)).clip(-1, 1)
+        intercept = intercept - steps
+        if np.abs(steps).max() < 1e-6:
+            break
+    return intercept
+
+
+def starting_scores(rows: Fold, make_objective: MakeObjective) -> Floats:
+    """Return the scores before the first tree: outputs by rows, or by 1 if all rows share them."""
+    intercept = intercept_of(rows, make_objective)[:, None]
+    return intercept if rows.offsets is None else intercept + rows.offsets
 
 
 def _columns(matrix: Matrix) -> list[NDArray[Any]]:
@@ -211,16 +252,19 @@ def _take(targets: Targets, rows: slice | Numbers) -> Targets:
     return replace(targets, values=targets.values[rows], weights=weights)
 
 
-def hold_out(rows: Fold, share: float | None, seed: int) -> list[tuple[Numbers, Numbers]]:
-    """Return the training and held-out rows of each fold; none if no rows could judge a fit."""
+def hold_out(rows: Fold, share: float | None, seed: int, n_folds: int | None = None) -> list[Split]:
+    """Return the folds; none if no rows could judge a fit.
+
+    With ``n_folds`` every row is held out once, and rows in time order in whole stretches.
+    """
     targets, n_rows = rows.targets, len(rows)
     share = max(share or min(SHARE, MOST_ROWS / n_rows), min(1 / n_rows, SHARE))
     places = _places(rows, seed)
-    folds = (places / share).astype(np.intp)
+    folds = (places / share if n_folds is None else places * n_folds).astype(np.intp)
     splits = []
     most = min(max(1, int(1 / share)), MOST_FOLDS) if rows.ages is None else 1
     judges = np.zeros(n_rows, bool)
-    for fold in np.unique(folds[places != NEVER])[:most]:
+    for fold in np.unique(folds[places != NEVER])[: n_folds or most]:
         held = folds == fold
         if targets.classes is not None:
             # A class that training would lack could only be predicted badly.
@@ -229,13 +273,15 @@ def hold_out(rows: Fold, share: float | None, seed: int) -> list[tuple[Numbers, 
         if held.any() and not held.all():
             splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
             judges |= held
-        if np.count_nonzero(judges) >= ENOUGH_ROWS and _can_judge(targets, judges):
+        if not n_folds and np.count_nonzero(judges) >= ENOUGH_ROWS and _can_judge(targets, judges):
             break
     return splits if _can_judge(targets, judges) else []
 
 
-def describe_held_out(rows: Fold) -> str:
+def describe_held_out(rows: Fold, n_folds: int | None) -> str:
     """Say which of these rows `hold_out` takes."""
+    if n_folds and rows.ages is not None:
+        return "stretches of time"
     if rows.groups is not None:
         return "random groups" if rows.ages is None else "the latest groups"
     return "random rows" if rows.ages is None else "the latest rows"
@@ -323,20 +369,25 @@ class Judge:
     def mean(self, scores: Floats, threads: int = 1) -> float:
         """Return the mean loss, with no row's loss capped."""
         with np.errstate(over="ignore", invalid="ignore"):
-            if len(scores) == 1:
-                losses = self._objective.row_losses(scores)
-            else:
-                labels, losses = self.targets.values.astype(np.float64), np.empty(scores.shape[1])
-                scores = np.ascontiguousarray(scores)
-                evaluate(Formula.MULTINOMIAL_LOSS, 0.0, scores, labels, None, losses, threads)
-            return float(np.average(losses, weights=self.targets.weights))
+            return float(np.average(self.row_losses(scores, threads), weights=self.targets.weights))
+
+    def row_losses(self, scores: Floats, threads: int = 1) -> Floats:
+        """Return each row's unweighted loss."""
+        if len(scores) == 1:
+            return self._objective.row_losses(scores)
+        labels, losses = self.targets.values.astype(np.float64), np.empty(scores.shape[1])
+        scores = np.ascontiguousarray(scores)
+        evaluate(Formula.MULTINOMIAL_LOSS, 0.0, scores, labels, None, losses, threads)
+        return losses
 
     def shift(self, scores: Floats) -> float:
         """Return what to add to all scores, which is 0 unless they are to be a quantile.
 
         A quantile that was fitted to the training rows lies too near the median of new ones.
         """
-        if self._objective.name != "reg:quantileerror":
-            return 0.0
+        return self.best_shift(scores) if self._objective.name == "reg:quantileerror" else 0.0
+
+    def best_shift(self, scores: Floats) -> float:
+        """Return the constant that suits the errors of a regression without a link."""
         errors = replace(self.targets, values=self.targets.values - scores[0])
         return float(self._make_objective(errors).best_start()[0])

@@ -36,15 +36,19 @@ LEAST_ROWS = 200  # for such a model
 
 
 def prepare(
-    rows: Fold, class_factors: Floats | None, merges: bool, threads: int
+    rows: Fold, class_factors: Floats | None, settings: AutoSettings, marks: list[Floats] | None
 ) -> tuple[Fold, dict[str, Any]]:
-    """Take rows of positive weight. Return them with a typical weight of 1, and a report."""
-    n_counted = len(rows)
-    rows = merge_copies(rows, threads) if merges else rows
+    """Take rows of positive weight. Return them with a typical weight of 1, and a report.
+
+    Copies are merged unless ``marks`` is None. They must be equal in those further columns too.
+    """
+    n_counted, threads = len(rows), settings.threads
+    if marks is not None:
+        rows = _merged(rows, marks + ([] if rows.offsets is None else list(rows.offsets)), threads)
     targets, weights = rows.targets, rows.targets.weights
     if class_factors is not None:
         weights = weights_of(targets) * class_factors[targets.values]
-    values = cap_outliers(rows, threads) if targets.classes is None else targets.values
+    values = targets.values if targets.classes is not None else _capped(rows, settings)
     twins = np.zeros(0, np.intp) if rows.twins is None else np.bincount(rows.twins)
     findings = {
         "merged_copies": n_counted - len(rows),
@@ -53,6 +57,32 @@ def prepare(
     }
     targets = replace(targets, values=values, weights=None if weights is None else _scale(weights))
     return replace(rows, targets=targets), findings
+
+
+def _merged(rows: Fold, marks: list[Floats], threads: int) -> Fold:
+    merged = merge_copies(rows.with_columns(marks), threads)
+    if not marks:
+        return merged
+    own = merged.table(list(range(rows.matrix.n_features)), [])
+    return replace(merged, matrix=own, category_counts=rows.category_counts)
+
+
+def _capped(rows: Fold, settings: AutoSettings) -> Floats:
+    """Cap the outliers. With offsets, a target is measured against what its offset predicts."""
+    values = rows.targets.values
+    if rows.offsets is None:
+        return cap_outliers(rows, settings.threads)
+    offsets = rows.offsets[0]
+    if settings.make_objective(rows.targets).link == "identity":
+        rest = values - offsets
+        capped = cap_outliers(replace(rows, targets=Targets(rest), offsets=None), settings.threads)
+        return np.where(capped == rest, values, capped + offsets)
+    # A count may be large beside a short exposure, so only what stands out both ways is capped.
+    plain, exposures = replace(rows, offsets=None), exp(offsets - offsets.max())
+    rates = cap_outliers(replace(plain, targets=Targets(values / exposures)), settings.threads)
+    is_usual = rates == values / exposures
+    capped = np.maximum(cap_outliers(plain, settings.threads), rates * exposures)
+    return np.where(is_usual, values, np.minimum(capped, values))
 
 
 def _scale(weights: Floats) -> Floats | None:

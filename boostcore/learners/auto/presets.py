@@ -1,5 +1,6 @@
 """The presets of tree settings that are blended, which users know as "shapes", and their sizes."""
 
+from bisect import bisect
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -8,9 +9,10 @@ from boostcore.learners.auto.settings import AutoSettings
 
 # The settings that override a field of the same name in every preset.
 OVERRIDES = ("learning_rate", "max_depth", "min_leaf_size", "l2", "row_share", "column_share")
-SMALL_ROWS, AMPLE_ROWS = 4000, 10_000
+SMALL_ROWS, AMPLE_ROWS, MANY_ROWS, LARGE_ROWS = 4000, 10_000, 100_000, 400_000
 AIMED_ROUNDS = 250
 LEAST_RATE, MOST_RATE = 0.025, 0.1
+RATE_FACTORS = 0.5, 0.7, 1.0, 1.6  # on that rate: below `AMPLE_ROWS`, and from each size on
 HIGHEST_RATE = 0.5  # of any preset, after all factors
 LEAST_LEAVES = 20  # however few the rows, the least leaf size leaves room for so many
 VECTOR_RATE = 1.5  # a factor on the rate of a tree that all classes share, since it suits only some
@@ -48,9 +50,9 @@ class Preset:
     combines: bool = True
     few_levels: bool = True
 
-    def for_trial(self) -> "Preset":
+    def for_trial(self, n_rows: int) -> "Preset":
         """Return the preset of a trial whose trees will not be kept."""
-        rate = min(self.learning_rate * TRIAL_RATE, MOST_TRIAL_RATE)
+        rate = min(self.learning_rate * TRIAL_RATE / _rate_factor(n_rows), MOST_TRIAL_RATE)
         return replace(self, learning_rate=max(rate, self.learning_rate))
 
     def describe(self) -> dict[str, Any]:
@@ -77,6 +79,26 @@ class SearchSummary(NamedTuple):
     combines: bool = False
 
 
+# A few trees that go down to single neighbourhoods, as those of a random forest do.
+FOREST = Preset(
+    "forest",
+    16,
+    min_leaf_size=2,
+    l2=0.5,
+    column_share=0.4,
+    tree_share=1.0,
+    learning_rate=1.5,
+    random_thresholds=1,
+    bins=31,
+    combines=False,
+    few_levels=False,
+)
+# The trees that learn the size of a regression's errors, of which one row says little.
+SPREAD_PRESET = Preset(
+    "spread", 3, 15, tree_share=1.0, learning_rate=0.15, bins=31, few_levels=False
+)
+
+
 def quick_preset(n_rows: int, share: float) -> Preset:
     """Return the preset of quick models, each of whose trees sees this share of the features."""
     depth = 4 if n_rows < SMALL_ROWS else 6
@@ -87,11 +109,16 @@ def choose_presets(
     settings: AutoSettings, summary: SearchSummary, n_rows: int, n_outputs: int
 ) -> list[Preset]:
     """Return the presets for this data, with the user's overrides."""
-    rate = min(max(summary.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE)
+    rate = min(max(summary.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE) * _rate_factor(n_rows)
     if settings.n_rounds:
         rate = min(max(summary.length / settings.n_rounds, rate), HIGHEST_RATE)
     presets = _suited_presets(summary, n_rows)[: settings.n_presets]
     return [_sized(it, rate, settings, n_rows, n_outputs) for it in presets]
+
+
+def _rate_factor(n_rows: int) -> float:
+    """Small tables gain most from small steps, and there the further trees cost little."""
+    return RATE_FACTORS[bisect((AMPLE_ROWS, MANY_ROWS, LARGE_ROWS), n_rows)]
 
 
 def period_preset(settings: AutoSettings, n_rows: int, n_outputs: int) -> Preset:
@@ -129,10 +156,14 @@ def _suited_presets(summary: SearchSummary, n_rows: int) -> list[Preset]:
         combines=summary.combines,
         few_levels=False,
     )
-    if is_ample:
-        return [medium, exact, Preset("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)]
     smooth = Preset("smooth", 4, learning_rate=1.5, l2=10, tree_share=0.4, random_thresholds=1)
+    if is_ample:
+        deep = Preset("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)
+        fine = replace(smooth, max_depth=6, learning_rate=2.0, bins=255)
+        return [medium, exact, deep, fine][: 4 if n_rows < MANY_ROWS else 3]
     bare = partial(Preset, combines=False, few_levels=False)
     additive = bare("additive", 2, learning_rate=2.5, tree_share=0.3, bins=255)
-    plain = bare("plain", 6, min_leaf_size=3, tree_share=0.7, random_thresholds=1, bins=127)
-    return [medium, exact, smooth, additive, plain]
+    shallow = Preset(
+        "shallow", 3, l2=5, tree_share=0.4, learning_rate=2.5, random_thresholds=1, combines=False
+    )
+    return [medium, exact, smooth, additive, shallow, FOREST][: 6 if n_rows < MANY_ROWS else 5]

@@ -17,15 +17,20 @@ from boostcore.engine.base.trees import Trees
 from boostcore.learners.auto.booster import CHECK_EVERY, PresetBooster
 from boostcore.learners.auto.features import Features
 from boostcore.learners.auto.folds import Judge, join_targets
-from boostcore.learners.auto.presets import Preset
+from boostcore.learners.auto.presets import LARGE_ROWS, Preset
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.side_by_side import Job, Steps, take_turns
 from boostcore.training.early_stopping import Plateau
 
-MOST_ROUNDS = 1000
+MOST_ROUNDS, LARGE_ROUNDS = 1000, 2000  # the latter on a large table
 LEAST_PATIENCE = 25
 PATIENCE_SHARE = 0.125  # of the rounds so far, if that is more
 LEAST_PROGRESS = 1e-3  # the share by which the loss must fall within those rounds
+
+
+def most_rounds(settings: AutoSettings, n_rows: int) -> int:
+    """Return the rounds after which a trial ends although its loss still falls."""
+    return round((MOST_ROUNDS if n_rows < LARGE_ROWS else LARGE_ROUNDS) * settings.stretch)
 
 
 class Check(NamedTuple):
@@ -63,7 +68,7 @@ class Trial:
         self, folds: Sequence[Features], settings: AutoSettings, is_watched: bool, job: Job[None]
     ) -> Steps[None]:
         """Yield after each piece. Every fold has a booster, and the first one's trees are kept."""
-        last = self.n_rounds or round(MOST_ROUNDS * settings.stretch)
+        last = self.n_rounds or most_rounds(settings, folds[0].rows.n_training)
         common = settings, self.preset, self.seed, job, 0 if is_watched else last
         boosters = [PresetBooster(it, *common) for it in folds]
         held_out = join_targets([it.rows.held_out for it in folds])

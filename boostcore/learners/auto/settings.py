@@ -1,7 +1,7 @@
 """What a face tells the learner that chooses its own settings."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from boostcore.learners.auto.losses import MakeObjective
 
@@ -15,6 +15,7 @@ class AutoSettings:
 
     make_objective: MakeObjective
     loss_name: str = "loss"  # in the learning curve
+    variance_power: float = 1.0  # under a log link, the power of the mean in the variance
     # The constraints by column, as `TreeSettings` describes them.
     monotone: tuple[int, ...] = ()
     interactions: tuple[tuple[int, ...], ...] = ()
@@ -29,7 +30,11 @@ class AutoSettings:
     column_share: float | None = None
     combines_columns: bool = True
     encodes_targets: bool = True
+    reads_dates: bool = False
+    reads_texts: bool = False
+    has_smooth_members: bool = False
     held_out_share: float | None = None
+    n_folds: int | None = None
     is_order_declared: bool = False  # whether the user has said that the rows are in time order
     refits: bool = True
     calibrates: bool = True
@@ -45,6 +50,10 @@ class AutoSettings:
     def stretch(self) -> float:
         """The factor on every limit that counts rounds."""
         return min(max(USUAL_RATE / (self.learning_rate or USUAL_RATE), 1), MOST_STRETCH)
+
+    def unconstrained(self) -> "AutoSettings":
+        """Return the settings of a quick model that only informs a choice."""
+        return replace(self, monotone=(), interactions=())
 
     def may_combine(self, columns: tuple[int, ...]) -> bool:
         """Tell whether a feature that reads these columns keeps the constraints."""

@@ -150,15 +150,7 @@ def find_drift(rows: Fold, settings: AutoSettings) -> Drift:
     if rows.ages is None or len(rows) < LEAST_ROWS:
         return Drift()
     order = np.argsort(-rows.ages, kind="stable")
-    numeric = (it for it in rows.full_columns() if not rows.category_counts[it])
-    signs = {it: _sign(rows.column(it)[order]) for it in numeric}
-    # With all rows in the last bin, these columns tell the quick model nothing.
-    frozen = tuple(TimeColumn(column, sign, 1.0) for column, sign in signs.items() if sign)
-    # The sides take whole blocks, since neighbours in time are alike. Neither sees the latest.
-    places = np.empty(len(rows), np.intp)
-    places[order] = np.arange(len(rows))
-    sides, is_early = places * BLOCKS // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
-    scores = cross_fit(rows, sides, is_early, frozen, settings)
+    scores, frozen = timeless_scores(rows, order, settings)
     scores = np.take(scores, order, axis=1)
     targets = replace(rows.targets, values=rows.targets.values[order], weights=None)
     objective = settings.make_objective(targets)
@@ -186,6 +178,21 @@ def find_drift(rows: Fold, settings: AutoSettings) -> Drift:
         since = float(known[0]) if len(known) else -np.inf
         time_columns.append(time._replace(width=width, since=since))
     return Drift(tuple(time_columns), after, widening)
+
+
+def timeless_scores(
+    rows: Fold, order: Numbers, settings: AutoSettings, *dates: int
+) -> tuple[Floats, tuple[TimeColumn, ...]]:
+    """Return cross-fitted scores of a model without the columns that tell the time, and those."""
+    numeric = (it for it in rows.full_columns() if not rows.category_counts[it])
+    signs = {it: _sign(rows.column(it)[order]) for it in numeric} | dict.fromkeys(dates, 1)
+    # With all rows in the last bin, these columns tell the quick model nothing.
+    frozen = tuple(TimeColumn(column, sign, 1.0) for column, sign in signs.items() if sign)
+    # The sides take whole blocks, since neighbours in time are alike. Neither sees the latest.
+    places = np.empty(len(rows), np.intp)
+    places[order] = np.arange(len(rows))
+    sides, is_early = places * BLOCKS // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
+    return cross_fit(rows, sides, is_early, frozen, settings), frozen
 
 
 def _sign(column: NDArray[np.floating]) -> int:
@@ -222,7 +229,7 @@ def _rows_since_break(series: Floats) -> int:
 
 def _best_width(series: Floats) -> float:
     """Return the share of the latest rows whose mean has best predicted that of the next fifth."""
-    origins, ends = _horizons(series.shape[1])
+    origins, ends = horizons(series.shape[1])
     future = _means(series, origins, ends)
 
     def error(width: float) -> float:
@@ -238,7 +245,7 @@ def _widening(series: Floats, width: float, n_held_out: int) -> float:
     Wandering is the error about the level so far, in units of the noise from one row to the next.
     """
     n_rows = series.shape[1]
-    origins, ends = _horizons(n_rows)
+    origins, ends = horizons(n_rows)
     is_whole = ends - origins == (ends - origins).max()
     origins, ends = np.r_[origins[is_whole], n_rows - n_held_out], np.r_[ends[is_whole], n_rows]
     past, future = _means_before(series, origins, width), _means(series, origins, ends)
@@ -249,7 +256,8 @@ def _widening(series: Floats, width: float, n_held_out: int) -> float:
     return float(np.sqrt(np.clip(ratio, 1, MOST_WIDENING**2)))
 
 
-def _horizons(n_rows: int) -> tuple[Numbers, Numbers]:
+def horizons(n_rows: int) -> tuple[Numbers, Numbers]:
+    """Return where the stretches of rows that are predicted from their past begin and end."""
     origins = (ORIGINS * n_rows).astype(np.intp)
     return origins, np.minimum(origins + int(SHARE * n_rows), n_rows)
 

@@ -40,7 +40,9 @@ class KeptScores:
 
         ``reading`` must be another object whenever the table was encoded in another way.
         """
-        is_sum = model.coefficients is None and model.tree_weights is None and model.derived is None
+        is_sum = (
+            model.coefficients is None and model.tree_weights is None and not model.is_composite
+        )
         if not (is_sum and model.n_trees):
             return model.scores(matrix, threads, None, offsets)
         before = model.base_score

@@ -5,7 +5,7 @@ strata of equal weight, and each stratum is one number. Nothing says which numbe
 and a number that few rows had is stored only as part of an average.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -17,6 +17,7 @@ from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import LEAF, Trees
 from boostcore.model.derived import Derived
 from boostcore.model.marginals.hypercube import STRATA, correlated_orders, independent_orders
+from boostcore.model.smooth import Smooth
 from boostcore.model.validation import checked_array
 
 CORRELATED_COLUMNS = 32  # Correlations are kept among so many columns, those with the most gain.
@@ -109,8 +110,8 @@ class Marginals:
 ARRAYS = tuple(it.name for it in fields(Marginals))
 
 
-def ranked_columns(trees: Trees, derived: Derived) -> list[int]:
-    """Return the columns that the trees read in any way, those with the most gain first."""
+def ranked_columns(trees: Trees, derived: Derived, smooth: Sequence[Smooth] = ()) -> list[int]:
+    """Return the columns that a model reads in any way, those with the most gain first."""
     is_split = trees.nodes["feature"] != LEAF
     features = trees.nodes["feature"][is_split]
     gains = np.bincount(features, trees.nodes["gain"][is_split]).tolist()
@@ -118,4 +119,7 @@ def ranked_columns(trees: Trees, derived: Derived) -> list[int]:
     for feature in np.flatnonzero(np.bincount(features)).tolist():
         for column in (own := derived.columns_of(feature)):
             totals[column] = totals.get(column, 0.0) + gains[feature] / len(own)
+    for block in smooth:
+        for column, gain in zip(block.columns.tolist(), block.gains.tolist(), strict=True):
+            totals[column] = totals.get(column, 0.0) + gain
     return sorted(totals, key=lambda column: (-totals[column], column))

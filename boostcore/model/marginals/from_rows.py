@@ -1,7 +1,7 @@
 """The marginals of a model's training rows. A sample of the rows serves, however many there are."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import combinations, pairwise
 from typing import Any
 
@@ -15,6 +15,7 @@ from boostcore.engine.base.trees import Trees
 from boostcore.model.derived import Derived, single_keys
 from boostcore.model.marginals.distribution import CORRELATED_COLUMNS, Marginals, ranked_columns
 from boostcore.model.marginals.hypercube import STRATA
+from boostcore.model.smooth import Smooth
 
 SAMPLE_ROWS = 1 << 14
 # Weights and ranks are scaled to integers, whose sums are exact and cannot overflow on the sample.
@@ -33,13 +34,14 @@ def summarise(
     category_counts: NDArray[np.int32],
     trees: Trees,
     derived: Derived,
+    smooth: Sequence[Smooth] = (),
 ) -> Marginals:
-    """Return the marginals of the columns that the trees read, over the rows that have a weight.
+    """Return the marginals of the columns that a model reads, over the rows that have a weight.
 
     Those are the first rows of the matrix, whose only missing value is NaN.
     """
     rows, units = _sample(weights)
-    ranked = ranked_columns(trees, derived)
+    ranked = ranked_columns(trees, derived, smooth)
     strata: dict[int, Floats] = {}
     ranks: dict[int, NDArray[np.int64]] = {}
     for column, cells in zip(ranked, _cells(matrix, rows, ranked), strict=True):

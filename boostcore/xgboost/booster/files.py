@@ -86,7 +86,7 @@ def load(state: State, source: Any, missing: float | None = None) -> None:
 
 def hold_model(state: State, model: Ensemble) -> None:
     """Make a state hold one of boostcore's models, with its names and types."""
-    if model.derived is not None or model.tree_weights is not None:
+    if model.is_composite or model.tree_weights is not None:
         raise ValueError("a Booster holds a plain sum of trees, and this model is none")
     state.hold(model)
     state.attributes, state.feature_names, state.spare_levels = {}, _names_of(model), {}

@@ -1,0 +1,27 @@
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from boostcore.common.types import Floats
+
+def line_width(n_units: int, n_outputs: int) -> int: ...
+
+class Descent:
+    def __init__(
+        self,
+        family: tuple[int, float],
+        rows: Sequence[NDArray[Any]],
+        prior: Sequence[NDArray[Any]],
+        weights: NDArray[np.float32],
+        n_units: int,
+        rates: Sequence[float],
+        decay: float,
+    ) -> None: ...
+    @property
+    def averages(self) -> NDArray[np.float32]: ...
+    def train(self, numbers: NDArray[Any], batch: int) -> None: ...
+    def predict(self, numbers: NDArray[Any]) -> Floats: ...
+
+def unit_sines(places: NDArray[np.float32], angles: NDArray[np.float32]) -> NDArray[np.float32]: ...

@@ -1,0 +1,16 @@
+from typing import Any
+
+from numpy.typing import NDArray
+
+from boostcore.common.types import Floats
+
+class SparseRows:
+    def __init__(
+        self, starts: NDArray[Any], columns: NDArray[Any], values: NDArray[Any], n_columns: int
+    ) -> None: ...
+    @property
+    def n_columns(self) -> int: ...
+    def times(self, dense: Floats) -> Floats: ...
+    def transposed_times(self, dense: Floats) -> Floats: ...
+
+def column_dots(first: Floats, second: Floats) -> Floats: ...
