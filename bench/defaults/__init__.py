@@ -1,0 +1,1 @@
+"""Default against default: the Boost estimators and their peers, with nothing tuned."""
