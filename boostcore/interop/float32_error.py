@@ -16,9 +16,11 @@ from boostcore.interop import float32
 from boostcore.interop.borders import features_off_borders
 from boostcore.model.derived import SUM
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.smooth import Smooth
 
 WHOLE_NUMBERS_UP_TO = 2.0**24
 MOST_MOVED_SHARE = 1e-3  # The cast may carry this share of the rows across one feature's splits.
+MOST_KNOT_SHARE = 1e-5  # It may move a smooth term's cells this share of the way to the next knot.
 # A number that was typed or measured has few digits, and one that was drawn at random has sixteen.
 RECORDED_DIGITS = 11
 # Arithmetic leaves near-equal short decimals, such as 0.3 and 0.1 + 0.2, each held by many rows.
@@ -61,6 +63,8 @@ def needs_float64(model: Ensemble) -> bool:
     """Tell whether the cast changes predictions by more than the chance meeting of two values."""
     if model.extracted is not None:
         return True  # A date's number has more digits than float32.
+    if any(map(_has_close_knots, model.smooth)):
+        return True
     by_feature = dict(_thresholds(model))
     # Pairs of columns come next among the features. The cast changes nothing that a table looks up.
     n_computed = len(model.owners) + (0 if model.derived is None else len(model.derived.pairs))
@@ -110,6 +114,16 @@ def _has_cancelling_sum(model: Ensemble, by_feature: dict[int, Floats]) -> bool:
             error = errors.get(first, 0) + abs(derived.pair_factors[number]) * errors.get(second, 0)
             if np.median(_shares_of_gaps(thresholds, error)) > MOST_MOVED_SHARE:
                 return True
+    return False
+
+
+def _has_close_knots(block: Smooth) -> bool:
+    """Tell whether the cast moves cells a notable share of the way from one knot to the next."""
+    for term in np.flatnonzero(block.is_categorical == 0).tolist():
+        knots = block.knots[block.starts[term] : block.starts[term + 1] - 1]
+        errors = _rounding_error(knots)
+        if len(knots) > 1 and np.median(_shares_of_gaps(knots, errors)) > MOST_KNOT_SHARE:
+            return True
     return False
 
 

@@ -248,19 +248,6 @@ class Ensemble(Caches):
             return iter([(slice(None), matrix)])
         return self.derived.chunks(matrix, threads)
 
-    def refuse_composite(self, library: str) -> None:
-        """Raise ValueError unless another library's plain trees can stand for this model's."""
-        if self.is_composite:
-            names = (self.tree_schema().names or ())[self.n_features :]
-            part = (
-                f"derived features, such as this model's {names[0]!r}" if names else "smooth terms"
-            )
-            raise ValueError(
-                f"{library} cannot express {part}. Use to_onnx or save, or train with "
-                "combine_columns=False and category_statistics=False, and without asking for "
-                "date_features, text_features or smooth_members."
-            )
-
     def tree_schema(self) -> Schema:
         """Return a schema that names every feature that the trees split on."""
         schema = self.extracted.widen(self.schema) if self.extracted else self.schema
@@ -394,10 +381,15 @@ class Ensemble(Caches):
     @cached_property
     def own_background(self) -> Matrix:
         """The rows that a composite model compares others with by default."""
-        trees, counts = self.trees, self.category_counts
+        n_columns = len(self.category_counts)
+        ranked = ranked_columns(self.trees, self.derived or Derived(n_columns), self.smooth)
+        return self.known_marginals().background(n_columns, ranked)
+
+    def known_marginals(self) -> Marginals:
+        """Return the stored marginals, or else an estimate from the tables and the covers."""
+        counts = self.category_counts
         derived = self.derived or Derived(len(counts))
-        marginals = self.marginals or recover_marginals(trees, derived, counts)
-        return marginals.background(len(counts), ranked_columns(trees, derived, self.smooth))
+        return self.marginals or recover_marginals(self.trees, derived, counts)
 
     @cached_property
     def column_shares(self) -> list[tuple[int, int, float]]:

@@ -14,7 +14,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
-from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import LEAF
 from boostcore.engine.runtime.thread_count import resolve_threads
@@ -24,6 +23,7 @@ from boostcore.model.display import decode_cell, feature_label
 from boostcore.model.ensemble import Ensemble
 
 IMPORTANCE_KINDS = ("weight", "gain", "cover", "total_gain", "total_cover")
+SHOWN_CHARACTERS = 32  # of a text, in a plot
 
 
 def feature_importances(model: Ensemble, kind: str | None) -> Floats:
@@ -45,10 +45,9 @@ def feature_importances(model: Ensemble, kind: str | None) -> Floats:
     for feature, column, share in model.column_shares:
         sums[column] += share * sums[feature]
         counts[column] += counts[feature]
-    for block in model.smooth:
+    for block in () if kind.endswith("cover") else model.smooth:
         np.add.at(counts, block.columns, 1)
-        if not kind.endswith("cover"):
-            np.add.at(sums, block.columns, 1 if kind == "weight" else block.gains)
+        np.add.at(sums, block.columns, 1 if kind == "weight" else block.gains)
     owners = model.owners
     sums, counts = (np.bincount(owners, it[: len(owners)]).astype(float) for it in (sums, counts))
     return sums / np.maximum(counts, 1) if kind in ("gain", "cover") else sums
@@ -142,18 +141,34 @@ def shap_explanation(
         values[..., 0] if single else values,
         base_values=starts[:, 0] if single else starts,
         data=cells,
-        display_data=_readable_cells(schema, cells) if schema.features else None,
+        display_data=_readable_cells(model, X, cells) if schema.features else None,
         feature_names=[str(feature_label(schema, feature)) for feature in range(model.n_features)],
         output_names=None if single else [str(label) for label in output_labels(model)],
     )
 
 
-def _readable_cells(schema: Schema, cells: Floats) -> NDArray[np.object_]:
+def short_texts(model: Ensemble, X: Any) -> dict[int, NDArray[np.object_]]:
+    """Return the start of each row's text, or None, in the columns whose text the model reads."""
+    texts = model.extracted.texts(model.schema, X) if model.extracted else {}
+    return {
+        column: np.array([*map(_shortened, values), None], object)[places]
+        for column, (values, places) in texts.items()
+    }
+
+
+def _shortened(text: str) -> str:
+    text = " ".join(text.split(maxsplit=SHOWN_CHARACTERS))
+    return text if len(text) <= SHOWN_CHARACTERS else f"{text[: SHOWN_CHARACTERS - 1]}…"
+
+
+def _readable_cells(model: Ensemble, X: Any, cells: Floats) -> NDArray[np.object_]:
     """Return the cells with text in place of codes and seconds."""
-    shown = cells.astype(object)
+    schema, shown = model.schema, cells.astype(object)
     for feature in schema.features:
         distinct, places = np.unique(cells[:, feature], return_inverse=True)
         decoded = [decode_cell(schema, feature, cell) for cell in distinct.tolist()]
         texts = ["missing" if value is None else str(value) for value in decoded]
         shown[:, feature] = np.array(texts, dtype=object)[places]
+    for feature, own in short_texts(model, X).items():
+        shown[:, feature] = ["missing" if it is None else it for it in own]
     return shown

@@ -27,16 +27,19 @@ def join_outputs(models: Sequence[Ensemble], link: str) -> Ensemble:
         for output, (model, numbers) in enumerate(pairs)
         for block in model.smooth
     )
+    has_offsets = any(it.replaced_score is not None for it in models)
+    replaced = np.concatenate([it.replaced_by_offsets() for it in models])
+    is_composite = any(it.is_composite for it in models)
     return replace(
         models[0],
         trees=_join_trees(pairs),
         base_score=np.concatenate([it.base_score for it in models]),
-        replaced_score=np.concatenate([it.replaced_by_offsets() for it in models]),
+        replaced_score=replaced if has_offsets else None,
         link=link,
         extracted=Extraction(extractors) if extractors else None,
         derived=_join_derived([(it.derived, own) for it, own in pairs if it.derived], n_columns),
         smooth=smooth,
-        marginals=_join_marginals([(it.marginals, own) for it, own in pairs if it.marginals]),
+        marginals=_join_marginals(pairs) if is_composite else None,
     )
 
 
@@ -72,6 +75,8 @@ def _join_derived(parts: Sequence[tuple[Derived, Numbering]], n_columns: int) ->
     factors = np.concatenate([it.pair_factors for it, _ in parts])
     if not (tables := [it for it, _ in parts if len(it.table_columns)]):
         return Derived(n_columns, np.vstack(pairs), factors)
+    if any(not np.array_equal(it.table_defaults, tables[0].table_defaults) for it in tables):
+        raise ValueError("models can only be joined if their tables have the same defaults")
     return Derived(
         n_columns,
         np.vstack(pairs),
@@ -84,9 +89,10 @@ def _join_derived(parts: Sequence[tuple[Derived, Numbering]], n_columns: int) ->
     )
 
 
-def _join_marginals(parts: Sequence[tuple[Marginals, Numbering]]) -> Marginals | None:
-    if not parts:
-        return None
+def _join_marginals(models: Sequence[tuple[Ensemble, Numbering]]) -> Marginals:
+    """Return each column's first stored marginal, or else an estimate from the covers."""
+    stored_first = sorted(models, key=lambda it: it[0].marginals is None)
+    parts = [(model.known_marginals(), numbers) for model, numbers in stored_first]
     strata: dict[int, Any] = {}
     correlations: dict[Any, float] = {}
     for marginals, numbers in reversed(parts):

@@ -159,7 +159,8 @@ class Model(Handle[Ensemble]):
         ndarray of float64, shape (features,)
             Not normalised, and 0 for a feature that no split uses. A split on a feature that is
             derived from several columns counts for each by how much it moves that feature.
-            A smooth term counts as one split, with its share of the gain and no cover.
+            What is extracted from a date or a text counts for its column. A smooth term counts as
+            one split with its share of the gain, and is left out of the two kinds of cover.
         """
         return explanation.feature_importances(self._record, kind)
 
@@ -168,8 +169,8 @@ class Model(Handle[Ensemble]):
         """The raw score from which `shap_values` start: a float, or an array for several outputs.
 
         It is the base score plus the mean of each tree's leaves, weighted by their cover. With
-        derived features it is the mean score of the model's own background. For another
-        background, or for offsets, see `base_values`.
+        derived features, extracted numbers or smooth terms, it is the mean score of the model's own
+        background. For another background, or for offsets, see `base_values`.
         """
         expected = explanation.expected_scores(self._record, read_background(self._record, None), 1)
         return float(expected[0]) if self.n_outputs == 1 else expected
@@ -230,8 +231,8 @@ class Model(Handle[Ensemble]):
             The rows to compare with. A feature that is unknown takes its value from each of them
             in turn, which gives interventional values. Time grows with their number, and a
             Dataset's weights count. By default, trees give path-dependent values and a linear
-            model compares with a row of zeros. A model with derived features compares with rows
-            that it builds from the distribution of each training column.
+            model compares with a row of zeros. A model with derived features, extracted numbers or
+            smooth terms compares with rows that it builds from the distribution of each column.
         sparse : bool, default=False
             Store only the values that are not 0. This suits a wide table, such as hashed text, of
             whose columns the trees use few.
@@ -310,6 +311,7 @@ class Model(Handle[Ensemble]):
             ``categories``, to ``missing`` if it is missing, and otherwise to ``right``; all three
             are -1 in a leaf. Then come ``gain``, ``cover`` and ``value``, which is what the node
             adds to the raw score if it is a leaf. Vector leaves have ``value_0``, ``value_1``, ...
+            Smooth terms are not in the table, so the leaves give only part of such a model's score.
         """
         return display.node_frame(self._record.trees, self._record.tree_schema())
 

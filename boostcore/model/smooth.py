@@ -19,10 +19,9 @@ from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.smooth.terms import SmoothTerms
 from boostcore.model.validation import checked_array
 
-# A Gauss rule of so many points is exact for twice as many columns. For more, the integrand is
-# still so smooth that the error is that of rounding.
-MOST_POINTS = 16
 LARGEST = 1e300  # so that the distance between two knots is finite
+LARGEST_ANGLE = 1e9  # The engine's sine needs a sum of angles that still has digits below a turn.
+RULE_ERROR = 1e-14  # in a unit's Shapley values, as a share of its amplitude
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,11 +92,32 @@ class Smooth:
         from boostcore.engine.smooth.shapley import shapley_values
 
         used, numbers = np.unique(owners[self.columns], return_inverse=True)
-        rule, pairs = gauss_rule(min((len(used) + 3) // 4 * 2, MOST_POINTS)), results.ndim == 4
+        rule, pairs = gauss_rule(self._count_points(len(used))), results.ndim == 4
         players = numbers.astype(np.int32)
         values = shapley_values(self.kernel, players, matrix, *background, rule, pairs, threads)
         places: tuple[Any, ...] = (used[:, None], used) if pairs else (used,)
         results[:, *places, self.outputs] += values
+
+    def _count_points(self, n_players: int) -> int:
+        """Return the even number of points that the Gauss rule of the Shapley values needs.
+
+        Half as many as there are players are exact. Fewer do if the angles move little: with r as
+        `_reach`, the k-th derivative of an integrand is at most 4 r^k, so that the error of m
+        points is below 8 (r / 4)^(2m) / (2m)!.
+        """
+        count, error = 0, 8.0
+        while 2 * count < n_players and error > RULE_ERROR:
+            for factor in range(2 * count + 1, 2 * count + 5):
+                error *= self._reach / 4 / factor
+            count += 2
+        return count
+
+    @cached_property
+    def _reach(self) -> float:
+        """The most that the terms can move one unit's angle, each counting for at most 2."""
+        angles, starts = self.values[:, len(self.amplitudes) :], self.starts[:-1]
+        spans = np.maximum.reduceat(angles, starts) - np.minimum.reduceat(angles, starts)
+        return float(np.minimum(spans, 2.0).sum(axis=0).max(initial=0.0))
 
     def checked(self, category_counts: NDArray[np.int32], n_outputs: int) -> "Smooth":
         """Return a read-only form, or raise ValueError unless it suits these columns."""
@@ -123,6 +143,10 @@ class Smooth:
         falls = np.flatnonzero(knots[1:] <= knots[:-1]) + 1
         if not np.isin(falls, [starts, starts - 1]).all() or np.abs(knots).max() > LARGEST:
             raise ValueError(f"a term's knots must be strictly ascending, and within {LARGEST}")
+        if knots[starts[1:] - 1].any():
+            raise ValueError("a term's last knot stands for a missing value, and must be 0")
+        if np.abs(values[:, len(amplitudes) :]).max(initial=0.0) > LARGEST_ANGLE:
+            raise ValueError(f"the angles of smooth terms must be within {LARGEST_ANGLE:g}")
         return Smooth(first, columns, flags, starts, knots, values, amplitudes, gains)
 
 

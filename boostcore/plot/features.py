@@ -12,6 +12,7 @@ from boostcore.model.explanation import (
     column_values,
     feature_importances,
     output_labels,
+    short_texts,
 )
 from boostcore.model.sparse_values import sparse_values
 from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
@@ -145,10 +146,9 @@ def contributions(
     order = np.argsort(-np.abs(values), kind="stable")
     named, rest = order[:max_features], order[max_features:]
     steps = values[named]
-    labels = [
-        f"{feature_label(schema, feature)} = {spell(decode_cell(schema, feature, cells[feature]))}"
-        for feature in named
-    ]
+    shown = {feature: decode_cell(schema, feature, cells[feature]) for feature in named.tolist()}
+    shown |= {feature: own[row] for feature, own in short_texts(model, X).items()}
+    labels = [f"{feature_label(schema, it)} = {spell(shown[it])}" for it in named.tolist()]
     if len(rest):
         steps = np.append(steps, values[rest].sum())
         labels.append(f"{len(rest):,} other feature{'s' * (len(rest) > 1)}")

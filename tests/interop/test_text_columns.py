@@ -32,9 +32,13 @@ def assert_no_rare_text(data):
     assert b"person" not in data
 
 
-@pytest.mark.parametrize("estimator", [XGBRegressor, BoostRegressor])
+@pytest.mark.parametrize(
+    "estimator",
+    [XGBRegressor(n_estimators=10), BoostRegressor(n_estimators=10, text_features=False)],
+    ids=lambda it: type(it).__name__,
+)
 def test_onnx_takes_numbers_for_parsed_text_and_strings_for_the_rest(estimator):
-    model = estimator(n_estimators=10).fit(TEXT, Y).model_
+    model = estimator.fit(TEXT, Y).model_
     assert_no_rare_text(model.to_onnx().SerializeToString())
     session = start(model)
     assert [it.type[7:-1] for it in session.get_inputs()] == ["double"] * 2 + ["string"] * 3

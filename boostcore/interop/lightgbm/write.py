@@ -12,6 +12,7 @@ from boostcore.common.files import write_atomically
 from boostcore.common.types import Mask
 from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import Trees
+from boostcore.interop.composite import refuse_composite
 from boostcore.interop.lightgbm import columns
 from boostcore.interop.lightgbm.arrays import NEAR_ZERO
 from boostcore.interop.lightgbm.columns import Recoding
@@ -182,7 +183,7 @@ def _check_kind(model: Ensemble) -> None:
             "LightGBM cannot express a weighted median of trees, which is how AdaBoostRegressor "
             "predicts. Use to_onnx or save."
         )
-    model.refuse_composite("LightGBM")
+    refuse_composite(model, "LightGBM")
     if model.coefficients is not None:
         raise ValueError("LightGBM cannot express a linear model. Use to_xgboost, to_onnx or save.")
 

@@ -64,9 +64,9 @@ def _calendar_parts(
 
 def _seconds_of_digits(cells: Numbers) -> Numbers:
     digits = (cells // 1).missing_unless_within(1e7 - 1, 1e8)
-    month = digits // 100 % 100
+    month = (digits // 100 % 100).missing_unless_within(0, 13)
     # A year that starts in March has its leap day last.
     year = digits // 10_000 - (month * -1 + 102) // 100
-    day = digits % 100 + ((month + 9) % 12 * 153 + 2) // 5 - 1
+    day = (digits % 100).missing_unless_within(0, 32) + ((month + 9) % 12 * 153 + 2) // 5 - 1
     days = year * 365 + year // 4 - year // 100 + year // 400 + day
     return (days + (MARCH_2000 - 5 * ERA_DAYS)) * DAY

@@ -18,6 +18,7 @@ from boostcore.data.readers.names import name_column
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
 from boostcore.engine.predict.links import exp, logistic
 from boostcore.interop import float32
+from boostcore.interop.composite import refuse_composite
 from boostcore.interop.float32_error import coarse_columns, error_share
 from boostcore.interop.xgboost import attributes, columns
 from boostcore.interop.xgboost.document import Document, encode
@@ -176,7 +177,7 @@ def make_document(
             "XGBoost cannot express a weighted median of trees, which is how AdaBoostRegressor "
             "predicts. Use to_onnx or save."
         )
-    model.refuse_composite("XGBoost")
+    refuse_composite(model, "XGBoost")
     schema, n_outputs = model.schema, model.n_outputs
     names, levels = columns.write_names(schema), columns.levels_for_xgboost(schema, spare_levels)
     if len(set(names)) < len(names):

@@ -12,7 +12,7 @@ from boostcore.model.container import Arrays
 
 
 class Extractor(ABC):
-    """Gives some numbers for each cell of one column. It is checked when it is made.
+    """Gives some numbers for each cell of one column. Only `from_state` checks it.
 
     Attributes
     ----------

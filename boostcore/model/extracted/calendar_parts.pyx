@@ -33,11 +33,13 @@ cdef inline int64_t days_of(int64_t year, int64_t month, int64_t day) noexcept n
 
 
 cdef inline double seconds_of_digits(double number) noexcept nogil:
-    """Read a number such as 20240131."""
+    """Read a number such as 20240131. One such as 99999999 stands for a missing date."""
     if not 1e7 <= number < 1e8:
         return NAN
-    cdef int64_t digits = <int64_t> number
-    return <double> (DAY * days_of(digits // 10000, digits // 100 % 100, digits % 100))
+    cdef int64_t digits = <int64_t> number, month = digits // 100 % 100, day = digits % 100
+    if not (1 <= month <= 12 and 1 <= day <= 31):
+        return NAN
+    return <double> (DAY * days_of(digits // 10000, month, day))
 
 
 cdef inline void split_instant(double seconds, double* parts) noexcept nogil:

@@ -1,12 +1,13 @@
 """The calendar parts of a column of dates, in the time zone that it had in training."""
 
-import datetime
+import math
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
 from boostcore.data.encoding import Feature
 from boostcore.data.raw_columns import RawColumns
@@ -58,7 +59,7 @@ class Calendar(Extractor):
     changes: Floats = field(default_factory=lambda: np.zeros(0))
     shifts: Floats = field(default_factory=lambda: np.zeros(1))
 
-    @property
+    @cached_property
     def reads_table(self) -> bool:
         return self.origin == LOCAL or bool(self.shifts.any())
 
@@ -73,20 +74,15 @@ class Calendar(Extractor):
 
     def _check_zone(self, cells: Floats, table: RawColumns) -> None:
         """Refuse dates that might be meant as UTC or as the time on the wall."""
-        row = np.isfinite(cells).argmax(axis=0, keepdims=True)
-        if not np.isfinite(cells[row[0]]):
+        row = 0 if math.isfinite(cells[0]) else int(np.isfinite(cells).argmax())
+        if not math.isfinite(cells[row]):
             return
-        (zone,) = table.zones(self.column, row)
-        if self.origin == ZONED and zone is None:
+        if self.origin == ZONED and table.lacks_zone(self.column, row):
             raise ValueError(
                 f"{table.subject(self.column)} had a time zone in training but now has none, so "
                 "its hour and day are ambiguous. Give it its zone, as with dt.tz_localize."
             )
-        if (
-            self.origin == LOCAL
-            and zone is not None
-            and zone.utcoffset(None) != datetime.timedelta()
-        ):
+        if self.origin == LOCAL and table.has_offset(self.column, row):
             raise ValueError(
                 f"{table.subject(self.column)} had no time zone in training but now has one, so "
                 "its hour and day are ambiguous. Convert it to the zone that training meant, and "
@@ -109,6 +105,8 @@ class Calendar(Extractor):
             raise ValueError("a calendar has an unknown part")
         if origin not in ORIGINS or type(unit) is not float or unit not in UNITS:
             raise ValueError("a calendar has an unknown origin or unit")
+        if origin != NUMBERS and unit != 1:
+            raise ValueError("a calendar of dates must have the unit 1, as they are in seconds")
         if (changes[1:] <= changes[:-1]).any() or (origin != ZONED and shifts.any()):
             raise ValueError("a calendar's zone must change at ascending instants")
         if feature.kind != ("number" if origin == NUMBERS else "date") or feature.levels:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,15 @@ from numpy.typing import NDArray
 from boostcore.common.lazy import cached_property
 from boostcore.common.messages import show
 from boostcore.data.encoding import NUMBER
-from boostcore.data.raw_columns import RawColumns
+from boostcore.data.raw_columns import RawColumns, Texts
+from boostcore.data.readers.tables import FEW_ROWS
 from boostcore.data.schema import Schema
 from boostcore.engine.base.matrix import Matrix
 from boostcore.model.container import MAYBE_NEWER, Arrays
 from boostcore.model.display import feature_label
 from boostcore.model.extracted.base import Extractor
 from boostcore.model.extracted.calendars import Calendar
-from boostcore.model.extracted.texts import Amount, Length, LevelAmount, WordScores
+from boostcore.model.extracted.texts import Amount, Length, LevelAmount, TextExtractor, WordScores
 
 KINDS: dict[str, type[Extractor]] = {
     it.kind: it for it in (Calendar, Amount, LevelAmount, Length, WordScores)
@@ -42,9 +44,20 @@ class Extraction:
         """Return a table as the schema encodes it, followed by the extracted numbers."""
         matrix = schema.encode(X)
         table = RawColumns(schema, X) if self._reads_table else None
-        columns = columns_of(matrix)
-        found = [line for it in self.extractors for line in it.extract(columns[it.column], table)]
-        return Matrix([*columns, *found])
+        cells = matrix.source
+        if matrix.is_sparse or (type(cells) is not list and schema.missing == schema.missing):
+            cells = matrix.to_dense()
+        columns = cells if type(cells) is list else cells.T
+        found = [it.extract(columns[it.column], table) for it in self.extractors]
+        if type(cells) is not list and len(cells) <= FEW_ROWS:  # One copy beats a view of each.
+            return Matrix(np.concatenate([columns, *found]).T)
+        return Matrix([*columns, *chain.from_iterable(found)])
+
+    def texts(self, schema: Schema, X: Any) -> dict[int, Texts]:
+        """Return the columns whose text is read, of which the encoded cells show little."""
+        own = [it for it in self.extractors if it.reads_table and isinstance(it, TextExtractor)]
+        table = RawColumns(schema, X) if own else None
+        return {it.column: table.texts(it.column) for it in own} if table else {}
 
     @cached_property
     def _reads_table(self) -> bool:
@@ -81,7 +94,7 @@ class Extraction:
 
 
 def columns_of(matrix: Matrix) -> list[NDArray[Any]]:
-    """Return the columns of any matrix, with NaN for missing values. They may be views of it."""
+    """Return the columns of a matrix whose only missing value is NaN. They may be views of it."""
     source = matrix.source
     if isinstance(source, list):
         return source

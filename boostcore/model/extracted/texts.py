@@ -3,7 +3,7 @@
 import math
 import re
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,7 +20,8 @@ from boostcore.model.extracted.base import Extractor
 from boostcore.model.extracted.words import HASH_BITS, MOST_CHARACTERS, Bags, Integers
 from boostcore.model.validation import checked_array
 
-TEXTS_AT_A_TIME = 1 << 14
+# The working memory of a batch of texts is some dozens of bytes for each of its characters.
+TEXTS_AT_A_TIME, CHARACTERS_AT_A_TIME = 1 << 14, 1 << 22
 # Digits that a letter, or a letter and a mark, comes before are a code, such as "A-12" or "row_7".
 _AMOUNT = re.compile(r"(?<![\w.,])(?<!\w[-#/])(?:(?<!\S)-)?\d+(?:[.,]\d+)*")
 
@@ -30,6 +31,15 @@ def first_amount(text: str) -> float:
     match = _AMOUNT.search(text, 0, MOST_CHARACTERS)
     readings, _ = (match and parse_number(match[0])) or ((), "")
     return next((it for it in readings if it is not None), math.nan)
+
+
+def _batches(texts: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for stop, text in enumerate(texts, 1):
+        size += min(len(text), MOST_CHARACTERS)
+        if size >= CHARACTERS_AT_A_TIME or stop in (start + TEXTS_AT_A_TIME, len(texts)):
+            yield texts[start:stop]
+            start, size = stop, 0
 
 
 class TextExtractor(Extractor):
@@ -46,8 +56,7 @@ class TextExtractor(Extractor):
     def extract(self, cells: NDArray[Any], table: RawColumns | None) -> Floats:
         assert table is not None
         texts, places = table.texts(self.column)
-        starts = range(0, len(texts), TEXTS_AT_A_TIME)
-        parts = [self.of_texts(texts[start : start + TEXTS_AT_A_TIME]) for start in starts]
+        parts = list(map(self.of_texts, _batches(texts)))
         missing = np.full((len(self.labels("")), 1), np.nan)
         return np.concatenate([*parts, missing], axis=1).take(places, axis=1)
 

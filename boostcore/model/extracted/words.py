@@ -27,6 +27,9 @@ HASH_MASK = (1 << HASH_BITS) - 1
 PAIR_FACTOR = 0x3779B1B1  # odd, and small enough that no product overflows
 GRAM_VALUE = 0.35  # A word has many n-grams, so each counts for less than it does.
 WORD_LENGTH = 5  # So many characters count as a word, which suits scripts without spaces too.
+# The hashes of longer words are not remembered. They are many, and in a script without spaces
+# such a word is a phrase that seldom comes again.
+LONG_WORD = 16
 
 _SYLLABIC = "\u2e80-\u2fdf\u3040-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"  # Chinese and Japanese
 _SYMBOLS = "!?$%\u20a0-\u20cf\u2600-\u27bf\U0001f000-\U0001faff"
@@ -48,7 +51,6 @@ def split_words(text: str) -> list[str]:
     return _WORD.findall(text.casefold())
 
 
-@lru_cache(maxsize=1 << 15)
 def word_hashes(word: str) -> tuple[int, ...]:
     """Return the hash of a word, and then those of its distinct n-grams."""
     padded = f" {word} "
@@ -57,6 +59,9 @@ def word_hashes(word: str) -> tuple[int, ...]:
         sizes = range(0)
     grams = (source[at : at + size] for size in sizes for at in range(len(source) - size + 1))
     return tuple(crc32(it.encode()) for it in dict.fromkeys([padded, *grams]))
+
+
+_remembered_hashes = lru_cache(maxsize=1 << 15)(word_hashes)
 
 
 class Bags(NamedTuple):
@@ -85,7 +90,9 @@ class Bags(NamedTuple):
         numbers = {it: at for at, it in enumerate(dict.fromkeys(chain.from_iterable(by_text)))}
         words = np.fromiter(map(numbers.__getitem__, chain.from_iterable(by_text)), np.int64)
         owners = np.arange(len(texts)).repeat(list(map(len, by_text)))
-        by_word = list(map(word_hashes, numbers))
+        by_word = [
+            (word_hashes if len(it) > LONG_WORD else _remembered_hashes)(it) for it in numbers
+        ]
         own = np.array([it[0] for it in by_word], np.int64)[words]
         has_next = owners[1:] == owners[:-1]
         pairs, pair_numbers = np.unique(
