@@ -166,7 +166,11 @@ def parse_date(text: str) -> tuple[Readings, str] | None:
 
 def written_zone(text: str) -> datetime.tzinfo | None:
     """Return the offset from UTC that a date's text names, if it names one."""
-    clock = _CLOCK.search(text.upper())
+    text = text.strip().upper()
+    if _ISO_DAY.match(text) or _OTHER_ISO.match(text):
+        with suppress(ValueError):
+            return datetime.datetime.fromisoformat(text).tzinfo
+    clock = _CLOCK.search(" ".join(text.split()))
     if clock is None or (time := _read_clock(clock)) is None:
         return None
     return time.tzinfo or (datetime.UTC if clock[0].endswith(("UTC", "GMT")) else None)

@@ -23,7 +23,12 @@ from boostcore.model.validation import checked_array
 # The working memory of a batch of texts is some dozens of bytes for each of its characters.
 TEXTS_AT_A_TIME, CHARACTERS_AT_A_TIME = 1 << 14, 1 << 22
 # Digits that a letter, or a letter and a mark, comes before are a code, such as "A-12" or "row_7".
-_AMOUNT = re.compile(r"(?<![\w.,])(?<!\w[-#/])(?:(?<!\S)-)?\d+(?:[.,]\d+)*")
+# That leaves out the scripts of East and Southeast Asia, which put no space before a number.
+_LETTER = r"[^\W\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af]"
+_AMOUNT = re.compile(
+    rf"(?=[-\u2212.\d])(?<!{_LETTER})(?<!{_LETTER}[-\u2212#/])(?<!\d[.,\uff0e])"
+    r"(?:(?<![-.)])[-\u2212][$£€¥₹]?)?(?:(?<![\w.])\.)?\d+(?:[.,\uff0e]\d+)*"
+)
 
 
 def first_amount(text: str) -> float:
