@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.engine.base.trees import Trees
+from boostcore.model import container
 from boostcore.model.derived import Derived
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.extracted.base import Extractor
 from boostcore.model.extracted.extraction import Extraction
 from boostcore.model.marginals.distribution import Marginals
 
@@ -19,9 +21,8 @@ Numbering = NDArray[np.int32]
 
 def join_outputs(models: Sequence[Ensemble], link: str) -> Ensemble:
     """Return the model whose raw scores are those of these, which have one each."""
-    numberings, n_columns = _number_features(models)
-    pairs = list(zip(models, numberings, strict=True))
-    extractors = tuple(it for own in models if own.extracted for it in own.extracted.extractors)
+    extractors, columns, n_columns = _join_extractors(models)
+    pairs = list(zip(models, _number_features(models, columns, n_columns), strict=True))
     smooth = tuple(
         replace(block, first_output=output, columns=numbers[block.columns])
         for output, (model, numbers) in enumerate(pairs)
@@ -43,18 +44,35 @@ def join_outputs(models: Sequence[Ensemble], link: str) -> Ensemble:
     )
 
 
-def _number_features(models: Sequence[Ensemble]) -> tuple[list[Numbering], int]:
-    """Lay out the table's columns, then all extracted ones, all pairs and all tables' values."""
-    n_features, sizes = models[0].n_features, np.zeros((3, len(models)), np.int64)
-    for own, model in zip(sizes.T, models, strict=True):
-        derived = model.derived or Derived(0)
-        own[:] = len(model.extracted or ()), len(derived.pairs), len(derived) - len(derived.pairs)
-    ends = n_features + sizes.cumsum().reshape(sizes.shape)
-    numberings = [
-        np.concatenate([np.arange(n_features), *map(np.arange, end - size, end), [-1]])
-        for end, size in zip(ends.T, sizes.T, strict=True)
+def _join_extractors(
+    models: Sequence[Ensemble],
+) -> tuple[tuple[Extractor, ...], list[list[int]], int]:
+    """Return the distinct extractors, the joined columns of each model, and the number of all."""
+    n_columns = models[0].n_features
+    by_model = [list(range(n_columns)) for _ in models]
+    distinct: dict[bytes, tuple[Extractor, range]] = {}
+    for model, columns in zip(models, by_model, strict=True):
+        for extractor in model.extracted.extractors if model.extracted else ():
+            fields, arrays = extractor.to_state()
+            key = container.pack(fields | {extractor.kind: extractor.column}, arrays)
+            if key not in distinct:
+                start, n_columns = n_columns, n_columns + len(extractor.labels(""))
+                distinct[key] = extractor, range(start, n_columns)
+            columns += distinct[key][1]
+    return tuple(it for it, _ in distinct.values()), by_model, n_columns
+
+
+def _number_features(
+    models: Sequence[Ensemble], columns: list[list[int]], n_columns: int
+) -> list[Numbering]:
+    """Lay out the columns, then all pairs, and then all tables' values."""
+    derived = [it.derived or Derived(0) for it in models]
+    sizes = np.transpose([(len(it.pairs), len(it) - len(it.pairs)) for it in derived])
+    ends = n_columns + sizes.cumsum().reshape(sizes.shape)
+    return [
+        np.concatenate([own, *map(np.arange, end - size, end), [-1]]).astype(np.int32)
+        for own, end, size in zip(columns, ends.T, sizes.T, strict=True)
     ]
-    return [it.astype(np.int32) for it in numberings], int(ends[0, -1])
 
 
 def _join_trees(models: Sequence[tuple[Ensemble, Numbering]]) -> Trees:
