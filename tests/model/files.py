@@ -10,6 +10,7 @@ import numpy as np
 from boostcore.data.schema import Schema
 from boostcore.model.derived import Derived
 from boostcore.model.marginals.distribution import Marginals
+from tests.model.composite import raw_model, smooth_model
 from tests.model.reference import coded_schema, random_model
 
 NAMED_SCHEMA = {
@@ -63,6 +64,8 @@ def sample_models():
             marginals=MARGINALS,
             expects_offsets=True,
         ),
+        "smooth": smooth_model(n_outputs=2),
+        "extracted": raw_model(n_trees=2),
     }
 
 

@@ -19,8 +19,9 @@ from scipy import sparse
 
 from boostcore.common.handle import record_of
 from boostcore.engine.base.matrix import Matrix
+from tests.model.composite import raw_table, smooth_scores
 from tests.model.files import describe, put_together, sample_models, sealed, take_apart
-from tests.model.reference import add_leaves, probing_rows, walk, with_derived
+from tests.model.reference import add_leaves, encoded_rows, walk, with_derived
 from tests.records import from_bytes, to_bytes
 
 INTEGERS = [-(2**63), -(2**31), -2, -1, 0, 1, 2, 3, 8, 127, 128, 255, 256, 65535, 65536]
@@ -29,10 +30,13 @@ FLOATS = [0.0, -0.0, 0.5, -1.0, 5e-324, 1.7e308, -1.7e308, np.inf, -np.inf, np.n
 WORDS = ["", " ", "\ud800", "nan", "NaN", "sNaN", "inf", "1", "00", "2020-01-01", "01:00+01:00"]
 WORDS += ["identity", "logistic", "half_logit", "softmax", "exp", "coefficients", "tree_weights"]
 WORDS += ["number", "text", "date", "duration", "empty", "uint8", "int32", "int64", "float64"]
+WORDS += ["calendar", "amount", "level_amount", "length", "words", "numbers", "local", "zoned"]
 LABEL_TYPES = ["str", "bytes", "int", "decimal", "datetime", "date", "time", "b1", "i1", "u8", "f2"]
 LABEL_TYPES += ["f8", "U1", "U99999999", "S2", "M8[s]", "M8[0s]", "m8[Y]", "m8[9999999W]", "M8[as]"]
 VALUES = [None, True, False, [], {}, [[]], [0], 2**64, 10**400, *INTEGERS, *FLOATS, *WORDS]
 MAX_FEATURES_TO_PREDICT = 1000
+LARGEST_COMPARED = 1e10
+RAW_ROWS = raw_table(3).to_numpy().tolist()
 
 
 def damage_array(rng, header, arrays):
@@ -118,9 +122,7 @@ def exercise(model):
     assert to_bytes(from_bytes(data)) == data
     if model.n_features > MAX_FEATURES_TO_PREDICT:
         return
-    trees = record_of(model).trees
-    X = probing_rows(np.random.default_rng(0), trees, record_of(model).tree_counts, 40)
-    X = np.ascontiguousarray(X[:, : model.n_features])
+    trees, X = record_of(model).trees, encoded_rows(model, 40, seed=0)
     leaves = walk(trees, with_derived(record_of(model).derived, X))
     assert len(model.feature_importances()) == model.n_features
     for matrix in (Matrix(X), Matrix(X[:3]), Matrix(sparse.csr_array(X))):
@@ -131,12 +133,34 @@ def exercise(model):
         with np.errstate(over="ignore"):
             scores = record_of(model).scores(matrix, 1)
             expected = add_leaves(trees, leaves[: matrix.n_rows], record_of(model).base_score)
-        if record_of(model).coefficients is None and record_of(model).tree_weights is None:
+        if record_of(model).smooth:
+            check_smooth(record_of(model), X[: matrix.n_rows], scores, expected)
+        elif record_of(model).coefficients is None and record_of(model).tree_weights is None:
             assert np.array_equal(scores, expected)
-    if record_of(model).derived is not None:
+    if record_of(model).extracted is not None:
+        exercise_extractors(model)
+    elif record_of(model).is_composite:
         with np.errstate(all="ignore"):
             assert model.shap_values(X[:3]).shape[:2] == (3, model.n_features)
     assert len(model.predict([[None] * model.n_features])) == 1
+
+
+def check_smooth(record, X, scores, of_trees):
+    """Compare with NumPy, unless a huge value leaves the sums no digits to compare."""
+    arrays = [it for block in record.smooth for it in (block.knots, block.values, block.amplitudes)]
+    if max(np.abs(it).max(initial=0) for it in (*arrays, of_trees)) < LARGEST_COMPARED:
+        expected = of_trees + smooth_scores(record.smooth, X, record.n_outputs)
+        assert np.allclose(scores, expected, rtol=1e-9, atol=1e-9)
+
+
+def exercise_extractors(model):
+    """Explain real dates and texts, unless the damage has changed which columns hold them."""
+    try:
+        record_of(model).encode(RAW_ROWS)
+    except ValueError:
+        return
+    with np.errstate(all="ignore"):
+        assert model.shap_values(RAW_ROWS).shape[:2] == (len(RAW_ROWS), model.n_features)
 
 
 def run(seeds):

@@ -166,7 +166,11 @@ def random_model(seed=0, counts=(0, 5, 0, 0), sizes=(7,) * 6, n_outputs=1, width
 
 def rows_for(model, n_rows=300):
     """Return probing rows for a model whose schema came from `coded_schema`."""
-    X = probing_rows(
-        np.random.default_rng(1), record_of(model).trees, record_of(model).tree_counts, n_rows
-    )
-    return np.ascontiguousarray(X[:, : model.n_features])
+    return np.ascontiguousarray(encoded_rows(model, n_rows)[:, : model.n_features])
+
+
+def encoded_rows(model, n_rows=300, seed=1):
+    """Return probing rows for any model: its encoded columns, and then any extracted numbers."""
+    record = record_of(model)
+    X = probing_rows(np.random.default_rng(seed), record.trees, record.tree_counts, n_rows)
+    return np.ascontiguousarray(X[:, : len(record.category_counts)])

@@ -20,7 +20,7 @@ from boostcore.common.handle import record_of
 from boostcore.engine.base.matrix import Matrix
 from boostcore.model.model import Model
 from tests.model.files import put_together, sample_models, take_apart
-from tests.model.reference import random_model, rows_for
+from tests.model.reference import encoded_rows, random_model, rows_for
 from tests.records import from_bytes, to_bytes
 
 FIXTURES = Path(__file__).with_name("fixtures")
@@ -59,7 +59,7 @@ ROUTES = {
 def test_a_round_trip_changes_nothing(name, route, tmp_path):
     model = MODELS[name]
     restored = ROUTES[route](model, tmp_path / "model")
-    matrix = Matrix(rows_for(model))
+    matrix = Matrix(encoded_rows(model))
     np.testing.assert_array_equal(
         record_of(restored).scores(matrix, 1), record_of(model).scores(matrix, 1)
     )
