@@ -2,7 +2,7 @@
 
 import datetime
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +11,14 @@ from numpy.typing import NDArray
 from boostcore.data.readers.columns import CodedColumn, read_column
 from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.names import Name, canonical_names, find_columns, name_column
-from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, open_table
+from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, is_frame, open_table
 from boostcore.data.schema import Schema, data_behind
 from boostcore.data.text.parsing import parse_date, written_zone
 from boostcore.data.text.spelling import MISSING_WORDS
+from boostcore.engine.base.matrix import Matrix
 
 Zone = datetime.tzinfo | None
+ReadRows = Callable[[Sequence[int]], Sequence[Sequence[Any]]]
 
 
 class Texts(NamedTuple):
@@ -39,11 +41,21 @@ class RawColumns:
             table = _by_names(records, schema.names)
         else:
             table = open_table(X, exact=True, with_index=schema.names is not None)
-        self._table, self._names = table, schema.names or table.names
+            table = table if table.rows is None else table._replace(rows=_remembering(table.rows))
+        self.table, self._names = table, schema.names or table.names
         self._positions: Sequence[int] = range(table.n_columns)
         if schema.names and table.names and schema.names != table.names:
             self._positions = find_columns(schema.names, table.names)
         self._texts: dict[int, Texts] = {}
+
+    @classmethod
+    def with_matrix(cls, schema: Schema, X: Any) -> tuple["RawColumns", Matrix]:
+        """Return a table's columns and its encoded cells. A frame is opened only once."""
+        if not is_frame(X):
+            matrix = schema.encode(X)  # first, since it finds the faults of a table
+            return cls(schema, X), matrix
+        columns = cls(schema, X)
+        return columns, schema.encode_opened(columns.table)
 
     def subject(self, column: int) -> str:
         """Return what a message calls this column."""
@@ -62,11 +74,11 @@ class RawColumns:
         If only some of the column's dates name a zone, all are in UTC, as encoding reads the rest.
         """
         position, first = self._positions[column], int(rows[0])
-        if (zone := self._table.zone(position, first)) is not None:
+        if (zone := self.table.zone(position, first)) is not None:
             return [zone] * len(rows)
         if self.has_offset(column, first) and self.lacks_zone(column, first):
             return [datetime.UTC] * len(rows)
-        cells = self._table.cells(position, False)
+        cells = self.table.cells(position, False)
         found = cells.fetch(cells.slots[rows]) if isinstance(cells, Factor) else None
         return [_zone_of(it) for it in found or [cells[row] for row in rows.tolist()]]
 
@@ -84,9 +96,9 @@ class RawColumns:
         if (few := self._few_cells(column, (str, datetime.date))) is not None:
             return few
         position = self._positions[column]
-        if (zone := self._table.zone(position, row)) is not None:
+        if (zone := self.table.zone(position, row)) is not None:
             return [datetime.datetime(2000, 1, 1, tzinfo=zone)]
-        cells = self._table.cells(position, False)
+        cells = self.table.cells(position, False)
         if isinstance(cells, Factor):
             return cells.fetch(cells.occupied())
         if isinstance(cells, np.ndarray) and cells.dtype.kind == "M":
@@ -95,19 +107,33 @@ class RawColumns:
 
     def _few_cells(self, column: int, kinds: type | tuple[type, ...]) -> list[Any] | None:
         """Return the cells of a short column, if each is None or of these kinds."""
-        if self._table.rows is None:
+        if self.table.rows is None:
             return None
-        cells = [cell for (cell,) in self._table.rows([self._positions[column]])]
+        cells = [cell for (cell,) in self.table.rows([self._positions[column]])]
         return cells if all(it is None or isinstance(it, kinds) for it in cells) else None
 
     def _read_texts(self, column: int) -> Texts:
-        cells = self._table.cells(self._positions[column], True)
+        cells = self.table.cells(self._positions[column], True)
         coded = read_column(cells, self.subject(column), math.nan, as_levels=True, mixed=True)
         assert isinstance(coded, CodedColumn)
         values = list(map(str, coded.values))
         places = np.full(coded.factor.size + 1, -1)
         places[coded.slots] = [-1 if it in MISSING_WORDS else at for at, it in enumerate(values)]
         return Texts(values, places[coded.factor.slots])
+
+
+def _remembering(read: ReadRows) -> ReadRows:
+    """Return a reader of a few rows that converts no column twice. pandas converts all for each."""
+    known: dict[int, tuple[Any, ...]] = {}
+
+    def rows(positions: Sequence[int]) -> Sequence[Sequence[Any]]:
+        if all(map(known.__contains__, positions)):
+            return list(zip(*map(known.__getitem__, positions), strict=True))
+        found = read(positions)
+        known.update(zip(positions, zip(*found, strict=True), strict=True))
+        return found
+
+    return rows
 
 
 def _by_names(records: Sequence[Mapping[Any, Any]], names: tuple[Name, ...]) -> Table:

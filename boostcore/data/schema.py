@@ -190,6 +190,10 @@ class Schema:
             return data.source.encode(self)
         return self._encode_table(self._open(X))
 
+    def encode_opened(self, table: Table) -> Matrix:
+        """Do what `encode` does, for a frame that the caller has opened."""
+        return self._encode_table(table)
+
     def encode_part(self, X: Any, used_rows: Mask | None = None) -> Matrix:
         """Encode a part of a table, without the checks that only suit a whole batch of rows.
 
@@ -307,7 +311,8 @@ class Schema:
         if self.guessed_categories and (found := set(table.pandas_categories())):
             typed = [number for number, at in enumerate(positions) if at in found]
             check_guess(self.guessed_categories, typed, self.features, self.names or table.names)
-        if table.rows is not None and self._reads_python_values:
+        is_exact = self._marker_fits_float32 and (table.keeps_nanoseconds or not self._has_times)
+        if table.rows is not None and is_exact:
             if table.n_rows * table.n_columns <= _FEW_CELLS:
                 return self._encode_rows(table.rows(positions), self.missing, table.names)
             is_whole = False  # so few rows are no batch to check, however wide they are
@@ -398,10 +403,13 @@ class Schema:
             return float(np.float32(self.missing))
 
     @cached_property
-    def _reads_python_values(self) -> bool:
-        """Whether Python values will do for cells, though they lose nanoseconds and float width."""
-        times = any(feature.kind in ("date", "duration") for feature in self.features.values())
-        return not times and (math.isnan(self.missing) or self._float32_missing == self.missing)
+    def _marker_fits_float32(self) -> bool:
+        """Whether Python's floats will do for cells, though they do not tell a column's width."""
+        return math.isnan(self.missing) or self._float32_missing == self.missing
+
+    @cached_property
+    def _has_times(self) -> bool:
+        return any(feature.kind in ("date", "duration") for feature in self.features.values())
 
     @cached_property
     def _cell_readers(self) -> list[tuple[Feature, str]]:

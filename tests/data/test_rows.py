@@ -193,3 +193,35 @@ def test_a_batch_without_any_known_level_draws_a_warning(no_warnings):
 def test_a_lone_column_of_large_identifiers_stays_exact_in_a_short_frame(cells):
     X = pd.DataFrame({"account": pd.Categorical.from_codes([1, -1, 0], [2**60, 2**60 + 1])})
     assert_array_equal(cells(Schema.infer(X)[0].encode(X)), [[1], [np.nan], [0]])
+
+
+INSTANTS = pd.Series(pd.to_datetime([1, None, 1_700_000_000_123_456_789, -999, 86_400 * 10**9] * 4))
+SPANS = INSTANTS - pd.Timestamp(0)
+TIMES = {
+    "dates": INSTANTS,
+    "seconds": INSTANTS.dt.as_unit("s"),
+    "zoned": INSTANTS.dt.tz_localize("UTC").dt.tz_convert("Asia/Kathmandu"),
+    "periods": INSTANTS.dt.to_period("M"),
+    "days": INSTANTS.dt.date,
+    "durations": SPANS,
+    "times of day": INSTANTS.dt.time,
+}
+STORAGES = {
+    "plain": lambda cells: cells,
+    "objects": lambda cells: cells.astype(object),
+    "categories": lambda cells: cells.astype("category"),
+    "arrow": lambda cells: cells.convert_dtypes(dtype_backend="pyarrow"),
+    "sparse": lambda cells: pd.Series(pd.arrays.SparseArray(cells.to_numpy())),
+}
+
+
+@pytest.mark.filterwarnings("ignore:Creating SparseArray")
+@pytest.mark.parametrize("storage", STORAGES)
+@pytest.mark.parametrize("kind", TIMES)
+@pytest.mark.parametrize("columns", [["a"], ["a", "b"], ["a", "size"]], ids=" ".join)
+def test_a_short_pandas_frame_keeps_the_nanoseconds_of_its_times(columns, kind, storage):
+    cells = STORAGES[storage](TIMES[kind])
+    X = pd.DataFrame({"a": cells, "b": cells, "size": 1.5})[columns]
+    schema, matrix = Schema.infer(X)
+    alone = [schema.encode(X[row : row + 1]).to_dense() for row in range(5)]
+    assert_array_equal(np.vstack(alone), matrix.to_dense()[:5])

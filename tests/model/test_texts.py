@@ -1,6 +1,7 @@
 """The words, lengths and numbers of texts, in any script and container."""
 
 import unicodedata
+import zlib
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from boostcore import BoostRegressor
 from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
 from boostcore.model.extracted import texts
-from boostcore.model.extracted.texts import Amount, Length, LevelAmount, first_amount
+from boostcore.model.extracted.texts import Amount, Length, LevelAmount, WordScores, first_amount
 from boostcore.model.extracted.words import MOST_CHARACTERS, split_words
 from tests.model.composite import (
     ENGINE,
@@ -120,6 +121,13 @@ def test_a_text_has_the_same_bits_alone_as_among_others(cells):
 def test_words_with_one_hash_have_the_same_bits_alone_as_among_others():
     cells = ["plumless buckeroo", "buckeroo plumless late", "buckeroo", *NOTES[:20]]
     scores = random_words(np.random.default_rng(0), 0, cells)
+    assert_array_equal(np.hstack([scores.of_texts([it]) for it in cells]), scores.of_texts(cells))
+
+
+def test_a_single_key_and_a_text_without_words():
+    scores = WordScores(0, np.array([zlib.crc32(b" 7 ")]), np.array([[2.0]]))
+    cells = ["7", "8", "..."]
+    assert_allclose(scores.of_texts(cells), [[2 / np.sqrt(1.2), 0, 0]], rtol=1e-7)
     assert_array_equal(np.hstack([scores.of_texts([it]) for it in cells]), scores.of_texts(cells))
 
 

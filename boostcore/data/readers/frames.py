@@ -114,7 +114,7 @@ def open_series(native: Any) -> nw.Series[Any] | None:
 
 
 def frame_rows(native: Any, positions: Sequence[int]) -> Sequence[Sequence[Any]]:
-    """Return some columns as rows of Python values, in which times may lose their nanoseconds."""
+    """Return some columns as rows of Python values. Only pandas' times keep their nanoseconds."""
     # A library's own conversion is quick, but it fails on some of Arrow's types and leaves others
     # as bytes or dicts. Such a frame is read column by column, as a long one is.
     with suppress(NotImplementedError, ValueError):

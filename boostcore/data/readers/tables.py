@@ -39,6 +39,8 @@ class Table(NamedTuple):
         Gives the position and the cells of those that are quick to get as text or categories.
     zone : callable
         Gives the time zone that is part of a column's type, given a row that is not missing.
+    keeps_nanoseconds : bool
+        Whether the dates and durations that ``rows`` gives are as precise as the table's own.
     """
 
     n_rows: int
@@ -52,6 +54,7 @@ class Table(NamedTuple):
     numbers: Callable[[Sequence[int], bool], Iterable[Group]] = lambda positions, in_place: ()
     levels: Callable[[Sequence[int]], Iterable[tuple[int, list[Any] | Factor]]] = lambda _: ()
     zone: Callable[[int, int], tzinfo | None] = lambda position, row: None
+    keeps_nanoseconds: bool = False
 
 
 def open_table(X: Any, exact: bool, with_index: bool = False) -> Table:
@@ -157,6 +160,7 @@ def _open_frame(X: Any, with_index: bool) -> Table:
         partial(bulk.number_groups, native),
         partial(bulk.level_cells, native),
         lambda position, row: frames.typed_zone(series(position), row),
+        frames.is_pandas_dataframe(native),
     )
 
 

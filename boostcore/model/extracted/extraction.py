@@ -42,8 +42,10 @@ class Extraction:
 
     def encode(self, schema: Schema, X: Any) -> Matrix:
         """Return a table as the schema encodes it, followed by the extracted numbers."""
-        matrix = schema.encode(X)
-        table = RawColumns(schema, X) if self._reads_table else None
+        if self._reads_table:
+            table, matrix = RawColumns.with_matrix(schema, X)
+        else:
+            table, matrix = None, schema.encode(X)
         cells = matrix.source
         if matrix.is_sparse or (type(cells) is not list and schema.missing == schema.missing):
             cells = matrix.to_dense()

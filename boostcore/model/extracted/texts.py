@@ -17,7 +17,7 @@ from boostcore.data.raw_columns import RawColumns
 from boostcore.data.text.parsing import parse_number
 from boostcore.model.container import Arrays, check_keys
 from boostcore.model.extracted.base import Extractor
-from boostcore.model.extracted.words import HASH_BITS, MOST_CHARACTERS, Bags, Integers
+from boostcore.model.extracted.words import HASH_BITS, MOST_CHARACTERS, Bags, Integers, score_text
 from boostcore.model.validation import checked_array
 
 # The working memory of a batch of texts is some dozens of bytes for each of its characters.
@@ -61,6 +61,8 @@ class TextExtractor(Extractor):
     def extract(self, cells: NDArray[Any], table: RawColumns | None) -> Floats:
         assert table is not None
         texts, places = table.texts(self.column)
+        if len(places) == len(texts) == 1 and places[0] == 0:
+            return self.of_texts(texts)
         parts = list(map(self.of_texts, _batches(texts)))
         missing = np.full((len(self.labels("")), 1), np.nan)
         return np.concatenate([*parts, missing], axis=1).take(places, axis=1)
@@ -160,6 +162,8 @@ class WordScores(TextExtractor):
         return [f"words({name})"] if width == 1 else [f"words_{it}({name})" for it in range(width)]
 
     def of_texts(self, texts: Sequence[str]) -> Floats:
+        if len(texts) == 1:
+            return score_text(texts[0], self.keys, self.weights).T
         by_token, by_hash = Bags.of(texts).factors(self.keys)
         return by_token.times(by_hash.times(self.weights)).T
 

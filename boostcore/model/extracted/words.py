@@ -5,11 +5,12 @@ texts by hashes is kept as two factors: texts by tokens, and tokens by hashes. A
 a pair. scikit-learn's hashing would multiply these out, and a model must predict without it.
 """
 
+import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import accumulate, chain, pairwise
 from typing import NamedTuple
 from zlib import crc32
 
@@ -64,6 +65,35 @@ def word_hashes(word: str) -> tuple[int, ...]:
 _remembered_hashes = lru_cache(maxsize=1 << 15)(word_hashes)
 
 
+def _hashes_by_word(words: Iterable[str]) -> list[tuple[int, ...]]:
+    return [(word_hashes if len(it) > LONG_WORD else _remembered_hashes)(it) for it in words]
+
+
+def score_text(text: str, keys: Integers, weights: Floats) -> Floats:
+    """Return what the `Bags.factors` of one text give for these weights, with the same bits.
+
+    Most of the time of so small a bag would go on NumPy's calls, so this makes few of them.
+    """
+    words, length = split_words(text), 0
+    by_word, tokens = _hashes_by_word(words), dict[int, tuple[int, ...]]()
+    for word, own in zip(words, by_word, strict=True):
+        if own[0] not in tokens:
+            tokens[own[0]], length = own, length + len(word)
+    for first, second in pairwise(by_word):
+        pair = (first[0] * PAIR_FACTOR + second[0]) & HASH_MASK
+        tokens.setdefault(pair, (pair,))
+    by_token = [tokens[it] for it in sorted(tokens)]
+    starts = np.fromiter(accumulate(map(len, by_token), initial=0), np.int64)
+    hashes = np.fromiter(chain.from_iterable(by_token), np.int64)
+    places = keys[:-1].searchsorted(hashes)
+    is_known = keys[places] == hashes
+    values = is_known * GRAM_VALUE  # Adding the zeros of unknown hashes changes no sum.
+    values[starts[:-1]] = is_known[starts[:-1]]
+    sums = SparseRows(starts, places, values, len(keys)).times(weights)
+    count, scale = len(by_token), 1 / math.sqrt(1 + length / WORD_LENGTH)
+    return SparseRows([0, count], np.arange(count), [scale] * count, count).times(sums)
+
+
 class Bags(NamedTuple):
     """Which tokens each text holds, and which hashes each token stands for.
 
@@ -90,9 +120,7 @@ class Bags(NamedTuple):
         numbers = {it: at for at, it in enumerate(dict.fromkeys(chain.from_iterable(by_text)))}
         words = np.fromiter(map(numbers.__getitem__, chain.from_iterable(by_text)), np.int64)
         owners = np.arange(len(texts)).repeat(list(map(len, by_text)))
-        by_word = [
-            (word_hashes if len(it) > LONG_WORD else _remembered_hashes)(it) for it in numbers
-        ]
+        by_word = _hashes_by_word(numbers)
         own = np.array([it[0] for it in by_word], np.int64)[words]
         has_next = owners[1:] == owners[:-1]
         pairs, pair_numbers = np.unique(

@@ -32,7 +32,8 @@ def table(texts):
 )
 def test_no_rare_text_reaches_a_file_or_an_export(name, tmp_path):
     X, y = table(NOTES + ["fine"] * 40), np.arange(240) >= 200
-    fitted = getattr(boostcore, name)(n_estimators=3).fit(X, y.astype(int))
+    switches = {"text_features": False} if name == "BoostClassifier" else {}
+    fitted = getattr(boostcore, name)(n_estimators=3, **switches).fit(X, y.astype(int))
     fitted.model_.save(tmp_path / "model")
     onnx = fitted.model_.to_onnx().SerializeToString()
     for stored in ((tmp_path / "model").read_bytes(), pickle.dumps(fitted), onnx):
@@ -40,6 +41,14 @@ def test_no_rare_text_reaches_a_file_or_an_export(name, tmp_path):
     rare, unseen, common = (fitted.model_.predict(table([it])) for it in (NOTES[0], "new", "fine"))
     assert_array_equal(rare, unseen)
     assert (rare != common).any()
+
+
+def test_no_rare_text_reaches_the_file_of_a_model_that_reads_words(tmp_path):
+    X, y = table(NOTES + ["fine"] * 40), np.arange(240) >= 200
+    fitted = boostcore.BoostClassifier(n_estimators=3).fit(X, y.astype(int))
+    fitted.model_.save(tmp_path / "model")
+    for stored in ((tmp_path / "model").read_bytes(), pickle.dumps(fitted)):
+        assert b"fine" in stored and b"secret" not in stored and b"parcel" not in stored
 
 
 @pytest.mark.parametrize(
