@@ -208,7 +208,7 @@ def test_no_rounds_can_be_added_to_it():
     y = np.zeros(len(TABLE))
     with pytest.raises(ValueError, match="no rounds can be added"):
         boostcore.train({}, Dataset(TABLE, y), 1, xgb_model=MODEL)
-    with pytest.raises(ValueError, match="no rounds can be added|plain sum of trees"):
+    with pytest.raises(ValueError, match=r"no rounds can be added|plain sum of trees"):
         boostcore.XGBRegressor(n_estimators=1).fit(TABLE, y, xgb_model=MODEL)
 
 
