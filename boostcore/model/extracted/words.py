@@ -91,7 +91,8 @@ def score_text(text: str, keys: Integers, weights: Floats) -> Floats:
     values[starts[:-1]] = is_known[starts[:-1]]
     sums = SparseRows(starts, places, values, len(keys)).times(weights)
     count, scale = len(by_token), 1 / math.sqrt(1 + length / WORD_LENGTH)
-    return SparseRows([0, count], np.arange(count), [scale] * count, count).times(sums)
+    whole = SparseRows(np.array([0, count]), np.arange(count), np.array([scale] * count), count)
+    return whole.times(sums)
 
 
 class Bags(NamedTuple):
