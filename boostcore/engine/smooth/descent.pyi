@@ -14,8 +14,7 @@ class Descent:
         family: tuple[int, float],
         rows: Sequence[NDArray[Any]],
         prior: Sequence[NDArray[Any]],
-        weights: NDArray[np.float32],
-        n_units: int,
+        first: NDArray[np.float32],
         rates: Sequence[float],
         decay: float,
     ) -> None: ...

@@ -1,7 +1,7 @@
 # build: per SIMD level
 """Stochastic gradient descent for smooth terms whose units learn their angles.
 
-Everything is float32, in lines that hold the units and then the outputs, padded to whole vectors. A
+Everything is float32, in lines that hold the units and then the outputs, and fill whole vectors. A
 row reads two lines of each term and adds its gradient to the same two. Loops run along the lines,
 so every sum has one order at any SIMD level.
 
@@ -12,10 +12,12 @@ is a running average of the weights (Polyak and Juditsky, "Acceleration of Stoch
 by Averaging", 1992).
 """
 
+cimport cython
 cimport numpy as cnp
 from libc.math cimport sqrt
 from libc.stdint cimport int64_t
 
+from boostcore.engine.runtime.intrinsics cimport prefetch
 from boostcore.engine.runtime.pointers cimport address, as_doubles, as_int64s
 from boostcore.engine.smooth.families cimport Family, differentiate
 from boostcore.engine.smooth.sines cimport float_sine_cosine, unaliased_floats
@@ -25,7 +27,8 @@ import numpy as np
 cnp.import_array()
 
 cdef enum:
-    VECTOR = 16  # The units are a multiple of this, and a line of half of it.
+    VECTOR = 16  # A line is a multiple of this, which is a line of the cache too.
+    ROWS_AHEAD = 4  # Rows come in a random order, so each is fetched that much earlier.
 
 
 # The parts that have a rate and a running size of their own.
@@ -112,23 +115,48 @@ cdef inline float dot(const float* first, const float* second, Py_ssize_t count)
     return sums[0]
 
 
-cdef inline void forward(Network* net, const float* weights, const float* places) noexcept nogil:
-    """Fill in one row's sines, cosines and scores."""
-    cdef Py_ssize_t term, knot, i, width = net.width, n_units = net.n_units
-    cdef const float* phases = weights + net.n_knots * width
+cdef inline void add_terms(
+    const Network* net, const float* weights, const float* places, float* result, int count
+) noexcept nogil:
+    """Sum the phases and a row's terms, at so many places of a line."""
+    cdef float sums[4 * VECTOR]
     cdef float share
-    for i in range(width):
-        net.sums[i] = phases[i]
+    cdef Py_ssize_t term, knot, i, width = net.width
+    for i in range(count):
+        sums[i] = weights[net.n_knots * width + i]
     for term in range(net.n_terms):
         knot = <Py_ssize_t> places[term]
-        share = places[term] - knot
+        share, low = places[term] - knot, weights + knot * width
         if share == 0:
-            add_line(net.sums, weights + knot * width, 1, width)
+            for i in range(count):
+                sums[i] += low[i]
         else:
-            add_between(net.sums, weights + knot * width, share, width)
-    turn(net.sums, net.sines, net.cosines, n_units)
+            for i in range(count):
+                sums[i] += low[i] + share * (low[width + i] - low[i])
+    for i in range(count):
+        result[i] = sums[i]
+
+
+cdef inline void forward(Network* net, const float* weights, const float* places) noexcept nogil:
+    """Fill in one row's sines, cosines and scores."""
+    cdef Py_ssize_t i, width = net.width, n_units = net.n_units
+    cdef const float* phases = weights + net.n_knots * width
+    cdef Py_ssize_t start = 0
+    # Sums of a fixed length stay in registers while all terms are added.
+    while start + 4 * VECTOR <= width:
+        add_terms(net, weights + start, places, net.sums + start, 4 * VECTOR)
+        start += 4 * VECTOR
+    if width - start == 3 * VECTOR:
+        add_terms(net, weights + start, places, net.sums + start, 3 * VECTOR)
+    elif width - start == 2 * VECTOR:
+        add_terms(net, weights + start, places, net.sums + start, 2 * VECTOR)
+    elif width - start == VECTOR:
+        add_terms(net, weights + start, places, net.sums + start, VECTOR)
     for i in range(net.n_outputs):
-        net.scores[i] = net.sums[n_units + i] + dot(phases + (1 + i) * width, net.sines, n_units)
+        net.scores[i], net.sums[n_units + i] = net.sums[n_units + i], 0
+    turn(net.sums, net.sines, net.cosines, width)
+    for i in range(net.n_outputs):
+        net.scores[i] += dot(phases + (1 + i) * width, net.sines, width)
 
 
 cdef inline void backward(Network* net, const float* places, double weight) noexcept nogil:
@@ -142,9 +170,10 @@ cdef inline void backward(Network* net, const float* places, double weight) noex
         # A wild score under a log link must not overflow the sums.
         gradient = <float> max(min(weight * net.scores[net.n_outputs + i], 1e9), -1e9)
         at, line[n_units + i] = (net.n_knots + 1 + i) * width, gradient
-        add_line(line, net.weights + at, gradient, n_units)
-        add_line(net.gradients + at, net.sines, gradient, n_units)
-    for i in range(n_units):
+        # At the places of the outputs, the amplitudes and the sines are 0 and the cosines are 1.
+        add_line(line, net.weights + at, gradient, width)
+        add_line(net.gradients + at, net.sines, gradient, width)
+    for i in range(width):
         line[i] *= net.cosines[i]
     add_line(net.gradients + net.n_knots * width, line, 1, width)
     for term in range(net.n_terms):
@@ -255,10 +284,16 @@ cdef inline float* as_floats(array, Py_ssize_t size) except? NULL:
 
 
 def line_width(Py_ssize_t n_units, Py_ssize_t n_outputs):
-    """Return the length of a line of weights."""
-    return n_units + n_outputs + (VECTOR // 2 - 1) - (n_outputs - 1) % (VECTOR // 2)
+    """Return the length of a line of weights that has about so many units."""
+    return (n_units + n_outputs + VECTOR // 2) // VECTOR * VECTOR
 
 
+cdef aligned_zeros(Py_ssize_t count):
+    room = np.zeros(count + VECTOR, np.float32)
+    return room[-room.ctypes.data // room.itemsize % VECTOR:][:count]
+
+
+@cython.final
 cdef class Descent:
     """One network in training, for one caller at a time.
 
@@ -272,9 +307,8 @@ cdef class Descent:
     prior : (starts, positions, bends, usage)
         Each term's first knot, and float32 numbers for each knot, with two lines of bends. The
         usage of a term's knots adds up to 1, and weighs their positions to a mean of 0.
-    weights : ndarray of float32, shape (knots + 1 + outputs, `line_width`)
-        Where to start. It is changed in place.
-    n_units : int
+    first : ndarray of float32, shape (knots + 1 + outputs, `line_width`)
+        Where to start. The amplitudes must be 0 at the places of the outputs.
     rates : sequence of float
         The usual size of a step of the angles, the outputs, the phases, the intercepts and the
         amplitudes.
@@ -291,19 +325,20 @@ cdef class Descent:
     cdef const double* offsets
     cdef readonly object averages
 
-    def __cinit__(self, family, rows, prior, weights, Py_ssize_t n_units, rates, double decay):
+    def __cinit__(self, family, rows, prior, first, rates, double decay):
         cdef Network* net = &self.net
         places, targets, row_weights, offsets = rows
         starts, positions, bends, usage = prior
         net.family = Family(family[0], family[1])
         self.n_rows, net.n_terms = places.shape
-        net.n_knots, net.n_units, net.n_outputs = starts[net.n_terms], n_units, offsets.shape[1]
-        if n_units <= 0 or n_units % VECTOR:
-            raise ValueError(f"the units must be a multiple of {VECTOR}")
-        net.width, net.rates, net.decay = line_width(n_units, net.n_outputs), rates, decay
-        cdef Py_ssize_t width = net.width, size = (net.n_knots + 1 + net.n_outputs) * width
-        self.averages, gradients = weights.copy(), np.zeros(size, np.float32)
-        lines = np.zeros((2 * net.n_terms + 4) * width, np.float32)
+        net.n_knots, net.n_outputs = starts[net.n_terms], offsets.shape[1]
+        cdef Py_ssize_t width = first.shape[1], size = (net.n_knots + 1 + net.n_outputs) * width
+        if width <= net.n_outputs or width % VECTOR:
+            raise ValueError(f"a line must have units, and be a multiple of {VECTOR} long")
+        net.width, net.n_units, net.rates, net.decay = width, width - net.n_outputs, rates, decay
+        weights, self.averages, gradients = aligned_zeros(3 * size).reshape(3, -1, width)
+        weights[:] = self.averages[:] = first
+        lines = aligned_zeros((2 * net.n_terms + 4) * width)
         scores = np.zeros(3 * net.n_outputs)
         self.arrays = rows, prior, weights, gradients, lines, scores
         self.places = as_floats(places, self.n_rows * net.n_terms)
@@ -324,12 +359,16 @@ cdef class Descent:
         """Take a step for each whole batch of the rows with these numbers."""
         cdef Network* net = &self.net
         cdef const int64_t* rows = self.checked(numbers)
-        cdef Py_ssize_t place, row, i, n_outputs = net.n_outputs
+        cdef Py_ssize_t place, row, ahead, i, n_outputs = net.n_outputs
         cdef Py_ssize_t count = len(numbers) // max(batch, 1) * batch
         cdef double* gradients = net.scores + n_outputs
         with nogil:
             for place in range(count):
-                row = rows[place]
+                row, ahead = rows[place], rows[min(place + ROWS_AHEAD, count - 1)]
+                self.fetch(ahead)
+                prefetch(self.targets + ahead)
+                prefetch(self.row_weights + ahead)
+                prefetch(self.offsets + ahead * n_outputs)
                 forward(net, net.weights, self.places + row * net.n_terms)
                 for i in range(n_outputs):
                     net.scores[i] += self.offsets[row * n_outputs + i]
@@ -348,10 +387,16 @@ cdef class Descent:
         cdef double* scores = as_doubles(result, result.size)
         with nogil:
             for place in range(count):
+                self.fetch(rows[min(place + ROWS_AHEAD, count - 1)])
                 forward(net, net.averages, self.places + rows[place] * net.n_terms)
                 for i in range(net.n_outputs):
                     scores[place * net.n_outputs + i] = net.scores[i]
         return result
+
+    cdef inline void fetch(self, Py_ssize_t row) noexcept nogil:
+        cdef Py_ssize_t block, n_terms = self.net.n_terms
+        for block in range((n_terms - 1) // VECTOR + 2):
+            prefetch(self.places + row * n_terms + min(block * VECTOR, n_terms - 1))
 
     cdef const int64_t* checked(self, numbers) except? NULL:
         if len(numbers) and not 0 <= numbers.min() <= numbers.max() < self.n_rows:

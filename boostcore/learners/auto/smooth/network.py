@@ -45,7 +45,8 @@ def fit_network(
 ) -> Steps[Fitted]:
     """Train a network on each fold. ``rival`` is the held-out loss of the best trees."""
     splits, prior, n_outputs = problem.splits, basis.prior(STYLE), problem.n_outputs
-    n_units, n_knots = UNITS if len(splits) > 1 else LONE_UNITS, len(basis.usage)
+    width = line_width(UNITS if len(splits) > 1 else LONE_UNITS, n_outputs)
+    n_units, n_knots = width - n_outputs, len(basis.usage)
     per_input = 1 / math.sqrt(basis.variance(prior))
     rates = [ANGLE_RATE * per_input, per_input, 1, 1, AMPLITUDE_RATE / math.sqrt(n_units)]
     bends = np.square([prior.bends, basis.prior(STYLE._replace(bend=SPLINE_BEND)).bends])
@@ -58,14 +59,13 @@ def fit_network(
         problem.family,
         (basis.places, problem.targets, problem.weights, problem.offsets),
         (basis.layout.starts, *(it.astype(np.float32) for it in by_knot)),
-        n_units=n_units,
         rates=[RATE * slowing * it for it in rates],
         decay=min(batch / n_rows / DECAY_PASSES, MOST_DECAY),
     )
     runs, copies = [], 1 if len(splits) > 1 else LONE_NETWORKS
     for fold, (training, held) in enumerate([*splits] * copies):
         key = derive_key(seed, fold)
-        first = np.zeros((n_knots + 1 + n_outputs, line_width(n_units, n_outputs)), np.float32)
+        first = np.zeros((n_knots + 1 + n_outputs, width), np.float32)
         first[: n_knots + 1, :n_units] = basis.random_angles(prior, n_units, SPREAD, key)
         runs.append((descent(first), _rounds(training, batch, derive_key(key, 0)), held))
 
@@ -93,7 +93,7 @@ def fit_network(
             return _mean_of(kept[:copies], n_knots, n_units)
         rows, none = np.arange(len(problem.targets)), np.zeros(0, np.intp)
         keys = (derive_key(seed, len(runs) + it) for it in count())
-        again = [(descent(it.copy()), _rounds(rows, batch, next(keys)), none) for it in kept]
+        again = [(descent(it), _rounds(rows, batch, next(keys)), none) for it in kept]
         for _ in range(math.ceil(REFIT_SHARE * n_rounds)):
             map_on_threads(advance, again, threads)
             yield
