@@ -6,7 +6,8 @@ from typing import Any
 MEMBERS = {
     "splines": "a spline of each column",
     "kernel": "kernel features",
-    "network": "a small neural network",
+    "curved network": "a small neural network on curves of the columns",
+    "straight network": "a small neural network on the columns' values",
     "words": "the scores of words",
 }
 MOST_NAMES = 6

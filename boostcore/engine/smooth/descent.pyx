@@ -66,6 +66,7 @@ cdef struct Network:
     double rates[N_PARTS]
     double sizes[N_PARTS]
     double decay
+    double pace
     Py_ssize_t n_steps
 
 
@@ -208,7 +209,7 @@ cdef inline void measure_knot(
 
 cdef inline float rate_of(Network* net, int part, double mean_square) noexcept nogil:
     net.sizes[part] += max(0.02, 1.0 / net.n_steps) * (mean_square - net.sizes[part])
-    return <float> (net.rates[part] / (sqrt(net.sizes[part]) + 1e-12))
+    return <float> (net.pace * net.rates[part] / (sqrt(net.sizes[part]) + 1e-12))
 
 
 cdef inline double square_sum(const float* values, Py_ssize_t count) noexcept nogil:
@@ -244,7 +245,7 @@ cdef void take_step(Network* net) noexcept nogil:
     cdef Py_ssize_t n_outputs = net.n_outputs, n_knots = net.n_knots
     cdef float* squares = net.sums
     cdef double of_units = 0, of_outputs = 0, of_amplitudes = 0
-    cdef float kept = <float> (1 - net.decay)
+    cdef float kept = <float> (1 - net.pace * net.decay)
     net.n_steps += 1
     for i in range(width):
         squares[i] = 0
@@ -355,9 +356,10 @@ cdef class Descent:
         net.line, net.slopes = net.sums + 3 * width, net.sums + 4 * width
         net.drifts = net.slopes + net.n_terms * width
 
-    def train(self, numbers not None, Py_ssize_t batch):
-        """Take a step for each whole batch of the rows with these numbers."""
+    def train(self, numbers not None, Py_ssize_t batch, double pace=1):
+        """Take a step for each whole batch of these rows. `pace` is a factor on rates and decay."""
         cdef Network* net = &self.net
+        net.pace = pace
         cdef const int64_t* rows = self.checked(numbers)
         cdef Py_ssize_t place, row, ahead, i, n_outputs = net.n_outputs
         cdef Py_ssize_t count = len(numbers) // max(batch, 1) * batch

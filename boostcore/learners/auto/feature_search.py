@@ -60,6 +60,7 @@ class QuickRun(NamedTuple):
     columns: Floats
     pairs: Floats
     keys: Floats
+    gains: Floats  # by column
 
 
 class Attempt(NamedTuple):
@@ -109,7 +110,7 @@ class FeatureSearch:
         attempts = finish(jobs + self._split_jobs(), settings.threads)
         plan, combines = self._choose_combinations(plain.loss, attempts[: len(jobs)])
         plan = replace(plan, split_columns=_choose_splits(attempts[len(jobs) :]))
-        return plan, SearchSummary(length, is_rich, combines)
+        return plan, SearchSummary(length, is_rich, combines, plain.gains * self._growth)
 
     def _has_time(self) -> bool:
         return time.monotonic() < self._settings.search_deadline
@@ -152,7 +153,8 @@ class FeatureSearch:
         return FeaturePlan(pairs, keys), is_clear
 
     def _try_pairs(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
-        offered = _pairs_among(self._rows, ranked, {it.column for it in self._time_columns})
+        times = {*self._dates, *(it.column for it in self._time_columns)}
+        offered = _pairs_among(self._rows, ranked, times)
         # Two dates may tell nothing by themselves, and all by the time between them.
         spans = [Pair(SUM, *it, -1.0) for it in combinations(sorted(self._dates[:PAIRED_DATES]), 2)]
         allowed = (it for it in (*spans, *offered) if self._settings.may_combine(it[1:3]))
@@ -229,7 +231,7 @@ class FeatureSearch:
         shares = uses / (float(uses.sum()) or 1.0)
         columns, pairs, keys = np.split(shares, [n_columns, n_columns + len(plan.pairs)])
         keys = keys.reshape(-1, self._encoder.width).sum(axis=1)
-        return QuickRun(best.loss, best.round, columns, pairs, keys)
+        return QuickRun(best.loss, best.round, columns, pairs, keys, features.column_gains(nodes))
 
 
 def _choose_splits(attempts: list[Attempt]) -> tuple[int, ...]:

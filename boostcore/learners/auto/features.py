@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
 from boostcore.engine.base.matrix import Matrix
+from boostcore.engine.base.trees import LEAF
 from boostcore.engine.edges.bin_edges import find_edges
 from boostcore.engine.hist.blocks import BinnedBlocks
 from boostcore.learners.auto.folds import Fold, weights_of
@@ -91,6 +92,15 @@ class Features:
         self.derived = self._encoder.add_tables(pairs, plan.keys, threads)
         self._times = [time.read(rows) for time in plan.time_columns]
         self._pairs = _combine(rows, pairs, threads) if plan.pairs else []
+
+    def column_gains(self, nodes: NDArray[np.void]) -> Floats:
+        """Return each column's gain in these nodes. A derived feature's is shared equally."""
+        derived, splits = self.derived, nodes[nodes["feature"] != LEAF]
+        gains = np.zeros(derived.n_columns + len(derived))
+        gains += np.bincount(splits["feature"], splits["gain"], len(gains))
+        for feature, own in enumerate(derived.sources, derived.n_columns):
+            gains[list(own)] += gains[feature] / len(own)
+        return gains[: derived.n_columns]
 
     def binned(self, preset: Preset, least_leaf: float, seed: int, threads: int) -> BinnedFeatures:
         """Bin the features that a preset sees. The seed picks the folds of the encoding.

@@ -16,7 +16,7 @@ from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import derive_key
-from boostcore.engine.base.trees import LEAF, Trees
+from boostcore.engine.base.trees import Trees
 from boostcore.learners.auto.blending import Blend, assemble, choose_blend
 from boostcore.learners.auto.extraction.columns import Columns
 from boostcore.learners.auto.feature_search import CLEAR_GAIN, FeatureSearch
@@ -30,6 +30,7 @@ from boostcore.learners.auto.folds import (
     describe_held_out,
     hold_out,
     intercept_of,
+    join_targets,
     starting_scores,
 )
 from boostcore.learners.auto.presets import LARGE_ROWS, TRIAL_RATE, choose_presets, period_preset
@@ -117,6 +118,7 @@ class AutoLearner(Learner, TrainingCallback):
         self._stage: Stage | None = None  # the one that `step` advances
         self._refitted: Stage | None = None
         self._members: members.SmoothMembers | None = None
+        self._early_members: members.SmoothMembers | None = None
         self._result: AutoResult | None = None
 
     def fit(self) -> tuple[AutoResult, History]:
@@ -164,7 +166,10 @@ class AutoLearner(Learner, TrainingCallback):
                 trials.checks = self._best_checks
         if not is_complete or run.was_interrupted:
             return self._conclude(self._blend(), trials)
-        self._members = self._fit_members()
+        self._members = self._early_members
+        if self._members is None:
+            best = min(trials.checks, key=lambda it: it.loss).scores
+            self._members = self._fit_members(_column_gains(trials), best, settings.deadline)
         blend = self._blend()
         self._refitted = self._refit(blend)
         return self._conclude(blend, self._refitted or trials, bool(self._refitted))
@@ -176,6 +181,7 @@ class AutoLearner(Learner, TrainingCallback):
         seed, times = derive_key(settings.seed, SEARCH_DRAWS), self._drift.time_columns
         dates = self._columns.dates if settings.reads_dates else []
         plan, summary = FeatureSearch(folds[0], times, dates, settings, seed).run()
+        rival = self._race_members(summary.gains)
         self._began = time.monotonic()
         plan = replace(plan, time_columns=times)
         features = [Features(fold, plan, settings.threads) for fold in folds]
@@ -187,6 +193,7 @@ class AutoLearner(Learner, TrainingCallback):
                 it.for_trial(self._rows.n_training) if self._is_quick else it,
                 derive_key(seeds, place),
                 self._n_rounds,
+                rival,
             )
             for place, it in enumerate(self._presets)
         ]
@@ -221,13 +228,26 @@ class AutoLearner(Learner, TrainingCallback):
         splits = hold_out(rows, share, derive_key(self._settings.seed, HOLDOUT_DRAWS), n_folds)
         return splits[: n_folds or max(FOLD_CELLS // rows.n_cells, 1)]
 
-    def _fit_members(self) -> members.SmoothMembers | None:
+    def _race_members(self, gains: Floats | None) -> float:
+        """On a large table, where they cost least, train the smooth members before the trees.
+
+        Return their least held-out loss, which trees must be able to reach to be worth their time.
+        """
+        if gains is None or self._rows.n_training < LARGE_ROWS:
+            return math.inf
+        self._early_members = early = self._fit_members(gains, None, self._settings.search_deadline)
+        judge = Judge(self._settings.make_objective, join_targets([it.held_out for it in self._folds]))
+        return min(map(judge, early.scores if early else ()), default=math.inf)
+
+    def _fit_members(
+        self, by_column: Floats, rival: Floats | None, deadline: float
+    ) -> members.SmoothMembers | None:
         """Train the smooth members, on the columns that neither tell the time nor are monotone."""
-        rows, settings, trials = self._rows, self._settings, self._trials
+        rows, settings = self._rows, self._settings
         is_suited = self._folds and not rows.is_wide and rows.n_training >= members.LEAST_ROWS
-        if not (settings.has_smooth_members and is_suited) or time.monotonic() >= settings.deadline:
+        if not (settings.has_smooth_members and is_suited) or time.monotonic() >= deadline:
             return None
-        gains = dict(enumerate(_column_gains(trials).tolist()))
+        gains = dict(enumerate(by_column.tolist()))
         for column in (it.column for it in self._drift.time_columns):
             del gains[column]
         if settings.monotone:
@@ -235,10 +255,8 @@ class AutoLearner(Learner, TrainingCallback):
                 column: gain for column, gain in gains.items() if not settings.monotone[column]
             }
         words = [it for it in self._columns.word_scores if len(it) > 1]
-        rival = min(trials.checks, key=lambda it: it.loss).scores
-        assert rival is not None
         return members.SmoothMembers(
-            rows, self._splits, settings, self._refits, gains, words, rival
+            rows, self._splits, settings, self._refits, gains, words, rival, deadline
         )
 
     def _blend(self) -> Blend:
@@ -370,15 +388,7 @@ def _choose_trend(
 
 
 def _column_gains(trials: Stage) -> Floats:
-    """Return each column's gain in the mean trial. A derived feature's is shared equally."""
-    derived = trials.features.derived
-    gains = np.zeros(derived.n_columns + len(derived))
-    for trial, check in zip(trials.trials, trials.checks, strict=True):
-        nodes = Trees.join(trial.trees(check.rounds)).nodes
-        splits = nodes[nodes["feature"] != LEAF]
-        # As in the final model, whose trees are more and take smaller steps.
-        share = TRIAL_RATE / len(trials.trials)
-        gains += share * np.bincount(splits["feature"], splits["gain"], len(gains))
-    for feature, own in enumerate(derived.sources, derived.n_columns):
-        gains[list(own)] += gains[feature] / len(own)
-    return gains[: derived.n_columns]
+    """Return each column's gain in the mean trial, had it taken the final model's smaller steps."""
+    pairs = zip(trials.trials, trials.checks, strict=True)
+    trees = Trees.join([piece for trial, check in pairs for piece in trial.trees(check.rounds)])
+    return trials.features.column_gains(trees.nodes) * TRIAL_RATE / len(trials.trials)

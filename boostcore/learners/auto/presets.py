@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
+from boostcore.common.types import Floats
 from boostcore.learners.auto.settings import AutoSettings
 
 # The settings that override a field of the same name in every preset.
@@ -72,11 +73,14 @@ class SearchSummary(NamedTuple):
         Whether that run was still improving at its end, so that there is much to learn.
     combines : bool
         Whether combined columns clearly helped.
+    gains : ndarray or None
+        What that run gained from each column, as if it had had all rows.
     """
 
     length: float = 10.0
     is_rich: bool = False
     combines: bool = False
+    gains: Floats | None = None
 
 
 # A few trees that go down to single neighbourhoods, as those of a random forest do.

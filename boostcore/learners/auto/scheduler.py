@@ -26,6 +26,7 @@ MOST_ROUNDS, LARGE_ROUNDS = 1000, 2000  # the latter on a large table
 LEAST_PATIENCE = 25
 PATIENCE_SHARE = 0.125  # of the rounds so far, if that is more
 LEAST_PROGRESS = 1e-3  # the share by which the loss must fall within those rounds
+LEAST_FORECAST = 100  # the rounds before which a learning curve does not show where it is headed
 
 
 def most_rounds(settings: AutoSettings, n_rows: int) -> int:
@@ -49,11 +50,14 @@ class Trial:
     """The progress of one preset towards ``n_rounds`` trees, or for None towards the best number.
 
     ``kept`` is the best check so far, or with ``n_rounds`` the last measurement. ``losses`` has an
-    entry for each tree: the loss as it was last measured.
+    entry for each tree: the loss as it was last measured. In the search for the best number, a
+    trial gives up once it cannot hope to reach the loss of a ``rival``.
     """
 
-    def __init__(self, preset: Preset, seed: int, n_rounds: int | None) -> None:
-        self.preset, self.seed, self.n_rounds = preset, seed, n_rounds
+    def __init__(
+        self, preset: Preset, seed: int, n_rounds: int | None, rival: float = math.inf
+    ) -> None:
+        self.preset, self.seed, self.n_rounds, self._rival = preset, seed, n_rounds, rival
         self._pieces: list[Trees] = []
         self.losses: list[float] = []
         self.kept = Check()
@@ -93,11 +97,28 @@ class Trial:
                     self.kept = Check(number, loss, scores.copy())
             # The calling thread reads a running trial, so the order of these writes matters.
             self.losses += [*between, loss]
-            is_flat = is_check and not self.n_rounds and plateau.is_reached(number, loss)
-            if is_flat or number == last:
+            may_end = is_check and not self.n_rounds
+            is_over = may_end and (plateau.is_reached(number, loss) or self._is_outclassed())
+            if is_over or number == last:
                 self.has_ended = True
                 return
             yield
+
+    def _is_outclassed(self) -> bool:
+        number = len(self.losses)
+        if number < LEAST_FORECAST or number % (4 * CHECK_EVERY):
+            return False
+        return forecast(*(self.losses[number // it - 1] for it in (4, 2, 1))) > self._rival
+
+
+def forecast(first: float, second: float, third: float) -> float:
+    """Return where a loss is headed, from its values after n, 2n and 4n rounds.
+
+    Each doubling is taken to gain the same share of what the one before did, which is Aitken's
+    extrapolation. That errs on the low side, since the share itself falls as boosting goes on.
+    """
+    earlier, later = first - second, max(second - third, 0.0)
+    return third - later * later / (earlier - later) if earlier > later else -math.inf
 
 
 class Stage:

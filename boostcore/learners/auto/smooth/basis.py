@@ -25,7 +25,6 @@ COMMON_ROWS = 5
 SAMPLE_ROWS = 1 << 15
 PIECES, MOST_PIECES, ROWS_PER_PIECE = 8, 16, 2500  # of equal weight, between the knots
 FEW_VALUES = 24
-SOFT_LIMIT = 3.0  # in interquartile ranges
 LEAST_IMPORTANCE = 0.05  # of the mean; a column that the trees ignored may still act linearly
 
 
@@ -40,11 +39,14 @@ class Style(NamedTuple):
         The scale of a numeric knot's own part, where that of the line is 1.
     emphasis : float
         The power of a column's importance by which it is scaled.
+    limit : float
+        The interquartile ranges from the median towards which a straight line levels off.
     """
 
     ranks: float
     bend: float
     emphasis: float
+    limit: float = 3.0
 
 
 class Prior(NamedTuple):
@@ -122,7 +124,7 @@ class Basis:
         positions, bends = np.zeros(len(layout.knots)), np.ones(len(layout.knots))
         for term in np.flatnonzero(layout.is_categorical == 0).tolist():
             own = slice(layout.starts[term], layout.starts[term + 1] - 1)
-            positions[own] = _line(layout.knots[own], self.usage[own], style.ranks)
+            positions[own] = _line(layout.knots[own], self.usage[own], style)
             bends[own] = style.bend if own.stop - own.start > 2 else 0.0
         scales = exp(style.emphasis * log(self.importances + LEAST_IMPORTANCE))
         scales = self.by_knot(scales / math.sqrt(np.square(scales).mean()))
@@ -199,7 +201,7 @@ def _knots(cells: Floats, n_pieces: int) -> Floats:
     return knots if len(knots) > 1 or np.isnan(cells).any() else knots[:0]
 
 
-def _line(knots: Floats, usage: Floats, ranks_share: float) -> Floats:
+def _line(knots: Floats, usage: Floats, style: Style) -> Floats:
     """Return the position of each knot, with a mean of 0 and a variance near 1."""
     if np.count_nonzero(usage) < 2:
         return np.zeros(len(knots))
@@ -208,9 +210,9 @@ def _line(knots: Floats, usage: Floats, ranks_share: float) -> Floats:
     low, middle, high = knots[np.searchsorted(shares.cumsum(), [0.25, 0.5, 0.75])]
     with np.errstate(over="ignore"):
         scaled = ((knots - middle) / (high - low or knots[-1] - knots[0])).clip(-1e9, 1e9)
-    clipped = scaled / np.sqrt(1 + np.square(scaled / SOFT_LIMIT))
+    clipped = scaled / np.sqrt(1 + np.square(scaled / style.limit))
     line = np.zeros(len(knots))
-    for part, weight in ((clipped, 1 - ranks_share), (ranks, ranks_share)):
+    for part, weight in ((clipped, 1 - style.ranks), (ranks, style.ranks)):
         centred = part - (part * shares).sum()
         line += weight * centred / (math.sqrt((np.square(centred) * shares).sum()) or 1.0)
     return line

@@ -1,5 +1,6 @@
 """The smooth members of a blend: which of them suit a table, and the terms that they add up to."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -15,7 +16,7 @@ from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth.basis import Basis
 from boostcore.learners.auto.smooth.fitted import Fitted, Weights
 from boostcore.learners.auto.smooth.linear import fit_kernel, fit_splines
-from boostcore.learners.auto.smooth.network import fit_network
+from boostcore.learners.auto.smooth.network import CURVED, STRAIGHT, fit_network
 from boostcore.learners.auto.smooth.problem import Problem
 from boostcore.learners.auto.smooth.straight import straight_term
 from boostcore.learners.side_by_side import Job, Steps, take_turns
@@ -26,8 +27,10 @@ LEAST_ROWS = 50
 # outputs, there are rows enough for the network to do as well.
 SPLINE_ENTRIES, KERNEL_ENTRIES, KERNEL_WIDTH = 1 << 23, 1 << 23, 300
 NETWORK_SCORES = 1 << 25  # rows times outputs
+STRAIGHT_ROWS = 10_000  # With fewer, the splines and the kernel do what the straight network would.
 
-SPLINES, KERNEL, NETWORK, WORDS = "splines", "kernel", "network", "words"
+SPLINES, KERNEL, WORDS = "splines", "kernel", "words"
+CURVED_NETWORK, STRAIGHT_NETWORK = "curved network", "straight network"
 
 
 class SmoothMembers:
@@ -42,8 +45,9 @@ class SmoothMembers:
         The columns that the members may read, with the gain that the trees had from each.
     word_scores : sequence of range
         For each text, the columns that hold its score for each of several classes.
-    rival : ndarray
-        The scores of the best trees, outputs by held-out rows.
+    rival : ndarray or None
+        The scores of the best trees, outputs by held-out rows, if those were tried first.
+    deadline : float
 
     Attributes
     ----------
@@ -60,14 +64,17 @@ class SmoothMembers:
         refits: bool,
         gains: dict[int, float],
         word_scores: Sequence[range],
-        rival: Floats,
+        rival: Floats | None,
+        deadline: float,
     ) -> None:
         self._rows, self._settings, self._gain = rows, settings, sum(gains.values())
         self._problem = problem = Problem(rows, splits, settings, refits)
         self._basis = basis = Basis.of(rows, gains, settings.threads)
-        least = problem.loss((rival - problem.starts[:, problem.held]).T / problem.unit)
+        least = math.inf
+        if rival is not None:
+            least = problem.loss((rival - problem.starts[:, problem.held]).T / problem.unit)
         jobs = {} if basis is None else _suited_jobs(problem, basis, least, settings)
-        self._fitted: dict[str, Fitted] = _run(jobs, settings.threads, settings.deadline)
+        self._fitted: dict[str, Fitted] = _run(jobs, settings.threads, deadline)
         learnt = {name: it.held_out for name, it in self._fitted.items()}
         self._words = [
             straight_term(column, rows.column(column)[: rows.n_training], 1.0, output)
@@ -115,7 +122,9 @@ def _suited_jobs(
     if n_scores * KERNEL_WIDTH <= KERNEL_ENTRIES and combines:
         work[KERNEL] = lambda job: fit_kernel(problem, basis, seed)
     if n_scores <= NETWORK_SCORES and combines:
-        work[NETWORK] = partial(fit_network, problem, basis, seed, rival)
+        work[CURVED_NETWORK] = partial(fit_network, CURVED, problem, basis, seed, rival)
+        if len(problem.targets) >= STRAIGHT_ROWS:
+            work[STRAIGHT_NETWORK] = partial(fit_network, STRAIGHT, problem, basis, seed + 1, rival)
     return {name: Job(it) for name, it in work.items()}
 
 
@@ -123,7 +132,7 @@ def _finish(fitted: Fitted, job: Job[Weights]) -> Steps[Weights]:
     return fitted.finish(job.threads)
 
 
-def _run(jobs: dict[str, Job[Any]], threads: int, deadline: float = np.inf) -> dict[str, Any]:
+def _run(jobs: dict[str, Job[Any]], threads: int, deadline: float = math.inf) -> dict[str, Any]:
     """Return the results of the jobs that end in time."""
     if time.monotonic() < deadline:
         for _ in take_turns(list(jobs.values()), threads, deadline):

@@ -8,10 +8,12 @@ import math
 from collections.abc import Iterator
 from functools import partial
 from itertools import count
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import derive_key, uniform
 from boostcore.engine.smooth.descent import Descent, line_width
 from boostcore.learners.auto.folds import Numbers
@@ -21,16 +23,42 @@ from boostcore.learners.auto.smooth.problem import Problem
 from boostcore.learners.side_by_side import Job, Steps, map_on_threads
 from boostcore.training.early_stopping import Plateau
 
-STYLE = Style(ranks=0.5, bend=0.3, emphasis=0.35)
-SPLINE_BEND = 0.7  # in place of that, where a term goes straight to the outputs
-UNITS = 48  # of each network
-LONE_NETWORKS, LONE_UNITS = 2, 64  # A single fold trains so many, side by side.
+
+class Build(NamedTuple):
+    """A kind of network.
+
+    Attributes
+    ----------
+    style : Style
+    spline_bend : float
+        In place of the style's bend, where a term goes straight to the outputs.
+    spread : float
+        That of the first angles.
+    angle_rate, amplitude_rate : float
+        Factors on `RATE`.
+    decay_passes : float
+        A weight that no gradient holds up fades in so many passes over the rows.
+    """
+
+    style: Style
+    spline_bend: float
+    spread: float
+    angle_rate: float
+    amplitude_rate: float
+    decay_passes: float
+
+
+# The units of the first learn a curve of each column. Those of the second read the columns almost
+# as they are, which takes far fewer weights where the columns multiply or act along a slant.
+CURVED = Build(Style(ranks=0.5, bend=0.3, emphasis=0.35), 0.7, 0.8, 2.0, 2.0, 30)
+STRAIGHT = Build(Style(ranks=0.0, bend=0.05, emphasis=0.35, limit=10.0), 2.0, 0.4, 1.0, 8.0, 100)
+
+UNITS, LONE_UNITS = 48, 64  # of each fold's network, and of that of a single fold
 MOST_NETWORKS = 5  # in the model
-SPREAD = 0.8  # of the first angles
 RATE = 0.01
-DECAY_PASSES = 30  # A weight that no gradient holds up fades in so many passes over the rows.
 MOST_DECAY = 1e-3  # in one step
-ANGLE_RATE, AMPLITUDE_RATE = 2.0, 2.0  # factors on that rate
+# Many rows can pin the weights down finely, so there the rate halves within so many rounds.
+SLOWING_ROUNDS = 25
 # A round is so many steps, or on a small table one pass over the rows.
 ROUND_STEPS, LEAST_BATCH, MOST_BATCH = 64, 64, 1024
 MOST_ROUNDS, PATIENCE, PATIENCE_SHARE, LEAST_PROGRESS = 120, 6, 0.25, 3e-4
@@ -41,44 +69,43 @@ REFIT_SHARE = 0.3  # the rounds on all rows, as a share of those in the folds
 
 
 def fit_network(
-    problem: Problem, basis: Basis, seed: int, rival: float, job: Job[Fitted]
+    build: Build, problem: Problem, basis: Basis, seed: int, rival: float, job: Job[Fitted]
 ) -> Steps[Fitted]:
     """Train a network on each fold. ``rival`` is the held-out loss of the best trees."""
-    splits, prior, n_outputs = problem.splits, basis.prior(STYLE), problem.n_outputs
+    splits, prior, n_outputs = problem.splits, basis.prior(build.style), problem.n_outputs
     width = line_width(UNITS if len(splits) > 1 else LONE_UNITS, n_outputs)
     n_units, n_knots = width - n_outputs, len(basis.usage)
     per_input = 1 / math.sqrt(basis.variance(prior))
-    rates = [ANGLE_RATE * per_input, per_input, 1, 1, AMPLITUDE_RATE / math.sqrt(n_units)]
-    bends = np.square([prior.bends, basis.prior(STYLE._replace(bend=SPLINE_BEND)).bends])
-    by_knot = prior.positions, bends, basis.usage
+    rates = [build.angle_rate * per_input, per_input, 1, 1, build.amplitude_rate / math.sqrt(n_units)]
+    splines = basis.prior(build.style._replace(bend=build.spline_bend))
+    by_knot = prior.positions, np.square([prior.bends, splines.bends]), basis.usage
     n_rows = len(splits[0][0])
     batch = min(max(n_rows // ROUND_STEPS, min(LEAST_BATCH, n_rows // 4)), MOST_BATCH) or 1
-    slowing = 1.0 if batch < MOST_BATCH else 0.5  # Many rows can pin the weights down finely.
     descent = partial(
         Descent,
         problem.family,
         (basis.places, problem.targets, problem.weights, problem.offsets),
         (basis.layout.starts, *(it.astype(np.float32) for it in by_knot)),
-        rates=[RATE * slowing * it for it in rates],
-        decay=min(batch / n_rows / DECAY_PASSES, MOST_DECAY),
+        rates=[RATE * it for it in rates],
+        decay=min(batch / n_rows / build.decay_passes, MOST_DECAY),
     )
-    runs, copies = [], 1 if len(splits) > 1 else LONE_NETWORKS
-    for fold, (training, held) in enumerate([*splits] * copies):
+    runs = []
+    for fold, (training, held) in enumerate(splits):
         key = derive_key(seed, fold)
         first = np.zeros((n_knots + 1 + n_outputs, width), np.float32)
-        first[: n_knots + 1, :n_units] = basis.random_angles(prior, n_units, SPREAD, key)
+        first[: n_knots + 1, :n_units] = basis.random_angles(prior, n_units, build.spread, key)
         runs.append((descent(first), _rounds(training, batch, derive_key(key, 0)), held))
 
-    def advance(run: tuple[Descent, Iterator[Numbers], Numbers]) -> NDArray[np.float64]:
+    def advance(number: int, run: tuple[Descent, Iterator[Numbers], Numbers]) -> Floats:
         network, rounds, held = run
-        network.train(next(rounds), batch)
+        pace = 1.0 if batch < MOST_BATCH else 1 / (1 + number / SLOWING_ROUNDS)
+        network.train(next(rounds), batch, pace)
         return network.predict(held)
 
     plateau, least = Plateau(PATIENCE, PATIENCE_SHARE, LEAST_PROGRESS), math.inf
     losses = []
     for number in range(1, MOST_ROUNDS + 1):
-        found = map_on_threads(advance, runs, job.threads)
-        scores = np.vstack(found) if copies == 1 else np.mean(found, axis=0)
+        scores = np.vstack(map_on_threads(partial(advance, number), runs, job.threads))
         if (loss := problem.loss(scores)) < least or number == 1:
             least, held_out, n_rounds = loss, scores, number
             kept = [network.averages.copy() for network, _, _ in runs[:MOST_NETWORKS]]
@@ -90,12 +117,12 @@ def fit_network(
 
     def finish(threads: int) -> Steps[Weights]:
         if not problem.refits:
-            return _mean_of(kept[:copies], n_knots, n_units)
+            return _mean_of(kept[:1], n_knots, n_units)
         rows, none = np.arange(len(problem.targets)), np.zeros(0, np.intp)
         keys = (derive_key(seed, len(runs) + it) for it in count())
         again = [(descent(it), _rounds(rows, batch, next(keys)), none) for it in kept]
-        for _ in range(math.ceil(REFIT_SHARE * n_rounds)):
-            map_on_threads(advance, again, threads)
+        for number in range(math.ceil(REFIT_SHARE * n_rounds)):
+            map_on_threads(partial(advance, n_rounds + number), again, threads)
             yield
         return _mean_of([network.averages for network, _, _ in again], n_knots, n_units)
 
