@@ -27,13 +27,14 @@ from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.target_encoding import FEW_LEVELS
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets
-from boostcore.objectives.kernels.gradients import exp
+from boostcore.objectives.kernels.gradients import exp, log
 
 MOST_KNOTS = 8
-ROWS_PER_KNOT = 200
+ROWS_PER_KNOT = 400
 LEAST_ROWS, MOST_ROWS = 100, 20_000  # for a model of the errors
 FOLDS, STRETCHES = 4, 12  # Rows in time order are held out in such stretches.
 TAIL_ROWS = 5  # With fewer errors beyond each end, the two tails are pooled.
+SLOPES, SLOPE_LEVEL = [it / 20 for it in range(20, 33)], 0.85
 SPREAD_DRAWS = 0x1E7
 
 # Plain arrays, since this is fitted state.
@@ -130,11 +131,25 @@ def _learn_spread(
         return nothing
     if not (stage := _grow(final, [rows], plan, settings)):
         return nothing
-    columns = Columns(_codes_only(rows))
-    model = assemble(
-        columns, stage.features, settings, 0.0, [(1.0, final.trees(final.kept.rounds))]
-    )
-    return model, numbers[held], exp(2 * scores[0])
+    learnt = (scores - flat)[0]
+    slope = _choose_slope(log(rows.targets.values[held]), learnt)
+    trees = [(slope, final.trees(final.kept.rounds))]
+    model = assemble(Columns(_codes_only(rows)), stage.features, settings, 0.0, trees)
+    return model, numbers[held], exp(2 * (flat[0] + slope * learnt))
+
+
+def _choose_slope(log_sizes: Floats, learnt: Floats) -> float:
+    """Return the factor on what was learnt that makes large errors equally common at any stretch.
+
+    Trees that stop early understate how much rows differ, which would leave noisy ones uncovered.
+    """
+
+    def pinball_loss(slope: float) -> float:
+        rest = log_sizes - slope * learnt
+        rest -= np.quantile(rest, SLOPE_LEVEL)
+        return float(np.maximum(SLOPE_LEVEL * rest, (SLOPE_LEVEL - 1) * rest).sum())
+
+    return min(SLOPES, key=pinball_loss)
 
 
 def _grow(

@@ -99,7 +99,7 @@ FOREST = Preset(
 )
 # The trees that learn the size of a regression's errors, of which one row says little.
 SPREAD_PRESET = Preset(
-    "spread", 3, 15, tree_share=1.0, learning_rate=0.15, bins=31, few_levels=False
+    "spread", 2, 30, tree_share=1.0, learning_rate=0.3, bins=31, few_levels=False
 )
 
 

@@ -21,7 +21,7 @@ from boostcore.model.extracted.words import Bags, Integers
 from boostcore.objectives.kernels.gradients import log
 
 # A hash is kept if so many different texts have it. A rarer one could be traced to its text.
-LEAST_TEXTS = 3
+LEAST_TEXTS = 5
 MOST_WEIGHTS = 1 << 21  # hashes times outputs; the commonest hashes are kept
 PENALTIES = 300, 100, 30, 10, 3, 1, 0.3, 0.1
 # The scores must lower the loss of texts that the other folds lack by so many standard errors.
