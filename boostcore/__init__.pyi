@@ -257,7 +257,7 @@ class BoostClassifier(_BoostClassifier):
         The folds in which every row is held out once, which gives oof_prediction_. None holds
         out only as many rows as the choices need.
     validation_share : None, or a number in (0, 1), default=None
-        The share of the rows that is held out to judge by; None is a fifth, and at most 50,000.
+        The share of the rows that is held out to judge by; None is a fifth, and at most 30,000.
     time_ordered : None, or True or False, default=None
         Whether the rows run from the oldest to the newest, so that the latest are held out.
         None says so if they are sorted by an index or a column of dates, also in numbers such
@@ -423,7 +423,7 @@ class BoostRegressor(_BoostRegressor):
         The folds in which every row is held out once, which gives oof_prediction_. None holds
         out only as many rows as the choices need.
     validation_share : None, or a number in (0, 1), default=None
-        The share of the rows that is held out to judge by; None is a fifth, and at most 50,000.
+        The share of the rows that is held out to judge by; None is a fifth, and at most 30,000.
     time_ordered : None, or True or False, default=None
         Whether the rows run from the oldest to the newest, so that the latest are held out.
         None says so if they are sorted by an index or a column of dates, also in numbers such

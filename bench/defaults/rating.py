@@ -71,7 +71,9 @@ def strengths(errors: np.ndarray) -> np.ndarray:
     games, strength = wins + wins.T, np.ones(len(wins))
     for _ in range(PASSES):
         # The small term keeps a method that never wins finite.
-        strength = (wins.sum(axis=1) + 1e-3) / (games / np.add.outer(strength, strength)).sum(axis=1)
+        strength = (wins.sum(axis=1) + 1e-3) / (games / np.add.outer(strength, strength)).sum(
+            axis=1
+        )
     return 400 * np.log10(strength)
 
 

@@ -72,7 +72,8 @@ def test_what_was_chosen_describes_the_model(regressor):
     assert sum(it["weight"] for it in shapes) == pytest.approx(1)
     assert sum(it["n_estimators"] for it in shapes) == regressor.model_.n_trees
     assert regressor.chosen_["training_rows"] == 2500
-    assert regressor.chosen_["held_out_rows"] == pytest.approx(500, abs=2)
+    assert regressor.chosen_["held_out_rows"] == 2500 and regressor.chosen_["n_folds"] == 5
+    assert f"{regressor.model_.n_trees:,} trees" in regressor.chosen_["summary"]
 
 
 def test_noise_stops_it_early():

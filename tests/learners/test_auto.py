@@ -63,9 +63,11 @@ def test_a_row_does_not_see_its_own_group():
 def test_held_out_rows_are_stratified_and_never_a_whole_class():
     codes = np.repeat([0, 1, 2], [4949, 50, 1])
     for seed in range(10):
-        ((_, held),) = hold_out(rows_of(Targets(codes, classes=np.arange(3))), None, seed)
-        assert_allclose(np.bincount(codes[held], minlength=3), [990, 10, 0], atol=2)
-        assert 4999 not in held
+        splits = hold_out(rows_of(Targets(codes, classes=np.arange(3))), None, seed)
+        assert 3 <= len(splits) <= 4  # until 3,000 rows have been held out
+        for _, held in splits:
+            assert_allclose(np.bincount(codes[held], minlength=3), [990, 10, 0], atol=2)
+            assert 4999 not in held
 
 
 def test_groups_stay_together_and_time_runs_forwards():

@@ -59,11 +59,20 @@ class Blend(NamedTuple):
     loss: float | None = None
 
 
-def choose_blend(boosters: Floats, folds: Sequence[Fold], settings: AutoSettings) -> Blend:
-    """Blend by the scores on the folds' held-out rows, of shape (boosters, outputs, rows)."""
+def choose_blend(
+    boosters: Floats, n_shapes: int, folds: Sequence[Fold], settings: AutoSettings
+) -> Blend:
+    """Blend by the scores on the folds' held-out rows, of shape (boosters, outputs, rows).
+
+    The first ``n_shapes`` are trees. One of them always has a share, since programs expect a model
+    to have leaves and rounds.
+    """
     judge = Judge(settings.make_objective, join_targets([it.held_out for it in folds]))
     threads = min(settings.threads, boosters[0].size // THREAD_SCORES)
     weights, scale = choose_weights(boosters, judge, threads), 1.0
+    if not weights[:n_shapes].any():
+        weights *= 1 - LEAST_WEIGHT
+        weights[np.argmin([judge(it) for it in boosters[:n_shapes]])] = LEAST_WEIGHT
     scores = _weighted_sum(weights, boosters)
     if judge.targets.classes is not None and settings.calibrates:
         starts = (starting_scores(it, settings.make_objective) for it in folds)

@@ -54,6 +54,8 @@ class Fold:
         Without groups, the first training row whose features each one repeats, or itself.
     ages : ndarray of float, or None
         If the training rows are in time order, the share of them that are later than each.
+    residuals : ndarray of shape (training rows, outputs), or None
+        What the offsets leave of the targets. The statistics of categories then describe these.
     offsets : ndarray of shape (outputs, rows), or None
         What the trees start from, beside the `intercept_of` the rows.
     """
@@ -66,6 +68,7 @@ class Fold:
     groups: Numbers | None = None
     twins: Numbers | None = None
     ages: Floats | None = None
+    residuals: Floats | None = None
     offsets: Floats | None = None
 
     @classmethod
@@ -158,7 +161,7 @@ class Fold:
         numbers = training if held_out is None else np.concatenate([training, held_out])
         matrix = _take_rows(self.matrix, numbers, min(threads, self.useful_threads))
         targets = _take(self.targets, numbers)
-        marks = self.groups, self.twins, self.ages
+        marks = self.groups, self.twins, self.ages, self.residuals
         taken: list[Any] = [None if it is None else it[training] for it in marks]
         taken.append(None if self.offsets is None else np.take(self.offsets, numbers, axis=1))
         origins = self.origins[training]
@@ -228,6 +231,15 @@ def starting_scores(rows: Fold, make_objective: MakeObjective) -> Floats:
     """Return the scores before the first tree: outputs by rows, or by 1 if all rows share them."""
     intercept = intercept_of(rows, make_objective)[:, None]
     return intercept if rows.offsets is None else intercept + rows.offsets
+
+
+def with_residuals(rows: Fold, make_objective: MakeObjective) -> Fold:
+    """Return rows that have residuals if they have offsets: the negative gradients at the start."""
+    if rows.offsets is None:
+        return rows
+    scores = np.ascontiguousarray(starting_scores(rows, make_objective)[:, : rows.n_training])
+    gradients, _ = make_objective(replace(rows.training, weights=None)).derivatives(scores, 1)
+    return replace(rows, residuals=-gradients.T)
 
 
 def _columns(matrix: Matrix) -> list[NDArray[Any]]:

@@ -106,7 +106,7 @@ def _learn_spread(
     )
     # Square roots of errors have light tails, so that a few large ones do not decide the trees.
     roots = np.sqrt(sizes / sizes.mean() + 1e-3)
-    rows = replace(rows, targets=Targets(roots, rows.targets.weights), offsets=None)
+    rows = replace(rows, targets=Targets(roots, rows.targets.weights), residuals=None, offsets=None)
     groups = rows.related
     if rows.ages is not None:
         groups = np.searchsorted(np.sort(rows.ages), rows.ages) * STRETCHES // len(rows)

@@ -32,6 +32,7 @@ from boostcore.learners.auto.folds import (
     intercept_of,
     join_targets,
     starting_scores,
+    with_residuals,
 )
 from boostcore.learners.auto.presets import LARGE_ROWS, TRIAL_RATE, choose_presets, period_preset
 from boostcore.learners.auto.scheduler import Stage, Trial, most_rounds
@@ -94,6 +95,7 @@ class AutoLearner(Learner, TrainingCallback):
         self._trend = _choose_trend(rows, columns, date_column, settings)
         if self._trend is not None:
             rows = with_trend(rows, self._trend)
+        rows = with_residuals(rows, settings.make_objective)
         drift = find_drift(rows, settings)
         splits = self._hold_out(rows, drift, settings.n_folds)
         if not splits and rows.ages is not None and not settings.is_order_declared:
@@ -165,7 +167,7 @@ class AutoLearner(Learner, TrainingCallback):
             if settings.n_rounds:  # Without that, each trial has kept its own best round.
                 trials.checks = self._best_checks
         if not is_complete or run.was_interrupted:
-            return self._conclude(self._blend(), trials)
+            return self._conclude(self._blend(), self._refitted or trials)
         self._members = self._early_members
         if self._members is None:
             best = min(trials.checks, key=lambda it: it.loss).scores
@@ -236,7 +238,9 @@ class AutoLearner(Learner, TrainingCallback):
         if gains is None or self._rows.n_training < LARGE_ROWS:
             return math.inf
         self._early_members = early = self._fit_members(gains, None, self._settings.search_deadline)
-        judge = Judge(self._settings.make_objective, join_targets([it.held_out for it in self._folds]))
+        judge = Judge(
+            self._settings.make_objective, join_targets([it.held_out for it in self._folds])
+        )
         return min(map(judge, early.scores if early else ()), default=math.inf)
 
     def _fit_members(
@@ -264,7 +268,7 @@ class AutoLearner(Learner, TrainingCallback):
         if not (self._folds and checks[0].rounds):
             return Blend(np.full(len(checks), 1 / len(checks)))
         scores = [it.scores for it in checks] + (self._members.scores if self._members else [])
-        return choose_blend(np.array(scores), self._folds, self._settings)
+        return choose_blend(np.array(scores), len(checks), self._folds, self._settings)
 
     def _refit(self, blend: Blend) -> Stage | None:
         """Grow the presets of the blend again on all rows, if that is wanted and there is time."""

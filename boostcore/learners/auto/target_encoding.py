@@ -39,9 +39,13 @@ class TargetEncoder:
         self._weights = weights_of(rows.training)
         values, classes = rows.training.values, rows.training.classes
         if classes is None or len(classes) == 2:
-            outcomes = values[None].astype(np.float64)
+            outcomes = values[None] if rows.residuals is None else rows.residuals.T
         else:
-            outcomes = _class_outcomes(np.bincount(values, minlength=len(classes)))[:, values]
+            by_class = _class_outcomes(np.bincount(values, minlength=len(classes)))
+            outcomes = by_class[:, values]
+            if rows.residuals is not None:
+                outcomes = np.array([(rows.residuals * it).sum(axis=1) for it in by_class])
+        outcomes = outcomes.astype(np.float64, copy=False)
         # Means are kept as departures from the overall mean, so a key without rows has 0.
         # They are scaled to fit float32, whose rounding makes equal means of unequal sums.
         overall = np.average(outcomes, axis=1, weights=self._weights, keepdims=True)

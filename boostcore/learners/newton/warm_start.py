@@ -16,8 +16,8 @@ def as_read_by(model: Ensemble, data: TrainingData) -> TrainingData:
     """Return the rows with the columns and categories of the model."""
     if model.is_composite:
         raise SettingError(
-            "`previous` has derived features or smooth terms, so no rounds can be added to it. "
-            "Pass its raw scores as `offsets` instead."
+            "`previous` has derived features, numbers from dates or texts, or smooth terms, so no "
+            "rounds can be added to it. Pass its raw scores as `offsets` instead."
         )
     return data.with_schema(model.schema)
 

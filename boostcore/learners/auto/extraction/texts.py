@@ -24,7 +24,7 @@ from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth.problem import Problem
 from boostcore.learners.side_by_side import Job, Steps, take_turns
 from boostcore.model.extracted.base import Extractor
-from boostcore.model.extracted.texts import Amount, Length, LevelAmount, TextExtractor
+from boostcore.model.extracted.texts import Amount, Length, LevelAmount, TextExtractor, first_amount
 from boostcore.model.extracted.words import split_words
 
 Found = tuple[Extractor, Floats]  # with its numbers by training rows
@@ -36,6 +36,7 @@ LEAST_SINGLES, SINGLE_SHARE = 20, 0.02
 GLIMPSE = 500  # so many texts show whether a column has words that differ
 FOLDS, FEWER_FOLDS, MOST_SCORES = 5, 2, 1 << 21  # rows times outputs
 LEAST_VALUES = 6  # With fewer different amounts, the levels do as well.
+SERIAL_GAP, SERIAL_SHARE = 4, 0.95  # between serial numbers, and of the rows that have their own
 SURPRISE = 3.5  # in standard errors, of the correlation between a number and the errors
 
 
@@ -49,7 +50,9 @@ def open_texts(rows: Fold, schema: Schema, table: RawColumns) -> dict[int, Texts
             texts = table.texts(column)
             counts = np.bincount(texts.places[rows.origins] + 1)[1:]
             is_open = (counts == 1).sum() >= max(LEAST_SINGLES, SINGLE_SHARE * len(rows))
-            if (is_open or feature.pruned) and _has_words(texts.values):
+            if (is_open or feature.pruned) and (
+                _has_words(texts.values) or _has_amounts(texts.values)
+            ):
                 found[column] = texts
     return found
 
@@ -58,6 +61,11 @@ def _has_words(texts: Sequence[str]) -> bool:
     """Tell whether texts differ in more than their digits, as "ID-17" and "ID-18" do not."""
     words = (split_words(it) for it in texts[:: len(texts) // GLIMPSE + 1])
     return len({tuple(it for it in own if not it.isdecimal()) for own in words}) > 1
+
+
+def _has_amounts(texts: Sequence[str]) -> bool:
+    amounts = np.array(list(map(first_amount, texts[:: len(texts) // GLIMPSE + 1])))
+    return len(np.unique(amounts[~np.isnan(amounts)])) >= LEAST_VALUES
 
 
 def fingerprints(texts: Texts) -> Floats:
@@ -80,7 +88,7 @@ def find_in_texts(
         return []
     plain = Problem(rows, splits, settings, refits=True)
     found = [(it, cells) for it, cells, sets in numbers if _follows(plain, cells[0], sets)]
-    if not texts:
+    if not (texts := {at: own for at, own in texts.items() if _has_words(own.values)}):
         return found
     problem = Problem(_after_quick_model(rows, texts, settings), splits, settings, refits=True)
 
@@ -109,16 +117,24 @@ def _numbers_in(
     for column, feature in schema.features.items():
         offered: list[TextExtractor] = []
         if column in texts:
-            offered, (values, places) = [Amount(column), Length(column)], texts[column]
+            values, places = texts[column]
+            offered = [Amount(column), *[Length(column)] * _has_words(values)]
         elif feature.kind == "text" and len(feature.levels) >= LEAST_VALUES:
             offered, values = [LevelAmount(column, feature.levels)], list(map(str, feature.levels))
             places = np.nan_to_num(rows.column(column), nan=-1).astype(np.intp)
         for extractor in offered:
             cells = np.append(extractor.of_texts(values), np.nan)[places]
             known = cells[~np.isnan(cells)]
-            # A number of its own in most rows is an identifier.
-            if LEAST_VALUES <= len(np.unique(known)) <= len(known) / 2:
+            if len(np.unique(known)) >= LEAST_VALUES and not _are_serial(known):
                 yield extractor, cells[None], places
+
+
+def _are_serial(numbers: Floats) -> bool:
+    """Tell whether numbers count the rows off, as in "Order 17": chance would repeat far more."""
+    distinct = np.unique(numbers)
+    gaps = np.diff(distinct)
+    is_dense = not (distinct % 1).any() and np.median(gaps) <= SERIAL_GAP
+    return bool(is_dense and len(distinct) > SERIAL_SHARE * len(numbers))
 
 
 def _follows(problem: Problem, cells: Floats, sets: Numbers) -> bool:

@@ -76,7 +76,13 @@ def fit_network(
     width = line_width(UNITS if len(splits) > 1 else LONE_UNITS, n_outputs)
     n_units, n_knots = width - n_outputs, len(basis.usage)
     per_input = 1 / math.sqrt(basis.variance(prior))
-    rates = [build.angle_rate * per_input, per_input, 1, 1, build.amplitude_rate / math.sqrt(n_units)]
+    rates = [
+        build.angle_rate * per_input,
+        per_input,
+        1,
+        1,
+        build.amplitude_rate / math.sqrt(n_units),
+    ]
     splines = basis.prior(build.style._replace(bend=build.spline_bend))
     by_knot = prior.positions, np.square([prior.bends, splines.bends]), basis.usage
     n_rows = len(splits[0][0])

@@ -1,0 +1,121 @@
+"""What the Boost estimators learn from a column of dates."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from boostcore import BoostClassifier, BoostRegressor
+
+QUICK = {"n_shapes": 2, "smooth_members": False, "n_jobs": 1}
+
+
+def rmse(predictions, y):
+    return np.sqrt(np.mean((predictions - y) ** 2))
+
+
+def hires(zone=None, n_rows=3000):
+    """A rush at eight on working days, by the local clock, across a change to summer time."""
+    times = pd.date_range("2023-01-02", periods=n_rows, freq="h", tz=zone)
+    truth = 10.0 * ((times.hour == 8) & (times.day_of_week < 5)) + 3 * (times.weekday == 6)
+    return (
+        pd.DataFrame({"at": times}),
+        truth,
+        truth + np.random.default_rng(0).normal(0, 0.3, n_rows),
+    )
+
+
+@pytest.mark.parametrize("zone", [None, "Europe/Berlin", "America/New_York"])
+def test_hours_and_weekdays_are_those_of_the_columns_own_zone(zone):
+    X, truth, y = hires(zone)
+    fitted = BoostRegressor(**QUICK).fit(X[:1500], y[:1500])  # All of these are in winter.
+    assert rmse(fitted.predict(X[2200:]), truth[2200:]) < 0.25
+    assert {"hour(at)", "weekday(at)"} <= set(fitted.chosen_["extracted_features"])
+    assert "hour(at)" in fitted.chosen_["summary"]
+    without = BoostRegressor(date_features=False, **QUICK).fit(X[:1500], y[:1500])
+    assert rmse(without.predict(X[2200:]), truth[2200:]) > 1.5
+
+
+def test_the_same_instants_in_another_zone_have_the_same_predictions():
+    X, _, y = hires("Europe/Berlin", 800)
+    fitted = BoostRegressor(**QUICK).fit(X, y)
+    moved = X.assign(at=X["at"].dt.tz_convert("Asia/Tokyo"))
+    assert_array_equal(fitted.predict(moved), fitted.predict(X))
+    with pytest.raises(ValueError, match="zone"):
+        fitted.predict(X.assign(at=X["at"].dt.tz_localize(None)))
+
+
+@pytest.mark.parametrize(
+    "spell",
+    [
+        lambda it: it.astype("datetime64[s]"),
+        lambda it: it.dt.strftime("%Y-%m-%d %H:%M:%S"),
+        lambda it: it.dt.strftime("%d %b %Y %H:%M"),
+        lambda it: it.astype(object),
+    ],
+)
+def test_every_spelling_of_a_date_gives_the_same_model(spell):
+    X, _, y = hires(None, 600)
+    spelt = X.assign(at=spell(X["at"]))
+    expected = BoostRegressor(**QUICK).fit(X, y).predict(X)
+    assert_allclose(BoostRegressor(**QUICK).fit(spelt, y).predict(spelt), expected, atol=1e-9)
+
+
+def test_the_time_between_two_dates_is_found():
+    rng = np.random.default_rng(0)
+    ordered = np.datetime64("2020-01-01") + rng.integers(0, 1500, 2000).astype("m8[D]")
+    days = rng.integers(0, 20, 2000)
+    X = pd.DataFrame({"ordered": ordered, "shipped": ordered + days.astype("m8[D]")})
+    fitted = BoostClassifier(**QUICK).fit(X[:1500], days[:1500] > 12)
+    assert fitted.score(X[1500:], days[1500:] > 12) > 0.99
+    assert not [it for it in fitted.chosen_["derived_features"] if " * shipped" in it]
+
+
+def daily(level, seed=0):
+    days = pd.date_range("2020-01-01", periods=len(level))
+    noise = np.random.default_rng(seed).normal(0, 1, len(level))
+    return pd.DataFrame({"day": days}), level + 3 * (days.day_of_week > 4) + noise
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1), "shuffled"])
+def test_a_trend_goes_on_past_the_last_training_day(order):
+    X, y = daily(np.arange(1000) * 0.05)
+    rows = (
+        np.random.default_rng(0).permutation(800) if order == "shuffled" else np.arange(800)[order]
+    )
+    fitted = BoostRegressor(**QUICK).fit(X.iloc[rows], y[rows])
+    assert fitted.chosen_["trend"] == "day"
+    assert rmse(fitted.predict(X[800:]), y[800:]) < 1.3  # A flat line would miss by 5.8.
+
+
+def test_a_trend_under_a_log_link_is_a_rate_of_growth():
+    means = 20 * np.exp(np.arange(1000) / 500)
+    X, y = daily(means)[0], np.random.default_rng(0).poisson(means)
+    fitted = BoostRegressor(loss="poisson", **QUICK).fit(X[:800], y[:800])
+    assert_allclose(fitted.predict(X[800:]), means[800:], rtol=0.08)
+
+
+@pytest.mark.parametrize(
+    "level",
+    [np.zeros(800), 8.0 * (np.arange(800) > 400), 5 * np.sin(np.arange(800) / 58.1)],
+    ids=["flat", "break", "season"],
+)
+def test_a_slope_that_would_not_have_predicted_the_past_is_no_trend(level):
+    assert BoostRegressor(**QUICK).fit(*daily(level)).chosen_["trend"] is None
+
+
+def test_a_monotone_column_of_dates_stays_monotone():
+    X, y = daily(np.arange(1000) * 0.05)
+    fitted = BoostRegressor(monotone_constraints={"day": 1}, n_jobs=1).fit(X[:800], y[:800])
+    assert (np.diff(fitted.predict(X)) >= 0).all()
+    falling = BoostRegressor(monotone_constraints={"day": -1}, **QUICK).fit(X[:800], y[:800])
+    assert (np.diff(falling.predict(X)) <= 0).all()
+
+
+def test_empty_dates_and_rows_to_judge_by_are_read_too():
+    X, truth, y = hires(None, 1500)
+    X.loc[::50, "at"] = pd.NaT
+    fitted = BoostRegressor(**QUICK).fit(X[:900], y[:900], X_val=X[900:1200], y_val=y[900:1200])
+    is_known = X["at"].notna().to_numpy() & (X.index >= 1200)
+    assert np.isfinite(fitted.predict(X)).all()
+    assert rmse(fitted.predict(X[is_known]), truth[is_known]) < 0.3
