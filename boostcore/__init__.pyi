@@ -295,8 +295,8 @@ class BoostClassifier(_BoostClassifier):
         What ``fit`` found in the rows and what it chose. Its ``summary`` says so in plain words,
         and ``docs/defaults.md`` lists the other keys.
     oof_prediction_ : ndarray
-        Only with ``n_folds``: what ``predict_proba`` gives for each training row, from the fold that held
-        it out.
+        Only with ``n_folds``: what ``predict_proba`` gives for each training row, from the fold
+        that held it out.
 
     Examples
     --------

@@ -1,5 +1,6 @@
 """What each part of the Boost estimators is worth: the rating and the raw tables without it."""
 
+import math
 from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -27,10 +28,12 @@ LEVERS = {
     "all smooth members": Lever({"smooth_members": False}, {}),
     "splines": Lever({}, {"smooth.members.SPLINE_ENTRIES": 0}),
     "kernel features": Lever({}, {"smooth.members.KERNEL_ENTRIES": 0}),
-    "the network": Lever({}, {"smooth.members.NETWORK_SCORES": 0}),
+    "both networks": Lever({}, {"smooth.members.NETWORK_SCORES": 0}),
+    "the straight network": Lever({}, {"smooth.members.STRAIGHT_ROWS": math.inf}),
     "further folds": Lever({}, {"folds.ENOUGH_ROWS": 0}),
     "all shapes but one": Lever({"n_shapes": 1}, {}),
     "the forest shape": Lever({"n_shapes": 5}, {}),
+    "70% of each tree's rows": Lever({"row_share": 0.3}, {}),
     "the refit": Lever({"refit": False}, {}),
     "combined columns": Lever({"combine_columns": False, "smooth_members": True}, {}),
     "statistics of categories": Lever({"category_statistics": False}, {}),

@@ -1,7 +1,7 @@
 """Real tables with dates and free text, as they are, against the same tables prepared by hand.
 
-The folder ``raw`` holds a Parquet file for each table, and a ``catalog.json`` that lists each one's
-``name``, ``task``, whether it is ``time_ordered``, and under ``loss`` that of the ``prepared`` table.
+The folder ``raw`` holds a Parquet file for each table. Its ``catalog.json`` lists each one's
+``name``, ``task``, whether it is ``time_ordered``, and the ``loss`` of the ``prepared`` table.
 """
 
 import json
