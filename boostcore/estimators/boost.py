@@ -3,7 +3,6 @@
 import time
 from abc import abstractmethod
 from dataclasses import replace
-from itertools import pairwise
 from types import SimpleNamespace
 from typing import Any, Self
 
@@ -38,7 +37,7 @@ from boostcore.learners.auto.folds import Fold
 from boostcore.learners.class_weights import class_factors
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.extracted.extraction import columns_of
-from boostcore.model.joining import join_outputs
+from boostcore.model.joining import join_outputs, joined_columns
 from boostcore.model.model import Model
 from boostcore.objectives.base import Targets
 from boostcore.parameters.declarations import refuse_arguments
@@ -150,6 +149,8 @@ class Boost(Estimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None, *, base_margin: Any = None) -> float:
         """Measure a classifier by its accuracy, and a regressor by R².
+
+        Several quantiles get the mean share of their pinball loss that they save over a constant.
 
         Parameters
         ----------
@@ -272,7 +273,7 @@ class BoostClassifier(Boost, Classifier):
         and ``docs/defaults.md`` lists the other keys.
     oof_prediction_ : ndarray
         Only with ``n_folds``: what ``predict_proba`` gives for each training row, from the fold
-        that held it out.
+        that held it out. It is NaN where none could, as for a class of one row.
 
     Examples
     --------
@@ -346,7 +347,7 @@ class BoostRegressor(Boost, Regressor):
         and ``docs/defaults.md`` lists the other keys.
     oof_prediction_ : ndarray
         Only with ``n_folds``: what ``predict`` gives for each training row, from the fold that held
-        it out.
+        it out. It is NaN where none could, as for a group that has most of the rows.
 
     Examples
     --------
@@ -361,6 +362,7 @@ class BoostRegressor(Boost, Regressor):
     # One entry for each target, or the entry itself if there is a single one.
     _calibration: Any
     _spreads: tuple[Model | None, ...] = (None,)
+    _levels: tuple[float, ...]  # of the quantiles
 
     def predict(self, X: Any, *, base_margin: Any = None) -> Floats:
         """Predict a value for each row.
@@ -428,6 +430,17 @@ class BoostRegressor(Boost, Regressor):
         tags.target_tags.multi_output = True
         return tags
 
+    def _measure(self, y: Any, predictions: NDArray[Any], sample_weight: Any) -> float:
+        if self._ensemble().link != "sorted":
+            return super()._measure(y, predictions, sample_weight)
+        from sklearn.metrics import d2_pinball_score
+
+        scores = [
+            d2_pinball_score(y, own, sample_weight=sample_weight, alpha=level)
+            for own, level in zip(predictions.T, self._levels, strict=True)
+        ]
+        return float(np.mean(scores))
+
     def _read_targets(self, y: Any, data: TrainingData) -> Targets:
         if y is None or count_columns(y) == 1:
             return Targets(check_targets(y, data.n_rows), data.weights)
@@ -463,14 +476,15 @@ class BoostRegressor(Boost, Regressor):
         ]
 
     def _further_state(self, model: Ensemble, outcomes: list[Outcome]) -> dict[str, Any]:
-        # The joined model has the extracted numbers of each output in turn.
-        ends = np.cumsum([model.n_features, *(len(it.model.extracted or ()) for it in outcomes)])
+        columns = joined_columns([it.model for it in outcomes])
         calibrations = [
-            it.calibration and it.calibration | {"extracted": np.arange(start, stop)}
-            for it, (start, stop) in zip(outcomes, pairwise(ends), strict=True)
+            it.calibration
+            and it.calibration | {"extracted": np.array(own[model.n_features :], np.intp)}
+            for it, own in zip(outcomes, columns, strict=True)
         ]
         return {
             "_calibration": calibrations if len(outcomes) > 1 else calibrations[0],
+            "_levels": self._read_parameters().quantile,
             "_spreads": tuple(it.spread and Model(it.spread) for it in outcomes),
         }
 
@@ -497,7 +511,7 @@ def _output_of(rows: Fold, column: int | None) -> Fold:
 
 def _own_columns(matrix: Matrix, n_features: int, extracted: NDArray[np.intp]) -> Matrix:
     """Return the table's columns, and those that were extracted for one of several outputs."""
-    if matrix.n_features == n_features + len(extracted):
+    if np.array_equal(extracted, np.arange(n_features, matrix.n_features)):
         return matrix
     columns = columns_of(matrix)
     return Matrix([*columns[:n_features], *(columns[it] for it in extracted)])

@@ -44,6 +44,11 @@ def join_outputs(models: Sequence[Ensemble], link: str) -> Ensemble:
     )
 
 
+def joined_columns(models: Sequence[Ensemble]) -> list[list[int]]:
+    """Return where `join_outputs` puts each model's columns, its extracted numbers included."""
+    return _join_extractors(models)[1]
+
+
 def _join_extractors(
     models: Sequence[Ensemble],
 ) -> tuple[tuple[Extractor, ...], list[list[int]], int]:

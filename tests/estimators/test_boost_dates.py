@@ -17,7 +17,7 @@ def rmse(predictions, y):
 def hires(zone=None, n_rows=3000):
     """A rush at eight on working days, by the local clock, across a change to summer time."""
     times = pd.date_range("2023-01-02", periods=n_rows, freq="h", tz=zone)
-    truth = 10.0 * ((times.hour == 8) & (times.day_of_week < 5)) + 3 * (times.weekday == 6)
+    truth = 10.0 * ((times.hour == 8) & (times.day_of_week < 5)) + 3 * (times.day_of_week == 6)
     return (
         pd.DataFrame({"at": times}),
         truth,
@@ -119,3 +119,55 @@ def test_empty_dates_and_rows_to_judge_by_are_read_too():
     is_known = X["at"].notna().to_numpy() & (X.index >= 1200)
     assert np.isfinite(fitted.predict(X)).all()
     assert rmse(fitted.predict(X[is_known]), truth[is_known]) < 0.3
+
+
+@pytest.mark.parametrize("n_days", [420, 730, 900, 1000, 1300])
+def test_a_trend_is_found_although_the_day_of_the_year_takes_up_some(n_days):
+    X, y = daily(np.arange(n_days + 200) / 50)
+    fitted = BoostRegressor(**QUICK).fit(X[:n_days], y[:n_days])
+    assert rmse(fitted.predict(X[n_days:]), y[n_days:]) < 1.3
+
+
+def test_growth_that_has_stopped_is_no_trend():
+    X, y = daily(np.minimum(np.arange(1300), 950) / 30)
+    fitted = BoostRegressor(**QUICK).fit(X[:1100], y[:1100])
+    assert fitted.chosen_["trend"] is None and rmse(fitted.predict(X[1100:]), y[1100:]) < 2
+
+
+def test_the_slope_of_large_series_is_not_added_to_small_ones():
+    days, stores = np.divmod(np.arange(9000), 10)
+    X = pd.DataFrame({"day": pd.to_datetime(days, unit="D"), "store": pd.Categorical(stores)})
+    y = (1 + days / 300) * 2.0**stores * np.random.default_rng(0).normal(1, 0.1, 9000)
+    predictions = BoostRegressor(**QUICK).fit(X[:7200], y[:7200]).predict(X[7200::10])
+    assert predictions.mean() == pytest.approx(3.7, abs=3)
+
+
+@pytest.mark.parametrize("placeholder", ["1900-01-01", "9999-12-31"])
+def test_a_placeholder_neither_hides_a_trend_nor_gets_a_wild_prediction(placeholder):
+    X, y = daily(np.arange(1000) * 0.05)
+    X = X.astype("datetime64[s]")
+    X.loc[100:700:40, "day"] = np.datetime64(placeholder, "s")
+    fitted = BoostRegressor(**QUICK).fit(X[:800], y[:800])
+    assert rmse(fitted.predict(X[800:]), y[800:]) < 1.5
+    far = pd.DataFrame({"day": np.array(["1900-01-01", "9999-12-31"], "datetime64[s]")})
+    assert (np.abs(fitted.predict(far) - 20) < 70).all()
+
+
+def test_the_dates_that_matter_are_found_among_many():
+    X, y = daily(np.arange(1000) * 0.05)
+    rng = np.random.default_rng(0)
+    others = {f"d{it}": pd.to_datetime(rng.integers(9000, size=1000), unit="D") for it in range(30)}
+    X, rows = pd.DataFrame(others | {"day": X["day"]}), rng.permutation(800)
+    chosen = BoostRegressor(n_estimators=10, **QUICK).fit(X.iloc[rows], y[rows]).chosen_
+    assert chosen["trend"] == "day" and len(chosen["extracted_features"]) <= 4 * 12
+
+
+def test_a_slow_drift_is_no_season_and_a_season_is_one():
+    days = np.arange(1200)
+    X, y = daily(np.minimum(days, 700) / 30)
+    fitted, plain = (
+        BoostRegressor(date_features=it, **QUICK).fit(X[:1000], y[:1000]) for it in (None, False)
+    )
+    assert rmse(fitted.predict(X[1000:]), y[1000:]) < rmse(plain.predict(X[1000:]), y[1000:])
+    X, y = daily(4 * np.sin(days / 58.13))
+    assert rmse(BoostRegressor(**QUICK).fit(X[:1000], y[:1000]).predict(X[1000:]), y[1000:]) < 1.2

@@ -64,6 +64,7 @@ def test_quantiles_are_right_and_never_cross():
     fitted = BoostRegressor(loss="quantile", quantile=levels, **QUICK).fit(X, y)
     X = table(seed=1)[0]
     found = pickle.loads(pickle.dumps(fitted)).predict(X)
+    assert fitted.score(X, table(seed=1)[1]) == pytest.approx(1 - 5**-0.5, abs=0.04)
     assert (np.diff(found) >= 0).all() and len(fitted.chosen_["outputs"]) == 4
     assert np.median(np.abs(found - 2 * X[:, :1] - norm.ppf(levels)), axis=0).max() < 0.2
 
@@ -73,7 +74,10 @@ def test_several_targets_are_as_their_own_fits():
     X = pd.DataFrame(X).assign(day=pd.to_datetime(rng.integers(18_000, 19_000, 400), unit="D"))
     X.columns = ["a", "b", "c", "day"]
     Y = pd.DataFrame({"y": y, "z": X["day"].dt.day_of_week + rng.normal(0, 0.1 + 2 * (X["b"] > 0))})
+    X["note"] = [f"{'hot' if it > 0 else 'cold'} day {at}" for at, it in enumerate(X["c"])]
+    X, Y = X.drop(columns="c"), Y.add(3.0 * (X["c"] > 0), axis=0)
     fitted = BoostRegressor(**QUICK).fit(X, Y)
+    assert all("words(note)" in it["extracted_features"] for it in fitted.chosen_["outputs"])
     for column, name in enumerate(Y):
         alone = BoostRegressor(**QUICK).fit(X, Y[name])
         assert_allclose(fitted.predict(X)[:, column], alone.predict(X), atol=1e-9)

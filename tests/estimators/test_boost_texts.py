@@ -1,6 +1,7 @@
 """What the Boost estimators learn from free text."""
 
 import pickle
+import time
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
 from boostcore import BoostClassifier, BoostRegressor
+from boostcore.model.extracted.words import Bags
 from tests.records import to_bytes
 
 QUICK = {"n_shapes": 2, "n_jobs": 1}
@@ -127,3 +129,26 @@ def test_empty_cells_weights_and_rows_to_judge_by_go_with_text():
     ]
     assert to_bytes(fits[0].model_) == to_bytes(fits[1].model_)
     assert fits[0].score(*reviews(300, seed=2)) > 0.97
+
+
+@pytest.mark.filterwarnings("error")
+def test_texts_of_a_categorical_type_are_read_without_a_warning():
+    (X, y), (new, expected) = reviews(500), reviews(200, seed=1)
+    fitted = BoostClassifier(**QUICK).fit(X.astype({"review": "category"}), y)
+    assert pickle.loads(pickle.dumps(fitted)).score(new, expected) > 0.98
+
+
+def test_texts_that_cannot_be_hashed_within_the_time_limit_are_left_alone(monkeypatch):
+    hashed, of, now = [], Bags.of, [0.0]
+
+    def slowly(texts):
+        hashed.append(len(texts))
+        now[0] += len(texts)
+        return of(texts)
+
+    monkeypatch.setattr(time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(Bags, "of", slowly)
+    fitted = BoostClassifier(time_limit=400, **QUICK).fit(*reviews(500))
+    assert "words(review)" not in fitted.chosen_["extracted_features"] and sum(hashed) < 10
+    fitted = BoostClassifier(time_limit=4000, **QUICK).fit(*reviews(500))
+    assert "words(review)" in fitted.chosen_["extracted_features"]

@@ -233,19 +233,29 @@ def cross_fit(
     rows: Fold, sides: Mask, may_train: Mask, times: tuple[TimeColumn, ...], settings: AutoSettings
 ) -> Floats:
     """Return quick scores, outputs by rows. Those of each side are learnt from the other side."""
-    keys = encoded_columns(rows) if settings.encodes_targets else ()
-    plan = FeaturePlan(keys=keys, time_columns=times)
-    trains = may_train & sample_rows(len(rows), CROSS_FIT_ROWS / len(rows), CROSS_FIT_SEED)
+    both = sides, ~sides
+    jobs = [Job(partial(quick_scores, rows, may_train & ~it, it, times, settings)) for it in both]
     scores = np.empty((settings.make_objective(rows.targets).n_outputs, len(rows)))
-
-    def learn(side: Mask, job: Job[None]) -> Steps[None]:
-        half = rows.take(np.flatnonzero(trains & ~side), np.flatnonzero(side))
-        preset = quick_preset(half.n_training, 1.0)
-        features = Features(half, plan, job.threads)
-        booster = PresetBooster(features, settings, preset, CROSS_FIT_SEED, job)
-        for _ in islice(booster.rounds(), CROSS_FIT_ROUNDS):
-            yield
-        scores[:, side] = booster.held_out_scores()
-
-    finish([Job(partial(learn, side)) for side in (sides, ~sides)], settings.threads)
+    for side, own in zip(both, finish(jobs, settings.threads), strict=True):
+        scores[:, side] = own
     return scores
+
+
+def quick_scores(
+    rows: Fold,
+    may_train: Mask,
+    scored: Mask,
+    times: tuple[TimeColumn, ...],
+    settings: AutoSettings,
+    job: Job[Floats],
+) -> Steps[Floats]:
+    """Return the scores of some rows by a quick model of a sample of others."""
+    keys = encoded_columns(rows) if settings.encodes_targets else ()
+    trains = may_train & sample_rows(len(rows), CROSS_FIT_ROWS / len(rows), CROSS_FIT_SEED)
+    fold = rows.take(np.flatnonzero(trains), np.flatnonzero(scored))
+    features = Features(fold, FeaturePlan(keys=keys, time_columns=times), job.threads)
+    preset = quick_preset(fold.n_training, 1.0)
+    booster = PresetBooster(features, settings, preset, CROSS_FIT_SEED, job)
+    for _ in islice(booster.rounds(), CROSS_FIT_ROUNDS):
+        yield
+    return booster.held_out_scores().copy()

@@ -23,6 +23,7 @@ from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import sample_rows
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE
 from boostcore.learners.auto.booster import CHECK_EVERY, PresetBooster
+from boostcore.learners.auto.extraction.columns import Columns
 from boostcore.learners.auto.features import FeaturePlan, Features, Pair, TimeColumn
 from boostcore.learners.auto.folds import Fold, Judge
 from boostcore.learners.auto.presets import SearchSummary, quick_preset
@@ -77,12 +78,15 @@ class FeatureSearch:
         self,
         rows: Fold,
         time_columns: tuple[TimeColumn, ...],
-        dates: Sequence[int],
+        columns: Columns,
         settings: AutoSettings,
         seed: int,
     ) -> None:
         self._settings, self._seed = settings, seed
-        self._time_columns, self._dates = time_columns, dates
+        self._time_columns, self._dates = time_columns, columns.dates * settings.reads_dates
+        # A sum or product of a date or a weekday with an amount means nothing.
+        self._unpaired = {*self._dates, *columns.calendar_parts}
+        self._hidden = {it.column for it in time_columns} & {*columns.calendar_parts}
         self._all_rows = rows
         self._growth = max(rows.n_training / SAMPLE_ROWS, 1.0)
         if self._growth > 1:
@@ -153,8 +157,8 @@ class FeatureSearch:
         return FeaturePlan(pairs, keys), is_clear
 
     def _try_pairs(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
-        times = {*self._dates, *(it.column for it in self._time_columns)}
-        offered = _pairs_among(self._rows, ranked, times)
+        numbers = (it for it in ranked if it not in self._unpaired)
+        offered = _pairs_among(self._rows, numbers, {it.column for it in self._time_columns})
         # Two dates may tell nothing by themselves, and all by the time between them.
         spans = [Pair(SUM, *it, -1.0) for it in combinations(sorted(self._dates[:PAIRED_DATES]), 2)]
         allowed = (it for it in (*spans, *offered) if self._settings.may_combine(it[1:3]))
@@ -168,6 +172,7 @@ class FeatureSearch:
         return (yield from self._judge(pairs, (), job))
 
     def _try_keys(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
+        ranked = [it for it in ranked if it not in self._hidden]
         columns = _key_columns(self._rows, ranked) if self._settings.encodes_targets else []
         twos = yield from self._best_keys(combinations(columns, 2), job)
         threes = [tuple(sorted({*key, it})) for key in twos[:EXTENDED_KEYS] for it in columns]

@@ -39,7 +39,13 @@ from boostcore.learners.auto.scheduler import Stage, Trial, most_rounds
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth import members
 from boostcore.learners.auto.smooth.trend import find_trend, with_trend
-from boostcore.learners.auto.time_order import Drift, ages_of, confine, find_drift
+from boostcore.learners.auto.time_order import (
+    Drift,
+    ages_of,
+    confine,
+    find_drift,
+    without_false_seasons,
+)
 from boostcore.model.display import feature_label
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.smooth import Smooth
@@ -96,7 +102,9 @@ class AutoLearner(Learner, TrainingCallback):
         if self._trend is not None:
             rows = with_trend(rows, self._trend)
         rows = with_residuals(rows, settings.make_objective)
-        drift = find_drift(rows, settings)
+        drift = without_false_seasons(
+            find_drift(rows, settings), rows, columns.yearly_parts, settings
+        )
         splits = self._hold_out(rows, drift, settings.n_folds)
         if not splits and rows.ages is not None and not settings.is_order_declared:
             # The order was only noticed, and random rows judge better than none.
@@ -181,8 +189,7 @@ class AutoLearner(Learner, TrainingCallback):
         """The first stage. It is set up late, so that callbacks can refuse a fit before that."""
         settings, folds = self._settings, self._folds or [self._rows]
         seed, times = derive_key(settings.seed, SEARCH_DRAWS), self._drift.time_columns
-        dates = self._columns.dates if settings.reads_dates else []
-        plan, summary = FeatureSearch(folds[0], times, dates, settings, seed).run()
+        plan, summary = FeatureSearch(folds[0], times, self._columns, settings, seed).run()
         rival = self._race_members(summary.gains)
         self._began = time.monotonic()
         plan = replace(plan, time_columns=times)
@@ -383,12 +390,12 @@ class AutoLearner(Learner, TrainingCallback):
 def _choose_trend(
     rows: Fold, columns: Columns, date_column: int | None, settings: AutoSettings
 ) -> Smooth | None:
-    """Return the trend in the dates by which the rows are sorted, or else in the first dates."""
+    """Return the trend in the dates by which the rows are sorted, or else in any dates."""
     if not settings.reads_dates or settings.make_objective(rows.training).n_outputs > 1:
         return None
     own = [it for it in columns.dates if date_column in (None, columns.owner(it))]
-    column = own[0] if own else date_column
-    return None if column is None else find_trend(rows, column, settings)
+    offered = own if own or date_column is None else [date_column]
+    return find_trend(rows, offered, settings) if offered else None
 
 
 def _column_gains(trials: Stage) -> Floats:

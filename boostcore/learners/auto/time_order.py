@@ -7,8 +7,9 @@ without time is fitted, and the choice is made on its errors from many points in
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +18,11 @@ from numpy.typing import NDArray
 from boostcore.common.types import Floats
 from boostcore.data.schema import Schema
 from boostcore.engine.base.trees import LEAF, NODE_DTYPE, Trees
-from boostcore.learners.auto.booster import cross_fit
+from boostcore.learners.auto.booster import cross_fit, quick_scores
 from boostcore.learners.auto.features import TimeColumn
-from boostcore.learners.auto.folds import SHARE, Fold, Numbers
+from boostcore.learners.auto.folds import SHARE, Fold, Judge, Numbers
 from boostcore.learners.auto.settings import AutoSettings
+from boostcore.learners.side_by_side import Job, finish
 from boostcore.model.display import feature_label
 
 # Rows are sorted if this share of the changes of date go one way. Fewer changes could be luck.
@@ -29,6 +31,7 @@ STRETCHES = 20  # rows that are roughly sorted are in order from one such stretc
 MOST_TIED = 0.3  # of the rows; a date with more is not held out whole
 YEARS = 1900, 2100
 EPOCH_SECONDS = 9e8, 2.2e9  # from 1998 to 2039, which is narrow enough to exclude most other codes
+FARTHEST = 5.0  # from the middle 98% of a column's dates, in spans of those
 GLIMPSE = 64  # so many rows rule out nearly every column
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datetime|timestamp)(?![a-z])")
 
@@ -43,6 +46,7 @@ BREAK_ROWS, LEAST_AFTER, MOST_AFTER = 30, 0.005, 0.4
 # How far the rows after a break, and each half of them, must stand out, in standard deviations.
 SURPRISE, HALF_SURPRISE = 4.5, 2.5
 MOST_WIDENING = 3.0
+MISLEADING = 1.03  # the loss with seasons, over that without
 
 
 def date_rows(
@@ -106,13 +110,23 @@ def find_order(dates: Iterable[tuple[Any, NDArray[Any]]]) -> tuple[Any, Floats] 
     They may be sorted either way, only roughly, or within blocks such as each store's rows.
     """
     for label, column in dates:
-        is_known = ~np.isnan(column)
+        is_known = are_real(column)
         known = column[is_known].astype(np.float64)
         if 2 * len(known) < len(column):
             continue
         if direction_of(known) or direction_of(known, lag=1):
             return label, known[np.maximum(np.cumsum(is_known) - 1, 0)]
     return None
+
+
+def are_real(dates: NDArray[Any]) -> NDArray[np.bool_]:
+    """Mark the dates that are neither missing nor a far placeholder, such as 31 December 9999."""
+    # Many rows may have one placeholder, so each date counts once.
+    distinct = np.unique(dates[np.isfinite(dates)])
+    if len(distinct) < LEAST_VALUES:
+        return np.isfinite(dates)
+    low, high = distinct[[len(distinct) // 100 + 1, -2 - len(distinct) // 100]].tolist()
+    return np.abs(dates - (low / 2 + high / 2)) <= FARTHEST * (high - low)
 
 
 def direction_of(values: NDArray[Any], lag: int | None = None) -> int:
@@ -178,6 +192,32 @@ def find_drift(rows: Fold, settings: AutoSettings) -> Drift:
         since = float(known[0]) if len(known) else -np.inf
         time_columns.append(time._replace(width=width, since=since))
     return Drift(tuple(time_columns), after, widening)
+
+
+def without_false_seasons(
+    drift: Drift, rows: Fold, parts: Sequence[int], settings: AutoSettings
+) -> Drift:
+    """Hide columns of months and days of the year from the trees, if they misled in the past.
+
+    Over a few years, trees can take any slow drift for a season, and then predict that it repeats.
+    """
+    if rows.ages is None or not drift.time_columns:
+        return drift
+    known = {it.column for it in drift.time_columns}
+    hidden = tuple(TimeColumn(it, 1, 1.0) for it in parts if it not in known)
+    both = drift.time_columns, drift.time_columns + hidden
+    for late in (SHARE, 2 * SHARE) if hidden else ():
+        is_past = rows.ages > late
+        is_next = ~is_past & (rows.ages > late - SHARE)
+        if not (is_past.any() and is_next.any()):
+            continue
+        judge = Judge(settings.make_objective, rows.take(np.flatnonzero(is_next)).targets)
+        times = (tuple(it._replace(since=-np.inf) for it in own) for own in both)
+        jobs = [Job(partial(quick_scores, rows, is_past, is_next, it, settings)) for it in times]
+        seasonal, plain = map(judge, finish(jobs, settings.threads))
+        if seasonal > MISLEADING * plain:
+            return drift._replace(time_columns=both[1])
+    return drift
 
 
 def timeless_scores(

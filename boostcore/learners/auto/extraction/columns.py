@@ -38,6 +38,23 @@ class Columns:
         return found
 
     @cached_property
+    def calendar_parts(self) -> list[int]:
+        """The columns that are extracted from dates."""
+        found = (own for it, own in self._extractors() if isinstance(it, calendars.Calendar))
+        return [column for own in found for column in own]
+
+    @cached_property
+    def yearly_parts(self) -> list[int]:
+        """Those of them that hold months or days of the year."""
+        return [
+            column
+            for it, own in self._extractors()
+            if isinstance(it, calendars.Calendar)
+            for column, part in zip(own, it.parts.tolist(), strict=True)
+            if part in (calendars.MONTH, calendars.DAY_OF_YEAR)
+        ]
+
+    @cached_property
     def word_scores(self) -> list[range]:
         """For each text that has scores of its words, their columns."""
         return [own for it, own in self._extractors() if isinstance(it, WordScores)]

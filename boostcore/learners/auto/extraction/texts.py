@@ -5,6 +5,7 @@ other columns is left out, and the effect of a text is not lost in that of a str
 """
 
 import math
+import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -92,11 +93,13 @@ def find_in_texts(
         return found
     problem = Problem(_after_quick_model(rows, texts, settings), splits, settings, refits=True)
 
+    deadline = (time.monotonic() + settings.deadline) / 2
+
     def fit(column: int, job: Job[Found | None]) -> Steps[Found | None]:
-        return fit_word_scores(problem, column, texts[column])
+        return fit_word_scores(problem, column, texts[column], deadline)
 
     jobs = [Job(partial(fit, column)) for column in texts]
-    for _ in take_turns(jobs, settings.threads, settings.search_deadline, rotates=False):
+    for _ in take_turns(jobs, settings.threads, deadline, rotates=False):
         pass
     return found + [job.result for job in jobs if job.has_ended and job.result]
 

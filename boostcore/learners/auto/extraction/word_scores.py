@@ -5,6 +5,7 @@ that are as good as those of new rows, which get the model of all rows.
 """
 
 import math
+import time
 from collections.abc import Sequence
 
 import numpy as np
@@ -26,15 +27,19 @@ MOST_WEIGHTS = 1 << 21  # hashes times outputs; the commonest hashes are kept
 PENALTIES = 300, 100, 30, 10, 3, 1, 0.3, 0.1
 # The scores must lower the loss of texts that the other folds lack by so many standard errors.
 SURPRISE = 2.5
+# One text in so many is timed. A first solution takes about twice as long as the hashing.
+TIMED_STEP, TIME_FACTOR = 100, 2.0
 
 
 def fit_word_scores(
-    problem: Problem, column: int, texts: Texts
+    problem: Problem, column: int, texts: Texts, deadline: float
 ) -> Steps[tuple[WordScores, Floats] | None]:
     """Return the extractor and the training rows' scores, or None unless the words help.
 
     Each of the texts must be that of some row.
     """
+    if deadline < math.inf and not _has_time(texts.values, deadline):
+        return None
     bags, is_known = Bags.of(texts.values), texts.places >= 0
     keys, counts = _common_hashes(bags, MOST_WEIGHTS // problem.n_outputs)
     if not len(keys):
@@ -44,7 +49,9 @@ def fit_word_scores(
     by_text = SparseRows(starts, places, np.ones(len(places)), len(texts.values))
     rarities = 1 + log(len(texts.values) / np.minimum(counts, len(texts.values)))
     scales = rarities / np.average(rarities, weights=counts)
-    fit = yield from fit_ridge(problem, [by_text, *bags.factors(keys)], scales, PENALTIES)
+    factors = [by_text, *bags.factors(keys)]
+    del bags
+    fit = yield from fit_ridge(problem, factors, scales, PENALTIES, deadline)
     gains = problem.row_losses(fit.intercepts) - problem.row_losses(fit.held_out)
     if not is_clearly_positive(gains[_is_new(texts, problem.splits)]):
         return None
@@ -57,6 +64,14 @@ def fit_word_scores(
 def is_clearly_positive(gains: Floats) -> bool:
     """Tell whether the mean of these gains is too far above 0 to be luck."""
     return len(gains) > 1 and gains.mean() * math.sqrt(len(gains)) > SURPRISE * gains.std()
+
+
+def _has_time(texts: Sequence[str], deadline: float) -> bool:
+    """Tell from a sample whether the texts can be hashed in time, since that cannot be stopped."""
+    if (start := time.monotonic()) >= deadline:
+        return False
+    Bags.of(texts[::TIMED_STEP])
+    return start + (time.monotonic() - start) * TIMED_STEP * TIME_FACTOR < deadline
 
 
 def _common_hashes(bags: Bags, most: int) -> tuple[Integers, Floats]:

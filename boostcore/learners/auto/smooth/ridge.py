@@ -6,6 +6,7 @@ products with the design, which may be given as sparse factors, and no BLAS or L
 """
 
 import math
+import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -67,11 +68,16 @@ class _Design:
 
 
 def fit_ridge(
-    problem: Problem, factors: Sequence[SparseRows], scales: Floats, penalties: Sequence[float]
+    problem: Problem,
+    factors: Sequence[SparseRows],
+    scales: Floats,
+    penalties: Sequence[float],
+    deadline: float = math.inf,
 ) -> Steps[RidgeFit]:
     """Fit the product of the factors, whose columns are multiplied by the scales.
 
-    The penalties descend, and count in rows of the mean hessian at the start.
+    The penalties descend, and count in rows of the mean hessian at the start. A further
+    one is not tried if it would end after the deadline.
     """
     n_folds, n_outputs = len(problem.splits), problem.n_outputs
     weights = np.zeros((len(problem.weights), n_folds + problem.refits))
@@ -87,7 +93,7 @@ def fit_ridge(
     coefficients = np.zeros((len(scales) + 1, weights.shape[1], n_outputs))
     best: RidgeFit | None = None
     for penalty in penalties:
-        is_bounded = problem.family[0] != NORMAL
+        began, is_bounded = time.monotonic(), problem.family[0] != NORMAL
         yield from _descend(rows, design, coefficients, penalty * unit, is_bounded)
         held_out = rows.scores[problem.held, folds] - problem.offsets[problem.held]
         loss = problem.loss(held_out)
@@ -97,6 +103,8 @@ def fit_ridge(
         centre, intercepts = (slopes * design.means).sum(axis=0), coefficients[-1]
         constant = intercepts[final] - centre
         best = RidgeFit(loss, slopes, constant, centre, held_out, intercepts[folds])
+        if time.monotonic() + 1.5 * (time.monotonic() - began) > deadline:
+            break
     assert best is not None
     return best
 

@@ -1,4 +1,4 @@
-"""A smooth term that is a straight line, far past the values of training."""
+"""A smooth term that is a straight line, which goes on past the values of training."""
 
 from typing import Any
 
@@ -7,7 +7,9 @@ from numpy.typing import NDArray
 
 from boostcore.model.smooth import Smooth
 
-REACH = 10.0  # The line goes on for so many spans of the training values, and is then flat.
+# The line goes on for so many spans past either end of the training values, and is then flat. So a
+# placeholder such as 31 December 9999 gets no wild prediction.
+REACH = 1.0
 
 
 def straight_term(
@@ -18,8 +20,8 @@ def straight_term(
     It is flat before ``since``, if that is given.
     """
     known = cells[np.isfinite(cells)].astype(np.float64)
-    centre, reach = known.mean(), (1 + REACH) * (np.ptp(known) or 1.0)
-    knots = np.array([centre - reach if since is None else since, centre + reach])
+    reach = REACH * (np.ptp(known) or 1.0)
+    knots = np.array([known.min() - reach if since is None else since, known.max() + reach])
     values = slope * (knots - np.maximum(known, knots[0]).mean())
     return Smooth(
         output,

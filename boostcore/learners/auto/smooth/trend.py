@@ -3,9 +3,13 @@
 A slope is fitted to the errors of a quick model without time. It is kept only if, from many points
 in the past, extending the slope known then would have predicted the future clearly better than
 any recent level did. A random walk, a break or a season has a slope too, but fails that test.
+That test sees only the mean of all rows, over the whole past. So a quick model must also predict
+the latest rows better with the trend than without, row by row.
 """
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import NamedTuple
 
@@ -13,18 +17,24 @@ import numpy as np
 
 from boostcore.common.types import Floats
 from boostcore.learners.auto import time_order
-from boostcore.learners.auto.folds import Fold, Numbers, weights_of
+from boostcore.learners.auto.booster import quick_scores
+from boostcore.learners.auto.extraction.word_scores import is_clearly_positive
+from boostcore.learners.auto.folds import Fold, Judge, Numbers, weights_of
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth.straight import straight_term
+from boostcore.learners.side_by_side import Job, finish
 from boostcore.model.smooth import Smooth
 
 LEAST_ROWS = 60
 WINDOWS = 1.0, 0.5  # the shares of the latest rows to which a slope may be fitted
 CLEAR_GAIN = 0.7  # the most squared error with the trend, as a share of that without
-HOPEFUL_GAIN = 0.9  # the same, before the quick model has been fitted around the trend
+HOPEFUL_GAIN = 0.9  # the same in the last pass but one
 # Columns that move with time, such as the day of the year, take up a part of the trend. The quick
 # model is fitted again around the trend so far, which frees that part.
 PASSES = 3
+MOST_COLUMNS = 2  # of dates that are tried: those with which the targets rise or fall most
+# The shares of the latest rows on which the trend must help, and must not clearly harm.
+LATE, LATEST = 0.2, 0.07
 
 
 class _Sums(NamedTuple):
@@ -49,33 +59,98 @@ class _Sums(NamedTuple):
         return time, error, (product - time * error) / np.where(spread > 1e-9, spread, np.inf)
 
 
-def find_trend(rows: Fold, column: int, settings: AutoSettings) -> Smooth | None:
-    """Return the trend in a column of dates, if there is a clear one."""
+def find_trend(rows: Fold, columns: Sequence[int], settings: AutoSettings) -> Smooth | None:
+    """Return the trend in one of these columns of dates, if there is a clear one."""
     training = rows if rows.n_training == len(rows) else rows.take(np.arange(rows.n_training))
-    dates = training.column(column).astype(np.float64)
-    is_known = np.isfinite(dates)
-    if is_known.sum() < LEAST_ROWS or len(np.unique(dates[is_known])) < time_order.LEAST_VALUES:
-        return None
-    order = np.flatnonzero(is_known)[np.argsort(dates[is_known], kind="stable")]
-    past, dates = training.take(order), dates[order]
+    orders = {column: _time_order(training.column(column)) for column in columns}
+    usable = (column for column in columns if len(orders[column]) >= LEAST_ROWS)
+    ranked = sorted(usable, key=lambda it: -_rise(training.targets.values[orders[it]]))
+    for column in ranked[:MOST_COLUMNS]:
+        past = training.take(orders[column])
+        if (trend := _fit(past, column, settings)) and _helps_rows(past, trend, settings):
+            is_free = not (settings.monotone and settings.monotone[column])
+            return _spare_placeholders(trend, training.column(column)) if is_free else trend
+    return None
+
+
+def _spare_placeholders(trend: Smooth, dates: Floats) -> Smooth:
+    """Return a trend that fades to 0, as for a missing date, at any dates past its reach."""
+    knots, dates = trend.knots[:-1], dates[np.isfinite(dates) & ~time_order.are_real(dates)]
+    early, late = np.sort(dates[dates < knots[0]])[-1:], np.sort(dates[dates > knots[-1]])[:1]
+    knots = np.concatenate([early, knots, late, [0.0]])
+    values = np.pad(trend.values, ((len(early), len(late)), (0, 0)))
+    return replace(trend, starts=np.array([0, len(knots)], np.int64), knots=knots, values=values)
+
+
+def _time_order(dates: Floats) -> Numbers:
+    """Return the rows that have a real date, from first to last, or none if the dates are few."""
+    real = np.flatnonzero(time_order.are_real(dates))
+    if len(np.unique(dates[real])) < time_order.LEAST_VALUES:
+        return real[:0]
+    return real[np.argsort(dates[real], kind="stable")]
+
+
+def _rise(values: Floats) -> float:
+    """Return how far the later half of some numbers lies from the earlier, in either direction."""
+    return abs(float(np.subtract(*(it.mean() for it in np.array_split(values, 2)))))
+
+
+def _fit(past: Fold, column: int, settings: AutoSettings) -> Smooth | None:
+    dates = past.column(column).astype(np.float64)
     span = dates[-1] - dates[0]
     times, slope, ends = (dates - dates[0]) / span, 0.0, np.array([len(dates)])
-    for number in range(PASSES):
+    for most in [np.inf] * (PASSES - 2) + [HOPEFUL_GAIN, CLEAR_GAIN]:
         line = slope * (times - times.mean())
         errors, weights = _errors(with_offsets(past, line[None]), column, settings)
         sums = _Sums.of(times, errors + line, weights)
         window, ratio = _best_window(sums)
-        if not ratio < (CLEAR_GAIN if number == PASSES - 1 else HOPEFUL_GAIN):
+        if not ratio < most:
             return None
         slope = float(sums.line(ends * 0, ends)[2][0])
     first = int((1 - window) * len(dates))
     slope = float(sums.line(np.array([first]), ends)[2][0])
-    if settings.monotone and settings.monotone[column] * slope < 0:
+    is_barred = settings.monotone and settings.monotone[column] * slope < 0
+    if is_barred or _has_slowed(times, errors + line, weights, slope):
         return None
     since = None if window == 1 else dates[first : first + time_order.LEAST_VALUES].mean()
     term = straight_term(column, dates, slope / span, since=since)
     gain = (weights * np.square(slope * (times - times.mean()))).sum()
     return replace(term, gains=np.array([gain if np.isfinite(gain) else 0.0]))
+
+
+def _has_slowed(times: Floats, errors: Floats, weights: Floats, slope: float) -> bool:
+    """Tell whether the latest errors clearly rise by less than half the slope."""
+    late = slice(int((1 - LATE) * len(times)), None)
+    times, errors, weights = (it[late] for it in (times, errors, weights))
+    times, errors = (it - np.average(it, weights=weights) for it in (times, errors))
+    return is_clearly_positive(weights * np.sign(slope) * times * (slope / 2 * times - errors))
+
+
+def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
+    """Tell whether the latest rows gain from a trend.
+
+    They do not once growth has stopped, or where small and large series each grow by a share.
+    """
+    dates = past.column(int(trend.columns[0]))
+
+    def losses(share: float) -> list[Floats]:
+        is_late = dates >= dates[int((1 - share) * len(dates))]
+        if is_late.all():
+            return [np.ones(1), np.ones(1)]
+        judge = Judge(settings.make_objective, past.take(np.flatnonzero(is_late)).targets)
+        jobs = [
+            Job(partial(quick_scores, it, ~is_late, is_late, (), settings))
+            for it in (past, with_trend(past, trend))
+        ]
+        return list(map(judge.row_losses, finish(jobs, settings.threads)))
+
+    flat, sloped = losses(LATE)
+    # As shares of each row's own loss, so that small series count as much as large ones.
+    shares = (flat - sloped) / (np.abs(flat) + np.abs(sloped) + 1e-300)
+    if not (sloped.mean() < flat.mean() and shares.mean() > 0):
+        return False
+    flat, sloped = losses(LATEST)
+    return not is_clearly_positive(sloped - flat)
 
 
 def with_trend(rows: Fold, trend: Smooth) -> Fold:
