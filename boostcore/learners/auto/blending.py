@@ -34,7 +34,7 @@ from boostcore.objectives.kernels.gradients import exp, log
 # The search moves these shares of the blend to or from one member, the largest first.
 STEPS = 1 / 6, 1 / 16, 1 / 40
 # The price of the weights' squared distance from equal ones, in rows of the least mean loss.
-PULL = 30.0
+PULL = 100.0
 TRUSTED_ROWS = 200  # With so many held-out rows, a scale goes half the way to the best found.
 LEAST_PROGRESS = 1e-6  # the share of the loss that a move must save
 LEAST_WEIGHT = 0.05  # a lighter member is not worth its time

@@ -109,21 +109,12 @@ def _fit(past: Fold, column: int, settings: AutoSettings) -> Smooth | None:
         slope = float(sums.line(ends * 0, ends)[2][0])
     first = int((1 - window) * len(dates))
     slope = float(sums.line(np.array([first]), ends)[2][0])
-    is_barred = settings.monotone and settings.monotone[column] * slope < 0
-    if is_barred or _has_slowed(times, errors + line, weights, slope):
+    if settings.monotone and settings.monotone[column] * slope < 0:
         return None
     since = None if window == 1 else dates[first : first + time_order.LEAST_VALUES].mean()
     term = straight_term(column, dates, slope / span, since=since)
     gain = (weights * np.square(slope * (times - times.mean()))).sum()
     return replace(term, gains=np.array([gain if np.isfinite(gain) else 0.0]))
-
-
-def _has_slowed(times: Floats, errors: Floats, weights: Floats, slope: float) -> bool:
-    """Tell whether the latest errors clearly rise by less than half the slope."""
-    late = slice(int((1 - LATE) * len(times)), None)
-    times, errors, weights = (it[late] for it in (times, errors, weights))
-    times, errors = (it - np.average(it, weights=weights) for it in (times, errors))
-    return is_clearly_positive(weights * np.sign(slope) * times * (slope / 2 * times - errors))
 
 
 def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
