@@ -32,7 +32,7 @@ LEVERS = {
     "the straight network": Lever({}, {"smooth.members.STRAIGHT_ROWS": math.inf}),
     "further folds": Lever({}, {"folds.ENOUGH_ROWS": 0}),
     "all shapes but one": Lever({"n_shapes": 1}, {}),
-    "the forest shape": Lever({"n_shapes": 5}, {}),
+    "the two forest shapes": Lever({"n_shapes": 4}, {}),
     "70% of each tree's rows": Lever({"row_share": 0.3}, {}),
     "the refit": Lever({"refit": False}, {}),
     "combined columns": Lever({"combine_columns": False, "smooth_members": True}, {}),

@@ -2,7 +2,6 @@
 
 from bisect import bisect
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple
 
 from boostcore.common.types import Floats
@@ -97,6 +96,19 @@ FOREST = Preset(
     combines=False,
     few_levels=False,
 )
+# The like on samples of the rows, and with the derived features.
+BAGGED = Preset(
+    "bagged",
+    16,
+    min_leaf_size=4,
+    l2=0.5,
+    column_share=0.2,
+    tree_share=1.0,
+    row_share=0.7,
+    learning_rate=2.0,
+    random_thresholds=1,
+    bins=31,
+)
 # The trees that learn the size of a regression's errors, of which one row says little.
 SPREAD_PRESET = Preset(
     "spread", 2, 30, tree_share=1.0, learning_rate=0.3, bins=31, few_levels=False
@@ -165,9 +177,7 @@ def _suited_presets(summary: SearchSummary, n_rows: int) -> list[Preset]:
         deep = Preset("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)
         fine = replace(smooth, max_depth=6, learning_rate=2.0, bins=255)
         return [medium, exact, deep, fine][: 4 if n_rows < MANY_ROWS else 3]
-    bare = partial(Preset, combines=False, few_levels=False)
-    additive = bare("additive", 2, learning_rate=2.5, tree_share=0.3, bins=255)
-    shallow = Preset(
-        "shallow", 3, l2=5, tree_share=0.4, learning_rate=2.5, random_thresholds=1, combines=False
+    additive = Preset(
+        "additive", 2, learning_rate=2.5, tree_share=0.3, bins=255, combines=False, few_levels=False
     )
-    return [medium, exact, smooth, additive, shallow, FOREST][: 6 if n_rows < MANY_ROWS else 5]
+    return [medium, exact, smooth, additive, BAGGED, FOREST][: 6 if n_rows < MANY_ROWS else 4]
