@@ -296,7 +296,7 @@ class BoostClassifier(_BoostClassifier):
         and ``docs/defaults.md`` lists the other keys.
     oof_prediction_ : ndarray
         Only with ``n_folds``: what ``predict_proba`` gives for each training row, from the fold
-        that held it out.
+        that held it out. It is NaN where none could, as for a class of one row.
 
     Examples
     --------
@@ -458,7 +458,7 @@ class BoostRegressor(_BoostRegressor):
         and ``docs/defaults.md`` lists the other keys.
     oof_prediction_ : ndarray
         Only with ``n_folds``: what ``predict`` gives for each training row, from the fold that held
-        it out.
+        it out. It is NaN where none could, as for a group that has most of the rows.
 
     Examples
     --------

@@ -48,7 +48,7 @@ def parse(arguments: list[str]) -> argparse.Namespace:
     add("--contenders", nargs="+", choices=ENTRANTS, metavar="NAME", help=", ".join(ENTRANTS))
     add("--threads", type=int, default=resolve_threads(None), help="(default: %(default)s)")
     add("--cpu-time", action="store_true", help="read the processor's time, not the clock's")
-    add("--rows", type=int, help="the most of a table in tables, large and intervals")
+    add("--rows", type=int, help="the most of a table outside rating and raw")
     add("--splits", type=int, help="the most splits of a small table (default: 3)")
     add("--json", type=Path, metavar="FILE", help="also write readings, versions and hardware")
     chosen = parser.parse_args(arguments)

@@ -72,7 +72,9 @@ def test_rows_in_time_order_are_tested_on_the_latest(folder):
 
 
 def test_every_lever_of_the_ablation_runs(folder, capsys):
-    options = f"--suites rating ablation --threads 1 --data {folder} --json {folder}/out.json"
+    options = (
+        f"--suites rating ablation --threads 1 --rows 80 --data {folder} --json {folder}/out.json"
+    )
     command.main(options.split())
     results = json.loads((folder / "out.json").read_text())["results"]
     rated = rating.ratings(results["rating"], "boostcore")

@@ -39,6 +39,14 @@ SHOPS = pd.DataFrame(TALL[:3000, :4], columns=list("abcd")).assign(
 )
 SHOP_AMOUNTS = TALL_AMOUNTS[:3000] + SHOPS["shop"].cat.codes.to_numpy() * 7 % 5 / 2
 DATED = SHOPS.assign(day=np.datetime64("2024-01-01") + (np.arange(3000) // 10).astype("m8[D]"))
+NOTED = pd.DataFrame(
+    {
+        "note": [
+            f"{'ab' * int(9 * c)}c {'xy' * int(9 * d)}z {at}"
+            for at, (c, d) in enumerate(TALL[:600, 2:4])
+        ]
+    }
+).assign(a=TALL[:600, 0])
 IS_HIGH = (AMOUNTS > 0.5).astype(int)
 POSITIVE = np.abs(AMOUNTS) + 0.25
 PAIRS = np.column_stack([AMOUNTS, POSITIVE])
@@ -169,6 +177,7 @@ JOBS = {
     "boost": boost(),
     "boost-shops": boost(SHOPS, SHOP_AMOUNTS),
     "boost-dated": boost(DATED, SHOP_AMOUNTS + np.arange(3000) / 1000),
+    "boost-texts": boost(NOTED, SHOP_AMOUNTS[:600], n_shapes=2),
     "boost-fixed": boost(TALL, TALL_AMOUNTS, n_estimators=8, max_depth=4),
     "boost-huber": boost(loss="huber"),
     "boost-absolute": boost(loss="absolute_error", monotone_constraints={"debt": 1}),

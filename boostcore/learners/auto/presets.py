@@ -176,7 +176,7 @@ def _suited_presets(summary: SearchSummary, n_rows: int) -> list[Preset]:
     if is_ample:
         deep = Preset("deep", 7 + deeper, min_leaf_size=3, random_thresholds=1)
         fine = replace(smooth, max_depth=6, learning_rate=2.0, bins=255)
-        return [medium, exact, deep, fine][: 4 if n_rows < MANY_ROWS else 3]
+        return [medium, exact, deep, fine, BAGGED][: 5 if n_rows < MANY_ROWS else 3]
     additive = Preset(
         "additive", 2, learning_rate=2.5, tree_share=0.3, bins=255, combines=False, few_levels=False
     )

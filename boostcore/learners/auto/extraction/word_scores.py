@@ -27,8 +27,9 @@ MOST_WEIGHTS = 1 << 21  # hashes times outputs; the commonest hashes are kept
 PENALTIES = 300, 100, 30, 10, 3, 1, 0.3, 0.1
 # The scores must lower the loss of texts that the other folds lack by so many standard errors.
 SURPRISE = 2.5
-# One text in so many is timed. A first solution takes about twice as long as the hashing.
-TIMED_STEP, TIME_FACTOR = 100, 2.0
+# One text in so many is timed. More of a sample's words are new, so that overstates the hashing and
+# leaves time for a first solution.
+TIMED_STEP = 100
 
 
 def fit_word_scores(
@@ -71,7 +72,7 @@ def _has_time(texts: Sequence[str], deadline: float) -> bool:
     if (start := time.monotonic()) >= deadline:
         return False
     Bags.of(texts[::TIMED_STEP])
-    return start + (time.monotonic() - start) * TIMED_STEP * TIME_FACTOR < deadline
+    return start + (time.monotonic() - start) * TIMED_STEP < deadline
 
 
 def _common_hashes(bags: Bags, most: int) -> tuple[Integers, Floats]:

@@ -53,7 +53,10 @@ class Build(NamedTuple):
 CURVED = Build(Style(ranks=0.5, bend=0.3, emphasis=0.35), 0.7, 0.8, 2.0, 2.0, 30)
 STRAIGHT = Build(Style(ranks=0.0, bend=0.05, emphasis=0.35, limit=10.0), 2.0, 0.4, 1.0, 8.0, 100)
 
-UNITS, LONE_UNITS = 96, 64  # of each fold's network, and of that of a single fold, which has more rows
+UNITS, LONE_UNITS = (
+    96,
+    64,
+)  # of each fold's network, and of that of a single fold, which has more rows
 MOST_NETWORKS = 5  # in the model
 RATE = 0.01
 MOST_DECAY = 1e-3  # in one step
