@@ -10,7 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.metrics import log_loss
 
 from boostcore import BoostClassifier, BoostRegressor
-from boostcore.model.extracted.words import Bags
+from boostcore.learners.auto.extraction import word_scores
 from tests.records import to_bytes
 
 QUICK = {"n_shapes": 2, "n_jobs": 1}
@@ -139,16 +139,13 @@ def test_texts_of_a_categorical_type_are_read_without_a_warning():
 
 
 def test_texts_that_cannot_be_hashed_within_the_time_limit_are_left_alone(monkeypatch):
-    hashed, of, now = [], Bags.of, [0.0]
+    now = [0.0]
 
-    def slowly(texts):
-        hashed.append(len(texts))
-        now[0] += len(texts)
-        return of(texts)
+    def slowly(text):
+        now[0] += 1
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
-    monkeypatch.setattr(Bags, "of", slowly)
-    fitted = BoostClassifier(time_limit=400, **QUICK).fit(*reviews(500))
-    assert "words(review)" not in fitted.chosen_["extracted_features"] and sum(hashed) < 10
-    fitted = BoostClassifier(time_limit=4000, **QUICK).fit(*reviews(500))
-    assert "words(review)" in fitted.chosen_["extracted_features"]
+    monkeypatch.setattr(word_scores, "split_words", slowly)
+    for limit, is_read in (400, False), (10_000, True):
+        fitted = BoostClassifier(time_limit=limit, **QUICK).fit(*reviews(500))
+        assert ("words(review)" in fitted.chosen_["extracted_features"]) == is_read

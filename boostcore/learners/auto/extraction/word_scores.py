@@ -18,7 +18,7 @@ from boostcore.learners.auto.smooth.problem import Problem
 from boostcore.learners.auto.smooth.ridge import fit_ridge
 from boostcore.learners.side_by_side import Steps
 from boostcore.model.extracted.texts import WordScores
-from boostcore.model.extracted.words import Bags, Integers
+from boostcore.model.extracted.words import Bags, Integers, split_words
 from boostcore.objectives.kernels.gradients import log
 
 # A hash is kept if so many different texts have it. A rarer one could be traced to its text.
@@ -27,9 +27,8 @@ MOST_WEIGHTS = 1 << 21  # hashes times outputs; the commonest hashes are kept
 PENALTIES = 300, 100, 30, 10, 3, 1, 0.3, 0.1
 # The scores must lower the loss of texts that the other folds lack by so many standard errors.
 SURPRISE = 2.5
-# One text in so many is timed. More of a sample's words are new, so that overstates the hashing and
-# leaves time for a first solution.
-TIMED_STEP = 100
+# One text in so many is timed. Hashing them all takes about so many times as long as splitting them.
+TIMED_STEP, HASHING_COST = 100, 5
 
 
 def fit_word_scores(
@@ -71,8 +70,9 @@ def _has_time(texts: Sequence[str], deadline: float) -> bool:
     """Tell from a sample whether the texts can be hashed in time, since that cannot be stopped."""
     if (start := time.monotonic()) >= deadline:
         return False
-    Bags.of(texts[::TIMED_STEP])
-    return start + (time.monotonic() - start) * TIMED_STEP < deadline
+    for text in texts[::TIMED_STEP]:
+        split_words(text)
+    return start + (time.monotonic() - start) * TIMED_STEP * HASHING_COST < deadline
 
 
 def _common_hashes(bags: Bags, most: int) -> tuple[Integers, Floats]:
