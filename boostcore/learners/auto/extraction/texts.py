@@ -93,13 +93,14 @@ def find_in_texts(
         return found
     problem = Problem(_after_quick_model(rows, texts, settings), splits, settings, refits=True)
 
+    # Texts that were hashed by then may run over, to reach their first solution.
     deadline = (time.monotonic() + settings.deadline) / 2
 
     def fit(column: int, job: Job[Found | None]) -> Steps[Found | None]:
         return fit_word_scores(problem, column, texts[column], deadline)
 
     jobs = [Job(partial(fit, column)) for column in texts]
-    for _ in take_turns(jobs, settings.threads, deadline, rotates=False):
+    for _ in take_turns(jobs, settings.threads, settings.deadline, rotates=False):
         pass
     return found + [job.result for job in jobs if job.has_ended and job.result]
 

@@ -27,7 +27,7 @@ MOST_WEIGHTS = 1 << 21  # hashes times outputs; the commonest hashes are kept
 PENALTIES = 300, 100, 30, 10, 3, 1, 0.3, 0.1
 # The scores must lower the loss of texts that the other folds lack by so many standard errors.
 SURPRISE = 2.5
-# One text in so many is timed. Hashing them all takes about so many times as long as splitting them.
+# One text in so many is timed. Hashing takes about so many times as long as splitting does.
 TIMED_STEP, HASHING_COST = 100, 5
 
 
