@@ -21,7 +21,7 @@ Split = tuple[Numbers, Numbers]  # the training rows and the held-out rows of a 
 
 SHARE = 0.2
 MOST_ROWS = 30_000  # more would not change a choice
-ENOUGH_ROWS = 3000  # further folds are held out in turn until they hold so many
+ENOUGH_ROWS, HASHED_ROWS = 3000, 300  # further folds are held out in turn until they hold so many
 MOST_FOLDS = 10  # each is a whole fit
 WIDE_COLUMNS = 1000
 THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
@@ -82,7 +82,7 @@ class Fold:
     @property
     def n_cells(self) -> int:
         """The rows times the columns, or for a wide sparse matrix its rows and stored values."""
-        if self.is_wide and self.matrix.is_sparse:
+        if self.is_hashed:
             return len(self) + int(self.matrix.source.nnz)
         return len(self) * self.matrix.n_features
 
@@ -98,6 +98,11 @@ class Fold:
     def is_wide(self) -> bool:
         """Whether the columns are too many to treat each as if it mattered."""
         return self.matrix.n_features > WIDE_COLUMNS
+
+    @property
+    def is_hashed(self) -> bool:
+        """Whether it is wide and sparse. More folds, forests and small steps gain nothing there."""
+        return self.is_wide and self.matrix.is_sparse
 
     @cached_property
     def nonzero_weights(self) -> Floats:
@@ -275,7 +280,7 @@ def hold_out(rows: Fold, share: float | None, seed: int, n_folds: int | None = N
     folds = (places / share if n_folds is None else places * n_folds).astype(np.intp)
     splits = []
     most = min(max(1, int(1 / share)), MOST_FOLDS) if rows.ages is None else 1
-    judges = np.zeros(n_rows, bool)
+    judges, enough = np.zeros(n_rows, bool), HASHED_ROWS if rows.is_hashed else ENOUGH_ROWS
     for fold in np.unique(folds[places != NEVER])[: n_folds or most]:
         held = folds == fold
         if targets.classes is not None:
@@ -285,7 +290,7 @@ def hold_out(rows: Fold, share: float | None, seed: int, n_folds: int | None = N
         if held.any() and not held.all():
             splits.append((np.flatnonzero(~held), np.flatnonzero(held)))
             judges |= held
-        if not n_folds and np.count_nonzero(judges) >= ENOUGH_ROWS and _can_judge(targets, judges):
+        if not n_folds and np.count_nonzero(judges) >= enough and _can_judge(targets, judges):
             break
     return splits if _can_judge(targets, judges) else []
 

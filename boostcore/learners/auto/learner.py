@@ -195,11 +195,11 @@ class AutoLearner(Learner, TrainingCallback):
         plan = replace(plan, time_columns=times)
         features = [Features(fold, plan, settings.threads) for fold in folds]
         n_outputs = settings.make_objective(folds[0].training).n_outputs
-        self._presets = choose_presets(settings, summary, self._rows.n_training, n_outputs)
+        self._presets = choose_presets(settings, summary, self._rows, n_outputs)
         seeds = derive_key(settings.seed, PRESET_DRAWS)
         trials = [
             Trial(
-                it.for_trial(self._rows.n_training) if self._is_quick else it,
+                it.for_trial(self._rows) if self._is_quick else it,
                 derive_key(seeds, place),
                 self._n_rounds,
                 rival,

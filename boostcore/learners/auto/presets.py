@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from boostcore.common.types import Floats
+from boostcore.learners.auto.folds import Fold
 from boostcore.learners.auto.settings import AutoSettings
 
 # The settings that override a field of the same name in every preset.
@@ -50,9 +51,9 @@ class Preset:
     combines: bool = True
     few_levels: bool = True
 
-    def for_trial(self, n_rows: int) -> "Preset":
+    def for_trial(self, rows: Fold) -> "Preset":
         """Return the preset of a trial whose trees will not be kept."""
-        rate = min(self.learning_rate * TRIAL_RATE / _rate_factor(n_rows), MOST_TRIAL_RATE)
+        rate = min(self.learning_rate * TRIAL_RATE / _rate_factor(rows), MOST_TRIAL_RATE)
         return replace(self, learning_rate=max(rate, self.learning_rate))
 
     def describe(self) -> dict[str, Any]:
@@ -122,19 +123,22 @@ def quick_preset(n_rows: int, share: float) -> Preset:
 
 
 def choose_presets(
-    settings: AutoSettings, summary: SearchSummary, n_rows: int, n_outputs: int
+    settings: AutoSettings, summary: SearchSummary, rows: Fold, n_outputs: int
 ) -> list[Preset]:
     """Return the presets for this data, with the user's overrides."""
-    rate = min(max(summary.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE) * _rate_factor(n_rows)
+    n_rows = rows.n_training
+    rate = min(max(summary.length / AIMED_ROUNDS, LEAST_RATE), MOST_RATE) * _rate_factor(rows)
     if settings.n_rounds:
         rate = min(max(summary.length / settings.n_rounds, rate), HIGHEST_RATE)
-    presets = _suited_presets(summary, n_rows)[: settings.n_presets]
-    return [_sized(it, rate, settings, n_rows, n_outputs) for it in presets]
+    presets = _suited_presets(summary, n_rows)
+    presets = [it for it in presets if not (rows.is_hashed and it in (BAGGED, FOREST))]
+    return [_sized(it, rate, settings, n_rows, n_outputs) for it in presets[: settings.n_presets]]
 
 
-def _rate_factor(n_rows: int) -> float:
+def _rate_factor(rows: Fold) -> float:
     """Small tables gain most from small steps, and there the further trees cost little."""
-    return RATE_FACTORS[bisect((AMPLE_ROWS, MANY_ROWS, LARGE_ROWS), n_rows)]
+    factor = RATE_FACTORS[bisect((AMPLE_ROWS, MANY_ROWS, LARGE_ROWS), rows.n_training)]
+    return max(factor, 1.0) if rows.is_hashed else factor
 
 
 def period_preset(settings: AutoSettings, n_rows: int, n_outputs: int) -> Preset:
