@@ -251,8 +251,8 @@ class BoostClassifier(_BoostClassifier):
         Whether texts give scores of their words, their lengths and the numbers in them, where
         those help. None is as for date_features.
     smooth_members : None, or True or False, default=None
-        Whether splines, kernel features and a small network may join the blend. None says so
-        unless combine_columns is False, or n_estimators or max_depth is given.
+        Whether splines and small neural networks may join the blend. None says so unless
+        combine_columns is False, or n_estimators or max_depth is given.
     n_folds : None, or an integer from 2 to 20, default=None
         The folds in which every row is held out once, which gives oof_prediction_. None holds
         out only as many rows as the choices need.
@@ -417,8 +417,8 @@ class BoostRegressor(_BoostRegressor):
         Whether texts give scores of their words, their lengths and the numbers in them, where
         those help. None is as for date_features.
     smooth_members : None, or True or False, default=None
-        Whether splines, kernel features and a small network may join the blend. None says so
-        unless combine_columns is False, or n_estimators or max_depth is given.
+        Whether splines and small neural networks may join the blend. None says so unless
+        combine_columns is False, or n_estimators or max_depth is given.
     n_folds : None, or an integer from 2 to 20, default=None
         The folds in which every row is held out once, which gives oof_prediction_. None holds
         out only as many rows as the choices need.

@@ -31,7 +31,6 @@ LEVERS = {
     DEFAULT: Lever({}, {}, True),
     "all smooth members": Lever({"smooth_members": False}, {}, True),
     "splines": Lever({}, {"smooth.members.SPLINE_ENTRIES": 0}),
-    "kernel features": Lever({}, {"smooth.members.KERNEL_ENTRIES": 0}),
     "both networks": Lever({}, {"smooth.members.NETWORK_SCORES": 0}),
     "the straight network": Lever({}, {"smooth.members.STRAIGHT_ROWS": math.inf}, True),
     "giving up": Lever({}, {"scheduler.LEAST_FORECAST": math.inf}, True),

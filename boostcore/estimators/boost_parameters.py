@@ -122,7 +122,7 @@ COMMON = (
         "smooth_members",
         OrNone(Flag()),
         None,
-        "Whether splines, kernel features and a small network may join the blend. None says so "
+        "Whether splines and small neural networks may join the blend. None says so "
         "unless combine_columns is False, or n_estimators or max_depth is given.",
     ),
     Parameter(

@@ -5,7 +5,6 @@ from typing import Any
 
 MEMBERS = {
     "splines": "a spline of each column",
-    "kernel": "kernel features",
     "curved network": "a small neural network on curves of the columns",
     "straight network": "a small neural network on the columns' values",
     "words": "the scores of words",

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from boostcore import BoostClassifier, BoostRegressor
 from boostcore.engine.base.matrix import Matrix
-from boostcore.engine.smooth.descent import Descent, unit_sines
+from boostcore.engine.smooth.descent import Descent
 from boostcore.engine.smooth.products import SparseRows
 from boostcore.learners.auto import learner
 from boostcore.learners.auto.folds import Fold, hold_out
@@ -95,22 +95,20 @@ def network(width, rates):
 def reference(places, weights):
     hats = (1 - np.abs(places[:, :, None] - np.arange(8))).clip(min=0).sum(axis=1)
     sums = hats @ weights[:8] + weights[8]
-    return sums[:, -3:] + np.sin(sums[:, :-3]) @ weights[9:, :-3].T, np.sin(sums[:, :-3])
+    return sums[:, -3:] + np.sin(sums[:, :-3]) @ weights[9:, :-3].T
 
 
 @pytest.mark.parametrize("width", [16, 32, 48, 64, 80, 144])
 def test_a_network_predicts_as_numpy_does(width):
     made, (places, *_), weights = network(width, [0] * 5)
-    scores, sines = reference(places, weights)
-    assert_allclose(made.predict(np.arange(40)), scores, atol=1e-4)
-    assert_allclose(unit_sines(places, weights[:9, :-3].astype(np.float32)), sines, atol=1e-4)
+    assert_allclose(made.predict(np.arange(40)), reference(places, weights), atol=1e-4)
 
 
 def test_a_networks_step_follows_the_gradient_of_its_loss():
     made, (places, y, row_weights, offsets), weights = network(16, [0.1] * 5)
 
     def loss(own):
-        shares = softmax(reference(places, own)[0] + offsets, axis=1)
+        shares = softmax(reference(places, own) + offsets, axis=1)
         return -(row_weights * np.log(shares[np.arange(40), y.astype(int)])).sum()
 
     nudges = 1e-6 * np.eye(weights.size).reshape(-1, *weights.shape)

@@ -78,14 +78,6 @@ cdef inline void add_line(
         target[i] += factor * source[i]
 
 
-cdef inline void add_between(
-    unaliased_floats target, const float* low, float share, Py_ssize_t width
-) noexcept nogil:
-    cdef Py_ssize_t i
-    for i in range(width):
-        target[i] += low[i] + share * (low[width + i] - low[i])
-
-
 cdef inline void spread(
     unaliased_floats low, unaliased_floats high, const float* source, float share, Py_ssize_t width
 ) noexcept nogil:
@@ -404,28 +396,3 @@ cdef class Descent:
         if len(numbers) and not 0 <= numbers.min() <= numbers.max() < self.n_rows:
             raise ValueError("there are no such rows")
         return as_int64s(numbers, len(numbers))
-
-
-def unit_sines(places not None, angles not None):
-    """Return the sines of units that do not learn, rows by units.
-
-    `angles` is float32, with a line for each knot and then one of phases.
-    """
-    cdef Py_ssize_t row, term, knot, i, n_rows = len(places), n_terms = places.shape[1]
-    cdef Py_ssize_t n_knots = len(angles) - 1, width = angles.shape[1]
-    if not 0 <= places.min() <= places.max() <= n_knots - 1:
-        raise ValueError("there are no such knots")
-    result, lines = np.empty((n_rows, width), np.float32), np.empty(2 * width, np.float32)
-    cdef const float* place = as_floats(places, n_rows * n_terms)
-    cdef const float* weights = as_floats(angles, (n_knots + 1) * width)
-    cdef float* sines = as_floats(result, n_rows * width)
-    cdef float* sums = as_floats(lines, 2 * width)
-    with nogil:
-        for row in range(n_rows):
-            for i in range(width):
-                sums[i] = weights[n_knots * width + i]
-            for term in range(row * n_terms, (row + 1) * n_terms):
-                knot = <Py_ssize_t> place[term]
-                add_between(sums, weights + knot * width, place[term] - knot, width)
-            turn(sums, sines + row * width, sums + width, width)
-    return result

@@ -84,9 +84,8 @@ class FeatureSearch:
     ) -> None:
         self._settings, self._seed = settings, seed
         self._time_columns, self._dates = time_columns, columns.dates * settings.reads_dates
-        # A sum or product of a date or a weekday with an amount means nothing.
-        self._unpaired = {*self._dates, *columns.calendar_parts}
-        self._hidden = {it.column for it in time_columns} & {*columns.calendar_parts}
+        self._parts = {*columns.calendar_parts}
+        self._hidden = {it.column for it in time_columns} & self._parts
         self._all_rows = rows
         self._growth = max(rows.n_training / SAMPLE_ROWS, 1.0)
         if self._growth > 1:
@@ -157,8 +156,10 @@ class FeatureSearch:
         return FeaturePlan(pairs, keys), is_clear
 
     def _try_pairs(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
-        numbers = (it for it in ranked if it not in self._unpaired)
-        offered = _pairs_among(self._rows, numbers, {it.column for it in self._time_columns})
+        # A weekday is no amount, and a date has no zero by which a product would make sense.
+        numbers = (it for it in ranked if it not in self._parts)
+        pairings = _pairs_among(self._rows, numbers, {it.column for it in self._time_columns})
+        offered = (it for it in pairings if it.operation == SUM or not {*it[1:3]} & {*self._dates})
         # Two dates may tell nothing by themselves, and all by the time between them.
         spans = [Pair(SUM, *it, -1.0) for it in combinations(sorted(self._dates[:PAIRED_DATES]), 2)]
         allowed = (it for it in (*spans, *offered) if self._settings.may_combine(it[1:3]))

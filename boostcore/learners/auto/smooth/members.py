@@ -15,7 +15,7 @@ from boostcore.learners.auto.folds import Fold, Split
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth.basis import Basis
 from boostcore.learners.auto.smooth.fitted import Fitted, Weights
-from boostcore.learners.auto.smooth.linear import fit_kernel, fit_splines
+from boostcore.learners.auto.smooth.splines import fit_splines
 from boostcore.learners.auto.smooth.network import CURVED, STRAIGHT, fit_network
 from boostcore.learners.auto.smooth.problem import Problem
 from boostcore.learners.auto.smooth.straight import straight_term
@@ -23,13 +23,13 @@ from boostcore.learners.side_by_side import Job, Steps, take_turns
 from boostcore.model.smooth import Smooth
 
 LEAST_ROWS = 50
-# The linear members keep their whole design in memory. Past these numbers of its entries times the
-# outputs, there are rows enough for the network to do as well.
-SPLINE_ENTRIES, KERNEL_ENTRIES, KERNEL_WIDTH = 1 << 23, 1 << 23, 300
+# The splines keep their whole design in memory. Past this number of its entries times the outputs,
+# there are rows enough for the networks to do as well.
+SPLINE_ENTRIES = 1 << 23
 NETWORK_SCORES = 1 << 25  # rows times outputs
-STRAIGHT_ROWS = 10_000  # With fewer, the splines and the kernel do what the straight network would.
+STRAIGHT_ROWS = 10_000  # With fewer, the straight network adds nothing to the others.
 
-SPLINES, KERNEL, WORDS = "splines", "kernel", "words"
+SPLINES, WORDS = "splines", "words"
 CURVED_NETWORK, STRAIGHT_NETWORK = "curved network", "straight network"
 
 
@@ -118,9 +118,7 @@ def _suited_jobs(
     seed, combines = derive_key(settings.seed, 0x5A00), n_terms > 1 and not settings.interactions
     work: dict[str, Callable[[Job[Fitted]], Steps[Fitted]]] = {}
     if n_scores * 3 * n_terms <= SPLINE_ENTRIES or not combines:
-        work[SPLINES] = lambda job: fit_splines(problem, basis, seed)
-    if n_scores * KERNEL_WIDTH <= KERNEL_ENTRIES and combines:
-        work[KERNEL] = lambda job: fit_kernel(problem, basis, seed)
+        work[SPLINES] = lambda job: fit_splines(problem, basis)
     if n_scores <= NETWORK_SCORES and combines:
         work[CURVED_NETWORK] = partial(fit_network, CURVED, problem, basis, seed, rival)
         if len(problem.targets) >= STRAIGHT_ROWS:
