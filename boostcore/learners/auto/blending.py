@@ -69,7 +69,9 @@ def choose_blend(
     """
     judge = Judge(settings.make_objective, join_targets([it.held_out for it in folds]))
     threads = min(settings.threads, boosters[0].size // THREAD_SCORES)
-    weights, scale = choose_weights(boosters, judge, threads), 1.0
+    # Smooth members aim at a mean. Under another aim they are biased, and must earn their share.
+    n_trusted = n_shapes if settings.is_robust else len(boosters)
+    weights, scale = choose_weights(boosters, judge, threads, n_trusted), 1.0
     if not weights[:n_shapes].any():
         weights *= 1 - LEAST_WEIGHT
         weights[np.argmin([judge(it) for it in boosters[:n_shapes]])] = LEAST_WEIGHT
@@ -88,10 +90,16 @@ def choose_blend(
     return Blend(weights, scale, shift, (judge.targets, scores + shift), judge.mean(scores + shift))
 
 
-def choose_weights(scores: Floats, loss: Callable[[Floats], float], threads: int = 1) -> Floats:
-    """Return weights that sum to 1. The fewer the rows, the nearer they stay to equal ones."""
+def choose_weights(
+    scores: Floats, loss: Callable[[Floats], float], threads: int = 1, n_trusted: int | None = None
+) -> Floats:
+    """Return weights that sum to 1. The fewer the rows, the nearer they stay to equal ones.
+
+    Members after the first ``n_trusted`` start without a share.
+    """
     alone = np.array(map_on_threads(loss, list(scores), threads))
-    contends = ~(alone > OUTCLASSED * abs(alone.min()))
+    trusted = alone[:n_trusted]
+    contends = np.pad(~(trusted > OUTCLASSED * abs(trusted.min())), (0, len(alone) - len(trusted)))
     weights = equal = contends / contends.sum()
     price, corners = PULL * abs(alone.min()) / scores.shape[2], np.eye(len(scores))
 

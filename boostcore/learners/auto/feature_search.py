@@ -156,10 +156,12 @@ class FeatureSearch:
         return FeaturePlan(pairs, keys), is_clear
 
     def _try_pairs(self, ranked: list[int], job: Job[Attempt]) -> Steps[Attempt]:
-        # A weekday is no amount, and a date has no zero by which a product would make sense.
+        # A weekday is no amount. A date has no zero, so it enters only sums with an amount.
         numbers = (it for it in ranked if it not in self._parts)
         pairings = _pairs_among(self._rows, numbers, {it.column for it in self._time_columns})
-        offered = (it for it in pairings if it.operation == SUM or not {*it[1:3]} & {*self._dates})
+        offered = (
+            it for it in pairings if len({*it[1:3]} & {*self._dates}) <= (it.operation == SUM)
+        )
         # Two dates may tell nothing by themselves, and all by the time between them.
         spans = [Pair(SUM, *it, -1.0) for it in combinations(sorted(self._dates[:PAIRED_DATES]), 2)]
         allowed = (it for it in (*spans, *offered) if self._settings.may_combine(it[1:3]))

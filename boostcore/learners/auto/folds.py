@@ -24,6 +24,7 @@ MOST_ROWS = 30_000  # more would not change a choice
 ENOUGH_ROWS, HASHED_ROWS = 3000, 300  # further folds are held out in turn until they hold so many
 MOST_FOLDS = 10  # each is a whole fit
 WIDE_COLUMNS = 1000
+HASHED_SHARE = 0.1  # the most cells that are not zero, in the columns that have any
 THREAD_CELLS = 1 << 15  # the fewest that are worth a thread within one tree
 NEWTON_STEPS = 50  # the most that an intercept takes
 NEVER = -1.0  # the place of rows that no fold holds out
@@ -82,7 +83,7 @@ class Fold:
     @property
     def n_cells(self) -> int:
         """The rows times the columns, or for a wide sparse matrix its rows and stored values."""
-        if self.is_hashed:
+        if self.is_wide and self.matrix.is_sparse:
             return len(self) + int(self.matrix.source.nnz)
         return len(self) * self.matrix.n_features
 
@@ -99,10 +100,13 @@ class Fold:
         """Whether the columns are too many to treat each as if it mattered."""
         return self.matrix.n_features > WIDE_COLUMNS
 
-    @property
+    @cached_property
     def is_hashed(self) -> bool:
-        """Whether it is wide and sparse. More folds, forests and small steps gain nothing there."""
-        return self.is_wide and self.matrix.is_sparse
+        """Whether it is wide and mostly zeros. More folds, forests and small steps gain nothing."""
+        if not self.is_wide:
+            return False
+        used = self.nonzero_weights[self.nonzero_weights > 0]
+        return bool(used.sum() <= HASHED_SHARE * len(used) * weights_of(self.training).sum())
 
     @cached_property
     def nonzero_weights(self) -> Floats:

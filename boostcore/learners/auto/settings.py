@@ -51,6 +51,11 @@ class AutoSettings:
         """The factor on every limit that counts rounds."""
         return min(max(USUAL_RATE / (self.learning_rate or USUAL_RATE), 1), MOST_STRETCH)
 
+    @property
+    def is_robust(self) -> bool:
+        """Whether the loss aims at a quantile or the like, and not at a mean."""
+        return self.loss_name in ("absolute_error", "huber", "quantile")
+
     def unconstrained(self) -> "AutoSettings":
         """Return the settings of a quick model that only informs a choice."""
         return replace(self, monotone=(), interactions=())

@@ -15,9 +15,9 @@ from boostcore.learners.auto.folds import Fold, Split
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth.basis import Basis
 from boostcore.learners.auto.smooth.fitted import Fitted, Weights
-from boostcore.learners.auto.smooth.splines import fit_splines
 from boostcore.learners.auto.smooth.network import CURVED, STRAIGHT, fit_network
 from boostcore.learners.auto.smooth.problem import Problem
+from boostcore.learners.auto.smooth.splines import fit_splines
 from boostcore.learners.auto.smooth.straight import straight_term
 from boostcore.learners.side_by_side import Job, Steps, take_turns
 from boostcore.model.smooth import Smooth

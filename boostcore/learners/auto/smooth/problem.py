@@ -50,7 +50,7 @@ class Problem:
         self.unit, self.offsets = 1.0, self.starts.T.copy()
         self._make_objective = settings.make_objective
         link = settings.make_objective(rows.training).link
-        self._is_surrogate = link == "identity" and settings.loss_name != "squared_error"
+        self._is_surrogate = settings.is_robust
         if link == "identity":
             self.family, self._make_objective = (NORMAL, 0.0), REGRESSION_LOSSES["squared_error"]
             values = values - self.starts[0]
