@@ -82,7 +82,10 @@ def test_typed_columns_give_the_model_of_their_float64_values(kind):
         lambda column: column.astype("int64[pyarrow]"),
     ]
     typed = pd.DataFrame({name: convert(plain[name]) for name, convert in enumerate(converters)})
-    fitted, expected = fit(kind, typed, y), outputs(fit(kind, plain.to_numpy(), y), plain)
+    # By default the Boost estimators take a date for more than a number.
+    options = {"date_features": False} if kind.__name__.startswith("Boost") else {}
+    fitted = fit(kind, typed, y, **options)
+    expected = outputs(fit(kind, plain.to_numpy(), y), plain)
     assert_array_equal(outputs(fitted, typed), expected)
     typed[0] = typed[0].dt.tz_convert("UTC").dt.as_unit("ms")
     assert_array_equal(outputs(fitted, typed), expected)
