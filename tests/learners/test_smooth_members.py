@@ -10,6 +10,7 @@ from scipy.special import expit, softmax
 from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 
 from boostcore import BoostClassifier, BoostRegressor
+from boostcore.callback import TrainingCallback
 from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.smooth.descent import Descent
 from boostcore.engine.smooth.products import SparseRows
@@ -76,20 +77,18 @@ def test_ridge_is_that_of_scikit_learn_in_every_fold(kind, monkeypatch):
     assert_allclose(response(fit.held_out), expected, atol=1e-4)
 
 
-def network(width, rates):
+def network(width, rates, n_rows=40, batch=40):
     """Three classes and two terms of four knots. Each weight moves by its own gradient alone."""
     rng = np.random.default_rng(0)
-    places = (rng.uniform(0, 3, (40, 2)).round(1) + np.array([0, 4])).astype(np.float32)
-    rows = places, rng.integers(3, size=40) * 1.0, rng.uniform(1, 2, 40), rng.normal(size=(40, 3))
+    places = (rng.uniform(0, 3, (n_rows, 2)).round(1) + np.array([0, 4])).astype(np.float32)
+    y, offsets = rng.integers(3, size=n_rows) * 1.0, rng.normal(size=(n_rows, 3))
+    rows = places, y, rng.uniform(1, 2, n_rows), offsets
     zeros = np.zeros(8, np.float32)
     weights = rng.normal(0, 0.5, (12, width)).astype(np.float32)
     weights[9:, -3:] = 0
     prior = np.array([0, 4, 8]), zeros, np.ones((2, 8), np.float32), zeros
-    return (
-        Descent((MULTINOMIAL, 0.0), rows, prior, weights, rates, 0.0),
-        rows,
-        weights * np.float64(1),
-    )
+    made = Descent((MULTINOMIAL, 0.0), rows, prior, weights, rates, 0.0, batch)
+    return made, rows, weights.astype(np.float64)
 
 
 def reference(places, weights):
@@ -100,23 +99,34 @@ def reference(places, weights):
 
 @pytest.mark.parametrize("width", [16, 32, 48, 64, 80, 144])
 def test_a_network_predicts_as_numpy_does(width):
-    made, (places, *_), weights = network(width, [0] * 5)
-    assert_allclose(made.predict(np.arange(40)), reference(places, weights), atol=1e-4)
+    made, (places, *_), weights = network(width, [0] * 5, n_rows=150)
+    assert_allclose(made.predict(np.arange(150), 1), reference(places, weights), atol=1e-4)
 
 
-def test_a_networks_step_follows_the_gradient_of_its_loss():
-    made, (places, y, row_weights, offsets), weights = network(16, [0.1] * 5)
+@pytest.mark.parametrize(("width", "n_rows"), [(16, 40), (32, 1), (48, 64), (80, 150)])
+def test_a_networks_step_follows_the_gradient_of_its_loss(width, n_rows):
+    made, (places, y, row_weights, offsets), weights = network(width, [0.1] * 5, n_rows, n_rows)
 
     def loss(own):
         shares = softmax(reference(places, own) + offsets, axis=1)
-        return -(row_weights * np.log(shares[np.arange(40), y.astype(int)])).sum()
+        return -(row_weights * np.log(shares[np.arange(n_rows), y.astype(int)])).sum()
 
     nudges = 1e-6 * np.eye(weights.size).reshape(-1, *weights.shape)
     gradient = np.reshape([loss(weights + it) - loss(weights - it) for it in nudges], weights.shape)
-    made.train(np.arange(40), 40)
+    made.train(np.arange(n_rows), 1.0, 1)
     for part in np.s_[:8, :-3], np.s_[:8, -3:], np.s_[8, :-3], np.s_[8, -3:], np.s_[9:, :-3]:
         expected = -0.1 * gradient[part] / np.sqrt(np.mean(gradient[part] ** 2))
         assert_allclose((made.averages - weights)[part], expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("threads", [2, 3, 8])
+def test_a_network_has_the_same_bits_on_any_number_of_threads(threads):
+    results = []
+    for count in (1, threads):
+        made, *_ = network(80, [0.1] * 5, n_rows=5000, batch=1000)
+        made.train(np.arange(5000)[::-1].copy(), 1.0, count)
+        results.append((made.averages.tobytes(), made.predict(np.arange(5000), count).tobytes()))
+    assert results[0] == results[1]
 
 
 def slanted(n_rows, seed=0):
@@ -188,11 +198,22 @@ def test_trees_that_cannot_catch_up_with_the_members_give_up(request):
 
 
 @pytest.mark.usefixtures("all_are_large")
+def test_no_shape_follows_a_hopeless_scout_whether_or_not_it_is_watched():
+    X, _, y = slanted(3000)
+    plain, watched = (
+        BoostRegressor(n_shapes=3, n_folds=2, n_jobs=2, callbacks=it).fit(X, y)
+        for it in (None, [TrainingCallback()])
+    )
+    assert [it["name"] for it in plain.chosen_["shapes"]] == ["medium"]
+    assert to_bytes(plain.model_) == to_bytes(watched.model_)
+
+
+@pytest.mark.usefixtures("all_are_large")
 def test_trees_that_will_win_in_the_end_go_on():
     X = np.random.default_rng(0).random((3000, 3))
     y = (np.floor(X[:, 0] * 7) + np.floor(X[:, 1] * 5)) % 2
     fitted, trees = (
-        BoostRegressor(n_shapes=1, n_folds=2, smooth_members=it, n_jobs=1).fit(X, y)
+        BoostRegressor(n_shapes=2, n_folds=2, smooth_members=it, n_jobs=1).fit(X, y)
         for it in (None, False)
     )
     assert_array_equal(*(it.evals_result()["held_out"]["squared_error"] for it in (fitted, trees)))

@@ -4,8 +4,10 @@ They share nothing that changes, so the order of their turns never shows in what
 """
 
 import math
+import time
 from bisect import bisect
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from contextlib import closing
 from functools import partial
 from itertools import accumulate
 from typing import NamedTuple
@@ -61,7 +63,19 @@ class Trial:
         self._pieces: list[Trees] = []
         self.losses: list[float] = []
         self.kept = Check()
-        self.has_ended = n_rounds == 0
+        self.has_ended, self._has_given_up = n_rounds == 0, False
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether it has a rival that it has not reached, before its first forecast."""
+        is_racing = self._rival < math.inf and not (self.n_rounds or self.has_ended)
+        return is_racing and len(self.losses) < LEAST_FORECAST and not self.kept.loss < self._rival
+
+    @property
+    def is_hopeless(self) -> bool:
+        """Whether it gave up at its first forecast, and had never reached its rival."""
+        is_first = self._has_given_up and len(self.losses) == LEAST_FORECAST
+        return is_first and not self.kept.loss < self._rival
 
     def trees(self, n_rounds: int) -> list[Trees]:
         """Return the trees up to a check, in pieces of one or a few."""
@@ -98,7 +112,8 @@ class Trial:
             # The calling thread reads a running trial, so the order of these writes matters.
             self.losses += [*between, loss]
             may_end = is_check and not self.n_rounds
-            is_over = may_end and (plateau.is_reached(number, loss) or self._is_outclassed())
+            self._has_given_up = may_end and self._is_outclassed()
+            is_over = self._has_given_up or (may_end and plateau.is_reached(number, loss))
             if is_over or number == last:
                 self.has_ended = True
                 return
@@ -127,6 +142,9 @@ class Stage:
     Trials that are watched grow one tree at a time, and only when `reach` asks for it. Others take
     longer turns, and run ahead. ``checks`` holds what each had kept by the last finished round, so
     that a round which is interrupted leaves no trace.
+
+    The first trial is a scout. If it is hopeless the others are dropped, so unless they are watched
+    they do not start while it is behind.
     """
 
     def __init__(
@@ -136,7 +154,7 @@ class Stage:
         self.checks = [it.kept for it in trials]
         growing = (it for it in trials if not it.has_ended)
         jobs = [Job(partial(it.grow, folds, settings, is_watched)) for it in growing]
-        self._turns = take_turns(jobs, settings.threads, settings.deadline, in_step=is_watched)
+        self._turns = self._take_turns(jobs, settings, is_watched)
 
     def reach(self, n_rounds: int) -> bool:
         """Wait until each trial has so many trees or has ended, and tell whether any has them."""
@@ -149,3 +167,17 @@ class Stage:
         """Let the threads and the boosters go, and tell whether every trial came to its own end."""
         self._turns.close()
         return all(it.has_ended for it in self.trials)
+
+    def _take_turns(
+        self, jobs: list[Job[None]], settings: AutoSettings, is_watched: bool
+    ) -> Generator[bool, None, None]:
+        scout, threads, deadline = self.trials[0], settings.threads, settings.deadline
+        while not is_watched and scout.is_behind and time.monotonic() < deadline:
+            jobs[0].threads = threads
+            jobs[0].take_turn(0)
+        left = [it for it in jobs if not it.has_ended]
+        with closing(take_turns(left, threads, deadline, in_step=is_watched)) as turns:
+            while not scout.is_hopeless and next(turns, False) and not scout.is_hopeless:
+                yield True
+        if scout.is_hopeless:
+            del self.trials[1:], self.checks[1:]

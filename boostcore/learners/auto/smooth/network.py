@@ -53,10 +53,8 @@ class Build(NamedTuple):
 CURVED = Build(Style(ranks=0.5, bend=0.3, emphasis=0.35), 0.7, 0.8, 2.0, 2.0, 30)
 STRAIGHT = Build(Style(ranks=0.0, bend=0.05, emphasis=0.35, limit=10.0), 2.0, 0.4, 1.0, 8.0, 100)
 
-UNITS, LONE_UNITS = (
-    96,
-    64,
-)  # of each fold's network, and of that of a single fold, which has more rows
+# The units of each fold's network, and of that of a single fold, which has more rows.
+UNITS, LONE_UNITS = 96, 64
 MOST_NETWORKS = 5  # in the model
 RATE = 0.01
 MOST_DECAY = 1e-3  # in one step
@@ -65,10 +63,17 @@ SLOWING_ROUNDS = 25
 # A round is so many steps, or on a small table one pass over the rows.
 ROUND_STEPS, LEAST_BATCH, MOST_BATCH = 64, 64, 1024
 MOST_ROUNDS, PATIENCE, PATIENCE_SHARE, LEAST_PROGRESS = 120, 6, 0.25, 3e-4
+ROWS_PER_CHECK = 8  # the rows that are trained on for each held-out one that is scored
 # A network gives up if so many times its progress in the later half of its rounds would still leave
 # it with that many times the loss of the best trees.
 HOPE, OUTCLASSED = 4.0, 1.25
 REFIT_SHARE = 0.3  # the rounds on all rows, as a share of those in the folds
+
+
+class _Run(NamedTuple):
+    network: Descent
+    rounds: Iterator[Numbers]
+    held: Numbers
 
 
 def fit_network(
@@ -97,29 +102,37 @@ def fit_network(
         (basis.layout.starts, *(it.astype(np.float32) for it in by_knot)),
         rates=[RATE * it for it in rates],
         decay=min(batch / n_rows / build.decay_passes, MOST_DECAY),
+        batch=batch,
     )
     runs = []
     for fold, (training, held) in enumerate(splits):
         key = derive_key(seed, fold)
         first = np.zeros((n_knots + 1 + n_outputs, width), np.float32)
         first[: n_knots + 1, :n_units] = basis.random_angles(prior, n_units, build.spread, key)
-        runs.append((descent(first), _rounds(training, batch, derive_key(key, 0)), held))
+        runs.append(_Run(descent(first), _rounds(training, batch, derive_key(key, 0)), held))
 
-    def advance(number: int, run: tuple[Descent, Iterator[Numbers], Numbers]) -> Floats:
-        network, rounds, held = run
-        pace = 1.0 if batch < MOST_BATCH else 1 / (1 + number / SLOWING_ROUNDS)
-        network.train(next(rounds), batch, pace)
-        return network.predict(held)
+    def advance(own: list[_Run], numbers: range, threads: int) -> Floats:
+        """Take these rounds in each run, and return the scores of all held-out rows."""
+        each = max(threads // len(own), 1)
+
+        def advance_one(run: _Run) -> Floats:
+            for number in numbers:
+                pace = 1.0 if batch < MOST_BATCH else 1 / (1 + number / SLOWING_ROUNDS)
+                run.network.train(next(run.rounds), pace, each)
+            return run.network.predict(run.held, each)
+
+        return np.vstack(map_on_threads(advance_one, own, threads))
 
     plateau, least = Plateau(PATIENCE, PATIENCE_SHARE, LEAST_PROGRESS), math.inf
-    losses = []
-    for number in range(1, MOST_ROUNDS + 1):
-        scores = np.vstack(map_on_threads(partial(advance, number), runs, job.threads))
-        if (loss := problem.loss(scores)) < least or number == 1:
+    stride = min(max(ROWS_PER_CHECK * len(splits[0][1]) // (ROUND_STEPS * MOST_BATCH), 1), PATIENCE)
+    losses: list[float] = []
+    for number in range(stride, MOST_ROUNDS + 1, stride):
+        scores = advance(runs, range(number + 1 - stride, number + 1), job.threads)
+        if (loss := problem.loss(scores)) < least or not losses:
             least, held_out, n_rounds = loss, scores, number
-            kept = [network.averages.copy() for network, _, _ in runs[:MOST_NETWORKS]]
+            kept = [it.network.averages.copy() for it in runs[:MOST_NETWORKS]]
         losses.append(least)
-        hoped = least - HOPE * (losses[(number - 1) // 2] - least)
+        hoped = least - HOPE * (losses[(len(losses) - 1) // 2] - least)
         if plateau.is_reached(number, loss) or (number >= PATIENCE and hoped > OUTCLASSED * rival):
             break
         yield
@@ -129,11 +142,11 @@ def fit_network(
             return _mean_of(kept[:1], n_knots, n_units)
         rows, none = np.arange(len(problem.targets)), np.zeros(0, np.intp)
         keys = (derive_key(seed, len(runs) + it) for it in count())
-        again = [(descent(it), _rounds(rows, batch, next(keys)), none) for it in kept]
-        for number in range(math.ceil(REFIT_SHARE * n_rounds)):
-            map_on_threads(partial(advance, n_rounds + number), again, threads)
+        again = [_Run(descent(it), _rounds(rows, batch, next(keys)), none) for it in kept]
+        for number in range(n_rounds, n_rounds + math.ceil(REFIT_SHARE * n_rounds)):
+            advance(again, range(number, number + 1), threads)
             yield
-        return _mean_of([network.averages for network, _, _ in again], n_knots, n_units)
+        return _mean_of([it.network.averages for it in again], n_knots, n_units)
 
     return Fitted(held_out, finish)
 
