@@ -128,10 +128,37 @@ def test_a_trend_is_found_although_the_day_of_the_year_takes_up_some(n_days):
     assert rmse(fitted.predict(X[n_days:]), y[n_days:]) < 1.3
 
 
-def test_growth_that_has_stopped_is_no_trend():
-    X, y = daily(np.minimum(np.arange(1300), 950) / 30)
+@pytest.mark.parametrize("season", [0, 4])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    "course",
+    [
+        lambda it: np.minimum(it, 950) / 30,
+        lambda it: 20 / (1 + np.exp((650 - it) / 110)),
+        lambda it: 6 * np.log(it + 50),
+        lambda it: 20 * np.exp(-it / 350),
+    ],
+    ids=["stopped", "logistic", "logarithmic", "decaying"],
+)
+def test_a_trend_that_has_slowed_does_not_go_on_at_its_old_slope(course, seed, season):
+    days = np.arange(1300)
+    X, y = daily(course(days) + season * np.sin(days / 58.13 + seed), seed)
     fitted = BoostRegressor(**QUICK).fit(X[:1100], y[:1100])
-    assert fitted.chosen_["trend"] is None and rmse(fitted.predict(X[1100:]), y[1100:]) < 2
+    assert rmse(fitted.predict(X[1100:]), y[1100:]) < 1.5  # The noise alone gives 1.
+
+
+def test_a_trend_that_has_quickened_goes_on_at_its_new_slope():
+    X, y = daily(np.maximum(np.arange(1200) - 600, 0) / 30)
+    fitted = BoostRegressor(**QUICK).fit(X[:1000], y[:1000])
+    assert rmse(fitted.predict(X[1000:]), y[1000:]) < 1.5
+
+
+@pytest.mark.parametrize("phase", range(3))
+def test_the_day_of_the_year_does_not_pass_for_the_time_within_two_years(phase):
+    days = np.arange(720)
+    X, y = daily(days / 60 + 4 * np.sin(days / 58.13 + phase))
+    fitted = BoostRegressor(**QUICK).fit(X[:600], y[:600])
+    assert rmse(fitted.predict(X[600:]), y[600:]) < 2  # With a flat level it is over 3.
 
 
 def test_the_slope_of_large_series_is_not_added_to_small_ones():

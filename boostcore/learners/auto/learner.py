@@ -18,7 +18,7 @@ from boostcore.common.types import Floats
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners.auto.blending import Blend, assemble, choose_blend
-from boostcore.learners.auto.extraction.columns import Columns
+from boostcore.learners.auto.extraction.columns import YEARLY, Columns
 from boostcore.learners.auto.feature_search import CLEAR_GAIN, FeatureSearch
 from boostcore.learners.auto.features import FeaturePlan, Features, TimeColumn
 from boostcore.learners.auto.folds import (
@@ -103,7 +103,7 @@ class AutoLearner(Learner, TrainingCallback):
             rows = with_trend(rows, self._trend)
         rows = with_residuals(rows, settings.make_objective)
         drift = without_false_seasons(
-            find_drift(rows, settings), rows, columns.yearly_parts, settings
+            find_drift(rows, settings), rows, columns.parts_among(YEARLY), settings
         )
         splits = self._hold_out(rows, drift, settings.n_folds)
         if not splits and rows.ages is not None and not settings.is_order_declared:
@@ -395,7 +395,7 @@ def _choose_trend(
         return None
     own = [it for it in columns.dates if date_column in (None, columns.owner(it))]
     offered = own if own or date_column is None else [date_column]
-    return find_trend(rows, offered, settings) if offered else None
+    return find_trend(rows, offered, columns, settings) if offered else None
 
 
 def _column_gains(trials: Stage) -> Floats:

@@ -221,17 +221,21 @@ def without_false_seasons(
 
 
 def timeless_scores(
-    rows: Fold, order: Numbers, settings: AutoSettings, *dates: int
+    rows: Fold,
+    order: Numbers,
+    settings: AutoSettings,
+    hidden: Sequence[int] = (),
+    blocks: int = BLOCKS,
 ) -> tuple[Floats, tuple[TimeColumn, ...]]:
     """Return cross-fitted scores of a model without the columns that tell the time, and those."""
     numeric = (it for it in rows.full_columns() if not rows.category_counts[it])
-    signs = {it: _sign(rows.column(it)[order]) for it in numeric} | dict.fromkeys(dates, 1)
+    signs = {it: _sign(rows.column(it)[order]) for it in numeric} | dict.fromkeys(hidden, 1)
     # With all rows in the last bin, these columns tell the quick model nothing.
     frozen = tuple(TimeColumn(column, sign, 1.0) for column, sign in signs.items() if sign)
     # The sides take whole blocks, since neighbours in time are alike. Neither sees the latest.
     places = np.empty(len(rows), np.intp)
     places[order] = np.arange(len(rows))
-    sides, is_early = places * BLOCKS // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
+    sides, is_early = places * blocks // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
     return cross_fit(rows, sides, is_early, frozen, settings), frozen
 
 
@@ -239,7 +243,9 @@ def _sign(column: NDArray[np.floating]) -> int:
     """Return 1 if a column in time order keeps rising, -1 if it keeps falling, and otherwise 0."""
     known = column[~np.isnan(column)]
     sign = direction_of(known)
-    return sign if sign and len(np.unique(known)) >= LEAST_VALUES else 0
+    # The day of the year also rises from one week to the next, but not over a third of two years.
+    lasts = sign and direction_of(known, len(known) // 3) == sign
+    return sign if lasts and len(np.unique(known)) >= LEAST_VALUES else 0
 
 
 def _rows_since_break(series: Floats) -> int:

@@ -1,17 +1,21 @@
 """The columns of a fit: those of the user's table, and then the numbers extracted from them."""
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from boostcore.common.lazy import cached_property
 from boostcore.data.schema import Schema
+from boostcore.learners.auto.extraction.dates import DAY
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.model.extracted import calendars
 from boostcore.model.extracted.base import Extractor
 from boostcore.model.extracted.extraction import Extraction
 from boostcore.model.extracted.texts import WordScores
+
+YEARLY = calendars.MONTH, calendars.DAY_OF_YEAR
+SLOW = calendars.DAY_OF_MONTH, *YEARLY  # the parts in which a whole week can look alike
 
 
 @dataclass(frozen=True)
@@ -27,15 +31,20 @@ class Columns:
         return self.extracted.widen(self.schema) if self.extracted else self.schema
 
     @cached_property
-    def dates(self) -> list[int]:
-        """The columns that count time evenly from 1970."""
-        found = [
-            at for at, it in self.schema.features.items() if it.kind == "date" and not it.levels
-        ]
+    def day_lengths(self) -> dict[int, float]:
+        """For each column that counts time evenly from 1970, by how much it grows in a day."""
+        kinds = self.schema.features.items()
+        found = {at: float(DAY) for at, it in kinds if it.kind == "date" and not it.levels}
         for it, own in self._extractors():
             if isinstance(it, calendars.Calendar) and it.origin == calendars.NUMBERS:
-                found.append(own[-1] if it.unit == calendars.DIGITS else it.column)
+                is_even = it.unit != calendars.DIGITS
+                found[it.column if is_even else own[-1]] = DAY * it.unit if is_even else 1.0
         return found
+
+    @cached_property
+    def dates(self) -> list[int]:
+        """Those columns."""
+        return list(self.day_lengths)
 
     @cached_property
     def calendar_parts(self) -> list[int]:
@@ -43,15 +52,14 @@ class Columns:
         found = (own for it, own in self._extractors() if isinstance(it, calendars.Calendar))
         return [column for own in found for column in own]
 
-    @cached_property
-    def yearly_parts(self) -> list[int]:
-        """Those of them that hold months or days of the year."""
+    def parts_among(self, kinds: Container[int]) -> list[int]:
+        """Return those of them that hold these kinds of part."""
         return [
             column
             for it, own in self._extractors()
             if isinstance(it, calendars.Calendar)
             for column, part in zip(own, it.parts.tolist(), strict=True)
-            if part in (calendars.MONTH, calendars.DAY_OF_YEAR)
+            if part in kinds
         ]
 
     @cached_property

@@ -77,7 +77,7 @@ class SmoothMembers:
         self._fitted: dict[str, Fitted] = _run(jobs, settings.threads, deadline)
         learnt = {name: it.held_out for name, it in self._fitted.items()}
         self._words = [
-            straight_term(column, rows.column(column)[: rows.n_training], 1.0, output)
+            straight_term(column, rows.column(column)[: rows.n_training], output)
             for own in word_scores
             for output, column in enumerate(own)
         ]

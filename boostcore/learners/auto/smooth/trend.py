@@ -1,8 +1,8 @@
-"""A straight trend in time, which goes on past the last training day where trees would be flat.
+"""A trend in time, which goes on past the last training day where trees would be flat.
 
-A slope is fitted to the errors of a quick model without time. It is kept only if, from many points
-in the past, extending the slope known then would have predicted the future clearly better than
-any recent level did. A random walk, a break or a season has a slope too, but fails that test.
+A smooth course is fitted to the errors of a quick model without time. It is kept only if, from many
+points in the past, extending the slope known then would have predicted the future clearly better
+than any recent level did. A random walk, a break or a season has a slope too, but fails that test.
 That test sees only the mean of all rows, over the whole past. So a quick model must also predict
 the latest rows better with the trend than without, row by row.
 """
@@ -18,20 +18,28 @@ import numpy as np
 from boostcore.common.types import Floats
 from boostcore.learners.auto import time_order
 from boostcore.learners.auto.booster import quick_scores
+from boostcore.learners.auto.extraction.columns import SLOW, Columns
 from boostcore.learners.auto.extraction.word_scores import is_clearly_positive
 from boostcore.learners.auto.folds import Fold, Judge, Numbers, weights_of
 from boostcore.learners.auto.settings import AutoSettings
-from boostcore.learners.auto.smooth.straight import straight_term
+from boostcore.learners.auto.smooth.decomposition import Decomposition, decompose
+from boostcore.learners.auto.smooth.straight import REACH, single_term
 from boostcore.learners.side_by_side import Job, finish
 from boostcore.model.smooth import Smooth
 
 LEAST_ROWS = 60
 WINDOWS = 1.0, 0.5  # the shares of the latest rows to which a slope may be fitted
 CLEAR_GAIN = 0.7  # the most squared error with the trend, as a share of that without
-HOPEFUL_GAIN = 0.9  # the same in the last pass but one
-# Columns that move with time, such as the day of the year, take up a part of the trend. The quick
-# model is fitted again around the trend so far, which frees that part.
-PASSES = 3
+STRETCHES = 48  # of time, whose mean errors give the course
+PIECES = 16  # between the knots of its term
+# Past the dates, the slope is that of the course over this share of their span, if it is less than
+# that at the end. It never opposes the slope of the whole, or exceeds so many times that.
+OUTLOOK, STEEPEST = 0.2, 2.0
+# The two sides of a cross-fit differ in their levels. With both in each stretch, that cancels.
+FINE_BLOCKS = 4 * STRETCHES
+PASSES = 3  # The last is taken only once the slope has proven itself.
+YEAR = 365.25
+NUDGE = 0.01  # of the scores, by which a hessian is measured
 MOST_COLUMNS = 2  # of dates that are tried: those with which the targets rise or fall most
 # The shares of the latest rows on which the trend must help, and must not clearly harm.
 LATE, LATEST = 0.2, 0.07
@@ -59,15 +67,18 @@ class _Sums(NamedTuple):
         return time, error, (product - time * error) / np.where(spread > 1e-9, spread, np.inf)
 
 
-def find_trend(rows: Fold, columns: Sequence[int], settings: AutoSettings) -> Smooth | None:
-    """Return the trend in one of these columns of dates, if there is a clear one."""
+def find_trend(
+    rows: Fold, offered: Sequence[int], columns: Columns, settings: AutoSettings
+) -> Smooth | None:
+    """Return the trend in one of the offered columns of dates, if there is a clear one."""
     training = rows if rows.n_training == len(rows) else rows.take(np.arange(rows.n_training))
-    orders = {column: _time_order(training.column(column)) for column in columns}
-    usable = (column for column in columns if len(orders[column]) >= LEAST_ROWS)
+    orders = {column: _time_order(training.column(column)) for column in offered}
+    usable = (column for column in offered if len(orders[column]) >= LEAST_ROWS)
     ranked = sorted(usable, key=lambda it: -_rise(training.targets.values[orders[it]]))
     for column in ranked[:MOST_COLUMNS]:
         past = training.take(orders[column])
-        if (trend := _fit(past, column, settings)) and _helps_rows(past, trend, settings):
+        trend = _fit(past, column, columns, settings)
+        if trend and _helps_rows(past, trend, settings):
             is_free = not (settings.monotone and settings.monotone[column])
             return _spare_placeholders(trend, training.column(column)) if is_free else trend
     return None
@@ -95,32 +106,63 @@ def _rise(values: Floats) -> float:
     return abs(float(np.subtract(*(it.mean() for it in np.array_split(values, 2)))))
 
 
-def _fit(past: Fold, column: int, settings: AutoSettings) -> Smooth | None:
+def _fit(past: Fold, column: int, columns: Columns, settings: AutoSettings) -> Smooth | None:
     dates = past.column(column).astype(np.float64)
-    span = dates[-1] - dates[0]
-    times, slope, ends = (dates - dates[0]) / span, 0.0, np.array([len(dates)])
-    for most in [np.inf] * (PASSES - 2) + [HOPEFUL_GAIN, CLEAR_GAIN]:
-        line = slope * (times - times.mean())
-        errors, weights = _errors(with_offsets(past, line[None]), column, settings)
-        sums = _Sums.of(times, errors + line, weights)
-        window, ratio = _best_window(sums)
-        if not ratio < most:
-            return None
-        slope = float(sums.line(ends * 0, ends)[2][0])
-    first = int((1 - window) * len(dates))
-    slope = float(sums.line(np.array([first]), ends)[2][0])
-    if settings.monotone and settings.monotone[column] * slope < 0:
-        return None
-    since = None if window == 1 else dates[first : first + time_order.LEAST_VALUES].mean()
-    term = straight_term(column, dates, slope / span, since=since)
-    gain = (weights * np.square(slope * (times - times.mean()))).sum()
+    first, span = dates[0], dates[-1] - dates[0]
+    times, year = (dates - first) / span, YEAR * columns.day_lengths.get(column, np.inf) / span
+    # These parts would take a slow change for a season. The course can tell the two apart.
+    hidden = column, *columns.parts_among(SLOW)
+    sign = settings.monotone[column] if settings.monotone else 0
+    # Columns that move with time take up a part of the trend, and a link bends the errors. So the
+    # quick model is fitted again around the trend so far.
+    term, slope = None, 0.0
+    for number in range(PASSES):
+        errors, weights = _errors(past, term, hidden, settings)
+        course, seasons = _decompose(times, errors, weights, year)
+        if number == PASSES - 2:
+            slope = _proven_slope(_Sums.of(times, errors - seasons, weights))
+            if not slope or sign * slope < 0:
+                return None
+        knots, values = _extend(course, slope)
+        knots = first + span * knots
+        values = sign * np.maximum.accumulate(sign * values) if sign else values
+        term = single_term(column, knots, values)
+    assert term is not None
+    scores = _scores(past, term)
+    with np.errstate(over="ignore"):
+        gain = (weights * np.square(scores - scores.mean())).sum()
+    term = single_term(column, knots, values - scores.mean())
     return replace(term, gains=np.array([gain if np.isfinite(gain) else 0.0]))
+
+
+def _decompose(times: Floats, errors: Floats, weights: Floats, year: float) -> Decomposition:
+    """Return the errors' course at the ends of the pieces and at the outlook, and rows' seasons."""
+    scale = np.abs(errors).max() or 1.0
+    starts = np.unique(np.searchsorted(times, np.arange(STRETCHES) / STRETCHES))
+    sizes, errors = np.diff(starts, append=len(times)), errors / scale
+    totals = np.add.reduceat(weights, starts)
+    middles, levels = (np.add.reduceat(weights * it, starts) / totals for it in (times, errors))
+    squares = weights * np.square(errors - levels.repeat(sizes))
+    noise = squares.sum() / max(len(times) - len(levels), 1) / totals
+    wanted = np.append(np.arange(PIECES + 1) / PIECES, 1 + OUTLOOK)
+    course, seasons = decompose(middles, levels, noise, year, wanted)
+    return Decomposition(scale * course, scale * seasons.repeat(sizes))
+
+
+def _extend(course: Floats, slope: float) -> tuple[Floats, Floats]:
+    """Return the knots and values of a course that goes on straight at both ends."""
+    inner, sign = course[:-1], np.sign(slope)
+    opening, closing = sign * np.diff(inner)[[0, -1]] * PIECES
+    closing = min(closing, sign * (course[-1] - inner[-1]) / OUTLOOK)
+    before, after = sign * REACH * np.clip([opening, closing], 0, STEEPEST * abs(slope))
+    knots = np.concatenate([[-REACH], np.arange(PIECES + 1) / PIECES, [1 + REACH]])
+    return knots, np.concatenate([[inner[0] - before], inner, [inner[-1] + after]])
 
 
 def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
     """Tell whether the latest rows gain from a trend.
 
-    They do not once growth has stopped, or where small and large series each grow by a share.
+    They do not where small and large series each grow by a share.
     """
     dates = past.column(int(trend.columns[0]))
 
@@ -145,33 +187,39 @@ def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
 
 
 def with_trend(rows: Fold, trend: Smooth) -> Fold:
-    """Return rows whose trees start from the trend."""
-    scores = np.zeros((len(rows), 1))
-    trend.kernel.add_scores(rows.matrix, scores, 0, 1)
-    return with_offsets(rows, scores.T)
-
-
-def with_offsets(rows: Fold, offsets: Floats) -> Fold:
-    """Return rows with these offsets added to any that they have."""
+    """Return rows whose trees start from the trend, and from any offsets that they have."""
+    offsets = _scores(rows, trend)[None]
     return replace(rows, offsets=offsets if rows.offsets is None else rows.offsets + offsets)
 
 
-def _errors(rows: Fold, column: int, settings: AutoSettings) -> tuple[Floats, Floats]:
-    """Return how far each score of a model without time is off, and the weight of that error."""
-    scores, _ = time_order.timeless_scores(rows, np.arange(len(rows)), settings, column)
+def _scores(rows: Fold, trend: Smooth) -> Floats:
+    scores = np.zeros((len(rows), 1))
+    trend.kernel.add_scores(rows.matrix, scores, 0, 1)
+    return scores[:, 0]
+
+
+def _errors(
+    rows: Fold, trend: Smooth | None, hidden: Sequence[int], settings: AutoSettings
+) -> tuple[Floats, Floats]:
+    """Return the trend so far plus what a quick model around it leaves, and each row's weight."""
+    around = rows if trend is None else with_trend(rows, trend)
+    order = np.arange(len(rows))
+    scores, _ = time_order.timeless_scores(around, order, settings, hidden, FINE_BLOCKS)
+    so_far = 0.0 if trend is None else _scores(rows, trend)
     objective = settings.make_objective(rows.targets)
     if objective.link == "identity":
         errors = rows.targets.values - scores[0]
         ranks = [len(rows) // 200, -1 - len(rows) // 200]
-        return errors.clip(*np.partition(errors, ranks)[ranks]), weights_of(rows.targets)
-    gradients, hessians = objective.derivatives(scores, settings.threads)
-    assert hessians is not None
-    weights = np.maximum(hessians.ravel(), 1e-12 * hessians.max())
-    return -gradients[0] / weights, weights
+        return so_far + errors.clip(*np.partition(errors, ranks)[ranks]), weights_of(rows.targets)
+    # A booster's hessians may be inflated to shorten its steps, and here a whole step is wanted.
+    gradients, above = (objective.derivatives(scores + it, 1)[0][0].copy() for it in (0.0, NUDGE))
+    hessians = (above - gradients) / NUDGE
+    weights = np.maximum(hessians, 1e-12 * hessians.max())
+    return so_far - gradients / weights, weights
 
 
-def _best_window(sums: _Sums) -> tuple[float, float]:
-    """Return the window whose slope has predicted best, and its error over that of a level."""
+def _proven_slope(sums: _Sums) -> float:
+    """Return the slope of the window that has predicted best, or 0 unless that beat any level."""
     n_rows = len(sums.weights) - 1
     origins, ends = time_order.horizons(n_rows)
     future_time, future, _ = sums.line(origins, ends)
@@ -187,4 +235,5 @@ def _best_window(sums: _Sums) -> tuple[float, float]:
     widths = 1.0, *time_order.WIDTHS
     flat = min(error(0.0, width) for width in widths)
     least, window = min((error(*it), it[0]) for it in product(WINDOWS, widths))
-    return window, least / flat if flat else 1.0
+    start, stop = np.array([[int((1 - window) * n_rows)], [n_rows]])
+    return float(sums.line(start, stop)[2][0]) if least < CLEAR_GAIN * flat else 0.0
