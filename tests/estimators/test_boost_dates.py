@@ -36,6 +36,15 @@ def test_hours_and_weekdays_are_those_of_the_columns_own_zone(zone):
     assert rmse(without.predict(X[2200:]), truth[2200:]) > 1.5
 
 
+@pytest.mark.parametrize("kind", [int, str])
+@pytest.mark.parametrize("spelling", ["%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S"])
+def test_times_that_are_spelt_in_digits_alone_give_hours(spelling, kind):
+    X, truth, y = hires(None)
+    X["at"] = X["at"].dt.strftime(spelling).astype(kind)
+    fitted = BoostRegressor(**QUICK).fit(X[:1500], y[:1500])
+    assert rmse(fitted.predict(X[2200:]), truth[2200:]) < 0.25
+
+
 def test_the_same_instants_in_another_zone_have_the_same_predictions():
     X, _, y = hires("Europe/Berlin", 800)
     fitted = BoostRegressor(**QUICK).fit(X, y)

@@ -91,7 +91,9 @@ def test_onnx_has_the_calendar_parts_of_numbers(unit):
         cells = rng.integers([1600, 0, 0], [2500, 14, 33], (3000, 3)) @ [10_000, 100, 1]
     else:
         cells = rng.integers(-(10**5), 10**5, 3000) * 86_400 + rng.choice([-1, 0, 4000], 3000)
-    X = np.append(cells * (unit or 1), [0, 99999999, 20240131.5, 1e300, -np.inf, np.nan])[:, None]
+    times = [2024013123, 202401312359, 20240131235959, 202401312, 999999999999, 1e12, 1e14]
+    cells = np.append(cells * (unit or 1), times)
+    X = np.append(cells, [0, 99999999, 20240131.5, 1e300, -np.inf, np.nan])[:, None]
     model = showing_parts(PLAIN, Calendar(0, ALL_PARTS, NUMBERS, unit))
     found = start(model).run(None, {"X": X})[0]
     assert_array_equal(found.round(), np.nan_to_num(extracted_by(model, X), nan=-1))

@@ -60,6 +60,14 @@ def test_any_date_from_the_year_1_to_9999(moments):
     assert_parts(WITHOUT_ZONE, [{"when": it} for it in moments], dates)
 
 
+@given(st.datetimes(datetime.datetime(1000, 1, 1)), st.sampled_from(["D", "h", "m", "s"]))
+def test_digits_may_go_on_with_the_time(moment, unit):
+    dates = pd.Series(np.array([moment], f"M8[{unit}]").astype("M8[s]"))
+    digits = int(moment.strftime("%Y%m%d%H%M%S")[: 8 + 2 * "Dhms".index(unit)])
+    model = extracting(PLAIN, Calendar(0, ALL_PARTS, NUMBERS, DIGITS))
+    assert_parts(model, np.array([[digits]]), dates)
+
+
 @pytest.mark.parametrize("unit", ["s", "ms", "us", "ns"])
 def test_numbers_that_count_from_1970(unit):
     per_second = pd.Timedelta(1, "s") // pd.Timedelta(1, unit)

@@ -63,10 +63,15 @@ def _calendar_parts(
 
 
 def _seconds_of_digits(cells: Numbers) -> Numbers:
-    digits = (cells // 1).missing_unless_within(1e7 - 1, 1e8)
+    padded = (cells // 1).missing_unless_within(1e7 - 1, 1e14)
+    for _ in range(3):  # Two zeros stand for each part of the time that is left out.
+        is_short = (padded * -1 + (1e14 + 1e12 - 1)) // 1e14
+        padded *= is_short * 99 + 1
+    digits = (padded // 1e6).missing_unless_within(1e7 - 1, 1e8)
+    seconds = padded // 10_000 % 100 * 3600 + padded // 100 % 100 * 60 + padded % 100
     month = (digits // 100 % 100).missing_unless_within(0, 13)
     # A year that starts in March has its leap day last.
     year = digits // 10_000 - (month * -1 + 102) // 100
     day = (digits % 100).missing_unless_within(0, 32) + ((month + 9) % 12 * 153 + 2) // 5 - 1
     days = year * 365 + year // 4 - year // 100 + year // 400 + day
-    return (days + (MARCH_2000 - 5 * ERA_DAYS)) * DAY
+    return (days + (MARCH_2000 - 5 * ERA_DAYS)) * DAY + seconds

@@ -97,10 +97,20 @@ def _spell_dates(numbers: NDArray[Any], name: str) -> bool:
         return True
     if lie_in(YEARS, 1):
         return "year" in name
-    for day in (1, 100):  # as in 202401 and 20240131
-        if lie_in(YEARS, 100 * day):
-            months, days = numbers // day % 100, numbers % day
-            return bool(((months >= 1) & (months <= 12) & (days <= 31) & (days % 1 == 0)).all())
+    return are_digits(numbers) or (lie_in(YEARS, 100) and are_digits(numbers * 100 + 1))
+
+
+def are_digits(numbers: NDArray[Any]) -> bool:
+    """Tell whether numbers spell days as 20240131 does, with or without a time as in 2024013109."""
+    low, high = float(numbers.min()), float(numbers.max())
+    # After the year come a month, a day, an hour, a minute and a second, each with its limit.
+    for limits in ((12, 31, 24, 59, 60)[:count] for count in range(2, 6)):
+        unit = 100 ** len(limits)
+        if YEARS[0] * unit <= low and high <= YEARS[1] * unit:
+            digits = numbers.astype(np.int64)
+            fields = [digits // 100**it % 100 for it in reversed(range(len(limits)))]
+            fit = all(own.max() <= limit for own, limit in zip(fields, limits, strict=True))
+            return bool(fit and fields[0].min() >= 1 and (digits == numbers).all())
     return False
 
 

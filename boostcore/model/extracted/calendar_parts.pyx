@@ -33,13 +33,17 @@ cdef inline int64_t days_of(int64_t year, int64_t month, int64_t day) noexcept n
 
 
 cdef inline double seconds_of_digits(double number) noexcept nogil:
-    """Read a number such as 20240131. One such as 99999999 stands for a missing date."""
-    if not 1e7 <= number < 1e8:
+    """Read a number such as 20240131 or 202401310930. One such as 99999999 is a missing date."""
+    if not 1e7 <= number < 1e14:
         return NAN
-    cdef int64_t digits = <int64_t> number, month = digits // 100 % 100, day = digits % 100
-    if not (1 <= month <= 12 and 1 <= day <= 31):
+    cdef int64_t digits = <int64_t> number
+    while digits < 1e12:
+        digits *= 100
+    cdef int64_t date = digits // 1000000, month = date // 100 % 100, day = date % 100
+    if not (date >= 10000000 and 1 <= month <= 12 and 1 <= day <= 31):
         return NAN
-    return <double> (DAY * days_of(digits // 10000, month, day))
+    cdef int64_t seconds = digits // 10000 % 100 * 3600 + digits // 100 % 100 * 60 + digits % 100
+    return <double> (DAY * days_of(date // 10000, month, day) + seconds)
 
 
 cdef inline void split_instant(double seconds, double* parts) noexcept nogil:

@@ -13,7 +13,7 @@ from boostcore.common.types import Floats
 from boostcore.data.raw_columns import RawColumns, Zone
 from boostcore.data.schema import Schema
 from boostcore.learners.auto.folds import Fold, Numbers
-from boostcore.learners.auto.time_order import EPOCH_SECONDS, YEARS, are_dates
+from boostcore.learners.auto.time_order import EPOCH_SECONDS, are_digits
 from boostcore.model.display import feature_label
 from boostcore.model.extracted import calendars
 from boostcore.model.extracted.calendars import Calendar
@@ -89,8 +89,8 @@ def _useful_parts(parts: Floats) -> list[int]:
 def _unit_of(numbers: NDArray[Any], name: str) -> float | None:
     """Return the unit of numbers that are dates, such as 20240131, or None for any others."""
     low, high = float(numbers.min()), float(numbers.max())
-    if YEARS[0] * 1e4 <= low and high <= YEARS[1] * 1e4:
-        return calendars.DIGITS if are_dates(numbers, "") else None
+    if are_digits(numbers):
+        return calendars.DIGITS
     for unit in calendars.UNITS[1:]:
         if EPOCH_SECONDS[0] * unit <= low and high <= EPOCH_SECONDS[1] * unit:
             # Amounts and identifiers lie in this range too.
