@@ -98,17 +98,15 @@ FOREST = Preset(
     few_levels=False,
 )
 # The like on samples of the rows, and with the derived features.
-BAGGED = Preset(
-    "bagged",
-    16,
+BAGGED = replace(
+    FOREST,
+    name="bagged",
     min_leaf_size=4,
-    l2=0.5,
     column_share=0.2,
-    tree_share=1.0,
     row_share=0.7,
     learning_rate=2.0,
-    random_thresholds=1,
-    bins=31,
+    combines=True,
+    few_levels=True,
 )
 # The trees that learn the size of a regression's errors, of which one row says little.
 SPREAD_PRESET = Preset(

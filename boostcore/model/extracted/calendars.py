@@ -26,7 +26,7 @@ PARTS = (
     "days_since_1970",
 )
 HOUR, MINUTE_OF_DAY, WEEKDAY, DAY_OF_MONTH, MONTH, DAY_OF_YEAR, DAYS_SINCE_1970 = range(len(PARTS))
-DIGITS = 0.0  # the unit of numbers such as 20240131, which an hour, a minute and a second may follow
+DIGITS = 0.0  # the unit of numbers such as 20240131 and 202401310930
 UNITS = DIGITS, 1.0, 1e3, 1e6, 1e9
 # What the dates of training were: numbers, dates that named no zone, or dates that named one.
 NUMBERS, LOCAL, ZONED = ORIGINS = "numbers", "local", "zoned"
