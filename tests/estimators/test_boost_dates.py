@@ -104,6 +104,25 @@ def test_a_trend_under_a_log_link_is_a_rate_of_growth():
     assert_allclose(fitted.predict(X[800:]), means[800:], rtol=0.08)
 
 
+@pytest.mark.parametrize("loss", ["poisson", "gamma", "tweedie"])
+@pytest.mark.parametrize(("first", "last"), [(0, 5), (8, 2), (3, 15)])
+def test_steep_growth_and_decay_under_a_log_link(loss, first, last):
+    means, rng = np.exp(np.linspace(first, last, 1200)), np.random.default_rng(0)
+    X, y = daily(means)[0], rng.gamma(20, means / 20) if loss == "gamma" else rng.poisson(means)
+    fitted = BoostRegressor(loss=loss, **QUICK).fit(X[:1000], y[:1000])
+    assert fitted.predict(X[1000:]).mean() == pytest.approx(means[1000:].mean(), rel=0.15)
+
+
+@pytest.mark.parametrize(("n_months", "n_stores"), [(60, 1), (96, 1), (192, 1), (24, 10), (48, 10)])
+def test_months_and_panels_of_any_size_have_their_trend(n_months, n_stores):
+    (months, stores), rng = np.divmod(np.arange(250 * n_stores), n_stores), np.random.default_rng(0)
+    X = pd.DataFrame({"month": (months + 480).astype("M8[M]"), "store": pd.Categorical(stores)})
+    y = months / 2 + rng.normal(0, 20, n_stores)[stores] + rng.normal(size=len(X))
+    is_past, is_next = months < n_months, (months >= n_months) & (months < n_months + 12)
+    fitted = BoostRegressor(**QUICK).fit(X[is_past], y[is_past])
+    assert rmse(fitted.predict(X[is_next]), y[is_next]) < 2  # A flat line would miss by 3.8.
+
+
 @pytest.mark.parametrize(
     "level",
     [np.zeros(800), 8.0 * (np.arange(800) > 400), 5 * np.sin(np.arange(800) / 58.1)],

@@ -112,7 +112,7 @@ class Numbers:
     def __sub__(self, other: "Numbers | ArrayLike") -> "Numbers":
         return self._apply("Sub", other)
 
-    def __mul__(self, other: ArrayLike) -> "Numbers":
+    def __mul__(self, other: "Numbers | ArrayLike") -> "Numbers":
         return self._apply("Mul", other)
 
     def __truediv__(self, other: ArrayLike) -> "Numbers":

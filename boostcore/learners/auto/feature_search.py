@@ -83,7 +83,8 @@ class FeatureSearch:
         seed: int,
     ) -> None:
         self._settings, self._seed = settings, seed
-        self._time_columns, self._dates = time_columns, columns.dates * settings.reads_dates
+        self._time_columns = time_columns
+        self._dates = list(columns.day_lengths) if settings.reads_dates else []
         self._parts = {*columns.calendar_parts}
         self._hidden = {it.column for it in time_columns} & self._parts
         self._all_rows = rows

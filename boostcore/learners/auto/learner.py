@@ -393,7 +393,7 @@ def _choose_trend(
     """Return the trend in the dates by which the rows are sorted, or else in any dates."""
     if not settings.reads_dates or settings.make_objective(rows.training).n_outputs > 1:
         return None
-    own = [it for it in columns.dates if date_column in (None, columns.owner(it))]
+    own = [it for it in columns.day_lengths if date_column in (None, columns.owner(it))]
     offered = own if own or date_column is None else [date_column]
     return find_trend(rows, offered, columns, settings) if offered else None
 

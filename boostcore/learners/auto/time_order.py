@@ -174,8 +174,8 @@ def find_drift(rows: Fold, settings: AutoSettings) -> Drift:
     if rows.ages is None or len(rows) < LEAST_ROWS:
         return Drift()
     order = np.argsort(-rows.ages, kind="stable")
-    scores, frozen = timeless_scores(rows, order, settings)
-    scores = np.take(scores, order, axis=1)
+    frozen = frozen_times(rows, order)
+    scores = np.take(_timeless_scores(rows, order, frozen, settings), order, axis=1)
     targets = replace(rows.targets, values=rows.targets.values[order], weights=None)
     objective = settings.make_objective(targets)
     gradients = objective.derivatives(scores, settings.threads)[0]
@@ -230,23 +230,22 @@ def without_false_seasons(
     return drift
 
 
-def timeless_scores(
-    rows: Fold,
-    order: Numbers,
-    settings: AutoSettings,
-    hidden: Sequence[int] = (),
-    blocks: int = BLOCKS,
-) -> tuple[Floats, tuple[TimeColumn, ...]]:
-    """Return cross-fitted scores of a model without the columns that tell the time, and those."""
-    numeric = (it for it in rows.full_columns() if not rows.category_counts[it])
-    signs = {it: _sign(rows.column(it)[order]) for it in numeric} | dict.fromkeys(hidden, 1)
-    # With all rows in the last bin, these columns tell the quick model nothing.
-    frozen = tuple(TimeColumn(column, sign, 1.0) for column, sign in signs.items() if sign)
+def _timeless_scores(
+    rows: Fold, order: Numbers, frozen: tuple[TimeColumn, ...], settings: AutoSettings
+) -> Floats:
+    """Return cross-fitted scores of a model without the columns that tell the time."""
     # The sides take whole blocks, since neighbours in time are alike. Neither sees the latest.
     places = np.empty(len(rows), np.intp)
     places[order] = np.arange(len(rows))
-    sides, is_early = places * blocks // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
-    return cross_fit(rows, sides, is_early, frozen, settings), frozen
+    sides, is_early = places * BLOCKS // len(rows) % 2 == 0, places < (1 - SHARE) * len(rows)
+    return cross_fit(rows, sides, is_early, frozen, settings)
+
+
+def frozen_times(rows: Fold, order: Numbers, further: Sequence[int] = ()) -> tuple[TimeColumn, ...]:
+    """Return the columns that tell the time and further ones, with all rows in their last bin."""
+    numeric = (it for it in rows.full_columns() if not rows.category_counts[it])
+    signs = {it: _sign(rows.column(it)[order]) for it in numeric} | dict.fromkeys(further, 1)
+    return tuple(TimeColumn(column, sign, 1.0) for column, sign in signs.items() if sign)
 
 
 def _sign(column: NDArray[np.floating]) -> int:

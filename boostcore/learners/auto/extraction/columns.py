@@ -42,18 +42,13 @@ class Columns:
         return found
 
     @cached_property
-    def dates(self) -> list[int]:
-        """Those columns."""
-        return list(self.day_lengths)
-
-    @cached_property
     def calendar_parts(self) -> list[int]:
         """The columns that are extracted from dates."""
         found = (own for it, own in self._extractors() if isinstance(it, calendars.Calendar))
         return [column for own in found for column in own]
 
     def parts_among(self, kinds: Container[int]) -> list[int]:
-        """Return those of them that hold these kinds of part."""
+        """Return the extracted columns that hold these kinds of calendar part."""
         return [
             column
             for it, own in self._extractors()

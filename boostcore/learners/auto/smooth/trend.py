@@ -15,12 +15,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.learners.auto import time_order
-from boostcore.learners.auto.booster import quick_scores
+from boostcore.learners.auto.booster import cross_fit, quick_scores
 from boostcore.learners.auto.extraction.columns import SLOW, Columns
-from boostcore.learners.auto.extraction.word_scores import is_clearly_positive
-from boostcore.learners.auto.folds import Fold, Judge, Numbers, weights_of
+from boostcore.learners.auto.folds import NEWTON_STEPS, SHARE, Fold, Judge, Numbers, weights_of
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.smooth.decomposition import Decomposition, decompose
 from boostcore.learners.auto.smooth.straight import REACH, single_term
@@ -31,18 +30,16 @@ LEAST_ROWS = 60
 WINDOWS = 1.0, 0.5  # the shares of the latest rows to which a slope may be fitted
 CLEAR_GAIN = 0.7  # the most squared error with the trend, as a share of that without
 STRETCHES = 48  # of time, whose mean errors give the course
-PIECES = 16  # between the knots of its term
-# Past the dates, the slope is that of the course over this share of their span, if it is less than
-# that at the end. It never opposes the slope of the whole, or exceeds so many times that.
-OUTLOOK, STEEPEST = 0.2, 2.0
-# The two sides of a cross-fit differ in their levels. With both in each stretch, that cancels.
-FINE_BLOCKS = 4 * STRETCHES
+PIECES = 16  # of its term
+KNOTS = np.arange(PIECES + 1) / PIECES
+# Past the dates, the slope never opposes the proven one, or exceeds so many times that.
+STEEPEST = 2.0
+STRETCH_BLOCKS, LEAST_SIDE = 8, 0.05  # of a cross-fit; the latter is a share of the rows
 PASSES = 3  # The last is taken only once the slope has proven itself.
 YEAR = 365.25
 NUDGE = 0.01  # of the scores, by which a hessian is measured
+LEVEL_PENALTY = 0.1  # keeps the level of a stretch finite, where all its targets are 0
 MOST_COLUMNS = 2  # of dates that are tried: those with which the targets rise or fall most
-# The shares of the latest rows on which the trend must help, and must not clearly harm.
-LATE, LATEST = 0.2, 0.07
 
 
 class _Sums(NamedTuple):
@@ -112,13 +109,21 @@ def _fit(past: Fold, column: int, columns: Columns, settings: AutoSettings) -> S
     times, year = (dates - first) / span, YEAR * columns.day_lengths.get(column, np.inf) / span
     # These parts would take a slow change for a season. The course can tell the two apart.
     hidden = column, *columns.parts_among(SLOW)
+    frozen = time_order.frozen_times(past, np.arange(len(past)), hidden)
+    starts = np.unique(np.searchsorted(times, np.arange(STRETCHES) / STRETCHES))
+    sides = _sides(dates)
+    if not LEAST_SIDE < sides.mean() < 1 - LEAST_SIDE:
+        return None
     sign = settings.monotone[column] if settings.monotone else 0
-    # Columns that move with time take up a part of the trend, and a link bends the errors. So the
-    # quick model is fitted again around the trend so far.
-    term, slope = None, 0.0
+    # Columns that move with time take up a part of the trend. So the quick model is fitted again
+    # around the trend so far, which frees that part.
+    so_far, slope = np.zeros(len(past)), 0.0
     for number in range(PASSES):
-        errors, weights = _errors(past, term, hidden, settings)
-        course, seasons = _decompose(times, errors, weights, year)
+        around = _with_offsets(past, so_far)
+        scores = cross_fit(around, sides, np.ones(len(past), bool), frozen, settings)
+        errors, weights = _errors(past, scores, starts, settings)
+        errors += so_far
+        course, seasons = _decompose(times, errors, weights, starts, year)
         if number == PASSES - 2:
             slope = _proven_slope(_Sums.of(times, errors - seasons, weights))
             if not slope or sign * slope < 0:
@@ -126,37 +131,45 @@ def _fit(past: Fold, column: int, columns: Columns, settings: AutoSettings) -> S
         knots, values = _extend(course, slope)
         knots = first + span * knots
         values = sign * np.maximum.accumulate(sign * values) if sign else values
-        term = single_term(column, knots, values)
-    assert term is not None
-    scores = _scores(past, term)
+        so_far = _scores(past, single_term(column, knots, values))
     with np.errstate(over="ignore"):
-        gain = (weights * np.square(scores - scores.mean())).sum()
-    term = single_term(column, knots, values - scores.mean())
+        gain = (weights * np.square(so_far - so_far.mean())).sum()
+    term = single_term(column, knots, values - so_far.mean())
     return replace(term, gains=np.array([gain if np.isfinite(gain) else 0.0]))
 
 
-def _decompose(times: Floats, errors: Floats, weights: Floats, year: float) -> Decomposition:
-    """Return the errors' course at the ends of the pieces and at the outlook, and rows' seasons."""
+def _sides(dates: Floats) -> Mask:
+    """Deal short blocks of whole dates to the two sides of a cross-fit.
+
+    The sides' models differ in their levels, which cancels since each stretch has both. Steps of
+    the golden ratio alternate without following any cycle of the calendar.
+    """
+    ranks = np.append(0, np.cumsum(dates[1:] != dates[:-1]))
+    blocks = ranks // (ranks[-1] // (STRETCHES * STRETCH_BLOCKS) + 1)
+    sides: Mask = blocks * 0.6180339887498949 % 1 < 0.5
+    return sides
+
+
+def _decompose(
+    times: Floats, errors: Floats, weights: Floats, starts: Numbers, year: float
+) -> Decomposition:
+    """Return the errors' course at the knots, and the seasons' part of each error."""
     scale = np.abs(errors).max() or 1.0
-    starts = np.unique(np.searchsorted(times, np.arange(STRETCHES) / STRETCHES))
     sizes, errors = np.diff(starts, append=len(times)), errors / scale
     totals = np.add.reduceat(weights, starts)
     middles, levels = (np.add.reduceat(weights * it, starts) / totals for it in (times, errors))
     squares = weights * np.square(errors - levels.repeat(sizes))
     noise = squares.sum() / max(len(times) - len(levels), 1) / totals
-    wanted = np.append(np.arange(PIECES + 1) / PIECES, 1 + OUTLOOK)
-    course, seasons = decompose(middles, levels, noise, year, wanted)
+    course, seasons = decompose(middles, levels, noise, year, KNOTS)
     return Decomposition(scale * course, scale * seasons.repeat(sizes))
 
 
 def _extend(course: Floats, slope: float) -> tuple[Floats, Floats]:
     """Return the knots and values of a course that goes on straight at both ends."""
-    inner, sign = course[:-1], np.sign(slope)
-    opening, closing = sign * np.diff(inner)[[0, -1]] * PIECES
-    closing = min(closing, sign * (course[-1] - inner[-1]) / OUTLOOK)
-    before, after = sign * REACH * np.clip([opening, closing], 0, STEEPEST * abs(slope))
-    knots = np.concatenate([[-REACH], np.arange(PIECES + 1) / PIECES, [1 + REACH]])
-    return knots, np.concatenate([[inner[0] - before], inner, [inner[-1] + after]])
+    sign = np.sign(slope)
+    slopes = np.clip(sign * np.diff(course)[[0, -1]] * PIECES, 0, STEEPEST * abs(slope))
+    before, after = course[[0, -1]] + sign * slopes * [-REACH, REACH]
+    return np.r_[-REACH, KNOTS, 1 + REACH], np.r_[before, course, after]
 
 
 def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
@@ -165,31 +178,27 @@ def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
     They do not where small and large series each grow by a share.
     """
     dates = past.column(int(trend.columns[0]))
-
-    def losses(share: float) -> list[Floats]:
-        is_late = dates >= dates[int((1 - share) * len(dates))]
-        if is_late.all():
-            return [np.ones(1), np.ones(1)]
-        judge = Judge(settings.make_objective, past.take(np.flatnonzero(is_late)).targets)
-        jobs = [
-            Job(partial(quick_scores, it, ~is_late, is_late, (), settings))
-            for it in (past, with_trend(past, trend))
-        ]
-        return list(map(judge.row_losses, finish(jobs, settings.threads)))
-
-    flat, sloped = losses(LATE)
+    is_late = dates >= dates[int((1 - SHARE) * len(dates))]
+    if is_late.all():
+        return False
+    judge = Judge(settings.make_objective, past.take(np.flatnonzero(is_late)).targets)
+    jobs = [
+        Job(partial(quick_scores, it, ~is_late, is_late, (), settings))
+        for it in (past, with_trend(past, trend))
+    ]
+    flat, sloped = map(judge.row_losses, finish(jobs, settings.threads))
     # As shares of each row's own loss, so that small series count as much as large ones.
     shares = (flat - sloped) / (np.abs(flat) + np.abs(sloped) + 1e-300)
-    if not (sloped.mean() < flat.mean() and shares.mean() > 0):
-        return False
-    flat, sloped = losses(LATEST)
-    return not is_clearly_positive(sloped - flat)
+    return bool(sloped.mean() < flat.mean() and shares.mean() > 0)
 
 
 def with_trend(rows: Fold, trend: Smooth) -> Fold:
     """Return rows whose trees start from the trend, and from any offsets that they have."""
-    offsets = _scores(rows, trend)[None]
-    return replace(rows, offsets=offsets if rows.offsets is None else rows.offsets + offsets)
+    return _with_offsets(rows, _scores(rows, trend))
+
+
+def _with_offsets(rows: Fold, offsets: Floats) -> Fold:
+    return replace(rows, offsets=offsets[None] if rows.offsets is None else rows.offsets + offsets)
 
 
 def _scores(rows: Fold, trend: Smooth) -> Floats:
@@ -199,23 +208,30 @@ def _scores(rows: Fold, trend: Smooth) -> Floats:
 
 
 def _errors(
-    rows: Fold, trend: Smooth | None, hidden: Sequence[int], settings: AutoSettings
+    rows: Fold, scores: Floats, starts: Numbers, settings: AutoSettings
 ) -> tuple[Floats, Floats]:
-    """Return the trend so far plus what a quick model around it leaves, and each row's weight."""
-    around = rows if trend is None else with_trend(rows, trend)
-    order = np.arange(len(rows))
-    scores, _ = time_order.timeless_scores(around, order, settings, hidden, FINE_BLOCKS)
-    so_far = 0.0 if trend is None else _scores(rows, trend)
+    """Return how far each score is off, and that error's weight. Stretches have these starts."""
     objective = settings.make_objective(rows.targets)
     if objective.link == "identity":
         errors = rows.targets.values - scores[0]
         ranks = [len(rows) // 200, -1 - len(rows) // 200]
-        return so_far + errors.clip(*np.partition(errors, ranks)[ranks]), weights_of(rows.targets)
-    # A booster's hessians may be inflated to shorten its steps, and here a whole step is wanted.
-    gradients, above = (objective.derivatives(scores + it, 1)[0][0].copy() for it in (0.0, NUDGE))
-    hessians = (above - gradients) / NUDGE
+        return errors.clip(*np.partition(errors, ranks)[ranks]), weights_of(rows.targets)
+    # A link bends the errors, so Newton's method first finds the level of each stretch.
+    sizes, levels = np.diff(starts, append=len(rows)), np.zeros(len(starts))
+    for _ in range(NEWTON_STEPS):
+        shifts = levels.repeat(sizes)
+        # A booster's own hessians may be inflated, to shorten its steps.
+        gradients, above = (
+            objective.derivatives(scores + (shifts + it), 1)[0][0].copy() for it in (0.0, NUDGE)
+        )
+        hessians = (above - gradients) / NUDGE
+        pull, weight = (np.add.reduceat(it, starts) for it in (gradients, hessians))
+        steps = ((pull + LEVEL_PENALTY * levels) / (weight + LEVEL_PENALTY)).clip(-1, 1)
+        if np.abs(steps).max() < NUDGE:
+            break
+        levels -= steps
     weights = np.maximum(hessians, 1e-12 * hessians.max())
-    return so_far - gradients / weights, weights
+    return shifts - gradients / weights, weights
 
 
 def _proven_slope(sums: _Sums) -> float:
