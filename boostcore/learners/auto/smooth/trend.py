@@ -30,8 +30,8 @@ LEAST_ROWS = 60
 WINDOWS = 1.0, 0.5  # the shares of the latest rows to which a slope may be fitted
 CLEAR_GAIN = 0.7  # the most squared error with the trend, as a share of that without
 STRETCHES = 48  # of time, whose mean errors give the course
-PIECES = 16  # of its term
-KNOTS = np.arange(PIECES + 1) / PIECES
+# The knots of its term, and then a point in the future that shows whether the course is slowing.
+KNOTS = np.append(np.arange(17) / 16, 1.12)
 # Past the dates, the slope never opposes the proven one, or exceeds so many times that.
 STEEPEST = 2.0
 STRETCH_BLOCKS, LEAST_SIDE = 8, 0.05  # of a cross-fit; the latter is a share of the rows
@@ -167,9 +167,10 @@ def _decompose(
 def _extend(course: Floats, slope: float) -> tuple[Floats, Floats]:
     """Return the knots and values of a course that goes on straight at both ends."""
     sign = np.sign(slope)
-    slopes = np.clip(sign * np.diff(course)[[0, -1]] * PIECES, 0, STEEPEST * abs(slope))
-    before, after = course[[0, -1]] + sign * slopes * [-REACH, REACH]
-    return np.r_[-REACH, KNOTS, 1 + REACH], np.r_[before, course, after]
+    slopes = sign * np.diff(course) / np.diff(KNOTS)
+    ends = np.clip([slopes[0], slopes[-2:].min()], 0, STEEPEST * abs(slope))
+    before, after = course[[0, -2]] + sign * ends * [-REACH, REACH]
+    return np.r_[-REACH, KNOTS[:-1], 1 + REACH], np.r_[before, course[:-1], after]
 
 
 def _helps_rows(past: Fold, trend: Smooth, settings: AutoSettings) -> bool:
