@@ -240,7 +240,7 @@ class FeatureSearch:
         shares = uses / (float(uses.sum()) or 1.0)
         columns, pairs, keys = np.split(shares, [n_columns, n_columns + len(plan.pairs)])
         keys = keys.reshape(-1, self._encoder.width).sum(axis=1)
-        return QuickRun(best.loss, best.round, columns, pairs, keys, features.column_gains(nodes))
+        return QuickRun(best.loss, best.round, columns, pairs, keys, features.column_gains([nodes]))
 
 
 def _choose_splits(attempts: list[Attempt]) -> tuple[int, ...]:

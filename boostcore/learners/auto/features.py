@@ -1,5 +1,6 @@
 """The features that trees are grown on: a table's columns, and those that are derived from them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -93,11 +94,13 @@ class Features:
         self._times = [time.read(rows) for time in plan.time_columns]
         self._pairs = _combine(rows, pairs, threads) if plan.pairs else []
 
-    def column_gains(self, nodes: NDArray[np.void]) -> Floats:
+    def column_gains(self, pieces: Iterable[NDArray[np.void]]) -> Floats:
         """Return each column's gain in these nodes. A derived feature's is shared equally."""
-        derived, splits = self.derived, nodes[nodes["feature"] != LEAF]
+        derived = self.derived
         gains = np.zeros(derived.n_columns + len(derived))
-        gains += np.bincount(splits["feature"], splits["gain"], len(gains))
+        for nodes in pieces:
+            is_split = nodes["feature"] != LEAF
+            np.add.at(gains, nodes["feature"][is_split], nodes["gain"][is_split])
         for feature, own in enumerate(derived.sources, derived.n_columns):
             gains[list(own)] += gains[feature] / len(own)
         return gains[: derived.n_columns]

@@ -401,5 +401,5 @@ def _choose_trend(
 def _column_gains(trials: Stage) -> Floats:
     """Return each column's gain in the mean trial, had it taken the final model's smaller steps."""
     pairs = zip(trials.trials, trials.checks, strict=True)
-    trees = Trees.join([piece for trial, check in pairs for piece in trial.trees(check.rounds)])
-    return trials.features.column_gains(trees.nodes) * TRIAL_RATE / len(trials.trials)
+    pieces = (piece.nodes for trial, check in pairs for piece in trial.trees(check.rounds))
+    return trials.features.column_gains(pieces) * TRIAL_RATE / len(trials.trials)
