@@ -175,6 +175,16 @@ def test_a_trend_that_has_slowed_does_not_go_on_at_its_old_slope(course, seed, s
     assert rmse(fitted.predict(X[1100:]), y[1100:]) < 1.5  # The noise alone gives 1.
 
 
+@pytest.mark.parametrize("n_days", [450, 600])
+def test_a_bend_is_not_taken_for_a_season_that_has_hardly_recurred(n_days):
+    shares, errors = np.arange(n_days * 6 // 5) / n_days, []
+    for seed in range(6):
+        X, y = daily(20 / (1 + np.exp((0.5 - shares) / 0.2)), seed)
+        fitted = BoostRegressor(**QUICK).fit(X[:n_days], y[:n_days])
+        errors.append(rmse(fitted.predict(X[n_days:]), y[n_days:]))
+    assert np.mean(errors) < 1.35  # The noise alone gives 1.
+
+
 def test_a_trend_that_has_quickened_goes_on_at_its_new_slope():
     X, y = daily(np.maximum(np.arange(1200) - 600, 0) / 30)
     fitted = BoostRegressor(**QUICK).fit(X[:1000], y[:1000])

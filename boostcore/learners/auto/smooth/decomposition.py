@@ -23,6 +23,8 @@ FIRST_CURVATURE = 0.02  # its variance, as a share of how far it drifts over the
 WALK_SIZES = 0.0, 0.003, 0.03, 0.3
 SEASON_SIZES = 2.0, 40.0
 JUMP_SIZE = 1.0  # of a break, if there is one, where the level changes most
+# Within two years a cycle is free to follow almost any bend. So it must lower the deviance by this.
+UNREPEATED = 11.0
 NOISE_SIZES = 1e-5, 3e-3  # beyond the noise that was measured
 
 
@@ -45,6 +47,8 @@ def decompose(
         return Decomposition(np.zeros(len(wanted)), np.zeros(count))
     own, courses, seasons = _covariances(times, levels, noise / spread / spread, year, wanted)
     solutions, deviances = _solve(own, (levels - levels.mean()) / spread)
+    if year > 0.5:
+        deviances.reshape(len(courses), len(seasons), -1)[:, 1:] += UNREPEATED
     likelihoods = exp((deviances.min() - deviances) / 2)
     likelihoods[1::2] /= count  # Those with a break could choose it among so many places.
     solutions *= likelihoods * (spread / likelihoods.sum())

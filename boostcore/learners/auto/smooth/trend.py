@@ -34,7 +34,8 @@ STRETCHES = 48  # of time, whose mean errors give the course
 KNOTS = np.append(np.arange(17) / 16, 1.12)
 # Past the dates, the slope never opposes the proven one, or exceeds so many times that.
 STEEPEST = 2.0
-STRETCH_BLOCKS, LEAST_SIDE = 8, 0.05  # of a cross-fit; the latter is a share of the rows
+STRETCH_BLOCKS = 8  # the most that a stretch is dealt in, to the two sides of a cross-fit
+LEAST_SIDE = 0.05  # the share of the rows that each side needs
 PASSES = 3  # The last is taken only once the slope has proven itself.
 YEAR = 365.25
 NUDGE = 0.01  # of the scores, by which a hessian is measured
