@@ -5,7 +5,7 @@ The sums of the parts of a table, on one grid, therefore add up to the sum of th
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from fractions import Fraction
@@ -54,6 +54,14 @@ def exact_sum(terms: Floats, weights: Floats | None = None, threads: int = 1) ->
     shift = DIGIT_BITS - math.frexp(largest)[1]
     total, bits = over_machines(sum_digits(terms, weights, shift, threads)), shift + DIGIT_BITS
     return Fraction(total << max(-bits, 0), 1 << max(bits, 0))
+
+
+def sum_in_order(terms: Iterable[float]) -> float:
+    """Add a few floats from left to right. The built-in `sum` does so only before Python 3.12."""
+    total = 0.0
+    for term in terms:
+        total += term
+    return total
 
 
 def weighted_mean(values: Floats, weights: Floats | None) -> float:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from boostcore.common.types import Floats
+from boostcore.engine.base.exact_sum import sum_in_order
 from boostcore.engine.base.sampling import derive_key
 from boostcore.learners.auto.folds import Fold, Split
 from boostcore.learners.auto.settings import AutoSettings
@@ -67,7 +68,7 @@ class SmoothMembers:
         rival: Floats | None,
         deadline: float,
     ) -> None:
-        self._rows, self._settings, self._gain = rows, settings, sum(gains.values())
+        self._rows, self._settings, self._gain = rows, settings, sum_in_order(gains.values())
         self._problem = problem = Problem(rows, splits, settings, refits)
         self._basis = basis = Basis.of(rows, gains, settings.threads)
         least = math.inf
@@ -107,7 +108,7 @@ class SmoothMembers:
                 (problem.unit * it, own) for it, own in zip(used.values(), weights, strict=True)
             ]
             constant = constant + sum(factor * it.constant for factor, it in scaled)
-            blocks.append(_sum_of(self._basis, scaled, self._gain * sum(used.values())))
+            blocks.append(_sum_of(self._basis, scaled, self._gain * sum_in_order(used.values())))
         return blocks, constant
 
 
