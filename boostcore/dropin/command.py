@@ -45,7 +45,9 @@ def main() -> None:
     install()
     sys.argv[:] = [option, *rest]
     program = ModuleType("__main__")
-    vars(program).update(__builtins__=builtins, __annotations__={}, __loader__=BuiltinImporter)
+    vars(program).update(__builtins__=builtins, __loader__=BuiltinImporter)
+    if sys.version_info < (3, 14):  # Later versions make a module's annotations on demand.
+        program.__annotations__ = {}
     sys.modules["__main__"] = program
     try:
         exec(_load(program, option, target), vars(program))
