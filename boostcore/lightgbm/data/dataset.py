@@ -158,7 +158,7 @@ class Dataset(Handle[DatasetState]):
         rows, name = self._rows(f"get {field_name}"), check_name(field_name)
         values = show_field(name, rows.fields)
         if name == "group" and values is not None:
-            return np.append(0, values).cumsum().astype(np.int32)
+            return np.concatenate(([0], values)).cumsum().astype(np.int32)
         return np.zeros(rows.n_rows, np.float32) if name == "label" and values is None else values
 
     def set_field(self, field_name: str, data: Any) -> Self:
