@@ -11,10 +11,12 @@ processor on its import path (see ``boostcore/engine/runtime/simd_level.py``).
 import multiprocessing
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import sysconfig
 import tempfile
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -60,11 +62,10 @@ LEVEL_FLAGS = {
     "avx2": {"gcc": AVX2_FLAGS, "msvc": ["/arch:AVX2"]},
     "avx512": {"gcc": AVX2_FLAGS + AVX512_FLAGS, "msvc": ["/arch:AVX512"]},
 }
-# Pairs of (compile flags, link flags), tried in order. The second is for Apple's clang.
-OPENMP_CANDIDATES = {
-    "gcc": [(["-fopenmp"], ["-fopenmp"]), (["-Xpreprocessor", "-fopenmp"], ["-lomp"])],
-    "msvc": [(["/openmp"], [])],
-}
+# Apple's clang understands OpenMP's pragmas, but has no runtime and refuses a plain -fopenmp.
+APPLE_OPENMP = ["-Xpreprocessor", "-fopenmp"]
+# Homebrew keeps libomp off the compiler's paths. These are its folders on Arm and on Intel.
+HOMEBREW_LIBOMP = ["/opt/homebrew/opt/libomp", "/usr/local/opt/libomp"]
 # Intel's first AVX-512 processors decode a loop anew on each pass if a jump in it touches a 32-byte
 # boundary. Without padding, a kernel's speed would change with any edit that moves it.
 JUMP_PADDING = ["-Wa,-mbranches-within-32B-boundaries"]
@@ -74,6 +75,7 @@ SERIAL_NOTICE = """
 ******************************************************************************
 boostcore: this compiler has no OpenMP, so the build will run on one thread.
 Install OpenMP (libgomp or libomp) and reinstall to use every core.
+On macOS: brew install libomp
 ******************************************************************************
 """
 DIRECTIVES = {
@@ -97,6 +99,32 @@ def simd_levels():
     return ["portable"]
 
 
+def libomp_prefixes() -> list[Path]:
+    """Return the folders of a Mac that hold LLVM's OpenMP runtime, best first.
+
+    Conda's comes before Homebrew's, since the other packages of its environment load that one.
+    """
+    folders = [sys.base_prefix, os.environ.get("CONDA_PREFIX")]
+    with suppress(OSError, subprocess.CalledProcessError):
+        folders.append(subprocess.check_output(["brew", "--prefix", "libomp"], text=True).strip())
+    prefixes = dict.fromkeys(Path(folder) for folder in (*folders, *HOMEBREW_LIBOMP) if folder)
+    needed = ("include/omp.h", "lib/libomp.dylib")
+    return [prefix for prefix in prefixes if all((prefix / name).exists() for name in needed)]
+
+
+def openmp_candidates(family: str) -> Iterator[tuple[list[str], list[str]]]:
+    """Yield pairs of compile flags and link flags that may give OpenMP, best first."""
+    if family == "msvc":
+        yield ["/openmp"], []
+        return
+    yield ["-fopenmp"], ["-fopenmp"]
+    yield APPLE_OPENMP, ["-lomp"]  # wherever CPPFLAGS and LDFLAGS point
+    if sys.platform == "darwin":
+        for prefix in libomp_prefixes():
+            include, lib = prefix / "include", prefix / "lib"
+            yield [*APPLE_OPENMP, f"-I{include}"], [f"-L{lib}", f"-Wl,-rpath,{lib}", "-lomp"]
+
+
 def c_extension(name, source, depends, level=None):
     """Describe one shared library. One without a level serves all of them."""
     extension = Extension(
@@ -118,8 +146,8 @@ def extensions():
         [source.as_posix() for source in sources],
         build_dir=GENERATED.as_posix(),
         compiler_directives=DIRECTIVES,
-        # Elsewhere each worker process would start by running this file again.
-        nthreads=os.cpu_count() if multiprocessing.get_start_method() == "fork" else 0,
+        # Python spawns on macOS and Windows, where Cython's worker processes are untested.
+        nthreads=0 if multiprocessing.get_start_method() == "spawn" else os.cpu_count(),
     )
     for source, module in zip(sources, translated, strict=True):
         generated = Path(module.sources[0])
@@ -168,7 +196,7 @@ class BuildExtensions(build_ext):
 
     def find_openmp(self, family):
         """Return the first flags with which an OpenMP program builds, or none."""
-        for compile_flags, link_flags in OPENMP_CANDIDATES[family]:
+        for compile_flags, link_flags in openmp_candidates(family):
             with suppress(CCompilerError), self.program(OPENMP_PROBE, compile_flags, link_flags):
                 return compile_flags, link_flags
         print(SERIAL_NOTICE, file=sys.stderr)
@@ -188,6 +216,9 @@ class BuildExtensions(build_ext):
     @contextmanager
     def program(self, text, compile_flags, link_flags):
         """Build a C program in a temporary folder, and give its path."""
+        if self.compiler.compiler_type != "msvc":
+            # setuptools links libraries with these flags, but not programs.
+            link_flags = [*shlex.split(os.environ.get("LDFLAGS", "")), *link_flags]
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "probe.c")
             source.write_text(text, encoding="utf-8")
@@ -198,4 +229,5 @@ class BuildExtensions(build_ext):
             yield self.compiler.executable_filename("probe", output_dir=folder)
 
 
-setup(ext_modules=list(extensions()), cmdclass={"build_ext": BuildExtensions})
+if __name__ == "__main__":
+    setup(ext_modules=list(extensions()), cmdclass={"build_ext": BuildExtensions})
