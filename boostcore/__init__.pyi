@@ -279,8 +279,7 @@ class BoostClassifier(_BoostClassifier):
         The most threads to use, which never changes the model; None, 0 and -1 mean all that the
         process may use, and -2 one fewer.
     verbose : None, or True or False, default=None
-        Whether to show progress bars; None does so on a terminal, in stages of over two
-        seconds.
+        Whether to show a progress bar; None does so for a long fit in a terminal or a notebook.
     class_weight : None, or 'balanced' or a dict by label, default=None
         A factor on the weights of each class; balanced gives all the same total.
     calibrate : True or False, default=True
@@ -445,8 +444,7 @@ class BoostRegressor(_BoostRegressor):
         The most threads to use, which never changes the model; None, 0 and -1 mean all that the
         process may use, and -2 one fewer.
     verbose : None, or True or False, default=None
-        Whether to show progress bars; None does so on a terminal, in stages of over two
-        seconds.
+        Whether to show a progress bar; None does so for a long fit in a terminal or a notebook.
     callbacks : a list of instances of boostcore.callback.TrainingCallback, default=None
         Objects that are called before and after each round.
 

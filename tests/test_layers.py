@@ -24,6 +24,7 @@ LAYERS = {
         "dropin",
         "dask",
         "xgboost lightgbm sklearn",
+        "report",
         "plot",
         "estimators",
         "interop",
@@ -46,9 +47,12 @@ LAYERS = {
         "runtime",
     ],
 }
-FACES = ("dropin", "dask", "plot", "xgboost", "lightgbm", "sklearn", "estimators")
-# `Model.to_onnx` imports its writer when it is called.
-EXCEPTION = ("boostcore.model.model", "boostcore.interop.onnx.write")
+FACES = ("dropin", "dask", "report", "plot", "xgboost", "lightgbm", "sklearn", "estimators")
+# `Model.to_onnx` and `Model.report` import their writers when they are called.
+EXCEPTIONS = {
+    ("boostcore.model.model", "boostcore.interop.onnx.write"),
+    (REPORT := ("boostcore.model.model", "boostcore.report.page")),
+}
 # The methods of a named tuple, and names that other libraries document in spite of the underscore.
 NOT_PRIVATE = {"_asdict", "_fields", "_replace", "_meta", "_safe_indexing", "_getframe"}
 # The functions through which alone an object's hidden state is reached, by their files.
@@ -103,7 +107,7 @@ def is_face(path):
 
 def test_the_imports_are_really_read():
     assert {
-        EXCEPTION,
+        *EXCEPTIONS,
         ("boostcore.engine.grow.grower", "boostcore.engine.split.gain"),
         ("boostcore.xgboost.fitting", "boostcore.learners.newton.checkpoints"),
     } <= OWN_IMPORTS
@@ -117,7 +121,7 @@ def test_imports_point_down(package):
     assert {part_of(module, package) for module in IMPORTS} - {None} == ranks.keys()
     upward = [
         (module, other)
-        for module, other in sorted(OWN_IMPORTS - {EXCEPTION})
+        for module, other in sorted(OWN_IMPORTS - EXCEPTIONS)
         for own, theirs in [(part_of(module, package), part_of(other, package))]
         if own and theirs and own != theirs and ranks[own] >= ranks[theirs]
     ]
@@ -133,7 +137,7 @@ def test_the_learners_in_folders_are_imported_by_no_other_learner():
 
 def test_there_is_no_import_cycle():
     graph = defaultdict(set)
-    for module, other in OWN_IMPORTS:
+    for module, other in OWN_IMPORTS - {REPORT}:  # The plots that it uses take a Model.
         graph[module].add(other)
     assert len(list(TopologicalSorter(graph).static_order())) > 200  # a cycle raises
 

@@ -13,6 +13,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import IO
 
 # A function that passes a file's bytes to its argument, a piece at a time. It may be called twice.
 Pieces = Callable[[Callable[[memoryview], object]], None]
@@ -42,6 +43,15 @@ def write_atomically(data: Contents, path: str | os.PathLike[str]) -> None:
         _write(data, name)
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None
+
+
+def write_all(data: bytes, file: IO[bytes]) -> None:
+    """Write to an open file. One without a buffer may take only a part at a time."""
+    written = file.write(data)
+    while isinstance(file, io.RawIOBase) and (data := data[written or 0 :]):
+        if not written:
+            raise BlockingIOError(errno.EAGAIN, "the file took no more bytes")
+        written = file.write(data)
 
 
 def _write(data: Contents, name: str) -> None:

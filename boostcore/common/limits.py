@@ -6,6 +6,8 @@ MAX_LEVELS = 2**16 - 1  # codes and the missing bin share two bytes
 MAX_TABLE_LEVELS = 2**24  # of a column that only derived tables read; float32 holds its codes
 MAX_CLASSES = 2**16 - 1
 MAX_CLASS_BYTES = 2**26  # the array of class labels, whose width a model file declares
+MAX_METADATA_BYTES = 2**24  # as JSON
+MAX_NESTING = 64  # of lists and dicts in metadata
 
 
 def check_shape(n_rows: int, n_features: int) -> None:

@@ -19,6 +19,7 @@ from boostcore.dask.worker_learner import FitDescription, Job, Layout
 from boostcore.data.targets.row_order import describe_reordering
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import TreeSettings
+from boostcore.model.card.card import BLANK, Card
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.training.loop import Learner, RoundScores
@@ -78,11 +79,12 @@ class ClientLearner(Learner):
         direction: bool | None = self._call("is_higher_better", set_name, metric_name)
         return direction
 
-    def begin(self, job: Job) -> None:
-        """Set the workers up for the first round."""
-        self._job = job
+    def begin(self, job: Job, card: Card) -> None:
+        """Set the workers up for the first round. They supply the card's sample."""
+        self._job, self._card = job, card
         self._persevere(lambda: None)
         assert self._description is not None
+        self._card = replace(card, sample=self._description.sample)
         self.start_response = self._description.start_response
         self.total_weight = self._description.total_weight
         self.first_round = self._description.model.n_rounds
@@ -166,7 +168,9 @@ class ClientLearner(Learner):
         raise self._defeat(f"{MOST_ATTEMPTS} attempts at one round failed; in the last, {loss}")
 
     def _start(self) -> None:
-        job = replace(self._job, previous=Model(self._snapshot()())) if self._pieces else self._job
+        job = self._job
+        if self._pieces:
+            job = replace(job, previous=Model(self._snapshot()().with_card(BLANK)))
         descriptions = self._team.start(job, self._tables, self._holders)
         for (table, number), mark in (item for it in descriptions for item in it.marks.items()):
             if self._marks.setdefault((table, number), mark) != mark:
@@ -186,7 +190,7 @@ class ClientLearner(Learner):
     def _snapshot(self) -> Callable[[], Ensemble]:
         assert self._description is not None
         first, pieces, n_pieces = (
-            record_of(self._description.model),
+            record_of(self._description.model).with_card(self._card),
             self._pieces,
             len(self._pieces),
         )

@@ -32,7 +32,7 @@ from boostcore.training.custom import MetricFunction
 from boostcore.xgboost import estimators as xgb
 from boostcore.xgboost import refusals
 from boostcore.xgboost.checks.unused import without_unused
-from boostcore.xgboost.fitting import read_model
+from boostcore.xgboost.fitting import card_of, read_model
 from boostcore.xgboost.translation import with_defaults
 from boostcore.xgboost.wrappers.base import show_progress
 
@@ -117,7 +117,8 @@ class DaskModel(xgb.XGBModel):
         options.callbacks = None  # They run here, and need not survive pickling.
 
         with closing(ClientLearner(_find_client(client or self.client), tables)) as learner:
-            learner.begin(job := self._plan(learner, options, metrics, previous))
+            job = self._plan(learner, options, metrics, previous)
+            learner.begin(job, card_of(self._own_name(), job.options, None))
             return self._boost(job.options, learner, callbacks, inherited)
 
     def predict(self, X: Any, output_margin: bool = False, **options: Any) -> Any:

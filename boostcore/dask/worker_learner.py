@@ -1,7 +1,9 @@
 """The usual fit, on the rows that one worker holds."""
 
+from collections import ChainMap
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -10,10 +12,11 @@ from numpy.typing import NDArray
 
 from boostcore.common.handle import record_of
 from boostcore.common.messages import naming, rewording
-from boostcore.common.types import Floats
+from boostcore.common.types import Floats, Mask
 from boostcore.dask.allreduce import Exchange
 from boostcore.data.partitioned import parts
 from boostcore.data.partitioned.source import PartitionedSource
+from boostcore.data.row_sample import RowSample, join_samples, rows_of_part, sampled_ranks
 from boostcore.data.schema import Schema
 from boostcore.data.targets.vectors import match_labels
 from boostcore.data.training_data import TrainingData
@@ -70,6 +73,7 @@ class FitDescription(NamedTuple):
     start_response: Floats
     total_weight: float
     marks: dict[tuple[int, int], tuple[int, int]]
+    sample: RowSample | None
 
 
 class WorkerSource(PartitionedSource):
@@ -84,6 +88,29 @@ class WorkerSource(PartitionedSource):
     def _matrices(self, schema: Schema) -> Iterator[Matrix]:
         assert schema is self.schema
         return iter(self._encoded)
+
+    def gather_sample(self, used: Mask | None) -> RowSample | None:
+        """Return the whole table's sample on the first worker, and None on the others."""
+        assert isinstance(self.cluster, Exchange)
+        ends = np.cumsum([len(it) for it in self.spans])[:-1]
+        masks = np.split(np.ones(self.n_rows, bool) if used is None else used, ends)
+        held = {span.start: it for span, it in zip(self.spans, masks, strict=True)}
+        counts = {start: int(np.count_nonzero(it)) for start, it in held.items()}
+        n_before = self.cluster.agree(counts, _rows_before)
+        ranks, pieces = sampled_ranks(self.n_used, self.schema.n_features), {}
+        for (start, mask), matrix in zip(held.items(), self._encoded, strict=True):
+            if len(rows := rows_of_part(ranks, len(mask), mask, n_before[start])):
+                pieces[start] = matrix.take(rows)
+        if (gathered := self.cluster.collect(pieces)) is None:
+            return None
+        whole = ChainMap(*gathered)
+        return join_samples([whole[start] for start in sorted(whole)], self.n_used)
+
+
+def _rows_before(counts: list[dict[int, int]]) -> dict[int, int]:
+    """From each partition's used rows, by its first row, find those of all earlier partitions."""
+    starts, sizes = zip(*sorted(ChainMap(*counts).items()), strict=True)
+    return dict(zip(starts, accumulate(sizes, initial=0), strict=False))
 
 
 class WorkerLearner(NewtonLearner):
@@ -112,8 +139,10 @@ class WorkerLearner(NewtonLearner):
 
     def describe(self) -> FitDescription:
         """Describe the fit before its first round."""
+        assert isinstance(self.data.source, WorkerSource)
+        sample = self.data.source.gather_sample(self.data.used_rows)
         return FitDescription(
-            Model(self.latest()), self.start_response, self.total_weight, self._marks
+            Model(self.latest()), self.start_response, self.total_weight, self._marks, sample
         )
 
     def take_round(self, number: int, rate: float) -> tuple[Trees, Any] | None:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.data.readers.columns import CodedColumn, read_column
+from boostcore.data.encoding import NUMBER
+from boostcore.data.readers.columns import CodedColumn, Column, read_column
 from boostcore.data.readers.factors import Factor
 from boostcore.data.readers.names import Name, canonical_names, find_columns, name_column
 from boostcore.data.readers.tables import FEW_ROWS, Table, as_records, is_frame, open_table
@@ -27,6 +28,11 @@ class Texts(NamedTuple):
     values: Sequence[str]
     places: NDArray[np.intp]
 
+    def take(self, rows: NDArray[np.intp]) -> "Texts":
+        """Return these rows, without the texts that only others have."""
+        kept, places = np.unique(np.append(self.places[rows], -1), return_inverse=True)
+        return Texts([self.values[it] for it in kept[1:].tolist()], places[:-1] - 1)
+
 
 class RawColumns:
     """The columns of a table that a schema has encoded, by the schema's numbers."""
@@ -43,9 +49,7 @@ class RawColumns:
             table = open_table(X, exact=True, with_index=schema.names is not None)
             table = table if table.rows is None else table._replace(rows=_remembering(table.rows))
         self.table, self._names = table, schema.names or table.names
-        self._positions: Sequence[int] = range(table.n_columns)
-        if schema.names and table.names and schema.names != table.names:
-            self._positions = find_columns(schema.names, table.names)
+        self._schema, self._positions = schema, schema.positions_in(table)
         self._texts: dict[int, Texts] = {}
 
     @classmethod
@@ -60,6 +64,12 @@ class RawColumns:
     def subject(self, column: int) -> str:
         """Return what a message calls this column."""
         return name_column(self._names, column)
+
+    def read(self, column: int) -> Column:
+        """Return a column as its feature's `encode` takes it."""
+        by_value = self._schema.features.get(column, NUMBER).reads_values
+        cells = self.table.cells(self._positions[column], by_value)
+        return read_column(cells, self.subject(column), self._schema.missing, by_value, mixed=True)
 
     def texts(self, column: int) -> Texts:
         """Return a column as text, even where a file's reader has made numbers of its cells."""

@@ -201,6 +201,19 @@ class Schema:
         """
         return self._encode_table(self._open(X)._replace(rows=None), False, used_rows)
 
+    def positions_in(self, table: Table) -> Sequence[int]:
+        """Return where a table has each feature, by name if both have names."""
+        if self.names is not None and table.names is not None:
+            if self.names != table.names:
+                return find_columns(self.names, table.names)
+        elif table.n_columns != self.n_features:
+            check_separator(table)
+            raise ValueError(
+                f"X has {table.n_columns} features, but boostcore is expecting "
+                f"{self.n_features} features as input."
+            )
+        return range(table.n_columns)
+
     @property
     def category_counts(self) -> NDArray[np.int32]:
         """A new array of each feature's number of levels, which is 0 unless it is categorical."""
@@ -288,16 +301,7 @@ class Schema:
     def _encode_table(
         self, table: Table, is_whole: bool = True, used_rows: Mask | None = None
     ) -> Matrix:
-        positions: Sequence[int] = range(table.n_columns)
-        if self.names is not None and table.names is not None:
-            if self.names != table.names:
-                positions = find_columns(self.names, table.names)
-        elif table.n_columns != self.n_features:
-            check_separator(table)
-            raise ValueError(
-                f"X has {table.n_columns} features, but boostcore is expecting "
-                f"{self.n_features} features as input."
-            )
+        positions = self.positions_in(table)
         if table.block is not None and self.is_plain:
             block = table.block
             if table.names is not None and self.names not in (None, table.names):

@@ -7,6 +7,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats, Mask
+from boostcore.data.row_sample import RowSample, sample_of
 from boostcore.data.schema import Schema
 from boostcore.data.snapshots import Snapshot
 from boostcore.engine.base.matrix import Matrix
@@ -48,6 +49,10 @@ class Source(ABC):
     @abstractmethod
     def contents(self) -> Any:
         """Return arrays or checksums that tell this table from any other."""
+
+    def sample(self, used: Mask | None) -> RowSample:
+        """Return a sample of the used rows, for a model's profile."""
+        return sample_of(self.matrix, used)
 
     def draw_rows(self, share: float, key: int) -> Mask:
         """Return a mask that depends on the key and on each row's number in the whole table."""

@@ -11,6 +11,7 @@ from boostcore.common.types import Floats, Mask
 from boostcore.data.declarations import categorical_mask
 from boostcore.data.readers.names import name_column
 from boostcore.data.readers.tables import count_rows
+from boostcore.data.row_sample import RowSample
 from boostcore.data.schema import Schema
 from boostcore.data.snapshots import Snapshot, copy_values
 from boostcore.data.source import MemorySource, Source
@@ -84,6 +85,10 @@ class TrainingData:
         # The dict is replaced and never edited, so that fits on several threads may share it.
         self.kept_blocks = dict([*others, (key, blocks)][-KEPT_BLOCKS:])
         return blocks
+
+    def sample(self) -> RowSample:
+        """Return the rows for a model's profile."""
+        return self.source.sample(self.used_rows)
 
     def with_schema(self, schema: Schema) -> "TrainingData":
         """Return the same rows, read by the schema of a model that is to go on training."""

@@ -16,10 +16,12 @@ from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.types import Floats
+from boostcore.data.row_sample import RowSample
 from boostcore.data.targets.row_order import warn_if_reordered
 from boostcore.data.training_data import TrainingData, read_training_data
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.estimators.accuracy import accuracy
+from boostcore.model.card.card import Card, card_of_fit
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.parameters.declarations import ParameterTable
@@ -135,6 +137,15 @@ class Estimator(BaseEstimator, metaclass=ABCMeta):
         """Return the checked value of every declared parameter."""
         table = self._parameters
         return SimpleNamespace(**table.read({it.name: getattr(self, it.name) for it in table}))
+
+    @classmethod
+    def _own_name(cls) -> str:
+        """Return the name of the class of ours that this is, or that a user's class extends."""
+        return next(it.__name__ for it in cls.__mro__ if it.__module__.startswith("boostcore."))
+
+    def _card(self, options: SimpleNamespace, sample: RowSample, **known: Any) -> Card:
+        """Return the card of a fit with these parameters."""
+        return card_of_fit(self._own_name(), vars(options), sample, **known)
 
     def _commit(self, model: Ensemble, **attributes: Any) -> Self:
         """Become fitted, in one step, and forget what only an earlier fit had."""

@@ -1,12 +1,12 @@
 """The estimators that choose their own settings."""
 
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.handle import record_of
 from boostcore.common.types import Floats
 from boostcore.data.targets.tables import (
     check_columns,
@@ -15,17 +15,13 @@ from boostcore.data.targets.tables import (
 )
 from boostcore.data.targets.vectors import check_targets, encode_labels, match_labels
 from boostcore.data.training_data import TrainingData
-from boostcore.engine.base.matrix import Matrix
 from boostcore.estimators import boost_parameters
 from boostcore.estimators.base import Classifier, Regressor, declare, flatten_single
 from boostcore.estimators.boost_base import Boost
-from boostcore.estimators.boost_fit import Outcome
 from boostcore.estimators.prediction import log_of
-from boostcore.learners.auto import intervals
 from boostcore.learners.class_weights import class_factors
-from boostcore.model.ensemble import Ensemble
-from boostcore.model.extracted.extraction import columns_of
-from boostcore.model.joining import joined_columns
+from boostcore.model.card.card import Card
+from boostcore.model.card.intervals import Calibration, Tail
 from boostcore.model.model import Model
 from boostcore.objectives.base import Targets
 from boostcore.parameters.domains import Interval
@@ -132,9 +128,6 @@ class BoostRegressor(Boost, Regressor):
     True
     """
 
-    # One entry for each target, or the entry itself if there is a single one.
-    _calibration: Any
-    _spreads: tuple[Model | None, ...] = (None,)
     _levels: tuple[float, ...]  # of the quantiles
 
     def predict(self, X: Any, *, base_margin: Any = None) -> Floats:
@@ -173,30 +166,21 @@ class BoostRegressor(Boost, Regressor):
             this coverage: 0.9 takes 9, and 0.99 takes 99.
         """
         coverage = Interval(0, 1, "neither").read("coverage", coverage)
-        model, ends = self._ensemble(), []
-        if model.link == "sorted":
-            raise ValueError(
-                "a model of several quantiles has no intervals: predict gives its ends"
-            )
+        model = self._ensemble()
         matrix = model.encode(X)
-        scores = model.scores(
-            matrix, self.n_jobs, None, self._offsets(model, X, matrix, base_margin)
-        )
-        calibrations = self._calibration if model.n_outputs > 1 else [self._calibration]
-        predictions = model.response(scores, self.n_jobs).T
-        for calibration, spread, own in zip(calibrations, self._spreads, predictions, strict=True):
-            if calibration is None:
-                raise ValueError(
-                    "predict_interval needs errors on held-out rows, but fit had too few rows to "
-                    "spare or was stopped before its first round"
-                )
-            stretches = None
-            if spread is not None:
-                read = _own_columns(matrix, model.n_features, calibration["extracted"])
-                stretches = record_of(spread).scores(read, self.n_jobs)[:, 0]
-            ends.append(intervals.intervals(calibration, own, stretches, coverage))
-        found = ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
-        return found.clip(min=0.0) if model.link == "exp" else found
+        offsets = self._offsets(model, X, matrix, base_margin)
+        return model.intervals(matrix, offsets, coverage, self.n_jobs)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        # A pickle of release 9f98c28 has its errors here, and not in the model.
+        if "_calibration" in vars(self):
+            stored, card = self.__dict__.pop("_calibration"), Card(self._own_name())
+            if stored is not None:
+                tails = {"both": Tail(stored["scores"], stored["levels"])}
+                own = Calibration(stored["knots"], stored["scales"], tails, len(stored["scores"]))
+                card = replace(card, intervals=(own,))
+            self.model_ = Model(self._ensemble().with_card(card))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -248,23 +232,5 @@ class BoostRegressor(Boost, Regressor):
             for column in columns
         ]
 
-    def _further_state(self, model: Ensemble, outcomes: list[Outcome]) -> dict[str, Any]:
-        columns = joined_columns([it.model for it in outcomes])
-        calibrations = [
-            it.calibration
-            and it.calibration | {"extracted": np.array(own[model.n_features :], np.intp)}
-            for it, own in zip(outcomes, columns, strict=True)
-        ]
-        return {
-            "_calibration": calibrations if len(outcomes) > 1 else calibrations[0],
-            "_levels": self._read_parameters().quantile,
-            "_spreads": tuple(it.spread and Model(it.spread) for it in outcomes),
-        }
-
-
-def _own_columns(matrix: Matrix, n_features: int, extracted: NDArray[np.intp]) -> Matrix:
-    """Return the table's columns, and those that were extracted for one of several outputs."""
-    if np.array_equal(extracted, np.arange(n_features, matrix.n_features)):
-        return matrix
-    columns = columns_of(matrix)
-    return Matrix([*columns[:n_features], *(columns[it] for it in extracted)])
+    def _further_state(self) -> dict[str, Any]:
+        return {"_levels": self._read_parameters().quantile}

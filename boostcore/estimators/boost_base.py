@@ -2,6 +2,8 @@
 
 import time
 from abc import abstractmethod
+from collections import ChainMap
+from contextlib import closing, nullcontext
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any, Self
@@ -27,11 +29,14 @@ from boostcore.estimators.boost_fit import Outcome, Rows, fit_output
 from boostcore.estimators.boost_summary import summarise
 from boostcore.estimators.validation_data import read_validation_sets
 from boostcore.learners.auto.folds import Fold
+from boostcore.model.card.intervals import Calibration
+from boostcore.model.card.values import recorded
 from boostcore.model.ensemble import Ensemble
-from boostcore.model.joining import join_outputs
+from boostcore.model.joining import join_outputs, joined_columns
 from boostcore.objectives.base import Targets
 from boostcore.parameters.declarations import refuse_arguments
 from boostcore.training.loop import History
+from boostcore.training.progress import open_progress
 
 
 class Boost(Estimator):
@@ -109,21 +114,27 @@ class Boost(Estimator):
                 matrix = given.features if isinstance(given.features, Matrix) else data.matrix
                 values = self._read_further_targets(y, y_val, targets, matrix.n_rows)
                 weights = check_weights(sample_weight_val, matrix.n_rows, "sample_weight_val")
-                own = Targets(values, weights, targets.classes)
-                judges = _rows(data, matrix, own, base_margin_val)
+                held = Targets(values, weights, targets.classes)
+                judges = _rows(data, matrix, held, base_margin_val)
 
         outputs, outcomes = self._outputs(options, targets), []
+        card = self._card(options, data.sample())
         factors = self._class_factors(options, targets)
-        for number, (own_options, column) in enumerate(outputs):
-            if options.time_limit and len(outputs) > 1:
-                own_options.time_limit = options.time_limit / len(outputs)
-                began = began if number == 0 else time.monotonic()
-            training = Rows(X, _output_of(rows, column))
-            validation = None if judges is None else Rows(X_val, _output_of(judges, column))
-            outcomes.append(
-                fit_output(own_options, data.schema, training, validation, factors, began)
-            )
-        return self._conclude(outcomes, has_quantiles=len(outputs) > 1 and targets.values.ndim == 1)
+        progress = open_progress(options.verbose, began)
+        with nullcontext() if progress is None else closing(progress):
+            for number, (own, column) in enumerate(outputs):
+                if options.time_limit and len(outputs) > 1:
+                    own.time_limit = options.time_limit / len(outputs)
+                    began = began if number == 0 else time.monotonic()
+                training = Rows(X, _output_of(rows, column))
+                validation = None if judges is None else Rows(X_val, _output_of(judges, column))
+                outcomes.append(
+                    fit_output(
+                        own, data.schema, training, validation, factors, began, progress, card
+                    )
+                )
+        has_quantiles = len(outputs) > 1 and targets.values.ndim == 1
+        return self._conclude(outcomes, has_quantiles)
 
     def evals_result(self) -> History:
         """Return the learning curve, as ``{"held_out": {name of the loss: one for each round}}``.
@@ -178,7 +189,7 @@ class Boost(Estimator):
         """Return the options of each model that is trained, and its column of several targets."""
         return [(options, None)]
 
-    def _further_state(self, model: Ensemble, outcomes: list[Outcome]) -> dict[str, Any]:
+    def _further_state(self) -> dict[str, Any]:
         return {}
 
     def _check_options(self, options: SimpleNamespace, has_validation: bool) -> None:
@@ -218,7 +229,12 @@ class Boost(Estimator):
                 for at, it in enumerate(outcomes)
                 for name, own in it.history.items()
             }
-        further = self._further_state(model, outcomes)
+        intervals = () if has_quantiles else _calibrations(outcomes)
+        samples = [own for it in outcomes if (own := it.model.card.sample)]
+        sample = replace(samples[0], texts=dict(ChainMap(*(dict(it.texts) for it in samples))))
+        card = replace(model.card, sample=sample, chosen=recorded(chosen), intervals=intervals)
+        model = model.with_card(card)
+        further = self._further_state()
         if folded := [it.out_of_fold for it in outcomes if it.out_of_fold is not None]:
             scores = np.hstack(folded)
             respond = model.response if model.classes is None else model.probabilities
@@ -255,6 +271,16 @@ def _rows(data: TrainingData, matrix: Matrix, targets: Targets, base_margin: Any
     offsets = read_offsets(base_margin, matrix.n_rows, n_outputs)
     rows = Fold.of(matrix, data.schema.category_counts, targets)
     return replace(rows, offsets=None if offsets is None else offsets.T.copy())
+
+
+def _calibrations(outcomes: list[Outcome]) -> tuple[Calibration, ...]:
+    """Return what gives the intervals of the joined outputs, or nothing if one has none."""
+    n_features, calibrations = outcomes[0].model.n_features, []
+    for it, own in zip(outcomes, joined_columns([it.model for it in outcomes]), strict=True):
+        if it.calibration is None:
+            return ()
+        calibrations.append(replace(it.calibration, extracted=np.array(own[n_features:], np.int32)))
+    return tuple(calibrations)
 
 
 def _output_of(rows: Fold, column: int | None) -> Fold:

@@ -12,6 +12,7 @@ from boostcore.callback import EarlyStopping, TimeBudget
 from boostcore.common.messages import naming
 from boostcore.common.types import Floats
 from boostcore.data.raw_columns import RawColumns, Texts
+from boostcore.data.row_sample import sample_of
 from boostcore.data.schema import Schema
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.learners.auto import intervals
@@ -27,10 +28,13 @@ from boostcore.learners.auto.repeats import EqualRows
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.time_order import date_rows
 from boostcore.learners.constraints import interaction_groups, monotone_directions
+from boostcore.model.card.card import Card
+from boostcore.model.card.intervals import Calibration
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets
 from boostcore.training.custom import calls_user
 from boostcore.training.loop import History
+from boostcore.training.progress import Progress
 
 SEARCH_TIME = 0.2  # the most of a time limit that the feature search may take
 VARIANCE_POWERS = {"poisson": 1.0, "gamma": 2.0}
@@ -49,8 +53,7 @@ class Outcome(NamedTuple):
     model: Ensemble
     chosen: dict[str, Any]
     history: History
-    calibration: intervals.Calibration | None
-    spread: Ensemble | None
+    calibration: Calibration | None
     out_of_fold: Floats | None
 
 
@@ -61,11 +64,14 @@ def fit_output(
     validation: Rows | None,
     class_factors: Floats | None,
     began: float,
+    progress: Progress | None,
+    card: Card,
 ) -> Outcome:
     """Train on some rows. The options have one quantile, and a time limit from ``began`` on."""
     counted = _counted_rows(training.fold, class_factors)
     _loss(options, counted.targets)(counted.targets)  # checks y before any is capped
     settings = _translate(options, _loss(options, counted.targets), schema, began)
+    settings = replace(settings, progress=progress)
     table, texts = None, dict[int, Texts]()
     if not (counted.matrix.is_sparse or (counted.is_wide and not schema.features)):
         table = RawColumns(schema, training.table)
@@ -88,7 +94,9 @@ def fit_output(
         texts = {}
     if columns.extracted is None:
         schema.warn_if_unreadable()
-    settings = columns.constrain(settings)
+    if columns.extracted is not None and table is not None:
+        card = _with_texts(card, training.fold, table, columns.extracted.text_columns)
+    settings = replace(columns.constrain(settings), card=card)
     if settings.monotone and settings.make_objective(rows.targets).n_outputs > 1:
         raise ValueError("monotone_constraints needs two classes, since more have no order")
     if validation is not None:
@@ -106,9 +114,17 @@ def fit_output(
         usual = np.average(rows.offsets[:, : rows.n_training], 1, weights_of(rows.training))
         base_score = model.base_score + usual
         model = replace(model, base_score=base_score, replaced_score=usual, expects_offsets=True)
-    calibration, spread = _calibrate(rows, result, settings)
+    calibration = _calibrate(rows, result, settings)
     out_of_fold = _out_of_fold(training, unread, rows, result, model) if options.n_folds else None
-    return Outcome(model, chosen, history, calibration, spread, out_of_fold)
+    return Outcome(model, chosen, history, calibration, out_of_fold)
+
+
+def _with_texts(card: Card, rows: Fold, table: RawColumns, columns: list[int]) -> Card:
+    """Return a card whose sample has the texts of these columns."""
+    if not columns:
+        return card
+    texts = {it: table.texts(it) for it in columns}
+    return replace(card, sample=sample_of(rows.matrix, weights_of(rows.targets) > 0, texts))
 
 
 def _loss(options: SimpleNamespace, targets: Targets) -> MakeObjective:
@@ -139,11 +155,9 @@ def _judges(
     return prepare(_counted_rows(rows, class_factors), class_factors, settings, None)[0]
 
 
-def _calibrate(
-    rows: Fold, result: AutoResult, settings: AutoSettings
-) -> tuple[intervals.Calibration | None, Ensemble | None]:
+def _calibrate(rows: Fold, result: AutoResult, settings: AutoSettings) -> Calibration | None:
     if result.blend.held_out is None or rows.targets.classes is not None:
-        return None, None
+        return None
     targets, scores = result.blend.held_out
     if rows.n_training < len(rows):
         held = Fold.of(rows.matrix.take(result.held), rows.category_counts, targets)
@@ -151,7 +165,9 @@ def _calibrate(
         held = replace(rows.take(result.held), targets=targets)
     predictions = result.model.response(scores.reshape(-1, 1)).ravel()
     widening = result.chosen["interval_widening"]
-    return intervals.calibrate(held, predictions, widening, result.times, settings)
+    return intervals.calibrate(
+        held, predictions, widening, result.times, result.model.schema, settings
+    )
 
 
 def _out_of_fold(
@@ -212,7 +228,6 @@ def _translate(
         patience=next((it.rounds for it in callbacks if isinstance(it, EarlyStopping)), math.inf),
         seed=options.random_state,
         threads=resolve_threads(options.n_jobs),
-        shows_progress=options.verbose,
     )
 
 

@@ -165,7 +165,7 @@ COMMON = (
         "verbose",
         OrNone(Flag()),
         None,
-        "Whether to show progress bars; None does so on a terminal, in stages of over two seconds.",
+        "Whether to show a progress bar; None does so for a long fit in a terminal or a notebook.",
     ),
 )
 

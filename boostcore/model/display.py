@@ -1,7 +1,9 @@
 """Encoded cells, features and trees, turned back into what a user can read."""
 
 import datetime
+import html
 import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -31,6 +33,18 @@ def decode_cell(schema: Schema, feature: int, cell: float) -> Any:
     except OverflowError:
         pass  # an infinite threshold, say
     return value
+
+
+def spell(value: Any, digits: int = 4) -> str:
+    """Format a cell or a score as a short label."""
+    if value is None:
+        return "missing"
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
+    if not isinstance(value, float):
+        return str(value)
+    # Rounding must not reach the units: a year or a timestamp stays whole.
+    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
 
 
 def node_columns(trees: Trees, schema: Schema) -> dict[str, NDArray[Any]]:
@@ -74,10 +88,32 @@ def node_columns(trees: Trees, schema: Schema) -> dict[str, NDArray[Any]]:
     }
 
 
-def node_frame(trees: Trees, schema: Schema) -> Any:
-    """Return those columns as a pandas frame."""
+def to_pandas(columns: Mapping[str, Any], caller: str) -> Any:
+    """Return a pandas frame of these columns."""
     try:
         import pandas
     except ImportError as error:
-        raise ImportError("Model.trees_to_dataframe needs pandas: pip install pandas") from error
-    return pandas.DataFrame(node_columns(trees, schema))
+        raise ImportError(f"{caller} needs pandas: pip install pandas") from error
+    return pandas.DataFrame(columns)
+
+
+def printable(text: str) -> str:
+    """Escape the characters that a terminal would obey, or that no document can hold."""
+    return "".join(it if it.isprintable() else ascii(it)[1:-1] for it in text)
+
+
+def html_table(title: str, rows: Iterable[Sequence[str]], headings: Sequence[str] = ()) -> str:
+    """Return a table for a notebook, in which all text stays text."""
+
+    def text(cell: str) -> str:
+        return "<br>".join(html.escape(printable(it)) for it in cell.split("\n"))
+
+    def line(cells: Sequence[str], tag: str) -> str:
+        inner = "".join(f'<{tag} style="text-align:left">{text(it)}</{tag}>' for it in cells)
+        return f"<tr>{inner}</tr>"
+
+    caption = f"<p><b>{text(title)}</b></p>" if title else ""
+    head = f"<thead>{line(headings, 'th')}</thead>" if headings else ""
+    table = f"<table>{head}<tbody>{''.join(line(it, 'td') for it in rows)}</tbody></table>"
+    # A notebook would read the text between two dollar signs as a formula.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{caption}{table}</div>'

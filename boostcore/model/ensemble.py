@@ -1,5 +1,6 @@
 """The checked parts of a model, and the scores that they give to encoded rows."""
 
+import copy
 import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from boostcore.engine.predict.linear import LinearPredictor
 from boostcore.engine.predict.predictor import Predictor, RowScorer
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import validation
+from boostcore.model.card.card import BLANK, Card, why_no_intervals
 from boostcore.model.derived import Derived, column_shares
 from boostcore.model.display import feature_label
 from boostcore.model.extracted.extraction import Extraction
@@ -69,6 +71,8 @@ class Ensemble(Caches):
         The part of the base score that offsets replace; see `replaced_by_offsets`.
     expects_offsets : bool
         Whether the model was trained with offsets.
+    card : Card
+        All that no prediction needs. With other trees, it loses what was true only of these.
     category_counts, tree_counts : ndarray
         The number of levels of each column, and of each feature that the trees can split on.
     """
@@ -88,6 +92,7 @@ class Ensemble(Caches):
     marginals: Marginals | None = None
     replaced_score: Floats | None = None
     expects_offsets: bool = False
+    card: Card = BLANK
     category_counts: NDArray[np.int32] = field(init=False)
     tree_counts: NDArray[np.int32] = field(init=False)
 
@@ -122,6 +127,7 @@ class Ensemble(Caches):
                 raise ValueError("only a model with derived features has marginals")
             keep("marginals", self.marginals.checked(counts))
         trees = validation.checked_trees(self.trees, n_outputs, self.tree_counts)
+        keep("card", self.card.moved_to(self.trees, trees, self.link))
         keep("trees", trees)
         validation.check_settings(self.link, self.objective, self.trees_per_round, len(trees))
         keep("trees_per_round", int(self.trees_per_round))
@@ -133,6 +139,28 @@ class Ensemble(Caches):
             validation.check_levels(counts)
             check_floats("coefficients", int(np.maximum(counts, 1).sum(dtype=np.int64)), n_outputs)
         check_floats("replaced_score", n_outputs)
+
+    def with_card(self, card: Card) -> "Ensemble":
+        """Do what ``replace`` would, without checking every tree again."""
+        model = copy.copy(self)
+        object.__setattr__(model, "card", card.moved_to(self.trees, self.trees, self.link))
+        return model
+
+    def intervals(
+        self, matrix: Matrix, offsets: Floats | None, coverage: float, n_jobs: int | None
+    ) -> Floats:
+        """Return rows by the two ends, with an axis between for several outputs."""
+        if self.link == "sorted":
+            raise ValueError(
+                "a model of several quantiles has no intervals: predict gives its ends"
+            )
+        if not self.card.intervals:
+            raise ValueError(why_no_intervals(self.card, self.classes is not None))
+        predictions = self.response(self.scores(matrix, n_jobs, None, offsets), n_jobs).T
+        pairs = zip(self.card.intervals, predictions, strict=True)
+        ends = [it.ends(matrix, own, coverage, n_jobs) for it, own in pairs]
+        found = ends[0] if len(ends) == 1 else np.stack(ends, axis=1)
+        return found.clip(min=0.0) if self.link == "exp" else found
 
     @property
     def n_features(self) -> int:

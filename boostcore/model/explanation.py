@@ -24,6 +24,8 @@ from boostcore.model.ensemble import Ensemble
 
 IMPORTANCE_KINDS = ("weight", "gain", "cover", "total_gain", "total_cover")
 SHOWN_CHARACTERS = 32  # of a text, in a plot
+PATH_POINTS = 128
+LEAST_MOVE = 1e-7  # The slope of a link is measured over at least this change of the score.
 
 
 def feature_importances(model: Ensemble, kind: str | None) -> Floats:
@@ -111,6 +113,31 @@ def base_values(
     if offsets is None:
         return np.tile(expected, (n_rows, 1))
     return offsets + (expected - model.replaced_by_offsets())
+
+
+def on_response_scale(model: Ensemble, starts: Floats, values: Floats) -> Floats:
+    """Turn one row's values, columns by outputs, into parts of the change in its response.
+
+    Each column gets what it adds along the straight path from ``starts`` to the row's scores, as in
+    Aumann and Shapley's value. For a link of one score, that is a share in proportion to its value.
+    """
+    moves = values.sum(axis=0)
+    if model.link == "identity":
+        return values
+    if model.link == "sorted":
+        first, last = np.argsort(starts, kind="stable"), np.argsort(starts + moves, kind="stable")
+        sizes = np.abs(values[:, last]) + 1e-300  # Where quantiles cross, their starts are traded.
+        return values[:, last] + sizes / sizes.sum(axis=0) * (starts[last] - starts[first])
+    if model.link == "softmax":
+        places, weights = np.polynomial.legendre.leggauss(PATH_POINTS)
+        shares = model.response(starts + (places[:, None] + 1) / 2 * moves)
+        weighted = shares * weights[:, None] / 2
+        parts: Floats = values * weighted.sum(axis=0) - values @ shares.T @ weighted
+        return parts
+    moves = np.where(np.abs(moves) < LEAST_MOVE, LEAST_MOVE, moves)
+    before, after = model.response(np.array([starts, starts + moves]))
+    parts = values * (after - before) / moves
+    return parts
 
 
 def output_labels(model: Ensemble) -> list[Any]:

@@ -1,20 +1,30 @@
 """The trained model that every method produces."""
 
+import copy
+import io
 import os
-from typing import Any, Literal, overload
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import IO, Any, Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from boostcore.common.files import write_atomically
+from boostcore.common.files import write_all, write_atomically
 from boostcore.common.handle import Handle, record_of
 from boostcore.common.messages import Refusal
 from boostcore.common.types import Floats
 from boostcore.engine.runtime.thread_count import resolve_threads
 from boostcore.model import display, explanation, storage
 from boostcore.model.background import read_background
+from boostcore.model.card import facts
+from boostcore.model.card.columns import Column, describe_columns
+from boostcore.model.card.values import checked_metadata
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.monitoring.check import check_batch
+from boostcore.model.monitoring.result import Check
 from boostcore.parameters.declarations import refuse_arguments
+from boostcore.parameters.domains import Interval
 
 # The arguments of XGBoost's Booster.predict.
 REFUSALS = (
@@ -77,6 +87,55 @@ class Model(Handle[Ensemble]):
         """The name of the loss that the model was trained on."""
         return self._record.objective
 
+    @property
+    def columns(self) -> tuple[Column, ...]:
+        """The name, kind, levels, importance and usual range of each column, in order."""
+        known = vars(self._record)
+        return known.get("_columns") or known.setdefault("_columns", describe_columns(self._record))
+
+    @property
+    def trained_with(self) -> str | None:
+        """The name of the estimator or function that trained it, or None as for `settings`."""
+        return self._record.card.trained_with
+
+    @property
+    def settings(self) -> dict[str, Any] | None:
+        """The parameters of its fit, apart from those that cannot change a model.
+
+        It is None if the model was imported, or saved by a release that did not store them.
+        """
+        return _copied(self._record.card.settings)
+
+    @property
+    def chosen(self) -> dict[str, Any] | None:
+        """What its fit chose: a Boost estimator's ``chosen_``, or an XGB fit's best round."""
+        card = self._record.card
+        return _copied(card.chosen or (None if card.settings is None else {}))
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        """A copy of what `with_metadata` was given."""
+        return _copied(self._record.card.metadata) or {}
+
+    def with_metadata(self, entries: Mapping[str, Any] | None = None, /, **more: Any) -> "Model":
+        """Return the same model with notes of your own, which its file will hold.
+
+        Parameters
+        ----------
+        entries : dict, optional
+        **more
+            They are added to the present `metadata`. Values are text, numbers, booleans, None, and
+            lists and dicts of those.
+
+        Returns
+        -------
+        Model
+        """
+        if not isinstance(entries, Mapping | None):
+            raise TypeError(f"metadata is a {type(entries).__name__}; give a dict, or keywords")
+        metadata = checked_metadata({**self.metadata, **(entries or {}), **more})
+        return Model(self._record.with_card(replace(self._record.card, metadata=metadata or None)))
+
     def predict(
         self,
         X: Any,
@@ -124,6 +183,91 @@ class Model(Handle[Ensemble]):
             if not raw:
                 scores = model.response(scores, n_jobs)
         return scores.ravel() if len(model.base_score) == 1 else scores
+
+    def predict_interval(
+        self, X: Any, coverage: float = 0.9, *, base_margin: Any = None, n_jobs: int | None = None
+    ) -> Floats:
+        """Predict a range for each row, as the `BoostRegressor` that trained this model does.
+
+        Parameters
+        ----------
+        X, base_margin, n_jobs
+            As for `predict`.
+        coverage : float, default=0.9
+            The share of new rows, drawn as the held-out ones were, whose target is to be in range.
+
+        Returns
+        -------
+        ndarray of shape (rows, 2), or (rows, targets, 2) for several targets
+            The lower and upper ends. They are infinite if too few rows were held out to vouch for
+            this coverage.
+
+        Raises
+        ------
+        ValueError
+            If the model has no intervals. The message says why.
+        """
+        coverage = Interval(0, 1, "neither").read("coverage", coverage)
+        model, matrix = self._record, self._record.encode(X)
+        offsets = model.offsets_of(X, matrix.n_rows, base_margin)
+        return model.intervals(matrix, offsets, coverage, n_jobs)
+
+    def check(self, X: Any) -> Check:
+        """Compare a batch with the profile of the training rows.
+
+        It looks for other shares of missing values, unseen levels, values out of range, shifted
+        distributions, swapped columns and shifted predictions. A difference counts if it is beyond
+        chance for a batch of this size, and large enough to matter. Later dates are no problem.
+
+        Parameters
+        ----------
+        X
+            As for `predict`. A column that `predict` would refuse is reported as unreadable.
+
+        Returns
+        -------
+        Check
+            It has ``ok``, ``changed``, ``to_frame()`` and ``to_dict()``, and prints as a table.
+
+        Raises
+        ------
+        ValueError
+            If the model has no profile, or ``X`` lacks a column.
+        """
+        return check_batch(self._record, X)
+
+    def report(
+        self,
+        path: str | os.PathLike[str],
+        X: Any,
+        y: Any = None,
+        *,
+        sample_weight: Any = None,
+        base_margin: Any = None,
+        qid: Any = None,
+        title: str = "Model report",
+    ) -> None:
+        """Write one HTML page that describes and judges the model. This needs the ``plot`` extra.
+
+        The page loads nothing from elsewhere. It shows the main values of a few rows of ``X``.
+
+        Parameters
+        ----------
+        path : str or path
+            An existing file is replaced in one step.
+        X, base_margin
+            As for `predict`. Give rows that the model was not trained on.
+        y : array-like, optional
+            Their targets. Without them the page has no scores.
+        sample_weight : array-like of shape (rows,), optional
+            The weights of the rows in the scores.
+        qid : array-like of shape (rows,), optional
+            Each row's query, which the scores of a ranking model need.
+        title : str, default="Model report"
+        """
+        from boostcore.report.page import write_report
+
+        write_report(self._record, path, X, y, sample_weight, base_margin, qid, title)
 
     def apply(self, X: Any, *, n_jobs: int | None = None) -> NDArray[np.int32]:
         """Find the leaf that each row reaches in each tree.
@@ -313,7 +457,8 @@ class Model(Handle[Ensemble]):
             adds to the raw score if it is a leaf. Vector leaves have ``value_0``, ``value_1``, ...
             Smooth terms are not in the table, so the leaves give only part of such a model's score.
         """
-        return display.node_frame(self._record.trees, self._record.tree_schema())
+        columns = display.node_columns(self._record.trees, self._record.tree_schema())
+        return display.to_pandas(columns, "Model.trees_to_dataframe")
 
     def to_onnx(self, *, dtype: Any = None, base_margin: bool | None = None) -> Any:
         """Export the model to ONNX. This needs the ``onnx`` extra.
@@ -341,15 +486,26 @@ class Model(Handle[Ensemble]):
 
         return to_onnx(self._record, dtype, base_margin)
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def to_bytes(self) -> bytes:
+        """Return what `save` writes, which `boostcore.load` reads too."""
+        return storage.to_bytes(self._record)
+
+    def save(self, path: str | os.PathLike[str] | IO[bytes]) -> None:
         """Write the model to a file that `boostcore.load` reads.
 
         Parameters
         ----------
-        path : str or path
-            An existing file is replaced in one step, so it stays whole if saving fails.
+        path : str, path or binary file object
+            An existing file is replaced in one step, so it stays whole if saving fails. A file
+            object is written from its present position, and left open.
         """
-        write_atomically(self.__getstate__(), path)
+        if isinstance(path, str | bytes | os.PathLike):
+            return write_atomically(self.to_bytes(), path)
+        if isinstance(path, io.TextIOBase) or not hasattr(path, "write"):
+            raise TypeError(
+                f"path is a {type(path).__name__}; give a path, or a file open with 'wb'"
+            )
+        write_all(self.to_bytes(), path)
 
     def __repr__(self) -> str:
         fields = {"objective": self.objective, "n_features": self.n_features}
@@ -365,12 +521,15 @@ class Model(Handle[Ensemble]):
             fields |= {"n_rounds": self.n_rounds, "n_trees": self.n_trees}
         return f"<boostcore.Model {', '.join(f'{key}={fields[key]!r}' for key in fields)}>"
 
+    def _repr_html_(self) -> str:
+        return facts.notebook_html(self._record)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return unpickle, (self.__getstate__(),)
 
     # skops ignores `__reduce__`. It makes a bare object and sets its state.
     def __getstate__(self) -> bytes:
-        return storage.to_bytes(self._record)
+        return self.to_bytes()
 
     def __setstate__(self, state: bytes) -> None:
         self._record = storage.from_bytes(state)
@@ -381,15 +540,15 @@ class Model(Handle[Ensemble]):
         return values[..., 0] if self.n_outputs == 1 else values
 
 
-def load(path: str | os.PathLike[str]) -> Model:
-    """Read a model that `Model.save` wrote.
+def load(path: str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes]) -> Model:
+    """Read a model that `Model.save` or `Model.to_bytes` wrote.
 
     The file holds no code, and all of it is checked before it is used.
 
     Parameters
     ----------
-    path : str or path
-        The file.
+    path : str, path, bytes or binary file object
+        The file, or its contents. A file object is read to its end, and left open.
 
     Returns
     -------
@@ -400,7 +559,17 @@ def load(path: str | os.PathLike[str]) -> Model:
     ValueError
         If the file is not a model, is damaged, or needs a newer release.
     """
-    return Model(storage.read_file(path))
+    if isinstance(path, str | os.PathLike):
+        return Model(storage.read_file(path))
+    if isinstance(path, bytes | bytearray | memoryview):
+        return Model(storage.from_bytes(path))
+    if not hasattr(path, "read"):
+        raise TypeError(f"path is a {type(path).__name__}; give a path, bytes or a file object")
+    return Model(storage.read_stream(path))
+
+
+def _copied(values: Mapping[str, Any] | None) -> dict[str, Any] | None:
+    return None if values is None else copy.deepcopy(dict(values))
 
 
 def unpickle(data: bytes) -> Model:

@@ -1,11 +1,12 @@
 """What all plots share: their arguments, axes and colours, and text drawn as it is written."""
 
 from collections.abc import Sequence
-from datetime import datetime
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
+from boostcore.model.display import printable
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.explanation import output_labels
 from boostcore.model.model import find_ensemble
 
 if TYPE_CHECKING:
@@ -91,16 +92,22 @@ def check_count(name: str, count: Any, least: int) -> None:
         raise ValueError(f"{name} is {count!r}; use an integer of at least {least}")
 
 
-def spell(value: Any, digits: int = 4) -> str:
-    """Format a cell or a score as a short label."""
-    if value is None:
-        return "missing"
-    if isinstance(value, datetime):
-        return str(value).removesuffix(" 00:00:00")
-    if not isinstance(value, float):
-        return str(value)
-    # Rounding must not reach the units: a year or a timestamp stays whole.
-    return f"{value:.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
+def choose_output(model: Ensemble, output: Any, default: int) -> int:
+    """Return the number of the raw score that a class or a number stands for."""
+    if output is None:
+        return default
+    labels = output_labels(model)
+    if output not in labels:
+        raise ValueError(f"output is {output!r}; the model has raw scores for {labels}")
+    return labels.index(output)
+
+
+def short_label(name: Any, longest: int | None) -> str:
+    """Return a name on one line of at most so many characters, or for None as it is."""
+    if longest is None:
+        return str(name)
+    text = printable(" ".join(str(name)[: 8 * longest].split()))
+    return text if len(text) <= longest else f"{text[: longest - 1]}…"
 
 
 def open_bars(ax: "Axes | None", labels: Sequence[str]) -> "Axes":

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from boostcore.data.schema import Schema
-from boostcore.model.display import decode_cell, node_columns
+from boostcore.model.display import decode_cell, node_columns, spell
 from boostcore.model.explanation import output_labels
-from boostcore.plot.canvas import check_count, literal, model_of, open_axes, spell
+from boostcore.plot.canvas import check_count, literal, model_of, open_axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

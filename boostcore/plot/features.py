@@ -4,18 +4,28 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from boostcore.model.background import read_background
-from boostcore.model.display import decode_cell, feature_label
+from boostcore.common.types import Floats
+from boostcore.engine.base.matrix import Matrix
+from boostcore.model.background import Background, read_background
+from boostcore.model.display import decode_cell, feature_label, spell
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.explanation import (
     base_values,
     column_values,
     feature_importances,
+    on_response_scale,
     output_labels,
     short_texts,
 )
 from boostcore.model.sparse_values import sparse_values
-from boostcore.plot.canvas import check_count, literal, model_of, open_bars, spell
+from boostcore.plot.canvas import (
+    check_count,
+    choose_output,
+    literal,
+    model_of,
+    open_bars,
+    short_label,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -79,12 +89,24 @@ def importance(
     else:
         kind = "gain" if kind is None else kind
         amounts = feature_importances(model, kind)
-    shown = np.argsort(-amounts, kind="stable")[:max_features]
-    ax = open_bars(ax, [str(feature_label(model.schema, feature)) for feature in shown])
+    return draw_importance(ax, model, amounts, MEANINGS[kind], max_features)
+
+
+def draw_importance(
+    ax: "Axes | None",
+    model: Ensemble,
+    amounts: Floats,
+    meaning: str,
+    most: int,
+    longest: int | None = None,
+) -> "Axes":
+    """Draw the ``most`` largest amounts, under names that are cut to the ``longest`` length."""
+    shown = np.argsort(-amounts, kind="stable")[:most]
+    ax = open_bars(ax, [short_label(feature_label(model.schema, it), longest) for it in shown])
     bars = ax.barh(range(len(shown)), amounts[shown], height=0.7)
     ax.bar_label(bars, [spell(amount, 3) for amount in amounts[shown]], padding=3)
-    ax.margins(x=0.14)
-    ax.set_xlabel(MEANINGS[kind])
+    ax.margins(x=0.14 if longest is None else 0.25)
+    ax.set_xlabel(meaning)
     return ax
 
 
@@ -96,6 +118,7 @@ def contributions(
     background: Any = None,
     base_margin: Any = None,
     output: Any = None,
+    scale: str = "raw",
     max_features: int = 10,
     ax: "Axes | None" = None,
 ) -> "Axes":
@@ -115,6 +138,9 @@ def contributions(
     output : class or int, optional
         Whose score to explain if the model has several: a class, by default the predicted one, or
         the number of a regressor's output, by default 0.
+    scale : {"raw", "response"}, default="raw"
+        With "response", the steps are in the units of the prediction, such as probabilities. Each
+        column then gets what it adds while all move together from the expected score.
     max_features : int, default=10
         The most features to name. One more bar sums the rest.
 
@@ -124,7 +150,8 @@ def contributions(
     """
     model = model_of(model)
     check_count("max_features", max_features, 1)
-    schema = model.schema
+    if scale not in ("raw", "response"):
+        raise ValueError(f"scale is {scale!r}; use 'raw' or 'response'")
     matrix = model.encode(X)
     if row is None and matrix.n_rows > 1:
         raise ValueError(f"X has {matrix.n_rows} rows; say which to explain with row")
@@ -134,44 +161,64 @@ def contributions(
         raise ValueError(f"row is {row}, but X has {matrix.n_rows} rows")
     others = read_background(model, background)
     offsets = model.offsets_of(X, matrix.n_rows, base_margin)
-    starts = base_values(model, matrix.n_rows, others, offsets, None)[row]
-    matrix = matrix.take(np.array([row]))
+    texts = {feature: own[row] for feature, own in short_texts(model, X).items()}
+    matrix, offsets = matrix.take(np.array([row])), None if offsets is None else offsets[[row]]
+    return draw_contributions(
+        ax, model, matrix, offsets, texts, others, output, scale, max_features
+    )
+
+
+def draw_contributions(
+    ax: "Axes | None",
+    model: Ensemble,
+    matrix: Matrix,
+    offsets: Floats | None,
+    texts: dict[int, str | None],
+    others: Background | None,
+    output: Any,
+    scale: str,
+    most: int,
+    longest: int | None = None,
+) -> "Axes":
+    """Do what `contributions` does, for a matrix of one row. Labels are cut to ``longest``."""
+    schema, starts = model.schema, base_values(model, 1, others, offsets, None)[0]
     by_output = column_values(model, matrix, others, None, pairs=False)[0]
     if not np.isfinite(by_output).all():
         raise ValueError("the row's contributions are infinite, so they cannot be drawn")
-    scores = model.scores(matrix, None, None, None if offsets is None else offsets[[row]])[0]
-    chosen = _choose_output(model, output, int(scores.argmax()))
+    scores = model.scores(matrix, None, None, offsets)[0]
+    chosen = choose_output(model, output, 0 if model.classes is None else int(scores.argmax()))
+    subject = "raw score"
+    if scale == "response":
+        by_output = on_response_scale(model, starts, by_output)
+        starts, scores = model.response(np.array([starts, scores]))
+        subject = "prediction" if model.classes is None else "probability"
     values, cells = by_output[:, chosen], matrix.to_dense()[0]
 
     order = np.argsort(-np.abs(values), kind="stable")
-    named, rest = order[:max_features], order[max_features:]
+    named, rest, labels = order[:most], order[most:], []
+    for feature in named.tolist():
+        cell = spell(
+            texts[feature] if feature in texts else decode_cell(schema, feature, cells[feature])
+        )
+        cell = short_label(cell, longest and longest // 2)
+        name = short_label(feature_label(schema, feature), longest and longest - len(cell) - 3)
+        labels.append(f"{name} = {cell}")
     steps = values[named]
-    shown = {feature: decode_cell(schema, feature, cells[feature]) for feature in named.tolist()}
-    shown |= {feature: own[row] for feature, own in short_texts(model, X).items()}
-    labels = [f"{feature_label(schema, it)} = {spell(shown[it])}" for it in named.tolist()]
     if len(rest):
         steps = np.append(steps, values[rest].sum())
         labels.append(f"{len(rest):,} other feature{'s' * (len(rest) > 1)}")
     ax = open_bars(ax, labels)
-    _draw_steps(ax, steps, starts[chosen], scores[chosen])
-    subject = "raw score"
+    _draw_steps(ax, steps, starts[chosen], scores[chosen], is_narrow=longest is not None)
     if model.classes is not None or model.n_outputs > 1:
         noun = "output" if model.classes is None else "class"
-        subject += f" of {noun} {output_labels(model)[chosen]}"
+        subject += (
+            f" of {noun} {short_label(output_labels(model)[chosen], longest and longest // 2)}"
+        )
     ax.set_xlabel(subject, **literal())
     return ax
 
 
-def _choose_output(model: Ensemble, output: Any, highest: int) -> int:
-    if output is None:
-        return 0 if model.classes is None else highest
-    labels = output_labels(model)
-    if output not in labels:
-        raise ValueError(f"output is {output!r}; the model has raw scores for {labels}")
-    return labels.index(output)
-
-
-def _draw_steps(ax: "Axes", steps: Any, expected: float, score: float) -> None:
+def _draw_steps(ax: "Axes", steps: Any, expected: float, score: float, is_narrow: bool) -> None:
     """Draw a waterfall that climbs from ``expected`` at the bottom to ``score`` at the top."""
     ends = expected + np.cumsum(steps[::-1])[::-1]
     places = np.arange(len(steps))
@@ -184,6 +231,12 @@ def _draw_steps(ax: "Axes", steps: Any, expected: float, score: float) -> None:
         ax.axvline(score, color="grey", linestyle="--", linewidth=1, zorder=0),
     ]
     labels = [f"expected: {spell(expected)}", f"this row: {spell(score)}"]
-    ax.legend(lines, labels, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, frameon=False)
+    place = (
+        {"loc": "lower right", "bbox_to_anchor": (1, 1)}
+        if is_narrow
+        else {"loc": "lower center", "bbox_to_anchor": (0.5, 1)}
+    )
+    ax.legend(lines, labels, ncols=1 if is_narrow else 2, frameon=False, **place)
+    ax.locator_params(axis="x", nbins=4 if is_narrow else "auto")
     ax.use_sticky_edges = False
-    ax.margins(x=0.16)
+    ax.margins(x=0.45 if is_narrow else 0.16)

@@ -138,6 +138,7 @@ class AdaBoost(TreeEnsemble):
         model, rounds = learner.latest(), learner.rounds
         fits = []
         if on_engine:
+            model = model.with_card(self._card(options, data.sample()))
             shares = np.concatenate(rounds.shares) if rounds.shares else np.empty((0, 0))
             facts = vars(template), tallies, data.matrix
             fits.append(record_fit(0, *facts, shares=shares, seed=settings.seed))

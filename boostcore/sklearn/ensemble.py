@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from boostcore.data.targets.classes import classes_from_state, classes_to_state
 from boostcore.estimators.base import Classifier, Estimator
 from boostcore.learners.forest import unaveraged
+from boostcore.model.card.card import BLANK
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.sklearn.category_columns import as_declared
@@ -132,7 +133,7 @@ class TreeEnsemble(IndexedEstimator):
             model, alone = self._ensemble(), copy.copy(self)
             tree = model.trees.slice(number, number + 1)
             tree = unaveraged(tree, model.n_trees) if self._averages_trees else tree
-            single = Model(replace(model, trees=tree, tree_weights=None))
+            single = Model(replace(model, trees=tree, tree_weights=None, card=BLANK))
             alone.__dict__.update(self._state_of_tree(number), model_=single, _fits=())
             kept[key] = self._tree_class(alone, self._growth_of(number), key[1])
         member: Tree = kept[key]

@@ -81,7 +81,7 @@ class Forest(TreeEnsemble):
             warn("Warm-start fitting without increasing n_estimators does not fit new trees.")
             model = forest.assemble_forest(data.schema, task, old, [])
         return self._commit(
-            model,
+            model.with_card(self._card(options, data.sample())),
             n_outputs_=len(task.truth),
             _fits=fits,
             _samples=[tuple(sample) for sample in samples],

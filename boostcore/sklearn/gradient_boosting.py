@@ -101,12 +101,14 @@ class GradientBoosting(IndexedEstimator):
         learner = FriedmanLearner(settings, objective, data, start, history)
         earlier_fits = self._records() if resumes else []
 
+        card = self._card(options, data.sample())
+
         def commit() -> Any:
             model, fits = learner.latest(), list(earlier_fits)
             if model.n_trees > start.n_trees:
                 fits.append(record_fit(start.n_trees, vars(options), learner.tallies, data.matrix))
             return self._commit(
-                model,
+                model.with_card(card),
                 _fits=fits,
                 max_features_=settings.cart.tree.features_per_node,
                 _init=init,

@@ -3,6 +3,7 @@
 import math
 import os
 import statistics
+import time
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, field
@@ -20,6 +21,8 @@ from boostcore.parameters.domains import NON_NEGATIVE
 RoundScores = dict[str, dict[str, float]]
 History = dict[str, dict[str, list[float]]]
 Log = dict[str, dict[str, list[Any]]]
+
+DISPLAY_SECONDS = 0.1
 
 
 class Learner(Protocol):
@@ -156,15 +159,22 @@ class Run:
         self.n_rounds += 1
         return True
 
-    def take_unwatched_rounds(self) -> None:
-        """Take as many of the planned rounds as the learner can take several at a time."""
+    def take_unwatched_rounds(self, displays: Sequence["Display"]) -> None:
+        """Take as many of the planned rounds as the learner can take several at a time.
+
+        With displays it takes few at first, and more while that leaves them up to date.
+        """
         learner, *others = self.learners
+        pace = 2 if displays else self.planned_rounds
         while not others:
-            most = self.planned_rounds - self.n_rounds
+            most, began = min(self.planned_rounds - self.n_rounds, pace), time.monotonic()
             if not (taken := learner.take_rounds(self.n_rounds, most, self.rate)):
                 return
             learner.finish_round()
             self.n_rounds += taken
+            pace += taken * (time.monotonic() - began < DISPLAY_SECONDS)
+            for display in displays:
+                display.after_iteration(Training(self), self.n_rounds - 1, self.log)
 
 
 class Training(Handle[Run]):
@@ -242,6 +252,8 @@ class TrainingCallback:
 class Display(TrainingCallback):
     """A callback that holds a part of the screen, and must give it back however the fit ends."""
 
+    sees_every_round = True
+
     def close(self, run: Run) -> None:
         """Show the last state, and let go."""
 
@@ -266,8 +278,8 @@ def run_rounds(run: Run, callbacks: Sequence[Any]) -> Run:
         with ExitStack() as cleanup:
             for display in (it for it in callbacks if isinstance(it, Display)):
                 cleanup.callback(display.close, run)
-            if not callbacks:
-                run.take_unwatched_rounds()
+            if all(isinstance(it, Display) and not it.sees_every_round for it in callbacks):
+                run.take_unwatched_rounds(callbacks)
             for number in range(run.n_rounds, run.planned_rounds):
                 before = [it.before_iteration(training, number, run.log) for it in callbacks]
                 if any(before) or not run.take_round():

@@ -14,6 +14,8 @@ from boostcore.callback import saved_states
 from boostcore.common.handle import record_of
 from boostcore.common.messages import rewording, warn
 from boostcore.common.types import Floats
+from boostcore.data.row_sample import RowSample
+from boostcore.data.source import MemorySource
 from boostcore.data.training_data import TrainingData
 from boostcore.engine.base.trees import Trees
 from boostcore.engine.grow.settings import TreeSettings
@@ -21,6 +23,8 @@ from boostcore.interop import from_xgboost
 from boostcore.learners.newton import checkpoints, isolation, warm_start
 from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.model import container, storage
+from boostcore.model.card.card import Card, card_of_fit
+from boostcore.model.card.values import recorded
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import find_ensemble
 from boostcore.objectives.base import Targets
@@ -108,11 +112,13 @@ def make_learner(
     loss: LossFunction | None = None,
     metrics: Sequence[MetricFunction] = (),
     revised: Ensemble | None = None,
+    trained_with: str | None = None,
 ) -> NewtonLearner:
     """Set a fit up. With ``test_rows``, it is a fold of cross-validation that scores both parts.
 
     Under ``process_type="update"``, it takes over the trees of ``previous``. If some rounds of that
-    are done, ``previous`` has those, and ``revised`` is the model that they came from.
+    are done, ``previous`` has those, and ``revised`` is the model that they came from. The models
+    have a card if ``trained_with`` names the caller.
     """
     if not is_revision(options):
         revised = None
@@ -132,9 +138,22 @@ def make_learner(
     if test_rows is not None:
         learner.watch_own_rows("train", targets)
         learner.watch_own_rows("test", test_rows)
-    if is_exposed:
+    # Batches give their sample in the passes that bin them.
+    if is_exposed or not isinstance(data.source, MemorySource):
         isolation.bin_now(learner)
+    if trained_with is not None:
+        learner.attach(card_of(trained_with, options, data.sample(), loss))
     return learner
+
+
+def card_of(
+    trained_with: str,
+    options: SimpleNamespace,
+    sample: RowSample | None,
+    loss: LossFunction | None = None,
+) -> Card:
+    """Return the card of a fit."""
+    return card_of_fit(trained_with, vars(options) | ({"obj": "custom"} if loss else {}), sample)
 
 
 def announce_hardware(options: SimpleNamespace) -> None:
@@ -163,7 +182,10 @@ def boost(
 ) -> Outcome:
     """Train to the end, and warn if the parameters kept the trees from learning."""
     run = run_rounds(start_run(options, [learner], n_rounds), callbacks)
-    model = learner.latest() if run.best_round is None else learner.best()
+    model = learner.latest()
+    if run.best_round is not None:
+        chosen = {"best_iteration": run.best_iteration, "best_score": recorded(run.best_score)}
+        model = learner.best().with_card(replace(model.card, chosen=chosen))
     if model.coefficients is not None:
         return Outcome(model, model.base_score.copy(), run)
     if run.n_rounds and not run.was_interrupted:

@@ -20,6 +20,7 @@ from boostcore.engine.grow.builder import TreeBuilder
 from boostcore.engine.hist.blocks import BinnedBlocks
 from tests.dask.clusters import count_actors, spread
 from tests.data.partitioned_tables import awkward_table, same_bytes
+from tests.records import without_card
 
 X, Y, WEIGHTS = awkward_table(3000)
 SHARES = (0.1, 0.4, 0.5, 0.8)
@@ -92,7 +93,8 @@ def test_rows_that_are_lost_for_good_leave_the_finished_rounds(client):
         estimator.fit(*spread(client, (X, Y), SHARES, 3))
     rest = boostcore.XGBRegressor(**PARAMETERS | {"n_estimators": 5})
     rest.fit(X, Y, xgb_model=caught.value.model)
-    assert same_bytes(rest.model_, boostcore.XGBRegressor(**PARAMETERS).fit(X, Y).model_)
+    whole = boostcore.XGBRegressor(**PARAMETERS).fit(X, Y)
+    assert without_card(rest.model_) == without_card(whole.model_)
 
 
 def test_rows_that_only_the_lost_worker_may_compute_are_no_cause_to_hang(client):

@@ -16,7 +16,7 @@ from boostcore import BoostClassifier, BoostRegressor, callback, load
 from boostcore.learners.auto.booster import PresetBooster
 from boostcore.learners.auto.feature_search import FeatureSearch
 from boostcore.learners.auto.learner import AutoLearner
-from tests.records import to_bytes
+from tests.records import to_bytes, without_card
 
 ROWS = 1600  # enough for a single fold
 X, Y = make_friedman1(ROWS, n_features=5, noise=1, random_state=0)
@@ -74,7 +74,9 @@ def test_watching_changes_nothing(threads, options):
         BoostRegressor(callbacks=it, **QUICK | options | {"n_jobs": threads}).fit(X, np.abs(Y))
         for it in (None, [watcher])
     )
-    assert to_bytes(watched.model_) == to_bytes(plain.model_) == to_bytes(watcher.final)
+    assert to_bytes(watched.model_) == to_bytes(plain.model_)
+    assert without_card(watcher.final) == without_card(plain.model_)
+    assert watcher.final.settings == plain.model_.settings
     assert watched.chosen_ == plain.chosen_
 
 
@@ -135,7 +137,9 @@ def test_early_stopping_ends_the_trials_and_the_refit_follows(n_estimators):
 @pytest.mark.parametrize("rounds", [3, 7])
 def test_with_a_number_of_trees_a_stop_keeps_every_finished_round(rounds):
     stopped = fit(stop_after(rounds), n_estimators=500)
-    assert to_bytes(stopped.model_) == to_bytes(fit(n_estimators=rounds, refit=False).model_)
+    assert without_card(stopped.model_) == without_card(
+        fit(n_estimators=rounds, refit=False).model_
+    )
 
 
 def test_with_a_number_of_trees_early_stopping_drops_those_past_its_best_round():
@@ -161,7 +165,9 @@ def test_an_interrupted_refit_keeps_the_blend_of_the_trials(monkeypatch):
     expected, watcher = fit(refit=False), Calls()
     interrupt(monkeypatch, lambda booster, number: not booster.held_out_scores().size)
     fitted = fit(callback.StopOnInterrupt(), watcher)
-    assert to_bytes(fitted.model_) == to_bytes(expected.model_) == to_bytes(watcher.final)
+    assert (
+        without_card(fitted.model_) == without_card(expected.model_) == without_card(watcher.final)
+    )
     with pytest.raises(KeyboardInterrupt):
         fit(watcher)
 
@@ -175,7 +181,7 @@ def test_an_interrupt_after_the_rounds_keeps_what_has_grown(step, refit, monkeyp
         raise KeyboardInterrupt
 
     monkeypatch.setattr(AutoLearner, step, interrupted)
-    assert to_bytes(fit(callback.StopOnInterrupt()).model_) == to_bytes(expected.model_)
+    assert without_card(fit(callback.StopOnInterrupt()).model_) == without_card(expected.model_)
 
 
 def test_a_time_budget_ends_the_trials_or_the_refit(monkeypatch):
@@ -190,7 +196,7 @@ def test_a_time_budget_ends_the_trials_or_the_refit(monkeypatch):
 
     monkeypatch.setattr(time, "monotonic", lambda: now[0])
     monkeypatch.setattr(PresetBooster, "rounds", slow_on_all_rows)
-    assert to_bytes(fit(callback.TimeBudget(5)).model_) == to_bytes(expected.model_)
+    assert without_card(fit(callback.TimeBudget(5)).model_) == without_card(expected.model_)
     assert 5 <= now[0] < 10
 
 

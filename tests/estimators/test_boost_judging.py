@@ -9,7 +9,7 @@ from sklearn.base import clone
 from sklearn.metrics import log_loss
 
 from boostcore import BoostClassifier, BoostRegressor
-from tests.records import from_bytes, to_bytes
+from tests.records import from_bytes, to_bytes, without_card
 
 ONE = {"n_shapes": 1, "n_jobs": 1}
 BARE = ONE | {"combine_columns": False}
@@ -43,7 +43,7 @@ def test_a_repeated_table_gives_the_model_of_one_copy(table):
     rows = np.tile(np.arange(400), 3)
     once = BoostRegressor(**ONE).fit(X, y)
     thrice = BoostRegressor(**ONE).fit(X.take(rows, axis=0), y[rows])
-    assert to_bytes(thrice.model_) == to_bytes(once.model_)
+    assert without_card(thrice.model_) == without_card(once.model_)
     assert (once.chosen_["merged_copies"], thrice.chosen_["merged_copies"]) == (0, 800)
 
 
@@ -54,7 +54,7 @@ def test_copies_of_a_row_are_its_weight(form):
     rows = np.arange(400).repeat(counts)
     copied = BoostRegressor(**BARE).fit(form(X[rows]), y[rows])
     weighted = BoostRegressor(**BARE).fit(form(X), y, counts)
-    assert to_bytes(copied.model_) == to_bytes(weighted.model_)
+    assert without_card(copied.model_) == without_card(weighted.model_)
 
 
 @pytest.mark.parametrize("table", [noisy, coarse])
@@ -95,7 +95,7 @@ def test_the_target_shows_the_copies_among_coarse_columns():
     X, y = noisy(700, 0)
     copied = BoostRegressor(**BARE).fit(X.round()[JOINED], y[JOINED])
     weighted = BoostRegressor(**BARE).fit(X.round(), y, np.bincount(JOINED))
-    assert to_bytes(copied.model_) == to_bytes(weighted.model_)
+    assert without_card(copied.model_) == without_card(weighted.model_)
 
 
 def test_copies_in_several_groups_count_once():
@@ -110,7 +110,7 @@ def test_oversampling_a_class_is_weighting_it():
     rows = np.r_[np.arange(800), np.flatnonzero(y > 3).repeat(12)]
     copied = BoostClassifier(**ONE).fit(X[rows], y[rows] > 3)
     weighted = BoostClassifier(**ONE).fit(X, y > 3, np.where(y > 3, 13, 1))
-    assert to_bytes(copied.model_) == to_bytes(weighted.model_)
+    assert without_card(copied.model_) == without_card(weighted.model_)
 
 
 @pytest.mark.parametrize("noise", [0, 0.3])

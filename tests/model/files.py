@@ -1,17 +1,22 @@
 """Sample models, and their files taken apart and put together by the documented layout alone."""
 
+import functools
 import hashlib
 import json
 import math
 import struct
+from dataclasses import replace
 
 import numpy as np
 
+import boostcore
+from boostcore.common.handle import record_of
 from boostcore.data.schema import Schema
 from boostcore.model.derived import Derived
 from boostcore.model.marginals.distribution import Marginals
 from tests.model.composite import raw_model, smooth_model
 from tests.model.reference import coded_schema, random_model
+from tests.records import changed
 
 NAMED_SCHEMA = {
     "n_features": 5,
@@ -66,7 +71,31 @@ def sample_models():
         ),
         "smooth": smooth_model(n_outputs=2),
         "extracted": raw_model(n_trees=2),
+        **carded_models(),
     }
+
+
+@functools.cache
+def carded_models():
+    """Return fitted models, with settings, metadata, profiles, intervals and a spread."""
+    random = np.random.default_rng(0)
+    X = random.normal(size=(600, 3)).round(1)
+    X[:, 1], X[::7, 2] = random.integers(4, size=600), np.nan
+    y = X[:, 0] + random.normal(size=600) * (0.1 + 3 * (X[:, 1] == 0))
+    fits = {
+        "intervals": boostcore.BoostRegressor(
+            n_estimators=2, n_shapes=1, combine_columns=False, categorical_features=[1]
+        ).fit(X, np.column_stack([y, X[:, 0]])),
+        "profile": boostcore.XGBClassifier(n_estimators=1, max_depth=1).fit(X, X[:, 1]),
+    }
+    models = {name: it.model_ for name, it in fits.items()}
+    card = record_of(models["intervals"]).card
+    first, second = card.intervals
+    small = replace(first.spread, trees=first.spread.trees.slice(0, 2))
+    intervals = replace(first, spread=small), replace(second, spread=None)
+    models["intervals"] = changed(models["intervals"], card=replace(card, intervals=intervals))
+    noted = {name: it.with_metadata(a=[1, {"b": "c"}]) for name, it in models.items()}
+    return {name: boostcore.load(it.to_bytes()) for name, it in noted.items()}
 
 
 def take_apart(data):

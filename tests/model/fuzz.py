@@ -9,6 +9,7 @@ import argparse
 import copy
 import faulthandler
 import itertools
+import json
 import random
 import time
 import warnings
@@ -143,6 +144,24 @@ def exercise(model):
         with np.errstate(all="ignore"):
             assert model.shap_values(X[:3]).shape[:2] == (3, model.n_features)
     assert len(model.predict([[None] * model.n_features])) == 1
+    exercise_card(model, X)
+
+
+def exercise_card(model, X):
+    """Whatever a card that loaded holds, it can be shown, and gives intervals and checks."""
+    record = record_of(model)
+    with np.errstate(all="ignore"):
+        assert len(model.columns) == model.n_features
+        model._repr_html_().encode()
+        json.dumps([model.trained_with, model.settings, model.chosen, model.metadata])
+        if record.card.intervals and record.link != "sorted":
+            for coverage in (0.5, 0.999):
+                assert record.intervals(Matrix(X), None, coverage, 1).shape[::-1][0] == 2
+        if record.card.profile is not None:
+            for batch in (X, np.full((60, model.n_features), 2.0), np.tile(100 * X, (3, 1))):
+                check = model.check(batch)
+                assert check.n_rows == len(batch)
+                json.dumps(check.to_dict()), str(check).encode()
 
 
 def check_smooth(record, X, scores, of_trees):

@@ -15,7 +15,7 @@ from sklearn.metrics import mean_absolute_error, mean_pinball_loss
 
 import boostcore
 from boostcore import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from tests.records import to_bytes
+from tests.records import to_bytes, without_card
 
 # A number of classes, or a regression loss.
 TASKS = [2, 3, "squared_error", "absolute_error", "quantile", "poisson", "gamma"]
@@ -111,7 +111,7 @@ def test_class_weights_are_scikit_learns(rule):
 def test_class_weights_may_name_the_labels():
     X, y = table(3)
     by_label, by_position = (make(3, class_weight={key: 3}).fit(X, y) for key in ("b", 1))
-    assert to_bytes(by_label.model_) == to_bytes(by_position.model_)
+    assert without_card(by_label.model_) == without_card(by_position.model_)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +175,7 @@ def test_a_warm_start_equals_one_long_fit(task):
     whole = make(task, max_features=0.5, early_stopping=True)
     resumed = clone(whole).set_params(max_iter=2, warm_start=True).fit(X, y)
     resumed.set_params(max_iter=6, random_state=None).fit(X, y)
-    assert to_bytes(resumed.model_) == to_bytes(whole.fit(X, y).model_)
+    assert without_card(resumed.model_) == without_card(whole.fit(X, y).model_)
     assert_array_equal(resumed.validation_score_, whole.validation_score_)
     with pytest.raises(ValueError, match="max_iter=5 must be larger than or equal to n_iter_=6"):
         resumed.set_params(max_iter=5).fit(X, y)

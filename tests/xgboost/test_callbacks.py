@@ -1,7 +1,5 @@
 """Schedules, early stopping, logging and pruning."""
 
-import pickle
-
 import optuna
 import pytest
 import xgboost
@@ -11,13 +9,14 @@ from sklearn.base import clone
 import boostcore
 from boostcore import XGBClassifier, XGBRegressor, callback, cv, train
 from boostcore.interop.optuna import PruningCallback
+from tests.records import without_card
 from tests.xgboost.samples import HELD_OUT, ROWS, X, Y
 
 
 def test_each_round_gets_its_rate():
     model = train({}, ROWS, 2, callbacks=[callback.LearningRateScheduler([0.7, 0.1])])
     by_hand = train({"eta": 0.1}, ROWS, 1, xgb_model=train({"eta": 0.7}, ROWS, 1))
-    assert pickle.dumps(model) == pickle.dumps(by_hand)
+    assert without_card(model) == without_card(by_hand)
     with pytest.raises(ValueError, match="2 entries for 3 rounds"):
         train({}, ROWS, 3, callbacks=[callback.LearningRateScheduler([0.7, 0.1])])
 

@@ -18,6 +18,7 @@ from boostcore import XGBRegressor
 from boostcore.xgboost.parameters import BOOSTER_ONLY
 from tests.data.partitioned_tables import without_form
 from tests.levels import capped_at
+from tests.records import without_card
 
 # XGBoost announces that it will drop this booster.
 pytestmark = pytest.mark.filterwarnings("ignore:(?s).*gblinear.*:UserWarning")
@@ -127,8 +128,10 @@ def test_every_form_of_a_table_gives_the_same_bytes(n_classes):
     X, y, weights = make(n_classes, rows=5000)
     forms = [np.asfortranarray(X), X.astype(float), sparse.csr_array(X), sparse.csc_matrix(X)]
     expected = without_form(linear(n_classes).fit(X, y, weights).model_)
-    for form in [*forms, np.where(X == 0, np.nan, X)]:
+    for form in forms:
         assert without_form(linear(n_classes).fit(form, y, weights).model_) == expected
+    gappy, full = (linear(n_classes).fit(it, y, weights) for it in (np.where(X == 0, np.nan, X), X))
+    assert without_card(gappy.model_) == without_card(full.model_)
 
 
 @TASKS
@@ -153,7 +156,8 @@ sys.stdout.buffer.write(pickle.dumps(model))
         env=capped_at(level),
         cwd=Path(__file__).parents[2],
     )
-    assert printed == as_bytes(linear(3).fit(X, y))
+    params = {"booster": "gblinear", "objective": "multi:softprob"}
+    assert printed == pickle.dumps(boostcore.train(params, boostcore.Dataset(X, y), 12))
 
 
 def test_categories_are_one_hot_terms():
@@ -196,7 +200,9 @@ def test_early_stopping_keeps_the_best_coefficients(n_classes):
         for name, history in theirs.evals_result().items()
     }
     n_rounds = ours.best_iteration + 1
-    assert as_bytes(ours) == as_bytes(linear(n_classes, n_estimators=n_rounds).fit(X, y))
+    assert without_card(ours.model_) == without_card(
+        linear(n_classes, n_estimators=n_rounds).fit(X, y).model_
+    )
     np.testing.assert_array_equal(ours.predict(X, iteration_range=(0, n_rounds)), ours.predict(X))
 
 
@@ -205,7 +211,9 @@ def test_train_gives_the_estimators_model():
     rows = boostcore.Dataset(X, y, weight=weights)
     for penalty in (0.1, 0):  # the second fit reuses the terms
         model = boostcore.train({"booster": "gblinear", "alpha": penalty}, rows, 12)
-        assert pickle.dumps(model) == as_bytes(linear(reg_alpha=penalty).fit(X, y, weights))
+        assert without_card(model) == without_card(
+            linear(reg_alpha=penalty).fit(X, y, weights).model_
+        )
 
 
 def test_a_linear_model_measures_features_by_its_coefficients():
@@ -234,7 +242,9 @@ def test_absolute_and_quantile_loss_reach_the_exact_solution(quantile, scale):
 def test_defaults_follow_the_booster():
     X, y, _ = make()
     switched = XGBRegressor(n_estimators=12).set_params(booster="gblinear").fit(X, y)
-    assert as_bytes(switched) == as_bytes(linear(learning_rate=0.5, reg_lambda=0).fit(X, y))
+    assert without_card(switched.model_) == without_card(
+        linear(learning_rate=0.5, reg_lambda=0).fit(X, y).model_
+    )
 
 
 @pytest.mark.parametrize("name", [parameter.name for parameter in BOOSTER_ONLY["gbtree"]])

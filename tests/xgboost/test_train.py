@@ -7,6 +7,7 @@ import xgboost
 
 from boostcore import Dataset, XGBRegressor, train
 from boostcore.training import progress
+from tests.records import without_card
 
 RNG = np.random.default_rng(0)
 X = RNG.integers(0, 12, (600, 4)).astype(np.float32)
@@ -41,7 +42,7 @@ def test_predictions_equal_xgboosts(params, y):
 def test_train_and_the_estimator_give_one_model():
     plain = train({"subsample": 0.5, "seed": 3}, Dataset(X, SIGNAL), 7)
     estimator = XGBRegressor(n_estimators=7, subsample=0.5, random_state=3).fit(X, SIGNAL)
-    assert pickle.dumps(plain) == pickle.dumps(estimator.model_)
+    assert without_card(plain) == without_card(estimator.model_)
 
 
 def test_more_rounds_leave_the_earlier_ones_as_they_were():

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from boostcore import Dataset, XGBRegressor, train
 from boostcore.learners.newton import gradient_sampling
 from boostcore.objectives.catalogue import OBJECTIVES
-from tests.xgboost.small_table import CLASSES, FRAME, KINDS, SMALL, X, Y, same
+from tests.records import without_card
+from tests.xgboost.small_table import CLASSES, FRAME, KINDS, SMALL, X, Y
 
 
 @pytest.mark.parametrize(
@@ -34,7 +35,8 @@ def test_trees_equal_xgboosts(params):
 )
 def test_spellings_of_monotone_constraints(spelling):
     expected = XGBRegressor(**SMALL, monotone_constraints=(1, -1, 0, 0)).fit(FRAME, Y)
-    assert same(XGBRegressor(**SMALL, monotone_constraints=spelling).fit(FRAME, Y), expected)
+    fitted = XGBRegressor(**SMALL, monotone_constraints=spelling).fit(FRAME, Y)
+    assert without_card(fitted.model_) == without_card(expected.model_)
 
 
 @pytest.mark.parametrize("extra", [{}, {"tree_method": "exact"}, {"rate_drop": 0.3}])

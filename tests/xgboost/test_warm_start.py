@@ -8,7 +8,8 @@ import xgboost
 
 from boostcore import Dataset, XGBClassifier, XGBRegressor, load, train
 from boostcore.common.handle import record_of
-from tests.xgboost.small_table import CLASSES, FRAME, KINDS, SMALL, X, Y, same
+from tests.records import without_card
+from tests.xgboost.small_table import CLASSES, FRAME, KINDS, SMALL, X, Y
 
 
 @pytest.mark.parametrize(
@@ -24,7 +25,8 @@ def test_continued_training_equals_one_long_fit(params, tmp_path):
     first = XGBClassifier(n_estimators=3, n_jobs=1, **params).fit(X, KINDS)
     first.model_.save(tmp_path / "first")
     for source in (first, first.model_, tmp_path / "first"):
-        assert same(XGBClassifier(n_estimators=4, **params).fit(X, KINDS, xgb_model=source), whole)
+        rest = XGBClassifier(n_estimators=4, **params).fit(X, KINDS, xgb_model=source)
+        assert without_card(rest.model_) == without_card(whole.model_)
 
 
 @pytest.mark.parametrize(

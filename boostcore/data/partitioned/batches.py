@@ -4,6 +4,7 @@ import math
 import mmap
 import os
 import tempfile
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate, pairwise
 from typing import Any
@@ -13,10 +14,12 @@ from numpy.typing import NDArray
 
 from boostcore.common.limits import check_shape
 from boostcore.common.messages import naming
+from boostcore.common.types import Mask
 from boostcore.data.declarations import categorical_mask
 from boostcore.data.partitioned import parts
 from boostcore.data.partitioned.schema_summary import SchemaSummary
 from boostcore.data.partitioned.source import PartitionedSource
+from boostcore.data.row_sample import RowSample, join_samples, rows_of_part, sampled_ranks
 from boostcore.data.schema import Schema
 from boostcore.data.targets.queries import read_queries
 from boostcore.data.targets.row_order import warn_if_reordered
@@ -70,6 +73,7 @@ class BatchSource(PartitionedSource):
         self._value_checksums: list[int] = []
         self._table_checksums: list[list[int]] = []
         self._feature_checksums: dict[tuple[Schema, int], int] = {}
+        self._samples: dict[Schema, RowSample] = {}
 
     def open(self, missing: float | None, categorical: list[bool] | None) -> parts.Values:
         """Learn the schema in a first pass, and return the labels, weights and the like."""
@@ -136,6 +140,8 @@ class BatchSource(PartitionedSource):
                 yield name, X, n_rows, values
 
     def _matrices(self, schema: Schema) -> Iterator[Matrix]:
+        # Every pass takes the sample along, which so costs no pass of its own.
+        ranks, pieces, n_before = sampled_ranks(self.n_used, schema.n_features), [], 0
         expected = enumerate(zip(map(len, self.spans), self._value_checksums, strict=True))
         for name, X, n_rows, values in self._read():
             with naming(name):
@@ -145,13 +151,25 @@ class BatchSource(PartitionedSource):
                 is_new = (schema, number) not in self._feature_checksums
                 if is_new and parts.fingerprint_of_table(X) != self._table_checksums[number]:
                     raise ValueError(CHANGED)
-                matrix = schema.encode_part(X, parts.used_rows(values))
+                matrix = schema.encode_part(X, used := parts.used_rows(values))
                 checksum = parts.fingerprint(matrix)
                 if self._feature_checksums.setdefault((schema, number), checksum) != checksum:
                     raise ValueError(CHANGED)
+            if schema not in self._samples and len(
+                rows := rows_of_part(ranks, n_rows, used, n_before)
+            ):
+                pieces.append(matrix.take(rows))
+            n_before += n_rows if used is None else int(np.count_nonzero(used))
             yield matrix
         if next(expected, None) is not None:
             raise ValueError(CHANGED)
+        if schema not in self._samples:
+            self._samples[schema] = join_samples(pieces, self.n_used)
+
+    def sample(self, used: Mask | None) -> RowSample:
+        if self.schema not in self._samples:
+            deque(self._matrices(self.schema), maxlen=0)
+        return self._samples[self.schema]
 
     def set_aside(self, values: NDArray[Any]) -> NDArray[Any]:
         if self.directory is None or values.dtype.hasobject or not values.nbytes:

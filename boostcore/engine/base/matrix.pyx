@@ -104,6 +104,15 @@ cdef class Matrix:
             taken.sort_indices()
         return Matrix(taken, self.view.missing, self.view.absent_is_missing)
 
+    def take_columns(self, list columns):
+        """Return the features with these numbers."""
+        if self.view.layout == COLUMNS:
+            return Matrix([self.source[column] for column in columns])
+        taken = self.source[:, columns]
+        if is_sparse(&self.view):
+            taken.sort_indices()
+        return Matrix(taken, self.view.missing, self.view.absent_is_missing)
+
     def to_dense(self):
         """Return a new float64 array of rows by features, with NaN where a cell is missing."""
         cells = self.source

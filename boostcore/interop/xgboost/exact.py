@@ -46,7 +46,8 @@ def exact_attributes(model: Ensemble, learner: Section) -> dict[str, Any]:
     room = np.empty(most_bytes(len(trees.nodes), trees.leaf_width), np.uint8)
     for part, lists in _parts(learner, trees.starts, trees.leaf_width, digest):
         used += write_nodes(trees.nodes[part], trees.values[part], lists, room[used:])
-    bare = storage.to_bytes(replace(model, trees=Trees.empty(trees.leaf_width)))
+    card = storage.stored_card(model)
+    bare = storage.to_bytes(replace(model, trees=Trees.empty(trees.leaf_width), card=card))
     outline = container.pack(
         {"digest": digest.hexdigest(), "checksum": checksum(room[:used])},
         {
@@ -90,7 +91,8 @@ def read_exact_model(learner: Section) -> Ensemble | None:
     if categories.size:
         counts = nodes["category_count"].astype(np.int64)
         nodes["category_start"] = np.where(counts > 0, starts_of(counts)[:-1], 0)
-    return replace(model, trees=Trees(nodes, values, starts, outputs, categories))
+    trees = Trees(nodes, values, starts, outputs, categories)
+    return replace(model, trees=trees, card=storage.stored_card(model))
 
 
 def _parts(

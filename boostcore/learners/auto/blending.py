@@ -186,6 +186,7 @@ def assemble(
         derived=derived if len(derived) else None,
         smooth=blocks,
         marginals=marginals,
+        card=settings.card,
     )
     if objective.link != "exp":
         return model

@@ -12,7 +12,6 @@ from dataclasses import replace
 import numpy as np
 
 from boostcore.common.types import Floats
-from boostcore.data.encoding import Feature
 from boostcore.data.schema import Schema
 from boostcore.engine.base.sampling import derive_key
 from boostcore.learners.auto.blending import assemble
@@ -25,6 +24,7 @@ from boostcore.learners.auto.presets import SPREAD_PRESET
 from boostcore.learners.auto.scheduler import Stage, Trial
 from boostcore.learners.auto.settings import AutoSettings
 from boostcore.learners.auto.target_encoding import FEW_LEVELS
+from boostcore.model.card.intervals import Calibration, Tail, interpolate, spread_schema
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Targets
 from boostcore.objectives.kernels.gradients import exp, log
@@ -33,12 +33,9 @@ MOST_KNOTS = 8
 ROWS_PER_KNOT = 400
 LEAST_ROWS, MOST_ROWS = 100, 20_000  # for a model of the errors
 FOLDS, STRETCHES = 4, 12  # Rows in time order are held out in such stretches.
-TAIL_ROWS = 5  # With fewer errors beyond each end, the two tails are pooled.
+TAIL_STEP = 1.02  # from one error that is kept to the next, in the share of the rows beyond it
 SLOPES, SLOPE_LEVEL = [it / 20 for it in range(20, 33)], 0.85
 SPREAD_DRAWS = 0x1E7
-
-# Plain arrays, since this is fitted state.
-Calibration = dict[str, Floats]
 
 
 def calibrate(
@@ -46,12 +43,13 @@ def calibrate(
     predictions: Floats,
     widening: float,
     times: tuple[TimeColumn, ...],
+    schema: Schema,
     settings: AutoSettings,
-) -> tuple[Calibration, Ensemble | None]:
+) -> Calibration:
     """Summarise the errors of predictions for rows that the model did not train on.
 
     New rows are expected to err ``widening`` times as much. A model of the logarithm of the stretch
-    is returned too, if the features tell something of it. It cannot read the ``times``.
+    is part of the result, if the features tell something of it. It cannot read the ``times``.
     """
     errors, weights = widening * (rows.targets.values - predictions), weights_of(rows.targets)
     sizes = np.abs(errors)
@@ -61,40 +59,29 @@ def calibrate(
     # A band without any error must not give intervals without any width.
     floor = sizes.mean() / 20 or 1.0
     scales = np.array([max(sizes[band].mean(), floor) for band in bands])
-    scores = errors / np.interp(predictions, knots, scales)
+    scores = errors / interpolate(predictions, knots, scales)
     frozen = tuple(it._replace(width=1.0, since=-math.inf) for it in times)
-    spread, judged, stretches = _learn_spread(rows, np.abs(scores), frozen, settings)
+    spread, judged, stretches = _learn_spread(rows, np.abs(scores), frozen, schema, settings)
     scores, weights = scores[judged] / stretches, weights[judged]
-    calibration = {"knots": knots, "scales": scales}
-    for prefix, own in (("", np.abs(scores)), ("upper_", scores), ("lower_", -scores)):
-        order = np.argsort(own, kind="stable")
-        # The new row is one more, of average weight, whose error may be the greatest.
-        levels = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
-        calibration |= {f"{prefix}scores": own[order], f"{prefix}levels": levels}
-    return calibration, spread
+    signed = {"both": np.abs(scores), "lower": -scores, "upper": scores}
+    tails = {name: _tail(own, weights) for name, own in signed.items()}
+    return Calibration(knots, scales, tails, len(scores), spread)
 
 
-def intervals(
-    calibration: Calibration, predictions: Floats, log_stretches: Floats | None, coverage: float
-) -> Floats:
-    """Return each row's lower and upper end. They are infinite if the errors were too few."""
-
-    def reach(prefix: str, level: float) -> float:
-        scores = calibration[f"{prefix}scores"]
-        rank = np.searchsorted(calibration[f"{prefix}levels"], level - 1e-12)
-        return max(float(scores[rank]), 0.0) if rank < len(scores) else math.inf
-
-    below = above = reach("", coverage)
-    if len(calibration.get("upper_scores", ())) * (1 - coverage) / 2 >= TAIL_ROWS:
-        below, above = (reach(prefix, (1 + coverage) / 2) for prefix in ("lower_", "upper_"))
-    units = np.interp(predictions, calibration["knots"], calibration["scales"])
-    if log_stretches is not None:
-        units *= exp(2 * log_stretches)
-    return np.column_stack([predictions - below * units, predictions + above * units])
+def _tail(errors: Floats, weights: Floats) -> Tail:
+    """Return some of the ascending errors, so that the model does not hold one for each row."""
+    order = np.argsort(errors, kind="stable")
+    # The new row is one more, of average weight, whose error may be the greatest.
+    levels = np.cumsum(weights[order]) / (weights.sum() + weights.mean())
+    kept, beyond = [len(levels) - 1], 1 - levels
+    while kept[-1] > 0:
+        furthest = np.searchsorted(-beyond, -beyond[kept[-1]] * TAIL_STEP)
+        kept.append(min(int(furthest), kept[-1] - 1))
+    return Tail(errors[order[kept[::-1]]] + 0.0, levels[kept[::-1]])
 
 
 def _learn_spread(
-    rows: Fold, sizes: Floats, times: tuple[TimeColumn, ...], settings: AutoSettings
+    rows: Fold, sizes: Floats, times: tuple[TimeColumn, ...], schema: Schema, settings: AutoSettings
 ) -> tuple[Ensemble | None, slice | Numbers, Floats | float]:
     """Return a model of the errors' sizes, the rows that it was judged on, and their stretches."""
     nothing = None, slice(None), 1.0
@@ -134,8 +121,9 @@ def _learn_spread(
     learnt = (scores - flat)[0]
     slope = _choose_slope(log(rows.targets.values[held]), learnt)
     trees = [(slope, final.trees(final.kept.rounds))]
-    model = assemble(Columns(_codes_only(rows)), stage.features, settings, 0.0, trees)
-    return model, numbers[held], exp(2 * (flat[0] + slope * learnt))
+    own = spread_schema(schema, rows.matrix.n_features - schema.n_features)
+    model = assemble(Columns(own), stage.features, settings, 0.0, trees)
+    return replace(model, marginals=None), numbers[held], exp(2 * (flat[0] + slope * learnt))
 
 
 def _choose_slope(log_sizes: Floats, learnt: Floats) -> float:
@@ -162,11 +150,3 @@ def _grow(
     finally:
         has_ended = stage.close()
     return stage if has_ended else None
-
-
-def _codes_only(rows: Fold) -> Schema:
-    """Return a schema for rows that are encoded already."""
-    counts = rows.category_counts
-    levels = {it: tuple(range(counts[it])) for it in np.flatnonzero(counts).tolist()}
-    features = {column: Feature("number", own) for column, own in levels.items()}
-    return Schema(len(counts), None, features, math.nan)

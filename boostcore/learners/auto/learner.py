@@ -59,12 +59,14 @@ from boostcore.training.loop import (
     is_interrupt_handled,
     run_rounds,
 )
-from boostcore.training.progress import progress_bars
+from boostcore.training.progress import ProgressBar
+from boostcore.training.screens import Status
 
 HOLDOUT_DRAWS, SEARCH_DRAWS, PRESET_DRAWS, PERIOD_DRAWS = range(4)
 UNJUDGED_ROUNDS = 100  # where no row can be held out
 LEAST_GROWTH = 1.07  # of a large table's rows, for which it is fitted again
 FOLD_CELLS = 1 << 21  # in all folds together, since each is a copy of the table
+SLOW_ROWS = 100_000  # A fit on so many takes several seconds.
 
 
 class AutoResult(NamedTuple):
@@ -133,7 +135,7 @@ class AutoLearner(Learner, TrainingCallback):
 
     def fit(self) -> tuple[AutoResult, History]:
         """Train to the end. The history is the learning curve of the trials."""
-        run = self._run([self._n_rounds], [self, *self._callbacks])
+        run = self._run("Training", [self._n_rounds], [self, *self._callbacks])
         assert self._result is not None
         return self._result, run.history
 
@@ -189,6 +191,7 @@ class AutoLearner(Learner, TrainingCallback):
         """The first stage. It is set up late, so that callbacks can refuse a fit before that."""
         settings, folds = self._settings, self._folds or [self._rows]
         seed, times = derive_key(settings.seed, SEARCH_DRAWS), self._drift.time_columns
+        self._announce("Searching for features")
         plan, summary = FeatureSearch(folds[0], times, self._columns, settings, seed).run()
         rival = self._race_members(summary.gains)
         self._began = time.monotonic()
@@ -209,21 +212,31 @@ class AutoLearner(Learner, TrainingCallback):
         self._stage = Stage(trials, features, settings, is_watched=bool(self._callbacks))
         return self._stage
 
-    def _run(self, counts: Sequence[int | None], callbacks: Sequence[Any] = ()) -> Run:
+    def _run(self, stage: str, counts: Sequence[int | None], callbacks: Sequence[Any] = ()) -> Run:
         """Drive the loop for trials of so many rounds."""
         most = most_rounds(self._settings, self._rows.n_training)
         run = Run([self], max(most if it is None else it for it in counts))
+        progress = self._settings.progress
+        bars = [] if progress is None else [ProgressBar(progress, stage)]
         try:
-            return run_rounds(run, [*callbacks, *progress_bars(self._settings.shows_progress)])
+            return run_rounds(run, [*callbacks, *bars])
         finally:
             if self._stage is not None:
                 self._stage.close()
+
+    def _announce(self, stage: str) -> None:
+        """Show a stage that has no rounds. On a large table, that is worth a bar at once."""
+        if self._settings.progress is not None:
+            self._settings.progress.show(Status(stage), self._rows.n_training >= SLOW_ROWS)
 
     def _grow(self, trials: list[Trial], rows: Fold, plan: FeaturePlan) -> Stage | None:
         """Run a later stage, which no callback watches. Return None if the time ran out."""
         features = Features(rows, plan, self._settings.threads)
         self._stage = stage = Stage(trials, [features], self._settings, is_watched=False)
-        self._run([it.n_rounds for it in trials])
+        self._run(
+            "Training on all rows" if rows.n_training == len(rows) else "Training",
+            [it.n_rounds for it in trials],
+        )
         return stage if stage.close() else None
 
     def _hold_out(self, rows: Fold, drift: Drift, n_folds: int | None = None) -> list[Split]:
@@ -258,6 +271,7 @@ class AutoLearner(Learner, TrainingCallback):
         is_suited = self._folds and not rows.is_wide and rows.n_training >= members.LEAST_ROWS
         if not (settings.has_smooth_members and is_suited) or time.monotonic() >= deadline:
             return None
+        self._announce("Training smooth members")
         gains = dict(enumerate(by_column.tolist()))
         for column in (it.column for it in self._drift.time_columns):
             del gains[column]

@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass, replace
 
 from boostcore.learners.auto.losses import MakeObjective
+from boostcore.model.card.card import BLANK, Card
+from boostcore.training.progress import Progress
 
 # Limits on rounds suit rates from this one on. A lower rate stretches them, up to a point.
 USUAL_RATE, MOST_STRETCH = 0.05, 50
@@ -44,7 +46,8 @@ class AutoSettings:
     patience: float = math.inf  # that of the callback that stops early, if there is one
     seed: int = 0
     threads: int = 1
-    shows_progress: bool | None = False  # as `progress_bars` takes it
+    progress: Progress | None = None
+    card: Card = BLANK  # that of the models which callbacks see
 
     @property
     def stretch(self) -> float:

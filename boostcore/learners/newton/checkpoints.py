@@ -17,6 +17,7 @@ from boostcore.data.training_data import TrainingData
 from boostcore.learners.newton.learner import NewtonLearner
 from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.model import container, storage
+from boostcore.model.card.card import BLANK
 from boostcore.model.ensemble import Ensemble
 from boostcore.training.loop import Run
 
@@ -103,6 +104,7 @@ def restore(run: Run, job: dict[str, str], data: bytes) -> int:
         run.history.setdefault(name, {})[metric] = line.tolist()
     if fields["best"] is not None:
         best = storage.from_bytes(arrays["best"].tobytes())
+        best = best.with_card(learner.latest().card)
         learner.best = lambda: best
         run.best_round, run.best_score = fields["best"][0], float(fields["best"][1])
     run.rate = fields["rate"]
@@ -185,8 +187,9 @@ def _scores_of(learner: NewtonLearner) -> container.Arrays:
     return {"scores": learner.scores, **others}
 
 
-def _as_array(model: Any) -> Any:
-    return np.frombuffer(storage.to_bytes(model), np.uint8)
+def _as_array(model: Ensemble) -> Any:
+    """Leave the card out: a fit that resumes makes its own."""
+    return np.frombuffer(storage.to_bytes(model.with_card(BLANK)), np.uint8)
 
 
 def _digest(value: Any) -> str:

@@ -26,6 +26,7 @@ from boostcore.learners.newton.settings import (
 )
 from boostcore.learners.newton.tree_booster import TreeBooster
 from boostcore.learners.newton.warm_start import check_continues
+from boostcore.model.card.card import BLANK, Card
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective, Targets
 from boostcore.training.custom import CustomData, CustomLoss
@@ -90,7 +91,11 @@ class NewtonLearner(Learner):
             self.booster.adopt(previous)
             kept, matrix = kept_scores_of(data.source), data.source.by_rows()
             self.scores[:] = kept.scores(previous, matrix, settings.threads, self.offsets).T
-        self._assemble = self._make_assembler()
+        self.attach(BLANK)
+
+    def attach(self, card: Card) -> None:
+        """Give this card to every model of the fit. This comes before the first round."""
+        self._assemble = self._make_assembler(card)
         self._latest = self.best = self._snapshot()
 
     def watch(self, validation: ValidationSet) -> None:
@@ -155,9 +160,10 @@ class NewtonLearner(Learner):
     def _snapshot(self) -> Callable[[], Ensemble]:
         return partial(self._assemble, self.booster.snapshot())
 
-    def _make_assembler(self) -> Callable[[Callable[[], dict[str, Any]]], Ensemble]:
+    def _make_assembler(self, card: Card) -> Callable[[Callable[[], dict[str, Any]]], Ensemble]:
         """Return a function from a booster's snapshot to its model. It keeps the last two."""
         fixed: dict[str, Any] = {
+            "card": card,
             "schema": self.data.schema,
             "link": self.objective.link,
             "objective": self.objective.name,

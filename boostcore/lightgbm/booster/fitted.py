@@ -16,12 +16,15 @@ from numpy.typing import NDArray
 from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats, Mask
+from boostcore.data.schema import Schema
+from boostcore.engine.base.matrix import Matrix
 from boostcore.engine.base.trees import Trees
 from boostcore.interop.lightgbm.columns import format_info
 from boostcore.interop.lightgbm.read import stored_ensemble, to_ensemble, without_zero_rule
 from boostcore.interop.lightgbm.record import ModelFile
 from boostcore.interop.lightgbm.write import from_ensemble
 from boostcore.lightgbm.data.columns import Columns, as_json, default_names
+from boostcore.model.card.card import Card
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 
@@ -245,7 +248,21 @@ class Trained(Fitted):
         kept = {at: it for at, it in own.items() if not it.levels}
         features = dict(sorted({**model.schema.features, **kept}.items()))
         schema = replace(model.schema, names=self.learnt.schema.names, features=features)
-        return replace(model, schema=schema, classes=self.learnt.classes)
+        card = self._card_for(schema)
+        return replace(model, schema=schema, classes=self.learnt.classes, card=card)
+
+    def _card_for(self, schema: Schema) -> Card:
+        """Return the card of a model that has other codes for the same rows."""
+        card, own = self.learnt.card, self.learnt.schema
+        if (sample := card.sample) is None:  # A stored profile counts the old codes.
+            return replace(card, profile=None)
+        cells = sample.matrix.to_dense()
+        for position, feature in schema.features.items():
+            if values := own.levels(position) or self.reader.categories.get(position):
+                codes = [feature.encode_cell(it, "", schema.missing) for it in values]
+                places = np.nan_to_num(cells[:, position], nan=-1).astype(np.intp)
+                cells[:, position] = np.append(codes, np.nan)[places]
+        return replace(card, sample=replace(sample, matrix=Matrix(cells)))
 
     def to_state(self) -> dict[str, Any]:
         """Return plain containers and a `Model`, which is what skops can store."""

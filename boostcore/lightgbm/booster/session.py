@@ -14,6 +14,7 @@ import numpy as np
 from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.encoding import NUMBER
+from boostcore.data.row_sample import sample_of
 from boostcore.data.source import MemorySource
 from boostcore.engine.base.matrix import Matrix, private_copy
 from boostcore.engine.base.trees import LEAF
@@ -30,13 +31,14 @@ from boostcore.lightgbm.data.rows import Rows
 from boostcore.lightgbm.errors import LightGBMError, as_lightgbm_errors
 from boostcore.lightgbm.log import native_info, native_warning
 from boostcore.lightgbm.objectives import CUSTOM, make_metrics, make_objective, start_scores
-from boostcore.lightgbm.parameters.reading import write_section
+from boostcore.lightgbm.parameters.reading import settings_of, write_section
 from boostcore.lightgbm.parameters.translation import (
     summarise_bins,
     threads_of,
     translate,
     tree_settings,
 )
+from boostcore.model.card.card import card_of_fit
 from boostcore.model.ensemble import Ensemble
 from boostcore.objectives.base import Objective, Targets
 from boostcore.objectives.metrics.lightgbm.catalogue import NAMES, check_labels
@@ -300,6 +302,9 @@ class Session:
         learner = NewtonLearner(settings, objective, data, targets, previous)
         isolation.bin_now(learner)
         kept.kept_blocks = data.kept_blocks
+        # The model will be given missing values as they are, though training may have filled them.
+        sample = sample_of(rows.features.read_by(self._columns), data.used_rows)
+        learner.attach(card_of_fit("boostcore.lightgbm", settings_of(options), sample))
         return learner
 
     def _offsets_of(self, rows: Rows, start: Floats) -> Floats | None:

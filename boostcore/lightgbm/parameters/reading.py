@@ -95,11 +95,33 @@ def read_options(params: Mapping[str, Any], warns: bool = True) -> SimpleNamespa
     return options
 
 
+MAIN_SETTINGS = (
+    *("boosting", "objective", "num_iterations", "learning_rate", "num_leaves", "max_depth"),
+    *("min_data_in_leaf", "lambda_l1", "lambda_l2", "bagging_fraction", "feature_fraction"),
+    "max_bin",
+)
+# These say where and how a fit runs, and some name files or machines.
+ABOUT_THE_RUN = re.compile(
+    r"num_threads|verbosity|device_type|deterministic|force_.*|histogram_pool_size|tree_learner|"
+    r"data|valid|.*_file(name)?|.*machines|local_listen_port|time_out|.*gpu.*|two_round|"
+    r"pre_partition|is_enable_sparse|enable_bundle|saved_feature_importance_type"
+)
+
+
 def write_section(options: SimpleNamespace) -> dict[str, str]:
     """Return the parameters as a model file spells them."""
     values = vars(options)
     own = {it.name: _spell_saved(value) for it in SAVED if (value := values[it.name]) != it.default}
     return _default_section() | own
+
+
+def settings_of(options: SimpleNamespace) -> dict[str, Any]:
+    """Return the main parameters, and any others that were set and can change a model."""
+    values = vars(options)
+    chosen = {it.name: values[it.name] for it in SAVED if values[it.name] != it.default}
+    return {name: values[name] for name in MAIN_SETTINGS} | {
+        name: it for name, it in chosen.items() if not ABOUT_THE_RUN.fullmatch(name)
+    }
 
 
 def read_section(section: Mapping[str, str]) -> dict[str, Any]:

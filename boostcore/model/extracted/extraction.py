@@ -55,11 +55,16 @@ class Extraction:
             return Matrix(np.concatenate([columns, *found]).T)
         return Matrix([*columns, *chain.from_iterable(found)])
 
+    @cached_property
+    def text_columns(self) -> list[int]:
+        """The columns whose text is read, of which the encoded cells show little."""
+        own = (it for it in self.extractors if it.reads_table and isinstance(it, TextExtractor))
+        return sorted({it.column for it in own})
+
     def texts(self, schema: Schema, X: Any) -> dict[int, Texts]:
-        """Return the columns whose text is read, of which the encoded cells show little."""
-        own = [it for it in self.extractors if it.reads_table and isinstance(it, TextExtractor)]
-        table = RawColumns(schema, X) if own else None
-        return {it.column: table.texts(it.column) for it in own} if table else {}
+        """Return the cells of the `text_columns`."""
+        table = RawColumns(schema, X) if self.text_columns else None
+        return {it: table.texts(it) for it in self.text_columns} if table else {}
 
     @cached_property
     def _reads_table(self) -> bool:

@@ -118,7 +118,7 @@ class HistGradientBoosting(Estimator, ABC):
         run = Run([learner], options.max_iter - learner.first_round, options.learning_rate)
         run_rounds(run, [rule, *report])
         return self._commit(
-            learner.latest(),
+            learner.latest().with_card(self._card(options, data.sample())),
             do_early_stopping_=stops,
             train_score_=np.array(rule.training),
             validation_score_=np.array(rule.validation),

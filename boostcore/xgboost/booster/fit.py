@@ -89,7 +89,14 @@ class Fit:
         pending = self._pending = list[Loss]()
         loss = (lambda scores, _: pending[0](scores)) if is_custom else None
         self.learner = make_learner(
-            options, data, self._targets(data), (), previous=unlabelled, loss=loss, revised=revised
+            options,
+            data,
+            self._targets(data),
+            (),
+            previous=unlabelled,
+            loss=loss,
+            revised=revised,
+            trained_with="boostcore.xgboost",
         )
         isolation.bin_now(self.learner)
         own = Watched(rows.version, None, self.learner.offsets, self.learner.scores.T)

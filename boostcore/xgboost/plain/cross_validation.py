@@ -65,7 +65,7 @@ def cv(
         Return a DataFrame, if pandas is installed.
     verbose_eval : bool or int, optional
         An integer n prints the scores of every n-th round, True those of all, and False nothing. By
-        default a bar appears in a terminal after two seconds.
+        default a bar appears in a terminal or a notebook after two seconds.
     show_stdv : bool, default=True
         Whether printed scores include the standard deviation.
     seed : int, default=0

@@ -69,7 +69,7 @@ def train(
         Its content is replaced by each round's score, by validation set and then by metric.
     verbose_eval : bool or int, optional
         True shows a progress bar, an integer n prints the scores of every n-th round, and False
-        shows nothing. By default a bar appears in a terminal once training has taken two seconds.
+        shows nothing. By default a bar appears in a terminal or a notebook after two seconds.
     xgb_model : Model, fitted estimator or path, optional
         A model to add the rounds to. It is left as it is.
     callbacks : list of boostcore.callback.TrainingCallback, optional
@@ -111,6 +111,7 @@ def train(
         previous=previous,
         loss=obj,
         metrics=[] if custom_metric is None else [custom_metric],
+        trained_with="boostcore.train",
     )
     outcome = boost(options, learner, n_rounds, chosen)
     if evals_result is not None:

@@ -90,7 +90,7 @@ class XGBModel(HasBooster):
         verbose : bool or int, optional
             True prints the validation scores of every round, an integer n those of every n-th, and
             False nothing. The default is True where there is an ``eval_set``. Otherwise a bar
-            appears in a terminal once a fit has taken two seconds, or with True at once.
+            appears in a terminal or a notebook after two seconds, or with True at once.
         xgb_model : Booster, Model, fitted estimator or path, optional
             A model to add ``n_estimators`` rounds to. It is left as it is. A Booster or an XGB
             estimator also supplies the parameters that this estimator was not given.
@@ -184,6 +184,7 @@ class XGBModel(HasBooster):
                 previous=previous,
                 loss=loss,
                 metrics=metrics,
+                trained_with=self._own_name(),
             )
         return self._boost(options, learner, callbacks, inherited, rows.table)
 

@@ -17,6 +17,7 @@ from boostcore.data.declarations import check_missing
 from boostcore.engine.base.trees import Trees
 from boostcore.estimators.base import Classifier
 from boostcore.interop.xgboost.document import parse_json
+from boostcore.model.card.card import BLANK
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
 from boostcore.training.loop import History, Log, Training
@@ -414,4 +415,4 @@ def _up_to(model: Ensemble, last_round: int | None) -> Ensemble:
 def _surplus(whole: Ensemble, model: Ensemble) -> Model | None:
     if whole.n_trees <= model.n_trees:
         return None
-    return Model(replace(whole, trees=whole.trees.slice(model.n_trees, whole.n_trees)))
+    return Model(replace(whole, trees=whole.trees.slice(model.n_trees, whole.n_trees), card=BLANK))

@@ -2,7 +2,6 @@
 
 import csv
 import io
-import pickle
 import unicodedata
 
 import numpy as np
@@ -14,6 +13,7 @@ import pytest
 from boostcore import BoostRegressor, Dataset, XGBRanker, XGBRegressor, train
 from boostcore.common.handle import record_of
 from boostcore.data.readers.names import find_columns, match_names
+from tests.records import without_card
 
 RNG = np.random.default_rng(0)
 TABLE = pd.DataFrame(
@@ -57,7 +57,7 @@ def test_parameters_validation_sets_and_later_rows_may_respell_names(spelling):
         records = TABLE[:30].to_dict("records") + other[30:].to_dict("records")
         batches = Dataset.from_batches([(TABLE[:30], Y[:30]), (other[30:], Y[30:])])
         models = estimator.model_, train({}, Dataset(records, Y)), train({}, batches)
-        return list(map(pickle.dumps, models)), estimator.evals_result()
+        return list(map(without_card, models)), estimator.evals_result()
 
     assert fit(SPELLINGS[spelling]) == fit(str)
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
+from boostcore.data.numeric_dates import EPOCH_SECONDS, are_digits
 from boostcore.data.raw_columns import RawColumns, Zone
 from boostcore.data.schema import Schema
 from boostcore.learners.auto.folds import Fold, Numbers
-from boostcore.learners.auto.time_order import EPOCH_SECONDS, are_digits
 from boostcore.model.display import feature_label
 from boostcore.model.extracted import calendars
 from boostcore.model.extracted.calendars import Calendar

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from boostcore.common.types import Floats
+from boostcore.data.numeric_dates import GLIMPSE, YEARS
 from boostcore.data.raw_columns import RawColumns, Texts
 from boostcore.data.schema import Schema
 from boostcore.learners.auto.extraction.columns import Columns
@@ -12,7 +13,6 @@ from boostcore.learners.auto.extraction.dates import find_calendar
 from boostcore.learners.auto.extraction.texts import Found, find_in_texts
 from boostcore.learners.auto.folds import Fold
 from boostcore.learners.auto.settings import AutoSettings
-from boostcore.learners.auto.time_order import GLIMPSE, YEARS
 from boostcore.model.extracted.extraction import Extraction
 
 MOST_CALENDARS = 12  # Each adds up to six columns, which would swamp a table of many dates.

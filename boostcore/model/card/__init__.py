@@ -1,0 +1,1 @@
+"""What a model carries beside its trees: settings, metadata, a profile and intervals."""

@@ -1,0 +1,1 @@
+"""The profile of a model's training rows, and the comparison of later batches with it."""
