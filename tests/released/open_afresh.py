@@ -36,8 +36,12 @@ def main(folder):
 
     paths = [path for path in folder.iterdir() if path.suffix in (".pkl", ".joblib")]
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    with context.Pool(1, maxtasksperchild=1) as pool:
-        pool.map(open_and_use, paths, chunksize=1)
+    # A pool would fork beside its own threads, after which QEMU cannot start any in the child.
+    for path in paths:
+        child = context.Process(target=open_and_use, args=(path,))
+        child.start()
+        child.join()
+        assert child.exitcode == 0, path.name
 
 
 if __name__ == "__main__":
