@@ -21,7 +21,13 @@ OLDEST := narwhals==2.0.0 numpy==1.26.1 scikit-learn==1.6.0 scipy==1.11.1 thread
 
 TOOLCHAIN := pytest matplotlib shap mlflow optuna optuna-integration flaml skforecast imbalanced-learn
 
-.PHONY: demo test test-oldest test-toolchain sanitize lint bench build build-all clean
+CLANG ?= clang
+ARM_TESTS := tests/engine tests/model tests/released
+# Such as cpython-314, to give each interpreter a folder of its own.
+PYTHON_TAG = $(shell $(PYTHON) -c 'import sys; print(sys.implementation.cache_tag + sys.abiflags)')
+
+.PHONY: demo test test-oldest test-toolchain test-arm test-clang test-python test-wheel \
+	test-git-install sanitize lint bench build build-all clean
 
 demo: build
 	$(BIN)/python examples/demo.py
@@ -42,6 +48,26 @@ test-toolchain:
 	$(PYTHON) -m venv build/toolchain
 	build/toolchain/bin/pip install --quiet --editable . $(TOOLCHAIN)
 	build/toolchain/bin/python -m boostcore -m pytest tests/toolchain $(ARGS)
+
+# These three build a copy of the checkout under build/, and later compile only what has changed.
+test-arm:
+	PYTHON=$(PYTHON) .ci/test-arm $(or $(ARGS),$(ARM_TESTS))
+
+test-clang:
+	CC=$(CLANG) .ci/test-python $(PYTHON) build/clang $(ARGS)
+
+test-python:
+	.ci/test-python $(PYTHON) build/$(PYTHON_TAG) $(ARGS)
+
+test-wheel: $(VENV)/installed
+	rm -rf build/dist
+	$(BIN)/python -m build --quiet --outdir build/dist
+	$(BIN)/python .ci/check_distributions.py build/dist
+	$(BIN)/python tools/check_install.py --release-tests build/dist/*.whl
+
+# pip clones the repository, so this checks the last commit.
+test-git-install:
+	$(PYTHON) tools/check_install.py 'git+file://$(CURDIR)'
 
 sanitize: build
 	.ci/sanitize $(BIN)/python $(ARGS)

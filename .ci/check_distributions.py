@@ -37,17 +37,17 @@ def differences(archive: Path, held: set[str], expected: set[str]) -> list[str]:
 def main(folder: Path) -> None:
     """Exit with the list of faults, if there are any."""
     (sdist,), (wheel,) = folder.glob("*.tar.gz"), folder.glob("*.whl")
-    python = sources("*.py", "*.pyi", "py.typed")
+    in_both = sources("*.py", "*.pyi", "py.typed", "*.html", "*.css")
 
     with tarfile.open(sdist) as tar:
         names = {member.name.partition("/")[2] for member in tar if member.isfile()}
     held = {name for name in names if name.startswith("boostcore/") or name.endswith(".c")}
-    faults = differences(sdist, held, python | sources("*.pyx", "*.pxd", "*.h"))
+    faults = differences(sdist, held, in_both | sources("*.pyx", "*.pxd", "*.h"))
 
     with zipfile.ZipFile(wheel) as archive:
         held = {name for name in archive.namelist() if ".dist-info/" not in name}
     levels = SIMD_LEVELS if wheel.stem.endswith(("x86_64", "amd64")) else SIMD_LEVELS[:1]
-    faults += differences(wheel, held, python | libraries(levels))
+    faults += differences(wheel, held, in_both | libraries(levels))
 
     if faults:
         sys.exit("\n".join(faults))

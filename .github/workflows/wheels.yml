@@ -12,26 +12,35 @@ jobs:
   wheels:
     name: Wheels on ${{ matrix.runner }}
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 90
+    timeout-minutes: 180
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - runner: ubuntu-24.04
-          - runner: ubuntu-24.04-arm
-          - runner: windows-2022
-          - runner: macos-15
-          - runner: macos-15-intel
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, windows-2022, macos-15, macos-15-intel]
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v7
         with:
-          python-version: "3.12"
-      - run: python -m pip install "cibuildwheel>=3,<4"
-      - run: python -m cibuildwheel --config-file cibuildwheel.toml --output-dir wheelhouse
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.14"
+      - name: Get the OpenMP runtime for macOS
+        id: libomp
+        if: runner.os == 'macOS'
+        uses: mamba-org/setup-micromamba@v3
+        with:
+          environment-name: libomp
+          create-args: llvm-openmp=22.1
+          condarc: "channels: [conda-forge]"
+          init-shell: none
+      - name: Show it to setup.py
+        if: runner.os == 'macOS'
+        run: echo "CONDA_PREFIX=$LIBOMP" >> "$GITHUB_ENV"
         env:
-          MACOSX_DEPLOYMENT_TARGET: "15.0"
-      - uses: actions/upload-artifact@v4
+          LIBOMP: ${{ steps.libomp.outputs.environment-path }}
+      - run: python -m pip install "cibuildwheel>=4.4,<5"
+      - run: python -m cibuildwheel --config-file cibuildwheel.toml --output-dir wheelhouse
+      - uses: actions/upload-artifact@v7
         with:
           name: wheels-${{ matrix.runner }}
           path: wheelhouse/*.whl
@@ -40,9 +49,11 @@ jobs:
     name: Source distribution
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
       - run: pipx run build --sdist
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: sdist
           path: dist/*.tar.gz
