@@ -75,9 +75,8 @@ def rank_correlations(columns: Sequence[NDArray[Any]]) -> Floats:
     ranks = np.zeros((len(columns), len(columns[0]) if len(columns) else 0), np.int64)
     for own, cells in zip(ranks, columns, strict=True):
         known = cells[is_known := cells == cells]
-        values = np.sort(known)
-        ends = np.searchsorted(values, known), np.searchsorted(values, known, "right")
-        own[is_known] = ends[0] + ends[1] - len(known)
+        _, places, counts = np.unique(known, return_inverse=True, return_counts=True)
+        own[is_known] = (2 * np.cumsum(counts) - counts - len(known))[places]
     products = (ranks @ ranks.T).astype(np.float64)
     sizes = np.sqrt(np.maximum(products.diagonal(), 1))
     correlations: Floats = np.clip(products / sizes / sizes[:, None], -1, 1)
