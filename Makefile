@@ -16,7 +16,7 @@ SERIAL_NOTICE := NOTICE: this compiler has no OpenMP, so boostcore will run on o
 # libraries of the same age. tests/docs/test_floors.py checks that these lists are complete.
 OLDEST_BUILD := Cython==3.1.0 numpy==2.0.0 setuptools==77.0.1
 OLDEST := narwhals==2.0.0 numpy==1.26.1 scikit-learn==1.6.0 scipy==1.11.1 threadpoolctl==3.5.0 \
-	tqdm==4.66.0 matplotlib==3.8.0 onnx==1.16.0 dask==2025.5.0 onnxruntime==1.24.1 \
+	tqdm==4.66.0 jinja2==3.1.0 matplotlib==3.8.0 onnx==1.16.0 dask==2025.5.0 onnxruntime==1.24.1 \
 	Cython==3.1.0 setuptools==77.0.1 pandas==2.1.4 polars==1.0.0 pyarrow==14.0.2 shap==0.47.2
 
 TOOLCHAIN := pytest matplotlib shap mlflow optuna optuna-integration flaml skforecast imbalanced-learn

@@ -4,6 +4,7 @@ It needs Linux's ``perf``. The clock rate is the nominal one, since virtual mach
 ``perf`` count cycles.
 """
 
+import argparse
 import os
 import re
 import signal
@@ -59,6 +60,7 @@ def count_updates(model: boostcore.Model, X: np.ndarray) -> int:
 
 def main() -> None:
     """Print each module's share of a fit, and the cost of one histogram update."""
+    argparse.ArgumentParser(description=__doc__).parse_args()
     data = workloads.dense(DENSE.rows)
     estimator = BOOSTCORE.build(data, SETTINGS, threads=1)
     seconds, shares = sample(lambda: estimator.fit(data.X_train, data.y_train))

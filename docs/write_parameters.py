@@ -155,7 +155,7 @@ def render() -> str:
         "## Dropout",
         parameter_table(parameters.DROPOUT),
         "## Linear booster",
-        "These need `booster='gblinear'`, which refuses "
+        "These need `booster='gblinear'`, under which `train` and `cv` refuse "
         f"{code(it.name for it in parameters.BOOSTER_ONLY['gbtree'])} unless they are at their "
         "defaults.",
         parameter_table(parameters.LINEAR),

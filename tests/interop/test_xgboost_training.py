@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import re
 
 import numpy as np
 import pytest
@@ -107,3 +108,12 @@ def test_quantiles_go_on_from_a_release_that_did_not_sort_them():
     model = boostcore.train(parameters, boostcore.Dataset(X, Y), 2, xgb_model=older)
     assert model.n_rounds == 4
     assert (np.diff(model.predict(X)) >= 0).all()
+
+
+def test_a_bare_model_passes_the_settings_of_its_objective_on():
+    X = np.arange(40.0)[:, None]
+    fitted = boostcore.XGBRegressor(
+        n_estimators=2, objective="reg:quantileerror", quantile_alpha=0.8
+    )
+    booster = to_xgboost(boostcore.load(fitted.fit(X, X[:, 0]).model_.to_bytes()))
+    assert re.search(r'"quantile_alpha":"\[0\.8', booster.save_config())

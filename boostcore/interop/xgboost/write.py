@@ -81,11 +81,11 @@ def to_xgboost(
         If float32 sends a few rows to a neighbouring leaf, or if a file holds several quantiles,
         which only XGBoost 3.4 and later put in order.
     """
-    parameters = model.get_params() if hasattr(model, "get_params") else {}
     given, model = model, find_ensemble(model)
     if model is None:
         raise TypeError(f"model is a {type(given).__name__}; give a boostcore model or estimator")
-    document = make_document(model, parameters, strict)
+    parameters = given.get_params() if hasattr(given, "get_params") else model.card.settings
+    document = make_document(model, parameters or {}, strict)
     if strict:
         coarse = coarse_columns(model)
         if fault := float32_fault(model, coarse):

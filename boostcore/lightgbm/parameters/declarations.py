@@ -139,7 +139,7 @@ SAVED = (
         "pos_bagging_fraction pos_sub_row pos_subsample pos_bagging",
         SHARE,
         1.0,
-        "That share for the positive class of the binary loss.",
+        "The share of the positive rows in a sample, under the binary loss.",
     ),
     _declare(
         "neg_bagging_fraction neg_sub_row neg_subsample neg_bagging",
@@ -165,7 +165,7 @@ SAVED = (
         "feature_fraction_bynode sub_feature_bynode colsample_bynode",
         SHARE,
         1.0,
-        "The share of those that a node draws.",
+        "The share of a tree's features that a node draws.",
     ),
     _declare("feature_fraction_seed", SEED, 2, "The seed of the draws of features."),
     _declare(
