@@ -19,7 +19,7 @@ from sklearn.model_selection import train_test_split
 import boostcore
 
 MOST_BYTES = 1 << 26  # of a request
-MOST_CLASSES = 20  # A numeric target with more values than this is an amount.
+MOST_CLASSES = 20  # A target with more values than this is an amount.
 
 
 def make_loans(path: Path, count: int = 6000) -> Path:
@@ -40,7 +40,7 @@ def train(csv: Path, target: str, folder: Path) -> Path:
     X = pd.read_csv(csv).dropna(subset=target)
     y = X.pop(target)
     X_train, X_test, y_train, y_test = train_test_split(X, y, random_state=0)
-    is_amount = y.dtype.kind in "iuf" and y.nunique() > MOST_CLASSES
+    is_amount = y.nunique() > MOST_CLASSES
     estimator = boostcore.BoostRegressor() if is_amount else boostcore.BoostClassifier()
     model = estimator.fit(X_train, y_train).model_.with_metadata(source=csv.name, target=target)
     model.save(folder / "model.boostcore")

@@ -8,6 +8,7 @@ however the table is divided among batches or machines.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +19,7 @@ from boostcore.engine.base.matrix import Matrix, private_copy, stack_rows
 from boostcore.engine.base.sampling import uniform
 
 MOST_ROWS, LEAST_ROWS = 4096, 200
-MOST_CELLS = 1 << 20  # so that a wide table gives fewer rows
+MOST_CELLS = 1 << 19  # so that a wide table gives fewer rows
 SAMPLE_DRAWS = 0x5A3
 
 Numbers = NDArray[np.intp]
@@ -28,12 +29,14 @@ Numbers = NDArray[np.intp]
 class RowSample:
     """A copy of some of a table's ``n_rows`` rows of positive weight. It is never stored.
 
-    ``texts`` has their cells in the columns whose text a model reads.
+    ``texts`` has their cells in the columns whose text a model reads. ``kept`` has what was found
+    of them for one model, and serves the next, such as each checkpoint of a fit.
     """
 
     matrix: Matrix
     n_rows: int
     texts: Mapping[int, Texts] = field(default_factory=dict)
+    kept: dict[Any, Any] = field(default_factory=dict, init=False)
 
 
 @lru_cache(maxsize=16)  # A search fits many models on tables of one size.

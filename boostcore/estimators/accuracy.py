@@ -25,22 +25,29 @@ def accuracy(y: Any, predictions: NDArray[Any], classes: NDArray[Any], sample_we
     if predictions.ndim > 1:
         cells = (y.data if is_sparse(y) else to_array(y, exact=True)).ravel()
         if len(cells):
-            _check_labels(*number_labels(cells, len(cells), "y"), classes, [])
+            _count_as_misses(*number_labels(cells, len(cells), "y"), classes, [])
         return float(accuracy_score(y, predictions, sample_weight=weights))
     labels, numbers = number_labels(y, len(predictions), "y")
     predicted, choices = number_labels(predictions, len(predictions), "the prediction")
-    _check_labels(labels, numbers if weights is None else numbers[weights > 0], classes, predicted)
+    _count_as_misses(
+        labels, numbers if weights is None else numbers[weights > 0], classes, predicted
+    )
     number_of = {label: number for number, label in enumerate(labels)}
     as_labels = np.array([number_of.get(label, -1) for label in predicted])
     return float(np.average(as_labels[choices] == numbers, weights=weights))
 
 
-def _check_labels(
+def _count_as_misses(*labelling: Any) -> None:
+    if fault := check_labels(*labelling):
+        warn(f"{fault} These rows count as wrongly predicted.")
+
+
+def check_labels(
     labels: list[Value], numbers: NDArray[np.int32], classes: NDArray[Any], predicted: list[Value]
-) -> None:
+) -> str | None:
     """Refuse labels that are written otherwise than the classes.
 
-    A rare class that training did not see, as in a fold of cross-validation, is merely a miss.
+    A rare class that training did not see, as in a fold of cross-validation, is only described.
     """
     # A subclass may translate the classes into labels of its own.
     known: Any = {read_cell(label, "y")[1] for label in classes} | set(predicted)
@@ -49,7 +56,7 @@ def _check_labels(
         {it: n for it, n in zip(labels, counts, strict=True) if n and it not in known}
     )
     if not unknown:
-        return
+        return None
     named, n_rows = [label for label, _ in unknown.most_common()], len(numbers)
     fault = (
         f"y holds the label(s) {show(named)} in {unknown.total():,} of {n_rows:,} rows, but the "
@@ -60,7 +67,7 @@ def _check_labels(
     twin = describe_variant(named, known)
     if twin or is_common or not _types(named) <= _types(known):
         raise ValueError(fault + (twin or " Write the labels as they were written for fit."))
-    warn(f"{fault} These rows count as wrongly predicted.")
+    return fault
 
 
 def _types(labels: Iterable[Value]) -> set[type]:

@@ -108,7 +108,7 @@ class Model(Handle[Ensemble]):
 
     @property
     def chosen(self) -> dict[str, Any] | None:
-        """What its fit chose: a Boost estimator's ``chosen_``, or an XGB fit's best round."""
+        """What its fit chose: a Boost estimator's ``chosen_``, or early stopping's round."""
         card = self._record.card
         return _copied(card.chosen or (None if card.settings is None else {}))
 
@@ -500,7 +500,7 @@ class Model(Handle[Ensemble]):
             object is written from its present position, and left open.
         """
         if isinstance(path, str | bytes | os.PathLike):
-            return write_atomically(self.to_bytes(), path)
+            return write_atomically(self.to_bytes(), os.fsdecode(path))
         if isinstance(path, io.TextIOBase) or not hasattr(path, "write"):
             raise TypeError(
                 f"path is a {type(path).__name__}; give a path, or a file open with 'wb'"

@@ -200,6 +200,8 @@ def draw_contributions(
         cell = spell(
             texts[feature] if feature in texts else decode_cell(schema, feature, cells[feature])
         )
+        if feature not in texts and schema.levels(feature) and np.isnan(cells[feature]):
+            cell = "missing or new"
         cell = short_label(cell, longest and longest // 2)
         name = short_label(feature_label(schema, feature), longest and longest - len(cell) - 3)
         labels.append(f"{name} = {cell}")

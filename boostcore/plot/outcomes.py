@@ -7,11 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from boostcore.common.types import Floats
+from boostcore.data.readers.values import read_cell
 from boostcore.data.schema import data_behind
 from boostcore.data.targets.row_order import warn_if_reordered
-from boostcore.data.targets.tables import check_columns
-from boostcore.data.targets.vectors import check_weights, match_labels
+from boostcore.data.targets.tables import check_columns, count_columns
+from boostcore.data.targets.vectors import check_weights, number_labels
 from boostcore.engine.base.matrix import Matrix
+from boostcore.estimators.accuracy import check_labels
+from boostcore.model.card.facts import has_custom_loss
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.links import logit_scale
 
@@ -24,13 +27,30 @@ INCOMPARABLE = (*RANKING, "survival:", "binary:logitraw")
 class Outcomes:
     """Both arrays are rows by outputs, or by ``classes`` with 1 for the one that was observed.
 
-    ``weights`` have a greatest value of 1, so that no sum of them overflows.
+    ``weights`` have a greatest value of 1, so that no sum of them overflows. They are 0 where a
+    label is no class, and ``left_out`` then says so.
     """
 
     predicted: Floats
     observed: Floats
     weights: Floats
     classes: NDArray[Any] | None
+    left_out: str | None = None
+
+
+def is_comparable(model: Ensemble, y: Any) -> bool:
+    """Tell whether the predictions are on the scale of these targets.
+
+    Under a custom loss without a link, labels show that they are not: the scores are then margins.
+    """
+    if (
+        has_custom_loss(model)
+        and model.link == "identity"
+        and y is not None
+        and count_columns(y) == 1
+    ):
+        return model.n_outputs == 1 and len(number_labels(y, len(y), "y")[0]) > 2
+    return not model.objective.startswith(INCOMPARABLE)
 
 
 def read_outcomes(
@@ -57,8 +77,17 @@ def read_outcomes(
         if is_binary or model.link == "softmax":
             classes = np.arange(max(model.n_outputs, 2))
     if classes is not None:
-        observed = match_labels(y, classes, n_rows, "y")[:, None] == np.arange(len(classes))
-        return Outcomes(model.probabilities(scores, None), observed * 1.0, weights, classes)
+        labels, numbers = number_labels(y, n_rows, "y")
+        fault = check_labels(labels, numbers[weights > 0], classes, [])
+        code_of = {read_cell(it, "y")[1]: code for code, it in enumerate(classes)}
+        codes = np.array([code_of.get(it, -1) for it in labels])[numbers]
+        if fault and (codes[weights > 0] < 0).all():
+            raise ValueError(fault)
+        observed = (codes[:, None] == np.arange(len(classes))) * 1.0
+        left_out = fault and f"{fault} These rows are left out."
+        return Outcomes(
+            model.probabilities(scores, None), observed, weights * (codes >= 0), classes, left_out
+        )
     if values.shape[1] != (wanted := 1 if model.link == "sorted" else model.n_outputs):
         raise ValueError(f"y has {values.shape[1]} column(s), but the model predicts {wanted}")
     predicted = model.response(scores, None)

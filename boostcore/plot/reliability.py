@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from boostcore.common.messages import warn
 from boostcore.plot.canvas import check_count, literal, model_of, open_axes, short_label
-from boostcore.plot.outcomes import INCOMPARABLE, Outcomes, read_outcomes
+from boostcore.plot.outcomes import Outcomes, is_comparable, read_outcomes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -51,13 +52,15 @@ def calibration(
     """
     model = model_of(model)
     check_count("n_bins", n_bins, 1)
-    if model.objective.startswith(INCOMPARABLE):
+    if not is_comparable(model, y):
         raise ValueError(
-            f"a model of {model.objective} predicts no target that could be calibrated"
+            f"the predictions of this model of {model.objective} are not on the scale of y"
         )
     matrix = model.encode(X)
     offsets = model.offsets_of(X, matrix.n_rows, base_margin)
     outcomes = read_outcomes(model, X, matrix, y, sample_weight, offsets)
+    if outcomes.left_out:
+        warn(outcomes.left_out)
     return draw_calibration(ax, outcomes, output, n_bins)
 
 

@@ -21,6 +21,7 @@ from boostcore.report.figures import Figure, make_figure
 
 # SHAP values take time for each row and each output.
 EXPLAINED_ROWS, LEAST_ROWS, EXPLAINED_SCORES = 500, 100, 2500
+EXPLAINED_PAIRS = 1_500_000  # of a row and a tree
 BARS, EFFECTS, STEPS, LABEL_LENGTH = 12, 5, 6, 28
 # The values of a median of trees are found by trying every set of columns, against a few rows.
 MOST_ENUMERATED, BACKGROUND_ROWS = 10, 16
@@ -66,6 +67,8 @@ def explain(
             Background(matrix.take(spread_rows(matrix.n_rows, BACKGROUND_ROWS))),
             2 * LEAST_ROWS,
         )
+    if model.is_composite:  # Each row is compared with a whole background in each tree.
+        size = min(size, max(EXPLAINED_PAIRS // max(model.n_trees, 1), LEAST_ROWS))
     rows = spread_rows(matrix.n_rows, min(size, EXPLAINED_ROWS))
     values = sparse_values(model, taken := matrix.take(rows), others, None)
     amounts = np.nan_to_num(np.sum([abs(it).sum(axis=0) for it in values], axis=0) / len(rows))
@@ -128,7 +131,7 @@ def _choose_rows(
 
 
 def _outcome(outcomes: Outcomes | None, row: int) -> str:
-    if outcomes is None:
+    if outcomes is None or not outcomes.weights[row]:
         return ""
     if outcomes.classes is None:
         return f", whose target is {spell(float(outcomes.observed[row, 0]))}"

@@ -50,7 +50,10 @@ def make_figure(draw: Callable[["Axes"], object], caption: str, height: float = 
 def draw_residuals(ax: "Axes", outcomes: Outcomes, output: int) -> None:
     """Draw the errors against the predictions."""
     used = np.flatnonzero(outcomes.weights)
-    rows = used[spread_rows(len(used), RESIDUAL_ROWS)]
+    errors = (outcomes.observed - outcomes.predicted)[used, output]
+    rows = used[
+        np.union1d(spread_rows(len(used), RESIDUAL_ROWS), [errors.argmin(), errors.argmax()])
+    ]
     predicted = outcomes.predicted[rows, output]
     ax.axhline(0, color="grey", linewidth=0.6, zorder=0)
     ax.scatter(predicted, outcomes.observed[rows, output] - predicted, **DOTS)

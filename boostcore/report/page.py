@@ -18,7 +18,7 @@ from boostcore.model.monitoring.check import check_batch
 from boostcore.model.monitoring.profiling import profile_of
 from boostcore.model.monitoring.result import HEADINGS, shown_rows
 from boostcore.plot.canvas import load_pyplot
-from boostcore.plot.outcomes import INCOMPARABLE, RANKING, Outcomes, read_outcomes
+from boostcore.plot.outcomes import RANKING, Outcomes, is_comparable, read_outcomes
 from boostcore.plot.reliability import draw_calibration
 from boostcore.report import figures, scores
 from boostcore.report.explanations import explain
@@ -49,7 +49,8 @@ def write_report(
             f"qid is for a ranking model, and this one's objective is {model.objective}"
         )
     qid = data.queries.numbers if qid is None and data and data.queries else qid
-    has_targets = y is not None or (data is not None and data.label is not None)
+    y = data.label if y is None and data else y
+    has_targets = y is not None
     if has_targets and is_ranker and qid is None:
         raise ValueError("a ranking model is scored within queries; give each row's as qid")
 
@@ -58,7 +59,7 @@ def write_report(
     if has_targets and is_ranker:
         own = read_outcomes(model, X, matrix, y, sample_weight, offsets)
         judged["scores"] = scores.ranking_scores(own, qid)
-    elif has_targets and not model.objective.startswith(INCOMPARABLE):
+    elif has_targets and is_comparable(model, y):
         outcomes = read_outcomes(model, X, matrix, y, sample_weight, offsets)
         judged["loss_name"], losses = scores.row_losses(model, outcomes)
         losses = np.where(outcomes.weights > 0, losses, 0.0)
@@ -73,6 +74,8 @@ def write_report(
         title=title,
         n_rows=matrix.n_rows,
         has_targets=has_targets,
+        left_out=outcomes and outcomes.left_out,
+        is_custom=facts.has_custom_loss(model),
         n_classes=0 if outcomes is None or outcomes.classes is None else len(outcomes.classes),
         overview=facts.overview(model),
         checksum=hashlib.sha256(storage.to_bytes(model)).hexdigest(),
@@ -96,7 +99,7 @@ def _judge(
     middle = model.n_outputs // 2 if model.link == "sorted" else 0
     shown = f" This is output {middle}." * (outcomes.classes is None and model.n_outputs > 1)
     fit = []
-    if model.link != "sorted" and not scores.quantile_levels(model):  # A quantile is no mean.
+    if not scores.predicts_quantiles(model):  # A quantile is no mean.
         caption = "Calibration. On the dotted line, what is predicted is what happens on average."
         fit.append(
             figures.make_figure(
@@ -134,7 +137,7 @@ def _load_template() -> Any:
         finalize=lambda it: printable(it) if type(it) is str else it,
     )
     environment.filters |= {
-        "number": lambda it, digits=4: spell(float(it), digits),
+        "number": lambda it, digits=4: spell(float(it) + 0.0, digits),
         "thousands": "{:,}".format,
     }
     return environment.get_template("page.html")

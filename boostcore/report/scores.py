@@ -9,6 +9,7 @@ from boostcore.common.types import Floats
 from boostcore.data.targets.queries import number_identifiers
 from boostcore.engine.base.matrix import Matrix
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.links import logit_scale
 from boostcore.plot.outcomes import Outcomes
 
 LEAST_PROBABILITY = 1e-15
@@ -28,10 +29,16 @@ class Score(NamedTuple):
     meaning: str
 
 
+def predicts_quantiles(model: Ensemble) -> bool:
+    """Tell whether the model aims at quantiles, and not at means."""
+    loss = (model.card.settings or {}).get("loss")
+    return model.link == "sorted" or "quantile" in f"{model.objective} {loss}"
+
+
 def quantile_levels(model: Ensemble) -> list[float] | None:
     """Return the level of each output, if the model predicts quantiles and knows which."""
     settings = model.card.settings or {}
-    if "quantile" not in f"{model.objective} {settings.get('loss')}":
+    if not predicts_quantiles(model):
         return None
     given = next((settings[it] for it in QUANTILE_SETTINGS if it in settings), 0.9)
     levels = given if isinstance(given, list) else [given]
@@ -59,9 +66,24 @@ def measure(model: Ensemble, outcomes: Outcomes) -> list[Score]:
         own = outcomes.predicted[:, output], outcomes.observed[:, output], outcomes.weights
         if levels:
             scores += _quantile_scores(*own, levels[output])
+            continue
+        if predicts_quantiles(model):
+            share = float(np.average(own[1] <= own[0], weights=own[2]))
+            found = [
+                Score(
+                    "Share below the prediction",
+                    share,
+                    None,
+                    "It should be near the level of the quantile.",
+                )
+            ]
+        elif logit_scale(model.link) and np.isin(own[1], (0, 1)).all():  # one of several labels
+            pairs = (np.column_stack([1 - it, it]) for it in own[:2])
+            found = _class_scores(Outcomes(next(pairs), next(pairs), own[2], np.arange(2)))[:3]
         else:
-            suffix = f" of output {output}" * (model.n_outputs > 1)
-            scores += [it._replace(name=it.name + suffix) for it in _number_scores(*own)]
+            found = _number_scores(*own)
+        suffix = f" of output {output}" * (model.n_outputs > 1)
+        scores += [it._replace(name=it.name + suffix) for it in found]
     return scores
 
 
@@ -84,7 +106,9 @@ def ranking_scores(outcomes: Outcomes, qid: Any) -> list[Score]:
     queries = number_identifiers(qid, len(outcomes.weights), "qid")
     order, found = np.argsort(queries, kind="stable"), []
     for rows in np.split(order, np.flatnonzero(np.diff(queries[order])) + 1):
-        gains, scores = np.exp2(outcomes.observed[rows].T) - 1, outcomes.predicted[rows].T
+        grades, scores = outcomes.observed[rows].T, outcomes.predicted[rows].T
+        # Grades count from 0, or from a negative one. No power of two of them may overflow.
+        gains = np.exp2(grades - grades.max()) - np.exp2(min(grades.min(), 0) - grades.max())
         if len(rows) > 1 and gains.any() and (weight := outcomes.weights[rows].mean()):
             pair = (metrics.ndcg_score(gains, it, k=TOP_DOCUMENTS) for it in (scores, 0 * scores))
             found.append((*pair, weight))

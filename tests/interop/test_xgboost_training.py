@@ -2,7 +2,6 @@
 
 import json
 import pickle
-import re
 
 import numpy as np
 import pytest
@@ -116,4 +115,5 @@ def test_a_bare_model_passes_the_settings_of_its_objective_on():
         n_estimators=2, objective="reg:quantileerror", quantile_alpha=0.8
     )
     booster = to_xgboost(boostcore.load(fitted.fit(X, X[:, 0]).model_.to_bytes()))
-    assert re.search(r'"quantile_alpha":"\[0\.8', booster.save_config())
+    settings = json.loads(booster.save_config())["learner"]["objective"]["quantile_loss_param"]
+    assert json.loads(settings["quantile_alpha"]) == pytest.approx([0.8])

@@ -15,6 +15,7 @@ from sklearn import metrics
 
 import boostcore
 from tests.model.card.tables import fitted, loans
+from tests.records import without_card
 
 pytest.importorskip("jinja2")
 pyplot = pytest.importorskip("matplotlib.pyplot")
@@ -110,7 +111,7 @@ GRADES = np.digitize(AMOUNTS, [-0.5, 0.5])
 PAIRS = np.column_stack([AMOUNTS, NUMBERS[:, 2]])
 KINDS = {
     "classes": ("XGBClassifier", {}, NUMBERS, np.array(list("abc"))[GRADES], {}, "Log loss"),
-    "labels": ("XGBClassifier", {}, NUMBERS, (PAIRS > 0) * 1, {}, "RMSE of output 1"),
+    "labels": ("XGBClassifier", {}, NUMBERS, (PAIRS > 0) * 1, {}, "AUC of output 1"),
     "sparse": (
         "RandomForestClassifier",
         {},
@@ -160,6 +161,36 @@ def test_every_kind_of_model_gets_a_page(kind, report):
     page = report(model, rows, y, **further)
     assert pictures(page)
     assert np.isfinite(scores(page)[score]) if score else "cannot be compared" in page
+
+
+def test_margins_of_a_custom_loss_and_unknown_quantiles_are_not_scored_as_means(report):
+    def logistic(scores, rows):
+        chances = 1 / (1 + np.exp(-scores))
+        return chances - rows.get_label(), chances * (1 - chances)
+
+    model = boostcore.train({}, boostcore.Dataset(NUMBERS, (AMOUNTS > 0) * 1), 2, obj=logistic)
+    page = report(model, NUMBERS, (AMOUNTS > 0) * 1)
+    assert "<dd>a custom loss" in page and "cannot be compared" in page
+    high = boostcore.XGBRegressor(n_estimators=2, objective="reg:quantileerror", quantile_alpha=0.9)
+    bare = boostcore.load(without_card(high.fit(NUMBERS, AMOUNTS).model_))
+    expected = {"Share below the prediction": np.mean(high.predict(NUMBERS) >= AMOUNTS)}
+    assert scores(report(bare, NUMBERS, AMOUNTS)) == expected
+
+
+def test_a_rare_label_is_left_out_and_a_rare_level_is_not_shown(report):
+    rows = pd.DataFrame({"kind": pd.Categorical(["Aaron Rare", *["usual", "other"] * 50])})
+    model = boostcore.XGBClassifier(n_estimators=2).fit(rows, ["a", *"ab" * 50]).model_
+    page = report(model, rows[1:], ["z", *("ab" * 50)[1:]])
+    assert "in 1 of 100 rows" in page and scores(page)["Accuracy"] == 1
+    assert "Aaron" not in page + model._repr_html_() and "other, usual and 1 more" in page
+
+
+def test_ndcg_is_scikit_learns_and_takes_negative_grades(report):
+    queries = np.arange(200) // 20
+    model = boostcore.XGBRanker(n_estimators=2).fit(NUMBERS, GRADES, qid=queries).model_
+    found = scores(report(model, NUMBERS, GRADES - 1, qid=queries))["NDCG at 10"]
+    gains, predictions = (it.reshape(10, 20) for it in (2.0**GRADES - 1, model.predict(NUMBERS)))
+    assert_allclose(found, metrics.ndcg_score(gains, predictions, k=10), rtol=1e-3)
 
 
 def test_a_dataset_brings_its_labels_and_an_old_file_says_what_it_lacks(report):

@@ -7,6 +7,7 @@ numbers of splits and leaves, and from which dumps and text are made.
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -27,6 +28,7 @@ from boostcore.lightgbm.data.columns import Columns, as_json, default_names
 from boostcore.model.card.card import Card
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.model import Model
+from boostcore.model.storage import stored_card
 
 
 class Seen(NamedTuple):
@@ -96,12 +98,15 @@ class Fitted(ABC):
             last = vars(self)["_last_sums"] = start, stop, self._sums(start, stop)
         return last[2]
 
-    def model(self, stop: int) -> Model:
+    def model(self, stop: int, is_best: bool) -> Model:
         """Return the public model of the first rounds. The last one is remembered."""
-        last: tuple[int, Model] | None = vars(self).get("_last_model")
-        if last is None or last[0] != stop:
-            last = vars(self)["_last_model"] = stop, Model(self.first_rounds(stop).public())
-        return last[1]
+        last: tuple[int, bool, Model] | None = vars(self).get("_last_model")
+        if last is None or last[:2] != (stop, is_best):
+            model = self.first_rounds(stop).public()
+            if is_best and model.card.settings is not None:
+                model = model.with_card(replace(model.card, chosen={"best_iteration": stop}))
+            last = vars(self)["_last_model"] = stop, is_best, Model(model)
+        return last[2]
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,6 +182,8 @@ class Trained(Fitted):
     rates : tuple of float
         The learning rate of each round.
     seen : Seen
+    recoded : Model or None
+        After a pickle, the card of a `public` model that has other codes, on a model of no trees.
     """
 
     learnt: Ensemble
@@ -184,6 +191,7 @@ class Trained(Fitted):
     section: Mapping[str, str]
     rates: tuple[float, ...]
     seen: Seen
+    recoded: Model | None = None
 
     @property
     def n_rounds(self) -> int:
@@ -237,8 +245,7 @@ class Trained(Fitted):
 
     def public(self) -> Ensemble:
         categories, own = self.reader.categories, self.learnt.schema.features
-        has_zero_level = self.reader.zero_is_missing and any(0 in it.codes for it in own.values())
-        if categories.keys() <= own.keys() and not has_zero_level:
+        if not self.reader.needs_recoding:
             return self._with_missing_number
         # The reader of files turns splits on ordered categories into sets of their values, and
         # routes the zeros that are missing only in some columns.
@@ -254,9 +261,13 @@ class Trained(Fitted):
     def _card_for(self, schema: Schema) -> Card:
         """Return the card of a model that has other codes for the same rows."""
         card, own = self.learnt.card, self.learnt.schema
-        if (sample := card.sample) is None:  # A stored profile counts the old codes.
-            return replace(card, profile=None)
+        if (sample := card.sample) is None:
+            profile = None if self.recoded is None else record_of(self.recoded).card.profile
+            if profile and card.profile and card.profile.predictions is None:
+                profile = replace(profile, predictions=None)  # The trees have changed since.
+            return replace(card, profile=profile, made_for=None)
         cells = sample.matrix.to_dense()
+        cells[(cells == schema.missing) & (schema.category_counts == 0)] = np.nan
         for position, feature in schema.features.items():
             if values := own.levels(position) or self.reader.categories.get(position):
                 codes = [feature.encode_cell(it, "", schema.missing) for it in values]
@@ -266,8 +277,13 @@ class Trained(Fitted):
 
     def to_state(self) -> dict[str, Any]:
         """Return plain containers and a `Model`, which is what skops can store."""
-        columns = self.reader
+        columns, recoded = self.reader, None
+        if self.reader.needs_recoding:
+            with suppress(ValueError):  # No `Model` can express some rules for zeros.
+                public = self.public()
+                recoded = Model(replace(public, trees=Trees.empty(), card=stored_card(public)))
         return {
+            "recoded": recoded,
             "model": Model(self.learnt),
             "names": list(columns.names),
             "category_columns": list(columns.categories),
@@ -289,7 +305,9 @@ class Trained(Fitted):
         names, zeros = tuple(state["names"]), tuple(state["zero_is_missing"])
         columns = Columns(learnt.schema, names, categories, listed, zeros)
         seen = Seen(np.array(state["has_missing"], bool), np.array(state["ranges"], float))
-        return cls(learnt, columns, state["section"], tuple(state["rates"]), seen)
+        return cls(
+            learnt, columns, state["section"], tuple(state["rates"]), seen, state.get("recoded")
+        )
 
     @property
     def _with_missing_number(self) -> Ensemble:

@@ -35,7 +35,7 @@ class Inspection(Handle[BoosterState]):
     def model_(self) -> Model:
         """The rounds that `predict` uses, as a `boostcore.Model`. LightGBM lacks this."""
         model = self._record.model
-        return model.model(model.range_of(0, self._count(None))[1])
+        return model.model(model.range_of(0, self._count(None))[1], self.best_iteration > 0)
 
     @property
     def pandas_categorical(self) -> list[list[Any]] | None:

@@ -14,7 +14,7 @@ import numpy as np
 from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.encoding import NUMBER
-from boostcore.data.row_sample import sample_of
+from boostcore.data.row_sample import RowSample, sample_of
 from boostcore.data.source import MemorySource
 from boostcore.engine.base.matrix import Matrix, private_copy
 from boostcore.engine.base.trees import LEAF
@@ -302,8 +302,7 @@ class Session:
         learner = NewtonLearner(settings, objective, data, targets, previous)
         isolation.bin_now(learner)
         kept.kept_blocks = data.kept_blocks
-        # The model will be given missing values as they are, though training may have filled them.
-        sample = sample_of(rows.features.read_by(self._columns), data.used_rows)
+        sample = _sample_for(self._columns, rows)
         learner.attach(card_of_fit("boostcore.lightgbm", settings_of(options), sample))
         return learner
 
@@ -356,7 +355,19 @@ def refitted(model: Fitted, options: SimpleNamespace, rows: Rows) -> Fitted:
         options.refit_decay_rate,
         threads,
     )
-    return model.edited(file.with_leaf_values(np.concatenate(values)))
+    model = model.edited(file.with_leaf_values(np.concatenate(values)))
+    if not isinstance(model, Trained):
+        return model
+    card = replace(model.learnt.card, sample=_sample_for(model.columns, rows), profile=None)
+    return replace(model, learnt=model.learnt.with_card(card))
+
+
+def _sample_for(columns: Columns, rows: Rows) -> RowSample:
+    """Sample the rows as a `Model` will be given them, with their missing values unfilled."""
+    if columns.zero_is_missing and columns.needs_recoding:  # Its trees will route the zeros.
+        columns = replace(columns, zero_is_missing=())
+    weights = rows.fields.get("weight")
+    return sample_of(rows.features.read_by(columns), None if weights is None else weights > 0)
 
 
 def _check_same_kinds(model: Ensemble, columns: Columns) -> None:

@@ -77,6 +77,13 @@ class Columns:
         schema = self.schema if is_named else replace(self.schema, names=canonical_names(names))
         return replace(self, schema=schema, names=plain)
 
+    @property
+    def needs_recoding(self) -> bool:
+        """Whether a `Model` needs another schema than this one to read a table by itself."""
+        own = self.schema.features
+        has_zero_level = self.zero_is_missing and any(0 in it.codes for it in own.values())
+        return bool(has_zero_level) or not self.categories.keys() <= own.keys()
+
     def reads_like(self, other: "Columns") -> bool:
         """Tell whether both give every table the same matrix."""
         return self is other or (

@@ -8,6 +8,7 @@ import numpy as np
 from boostcore.model.card.columns import Column, describe_columns
 from boostcore.model.display import html_table, spell
 from boostcore.model.ensemble import Ensemble
+from boostcore.model.monitoring.profile import LEVELS, Summary
 from boostcore.model.monitoring.profiling import profile_of
 
 COLUMN_HEADINGS = "Column", "Kind", "Importance", "Missing", "Usual values"
@@ -25,7 +26,7 @@ def overview(model: Ensemble) -> Facts:
     size = _count(model.n_features, "column")
     facts = [
         ("Predicts", _task(model)),
-        ("Objective", model.objective),
+        ("Objective", "a custom loss" if has_custom_loss(model) else model.objective),
         ("Made of", " and ".join(parts)),
         ("Trained on", f"{_count(profile.n_rows, 'row')} of {size}" if profile else size),
     ]
@@ -43,6 +44,11 @@ def overview(model: Ensemble) -> Facts:
     return facts
 
 
+def has_custom_loss(model: Ensemble) -> bool:
+    """Tell whether the user's own function gave the gradients."""
+    return "custom" in (model.objective, (model.card.settings or {}).get("obj"))
+
+
 def entries(values: Any) -> Facts:
     """Return settings or metadata as text. Settings that are None are left out."""
     texts = {
@@ -56,6 +62,8 @@ def entries(values: Any) -> Facts:
 def column_rows(model: Ensemble, most: int) -> list[tuple[str, ...]]:
     """Return a table of the most important columns, under `COLUMN_HEADINGS`."""
     columns = describe_columns(model)
+    profile = profile_of(model)
+    summaries = {it.column: it for it in profile.summaries if it.kind == LEVELS} if profile else {}
     order = np.argsort([-it.importance for it in columns], kind="stable").tolist()
     rows: list[tuple[str, ...]] = [
         (
@@ -63,9 +71,9 @@ def column_rows(model: Ensemble, most: int) -> list[tuple[str, ...]]:
             it.kind,
             f"{it.importance:.1%}",
             "" if it.missing_share is None else f"{it.missing_share:.1%}",
-            _usual_values(it),
+            _usual_values(it, summaries.get(at)),
         )
-        for it in (columns[at] for at in order[:most])
+        for at, it in ((at, columns[at]) for at in order[:most])
     ]
     if rest := [columns[at].importance for at in order[most:]]:
         rows.append((f"{len(rest):,} more", "", f"{sum(rest):.1%}", "", ""))
@@ -88,21 +96,26 @@ def notebook_html(model: Ensemble) -> str:
 def _task(model: Ensemble) -> str:
     if model.classes is not None:
         labels = model.classes.tolist()
-        return f"the probabilities of {len(labels):,} classes: {_listed(labels)}"
+        return f"the probabilities of {len(labels):,} classes: {_listed(labels, len(labels))}"
     if model.link == "sorted":
         return _count(model.n_outputs, "quantile")
     return "a number" if model.n_outputs == 1 else _count(model.n_outputs, "number")
 
 
-def _usual_values(column: Column) -> str:
+def _usual_values(column: Column, summary: Summary | None) -> str:
+    """Name only common levels. A rare one may be somebody's name."""
+    if summary is not None and len(summary.cuts):
+        codes = summary.cuts[np.argsort(-summary.counts[:-1], kind="stable")]
+        return _listed([column.levels[int(it)] for it in codes], len(column.levels))
     if column.levels:
-        return _listed(column.levels)
+        return _count(len(column.levels), "level")
     return "" if column.low is None else f"{spell(column.low)} to {spell(column.high)}"
 
 
-def _listed(values: Any) -> str:
+def _listed(values: Any, total: int) -> str:
     shown = ", ".join(_cut(spell(it), 30) for it in values[:SHOWN_VALUES])
-    return shown + f" and {len(values) - SHOWN_VALUES:,} more" * (len(values) > SHOWN_VALUES)
+    n_more = total - min(len(values), SHOWN_VALUES)
+    return shown + f" and {n_more:,} more" * (n_more > 0)
 
 
 def _cut(text: str, most: int) -> str:

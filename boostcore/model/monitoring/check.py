@@ -12,7 +12,7 @@ from boostcore.data.row_sample import MOST_ROWS, spread_rows
 from boostcore.model.display import decode_cell, feature_label, spell
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.explanation import output_labels
-from boostcore.model.monitoring import rows
+from boostcore.model.monitoring import clocks, rows
 from boostcore.model.monitoring.batch import Batch, read_batch
 from boostcore.model.monitoring.comparison import (
     MISSING,
@@ -21,6 +21,7 @@ from boostcore.model.monitoring.comparison import (
     SHIFT,
     SHIFT_OF_REST,
     UNSEEN,
+    UNSET,
     Change,
     Tests,
 )
@@ -36,13 +37,13 @@ from boostcore.model.monitoring.profile import (
     tally,
 )
 from boostcore.model.monitoring.profiling import is_pruned, profile_of
-from boostcore.model.monitoring.result import Check, ColumnCheck
+from boostcore.model.monitoring.result import UNTESTED, Check, ColumnCheck
 
 NO_PROFILE = (
     "this model has no profile of its training rows, so it cannot check a batch. It was imported "
     "from another library, or saved by a release that stored none. Train it again to get one."
 )
-PROBLEMS = {SHIFT_OF_REST: SHIFT, NEW_VALUES: SHIFT}
+PROBLEMS = {SHIFT_OF_REST: SHIFT, NEW_VALUES: SHIFT, UNSET: SHIFT}
 Findings = list[tuple[str, str]]  # each a problem's name and its description
 
 
@@ -54,7 +55,7 @@ def check_batch(model: Ensemble, X: Any) -> Check:
     matrix, tests = batch.matrix, Tests.of(profile, batch.matrix)
     findings: dict[int, Findings] = defaultdict(list)
     shares: dict[int, dict[str, float]] = defaultdict(dict)
-    time_has_moved = False
+    time_has_moved, clock_columns, untested = False, set[int](), set[int]()
     all_cells = rows.read_cells(matrix, [it.column for it in profile.summaries])
     for summary, cells in zip(profile.summaries, all_cells, strict=True):
         column = summary.column
@@ -65,7 +66,9 @@ def check_batch(model: Ensemble, X: Any) -> Check:
                 continue
             cells = rows.text_lengths(batch.texts[column])
         values, n_unseen = known_values(cells), _count_unseen(model, batch, summary)
-        for change in tests.column_changes(summary, values, n_unseen):
+        name, n_levels = feature_label(model.schema, column), len(model.schema.levels(column))
+        is_cyclic = summary.kind != LENGTHS and clocks.is_cyclic(name, summary, n_levels)
+        for change in tests.column_changes(summary, values, n_unseen, is_cyclic):
             findings[column].append(
                 (
                     PROBLEMS.get(change.kind, change.kind),
@@ -73,13 +76,17 @@ def check_batch(model: Ensemble, X: Any) -> Check:
                 )
             )
         shares[column] |= _shares(profile, summary, values, n_unseen, matrix.n_rows)
-        time_has_moved |= summary.kind in (DATES, COUNTER) and tests.has_moved(summary, values)
+        if is_cyclic or summary.kind in (DATES, COUNTER):
+            time_has_moved |= tests.has_moved(summary, values)
+            clock_columns.add(column)
+        if summary.kind != LEVELS and len(values) and not len(summary.cuts):
+            untested.add(column)
     for column, fault in batch.faults.items():
         findings[column].append(("unreadable", fault))
-    if pair := _swapped_columns(profile, batch, tests, findings):
+    if pair := _swapped_columns(profile, batch, tests, findings, clock_columns):
         for own, other in (pair, pair[::-1]):
-            name = show(feature_label(model.schema, other))
-            findings[own].append(("swapped", f"It relates to the other columns as {name} did."))
+            twin = show(feature_label(model.schema, other))
+            findings[own].append(("swapped", f"It relates to the other columns as {twin} did."))
 
     importances = rows.importance_shares(model)
     columns = [
@@ -87,7 +94,7 @@ def check_batch(model: Ensemble, X: Any) -> Check:
             feature_label(model.schema, column),
             float(importances[column]),
             tuple(dict.fromkeys(name for name, _ in findings[column])),
-            " ".join(text for _, text in findings[column]),
+            " ".join(text for _, text in findings[column]) or UNTESTED * (column in untested),
             **shares[column],
         )
         for column in sorted({*shares, *batch.faults}, key=lambda it: (-importances[it], it))
@@ -146,6 +153,8 @@ def _describe(
     cuts, noun = summary.cuts, "lengths" if is_length else "values"
     if feature.levels:
         return f"{value(cuts[change.place])} is {now} of the values, {against}."
+    if change.kind == UNSET:
+        return f"{now} of the dates are at the start of 1970, as one that was never set is."
     if change.kind == NEW_VALUES:
         return f"{now} of the {noun} fall between those that training had."
     if change.kind == OUT_OF_RANGE:
@@ -168,12 +177,16 @@ def _percent(share: float) -> str:
 
 
 def _swapped_columns(
-    profile: Profile, batch: Batch, tests: Tests, findings: dict[int, Findings]
+    profile: Profile, batch: Batch, tests: Tests, findings: dict[int, Findings], skipped: set[int]
 ) -> tuple[int, int] | None:
     related = profile.related.tolist()
     # A column that has lost its values relates to nothing, which is no sign of a swap.
     lost = {"unreadable", MISSING, UNSEEN}
-    kept = [at for at, it in enumerate(related) if lost.isdisjoint(dict(findings[it]))]
+    kept = [
+        at
+        for at, it in enumerate(related)
+        if it not in skipped and lost.isdisjoint(dict(findings[it]))
+    ]
     taken = batch.matrix.by_rows().take(spread_rows(tests.n_rows, MOST_ROWS))
     now = rows.rank_correlations(list(rows.read_cells(taken, [related[at] for at in kept])))
     pair = tests.find_swap(now, profile.correlations[np.ix_(kept, kept)])

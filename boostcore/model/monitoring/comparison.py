@@ -19,8 +19,8 @@ from numpy.typing import ArrayLike, NDArray
 from boostcore.common.types import Floats
 from boostcore.data.row_sample import MOST_ROWS
 from boostcore.engine.base.matrix import Matrix
+from boostcore.model.monitoring import clocks
 from boostcore.model.monitoring.profile import (
-    COUNTER,
     DATES,
     LEVELS,
     Counts,
@@ -37,12 +37,11 @@ LEAST_MEAN_SHIFT = 0.25  # of the predictions, in standard deviations
 LEAST_CORRELATION_SHIFT = 0.25
 LEAST_SHIFT_OF_REST = 0.25  # It is of a minority of the rows, so it must be large to matter.
 FEWEST_INDEPENDENT = 50  # However often rows repeat, a batch counts as so many.
-# Dates may move on by so many times their span, or by this share of their distance from 0.
-MOST_SPANS, MOST_GROWTH = 10, 0.25
+DAY = 86_400
 
 # The kinds of change.
 MISSING, UNSEEN, OUT_OF_RANGE, SHIFT = "missing values", "unseen levels", "out of range", "shifted"
-SHIFT_OF_REST, NEW_VALUES = "shifted among the rest", "new values"
+SHIFT_OF_REST, NEW_VALUES, UNSET = "shifted among the rest", "new values", "unset dates"
 
 
 class Change(NamedTuple):
@@ -101,7 +100,7 @@ class Tests:
         return replace(self, n_sampled=n_sampled, n_rows=n_known, n_independent=n_independent)
 
     def column_changes(
-        self, summary: Summary, values: Floats, n_unseen: int | None
+        self, summary: Summary, values: Floats, n_unseen: int | None, is_cyclic: bool
     ) -> Iterator[Change]:
         """Test a column's ascending values. ``n_unseen`` is None if those pass for missing."""
         missing = 1 - (len(values) + (n_unseen or 0)) / self.n_rows
@@ -120,14 +119,14 @@ class Tests:
             yield Change(UNSEEN, n_unseen / self.n_rows, summary.new_share)
         if len(values) and len(summary.cuts):
             counts = tally(summary.kind, summary.cuts, values)
-            if summary.kind == LEVELS:
+            if summary.kind != LEVELS:
+                tests = self.given_values(summary, len(values))
+                yield from _number_changes(tests, summary, counts, values, is_cyclic)
+            elif not is_cyclic:
                 # A new level takes the place of a rare one, so it counts among the others.
                 tests = self.given_values(summary, len(values) + (n_unseen or 0))
                 rare = 0.0 if n_unseen is not None else summary.new_share / (1 - before)
                 yield from _level_changes(tests, summary, counts, min(rare, 1.0))
-            else:
-                tests = self.given_values(summary, len(values))
-                yield from _number_changes(tests, summary, counts, values)
 
     def has_moved(self, summary: Summary, values: Floats) -> bool:
         """Tell whether the values are distributed otherwise at all."""
@@ -191,24 +190,34 @@ def _level_changes(tests: Tests, summary: Summary, counts: Counts, rare: float) 
 
 
 def _number_changes(
-    tests: Tests, summary: Summary, counts: Counts, values: Floats
+    tests: Tests, summary: Summary, counts: Counts, values: Floats, is_cyclic: bool
 ) -> Iterator[Change]:
-    low, high = summary.cuts[[0, -1]].tolist()
-    has_moved_on = summary.kind == DATES or (
-        summary.kind == COUNTER and values[len(values) // 10] >= summary.quantile(0.75)
+    has_moved_on = not is_cyclic and clocks.has_moved_on(
+        summary, values, tests.n_rows / tests.n_training
     )
-    n_above = counts[-1]
-    if has_moved_on:
-        latest = high + max(MOST_SPANS * (high - low), MOST_GROWTH * abs(high))
-        n_above = np.count_nonzero(values > latest)
+    n_above = (
+        np.count_nonzero(values > clocks.latest_value(summary)) if has_moved_on else counts[-1]
+    )
     now = np.array([counts[0], n_above]) / tests.n_rows
     before = summary.counts[[0, -1]] / tests.n_sampled
     if (effects := tests.effects(now, before)).max() > 0:
         at = effects.argmax()
         yield Change(OUT_OF_RANGE, now[at], before[at], -int(at))
+    elif summary.kind == DATES:
+        yield from _unset_dates(tests, summary, values)
     elif not has_moved_on:
-        changes = _shift(tests, summary, counts), _shift_of_rest(tests, summary, counts)
-        yield from islice(filter(None, (*changes, _new_values(tests, summary, counts))), 1)
+        shifts = () if is_cyclic else (_shift, _shift_of_rest)
+        changes = (find(tests, summary, counts) for find in (*shifts, _new_values))
+        yield from islice(filter(None, changes), 1)
+
+
+def _unset_dates(tests: Tests, summary: Summary, values: Floats) -> Iterator[Change]:
+    """Find dates that a program has left at 0. Among dates of birth those are within the range."""
+    now = np.count_nonzero(np.abs(values) <= DAY) / tests.n_rows
+    first, last = np.searchsorted(summary.cuts, [-DAY, DAY])
+    before = summary.counts[first : last + 1].sum() / tests.n_sampled
+    if tests.effects(now, before) > 0:
+        yield Change(UNSET, now, before)
 
 
 def _shift(tests: Tests, summary: Summary, counts: Counts) -> Change | None:

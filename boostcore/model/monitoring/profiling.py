@@ -6,6 +6,7 @@ is such a value too, or else the fifth value from that end, rounded outwards.
 """
 
 import math
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
@@ -15,14 +16,13 @@ from numpy.typing import NDArray
 from boostcore.common.limits import MAX_LEVELS
 from boostcore.common.types import Floats
 from boostcore.data.encoding import NUMBER, Feature
-from boostcore.data.numeric_dates import are_dates
 from boostcore.data.row_sample import RowSample
+from boostcore.data.schema import Schema
 from boostcore.model.display import feature_label
 from boostcore.model.ensemble import Ensemble
-from boostcore.model.extracted.calendars import Calendar
 from boostcore.model.monitoring import rows
+from boostcore.model.monitoring.clocks import kind_of_numbers
 from boostcore.model.monitoring.profile import (
-    COUNTER,
     DATES,
     LENGTHS,
     LEVELS,
@@ -43,7 +43,6 @@ MOST_LEVELS, MOST_OUTPUTS = 64, 1024
 PERCENTILES = np.array([1, 2, *range(5, 100, 5), 98, 99])
 # The ranks of a column vary too much from batch to batch if one value has more of its rows.
 MOST_TIED = 0.9
-SERIAL_GAP = 4  # Distinct whole numbers that are no further apart on average are a numbering.
 
 
 def profile_of(model: Ensemble) -> Profile | None:
@@ -60,24 +59,16 @@ def _profile(model: Ensemble, sample: RowSample) -> Profile:
     shares = rows.importance_shares(model)
     # Rounding hides the last bits of a sum, which may differ from one NumPy to the next.
     ranked = np.argsort(-shares.astype(np.float32), kind="stable")[:MOST_COLUMNS].tolist()
-    summaries, related = [], dict[int, NDArray[Any]]()
-    for column, cells in zip(ranked, rows.read_cells(sample.matrix, ranked), strict=True):
-        if column in sample.texts:
-            lengths = known_values(rows.text_lengths(sample.texts[column]))
-            summaries.append(_summarise_numbers(column, LENGTHS, lengths))
-        feature, values = schema.features.get(column, NUMBER), known_values(cells)
-        if feature.kind == "empty":
-            continue
-        if feature.levels:
-            summary = _summarise_levels(column, feature, values, sample)
-        else:
-            kind = _kind_of(model, column, cells[cells == cells], values, sample.n_rows)
-            summary = _summarise_numbers(column, kind, values)
-        summaries.append(summary)
-        varies = max(summary.counts.max(), n_sampled - len(values)) <= MOST_TIED * n_sampled
-        if varies and summary.kind in (NUMBERS, LEVELS) and len(related) < MOST_RELATED:
-            related[column] = cells
-    correlations, predictions = rows.rank_correlations([*related.values()]), None
+    kept = sample.kept.setdefault(schema.names, {})  # A name can mark a column of time.
+    if new := [it for it in ranked if it not in kept]:
+        for column, cells in zip(new, rows.read_cells(sample.matrix, new), strict=True):
+            kept[column] = list(_summarise(schema, column, cells, sample))
+    summaries = [summary for column in ranked for summary in kept[column]]
+    related = [it.column for it in summaries if _varies(it, n_sampled)][:MOST_RELATED]
+    correlations, predictions = (
+        rows.rank_correlations([*rows.read_cells(sample.matrix, related)]),
+        None,
+    )
     if n_sampled >= LEAST_VALUES and model.n_outputs <= MOST_OUTPUTS:
         responses = rows.some_responses(model, sample.matrix, sample.texts)
         predictions = np.array([_summarise_response(model, it) for it in responses.T])
@@ -86,28 +77,34 @@ def _profile(model: Ensemble, sample: RowSample) -> Profile:
         n_sampled,
         rows.equal_share(sample.matrix),
         tuple(sorted(summaries, key=lambda it: (it.column, it.kind))),
-        np.array([*related], np.int32),
+        np.array(related, np.int32),
         np.round(correlations * 256) / 256 + 0.0,
         predictions,
     )
 
 
-def _kind_of(
-    model: Ensemble, column: int, in_order: NDArray[Any], values: Floats, n_rows: int
-) -> int:
-    """Tell dates and counters, which move on, from other numbers."""
-    extractors = model.extracted.extractors if model.extracted else ()
-    has_calendar = any(isinstance(it, Calendar) and it.column == column for it in extractors)
-    if has_calendar or model.schema.features.get(column, NUMBER).kind == "date":
-        return DATES
-    if len(values) < LEAST_VALUES:
-        return NUMBERS
-    if are_dates(values, str(feature_label(model.schema, column))):
-        return DATES if values[0] > 10_000 else COUNTER  # Years may as well be those of birth.
-    n_distinct = np.count_nonzero(np.diff(values)) + 1
-    is_sorted = n_distinct >= LEAST_VALUES and (in_order[1:] >= in_order[:-1]).all()
-    is_serial = n_distinct == len(values) and values[-1] - values[0] <= SERIAL_GAP * n_rows
-    return COUNTER if is_sorted or (is_serial and not (values % 1).any()) else NUMBERS
+def _summarise(
+    schema: Schema, column: int, cells: NDArray[Any], sample: RowSample
+) -> Iterator[Summary]:
+    if column in sample.texts:
+        yield _summarise_numbers(
+            column, LENGTHS, known_values(rows.text_lengths(sample.texts[column]))
+        )
+    feature, values = schema.features.get(column, NUMBER), known_values(cells)
+    if feature.levels:
+        yield _summarise_levels(column, feature, values, sample)
+    elif feature.kind == "date":
+        yield _summarise_numbers(column, DATES, values)
+    elif feature.kind != "empty":
+        name, in_order = feature_label(schema, column), cells[cells == cells]
+        is_told = len(values) >= LEAST_VALUES
+        kind = kind_of_numbers(name, values, in_order, sample.n_rows) if is_told else NUMBERS
+        yield _summarise_numbers(column, kind, values)
+
+
+def _varies(summary: Summary, n_sampled: int) -> bool:
+    most = max(summary.counts.max(), n_sampled - summary.counts.sum())
+    return summary.kind in (NUMBERS, LEVELS) and bool(most <= MOST_TIED * n_sampled)
 
 
 def _summarise_numbers(column: int, kind: int, values: Floats) -> Summary:

@@ -7,6 +7,7 @@ from boostcore.model.display import html_table, printable, to_pandas
 
 SOUND_COLUMNS_SHOWN, CHANGED_COLUMNS_SHOWN = 10, 40
 HEADINGS = "Column", "Importance", "Finding"
+UNTESTED = "Training had too few values to compare these with."
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class ColumnCheck:
         Any of "missing values", "unseen levels", "out of range", "shifted", "swapped" and
         "unreadable".
     detail : str
-        Those problems in words.
+        Those problems in words, or why the values could not be compared.
     missing, missing_in_training : float or None
         The shares of the rows without a value.
     unseen, out_of_range : float or None
@@ -77,7 +78,9 @@ class Check:
         """The outcome in a sentence or two."""
         batch = f"the batch of {self.n_rows:,} row{'s' * (self.n_rows != 1)}"
         if self.ok:
-            return f"OK: {batch} looks like the training rows."
+            untested = sum(it.detail == UNTESTED for it in self.columns)
+            rest = f" In {untested:,} of the columns, training had too few values to tell."
+            return f"OK: {batch} looks like the training rows." + rest * (untested > 0)
         count, total = len(self.changed), len(self.columns)
         verb = "has" if count <= 1 else "have"
         columns = f"{count or 'none'} of {total:,} column{'s' * (total != 1)} {verb} changed"

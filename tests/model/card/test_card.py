@@ -7,6 +7,7 @@ import pickle
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -58,6 +59,21 @@ def test_the_plain_and_the_native_interfaces_give_cards_too(tmp_path):
         assert reloaded(model).check(FRESH.assign(town="Cork")).changed == ["town"]
 
 
+@pytest.mark.parametrize("parameters", [{}, {"zero_as_missing": True}, {"use_missing": False}])
+def test_lightgbms_profile_outlives_a_pickle_and_follows_a_refit(parameters):
+    def typed(X):
+        kinds = {"town": pd.CategoricalDtype(TOWNS, ordered=True), "children": "category"}
+        return X.drop(columns="day").astype(kinds)
+
+    X, y = loans(1000)
+    estimator = boostcore.LGBMRegressor(n_estimators=3, verbose=-1, **parameters).fit(typed(X), y)
+    for copy in (once := pickle.loads(pickle.dumps(estimator)), pickle.loads(pickle.dumps(once))):
+        assert copy.model_.to_bytes() == estimator.model_.to_bytes()
+        assert copy.model_.check(typed(FRESH)).ok
+    moved = typed(X.assign(rate=X["rate"] + 9))
+    assert not once.model_.check(moved).ok and once.booster_.refit(moved, y).model_.check(moved).ok
+
+
 def test_what_was_chosen_is_kept():
     estimator = fitted("BoostRegressor")
     assert reloaded(estimator.model_).chosen == estimator.chosen_
@@ -66,6 +82,9 @@ def test_what_was_chosen_is_kept():
     stopped.fit(X[:200], y[:200], eval_set=[(X[200:], y[200:])], verbose=False)
     expected = {"best_iteration": stopped.best_iteration, "best_score": stopped.best_score}
     assert reloaded(stopped.model_).chosen == expected
+    light = boostcore.LGBMRegressor(early_stopping_round=2, verbose=-1)
+    light.fit(X[["rate"]][:200], y[:200], eval_X=X[["rate"]][200:], eval_y=y[200:])
+    assert reloaded(light.model_).chosen == {"best_iteration": light.best_iteration_}
 
 
 @pytest.mark.parametrize(

@@ -128,6 +128,8 @@ def test_dates_may_move_on(name, first_day):
             ),
         ),
         ("year", lambda at: 2010 + at // 200),
+        ("yr", lambda at: 10 + at // 200),
+        ("ExcelDate", lambda at: 45_000 + at // 5),
         ("id", lambda at: 5000 + at),
     ],
 )
@@ -142,6 +144,48 @@ def test_numbers_that_tell_the_time_may_move_on_and_take_the_predictions_along(
     later = pd.DataFrame({name: numbers(np.arange(2000, 2500))})
     assert model.check(later).ok
     assert model.check(later * 1000).changed == model.check(later / 1000).changed == [name]
+
+
+@pytest.mark.parametrize("factor", [2.2, 5, 10])
+@pytest.mark.parametrize(
+    ("name", "draw"),
+    [
+        ("carat", lambda random, size: np.sort(random.lognormal(-0.4, 0.6, size))),
+        ("height", lambda random, size: np.sort(random.uniform(100, 200, size))),
+        ("spend_to_date", lambda random, size: random.lognormal(5, 0.3, size).round()),
+        ("revenue", lambda random, size: random.uniform(1e9, 2e9, size).round()),
+    ],
+)
+def test_a_change_of_unit_does_not_pass_for_time(name, draw, factor):
+    X, later = (pd.DataFrame({name: draw(np.random.default_rng(it), it)}) for it in (3000, 500))
+    model = boostcore.XGBRegressor(n_estimators=2).fit(X, X[name]).model_
+    assert model.check(later).ok and model.check(later * factor).changed == [name]
+
+
+def test_a_batch_may_come_from_one_month_but_not_from_one_that_does_not_exist():
+    days = loans(3000)[0]["day"].dt
+    X = pd.DataFrame({"month": days.month, "Weekday": days.day_name(), "hours_per_week": days.day})
+    model = boostcore.XGBRegressor(n_estimators=5).fit(X, X["month"]).model_
+    batch = X[:500].assign(month=3, Weekday="Monday")
+    assert model.check(batch).ok
+    assert model.check(batch.assign(month=15, hours_per_week=3)).changed == [
+        "month",
+        "hours_per_week",
+    ]
+
+
+def test_dates_of_birth_may_not_be_unset_or_a_century_late():
+    X = pd.DataFrame({"born": pd.date_range("1940", "2005", 2000)}).sample(frac=1, random_state=0)
+    model = boostcore.XGBRegressor(n_estimators=2).fit(X[:1500], np.arange(1500)).model_
+    assert model.check(X[1500:]).ok
+    for broken in (pd.Timestamp(0), X["born"] + pd.DateOffset(years=100)):
+        assert model.check(X[1500:].assign(born=broken)).changed == ["born"]
+
+
+def test_columns_that_cannot_be_compared_are_counted():
+    X = np.arange(19.0)[:, None]
+    result = boostcore.XGBRegressor(n_estimators=1).fit(X, X[:, 0]).model_.check(X + 5000)
+    assert "In 1 of the columns, training had too few values" in result.summary
 
 
 def test_new_levels_are_expected_as_often_as_training_met_them():
