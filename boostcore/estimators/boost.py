@@ -26,6 +26,8 @@ from boostcore.model.model import Model
 from boostcore.objectives.base import Targets
 from boostcore.parameters.domains import Interval
 
+RELEASED_CALIBRATION = {"knots", "scales", "scores", "levels"}
+
 
 @declare(boost_parameters.CLASSIFIER)
 class BoostClassifier(Boost, Classifier):
@@ -176,7 +178,7 @@ class BoostRegressor(Boost, Regressor):
         # A pickle of release 9f98c28 has its errors here, and not in the model.
         if "_calibration" in vars(self):
             stored, card = self.__dict__.pop("_calibration"), Card(self._own_name())
-            if stored is not None:
+            if isinstance(stored, dict) and stored.keys() == RELEASED_CALIBRATION:
                 tails = {"both": Tail(stored["scores"], stored["levels"])}
                 own = Calibration(stored["knots"], stored["scales"], tails, len(stored["scores"]))
                 card = replace(card, intervals=(own,))

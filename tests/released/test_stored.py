@@ -65,3 +65,11 @@ def test_a_checkpoint_resumes_to_the_same_bits(release, name, tmp_path):
     (tmp_path / f"{name}.checkpoint").write_bytes(stored(release, f"{name}.checkpoint"))
     model = subjects.run_job(name, tmp_path, subjects.ALL_ROUNDS)
     assert_array_equal(model.predict(subjects.CHECKPOINTS[name]), predicted(release, name))
+
+
+def test_the_intervals_of_a_pickled_regressor_pass_to_its_models_file():
+    release = next(it for it in RELEASES if it.stem == "9f98c28")
+    estimator = pickle.loads(stored(release, "boost-regressor.pkl"))
+    ends = boostcore.load(estimator.model_.to_bytes()).predict_interval(subjects.TABLE)
+    assert np.isfinite(ends).all()
+    assert_array_equal(ends, estimator.predict_interval(subjects.TABLE))

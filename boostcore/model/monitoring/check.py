@@ -9,6 +9,7 @@ from boostcore.common.messages import show
 from boostcore.common.types import Floats
 from boostcore.data.encoding import NUMBER
 from boostcore.data.row_sample import MOST_ROWS, spread_rows
+from boostcore.data.schema import Schema
 from boostcore.model.display import decode_cell, feature_label, spell
 from boostcore.model.ensemble import Ensemble
 from boostcore.model.explanation import output_labels
@@ -83,7 +84,7 @@ def check_batch(model: Ensemble, X: Any) -> Check:
             untested.add(column)
     for column, fault in batch.faults.items():
         findings[column].append(("unreadable", fault))
-    if pair := _swapped_columns(profile, batch, tests, findings, clock_columns):
+    if pair := _swapped_columns(model.schema, profile, batch, tests, findings, clock_columns):
         for own, other in (pair, pair[::-1]):
             twin = show(feature_label(model.schema, other))
             findings[own].append(("swapped", f"It relates to the other columns as {twin} did."))
@@ -177,7 +178,12 @@ def _percent(share: float) -> str:
 
 
 def _swapped_columns(
-    profile: Profile, batch: Batch, tests: Tests, findings: dict[int, Findings], skipped: set[int]
+    schema: Schema,
+    profile: Profile,
+    batch: Batch,
+    tests: Tests,
+    findings: dict[int, Findings],
+    skipped: set[int],
 ) -> tuple[int, int] | None:
     related = profile.related.tolist()
     # A column that has lost its values relates to nothing, which is no sign of a swap.
@@ -188,8 +194,13 @@ def _swapped_columns(
         if it not in skipped and lost.isdisjoint(dict(findings[it]))
     ]
     taken = batch.matrix.by_rows().take(spread_rows(tests.n_rows, MOST_ROWS))
-    now = rows.rank_correlations(list(rows.read_cells(taken, [related[at] for at in kept])))
-    pair = tests.find_swap(now, profile.correlations[np.ix_(kept, kept)])
+    cells = dict(zip(kept, rows.read_cells(taken, [related[at] for at in kept]), strict=True))
+    now = rows.rank_correlations([*cells.values()])
+    if not (pair := tests.find_swap(now, profile.correlations[np.ix_(kept, kept)])):
+        # A column that has shifted changes its order with others for that reason alone.
+        kept = [at for at in kept if not (findings[related[at]] or schema.levels(related[at]))]
+        now = rows.order_shares([cells[at] for at in kept])
+        pair = tests.find_reversal(now, profile.orders[np.ix_(kept, kept)])
     return pair and (related[kept[pair[0]]], related[kept[pair[1]]])
 
 

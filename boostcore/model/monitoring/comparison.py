@@ -178,6 +178,19 @@ class Tests:
         left = swapped(pair)
         return pair if left.max() < self.surprise and left.sum() < found.sum() / 2 else None
 
+    def find_reversal(self, now: Floats, before: Floats) -> tuple[int, int] | None:
+        """Return two columns of which the smaller has become the larger, as often as it was not.
+
+        This finds a swap of near twins, such as the amounts that were asked for and that were lent.
+        """
+        tests = replace(self, n_independent=min(self.n_independent, MOST_ROWS))
+        risen = tests.effects(now, before).clip(0) * (tests.effects(now.T, before.T) < 0)
+        is_mirrored = tests.effects(now, before.T) == 0
+        if not (risen := risen * is_mirrored * is_mirrored.T).any():
+            return None
+        first, second = np.unravel_index(risen.argmax(), risen.shape)
+        return int(first), int(second)
+
 
 def _level_changes(tests: Tests, summary: Summary, counts: Counts, rare: float) -> Iterator[Change]:
     now, before = counts[:-1] / tests.n_rows, summary.counts[:-1] / tests.n_sampled

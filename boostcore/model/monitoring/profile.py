@@ -19,7 +19,7 @@ NUMBERS, DATES, COUNTER, LEVELS, LENGTHS = KINDS = range(5)
 LARGEST = 1e300  # Larger numbers count as this, so that no difference overflows.
 FLOAT32_ERROR = 2.0**-22
 MOST_SUMMARIES, MOST_CUTS, MOST_RELATED = 2048, 128, 24
-ARRAYS = {"columns", "new_shares", "starts", "cuts", "counts", "related", "correlations"}
+ARRAYS = {"columns", "new_shares", "starts", "cuts", "counts", "related", "correlations", "orders"}
 
 Counts = NDArray[np.int64]
 
@@ -59,8 +59,9 @@ class Profile:
     ----------
     equal_share : float
         The share of the pairs of sampled rows that are equal.
-    related, correlations : ndarray
-        Some of the columns that matter most, and the matrix of the correlations of their ranks.
+    related, correlations, orders : ndarray
+        Some of the columns that matter most, the correlations of their ranks, and the shares of the
+        rows in which one is less than another.
     predictions : ndarray of shape (outputs, 4), or None
         The low and high ends of each response, and its mean and standard deviation when clipped.
     """
@@ -71,6 +72,7 @@ class Profile:
     summaries: tuple[Summary, ...]
     related: NDArray[np.int32]
     correlations: Floats
+    orders: Floats
     predictions: Floats | None
 
     def missing_share(self, summary: Summary) -> float:
@@ -88,6 +90,7 @@ class Profile:
             "counts": np.concatenate([np.zeros(0), *(it.counts for it in own)]).astype(np.int32),
             "related": self.related,
             "correlations": self.correlations,
+            "orders": self.orders,
             **({} if self.predictions is None else {"predictions": self.predictions}),
         }
         return {"rows": self.n_rows, "sampled": self.n_sampled, "equal": self.equal_share}, arrays
@@ -126,6 +129,8 @@ class Profile:
         known = {it.column for it in summaries if it.kind != LENGTHS}
         _require(len(related) <= MOST_RELATED and known >= {*related.tolist()}, "related columns")
         _require(not (np.abs(correlations) > 1).any(), "correlations")
+        orders = read("orders", np.float64, len(related), len(related))
+        _require(((orders >= 0) & (orders <= 1)).all(), "orders")
         predictions = None
         if "predictions" in arrays:
             predictions = read("predictions", np.float64, n_outputs, 4)
@@ -134,7 +139,7 @@ class Profile:
                 (low <= high) & (deviations >= 0) & (np.abs(predictions) <= 2 * LARGEST).all(1)
             )
             _require(bool(is_sound.all()), "predictions")
-        return cls(n_rows, n_sampled, equal, summaries, related, correlations, predictions)
+        return cls(n_rows, n_sampled, equal, summaries, related, correlations, orders, predictions)
 
 
 def tally(kind: int, cuts: Floats, values: Floats) -> Counts:

@@ -65,10 +65,7 @@ def _profile(model: Ensemble, sample: RowSample) -> Profile:
             kept[column] = list(_summarise(schema, column, cells, sample))
     summaries = [summary for column in ranked for summary in kept[column]]
     related = [it.column for it in summaries if _varies(it, n_sampled)][:MOST_RELATED]
-    correlations, predictions = (
-        rows.rank_correlations([*rows.read_cells(sample.matrix, related)]),
-        None,
-    )
+    main, predictions = [*rows.read_cells(sample.matrix, related)], None
     if n_sampled >= LEAST_VALUES and model.n_outputs <= MOST_OUTPUTS:
         responses = rows.some_responses(model, sample.matrix, sample.texts)
         predictions = np.array([_summarise_response(model, it) for it in responses.T])
@@ -78,7 +75,8 @@ def _profile(model: Ensemble, sample: RowSample) -> Profile:
         rows.equal_share(sample.matrix),
         tuple(sorted(summaries, key=lambda it: (it.column, it.kind))),
         np.array(related, np.int32),
-        np.round(correlations * 256) / 256 + 0.0,
+        np.round(rows.rank_correlations(main) * 256) / 256 + 0.0,
+        np.round(rows.order_shares(main) * 256) / 256,
         predictions,
     )
 

@@ -83,6 +83,14 @@ def rank_correlations(columns: Sequence[NDArray[Any]]) -> Floats:
     return correlations
 
 
+def order_shares(columns: Sequence[NDArray[Any]]) -> Floats:
+    """Return, for each pair of columns, the share of the rows in which the first is the smaller."""
+    cells = np.array(columns, np.float64).reshape(len(columns), -1 if len(columns) else 1)
+    counts = [np.count_nonzero(it < cells, axis=1) for it in cells]
+    shares: Floats = np.reshape(counts, (len(cells), len(cells))) / cells.shape[1]
+    return shares
+
+
 def some_responses(model: Ensemble, matrix: Matrix, texts: Mapping[int, Texts]) -> Floats:
     """Return the predictions, without offsets, for some of these rows. They are rows by outputs."""
     rows = spread_rows(matrix.n_rows, PREDICTED_ROWS)

@@ -295,6 +295,7 @@ def test_other_trees_lose_what_was_true_only_of_the_old_ones():
         ("profile.starts", 1, "bad starts"),
         ("profile.related", 99, "bad related columns"),
         ("profile.correlations", 2, "bad correlations"),
+        ("profile.orders", -1, "bad orders"),
         ("profile.predictions", 1e9, "bad predictions"),
         ("intervals.0.scales", 0, "positive scales"),
         ("intervals.0.upper", 1e9, "must ascend"),

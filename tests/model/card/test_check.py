@@ -92,6 +92,16 @@ def test_swapped_columns_of_one_distribution_show_in_their_correlations():
     }
 
 
+def test_swapped_twins_show_in_their_order():
+    random = np.random.default_rng(0)
+    asked = random.lognormal(9, 1, 3500)
+    X = pd.DataFrame({"asked": asked, "lent": asked * np.where(random.random(3500) < 0.3, 0.97, 1)})
+    model = boostcore.XGBRegressor(n_estimators=2).fit(X[:3000], asked[:3000]).model_
+    assert model.check(X[3000:]).ok
+    swapped = X[3000:].set_axis(["lent", "asked"], axis=1)
+    assert problems(model.check(swapped)) == {"asked": ("swapped",), "lent": ("swapped",)}
+
+
 def test_predictions_can_shift_though_no_column_does():
     X = np.random.default_rng(0).normal(size=(5000, 2))
     model = boostcore.XGBClassifier().fit(X[:4000], X[:4000, 0] * X[:4000, 1] > 0).model_
