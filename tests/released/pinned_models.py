@@ -7,7 +7,6 @@ A change that is meant to alter models records their new checksums with:
 
 import hashlib
 import json
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -47,6 +46,12 @@ NOTED = pd.DataFrame(
         ]
     }
 ).assign(a=TALL[:600, 0])
+HOURLY = SHOPS[["a", "b"]].assign(
+    at=pd.date_range("2022", periods=3000, freq="7h", tz="Europe/Oslo")
+)
+STEPS = np.arange(3000)
+SEASONAL = TALL[:3000, 0] + HOURLY["at"].dt.hour.to_numpy() // 6 + abs(STEPS * 7 % 8766 / 2191 - 2)
+GROWING = (1 + STEPS / 600 + STEPS * STEPS / 1e6) * (1 + TALL[:3000, 0]) // 1
 IS_HIGH = (AMOUNTS > 0.5).astype(int)
 POSITIVE = np.abs(AMOUNTS) + 0.25
 PAIRS = np.column_stack([AMOUNTS, POSITIVE])
@@ -179,6 +184,19 @@ JOBS = {
     "boost-dated": boost(DATED, SHOP_AMOUNTS + np.arange(3000) / 1000),
     "boost-texts": boost(NOTED, SHOP_AMOUNTS[:600], n_shapes=2),
     "boost-fixed": boost(TALL, TALL_AMOUNTS, n_estimators=8, max_depth=4),
+    "boost-seasons": boost(HOURLY, SEASONAL + STEPS / 700 + TALL[:3000, 4], n_shapes=2),
+    "boost-growth": boost(HOURLY, GROWING, loss="poisson", n_shapes=2),
+    "boost-straight": boost(TALL[:13_000], TALL_AMOUNTS[:13_000] + TALL[7000:, 4], n_shapes=1),
+    "boost-groups": boost(TABLE, AMOUNTS, {"groups": ROWS // 6}, n_shapes=2),
+    "boost-judged": boost(
+        TABLE[:200], AMOUNTS[:200], {"X_val": TABLE[200:], "y_val": AMOUNTS[200:]}, n_shapes=2
+    ),
+    "boost-copies-outlier": boost(
+        np.tile(DENSE, (3, 1)), np.tile(np.where(ROWS == 7, 1e6, AMOUNTS), 3), n_shapes=2
+    ),
+    "boost-texts-classes": estimator(
+        "BoostClassifier", NOTED, TALL[:600, 2] * 3 // 1, n_estimators=None, n_shapes=2
+    ),
     "boost-huber": boost(loss="huber"),
     "boost-absolute": boost(loss="absolute_error", monotone_constraints={"debt": 1}),
     "boost-quantile": boost(TABLE, AMOUNTS, WEIGHTS, loss="quantile", quantile=0.8),
@@ -192,10 +210,7 @@ JOBS = {
 
 def checksum(name):
     """Train a model, and return the checksum of its file."""
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "model.boostcore")
-        JOBS[name]().save(path)
-        return hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+    return hashlib.sha256(JOBS[name]().to_bytes()).hexdigest()[:24]
 
 
 if __name__ == "__main__":

@@ -15,6 +15,7 @@ import numpy as np
 from boostcore.common.handle import record_of
 from boostcore.common.lazy import cached_property
 from boostcore.common.types import Floats
+from boostcore.engine.base.exact_sum import sum_in_order
 from boostcore.engine.base.sampling import derive_key
 from boostcore.engine.base.trees import Trees
 from boostcore.learners.auto.blending import Blend, assemble, choose_blend
@@ -146,7 +147,7 @@ class AutoLearner(Learner, TrainingCallback):
         if stage.features.rows.n_training == len(stage.features.rows):
             return {}
         losses = [it.losses[min(number, len(it.losses) - 1)] for it in stage.trials]
-        return {"held_out": {self._settings.loss_name: sum(losses) / len(losses)}}
+        return {"held_out": {self._settings.loss_name: sum_in_order(losses) / len(losses)}}
 
     def finish_round(self) -> None:
         assert self._stage is not None
