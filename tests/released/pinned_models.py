@@ -5,6 +5,7 @@ A change that is meant to alter models records their new checksums with:
     python -m tests.released.pinned_models
 """
 
+import datetime
 import hashlib
 import json
 from pathlib import Path
@@ -46,9 +47,8 @@ NOTED = pd.DataFrame(
         ]
     }
 ).assign(a=TALL[:600, 0])
-HOURLY = SHOPS[["a", "b"]].assign(
-    at=pd.date_range("2022", periods=3000, freq="7h", tz="Europe/Oslo")
-)
+ZONE = datetime.timezone(datetime.timedelta(hours=2))  # A named zone's rules can be revised.
+HOURLY = SHOPS[["a", "b"]].assign(at=pd.date_range("2022", periods=3000, freq="7h", tz=ZONE))
 STEPS = np.arange(3000)
 SEASONAL = TALL[:3000, 0] + HOURLY["at"].dt.hour.to_numpy() // 6 + abs(STEPS * 7 % 8766 / 2191 - 2)
 GROWING = (1 + STEPS / 600 + STEPS * STEPS / 1e6) * (1 + TALL[:3000, 0]) // 1

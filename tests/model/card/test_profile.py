@@ -66,8 +66,8 @@ def test_the_sample_of_batches_takes_no_pass_of_its_own():
 
 
 def test_the_layout_of_a_table_does_not_show():
-    X = sparse.random_array((6000, 8), density=0.2, random_state=0).astype(np.float32)
-    y, dense = X.sum(axis=1), X.toarray()
+    X = sparse.random(6000, 8, density=0.2, random_state=0).astype(np.float32)
+    y, dense = X.toarray().sum(axis=1), X.toarray()
     expected = profile_arrays(trained(boostcore.Dataset(dense, y)))
     for table in (X.tocsr(), X.tocsc(), np.asfortranarray(dense, float), pd.DataFrame(dense)):
         assert profile_arrays(trained(boostcore.Dataset(table, y))) == expected
@@ -98,7 +98,7 @@ def test_no_rare_number_or_text_is_in_the_file():
 
 
 def test_a_very_wide_table_is_profiled_in_its_most_important_columns():
-    X = sparse.random_array((300, 50_000), density=0.001, random_state=0, format="lil")
+    X = sparse.random(300, 50_000, density=0.001, random_state=0, format="lil")
     X[:, [49_999]] = (y := np.arange(300.0))[:, None]
     model = trained(boostcore.Dataset(X.tocsr(), y))
     assert len(model.to_bytes()) < 100_000
