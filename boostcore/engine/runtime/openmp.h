@@ -29,7 +29,10 @@
 #include <sys/resource.h>
 
 #define MOST_TRIAL_THREADS 1024
-#define RUNTIME_BYTES (4 << 20) /* room for the runtime's own records, which it must get too */
+#define RUNTIME_BYTES (12 << 20) /* room for the runtime's own records, and for the work itself */
+/* LLVM's runtime asks for a little more than the default stack. The C library keeps the stacks of a
+   trial mapped, so they must be large enough to serve again, or they would be in the way. */
+#define SPARE_STACK_BYTES (256 << 10)
 
 /* Each thread that starts parallel loops has workers of its own. */
 static _Thread_local int last_team = 1, largest_team = 1;
@@ -46,13 +49,19 @@ static int try_threads(int wanted) {
     pthread_mutex_t gate = PTHREAD_MUTEX_INITIALIZER;
     void *volatile room = malloc(RUNTIME_BYTES);
     int count = 0;
+    pthread_attr_t attributes;
+    size_t stack_bytes;
+    pthread_attr_init(&attributes);
+    if (pthread_attr_getstacksize(&attributes, &stack_bytes) == 0)
+        pthread_attr_setstacksize(&attributes, stack_bytes + SPARE_STACK_BYTES);
     pthread_mutex_lock(&gate);
     while (room && count < wanted && count < MOST_TRIAL_THREADS &&
-           pthread_create(threads + count, NULL, wait_at_gate, &gate) == 0)
+           pthread_create(threads + count, &attributes, wait_at_gate, &gate) == 0)
         count++;
     pthread_mutex_unlock(&gate);
     for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
     pthread_mutex_destroy(&gate);
+    pthread_attr_destroy(&attributes);
     free(room);
     return count;
 }
